@@ -1,0 +1,69 @@
+//! How far a condition is from having a given value.
+
+use dashu_int::IBig;
+
+use super::{Frame, Machine, flip_distance};
+use crate::ir::{Expr, Op, Value};
+
+impl<'p> Machine<'p> {
+    /// 0 if `expr` is `wanted` or excused. Otherwise the total change of compared integers that would
+    /// make it so, where any other test that is wrong counts as 1.
+    pub fn distance(&mut self, expr: &Expr, wanted: bool, frame: Frame<'p>, variables: &[Value]) -> u64 {
+        self.refuel();
+        self.locals.extend_from_slice(variables);
+        let distance = self.gap(expr, wanted, frame);
+        self.locals.truncate(self.locals.len() - variables.len());
+        distance
+    }
+
+    fn gap(&mut self, expr: &Expr, wanted: bool, frame: Frame<'p>) -> u64 {
+        let combine = |all: bool, a: u64, b: u64| if all { a.saturating_add(b) } else { a.min(b) };
+        match (expr, expr.split()) {
+            (Expr::Let(index), _) => return self.gap(&frame.alt.lets[*index as usize].expr, wanted, frame),
+            (_, Some((Op::Not, [a]))) => return self.gap(a, !wanted, frame),
+            (_, Some((op @ (Op::And | Op::Or | Op::Implies), [a, b]))) => {
+                return combine((op == Op::And) == wanted, self.gap(a, wanted != (op == Op::Implies), frame), self.gap(b, wanted, frame));
+            }
+            (_, Some((Op::If, [condition, a, b]))) => {
+                if let Value::Bool(taken) = self.eval(condition, frame) {
+                    return self.gap(if taken { a } else { b }, wanted, frame);
+                }
+            }
+            (_, Some((op @ (Op::Forall | Op::Exists), [list, body]))) => {
+                let all = (op == Op::Forall) == wanted;
+                if let Value::List(list @ 1..) = self.eval(list, frame) {
+                    return self.heap.items(list).to_vec().into_iter().fold(if all { 0 } else { u64::MAX }, |sum, item| {
+                        self.locals.push(item);
+                        let gap = if self.afford(1) { self.gap(body, wanted, frame) } else { 1 };
+                        self.locals.pop();
+                        combine(all, sum, gap)
+                    });
+                }
+            }
+            (_, Some((Op::Call(id), args))) if !self.program.functions[id as usize].recursive => {
+                let values: Vec<Value> = args.iter().map(|arg| self.eval(arg, frame)).collect();
+                self.locals.extend_from_slice(&values);
+                let gap = self.gap(&self.program.functions[id as usize].body, wanted, frame);
+                self.locals.truncate(self.locals.len() - values.len());
+                return gap;
+            }
+            (_, Some((Op::Compare(op, _), [a, b]))) => {
+                let (a, b) = (self.eval(a, frame), self.eval(b, frame));
+                if let (Some(a), Some(b)) = (self.heap.big(a), self.heap.big(b)) {
+                    let difference = a - b;
+                    let away = u64::try_from(flip_distance(op, &difference)).unwrap_or(u64::MAX).saturating_add(1);
+                    return if op.holds(difference.cmp(&IBig::ZERO)) == wanted { 0 } else { away };
+                }
+            }
+            (_, Some((Op::Distinct, [list]))) if wanted => {
+                if let Value::List(list) = self.eval(list, frame) {
+                    let items = self.heap.items(list);
+                    return (items.len() - items.iter().collect::<rustc_hash::FxHashSet<_>>().len()) as u64;
+                }
+            }
+            _ => {}
+        }
+        let value = self.eval(expr, frame);
+        u64::from(value == Value::Error || value == Value::Bool(!wanted))
+    }
+}

@@ -1,0 +1,465 @@
+//! What constraints mean. The parser and the generator call the same code node by node that
+//! [`Machine::evaluate`] runs over a whole tree, which is the reference for both.
+
+mod arith;
+mod builtin;
+mod distance;
+mod frame;
+mod show;
+mod walk;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::ir::{Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper};
+use crate::tree::{NodeId, NodeKind, Tree};
+pub use arith::{arith, flip_distance, parse_int};
+pub use frame::Open;
+pub use walk::{Findings, Instance};
+
+/// Evaluates expressions over one tree. Scratch state: each thread has its own.
+pub struct Machine<'p> {
+    pub program: &'p Program,
+    pub heap: Heap,
+    pub tree: Tree,
+    /// The first limit that was hit. From then on, values mean nothing.
+    pub limit: Option<Limit>,
+    /// While set, every comparison of integers is recorded.
+    pub trace: Option<Trace>,
+    /// Where not all hoisted names are known, take those declared so far.
+    pub optimistic: bool,
+    pub locals: Vec<Value>,
+    /// The steps of quantifiers and comprehensions so far, which searches charge to their budgets.
+    pub steps: u64,
+    /// The environment at the root.
+    pub first_env: u32,
+    fuel: u64,
+    depth: u32,
+    memo: FxHashMap<(u32, Reader, [Value; MEMO_ARGS]), Value>,
+    /// These two hold for one statement, by the address of the expression.
+    cached: FxHashMap<usize, Value>,
+    indices: FxHashMap<usize, Option<FxHashMap<Value, Vec<Value>>>>,
+    sets: FxHashMap<u32, FxHashSet<Value>>,
+    /// Items of list labels that are not complete.
+    pending: Vec<(Slot, Value)>,
+    /// All the names of each scope of a hoisted namespace, from an earlier pass.
+    wholes: FxHashMap<(NodeId, u16), u32>,
+}
+
+/// The slots of one node.
+#[derive(Clone, Copy)]
+pub struct Frame<'p> {
+    pub alt: &'p Alt,
+    pub id: AltId,
+    pub base: u32,
+}
+
+#[derive(Default)]
+pub struct Trace {
+    reader: Reader,
+    /// The least boundary distance, by place, statement, and whether it was an equality that held.
+    pub closest: FxHashMap<(u32, Reader, bool), u64>,
+}
+
+/// The statement that is being evaluated.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reader {
+    #[default]
+    Other,
+    Constraint(ConstraintId),
+    Let(AltId, u16),
+}
+
+const MEMO_ARGS: usize = 3;
+const MAX_MEMO: usize = 200_000;
+const MAX_CALL_DEPTH: u32 = 100_000;
+/// The most memory for one input's values, and for its tree.
+pub const MAX_BYTES: usize = 1 << 30;
+
+impl Frame<'_> {
+    #[inline]
+    pub fn slot(self, slot: Slot) -> usize {
+        self.base as usize + slot as usize
+    }
+
+    #[inline]
+    pub fn attribute(self, index: u16) -> usize {
+        self.slot(self.alt.slots) + index as usize
+    }
+}
+
+impl<'p> Machine<'p> {
+    pub fn new(program: &'p Program) -> Machine<'p> {
+        let mut heap = program.heap.clone();
+        let entries = program.env.iter().map(|entry| match entry {
+            EnvEntry::Names { .. } | EnvEntry::Whole => Value::Names(Bindings::EMPTY, false),
+            EnvEntry::Inside(_) => Value::FALSE,
+            EnvEntry::Enclosing(..) => Value::Excused,
+        });
+        Machine {
+            program,
+            first_env: heap.list_id(&entries.collect::<Vec<_>>()),
+            heap,
+            tree: Tree::default(),
+            limit: None,
+            trace: None,
+            optimistic: false,
+            locals: Vec::new(),
+            steps: 0,
+            fuel: 0,
+            depth: 0,
+            memo: FxHashMap::default(),
+            cached: FxHashMap::default(),
+            indices: FxHashMap::default(),
+            sets: FxHashMap::default(),
+            pending: Vec::new(),
+            wholes: FxHashMap::default(),
+        }
+    }
+
+    /// Gets ready for another input. Values are kept, with the results of functions on them, until
+    /// they take up real memory.
+    pub fn reset(&mut self) {
+        if self.heap.footprint() > self.program.heap.footprint() + (2 << 20) {
+            let tree = std::mem::take(&mut self.tree);
+            *self = Machine { tree, optimistic: self.optimistic, ..Machine::new(self.program) };
+        }
+        self.tree.clear();
+        self.pending.clear();
+        (self.limit, self.trace, self.steps) = (None, None, 0);
+    }
+
+    pub fn start_trace(&mut self) {
+        self.memo.retain(|key, _| key.1 == Reader::Other);
+        self.trace = Some(Trace::default());
+    }
+
+    pub fn frame_of(&self, node: NodeId) -> Option<Frame<'p>> {
+        match self.tree.node(node).kind {
+            NodeKind::Rule { alt, slots } if self.program.alt(alt).framed => Some(self.frame(alt, slots)),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn frame(&self, id: AltId, base: u32) -> Frame<'p> {
+        Frame { alt: self.program.alt(id), id, base }
+    }
+
+    /// Evaluates a whole statement, or any other expression that no evaluation is waiting for.
+    #[inline]
+    pub fn run(&mut self, expr: &Expr, frame: Frame<'p>) -> Value {
+        self.refuel();
+        self.eval(expr, frame)
+    }
+
+    /// Evaluates with values for the expression's free variables, outermost first.
+    pub fn run_with(&mut self, expr: &Expr, frame: Frame<'p>, variables: &[Value]) -> Value {
+        self.locals.extend_from_slice(variables);
+        let value = self.run(expr, frame);
+        self.locals.truncate(self.locals.len() - variables.len());
+        value
+    }
+
+    #[inline]
+    fn refuel(&mut self) {
+        self.fuel = self.program.limits.fuel;
+        if !self.cached.is_empty() {
+            self.cached.clear();
+            self.indices.clear();
+            self.sets.clear();
+        }
+    }
+
+    pub fn hit(&mut self, limit: Limit) -> Value {
+        self.limit.get_or_insert(limit);
+        Value::Error
+    }
+
+    #[inline]
+    fn eval(&mut self, expr: &Expr, frame: Frame<'p>) -> Value {
+        match expr {
+            Expr::Const(value) => *value,
+            Expr::Slot(slot) => self.tree.slots[frame.slot(*slot)],
+            Expr::Local(index) => self.locals[self.locals.len() - 1 - *index as usize],
+            Expr::Let(index) => self.attribute(frame, *index),
+            Expr::Op(op, operands) => self.operate(*op, operands, frame),
+        }
+    }
+
+    fn operate(&mut self, op: Op, operands: &[Expr], frame: Frame<'p>) -> Value {
+        match (op, operands) {
+            (Op::And, [a, b]) => self.connect(false, a, b, frame),
+            (Op::Or, [a, b]) => self.connect(true, a, b, frame),
+            (Op::Implies, [a, b]) => match self.eval(a, frame) {
+                Value::Bool(false) => Value::TRUE,
+                Value::Bool(true) => self.eval(b, frame),
+                undefined => undecided(true, undefined, self.eval(b, frame)),
+            },
+            (Op::If, [condition, a, b]) => match self.eval(condition, frame) {
+                Value::Bool(taken) => self.eval(if taken { a } else { b }, frame),
+                undefined => undefined,
+            },
+            (Op::Not, [a]) => match self.eval(a, frame) {
+                Value::Bool(b) => Value::Bool(!b),
+                undefined => undefined,
+            },
+            (Op::Is(wanted), [a]) => match self.eval(a, frame) {
+                Value::Data(variant, _) => Value::Bool(variant == wanted),
+                other => mistyped(other),
+            },
+            (Op::Field(name), [a]) => match self.eval(a, frame) {
+                Value::Data(variant, fields) => {
+                    let index = self.program.variants[variant as usize].fields.iter().position(|&field| field == name);
+                    index.map_or(Value::Error, |index| self.heap.items(fields)[index])
+                }
+                other => mistyped(other),
+            },
+            (Op::Member(name), [a]) => {
+                let value = self.eval(a, frame);
+                self.member(value, name)
+            }
+            (Op::Equal, [a, b]) => match (self.eval(a, frame), self.eval(b, frame)) {
+                (a, b) if a.is_defined() && b.is_defined() => Value::Bool(a == b),
+                (a, b) => worst(a, b),
+            },
+            (Op::Arith(op), [a, b]) => {
+                let (a, b) = (self.eval(a, frame), self.eval(b, frame));
+                self.arith(op, a, b)
+            }
+            (Op::Compare(op, place), [a, b]) => {
+                let (a, b) = (self.eval(a, frame), self.eval(b, frame));
+                self.compare(op, place, a, b)
+            }
+            (Op::Bind, [value, body]) => {
+                let value = self.eval(value, frame);
+                self.under(value, body, frame)
+            }
+            (Op::Excuse, [a]) => Some(self.eval(a, frame)).filter(|&value| value != Value::Error).unwrap_or(Value::Excused),
+            (Op::Call(id), _) => self.call(id, operands, frame),
+            _ => self.operate_slowly(op, operands, frame),
+        }
+    }
+
+    #[inline(never)]
+    fn operate_slowly(&mut self, op: Op, operands: &[Expr], frame: Frame<'p>) -> Value {
+        match (op, operands) {
+            (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => match self.eval(list, frame) {
+                Value::List(list) if op == Op::Map => self.map(list, &rest[0], &rest[1], frame),
+                Value::List(list) => self.quantify(op == Op::Exists, list, &rest[0], frame),
+                other => mistyped(other),
+            },
+            (Op::Present, [a]) => match self.eval(a, frame) {
+                value @ (Value::Error | Value::Unknown) => value,
+                value => Value::Bool(value != Value::Excused),
+            },
+            (Op::Cached, [a]) => {
+                let key = std::ptr::from_ref(a) as usize;
+                self.cached.get(&key).copied().unwrap_or_else(|| {
+                    let value = self.eval(a, frame);
+                    *self.cached.entry(key).or_insert(value)
+                })
+            }
+            (Op::Matching, [list, key, probe]) => self.matching(list, key, probe, frame),
+            (Op::Sum, [Expr::Op(Op::Bytes, source)]) => {
+                let source = self.eval(&source[0], frame);
+                self.bytes_of(source).map_or_else(|| opaque(source), |bytes| Value::Int(bytes.iter().map(|&byte| i64::from(byte)).sum()))
+            }
+            _ => {
+                let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| self.eval(operand, frame)).collect();
+                self.apply(op, &values)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn attribute(&mut self, frame: Frame<'p>, index: u16) -> Value {
+        match self.tree.slots[frame.attribute(index)] {
+            Value::Pending => self.force(frame, index),
+            value => value,
+        }
+    }
+
+    fn force(&mut self, frame: Frame<'p>, index: u16) -> Value {
+        // An attribute that reads itself, by way of `self`, is undefined.
+        self.tree.slots[frame.attribute(index)] = Value::Error;
+        let outer = self.read_as(Reader::Let(frame.id, index));
+        let value = match deeper(|| self.eval(&frame.alt.lets[index as usize].expr, frame)) {
+            Value::Error => self.tree.slots[frame.slot(UNDEFINED_SLOT)],
+            value => value,
+        };
+        self.read_as(outer);
+        self.tree.slots[frame.attribute(index)] = value;
+        value
+    }
+
+    #[inline]
+    fn read_as(&mut self, reader: Reader) -> Reader {
+        self.trace.as_mut().map_or(Reader::Other, |trace| std::mem::replace(&mut trace.reader, reader))
+    }
+
+    pub fn member(&mut self, value: Value, name: Symbol) -> Value {
+        let frame = match value {
+            Value::Node(node) => match self.frame_of(node) {
+                Some(frame) => frame,
+                None => return Value::Excused,
+            },
+            Value::Building(alt, base) => self.frame(alt, base),
+            Value::Witness(alt, values) => {
+                return match self.program.alt(alt).member(name) {
+                    Some(Expr::Let(index)) => self.heap.items(values)[*index as usize],
+                    Some(_) => Value::Unknown,
+                    None => Value::Excused,
+                };
+            }
+            other => return opaque(other),
+        };
+        frame.alt.member(name).map_or(Value::Excused, |member| self.eval(member, frame))
+    }
+
+    /// `or` if `decisive` is true, `and` if it is false.
+    #[inline]
+    fn connect(&mut self, decisive: bool, a: &Expr, b: &Expr, frame: Frame<'p>) -> Value {
+        match self.eval(a, frame) {
+            Value::Bool(found) if found != decisive => self.eval(b, frame),
+            decided @ Value::Bool(_) => {
+                // The other operand's comparisons are exercised all the same, unless it could run away.
+                if self.trace.is_some() && self.depth == 0 && self.limit.is_none() {
+                    self.eval(b, frame);
+                    self.limit = None;
+                    self.fuel = self.program.limits.fuel;
+                }
+                decided
+            }
+            undefined => undecided(decisive, undefined, self.eval(b, frame)),
+        }
+    }
+
+    #[inline]
+    fn under(&mut self, value: Value, body: &Expr, frame: Frame<'p>) -> Value {
+        self.locals.push(value);
+        let result = self.eval(body, frame);
+        self.locals.pop();
+        result
+    }
+
+    /// Charges for a pass over a list, and says whether there is work left for it.
+    fn afford(&mut self, items: usize) -> bool {
+        self.steps += items as u64;
+        if self.steps > self.program.limits.budget(400_000_000) {
+            self.hit(Limit::Search);
+        }
+        self.limit.is_none()
+    }
+
+    fn quantify(&mut self, decisive: bool, list: u32, body: &Expr, frame: Frame<'p>) -> Value {
+        let mut result = Value::Bool(!decisive);
+        for index in 0..self.heap.items(list).len() {
+            if !self.afford(1) {
+                return Value::Error;
+            }
+            match self.under(self.heap.items(list)[index], body, frame) {
+                Value::Bool(found) if found == decisive => return Value::Bool(decisive),
+                Value::Bool(_) => {}
+                undefined => result = undecided(decisive, undefined, result),
+            }
+        }
+        result
+    }
+
+    fn map(&mut self, list: u32, filter: &Expr, body: &Expr, frame: Frame<'p>) -> Value {
+        let mut items: SmallVec<[Value; 8]> = SmallVec::new();
+        if !self.afford(self.heap.items(list).len()) {
+            return Value::Error;
+        }
+        for index in 0..self.heap.items(list).len() {
+            let item = self.heap.items(list)[index];
+            match self.under(item, filter, frame) {
+                Value::Bool(false) => {}
+                Value::Bool(true) => items.push(self.under(item, body, frame)),
+                undefined => items.push(undefined),
+            }
+        }
+        self.apply(Op::List, &items)
+    }
+
+    fn matching(&mut self, list: &Expr, key: &Expr, probe: &Expr, frame: Frame<'p>) -> Value {
+        let (whole, probe) = (self.eval(list, frame), self.eval(probe, frame));
+        let (Value::List(list), true) = (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_))) else { return whole };
+        let address = std::ptr::from_ref(key) as usize;
+        if !self.indices.contains_key(&address) {
+            let mut index: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
+            for item in self.heap.items(list).to_vec() {
+                index.entry(self.under(item, key, frame)).or_default().push(item);
+            }
+            let usable = index.keys().all(|key| key.is_defined());
+            self.indices.insert(address, usable.then_some(index));
+        }
+        match &self.indices[&address] {
+            Some(index) => self.heap.list(index.get(&probe).map_or(&[], Vec::as_slice)),
+            None => whole,
+        }
+    }
+
+    /// Arguments are substituted: one that is undefined matters only where the body uses it.
+    fn call(&mut self, id: u32, args: &[Expr], frame: Frame<'p>) -> Value {
+        let function = &self.program.functions[id as usize];
+        let values: SmallVec<[Value; 4]> = args.iter().map(|arg| self.eval(arg, frame)).collect();
+        if let Some(host) = &function.host {
+            return self.bytes_of(values[0]).map(|bytes| host(bytes)).map_or(opaque(values[0]), |n| self.heap.int(n.into()));
+        }
+        let key = function.memoised.then(|| {
+            let mut key = [Value::Pending; MEMO_ARGS];
+            match key.get_mut(..values.len()) {
+                Some(part) => part.copy_from_slice(&values),
+                None => key[0] = self.heap.list(&values),
+            }
+            (id, self.trace.as_ref().map_or(Reader::Other, |trace| trace.reader), key)
+        });
+        if let Some(&known) = key.as_ref().and_then(|key| self.memo.get(key)) {
+            return known;
+        } else if self.fuel == 0 || self.depth == MAX_CALL_DEPTH || self.limit.is_some() {
+            return self.hit(Limit::Fuel);
+        }
+        self.fuel -= 1;
+        self.depth += u32::from(function.recursive);
+        self.locals.extend_from_slice(&values);
+        let result = deeper(|| self.eval(&function.body, frame));
+        self.locals.truncate(self.locals.len() - values.len());
+        self.depth -= u32::from(function.recursive);
+        if let Some(key) = key.filter(|_| self.limit.is_none()) {
+            if self.memo.len() == MAX_MEMO {
+                self.memo.clear();
+            }
+            self.memo.insert(key, result);
+        }
+        result
+    }
+}
+
+/// The result of an operator that needs both operands, one of which is undefined.
+#[inline]
+fn worst(a: Value, b: Value) -> Value {
+    [Value::Error, Value::Unknown, Value::Excused].into_iter().find(|&value| a == value || b == value).unwrap_or(Value::Error)
+}
+
+/// The result of a connective with an undefined operand. What is unknown may yet decide it.
+fn undecided(decisive: bool, undefined: Value, other: Value) -> Value {
+    match other {
+        Value::Bool(found) if found == decisive => other,
+        _ if undefined == Value::Unknown || other == Value::Unknown => Value::Unknown,
+        _ => worst(undefined, other),
+    }
+}
+
+/// The result for an operand of the wrong kind: itself if it is undefined.
+#[inline]
+fn mistyped(value: Value) -> Value {
+    if value.is_defined() { Value::Error } else { value }
+}
+
+/// The result for a stand-in where a finished node is needed.
+#[inline]
+fn opaque(value: Value) -> Value {
+    if value.is_defined() { Value::Unknown } else { value }
+}

@@ -1,0 +1,207 @@
+//! Facts about the grammar as a whole: sizes, recursion, and which nodes anything can observe.
+
+use super::{AltId, ElemId, Kind, Program, RuleId, Size, UNBOUNDED};
+
+const IMPOSSIBLE: Size = Size { min: UNBOUNDED, max: 0, height: u32::MAX, branches: false };
+/// The minimum of something finite that is too large to count.
+const HUGE: u64 = UNBOUNDED - 1;
+
+impl Program {
+    /// For each rule, the rules that it names.
+    pub fn call_graph(&self) -> Vec<Vec<RuleId>> {
+        let mut graph = vec![Vec::new(); self.rules.len()];
+        for element in &self.elements {
+            graph[self.alt(element.alt).rule as usize].extend(element.kind.rule());
+        }
+        graph
+    }
+
+    /// Whether an element makes exactly one node.
+    pub fn is_single(&self, id: ElemId) -> bool {
+        match &self.element(id).kind {
+            Kind::Choice(branches) => branches.iter().all(|branch| self.is_single(branch.1)),
+            Kind::Seq(_) | Kind::Layout(_) => false,
+            _ => true,
+        }
+    }
+
+    /// The elements that can make the one node of `id`.
+    pub fn makers(&self, id: ElemId) -> Vec<ElemId> {
+        match &self.element(id).kind {
+            Kind::Choice(branches) => branches.iter().flat_map(|branch| self.makers(branch.1)).collect(),
+            _ => vec![id],
+        }
+    }
+}
+
+/// The vertices that can be reached from `from`, those included.
+pub fn reach(graph: &[Vec<u32>], from: impl IntoIterator<Item = u32>) -> Vec<bool> {
+    let mut seen = vec![false; graph.len()];
+    let mut stack: Vec<u32> = from.into_iter().collect();
+    while let Some(vertex) = stack.pop() {
+        if !std::mem::replace(&mut seen[vertex as usize], true) {
+            stack.extend(&graph[vertex as usize]);
+        }
+    }
+    seen
+}
+
+pub fn reversed(graph: &[Vec<u32>]) -> Vec<Vec<u32>> {
+    let mut back = vec![Vec::new(); graph.len()];
+    for (from, targets) in (0..).zip(graph) {
+        targets.iter().for_each(|&to| back[to as usize].push(from));
+    }
+    back
+}
+
+/// The strongly connected components, each after all that it leads to, with whether it has a cycle.
+pub fn components(graph: &[Vec<u32>]) -> Vec<(Vec<u32>, bool)> {
+    let back = reversed(graph);
+    let (mut seen, mut order) = (vec![false; graph.len()], Vec::new());
+    let mut stack: Vec<(u32, bool)> = (0..graph.len() as u32).map(|vertex| (vertex, false)).collect();
+    while let Some((vertex, finished)) = stack.pop() {
+        if finished {
+            order.push(vertex);
+        } else if !std::mem::replace(&mut seen[vertex as usize], true) {
+            stack.push((vertex, true));
+            stack.extend(back[vertex as usize].iter().map(|&next| (next, false)));
+        }
+    }
+    let mut found = Vec::new();
+    for &first in order.iter().rev() {
+        let (mut members, mut stack) = (Vec::new(), vec![first]);
+        while let Some(vertex) = stack.pop() {
+            if std::mem::replace(&mut seen[vertex as usize], false) {
+                members.push(vertex);
+                stack.extend(&graph[vertex as usize]);
+            }
+        }
+        if !members.is_empty() {
+            let cyclic = members.len() > 1 || graph[first as usize].contains(&first);
+            found.push((members, cyclic));
+        }
+    }
+    found
+}
+
+/// Fills in sizes, recursion and reachability.
+pub fn measure(program: &mut Program) {
+    let graph = program.call_graph();
+    let reachable = reach(&graph, [program.root]);
+    for (rule, reachable) in program.rules.iter_mut().zip(reachable) {
+        (rule.size, rule.reachable) = (IMPOSSIBLE, reachable);
+    }
+    for (members, cyclic) in components(&graph) {
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &id in &members {
+                let bodies: Vec<ElemId> = program.rule(id).alts.iter().map(|&alt| program.alt(alt).body).collect();
+                let mut size = either(bodies.into_iter().map(|body| measure_element(program, body)));
+                size.height = size.height.saturating_add(1);
+                if cyclic {
+                    (size.max, size.branches) = (UNBOUNDED, true);
+                }
+                let rule = &mut program.rules[id as usize];
+                changed |= cyclic && rule.size != size;
+                (rule.size, rule.recursive) = (size, cyclic);
+            }
+        }
+    }
+}
+
+fn either(sizes: impl Iterator<Item = Size>) -> Size {
+    sizes.fold(IMPOSSIBLE, |a, b| {
+        let (min, height) = (a.min, a.height).min((b.min, b.height));
+        Size { min, height, max: a.max.max(b.max), branches: a.branches || b.branches }
+    })
+}
+
+fn measure_element(program: &mut Program, id: ElemId) -> Size {
+    let inner: Vec<Size> = program.element(id).kind.children().into_iter().map(|child| measure_element(program, child)).collect();
+    let size = match program.element(id).kind {
+        Kind::Terminal(terminal) => {
+            let (min, max) = program.terminal(terminal).pattern.lengths();
+            Size { min, max, ..Size::default() }
+        }
+        Kind::Call(rule, _) => program.rule(rule).size,
+        Kind::Choice(_) | Kind::Group(_) => either(inner.into_iter()),
+        Kind::Layout(_) => Size::default(),
+        Kind::Repeat { min: 0, max, .. } => Size { max: inner[0].max.saturating_mul(max), branches: max > 8 || inner[0].branches, ..Size::default() },
+        Kind::Counted { .. } => Size { max: UNBOUNDED, branches: true, ..Size::default() },
+        _ if inner.iter().any(|size| size.min == UNBOUNDED) => IMPOSSIBLE,
+        Kind::Seq(_) => inner.into_iter().fold(Size::default(), |a, b| Size {
+            min: a.min.saturating_add(b.min).min(HUGE),
+            max: a.max.saturating_add(b.max),
+            height: a.height.max(b.height),
+            branches: a.branches || b.branches,
+        }),
+        Kind::Repeat { min, max, .. } => Size {
+            min: inner[0].min.saturating_mul(min).min(HUGE),
+            max: inner[0].max.saturating_mul(max),
+            height: inner[0].height,
+            branches: max - min > 8 || inner[0].branches,
+        },
+        Kind::Encoded(..) => Size { min: 0, max: UNBOUNDED, ..inner[0] },
+    };
+    program.elements[id as usize].size = size;
+    size
+}
+
+/// Works out which elements need nodes, and which alternatives need frames.
+pub fn observe(program: &mut Program) {
+    for id in 0..program.elements.len() as ElemId {
+        let element = program.element(id);
+        let mut seen: Vec<ElemId> = element.kind.item().filter(|_| element.itemised).map(|item| program.makers(item)).unwrap_or_default();
+        seen.extend(element.label.filter(|&label| program.alt(element.alt).labels[label as usize].read).map(|_| id));
+        seen.into_iter().for_each(|id| program.elements[id as usize].observed = true);
+    }
+    for id in 0..program.alts.len() as AltId {
+        let computes = program.within(program.alt(id).body).into_iter().any(|id| match &program.element(id).kind {
+            Kind::Call(_, args) => !args.is_empty(),
+            kind => matches!(kind, Kind::Counted { .. }),
+        });
+        let alt = program.alt(id);
+        let states = computes || alt.requires.len() + alt.guards.len() + alt.prefers.len() + alt.declares.len() + alt.scoped.len() > 0;
+        let rule = program.rule(alt.rule);
+        let passes = match program.body(id) {
+            [only] if !states && !rule.collected && alt.rule != program.root => program.element(*only).kind.rule().filter(|_| forwards_all(program, id)),
+            _ => None,
+        };
+        let framed = states || !alt.lets.is_empty() || alt.labels.iter().any(|label| label.read);
+        let recurs = |first: &ElemId| matches!(&program.element(*first).kind, Kind::Call(rule, args) if *rule == alt.rule && args.is_empty());
+        let left_recursion = program.body(id).first().copied().filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
+        let alt = &mut program.alts[id as usize];
+        (alt.framed, alt.passes, alt.left_recursion) = (framed, passes, left_recursion);
+    }
+
+    let busy = (0..).zip(&program.rules).filter(|(_, rule)| {
+        let encodes = |alt: AltId| program.within(program.alt(alt).body).iter().any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)));
+        rule.collected || rule.alts.iter().any(|&alt| program.alt(alt).framed || encodes(alt))
+    });
+    let busy = reach(&reversed(&program.call_graph()), busy.map(|rule| rule.0));
+    program.rules.iter_mut().zip(busy).for_each(|(rule, busy)| rule.inert = !busy);
+    // Children come before their parents.
+    for id in 0..program.elements.len() {
+        program.elements[id].inert = match &program.elements[id].kind {
+            Kind::Call(rule, _) => program.rule(*rule).inert,
+            Kind::Counted { .. } | Kind::Encoded(..) => false,
+            kind => kind.children().into_iter().all(|child| program.element(child).inert && !program.element(child).observed),
+        };
+    }
+}
+
+/// Whether reading any export of the alternative's rule gives the same on its only child's node.
+fn forwards_all(program: &Program, id: AltId) -> bool {
+    use super::{Expr, Op};
+    let alt = program.alt(id);
+    let Some(child) = program.calls(alt.body).next() else { return false };
+    let forwarded = |name, expr: &Expr| matches!(expr.split(), Some((Op::Member(read), [Expr::Slot(_)])) if read == name);
+    alt.lets.iter().all(|attribute| forwarded(attribute.name, &attribute.expr))
+        && program.rule(alt.rule).exports.iter().all(|&name| match alt.member(name) {
+            Some(member) => matches!(member, Expr::Let(_)),
+            None => program.rule(child).alts.iter().all(|&inner| {
+                let inner = program.alt(inner);
+                inner.member(name).is_none() && !matches!(program.element(inner.body).kind.children()[..], [only] if program.element(only).kind.rule().is_some())
+            }),
+        })
+}

@@ -1,0 +1,148 @@
+//! Deterministic automata over bytes, trimmed so that every live state can still accept.
+
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson;
+use regex_automata::util::start;
+use regex_automata::{Anchored, MatchKind};
+use rustc_hash::FxHashMap;
+
+use super::{NONE, Pattern};
+
+#[derive(Clone)]
+pub struct Dfa {
+    classes: [u8; 256],
+    /// The bytes of each class.
+    members: Vec<Vec<u8>>,
+    next: Vec<u32>,
+    /// For each state, the first pattern that accepts there, or `NONE`.
+    accepts: Vec<u32>,
+    pub start: u32,
+}
+
+impl Dfa {
+    pub const DEAD: u32 = 0;
+    /// The most memory that building one automaton may take, in bytes.
+    pub const MAX_BYTES: usize = 64 << 20;
+
+    /// None if the automaton would be too large.
+    pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
+        let hirs: Vec<_> = patterns.into_iter().map(Pattern::to_hir).collect();
+        let config = thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(Self::MAX_BYTES / 4));
+        let nfa = thompson::Compiler::new().configure(config).build_many_from_hir(&hirs).ok()?;
+        let config = dense::Config::new()
+            .match_kind(MatchKind::All)
+            .start_kind(StartKind::Anchored)
+            .accelerate(false)
+            .dfa_size_limit(Some(Self::MAX_BYTES))
+            .determinize_size_limit(Some(Self::MAX_BYTES));
+        let dense = dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()?;
+        let first = dense.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
+        let classes = std::array::from_fn(|byte| dense.byte_classes().get(byte as u8));
+        Some(Dfa::explore(classes, first, |state, byte| dense.next_state(state, byte), |state| {
+            let end = dense.next_eoi_state(state);
+            let matches = if dense.is_match_state(end) { dense.match_len(end) } else { 0 };
+            (0..matches).map(|i| dense.match_pattern(end, i).as_u32()).min().unwrap_or(NONE)
+        }))
+    }
+
+    /// The strings that this automaton gives to `pattern`.
+    pub fn only(&self, pattern: u32) -> Dfa {
+        Dfa::explore(self.classes, self.start, |state, byte| self.step(state, byte), |state| if self.pattern(state) == pattern { 0 } else { NONE })
+    }
+
+    /// The strings that this accepts, and that `other` accepts or, if not `agree`, rejects.
+    pub fn intersect(&self, other: &Dfa, agree: bool) -> Option<Dfa> {
+        if self.states() * other.states() > 1 << 20 {
+            return None;
+        }
+        let mut ids = FxHashMap::default();
+        let classes = std::array::from_fn(|byte| {
+            let fresh = ids.len() as u8;
+            *ids.entry((self.classes[byte], other.classes[byte])).or_insert(fresh)
+        });
+        let step = |(a, b), byte| (self.step(a, byte), other.step(b, byte));
+        let accept = |(a, b)| if self.is_final(a) && other.is_final(b) == agree { 0 } else { NONE };
+        Some(Dfa::explore(classes, (self.start, other.start), step, accept))
+    }
+
+    fn explore<S: Copy + Eq + std::hash::Hash>(classes: [u8; 256], first: S, step: impl Fn(S, u8) -> S, accept: impl Fn(S) -> u32) -> Dfa {
+        let mut members = vec![Vec::new(); classes.iter().map(|&class| class as usize + 1).max().unwrap_or(1)];
+        (0..=255u8).for_each(|byte| members[classes[byte as usize] as usize].push(byte));
+        let (mut states, mut ids, mut next) = (vec![first], FxHashMap::from_iter([(first, 0u32)]), Vec::new());
+        let mut sources: Vec<Vec<u32>> = vec![Vec::new()];
+        let mut done = 0;
+        while let Some(&state) = states.get(done) {
+            for class in &members {
+                let target = step(state, class[0]);
+                let id = *ids.entry(target).or_insert_with(|| {
+                    states.push(target);
+                    sources.push(Vec::new());
+                    states.len() as u32 - 1
+                });
+                if sources[id as usize].last() != Some(&(done as u32)) {
+                    sources[id as usize].push(done as u32);
+                }
+                next.push(id);
+            }
+            done += 1;
+        }
+
+        let accepts: Vec<u32> = states.iter().map(|&state| accept(state)).collect();
+        let mut live: Vec<u32> = (0..states.len() as u32).filter(|&id| accepts[id as usize] != NONE).collect();
+        let mut renamed = vec![Self::DEAD; states.len()];
+        live.iter().zip(1..).for_each(|(&id, name)| renamed[id as usize] = name);
+        let mut done = 0;
+        while let Some(&id) = live.get(done) {
+            for &source in &sources[id as usize] {
+                if renamed[source as usize] == Self::DEAD {
+                    live.push(source);
+                    renamed[source as usize] = live.len() as u32;
+                }
+            }
+            done += 1;
+        }
+        let width = members.len();
+        let rows = live.iter().flat_map(|&id| &next[id as usize * width..][..width]).map(|&id| renamed[id as usize]);
+        Dfa {
+            classes,
+            next: std::iter::repeat_n(Self::DEAD, width).chain(rows).collect(),
+            accepts: [NONE].into_iter().chain(live.iter().map(|&id| accepts[id as usize])).collect(),
+            members,
+            start: renamed[0],
+        }
+    }
+
+    #[inline]
+    pub fn step(&self, state: u32, byte: u8) -> u32 {
+        self.next[state as usize * self.members.len() + self.classes[byte as usize] as usize]
+    }
+
+    #[inline]
+    pub fn pattern(&self, state: u32) -> u32 {
+        self.accepts[state as usize]
+    }
+
+    #[inline]
+    pub fn is_final(&self, state: u32) -> bool {
+        self.pattern(state) != NONE
+    }
+
+    pub fn run(&self, state: u32, bytes: &[u8]) -> u32 {
+        bytes.iter().fold(state, |state, &byte| self.step(state, byte))
+    }
+
+    pub fn accepts(&self, bytes: &[u8]) -> bool {
+        self.is_final(self.run(self.start, bytes))
+    }
+
+    /// The number of states, the dead one included.
+    pub fn states(&self) -> usize {
+        self.accepts.len()
+    }
+
+    /// The live transitions out of `state`: the bytes, and where they lead.
+    pub fn edges(&self, state: u32) -> impl Iterator<Item = (&[u8], u32)> + Clone {
+        let row = &self.next[state as usize * self.members.len()..][..self.members.len()];
+        self.members.iter().zip(row).filter(|edge| *edge.1 != Self::DEAD).map(|(bytes, &target)| (bytes.as_slice(), target))
+    }
+}

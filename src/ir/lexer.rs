@@ -1,0 +1,109 @@
+//! Splits input into tokens: the longest match wins, then a literal, then the earlier definition.
+
+use rustc_hash::FxHashSet;
+
+use super::{Dfa, NONE, TermId};
+
+pub struct Lexer {
+    /// Its patterns are the kinds.
+    pub dfa: Dfa,
+    pub kinds: Vec<Lexed>,
+    /// Texts that are skipped, to put between tokens; the best first.
+    pub separators: Vec<Vec<u8>>,
+    pub skips_newline: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lexed {
+    Token(TermId),
+    Skip,
+    Reject,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Token {
+    /// `NONE` for a byte that starts no token.
+    pub kind: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Lexer {
+    pub fn new(dfa: Dfa, kinds: Vec<Lexed>) -> Lexer {
+        let mut lexer = Lexer { dfa, kinds, separators: Vec::new(), skips_newline: false };
+        let mut candidates: Vec<Vec<u8>> = [" ", "\n", "\t", "\r\n"].map(Vec::from).into();
+        candidates.extend(lexer.short_skips());
+        for candidate in candidates {
+            if lexer.skips(&candidate) && !lexer.separators.contains(&candidate) {
+                lexer.separators.push(candidate);
+            }
+        }
+        lexer.skips_newline = lexer.skips(b"\n");
+        lexer
+    }
+
+    /// Appends the tokens of `bytes[from..]`.
+    pub fn split(&self, bytes: &[u8], from: usize, tokens: &mut Vec<Token>) {
+        // Scans that found nothing are remembered, or `/* /* /* ...` would take quadratic time.
+        let mut hopeless = FxHashSet::default();
+        let mut at = from;
+        while at < bytes.len() {
+            let (kind, end) = self.longest(bytes, at, &mut hopeless);
+            match self.kinds.get(kind as usize) {
+                Some(Lexed::Skip) => {}
+                Some(Lexed::Token(_)) => tokens.push(Token { kind, start: at as u32, end: end as u32 }),
+                _ => tokens.extend((at as u32..end as u32).map(|start| Token { kind: NONE, start, end: start + 1 })),
+            }
+            at = end;
+        }
+    }
+
+    #[inline]
+    fn longest(&self, bytes: &[u8], from: usize, hopeless: &mut FxHashSet<(usize, u32)>) -> (u32, usize) {
+        const STRIDE: usize = 32;
+        let (mut state, mut best, mut at) = (self.dfa.start, (NONE, from + 1), from);
+        let mut passed = Vec::new();
+        while let Some(&byte) = bytes.get(at) {
+            state = self.dfa.step(state, byte);
+            at += 1;
+            if state == Dfa::DEAD {
+                break;
+            } else if self.dfa.is_final(state) {
+                best = (self.dfa.pattern(state), at);
+            } else if at % STRIDE == 0 {
+                if hopeless.contains(&(at, state)) {
+                    break;
+                }
+                passed.push((at, state));
+            }
+        }
+        if !passed.is_empty() {
+            hopeless.extend(passed.into_iter().filter(|&(at, _)| at > best.1));
+        }
+        best
+    }
+
+    fn skips(&self, text: &[u8]) -> bool {
+        let mut tokens = Vec::new();
+        self.split(text, 0, &mut tokens);
+        tokens.is_empty()
+    }
+
+    /// The shortest text of each of a few states that skip.
+    fn short_skips(&self) -> Vec<Vec<u8>> {
+        let mut seen = vec![false; self.dfa.states()];
+        let mut queue = std::collections::VecDeque::from([(self.dfa.start, Vec::new())]);
+        let mut found = Vec::new();
+        while let Some((state, text)) = queue.pop_front().filter(|_| found.len() < 6) {
+            for (bytes, target) in self.dfa.edges(state) {
+                if !std::mem::replace(&mut seen[target as usize], true) && text.len() < 64 {
+                    queue.push_back((target, [text.as_slice(), &bytes[..1]].concat()));
+                }
+            }
+            if self.kinds.get(self.dfa.pattern(state) as usize) == Some(&Lexed::Skip) && !text.is_empty() {
+                found.push(text);
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,280 @@
+//! From parsed files to a checked [`Program`]: resolves names, checks types, and reports every
+//! mistake that it can find in one run.
+
+mod attributes;
+mod block;
+mod builtin;
+mod expr;
+mod grammar;
+mod matching;
+mod settings;
+mod tokens;
+mod types;
+
+use rustc_hash::FxHashMap;
+
+use super::load::{self, File};
+use super::*;
+use crate::syntax::ast::{self, Item, Name};
+use crate::syntax::{self, Diagnostic, did_you_mean};
+use types::Type;
+
+/// A spec to compile, and what the caller changes about it.
+#[derive(Default, Clone)]
+pub struct Request {
+    pub start: Option<String>,
+    pub extra: Vec<String>,
+    pub ignore: Vec<String>,
+    pub host: Vec<(String, HostFunction)>,
+    pub limits: Limits,
+}
+
+pub enum Failure {
+    /// Something is wrong that has no place in the spec.
+    Call(String),
+    Located(Sources, Vec<Diagnostic>),
+}
+
+/// The program and its warnings.
+pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagnostic>), Failure> {
+    let (mut sources, mut problems) = (Sources::default(), Vec::new());
+    let mut files = load::load(origin, &mut sources, &mut problems).map_err(Failure::Call)?;
+    for (number, text) in (1..).zip(&request.extra) {
+        let id = sources.add(format!("extra_{number}"), text.clone());
+        let items = syntax::parse_expr(id, text, &mut problems).map(|expr| {
+            let name = Name { text: format!("extra_{number}"), span: expr.span };
+            Item::Statement(ast::Statement::Require(ast::Require { name, expr, start: 0 }))
+        });
+        files.push(File { items: items.into_iter().collect(), standard: false, id });
+    }
+    if !problems.is_empty() {
+        return Err(Failure::Located(sources, problems));
+    }
+    let mut lowerer = Lowerer::new(Program { sources, limits: request.limits, ..Program::default() }, request, &files);
+    lowerer.run().map_err(Failure::Call)?;
+    let Lowerer { program, mut problems, .. } = lowerer;
+    problems.sort_by_key(|problem| (problem.warning, problem.span));
+    problems.dedup();
+    if problems.iter().any(|problem| !problem.warning) { Err(Failure::Located(program.sources, problems)) } else { Ok((program, problems)) }
+}
+
+struct Lowerer<'a> {
+    program: Program,
+    request: &'a Request,
+    files: &'a [File],
+    problems: Vec<Diagnostic>,
+    rules: Table<RuleId>,
+    functions: Table<u32>,
+    types: Table<u32>,
+    variants: Table<u32>,
+    namespaces: Table<u16>,
+    symbols: FxHashMap<String, Symbol>,
+    literals: FxHashMap<Vec<u8>, TermId>,
+    places: FxHashMap<Span, u32>,
+    /// The input is split into tokens.
+    tokenised: bool,
+    rule_sources: Vec<&'a ast::Rule>,
+    rule_params: Vec<Vec<Type>>,
+    blocks: Vec<Block<'a>>,
+    terminal_spans: Vec<Span>,
+    signatures: Vec<(Vec<Type>, Type)>,
+    type_names: Vec<&'a str>,
+    /// For each variant: its type, and its fields' types.
+    variant_types: Vec<(u32, Vec<Type>)>,
+    namespace_types: FxHashMap<u16, Type>,
+    member_types: FxHashMap<(RuleId, Symbol), Option<Type>>,
+    ignored: Vec<&'a str>,
+}
+
+/// What is left to lower of an alternative once its grammar is in place.
+#[derive(Default)]
+struct Block<'a> {
+    statements: Vec<&'a ast::Statement>,
+    /// Arguments and computed counts, with their elements.
+    computed: Vec<(ElemId, &'a [ast::Expr])>,
+    lets: Vec<(&'a Name, Type)>,
+}
+
+/// One namespace of the spec. The user's definitions shadow the standard library's, except within
+/// the standard library.
+struct Table<T> {
+    what: &'static str,
+    layers: [FxHashMap<String, (T, Span)>; 2],
+}
+
+impl<T: Copy> Table<T> {
+    fn new(what: &'static str) -> Table<T> {
+        Table { what, layers: Default::default() }
+    }
+
+    fn get(&self, name: &str, standard: bool) -> Option<T> {
+        self.layers[usize::from(standard)..].iter().find_map(|layer| layer.get(name)).map(|entry| entry.0)
+    }
+
+    fn define(&mut self, name: &Name, standard: bool, value: T, sources: &Sources) -> Option<Diagnostic> {
+        let (_, first) = *self.layers[usize::from(standard)].entry(name.text.clone()).or_insert((value, name.span));
+        (first != name.span).then(|| {
+            Diagnostic::error(name.span, format!("the {} `{}` is defined twice", self.what, name.text))
+                .with_help(format!("it is also defined at {}", sources.locate(first)))
+        })
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.layers.iter().flat_map(|layer| layer.keys()).map(String::as_str)
+    }
+
+    fn find(&self, name: &Name, standard: bool) -> Result<T, Diagnostic> {
+        self.get(&name.text, standard).ok_or_else(|| {
+            Diagnostic::error(name.span, format!("no {} named `{}`", self.what, name.text)).with_help(did_you_mean(&name.text, self.names()))
+        })
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(mut program: Program, request: &'a Request, files: &'a [File]) -> Self {
+        program.variants.push(Variant { name: "pair".to_owned(), fields: Vec::new() });
+        Lowerer {
+            program,
+            request,
+            files,
+            problems: Vec::new(),
+            rules: Table::new("rule"),
+            functions: Table::new("function"),
+            types: Table::new("type"),
+            variants: Table::new("variant"),
+            namespaces: Table::new("namespace"),
+            symbols: FxHashMap::default(),
+            literals: FxHashMap::default(),
+            places: FxHashMap::default(),
+            tokenised: false,
+            rule_sources: Vec::new(),
+            rule_params: Vec::new(),
+            blocks: Vec::new(),
+            terminal_spans: Vec::new(),
+            signatures: Vec::new(),
+            type_names: Vec::new(),
+            variant_types: vec![(NONE, Vec::new())],
+            namespace_types: FxHashMap::default(),
+            member_types: FxHashMap::default(),
+            ignored: Vec::new(),
+        }
+    }
+
+    fn items(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        self.files.iter().flat_map(|file| &file.items)
+    }
+
+    fn run(&mut self) -> Result<(), String> {
+        self.define_names();
+        self.define_signatures();
+        self.lower_grammar()?;
+        self.lower_settings();
+        self.infer_attribute_types();
+        self.lower_functions();
+        (0..self.program.alts.len() as AltId).for_each(|alt| self.lower_block(alt));
+        if self.failed() {
+            return Ok(());
+        }
+        if let Some(name) = self.request.ignore.iter().find(|name| !self.ignored.contains(&name.as_str())) {
+            return Err(self.program.no_such_constraint(name));
+        }
+        self.forward_attributes();
+        self.publish_attributes();
+        self.build_automata();
+        analysis::measure(&mut self.program);
+        self.check_finite();
+        if !self.failed() {
+            analysis::observe(&mut self.program);
+            steer::attach(&mut self.program);
+        }
+        Ok(())
+    }
+
+    fn define_names(&mut self) {
+        let mut functions = 0;
+        for item in self.items() {
+            let problem = match item {
+                // The root file's `start` takes the place of that of a spec which it uses.
+                Item::Rule(rule) if rule.name.text == "start" && rule.name.span.file != 0 && self.rules.layers[0].get("start").is_some_and(|first| first.1.file == 0) => None,
+                Item::Rule(rule) => {
+                    self.rule_sources.push(rule);
+                    self.program.rules.push(Rule { name: rule.name.text.clone(), span: rule.name.span, ..Rule::default() });
+                    self.rules.define(&rule.name, self.is_standard(rule.name.span), self.rule_sources.len() as RuleId - 1, &self.program.sources)
+                }
+                Item::Function(function) => {
+                    functions += 1;
+                    self.functions.define(&function.name, self.is_standard(function.name.span), functions - 1, &self.program.sources)
+                }
+                Item::Type(name, _) => {
+                    self.type_names.push(&name.text);
+                    self.types.define(name, self.is_standard(name.span), self.type_names.len() as u32 - 1, &self.program.sources)
+                }
+                Item::Names(names) => {
+                    let entry = self.program.env.len() as u16;
+                    self.program.env.push(EnvEntry::Names { whole: names.hoisted.then_some(entry + 1) });
+                    self.program.env.extend(names.hoisted.then_some(EnvEntry::Whole));
+                    self.namespaces.define(&names.name, self.is_standard(names.name.span), entry, &self.program.sources)
+                }
+                _ => None,
+            };
+            self.problems.extend(problem);
+        }
+    }
+
+    fn check_finite(&mut self) {
+        let endless = |rule: &Rule| rule.size.min == UNBOUNDED;
+        let graph = self.program.call_graph();
+        // Only the innermost are to blame: the others are endless because they need one of those.
+        for (members, _) in components(&graph) {
+            for &id in &members {
+                let rule = self.program.rule(id);
+                let excused = graph[id as usize].iter().any(|other| !members.contains(other) && endless(self.program.rule(*other)));
+                if endless(rule) && !excused {
+                    let help = rule.recursive.then(|| "give it an alternative that does not lead back to it".to_owned());
+                    self.problems.push(Diagnostic::error(rule.span, format!("the rule `{}` derives nothing finite", rule.name)).with_help(help));
+                }
+            }
+        }
+    }
+
+    fn is_standard(&self, span: Span) -> bool {
+        self.files.iter().any(|file| file.id == span.file && file.standard)
+    }
+
+    fn find_rule(&mut self, name: &Name) -> Option<RuleId> {
+        let found = self.rules.find(name, self.is_standard(name.span));
+        self.report(found)
+    }
+
+    fn symbol(&mut self, name: &str) -> Symbol {
+        if let Some(&symbol) = self.symbols.get(name) {
+            return symbol;
+        }
+        self.program.symbols.push(name.to_owned());
+        *self.symbols.entry(name.to_owned()).or_insert(self.program.symbols.len() as Symbol - 1)
+    }
+
+    fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|problem| self.problems.push(problem)).ok()
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.problems.push(Diagnostic::error(span, message));
+    }
+
+    fn error_with(&mut self, span: Span, message: impl Into<String>, help: impl Into<Option<String>>) {
+        self.problems.push(Diagnostic::error(span, message).with_help(help));
+    }
+
+    fn failed(&self) -> bool {
+        self.problems.iter().any(|problem| !problem.warning)
+    }
+}
+
+impl Program {
+    /// The message for a constraint name that the spec does not have.
+    pub fn no_such_constraint(&self, name: &str) -> String {
+        let hint = did_you_mean(name, self.constraints.iter().map(|constraint| constraint.name.as_str()));
+        format!("the spec has no constraint named `{name}`; {}", hint.as_deref().unwrap_or("`specgen check --explain` lists them"))
+    }
+}

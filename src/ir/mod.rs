@@ -1,0 +1,415 @@
+//! The checked spec, and the analyses that both parsing and generating need.
+
+mod analysis;
+mod automaton;
+mod codec;
+mod expr;
+mod heap;
+mod lexer;
+mod limits;
+mod load;
+mod lower;
+mod names;
+mod pattern;
+mod regular;
+mod rewrite;
+mod steer;
+
+use std::sync::{Arc, OnceLock};
+
+use crate::syntax::{Sources, Span};
+pub use crate::syntax::ast::{Arith, Comparison};
+pub use analysis::{components, reach, reversed};
+pub use automaton::Dfa;
+pub use codec::Codec;
+pub use expr::{Expr, NO_PLACE, Op};
+pub use heap::{Heap, Value};
+pub use lexer::{Lexed, Lexer, Token};
+pub use limits::{Limit, Limits};
+pub use load::{Origin, built_in, built_in_names, read_text};
+pub use lower::{Failure, Request, compile};
+pub use names::Bindings;
+pub use pattern::{Class, Pattern};
+pub use steer::{Steer, SteerKind};
+
+pub type RuleId = u32;
+pub type AltId = u32;
+pub type ElemId = u32;
+pub type TermId = u32;
+pub type ConstraintId = u32;
+/// An interned name of a label, an attribute or a field.
+pub type Symbol = u32;
+/// An index into the frame of an alternative.
+pub type Slot = u16;
+/// How many of an alternative's top-level elements are complete.
+pub type Stage = u16;
+/// A function that the library's user supplies, from bytes to a number.
+pub type HostFunction = Arc<dyn Fn(&[u8]) -> u64 + Send + Sync>;
+
+/// Stands for "no element" and the like, where an `Option` would double a hot table.
+pub const NONE: u32 = u32::MAX;
+/// The size of what has no upper bound, or no finite derivation.
+pub const UNBOUNDED: u64 = u64::MAX;
+
+/// The slot of `self`.
+pub const SELF_SLOT: Slot = 0;
+/// The slot that holds what an undefined `let` evaluates to.
+pub const UNDEFINED_SLOT: Slot = 1;
+/// Parameters stand from here on.
+pub const FIRST_PARAM: Slot = 2;
+
+/// A spec that has passed every check. Immutable, and shared between threads.
+#[derive(Default)]
+pub struct Program {
+    pub sources: Sources,
+    pub rules: Vec<Rule>,
+    pub alts: Vec<Alt>,
+    pub elements: Vec<Element>,
+    pub terminals: Vec<Terminal>,
+    pub functions: Vec<Function>,
+    pub constraints: Vec<Constraint>,
+    pub variants: Vec<Variant>,
+    pub symbols: Vec<String>,
+    /// The integer comparisons, by the place that [`Op::Compare`] carries.
+    pub comparisons: Vec<Span>,
+    /// What each entry of an environment holds.
+    pub env: Vec<EnvEntry>,
+    /// The constants. Every evaluator starts from a copy.
+    pub heap: Heap,
+    /// A rule around the start rule, which holds the top-level statements.
+    pub root: RuleId,
+    pub lexer: Option<Lexer>,
+    pub settings: Settings,
+    pub limits: Limits,
+}
+
+#[derive(Default)]
+pub struct Rule {
+    pub name: String,
+    pub span: Span,
+    pub alts: Vec<AltId>,
+    /// The size that `@size` asks for.
+    pub size_hint: Option<u64>,
+    /// Some `..` collects this rule.
+    pub collected: bool,
+    /// The labels and attributes that expressions read from outside.
+    pub exports: Vec<Symbol>,
+    pub size: Size,
+    /// No expression can tell what its nodes hold, beyond their text.
+    pub inert: bool,
+    pub recursive: bool,
+    pub reachable: bool,
+}
+
+#[derive(Default)]
+pub struct Alt {
+    pub rule: RuleId,
+    pub span: Span,
+    pub weight: Option<u32>,
+    /// A sequence: the top-level elements.
+    pub body: ElemId,
+    pub stages: Stage,
+    pub labels: Vec<Label>,
+    pub lets: Vec<Let>,
+    pub requires: Vec<Require>,
+    pub guards: Vec<(Stage, Expr)>,
+    pub prefers: Vec<Expr>,
+    pub declares: Vec<Declare>,
+    /// Environment entries that change for the children only.
+    pub scoped: Vec<u16>,
+    /// Attributes that `enclosing` reads: the entry, and the `let` that fills it.
+    pub publishes: Vec<(u16, u16)>,
+    /// Slots that hold the environment which statements see at a stage.
+    pub views: Vec<(Stage, Slot)>,
+    /// The slot of the environment inside the node, for `inner`, arguments and counts.
+    pub inner: Option<Slot>,
+    pub here: Option<Slot>,
+    /// What `x.name` reads.
+    pub members: Vec<(Symbol, Expr)>,
+    /// The number of slots before the attributes.
+    pub slots: Slot,
+    /// It has something to evaluate or to read, so its nodes need a frame.
+    pub framed: bool,
+    /// It only passes on this rule, whose node can stand in for its own.
+    pub passes: Option<RuleId>,
+    /// Its first element, if that is its own rule and nothing happens before it.
+    pub left_recursion: Option<ElemId>,
+}
+
+pub struct Label {
+    pub name: Symbol,
+    pub slot: Slot,
+    /// It can occur more than once, so its value is a list.
+    pub list: bool,
+    pub optional: bool,
+    /// For a list, the slot of its latest item.
+    pub latest: Option<Slot>,
+    /// When its last occurrence is complete.
+    pub stage: Stage,
+    pub elements: Vec<ElemId>,
+    pub read: bool,
+}
+
+pub struct Let {
+    pub name: Symbol,
+    pub expr: Expr,
+    pub stage: Stage,
+}
+
+pub struct Require {
+    pub constraint: ConstraintId,
+    pub span: Span,
+    pub expr: Expr,
+    /// The same with loop invariants cached, for evaluation.
+    pub run: Expr,
+    /// Parts of the source whose values explain a violation.
+    pub shown: Vec<(Span, Expr)>,
+}
+
+pub struct Declare {
+    pub entry: u16,
+    pub stage: Stage,
+    /// A list of `PAIR`s.
+    pub pairs: Expr,
+}
+
+/// The variant that holds a declaration's key and value.
+pub const PAIR: u32 = 0;
+
+pub struct Constraint {
+    pub name: String,
+    pub doc: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EnvEntry {
+    /// The names declared so far. A hoisted namespace also has an entry with all of its names.
+    Names { whole: Option<u16> },
+    Whole,
+    Inside(RuleId),
+    Enclosing(RuleId, Symbol),
+}
+
+pub struct Element {
+    pub kind: Kind,
+    pub span: Span,
+    pub alt: AltId,
+    pub parent: ElemId,
+    /// The index of the top-level element that this is, or is part of.
+    pub stage: Stage,
+    /// An index into the alternative's labels.
+    pub label: Option<u16>,
+    /// An expression can reach its node.
+    pub observed: bool,
+    /// A repetition whose items an expression can reach.
+    pub itemised: bool,
+    /// Nothing inside it needs a node.
+    pub inert: bool,
+    pub size: Size,
+    pub steer: Option<Steer>,
+    language: OnceLock<Option<Dfa>>,
+}
+
+pub enum Kind {
+    Terminal(TermId),
+    Call(RuleId, Vec<Expr>),
+    Seq(Vec<ElemId>),
+    /// Branches with their weights.
+    Choice(Vec<(u32, ElemId)>),
+    /// Makes one node of its content.
+    Group(ElemId),
+    Repeat { item: ElemId, min: u64, max: u64 },
+    Counted { item: ElemId, count: Expr },
+    Encoded(Codec, ElemId),
+    Layout(Layout),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Space,
+    Glue,
+    Line,
+    Indent,
+    Dedent,
+}
+
+/// Bounds on a length in bytes, separators aside.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub min: u64,
+    pub max: u64,
+    /// The height of the lowest derivation among the smallest.
+    pub height: u32,
+    /// It can grow by repetition or recursion, and not just by a longer terminal.
+    pub branches: bool,
+}
+
+pub struct Terminal {
+    /// As the spec spells it.
+    pub name: String,
+    pub pattern: Pattern,
+    /// Its kind, if input is split into tokens.
+    pub token: Option<u32>,
+    dfa: OnceLock<Dfa>,
+}
+
+pub struct Function {
+    pub name: String,
+    pub body: Expr,
+    pub host: Option<HostFunction>,
+    pub recursive: bool,
+    /// It takes no nodes, so its result depends on its arguments' values alone.
+    pub memoised: bool,
+}
+
+pub struct Variant {
+    pub name: String,
+    pub fields: Vec<Symbol>,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub extension: Option<String>,
+    pub size: Option<u64>,
+    pub spaced: bool,
+    pub no_space_before: Vec<Vec<u8>>,
+    pub no_space_after: Vec<Vec<u8>>,
+    /// Advice for inputs that do not parse: a regex to search for, and what to say if it is found.
+    pub hints: Vec<(TermId, String)>,
+}
+
+impl Program {
+    pub fn rule(&self, id: RuleId) -> &Rule {
+        &self.rules[id as usize]
+    }
+
+    pub fn alt(&self, id: AltId) -> &Alt {
+        &self.alts[id as usize]
+    }
+
+    pub fn element(&self, id: ElemId) -> &Element {
+        &self.elements[id as usize]
+    }
+
+    pub fn terminal(&self, id: TermId) -> &Terminal {
+        &self.terminals[id as usize]
+    }
+
+    pub fn symbol(&self, symbol: Symbol) -> &str {
+        &self.symbols[symbol as usize]
+    }
+
+    pub fn constraint_name(&self, id: ConstraintId) -> &str {
+        &self.constraints[id as usize].name
+    }
+
+    pub fn root_alt(&self) -> AltId {
+        self.rule(self.root).alts[0]
+    }
+
+    /// The top-level elements of an alternative.
+    pub fn body(&self, alt: AltId) -> &[ElemId] {
+        match &self.element(self.alt(alt).body).kind {
+            Kind::Seq(items) => items,
+            _ => unreachable!("lowering makes every body a sequence"),
+        }
+    }
+
+    pub fn has_hoisted_names(&self) -> bool {
+        self.env.contains(&EnvEntry::Whole)
+    }
+
+    /// The alternatives that an input can contain.
+    pub fn reachable_alts(&self) -> impl Iterator<Item = (AltId, &Alt)> {
+        (0..).zip(&self.alts).filter(|(_, alt)| self.rule(alt.rule).reachable)
+    }
+
+    /// `id` and every element inside it, outermost first. Does not enter rules.
+    pub fn within(&self, id: ElemId) -> Vec<ElemId> {
+        let (mut found, mut stack) = (Vec::new(), vec![id]);
+        while let Some(id) = stack.pop() {
+            found.push(id);
+            stack.extend(self.element(id).kind.children().into_iter().rev());
+        }
+        found
+    }
+
+    /// The rules that `id` names.
+    pub fn calls(&self, id: ElemId) -> impl Iterator<Item = RuleId> {
+        self.within(id).into_iter().filter_map(|id| self.element(id).kind.rule())
+    }
+}
+
+impl Kind {
+    pub fn children(&self) -> Vec<ElemId> {
+        match self {
+            Kind::Terminal(_) | Kind::Call(..) | Kind::Layout(_) => Vec::new(),
+            Kind::Seq(items) => items.clone(),
+            Kind::Choice(branches) => branches.iter().map(|branch| branch.1).collect(),
+            Kind::Group(item) | Kind::Repeat { item, .. } | Kind::Counted { item, .. } | Kind::Encoded(_, item) => vec![*item],
+        }
+    }
+
+    pub fn rule(&self) -> Option<RuleId> {
+        if let Kind::Call(rule, _) = self { Some(*rule) } else { None }
+    }
+
+    /// The item of a repetition.
+    pub fn item(&self) -> Option<ElemId> {
+        if let Kind::Repeat { item, .. } | Kind::Counted { item, .. } = self { Some(*item) } else { None }
+    }
+}
+
+impl Alt {
+    pub fn member(&self, name: Symbol) -> Option<&Expr> {
+        self.members.iter().find(|member| member.0 == name).map(|member| &member.1)
+    }
+
+    /// Whether any statement takes effect at `stage`.
+    #[inline]
+    pub fn acts_at(&self, stage: Stage) -> bool {
+        self.views.iter().any(|view| view.0 == stage)
+            || self.guards.iter().any(|guard| guard.0 == stage)
+            || self.declares.iter().any(|declare| declare.stage == stage)
+            || self.publishes.iter().any(|publish| self.lets[publish.1 as usize].stage == stage)
+    }
+
+    pub fn label_at(&self, slot: Slot) -> Option<&Label> {
+        self.labels.iter().find(|label| label.slot == slot)
+    }
+
+    /// The stage from which `expr` can be evaluated.
+    pub fn stage_of(&self, expr: &Expr) -> Stage {
+        let mut stage = 0;
+        expr.visit(&mut |part| {
+            stage = stage.max(match *part {
+                Expr::Slot(slot) if slot == SELF_SLOT || Some(slot) == self.inner => self.stages,
+                Expr::Slot(slot) => self.label_at(slot).map_or(0, |label| label.stage),
+                Expr::Let(index) => self.lets[index as usize].stage,
+                _ => 0,
+            });
+        });
+        stage
+    }
+
+    /// The slots that `expr` reads, directly or through attributes.
+    pub fn slots_read(&self, expr: &Expr) -> Vec<Slot> {
+        let (mut slots, mut seen, mut stack) = (Vec::new(), vec![false; self.lets.len()], vec![expr]);
+        while let Some(expr) = stack.pop() {
+            expr.visit(&mut |part| match *part {
+                Expr::Slot(slot) if !slots.contains(&slot) => slots.push(slot),
+                Expr::Let(index) if !std::mem::replace(&mut seen[index as usize], true) => {
+                    stack.push(&self.lets[index as usize].expr);
+                }
+                _ => {}
+            });
+        }
+        slots
+    }
+}
+
+/// Runs `work`, on a new stack segment from the heap if this one is nearly used up.
+#[inline]
+pub fn deeper<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 8 << 20, work)
+}

@@ -1,0 +1,108 @@
+//! The automata of terminals, and of elements that happen to be regular.
+
+use super::{Dfa, ElemId, Kind, Pattern, Program, RuleId, TermId, UNBOUNDED};
+
+impl Program {
+    /// The strings that can stand for a terminal. For a token, those that no other kind wins.
+    pub fn dfa(&self, id: TermId) -> &Dfa {
+        let terminal = self.terminal(id);
+        terminal.dfa.get_or_init(|| match (&self.lexer, terminal.token) {
+            (Some(lexer), Some(kind)) => lexer.dfa.only(kind),
+            _ => Dfa::build([&terminal.pattern]).expect("lowering has built every automaton that can be too large"),
+        })
+    }
+
+    /// Exactly the strings that an element derives, constraints aside, if that is a small regular
+    /// language. With tokens, the strings that it derives without any skipped text.
+    pub fn language(&self, id: ElemId) -> Option<&Dfa> {
+        let element = self.element(id);
+        match self.sole_terminal(id) {
+            Some(terminal) => Some(self.dfa(terminal)),
+            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?])).as_ref(),
+        }
+    }
+
+    /// The terminal that `id` comes down to, if it has no other derivation.
+    pub fn sole_terminal(&self, mut id: ElemId) -> Option<TermId> {
+        loop {
+            id = match &self.element(id).kind {
+                Kind::Terminal(terminal) => return Some(*terminal),
+                Kind::Group(item) => *item,
+                Kind::Seq(items) if items.len() == 1 => items[0],
+                Kind::Call(rule, _) => match self.rule(*rule).alts[..] {
+                    [alt] if self.alt(alt).guards.is_empty() => self.alt(alt).body,
+                    _ => return None,
+                },
+                _ => return None,
+            };
+        }
+    }
+
+    pub fn as_pattern(&self, id: ElemId) -> Option<Pattern> {
+        Regular { program: self, open: Vec::new(), room: 20_000 }.element(id)
+    }
+
+    pub fn rule_as_pattern(&self, rule: RuleId) -> Option<Pattern> {
+        Regular { program: self, open: Vec::new(), room: 20_000 }.rule(rule)
+    }
+}
+
+struct Regular<'p> {
+    program: &'p Program,
+    open: Vec<RuleId>,
+    room: u32,
+}
+
+impl Regular<'_> {
+    fn element(&mut self, id: ElemId) -> Option<Pattern> {
+        self.room = self.room.checked_sub(1)?;
+        Some(match &self.program.element(id).kind {
+            Kind::Terminal(terminal) => self.program.terminal(*terminal).pattern.clone(),
+            Kind::Call(rule, _) => self.rule(*rule)?,
+            Kind::Seq(items) => self.sequence(items)?,
+            Kind::Choice(branches) => Pattern::Choice(branches.iter().map(|&(weight, id)| Some((weight, self.element(id)?))).collect::<Option<_>>()?),
+            Kind::Group(item) => self.element(*item)?,
+            Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
+            Kind::Layout(_) => Pattern::Literal(Vec::new()),
+            Kind::Counted { .. } | Kind::Encoded(..) => return None,
+        })
+    }
+
+    fn sequence(&mut self, items: &[ElemId]) -> Option<Pattern> {
+        let mut items: Vec<Pattern> = items.iter().map(|&id| self.element(id)).collect::<Option<_>>()?;
+        if items.len() == 1 { items.pop() } else { Some(Pattern::Seq(items)) }
+    }
+
+    /// Recursion at either end of an alternative is repetition: `r = a r | r b | c` is `a* c b*`.
+    fn rule(&mut self, rule: RuleId) -> Option<Pattern> {
+        if self.open.contains(&rule) || self.open.len() > 40 {
+            return None;
+        }
+        self.open.push(rule);
+        let program = self.program;
+        let recurs = |id: &ElemId| program.element(*id).kind.rule() == Some(rule);
+        let optionally_recurs = |id: &ElemId| match &program.element(*id).kind {
+            Kind::Choice(branches) => matches!(branches[..], [(_, a), (_, b)] if recurs(&a) && matches!(&program.element(b).kind, Kind::Seq(items) if items.is_empty())),
+            _ => false,
+        };
+        let (mut before, mut middle, mut after) = (Vec::new(), Vec::new(), Vec::new());
+        for &id in &program.rule(rule).alts {
+            let weight = program.alt(id).weight.unwrap_or(1);
+            match program.body(id) {
+                _ if !program.alt(id).guards.is_empty() => return None,
+                [rest @ .., last] if recurs(last) => before.push((weight, self.sequence(rest)?)),
+                [first, rest @ ..] if recurs(first) => after.push((weight, self.sequence(rest)?)),
+                [rest @ .., last] if optionally_recurs(last) => {
+                    before.push((weight, self.sequence(rest)?));
+                    middle.push((weight, self.sequence(rest)?));
+                }
+                items => middle.push((weight, self.sequence(items)?)),
+            }
+        }
+        self.open.pop();
+        let star = |branches: Vec<_>| (!branches.is_empty()).then(|| Pattern::Choice(branches).repeated(0, UNBOUNDED));
+        let middle = if middle.len() == 1 { middle.pop()?.1 } else { Pattern::Choice(middle) };
+        let mut parts: Vec<Pattern> = star(before).into_iter().chain([middle]).chain(star(after)).collect();
+        if parts.len() == 1 { parts.pop() } else { Some(Pattern::Seq(parts)) }
+    }
+}

@@ -1,0 +1,130 @@
+//! FIRST and FOLLOW sets, which let the parser drop a path that the next symbol rules out.
+//! A symbol is a byte or, with tokens, a token's kind.
+
+use crate::ir::{ElemId, Kind, Program, TermId, components};
+
+/// The end of the input may follow anything, so that any rule can be parsed alone.
+pub const END: usize = 0;
+
+pub struct Lookahead {
+    words: usize,
+    /// By element: what can come first from its start, and from its end.
+    enter: Vec<u64>,
+    follow: Vec<u64>,
+    /// Every symbol that some terminal can match.
+    known: Vec<u64>,
+    /// By element: what comes after it in its sequence.
+    pub next: Vec<ElemId>,
+}
+
+impl Lookahead {
+    pub fn new(program: &Program) -> Lookahead {
+        let symbols = 2 + program.lexer.as_ref().map_or(256, |lexer| lexer.kinds.len());
+        let (words, count) = (symbols.div_ceil(64), program.elements.len());
+        let nullable = nullable(program);
+        // Vertex `e` is FIRST of element `e`, and `count + e` its FOLLOW. An edge means "includes".
+        let mut graph = vec![Vec::new(); 2 * count + 2 * program.rules.len()];
+        let mut sets = vec![0u64; graph.len() * words];
+        let (mut known, mut next) = (vec![0u64; words], vec![ElemId::MAX; count]);
+        let follow = |id: ElemId| count as u32 + id;
+        let rule_first = |rule: u32| 2 * count as u32 + 2 * rule;
+        for alt in &program.alts {
+            graph[rule_first(alt.rule) as usize].push(alt.body);
+            graph[follow(alt.body) as usize].push(rule_first(alt.rule) + 1);
+        }
+        for (id, element) in (0..).zip(&program.elements) {
+            let reachable = program.rule(program.alt(element.alt).rule).reachable;
+            let mut include = |vertex: u32, other: u32| graph[vertex as usize].push(other);
+            match &element.kind {
+                Kind::Terminal(_) | Kind::Encoded(..) if !reachable => {}
+                Kind::Terminal(terminal) => symbols_of(program, *terminal, &mut sets[id as usize * words..][..words], &mut known),
+                Kind::Encoded(..) => {
+                    (1..symbols).for_each(|symbol| insert(&mut sets[id as usize * words..][..words], symbol));
+                    known.fill(u64::MAX);
+                }
+                Kind::Call(rule, _) => {
+                    include(id, rule_first(*rule));
+                    include(rule_first(*rule) + 1, follow(id));
+                }
+                Kind::Seq(items) => {
+                    let leading = items.iter().position(|&item| !nullable[item as usize]).map_or(items.len(), |at| at + 1);
+                    items[..leading].iter().for_each(|&item| include(id, item));
+                    items.last().into_iter().for_each(|&last| include(follow(last), follow(id)));
+                    for pair in items.windows(2) {
+                        next[pair[0] as usize] = pair[1];
+                        include(follow(pair[0]), pair[1]);
+                        if nullable[pair[1] as usize] {
+                            include(follow(pair[0]), follow(pair[1]));
+                        }
+                    }
+                }
+                kind => {
+                    for child in kind.children() {
+                        include(id, child);
+                        include(follow(child), follow(id));
+                        kind.item().into_iter().for_each(|item| include(follow(item), item));
+                    }
+                }
+            }
+        }
+        for (members, _) in components(&graph) {
+            let mut union = vec![0u64; words];
+            for &source in members.iter().flat_map(|member| graph[*member as usize].iter().chain([member])) {
+                union.iter_mut().zip(&sets[source as usize * words..]).for_each(|(word, other)| *word |= other);
+            }
+            members.iter().for_each(|&member| sets[member as usize * words..][..words].copy_from_slice(&union));
+        }
+        let (mut enter, mut follow) = (sets[..count * words].to_vec(), sets[count * words..][..count * words].to_vec());
+        for (id, (enter, follow)) in enter.chunks_mut(words).zip(follow.chunks_mut(words)).enumerate() {
+            insert(follow, END);
+            enter.iter_mut().zip(follow).filter(|_| nullable[id]).for_each(|(word, other)| *word |= *other);
+        }
+        Lookahead { words, enter, follow, known, next }
+    }
+
+    #[inline]
+    pub fn can_enter(&self, id: ElemId, symbol: usize) -> bool {
+        self.enter[id as usize * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub fn can_follow(&self, id: ElemId, symbol: usize) -> bool {
+        self.follow[id as usize * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
+    }
+
+    /// Whether some terminal can match this byte, in a grammar on bytes.
+    #[inline]
+    pub fn knows(&self, byte: u8) -> bool {
+        let symbol = byte as usize + 1;
+        self.known[symbol / 64] >> (symbol % 64) & 1 == 1
+    }
+}
+
+fn insert(set: &mut [u64], symbol: usize) {
+    set[symbol / 64] |= 1 << (symbol % 64);
+}
+
+fn symbols_of(program: &Program, id: TermId, first: &mut [u64], all: &mut [u64]) {
+    let terminal = program.terminal(id);
+    let add = |set: &mut [u64], bytes: &[u8]| bytes.iter().for_each(|&byte| insert(set, byte as usize + 1));
+    if let Some(kind) = terminal.token {
+        insert(first, kind as usize + 1);
+    } else if let Some(bytes) = terminal.pattern.literal() {
+        add(first, &bytes[..bytes.len().min(1)]);
+        add(all, bytes);
+    } else {
+        let dfa = program.dfa(id);
+        dfa.edges(dfa.start).for_each(|edge| add(first, edge.0));
+        let mut seen = [false; 256];
+        for (bytes, _) in (0..dfa.states() as u32).flat_map(|state| dfa.edges(state)) {
+            if !std::mem::replace(&mut seen[bytes[0] as usize], true) {
+                add(all, bytes);
+            }
+        }
+    }
+}
+
+/// Elements that may match nothing. It may say so of some that cannot.
+fn nullable(program: &Program) -> Vec<bool> {
+    program.elements.iter().map(|element| element.size.min == 0).collect()
+}

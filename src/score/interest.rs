@@ -1,0 +1,138 @@
+//! Boundary distances and interestingness.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::{Score, Scorer};
+use crate::eval::{Reader, Trace};
+use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, Program, Symbol, UNBOUNDED};
+use crate::tree::{Edge, NodeId, NodeKind};
+
+/// A constraint's closest approach to a boundary.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Boundary {
+    /// The constraint's name.
+    pub constraint: String,
+    /// The smallest change of one side that flips one of its comparisons, minus one.
+    pub distance: u64,
+}
+
+/// The mean of `1 / (1 + distance)` over the places that an input exercises, if it exercises any.
+#[derive(Debug, Default, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct Interestingness {
+    /// Over comparisons of integers.
+    pub semantic: Option<f64>,
+    /// Over repetitions.
+    pub syntactic: Option<f64>,
+}
+
+/// Which constraints the comparisons in a statement count for.
+pub struct Credits {
+    readers: FxHashMap<(AltId, u16), Vec<ConstraintId>>,
+    /// Equalities that a constraint demands outright, by their place.
+    demanded: FxHashSet<(u32, ConstraintId)>,
+}
+
+impl Credits {
+    fn new(program: &Program) -> Credits {
+        let mut named: FxHashMap<Symbol, Vec<(AltId, u16)>> = FxHashMap::default();
+        for (id, alt) in program.reachable_alts() {
+            (0..).zip(&alt.lets).for_each(|(index, attribute)| named.entry(attribute.name).or_default().push((id, index)));
+        }
+        let mut credits = Credits { readers: FxHashMap::default(), demanded: FxHashSet::default() };
+        let mut calls = vec![None; program.functions.len()];
+        for (id, alt) in program.reachable_alts() {
+            for require in &alt.requires {
+                let (mut stack, mut members) = (vec![(id, &require.expr)], FxHashSet::default());
+                while let Some((id, expr)) = stack.pop() {
+                    expr.visit(&mut |part| {
+                        let own;
+                        let read = match *part {
+                            Expr::Let(index) => {
+                                own = [(id, index)];
+                                &own[..]
+                            }
+                            Expr::Op(Op::Member(name), _) if members.insert(name) => named.get(&name).map_or(&[][..], Vec::as_slice),
+                            Expr::Op(Op::Call(function), _) if calls[function as usize].replace(require.constraint) != Some(require.constraint) => {
+                                return stack.push((id, &program.functions[function as usize].body));
+                            }
+                            _ => return,
+                        };
+                        for &(id, index) in read {
+                            let readers = credits.readers.entry((id, index)).or_default();
+                            if !readers.contains(&require.constraint) {
+                                readers.push(require.constraint);
+                                stack.push((id, &program.alt(id).lets[index as usize].expr));
+                            }
+                        }
+                    });
+                }
+                credits.note_demands(program, id, &require.expr, require.constraint);
+            }
+        }
+        credits
+    }
+
+    fn note_demands(&mut self, program: &Program, alt: AltId, expr: &Expr, constraint: ConstraintId) {
+        let inner: Vec<&Expr> = match (expr, expr.split()) {
+            (Expr::Let(index), _) => vec![&program.alt(alt).lets[*index as usize].expr],
+            (_, Some((Op::And, both))) => both.iter().collect(),
+            (_, Some((Op::Forall | Op::Bind, [_, body]))) => vec![body],
+            (_, Some((Op::Call(id), _))) if !program.functions[id as usize].recursive => vec![&program.functions[id as usize].body],
+            (_, Some((Op::Compare(Comparison::Eq, place), _))) => return drop(self.demanded.insert((place, constraint))),
+            _ => return,
+        };
+        inner.into_iter().for_each(|inner| self.note_demands(program, alt, inner, constraint));
+    }
+}
+
+/// The counts that boundary mode aims at for a repetition. A fixed count, and `?`, have none.
+pub fn repetition_goals(kind: &Kind, max_repeat: u64) -> Vec<u64> {
+    let mut counts = match *kind {
+        Kind::Repeat { min, max: UNBOUNDED, .. } => vec![min, min + 1, max_repeat.max(min + 1)],
+        Kind::Repeat { min, max, .. } if min < max => vec![min, min + 1, max - 1, max],
+        _ => Vec::new(),
+    };
+    counts.sort_unstable();
+    counts.dedup();
+    counts
+}
+
+impl Scorer<'_> {
+    pub(super) fn rate(&mut self, root: NodeId, trace: &Trace, score: &mut Score) {
+        let (program, tree) = (self.machine.program, &self.machine.tree);
+        let credits = self.credits.get_or_insert_with(|| Credits::new(program));
+        let (mut places, mut constraints) = (BTreeMap::new(), BTreeMap::new());
+        let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| drop(map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance));
+        for (&(place, reader, equal), &distance) in &trace.closest {
+            let readers = match &reader {
+                Reader::Constraint(id) => std::slice::from_ref(id),
+                Reader::Let(alt, index) => credits.readers.get(&(*alt, *index)).map_or(&[][..], Vec::as_slice),
+                Reader::Other => &[],
+            };
+            for &constraint in readers.iter().filter(|&&constraint| !(equal && credits.demanded.contains(&(place, constraint)))) {
+                keep_least(&mut places, place, distance);
+                keep_least(&mut constraints, constraint, distance);
+            }
+        }
+        let boundary = |(id, distance)| Boundary { constraint: program.constraint_name(id).to_owned(), distance };
+        score.boundaries = constraints.into_iter().map(boundary).collect();
+        score.boundaries.sort_by_key(|boundary| boundary.distance);
+
+        let mut repetitions = BTreeMap::new();
+        let mut goals: Vec<Option<Vec<u64>>> = vec![None; program.elements.len()];
+        for edge in tree.preorder(Edge { element: ElemId::MAX, node: root }) {
+            let NodeKind::Repeat { count } = tree.node(edge.node).kind else { continue };
+            let goals = goals[edge.element as usize].get_or_insert_with(|| repetition_goals(&program.element(edge.element).kind, self.max_repeat));
+            if let Some(distance) = goals.iter().map(|goal| goal.abs_diff(count.into())).min() {
+                keep_least(&mut repetitions, edge.element, distance);
+            }
+        }
+        let mean = |map: BTreeMap<u32, u64>| (!map.is_empty()).then(|| map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64);
+        score.interestingness = Interestingness { semantic: mean(places), syntactic: mean(repetitions) };
+    }
+}

@@ -1,0 +1,199 @@
+//! How correct an input is, and how close to a boundary.
+
+mod interest;
+mod render;
+mod violation;
+
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::eval::Machine;
+use crate::ir::{Limit, NONE, Program};
+use crate::parse::{self, Chart, Fragment, Lookahead, Parsed};
+pub use interest::{Boundary, Interestingness, repetition_goals};
+pub use violation::Violation;
+
+/// The first check that an input fails.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    /// It cannot be split into tokens or, without tokens, holds a byte that no terminal can match.
+    Lexical,
+    /// It has no derivation.
+    Syntax,
+    /// Every derivation violates a constraint.
+    Semantic,
+    /// It passes them all.
+    Valid,
+}
+
+/// The verdict on one input. `docs/scoring.md` defines each figure.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The first check that it fails.
+    pub stage: Stage,
+    /// 1 if it is valid, and otherwise lower the earlier and the worse it fails.
+    pub correctness: f64,
+    /// The fewest edits of tokens, or of bytes, that put it in the grammar.
+    pub distance: u64,
+    /// False if `distance` is only an upper bound.
+    pub distance_exact: bool,
+    /// The instances of constraints that hold.
+    pub fulfilled: u64,
+    /// The instances that do not.
+    pub violated: u64,
+    /// Those instances, in input order.
+    pub violations: Vec<Violation>,
+    /// False if the search for the derivation with the fewest violations ran out of budget.
+    pub violations_exact: bool,
+    /// For each constraint that compares integers, its closest approach to a boundary; closest first.
+    pub boundaries: Vec<Boundary>,
+    /// How close the input is to boundaries overall.
+    pub interestingness: Interestingness,
+    /// The constraints that never apply to it.
+    pub unexercised: Vec<String>,
+    /// For an input that does not parse: the offset at which it first goes wrong.
+    pub error_offset: Option<usize>,
+    /// Likely causes of a failure, such as a final newline.
+    pub hints: Vec<String>,
+}
+
+/// Scores inputs, reusing its memory from one to the next.
+pub struct Scorer<'s> {
+    pub(crate) machine: Machine<'s>,
+    lookahead: &'s Lookahead,
+    chart: Chart,
+    max_repeat: u64,
+    /// Made on first use.
+    credits: Option<interest::Credits>,
+}
+
+/// The count that stands in for the maximum of an unbounded repetition, unless told otherwise.
+pub const DEFAULT_MAX_REPEAT: u64 = 1000;
+
+impl Stage {
+    /// The name that JSON output uses.
+    pub fn name(self) -> &'static str {
+        ["lexical", "syntax", "semantic", "valid"][self as usize]
+    }
+}
+
+impl<'s> Scorer<'s> {
+    pub(crate) fn new(program: &'s Program, lookahead: &'s Lookahead) -> Scorer<'s> {
+        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: DEFAULT_MAX_REPEAT, credits: None }
+    }
+
+    /// Sets the count that stands in for the maximum of an unbounded repetition.
+    pub fn max_repeat(mut self, count: u64) -> Self {
+        self.max_repeat = count;
+        self
+    }
+
+    /// Judges `input` byte for byte. Fails only where a limit is in the way.
+    pub fn score(&mut self, input: &[u8]) -> Result<Score, Error> {
+        let (stage, parsed) = self.classify(input, false)?;
+        let mut score = Score {
+            stage,
+            correctness: 1.0,
+            distance: 0,
+            distance_exact: true,
+            fulfilled: 0,
+            violated: 0,
+            violations: Vec::new(),
+            violations_exact: parsed.exact,
+            boundaries: Vec::new(),
+            interestingness: Interestingness::default(),
+            unexercised: Vec::new(),
+            error_offset: None,
+            hints: Vec::new(),
+        };
+        match parsed.root {
+            Some(root) => self.score_tree(root, &mut score)?,
+            None => self.score_failure(input, parsed.furthest, &mut score),
+        }
+        Ok(score)
+    }
+
+    /// The stage alone, and the best derivation, which stays in the machine.
+    pub(crate) fn classify(&mut self, input: &[u8], detailed: bool) -> Result<(Stage, Parsed), Limit> {
+        if input.len() as u64 > self.machine.program.limits.size() {
+            return Err(Limit::Size);
+        }
+        parse::load(&mut self.machine, input);
+        if let Some(furthest) = self.strays().next() {
+            return Ok((Stage::Lexical, Parsed { root: None, violated: 0, fulfilled: 0, exact: true, furthest }));
+        }
+        let fragment = Fragment::whole(&self.machine, detailed);
+        let parsed = parse::parse(&mut self.machine, self.lookahead, &mut self.chart, fragment)?;
+        let stage = match parsed.root {
+            None => Stage::Syntax,
+            Some(_) if parsed.violated > 0 => Stage::Semantic,
+            Some(_) => Stage::Valid,
+        };
+        Ok((stage, parsed))
+    }
+
+    /// The positions of the symbols that no terminal can match.
+    fn strays(&self) -> impl Iterator<Item = u32> + use<'_, 's> {
+        let tree = &self.machine.tree;
+        let bytes = if self.machine.program.lexer.is_some() { &[] } else { &tree.bytes[..] };
+        let tokens = (0..).zip(&tree.tokens).filter(|(_, token)| token.kind == NONE).map(|found| found.0);
+        tokens.chain((0..).zip(bytes).filter(|(_, byte)| !self.lookahead.knows(**byte)).map(|found| found.0))
+    }
+
+    fn score_tree(&mut self, root: u32, score: &mut Score) -> Result<(), Limit> {
+        let program = self.machine.program;
+        self.machine.start_trace();
+        self.machine.steps = 0;
+        let findings = self.machine.evaluate(root);
+        let trace = self.machine.trace.take().unwrap_or_default();
+        self.machine.limit.map_or(Ok(()), Err)?;
+        (score.fulfilled, score.violated) = (findings.fulfilled, findings.violations.len() as u64);
+        if score.violated > 0 {
+            score.correctness = (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
+        }
+        score.violations = self.describe(root, &findings.violations);
+        let idle = program.constraints.iter().zip(&findings.exercised).filter(|pair| !pair.1);
+        score.unexercised = idle.map(|pair| pair.0.name.clone()).collect();
+        self.rate(root, &trace, score);
+        Ok(())
+    }
+
+    fn score_failure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {
+        let (program, tree) = (self.machine.program, &self.machine.tree);
+        let symbols = if program.lexer.is_some() { tree.tokens.len() } else { input.len() } as u64;
+        let offset = if program.lexer.is_some() { tree.tokens.get(furthest as usize).map_or(input.len(), |token| token.start as usize) } else { furthest as usize };
+        score.error_offset = Some(offset);
+        (score.distance, score.distance_exact) = (symbols.max(program.rule(program.root).size.min).max(1), false);
+        score.correctness = match score.stage {
+            Stage::Lexical => (1.0 - self.strays().count() as f64 / input.len() as f64) / 3.0,
+            _ => (2.0 - score.distance as f64 / symbols.max(score.distance) as f64) / 3.0,
+        };
+        let advice = program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));
+        score.hints = advice.map(|hint| hint.1.clone()).collect();
+        score.hints.extend(self.saving_hint(input));
+    }
+
+    /// Names the way that the file was saved, if undoing that makes it parse.
+    fn saving_hint(&mut self, input: &[u8]) -> Option<String> {
+        let replace = |from: &[u8], to: &[u8]| {
+            let mut start = 0;
+            let ends = memchr::memmem::find_iter(input, from).chain([input.len()]);
+            ends.map(|end| &input[std::mem::replace(&mut start, end + from.len())..end]).collect::<Vec<_>>().join(to)
+        };
+        let wide = input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff");
+        let latin = || input.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes();
+        let changes: [(&str, &dyn Fn() -> Option<Vec<u8>>); 7] = [
+            ("without its final newline", &|| input.strip_suffix(b"\r\n").or(input.strip_suffix(b"\n")).map(<[u8]>::to_vec)),
+            ("without its byte-order mark", &|| input.strip_prefix(b"\xef\xbb\xbf").map(<[u8]>::to_vec)),
+            ("with LF line endings in place of CRLF", &|| Some(replace(b"\r\n", b"\n"))),
+            ("with CRLF line endings in place of LF", &|| (!input.contains(&b'\r')).then(|| replace(b"\n", b"\r\n"))),
+            ("with a final newline", &|| (!input.ends_with(b"\n")).then(|| [input, b"\n"].concat())),
+            ("in the UTF-8 encoding in place of UTF-16", &|| wide.then(|| crate::syntax::decode(input).ok().map(String::into_bytes)).flatten()),
+            ("in the UTF-8 encoding in place of Latin-1", &|| std::str::from_utf8(input).is_err().then(latin)),
+        ];
+        let parses = |scorer: &mut Self, changed: Vec<u8>| changed != input && scorer.classify(&changed, false).is_ok_and(|found| found.0 >= Stage::Semantic);
+        changes.into_iter().find(|change| change.1().is_some_and(|changed| parses(self, changed))).map(|change| format!("the input parses {}", change.0))
+    }
+}

@@ -1,0 +1,135 @@
+//! Loading a spec: the entry to everything else.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use crate::error::{Diagnostics, Error};
+use crate::ir::{self, Failure, Limits, Origin, Program, Request};
+use crate::parse::Lookahead;
+use crate::score::{Score, Scorer};
+
+/// A checked spec. It is immutable, and can be shared between threads.
+pub struct Spec {
+    pub(crate) program: Program,
+    lookahead: OnceLock<Lookahead>,
+    warnings: Diagnostics,
+}
+
+/// Loads specs, with changes to them.
+///
+/// ```
+/// let spec = specgen::Loader::new().constraint("count(start..record) == 3").load("csv.spec")?;
+/// # Ok::<(), specgen::Error>(())
+/// ```
+#[derive(Default, Clone)]
+pub struct Loader(Request);
+
+impl Spec {
+    /// Loads the file at `path` or, where there is none, the built-in spec of that name.
+    pub fn load(path: impl AsRef<Path>) -> Result<Spec, Error> {
+        Loader::new().load(path)
+    }
+
+    /// Checks the text of a spec.
+    pub fn parse(text: &str) -> Result<Spec, Error> {
+        Loader::new().parse(text)
+    }
+
+    /// The names of the built-in specs.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        ir::built_in_names()
+    }
+
+    /// The text of a built-in spec such as `"xml.spec"`, or of a module such as `"std.text"`.
+    pub fn built_in_text(name: &str) -> Option<&'static str> {
+        ir::built_in(name)
+    }
+
+    /// What is suspicious in the spec, though not wrong.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
+    }
+
+    /// The names of its constraints.
+    pub fn constraints(&self) -> impl Iterator<Item = &str> {
+        self.program.constraints.iter().map(|constraint| constraint.name.as_str())
+    }
+
+    /// The file extension that it gives its inputs, if any.
+    pub fn extension(&self) -> Option<&str> {
+        self.program.settings.extension.as_deref()
+    }
+
+    /// Scores one input. A [`Scorer`] is quicker for many.
+    pub fn score(&self, input: &[u8]) -> Result<Score, Error> {
+        self.scorer().score(input)
+    }
+
+    /// A scorer for one thread.
+    pub fn scorer(&self) -> Scorer<'_> {
+        Scorer::new(&self.program, self.lookahead())
+    }
+
+    pub(crate) fn lookahead(&self) -> &Lookahead {
+        self.lookahead.get_or_init(|| Lookahead::new(&self.program))
+    }
+}
+
+impl Loader {
+    /// A loader that changes nothing.
+    pub fn new() -> Loader {
+        Loader::default()
+    }
+
+    /// Makes `rule` the root in place of `start`.
+    pub fn start(mut self, rule: impl Into<String>) -> Loader {
+        self.0.start = Some(rule.into());
+        self
+    }
+
+    /// Adds a top-level constraint. These are named `extra_1`, `extra_2` and so on.
+    pub fn constraint(mut self, expr: impl Into<String>) -> Loader {
+        self.0.extra.push(expr.into());
+        self
+    }
+
+    /// Drops the constraint of this name.
+    pub fn ignore(mut self, constraint: impl Into<String>) -> Loader {
+        self.0.ignore.push(constraint.into());
+        self
+    }
+
+    /// Supplies the body of `fn name(data: text) -> int;`. It must be pure.
+    pub fn function(mut self, name: impl Into<String>, body: impl Fn(&[u8]) -> u64 + Send + Sync + 'static) -> Loader {
+        self.0.host.push((name.into(), Arc::new(body)));
+        self
+    }
+
+    /// Changes the limits.
+    pub fn limits(mut self, limits: Limits) -> Loader {
+        self.0.limits = limits;
+        self
+    }
+
+    /// As [`Spec::load`].
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Spec, Error> {
+        self.compile(&Origin::find(path.as_ref()))
+    }
+
+    /// As [`Spec::parse`]. A `use "file"` in the text is relative to the current folder.
+    pub fn parse(&self, text: &str) -> Result<Spec, Error> {
+        self.compile(&Origin::Text("spec".to_owned(), text.to_owned()))
+    }
+
+    fn compile(&self, origin: &Origin) -> Result<Spec, Error> {
+        // The front end recurses over nesting that it caps, which a small thread stack may not hold.
+        match stacker::maybe_grow(4 << 20, 32 << 20, || ir::compile(origin, &self.0)) {
+            Ok((program, warnings)) => {
+                let sources = if warnings.is_empty() { Default::default() } else { program.sources.clone() };
+                Ok(Spec { program, lookahead: OnceLock::new(), warnings: Diagnostics::new(sources, warnings) })
+            }
+            Err(Failure::Call(message)) => Err(Error::Usage(message)),
+            Err(Failure::Located(sources, list)) => Err(Error::Spec(Diagnostics::new(sources, list))),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Derivation trees: flat arenas over the bytes that they derive.
+
+use crate::ir::{AltId, ElemId, Token, Value};
+
+pub type NodeId = u32;
+
+/// Marks a position in [`Tree::decoded`].
+pub const DECODED: u32 = 1 << 31;
+
+#[derive(Default, Clone)]
+pub struct Tree {
+    pub bytes: Vec<u8>,
+    /// The contents of encoded elements.
+    pub decoded: Vec<u8>,
+    /// Empty unless the spec has a `skip`.
+    pub tokens: Vec<Token>,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    /// The frames of rule nodes.
+    pub slots: Vec<Value>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Node {
+    pub kind: NodeKind,
+    pub start: u32,
+    pub end: u32,
+    pub first_edge: u32,
+    pub edge_count: u32,
+    /// The environment at its start.
+    pub env: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NodeKind {
+    /// Its frame starts at `slots`, if the alternative needs one.
+    Rule { alt: AltId, slots: u32 },
+    /// A terminal, or anything else whose inside is not recorded.
+    Leaf,
+    Group,
+    /// Its children are its items where they are needed, and otherwise the nodes inside them.
+    Repeat { count: u32 },
+    Encoded,
+}
+
+/// A child, and the element that it stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Edge {
+    pub element: ElemId,
+    pub node: NodeId,
+}
+
+/// The sizes of the arenas at some moment, to return to.
+#[derive(Debug, Clone, Copy)]
+pub struct Mark {
+    pub bytes: u32,
+    pub tokens: u32,
+    pub nodes: u32,
+    decoded: u32,
+    edges: u32,
+    slots: u32,
+}
+
+impl Tree {
+    #[inline]
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id as usize]
+    }
+
+    #[inline]
+    pub fn children(&self, id: NodeId) -> &[Edge] {
+        let node = self.node(id);
+        &self.edges[node.first_edge as usize..][..node.edge_count as usize]
+    }
+
+    #[inline]
+    pub fn add(&mut self, kind: NodeKind, start: u32, end: u32, env: u32, children: &[Edge]) -> NodeId {
+        self.nodes.push(Node { kind, start, end, first_edge: self.edges.len() as u32, edge_count: children.len() as u32, env });
+        self.edges.extend_from_slice(children);
+        self.nodes.len() as NodeId - 1
+    }
+
+    #[inline]
+    pub fn slice(&self, start: u32, end: u32) -> &[u8] {
+        let from = if start & DECODED == 0 { &self.bytes } else { &self.decoded };
+        &from[(start & !DECODED) as usize..(end & !DECODED) as usize]
+    }
+
+    #[inline]
+    pub fn text(&self, id: NodeId) -> &[u8] {
+        self.slice(self.node(id).start, self.node(id).end)
+    }
+
+    /// The index of the first token that starts at or after `position`.
+    pub fn token_at(&self, position: u32) -> usize {
+        self.tokens.partition_point(|token| token.start < position)
+    }
+
+    /// The text of a node, without what is skipped between its tokens.
+    pub fn content(&self, id: NodeId) -> std::borrow::Cow<'_, [u8]> {
+        let node = self.node(id);
+        let tokens = &self.tokens[self.token_at(node.start)..];
+        if tokens.first().is_none_or(|first| first.end >= node.end) {
+            return self.text(id).into();
+        }
+        tokens.iter().take_while(|token| token.end <= node.end).flat_map(|token| self.slice(token.start, token.end)).copied().collect()
+    }
+
+    /// `root` and the nodes under it, in input order, parents first.
+    pub fn preorder(&self, root: Edge) -> impl Iterator<Item = Edge> {
+        let mut stack = vec![root];
+        std::iter::from_fn(move || {
+            let edge = stack.pop()?;
+            stack.extend(self.children(edge.node).iter().rev());
+            Some(edge)
+        })
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark {
+            bytes: self.bytes.len() as u32,
+            decoded: self.decoded.len() as u32,
+            tokens: self.tokens.len() as u32,
+            nodes: self.nodes.len() as u32,
+            edges: self.edges.len() as u32,
+            slots: self.slots.len() as u32,
+        }
+    }
+
+    #[inline]
+    pub fn rewind(&mut self, mark: Mark) {
+        self.bytes.truncate(mark.bytes as usize);
+        self.decoded.truncate(mark.decoded as usize);
+        self.tokens.truncate(mark.tokens as usize);
+        self.nodes.truncate(mark.nodes as usize);
+        self.edges.truncate(mark.edges as usize);
+        self.slots.truncate(mark.slots as usize);
+    }
+
+    pub fn clear(&mut self) {
+        self.rewind(Mark { bytes: 0, decoded: 0, tokens: 0, nodes: 0, edges: 0, slots: 0 });
+    }
+
+    /// Roughly the bytes in use, apart from the input's own.
+    pub fn footprint(&self) -> usize {
+        self.nodes.len() * size_of::<Node>() + self.edges.len() * size_of::<Edge>() + self.slots.len() * size_of::<Value>() + self.decoded.len()
+    }
+}

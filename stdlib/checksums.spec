@@ -1,0 +1,24 @@
+// Checksums and check digits. `crc32(x)` and `adler32(x)` are built in.
+
+fn sum8(x: text) -> int = sum(bytes(x)) % 256;
+fn xor8(x: text) -> int = sum([sum([b >> i & 1 for b in bytes(x)]) % 2 << i for i in range(8)]);
+
+/// RFC 1071: the complement of the one's complement sum of 16-bit words.
+fn internet_checksum(x: text) -> int = {
+    let data = bytes(x);
+    let total = sum([data[i] << (if i % 2 == 0 then 8 else 0) for i in range(len(x))]);
+    if total == 0 then 0xffff else 0xffff - ((total - 1) % 0xffff + 1)
+};
+
+/// The digit that Luhn's algorithm appends to `body`.
+fn luhn_digit(body: text) -> int = {
+    let data = bytes(body);
+    let doubled = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9];
+    -sum([if (len(body) - i) % 2 == 1 then doubled[data[i] - 48] else data[i] - 48 for i in range(len(body))]) % 10
+};
+
+/// The digit that EAN-13, UPC and ISBN-13 append to `body`.
+fn ean_digit(body: text) -> int = {
+    let data = bytes(body);
+    -sum([(data[i] - 48) * (if (len(body) - i) % 2 == 1 then 3 else 1) for i in range(len(body))]) % 10
+};
