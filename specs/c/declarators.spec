@@ -1,0 +1,200 @@
+// Declarators and type names (C17 6.7.6, 6.7.7).
+//
+// Each takes the type to its left and gives the declared `ty`. What stands in parentheses is read
+// around a `Hole`, which the suffixes to its right then fill. `params` and `param_names` are those
+// of the suffix nearest the name, which a function definition needs.
+
+type Param = Param(name: text, ty: Ty, kind: Kind);
+
+declarator[t: Ty, place: Place] =
+      @10 id:ident s:suffixes[t, place] where {
+        prefer not place is Nested;
+        let name = text(id);
+        let ty = s.ty;
+        let params = s.params;
+        let param_names = s.param_names;
+    }
+    | @4 p:pointer[t] d:declarator[p.ty, place] where {
+        prefer not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
+        let name = d.name;
+        let ty = d.ty;
+        let params = d.params;
+        let param_names = d.param_names;
+    }
+    | @1 "(" d:declarator[Hole, Nested] ")" @glue s:suffixes[t, Pointee] where {
+        prefer not is_definition(place) and not place is Nested;
+        require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
+        require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
+        let name = d.name;
+        let ty = fill(d.ty, s.ty);
+        let params = if d.ty is Hole then s.params else d.params;
+        let param_names = if present(d.param_names) then d.param_names else s.param_names;
+    };
+
+pointer[t: Ty] = "*" (@12 @glue | q:qualifier (@1 | @0 q:qualifier+)) where {
+    let bits = qualifier_bits([text(x) for x in q]);
+    require restrict_on_pointer: bits & 4 != 0 implies not t is Func;
+    prefer t is Hole implies bits == 0;
+    let ty = qualify(Ptr(t), bits);
+};
+
+fn fill(t: Ty, with: Ty) -> Ty = match t {
+    Hole => with,
+    Qualified(bits, of) => Qualified(bits, fill(of, with)),
+    Ptr(to) => Ptr(fill(to, with)),
+    Array(of, length) => Array(fill(of, with), length),
+    Func(result, params, form) => Func(fill(result, with), params, form),
+};
+/// The pointer, array or function type that is made directly from the `Hole`.
+fn around_hole(t: Ty) -> Ty = {
+    let next = match t { Hole => t, Ptr(to) => to, Func(result, _, _) => result, _ => t.of };
+    if next is Hole then t else around_hole(next)
+};
+
+// `place` is `Element` after another suffix, and `Pointee` after parentheses.
+suffixes[t: Ty, place: Place] =
+      @12 where {
+        prefer not is_definition(place) and not place is Pointee;
+        let ty = t;
+    }
+    | @5 s:suffix[t, place] where {
+        prefer not t is Hole;
+        let ty = s.ty;
+        let params = s.params;
+        let param_names = s.param_names;
+    };
+
+suffix[t: Ty, place: Place] =
+      @3 open_bracket n:array_length[place] close_bracket rest:suffixes[t, Element] where {
+        prefer not is_definition(place) and qualifiers_of(t) == 0;
+        /// The elements of an array have a complete object type.
+        require array_element_complete: is_complete(rest.ty, records);
+        require flexible_record_not_nested: not is_flexible(rest.ty, records);
+        let ty = only_if(is_complete(rest.ty, records), Array(rest.ty, n.length));
+        /// An array is smaller than 2^61 bytes.
+        require array_size_limit: size_of(ty, records) < 1 << 61;
+        prefer size_of(ty, records) < 1 << 16 or size_of(ty, records) >= 1 << 61;
+        prefer rest.ty is Array implies not rest.ty.of is Array;
+    }
+    | @2 @glue "(" p:parameters[is_definition(place)] ")" rest:results[t] where {
+        scope vars, aliases, tags;
+        prefer not (place is Block or place is ForLoop or place is Parameter);
+        /// A function does not return an array or a function.
+        require function_result: not (rest.ty is Array or rest.ty is Func);
+        prefer not rest.ty is Qualified;
+        let ty = only_if(not (rest.ty is Array or rest.ty is Func), Func(rest.ty, p.types, p.form));
+        let params = p.params;
+        let param_names = p.param_names;
+    };
+
+results[t: Ty] = where { let ty = t; } | @0 suffix[t, Element];
+
+array_length[place: Place] =
+      @30 array_qualifiers[place] n:plain_integer where {
+        /// A constant array size is positive.
+        require array_size_positive: n.value >= 1;
+        prefer n.value <= 16 or n.value >= 1 << 61;
+        let length = Fixed(max(n.value, 1));
+    }
+    | @3 array_qualifiers[place] e:assignment where {
+        when not matches(e, r"0|[1-9][0-9]*");
+        /// An array size is an integer.
+        require array_size_integer: is_integer(e.ty);
+        require array_size_positive: e.kind is Integer implies e.value >= 1;
+        prefer if e.kind is Integer then e.value <= 64
+            else e.kind is Floating or is_plainly_variable(e.ty, e.kind) and (place is Block or place is File or place is Field);
+        let length = if not is_integer(e.ty) then none else if e.kind is Integer then Fixed(max(e.value, 1)) else Variable;
+    }
+    | @3 array_qualifiers[place] where { prefer not place is Pointee; let length = Open; }
+    | @0 array_qualifiers[place] "*" where {
+        require array_parameter_syntax: inside(parameters);
+        let length = Variable;
+    };
+
+array_qualifiers[place: Place] = @40
+    | ("const" | @0 "static" qualifier* | @0 "volatile" | @0 "restrict" | @0 "__restrict" | @0 qualifier+ ("static" | qualifier)) where {
+        /// Only the outermost brackets of a parameter hold qualifiers or `static`, and only a prototype has `[*]`.
+        require array_parameter_syntax: place is Parameter;
+    };
+
+parameters[defining: bool] =
+      @10 list:parameter_list[defining, 0] where {
+        let params = [p for p in list.all if not is_void(p.ty)];
+        let types = [bare(p.ty) for p in params];
+        let param_names = list.names;
+        let form = list.form;
+    }
+    | @0 where {
+        let params: [Param] = [];
+        let types = [bare(p.ty) for p in params];
+        let param_names: [text] = [];
+        let form = Unspecified;
+    }
+    | @0 name:old_parameter ("," name:old_parameter)* where {
+        /// Only a function definition lists parameters without types.
+        require parameters_typed: defining;
+        require parameter_names_distinct: distinct([text(n) for n in name]);
+        let params = [Param(text(n), Hole, Object) for n in name];
+        let types: [Ty] = [];
+        let param_names = [text(n) for n in name];
+        let form = Unspecified;
+    };
+
+old_parameter = name:ident where { when not is_alias(name, aliases); };
+
+parameter_list[defining: bool, i: int] =
+      @10 p:parameter[defining] where {
+        /// `void` as a parameter stands alone, without a name or a qualifier.
+        require void_parameter_alone: is_void(p.param.ty) implies i == 0 and p.name == "" and p.plain;
+        let all = [p.param];
+        let names = [p.name];
+        let form = Prototype;
+    }
+    | @8 p:parameter[defining] "," rest:parameter_list[defining, i + 1] where {
+        require void_parameter_alone: not is_void(p.param.ty);
+        prefer i < 3;
+        let all = [p.param] ++ rest.all;
+        let names = [p.name] ++ rest.names;
+        let form = rest.form;
+    }
+    | @1 p:parameter[defining] "," "..." where {
+        require void_parameter_alone: not is_void(p.param.ty);
+        let all = [p.param];
+        let names = [p.name];
+        let form = Variadic;
+    };
+
+parameter[defining: bool] =
+      @1 s:specifiers[Parameter] d:abstract_declarator[s.ty, Parameter] where {
+        let name = "";
+        let plain = d.ty is Void and s.storage == "";
+        let param = Param("", decay(d.ty), Object);
+        prefer is_readable(d.ty, records);
+    }
+    | @6 s:specifiers[Parameter] d:declarator[s.ty, Parameter] where {
+        /// The parameters of a function have different names.
+        require parameter_names_distinct: d.name not in local(vars);
+        require alignment_on_object: "_Alignas" not in s.words;
+        let name = d.name;
+        let plain = false;
+        let param = Param(d.name, if d.ty is Qualified then d.ty else decay(d.ty), if s.storage == "register" then Register else Object);
+        prefer not defining implies is_readable(d.ty, records);
+        declare vars[d.name] = Named(param.ty, param.kind, NoLinkage);
+        declare aliases[d.name] = false if d.name in aliases;
+    };
+
+type_name = s:specifiers[TypeName] d:abstract_declarator[s.ty, TypeName] where { let ty = d.ty; };
+
+abstract_declarator[t: Ty, place: Place] = @2 where { let ty = t; } | derivation[t, place];
+
+derivation[t: Ty, place: Place] =
+      @12 p:pointer[t] d:abstract_declarator[p.ty, place] where {
+        prefer not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
+        let ty = d.ty;
+    }
+    | @2 s:suffix[t, place] where { let ty = s.ty; }
+    | @0 "(" d:derivation[Hole, Nested] ")" s:suffixes[t, Pointee] where {
+        require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
+        require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
+        let ty = fill(d.ty, s.ty);
+    };

@@ -1,0 +1,48 @@
+// Identifiers, punctuators, constants and string literals (C17 6.4).
+
+// Names that the implementation declares. They stand before `ident`, so that they win over it.
+token predefined = r"__(func|FUNCTION|PRETTY_FUNCTION|FILE|LINE|DATE|TIME|STDC|STDC_VERSION|STDC_HOSTED)__"
+    | r"__builtin_(va_start|va_end|va_copy|expect|bswap(16|32|64)|unreachable|trap|alloca)"
+    | r"__builtin_(isnan|isinf|isinf_sign|isfinite|isnormal|signbit|fpclassify)";
+token predefined_float = r"__builtin_(huge_val|inf|nan)[fl]?";
+token predefined_type = r"__builtin_va_list|_Float128|__float128|__int128_t|__uint128_t";
+
+token ident = @2 word | @3 word r"[0-9]" | @3 word "_" word | @2 word "_" word r"[0-9]{1,2}"
+    | @0 r"([A-Za-z_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})([A-Za-z0-9_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})*";
+
+word = "acc" | "area" | "base" | "bit" | "buf" | "cell" | "code" | "col" | "count" | "cur" | "data"
+    | "depth" | "dst" | "edge" | "end" | "entry" | "flag" | "hash" | "head" | "high" | "id" | "item"
+    | "key" | "kind" | "last" | "left" | "len" | "level" | "limit" | "line" | "link" | "list" | "low"
+    | "mark" | "mask" | "mode" | "next" | "node" | "page" | "pair" | "part" | "pos" | "prev" | "rank"
+    | "rate" | "right" | "root" | "row" | "scale" | "size" | "slot" | "span" | "src" | "state" | "step"
+    | "sum" | "tail" | "top" | "total" | "unit" | "val" | "width";
+
+token open_brace = "{" | @0 "<%";
+token close_brace = "}" | @0 "%>";
+token open_bracket = "[" | @0 "<:";
+token close_bracket = "]" | @0 ":>";
+
+token decimal = @600 r"[0-9]" | @300 r"[1-9][0-9]" | @40 r"[1-9][0-9]{2}" | @4 r"[1-9][0-9]{3,9}"
+    | @1 r"[1-9][0-9]{10,20}" | @0 r"[1-9][0-9]*";
+
+// Every integer constant that is not a plain `decimal`.
+token other_integer = @4 r"0x[0-9a-f]{1,2}" | r"0[0-7]{1,3}" | @4 r"[1-9][0-9]?(u|L|UL|LL)"
+    | @0 r"([1-9][0-9]*|0[0-7]*|0[xX][0-9A-Fa-f]+)([uU](l|L|ll|LL)?|(l|L|ll|LL)[uU]?)?";
+
+token floating = @6 r"[1-9]?[0-9]\.[0-9]{1,2}" | @2 r"[0-9]\.[0-9]f" | r"[1-9]\.[0-9]e-[1-9]"
+    | @0 r"(([0-9]*\.[0-9]+|[0-9]+\.)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+)[fFlL]?"
+    | @0 r"0[xX]([0-9A-Fa-f]*\.[0-9A-Fa-f]+|[0-9A-Fa-f]+\.?)[pP][+-]?[0-9]+[fFlL]?";
+
+// A preprocessing number that is no constant, such as `1foo` or `1.0e`.
+reject r"\.?[0-9]([0-9A-Za-z_.]|[eEpP][+-])*";
+
+token character = @8 r"'[a-zA-Z0-9 +*#]'" | @2 r"'\\[nt0]'"
+    | @0 r"[LuU]?'" (rb"[^'\\\n]" | escape)+ "'";
+
+token string = @8 "\"" word "\"" | @4 "\"" word " " word r#"(\\n)?""# | @1 "L\"" word "\"" | @1 "u\"" word "\""
+    | @0 r#"(u8|[LuU])?""# (rb#"[^"\\\n]"# | escape)* "\"";
+
+escape = r#"\\(['"?\\abfnrtv0-7]|x[0-9A-Fa-f]|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|\r?\n)"#;
+
+token include_line =
+    r"#[ \t]*include[ \t]*<(stdio|stdlib|string|stdarg|stddef|stdint|stdbool|limits|math|ctype|assert)\.h>";
