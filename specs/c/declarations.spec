@@ -69,7 +69,7 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     let inherits = name in vars and has_linkage(vars[name]);
     let linkage =
         if is_typedef then NoLinkage
-        else if storage == "static" and at_file_scope(place) then Internal
+        else if storage == "static" and (at_file_scope(place) or is_function) then Internal
         else if storage == "extern" or is_function then (if inherits then vars[name].linkage else External)
         else if at_file_scope(place) then External
         else NoLinkage;
