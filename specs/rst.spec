@@ -9,15 +9,17 @@ set size = 1200;
 names targets: () hoisted;
 names footnotes: () hoisted;
 names substitutions: () hoisted;
+names labels: ();
 // The level of each style of title, in order of first use, and under "level" that of the current section.
 names styles: int;
 names section: int;
 
-start = (@0 r"\n+" | "") block (gap block)* (@0 r"\n+" | "");
+start = (@0 r"\n+" | "") (block gap | @0 title)* (block | @0 block gap | @0 line* unended_line);
+unended_line = r"[A-Za-z][^\n]*";
 
 gap = @0 r"([ ]*\n)+" | "\n";
 
-block = @4 title | @8 paragraph | @2 bullet_list | @3 numbered_list | @5 definitions | literal_block | directive | comment
+block = @4 title | @8 paragraph | @2 bullet_list | @3 numbered_list | @6 explicit_block | literal_block
     | @0 indented;
 
 // Titles
@@ -29,7 +31,7 @@ title = t:heading where {
     require title_level_consistent: level <= current + 1;
     declare styles[t.style] = level;
     declare section["level"] = level;
-    declare targets[t.key] ;
+    declare targets[t.key];
 };
 
 heading =
@@ -49,7 +51,7 @@ heading =
         let key = lower(words);
     };
 
-title_text = @0 r"[^\n]*[\p{L}\p{N}][^\n]*" | r"[A-Z][a-z]{4,8}( [a-z]{2,8}){0,2}";
+title_text = @0 r"[ -/:-@\[-`{-~]*[^\n -/:-@\[-`{-~][^\n]*" | r"[A-Z][a-z]{4,8}( [a-z]{2,8}){0,2}";
 rule = @0 r#"={3,}|-{3,}|~{3,}|\^{3,}|\*{3,}|\+{3,}|"{3,}|'{3,}|`{3,}|_{3,}|\.{3,}|:{3,}|\x23{3,}"#
      | r"={4,30}|-{4,30}|~{4,30}|\^{4,30}";
 
@@ -84,15 +86,19 @@ number = @0 r"[0-9]+" | r"[1-9][0-9]?";
 literal_block = first_word "::\n\n" r"(    [a-z*`_|(][a-z =*`_|()]{0,20}[a-z)]\n){1,3}";
 
 // Block quotes, and the later paragraphs of list items and definitions, are not looked into.
-indented = r"([^ \n.][^\n]*\n)?( +[^ \n][^\n]*\n)+([^ \n.][^\n]*\n( +[^ \n][^\n]*\n)+)*" ;
+indented = r"([^ \n.][^\n]*\n)?([ \t]+[^ \t\n][^\n]*\n)+([^ \n.][^\n]*\n([ \t]+[^ \t\n][^\n]*\n)*)*";
 
 // Inline markup
 
 inline = @12 word | @5 markup | @0 r#"[(\["'<]+"# markup after? | @0 markup after;
 after = r#"[.,;:!?)\]"'>/\\\-][^ \n]*"#;
 
-// A word has no backquote, does not start like markup, and does not end like a reference.
-word = @0 r#"[(\["'<]*([^ \n`*|_(\["'<]([^ \n`]*[^ \n`_.,;:!?)])?)?[.,;:!?)]*"# | @0 r"[*|_]+" | r"[a-z]{2,8}";
+word = r"[a-z]{2,8}" | @0 other_word;
+// It does not start like markup, and does not end like a reference.
+other_word = r#"[(\["'<]*([^ \n`*|(\["'<][^ \n]*)?"# where {
+        when len(self) > 0 and not matches(self, r#"[(\["'<]*[A-Za-z0-9][A-Za-z0-9._+\-]*\]?_[.,;:!?)]*"#);
+    }
+    | r"[*|]+";
 
 markup = @3 emphasis | @1 inline_literal | @1 role | @1 link | @5 reference | @2 footnote_reference | @2 substitution_reference;
 
@@ -105,7 +111,7 @@ phrase = @0 r"[^ \n*]([^*\n]*(\n *[^ \n*][^*\n]*)?[^ \n*])?" | r"[a-z]{2,8}( [a-
 
 inline_literal = @0 r"``[^ \n]([^`\n]|`[^`\n]|\n *[^ \n`])*``" | r"``[a-z]{1,6}([*_(=][a-z)]{1,4})?``";
 role = @0 r"(:[A-Za-z:.\-]+:)?`[^ \n`]([^`\n]|\n *[^ \n`])*`" | r":(emphasis|strong|literal|sub|sup):`[a-z]{2,8}`";
-link = @0 r"`([^`<\n]|\n *[^ \n`<])*[ \n]*<[^`>]+>`__?" | r"`[a-z]{3,8} <https://example\.org/[a-z]{1,8}>`__";
+link = @0 r"`[^`<]*<[^`>]+>`__?|`[^`<]+`__" | r"`[a-z]{3,8} <https://example\.org/[a-z]{1,8}>`__";
 
 reference =
     @2 n:simple_name "_" where {
@@ -122,28 +128,28 @@ footnote_reference = "[" n:footnote_name "]_" where {
     require footnote_defined: lower(n) in footnotes;
 };
 
-substitution_reference = "|" n:simple_name "|" (@0 r"__?" | "") where {
+substitution_reference = "|" n:substitution_name "|" (@0 r"__?" | "") where {
     /// A substitution that is used is defined.
     require substitution_defined: lower(n) in substitutions;
 };
 
 simple_name = @0 r"[A-Za-z0-9]+([._+\-][A-Za-z0-9]+)*" | r"[a-z]{3,7}(-[a-z0-9]{1,4})?";
 phrase_name = @0 r"[^ \n`<]([^`<\n]*[^ \n`<])?" | r"[a-z]{3,9}( [a-z]{2,8}){0,2}";
+substitution_name = @0 r"[^ \n|]([^\n|]*[^ \n|])?" | r"[a-z]{3,7}( [a-z]{2,5})?";
 footnote_name = @0 r"#?[A-Za-z0-9]+([._\-][A-Za-z0-9]+)*" | r"[1-9][0-9]?" | r"#fn[a-z]{1,3}" | r"[a-z]{3,5}[0-9]{4}";
 
 // Explicit markup
 
-definitions = definition+;
-definition = @3 label | @2 footnote | @2 substitution;
+explicit_block = explicit+;
+explicit = @4 label | @3 footnote | @3 substitution | directive | comment;
 
-label = ".. _" n:label_name ":" (@0 r" +[^\n]*(\n +[^ \n][^\n]*)*" | @2 r" https://example\.org/[a-z]{8}" | "") "\n" where {
+label = ".. _" n:label_name ":" (@0 r"( [^\n]*)?(\n +[^ \n][^\n]*)*" | @2 r" https://example\.org/[a-z]{8}" | "") "\n" where {
     /// A label is defined only once.
     require label_unique: lower(n) not in local(labels);
     declare labels[lower(n)];
     declare targets[lower(n)];
 };
 label_name = @0 r"[^ \n:`_][^\n:`]*" | r"[a-z]{3,7}(-[a-z0-9]{1,4}| [a-z]{2,6})?";
-names labels: ();
 
 footnote = ".. [" n:footnote_name "]" space line continuation where {
     /// A footnote or a citation is defined only once.
@@ -151,7 +157,7 @@ footnote = ".. [" n:footnote_name "]" space line continuation where {
     declare footnotes[lower(n)];
 };
 
-substitution = ".. |" n:simple_name "|" replacement where {
+substitution = ".. |" n:substitution_name "|" replacement where {
     /// A substitution is defined only once.
     require substitution_unique: lower(n) not in local(substitutions);
     declare substitutions[lower(n)];
