@@ -1,13 +1,37 @@
+//! Generates test inputs from a grammar with named constraints: valid ones, ones that violate exactly
+//! one constraint, and ones on a boundary. Also scores any input against the same spec.
+//!
+//! ```
+//! use specgen::{Mode, Options, Spec, Stage};
+//!
+//! let spec = Spec::parse(r#"start = age:r"[0-9]{1,3}" where { require adult: int(age) > 18; };"#)?;
+//! for sample in spec.generator(Options::new(Mode::Violate).seed(7).count(10))?.samples() {
+//!     let sample = sample?;
+//!     assert_eq!(sample.violates.as_deref(), Some("adult"));
+//!     assert_eq!(spec.score(&sample.bytes)?.stage, Stage::Semantic);
+//! }
+//! # Ok::<(), specgen::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
 mod error;
 mod eval;
+mod generate;
 mod ir;
 mod parse;
+mod plan;
+mod random;
 mod score;
+mod smt;
 mod spec;
 mod syntax;
 mod tree;
 
 pub use error::{Diagnostics, Error};
+pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Status};
 pub use ir::{Limit, Limits};
 pub use score::{Boundary, Interestingness, Score, Scorer, Stage, Violation};
 pub use spec::{Loader, Spec};
+pub use syntax::printable;

@@ -4,14 +4,17 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Diagnostics, Error};
+use crate::generate::{Generator, Options};
+use crate::plan::{self, Plan};
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::score::{Score, Scorer};
 
 /// A checked spec. It is immutable, and can be shared between threads.
 pub struct Spec {
-    pub(crate) program: Program,
-    lookahead: OnceLock<Lookahead>,
+    pub(crate) program: Arc<Program>,
+    pub(crate) plan: Plan,
+    pub(crate) lookahead: OnceLock<Lookahead>,
     warnings: Diagnostics,
 }
 
@@ -60,6 +63,16 @@ impl Spec {
         self.program.settings.extension.as_deref()
     }
 
+    /// How each constraint is met by construction, in words.
+    pub fn explain(&self) -> String {
+        plan::explain(&self.plan)
+    }
+
+    /// Prepares to generate. In a mode with goals, this is where each is reached or found out of reach.
+    pub fn generator(&self, options: Options) -> Result<Generator<'_>, Error> {
+        Generator::new(self, options)
+    }
+
     /// Scores one input. A [`Scorer`] is quicker for many.
     pub fn score(&self, input: &[u8]) -> Result<Score, Error> {
         self.scorer().score(input)
@@ -67,11 +80,7 @@ impl Spec {
 
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer::new(&self.program, self.lookahead())
-    }
-
-    pub(crate) fn lookahead(&self) -> &Lookahead {
-        self.lookahead.get_or_init(|| Lookahead::new(&self.program))
+        Scorer::new(&self.program, &self.lookahead)
     }
 }
 
@@ -126,7 +135,8 @@ impl Loader {
         match stacker::maybe_grow(4 << 20, 32 << 20, || ir::compile(origin, &self.0)) {
             Ok((program, warnings)) => {
                 let sources = if warnings.is_empty() { Default::default() } else { program.sources.clone() };
-                Ok(Spec { program, lookahead: OnceLock::new(), warnings: Diagnostics::new(sources, warnings) })
+                let program = Arc::new(program);
+                Ok(Spec { plan: Plan::new(program.clone()), program, lookahead: OnceLock::new(), warnings: Diagnostics::new(sources, warnings) })
             }
             Err(Failure::Call(message)) => Err(Error::Usage(message)),
             Err(Failure::Located(sources, list)) => Err(Error::Spec(Diagnostics::new(sources, list))),

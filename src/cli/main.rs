@@ -1,16 +1,79 @@
-fn main() {
-    let a: Vec<String> = std::env::args().collect();
-    let at = a.iter().position(|x| x == "--spec");
-    let spec = specgen::Spec::load(&a[at.map_or(2, |i| i + 1)]).unwrap_or_else(|e| { eprintln!("{e}"); std::process::exit(2) });
-    eprint!("{}", spec.warnings().render(false));
-    let json = a.iter().any(|x| x == "jsonl");
-    let mut ok = true;
-    let mut scorer = spec.scorer();
-    for f in &a[2..at.unwrap_or(2)] {
-        let b = std::fs::read(f).unwrap();
-        let s = scorer.score(&b).unwrap_or_else(|e| { eprintln!("{f}: {e}"); std::process::exit(2) });
-        ok &= s.stage == specgen::Stage::Valid;
-        if json { let mut v = serde_json::to_value(&s).unwrap(); v["file"] = f.as_str().into(); println!("{v}") } else { print!("{}", s.render(f, &b, false)) }
+//! The `specgen` command. It uses only the library's public API.
+
+mod args;
+mod check;
+mod generate;
+mod output;
+mod score;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Generates valid, violating and boundary test inputs from a grammar with constraints, and scores any input.
+#[derive(Parser)]
+#[command(version, after_help = "\
+Examples:
+  specgen gen tinyc.spec --mode violate -n 20
+  specgen score input.c --spec c.spec
+
+SPEC is a path or the name of a built-in spec; `specgen list` shows those.
+Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs); 2 a wrong call, a wrong spec or an I/O error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Gen(generate::Gen),
+    Cover(generate::Cover),
+    Score(score::Score),
+    List(check::List),
+}
+
+/// Why a command could not give its answer.
+pub enum Failure {
+    Library(specgen::Error),
+    /// A wrong call or an I/O error.
+    Message(String),
+    /// Whoever read the output has stopped, which is no news to them.
+    ClosedPipe,
+}
+
+/// The answer: yes or no.
+pub type Outcome = Result<bool, Failure>;
+
+impl From<specgen::Error> for Failure {
+    fn from(error: specgen::Error) -> Failure {
+        Failure::Library(error)
     }
-    std::process::exit(!ok as i32)
+}
+
+impl Failure {
+    /// For `map_err`: an I/O error while doing `what`.
+    pub fn io(what: impl std::fmt::Display) -> impl FnOnce(std::io::Error) -> Failure {
+        move |error| if error.kind() == std::io::ErrorKind::BrokenPipe { Failure::ClosedPipe } else { Failure::Message(format!("cannot {what}: {error}")) }
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Check(command) => command.run(),
+        Command::Gen(command) => command.run(),
+        Command::Cover(command) => command.run(),
+        Command::Score(command) => command.run(),
+        Command::List(command) => command.run(),
+    };
+    let (message, status) = match outcome {
+        Ok(yes) => return ExitCode::from(u8::from(!yes)),
+        Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Library(specgen::Error::Spec(mistakes))) => (mistakes.render(terminal::color(&std::io::stderr())), 2),
+        Err(Failure::Library(specgen::Error::Usage(message)) | Failure::Message(message)) => (format!("error: {}", specgen::printable(message.as_bytes())), 2),
+        Err(Failure::Library(error)) => (format!("error: {error}"), 1),
+    };
+    terminal::say(message.trim_end());
+    ExitCode::from(status)
 }

@@ -35,6 +35,8 @@ pub struct Machine<'p> {
     pub first_env: u32,
     fuel: u64,
     depth: u32,
+    /// The function being evaluated is recursive.
+    recursing: bool,
     memo: FxHashMap<(u32, Reader, [Value; MEMO_ARGS]), Value>,
     /// These two hold for one statement, by the address of the expression.
     cached: FxHashMap<usize, Value>,
@@ -108,6 +110,7 @@ impl<'p> Machine<'p> {
             steps: 0,
             fuel: 0,
             depth: 0,
+            recursing: false,
             memo: FxHashMap::default(),
             cached: FxHashMap::default(),
             indices: FxHashMap::default(),
@@ -194,7 +197,7 @@ impl<'p> Machine<'p> {
             (Op::Implies, [a, b]) => match self.eval(a, frame) {
                 Value::Bool(false) => Value::TRUE,
                 Value::Bool(true) => self.eval(b, frame),
-                undefined => undecided(true, undefined, self.eval(b, frame)),
+                undefined => self.despite(true, undefined, b, frame),
             },
             (Op::If, [condition, a, b]) => match self.eval(condition, frame) {
                 Value::Bool(taken) => self.eval(if taken { a } else { b }, frame),
@@ -324,15 +327,22 @@ impl<'p> Machine<'p> {
             Value::Bool(found) if found != decisive => self.eval(b, frame),
             decided @ Value::Bool(_) => {
                 // The other operand's comparisons are exercised all the same, unless it could run away.
-                if self.trace.is_some() && self.depth == 0 && self.limit.is_none() {
+                if self.trace.is_some() && !self.recursing && self.limit.is_none() {
                     self.eval(b, frame);
                     self.limit = None;
                     self.fuel = self.program.limits.fuel;
                 }
                 decided
             }
-            undefined => undecided(decisive, undefined, self.eval(b, frame)),
+            undefined => self.despite(decisive, undefined, b, frame),
         }
+    }
+
+    /// A connective whose left operand is undefined. That operand may have been what ends a
+    /// recursion, so inside one the right operand does not recurse further.
+    fn despite(&mut self, decisive: bool, undefined: Value, b: &Expr, frame: Frame<'p>) -> Value {
+        let recurses = |part: &Expr| matches!(part, Expr::Op(Op::Call(id), _) if self.program.functions[*id as usize].recursive);
+        if self.recursing && b.contains(&recurses) { undefined } else { undecided(decisive, undefined, self.eval(b, frame)) }
     }
 
     #[inline]
@@ -424,7 +434,9 @@ impl<'p> Machine<'p> {
         self.fuel -= 1;
         self.depth += u32::from(function.recursive);
         self.locals.extend_from_slice(&values);
+        let outer = std::mem::replace(&mut self.recursing, function.recursive);
         let result = deeper(|| self.eval(&function.body, frame));
+        self.recursing = outer;
         self.locals.truncate(self.locals.len() - values.len());
         self.depth -= u32::from(function.recursive);
         if let Some(key) = key.filter(|_| self.limit.is_none()) {

@@ -16,6 +16,21 @@ impl Program {
         graph
     }
 
+    /// Whether an element's parent, or for a body its rule, ever generates it.
+    pub fn is_drawn(&self, id: ElemId) -> bool {
+        let (element, alt) = (self.element(id), self.alt(self.element(id).alt));
+        match self.elements.get(element.parent as usize).map(|parent| &parent.kind) {
+            None => alt.weight != Some(0) || self.rule(alt.rule).alts.iter().all(|&other| self.alt(other).weight == Some(0)),
+            Some(Kind::Choice(branches)) => !branches.contains(&(0, id)) || branches.iter().all(|branch| branch.0 == 0),
+            Some(kind) => !matches!(kind, Kind::Repeat { max: 0, .. }),
+        }
+    }
+
+    /// Whether what has weight leads from the root to an element.
+    pub fn is_generated(&self, id: ElemId) -> bool {
+        self.element(id).generated
+    }
+
     /// Whether an element makes exactly one node.
     pub fn is_single(&self, id: ElemId) -> bool {
         match &self.element(id).kind {
@@ -86,6 +101,21 @@ pub fn components(graph: &[Vec<u32>]) -> Vec<(Vec<u32>, bool)> {
 
 /// Fills in sizes, recursion and reachability.
 pub fn measure(program: &mut Program) {
+    measure_all(program, true);
+    program.rules.iter_mut().for_each(|rule| rule.drawn = rule.size);
+    program.elements.iter_mut().for_each(|element| element.drawn = element.size);
+    measure_all(program, false);
+    let mut stack = vec![program.alt(program.root_alt()).body];
+    while let Some(id) = stack.pop() {
+        if program.is_drawn(id) && !std::mem::replace(&mut program.elements[id as usize].generated, true) {
+            let kind = &program.element(id).kind;
+            stack.extend(kind.rule().into_iter().flat_map(|rule| &program.rule(rule).alts).map(|&alt| program.alt(alt).body).chain(kind.children()));
+        }
+    }
+}
+
+/// `drawn` leaves out what is never generated.
+fn measure_all(program: &mut Program, drawn: bool) {
     let graph = program.call_graph();
     let reachable = reach(&graph, [program.root]);
     for (rule, reachable) in program.rules.iter_mut().zip(reachable) {
@@ -95,8 +125,9 @@ pub fn measure(program: &mut Program) {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &id in &members {
-                let bodies: Vec<ElemId> = program.rule(id).alts.iter().map(|&alt| program.alt(alt).body).collect();
-                let mut size = either(bodies.into_iter().map(|body| measure_element(program, body)));
+                let alts = program.rule(id).alts.iter().map(|&alt| program.alt(alt));
+                let bodies: Vec<(u32, ElemId)> = alts.map(|alt| (alt.weight.unwrap_or(1), alt.body)).collect();
+                let mut size = measure_choice(program, &bodies, drawn);
                 size.height = size.height.saturating_add(1);
                 if cyclic {
                     (size.max, size.branches) = (UNBOUNDED, true);
@@ -109,22 +140,27 @@ pub fn measure(program: &mut Program) {
     }
 }
 
-fn either(sizes: impl Iterator<Item = Size>) -> Size {
-    sizes.fold(IMPOSSIBLE, |a, b| {
+fn measure_choice(program: &mut Program, branches: &[(u32, ElemId)], drawn: bool) -> Size {
+    let all = !drawn || branches.iter().all(|branch| branch.0 == 0);
+    let sizes = branches.iter().map(|&(weight, id)| (weight, measure_element(program, id, drawn)));
+    sizes.filter(|branch| all || branch.0 > 0).map(|branch| branch.1).fold(IMPOSSIBLE, |a, b| {
         let (min, height) = (a.min, a.height).min((b.min, b.height));
         Size { min, height, max: a.max.max(b.max), branches: a.branches || b.branches }
     })
 }
 
-fn measure_element(program: &mut Program, id: ElemId) -> Size {
-    let inner: Vec<Size> = program.element(id).kind.children().into_iter().map(|child| measure_element(program, child)).collect();
+fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
+    let inner: Vec<Size> = match &program.element(id).kind {
+        Kind::Choice(branches) => vec![measure_choice(program, &branches.clone(), drawn)],
+        kind => kind.children().into_iter().map(|child| measure_element(program, child, drawn)).collect(),
+    };
     let size = match program.element(id).kind {
         Kind::Terminal(terminal) => {
             let (min, max) = program.terminal(terminal).pattern.lengths();
             Size { min, max, ..Size::default() }
         }
         Kind::Call(rule, _) => program.rule(rule).size,
-        Kind::Choice(_) | Kind::Group(_) => either(inner.into_iter()),
+        Kind::Choice(_) | Kind::Group(_) => inner[0],
         Kind::Layout(_) => Size::default(),
         Kind::Repeat { min: 0, max, .. } => Size { max: inner[0].max.saturating_mul(max), branches: max > 8 || inner[0].branches, ..Size::default() },
         Kind::Counted { .. } => Size { max: UNBOUNDED, branches: true, ..Size::default() },

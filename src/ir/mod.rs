@@ -72,6 +72,8 @@ pub struct Program {
     pub symbols: Vec<String>,
     /// The integer comparisons, by the place that [`Op::Compare`] carries.
     pub comparisons: Vec<Span>,
+    /// The names of attributes that are integers.
+    pub int_attributes: Vec<Symbol>,
     /// What each entry of an environment holds.
     pub env: Vec<EnvEntry>,
     /// The constants. Every evaluator starts from a copy.
@@ -95,6 +97,8 @@ pub struct Rule {
     /// The labels and attributes that expressions read from outside.
     pub exports: Vec<Symbol>,
     pub size: Size,
+    /// The size without what has weight 0.
+    pub drawn: Size,
     /// No expression can tell what its nodes hold, beyond their text.
     pub inert: bool,
     pub recursive: bool,
@@ -206,6 +210,9 @@ pub struct Element {
     /// Nothing inside it needs a node.
     pub inert: bool,
     pub size: Size,
+    /// The size without what has weight 0.
+    pub drawn: Size,
+    generated: bool,
     pub steer: Option<Steer>,
     language: OnceLock<Option<Dfa>>,
 }
@@ -271,6 +278,7 @@ pub struct Variant {
 pub struct Settings {
     pub extension: Option<String>,
     pub size: Option<u64>,
+    pub max_repeat: Option<u64>,
     pub spaced: bool,
     pub no_space_before: Vec<Vec<u8>>,
     pub no_space_after: Vec<Vec<u8>>,
@@ -313,6 +321,11 @@ impl Program {
             Kind::Seq(items) => items,
             _ => unreachable!("lowering makes every body a sequence"),
         }
+    }
+
+    /// The count that stands in for the maximum of an unbounded repetition, unless told otherwise.
+    pub fn max_repeat(&self) -> u64 {
+        self.settings.max_repeat.unwrap_or(1000)
     }
 
     pub fn has_hoisted_names(&self) -> bool {

@@ -113,6 +113,19 @@ impl Pattern {
         }
     }
 
+    /// The pattern without its branches of weight 0.
+    pub fn drawn(&self) -> Pattern {
+        match self {
+            Pattern::Seq(items) => Pattern::Seq(items.iter().map(Pattern::drawn).collect()),
+            Pattern::Choice(branches) => {
+                let kept = branches.iter().filter(|branch| branch.0 > 0 || branches.iter().all(|other| other.0 == 0));
+                Pattern::Choice(kept.map(|branch| (branch.0, branch.1.drawn())).collect())
+            }
+            Pattern::Repeat { item, min, max } => item.drawn().repeated(*min, *max),
+            leaf => leaf.clone(),
+        }
+    }
+
     pub fn literal(&self) -> Option<&[u8]> {
         if let Pattern::Literal(bytes) = self { Some(bytes) } else { None }
     }

@@ -36,6 +36,8 @@ pub struct Parsed {
     pub fulfilled: u32,
     /// No other derivation is better.
     pub exact: bool,
+    /// The search ran out before it had ruled out a valid derivation.
+    pub may_be_valid: bool,
     /// No derivation gets past this position.
     pub furthest: u32,
 }
@@ -140,6 +142,7 @@ struct Parser<'a, 'p> {
     context_free: bool,
     best: Option<(u32, u32, AltId, NodeId)>,
     inexact: bool,
+    may_be_valid: bool,
     furthest: u32,
 }
 
@@ -165,10 +168,10 @@ pub fn parse(machine: &mut Machine<'_>, lookahead: &Lookahead, chart: &mut Chart
     chart.clear((fragment.to - fragment.from) as usize, program.rules.len());
     let first_node = machine.tree.nodes.len() as NodeId;
     let (furthest, best) = (fragment.from, None);
-    let mut parser = Parser { program, machine, lookahead, chart, fragment, first_node, level: 0, steps: 0, hasty: false, context_free: false, best, inexact: false, furthest };
+    let mut parser = Parser { program, machine, lookahead, chart, fragment, first_node, level: 0, steps: 0, hasty: false, context_free: false, best, inexact: false, may_be_valid: false, furthest };
     parser.search()?;
     let (violated, fulfilled) = parser.best.map_or((0, 0), |best| (best.0, best.1));
-    Ok(Parsed { root: parser.best.map(|best| best.3), violated, fulfilled, exact: violated == 0 || !parser.inexact, furthest: parser.furthest })
+    Ok(Parsed { root: parser.best.map(|best| best.3), violated, fulfilled, exact: violated == 0 || !parser.inexact, may_be_valid: parser.may_be_valid, furthest: parser.furthest })
 }
 
 impl Parser<'_, '_> {
@@ -195,6 +198,7 @@ impl Parser<'_, '_> {
                 continue;
             }
             self.inexact = true;
+            self.may_be_valid |= self.level == 0;
             if self.best.is_some() {
                 break;
             } else if self.hasty || full {

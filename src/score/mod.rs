@@ -1,8 +1,11 @@
 //! How correct an input is, and how close to a boundary.
 
 mod interest;
+mod paths;
 mod render;
 mod violation;
+
+use std::sync::OnceLock;
 
 use serde::Serialize;
 
@@ -10,6 +13,7 @@ use crate::error::Error;
 use crate::eval::Machine;
 use crate::ir::{Limit, NONE, Program};
 use crate::parse::{self, Chart, Fragment, Lookahead, Parsed};
+pub use paths::{paths_in, paths_of};
 pub use interest::{Boundary, Interestingness, repetition_goals};
 pub use violation::Violation;
 
@@ -62,15 +66,13 @@ pub struct Score {
 /// Scores inputs, reusing its memory from one to the next.
 pub struct Scorer<'s> {
     pub(crate) machine: Machine<'s>,
-    lookahead: &'s Lookahead,
+    /// Made on first use: a run that never parses need not pay for it.
+    lookahead: &'s OnceLock<Lookahead>,
     chart: Chart,
     max_repeat: u64,
     /// Made on first use.
     credits: Option<interest::Credits>,
 }
-
-/// The count that stands in for the maximum of an unbounded repetition, unless told otherwise.
-pub const DEFAULT_MAX_REPEAT: u64 = 1000;
 
 impl Stage {
     /// The name that JSON output uses.
@@ -80,8 +82,8 @@ impl Stage {
 }
 
 impl<'s> Scorer<'s> {
-    pub(crate) fn new(program: &'s Program, lookahead: &'s Lookahead) -> Scorer<'s> {
-        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: DEFAULT_MAX_REPEAT, credits: None }
+    pub(crate) fn new(program: &'s Program, lookahead: &'s OnceLock<Lookahead>) -> Scorer<'s> {
+        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: program.max_repeat(), credits: None }
     }
 
     /// Sets the count that stands in for the maximum of an unbounded repetition.
@@ -122,10 +124,11 @@ impl<'s> Scorer<'s> {
         }
         parse::load(&mut self.machine, input);
         if let Some(furthest) = self.strays().next() {
-            return Ok((Stage::Lexical, Parsed { root: None, violated: 0, fulfilled: 0, exact: true, furthest }));
+            return Ok((Stage::Lexical, Parsed { root: None, violated: 0, fulfilled: 0, exact: true, may_be_valid: false, furthest }));
         }
         let fragment = Fragment::whole(&self.machine, detailed);
-        let parsed = parse::parse(&mut self.machine, self.lookahead, &mut self.chart, fragment)?;
+        let lookahead = self.lookahead();
+        let parsed = parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment)?;
         let stage = match parsed.root {
             None => Stage::Syntax,
             Some(_) if parsed.violated > 0 => Stage::Semantic,
@@ -134,12 +137,16 @@ impl<'s> Scorer<'s> {
         Ok((stage, parsed))
     }
 
+    fn lookahead(&self) -> &'s Lookahead {
+        self.lookahead.get_or_init(|| Lookahead::new(self.machine.program))
+    }
+
     /// The positions of the symbols that no terminal can match.
     fn strays(&self) -> impl Iterator<Item = u32> + use<'_, 's> {
-        let tree = &self.machine.tree;
+        let (tree, lookahead) = (&self.machine.tree, self.lookahead());
         let bytes = if self.machine.program.lexer.is_some() { &[] } else { &tree.bytes[..] };
         let tokens = (0..).zip(&tree.tokens).filter(|(_, token)| token.kind == NONE).map(|found| found.0);
-        tokens.chain((0..).zip(bytes).filter(|(_, byte)| !self.lookahead.knows(**byte)).map(|found| found.0))
+        tokens.chain((0..).zip(bytes).filter(move |(_, byte)| !lookahead.knows(**byte)).map(|found| found.0))
     }
 
     fn score_tree(&mut self, root: u32, score: &mut Score) -> Result<(), Limit> {

@@ -49,7 +49,8 @@ impl Diagnostic {
         let ends_line = end > start && bytes[end - 1] == b'\n';
         let tail = bytes[end..].iter().take(CONTEXT).take_while(|&&byte| byte != b'\n' && !ends_line).count();
 
-        let mut text = if from > line_start { "...".to_owned() } else { String::new() };
+        let line = memchr::memchr_iter(b'\n', &bytes[..start]).count();
+        let mut text = "\n".repeat(line) + if from > line_start { "..." } else { "" };
         text += &printable(&bytes[from..start]);
         let mark = text.len();
         text += &printable(&bytes[start..end]);
@@ -60,9 +61,8 @@ impl Diagnostic {
         text += &printable(&bytes[end..end + tail]);
         let marked = marked.start..(marked.end..=text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
 
-        let line = bytes[..start].iter().filter(|&&byte| byte == b'\n').count();
         let name = printable(name.as_bytes()).replace('\n', "\\n");
-        let shown_column = text[..mark].chars().count() + 1;
+        let shown_column = text[line..mark].chars().count() + 1;
         let column = String::from_utf8_lossy(&bytes[line_start..start]).chars().count() + 1;
         let (kind, tint) = if self.warning { (ReportKind::Warning, Color::Yellow) } else { (ReportKind::Error, Color::Red) };
         let span = (name.as_str(), marked);
@@ -74,7 +74,7 @@ impl Diagnostic {
         report.with_notes(self.notes.iter().map(|note| printable(note.as_bytes())));
         report.with_helps(self.help.iter().map(|help| printable(help.as_bytes())));
         let mut out = Vec::new();
-        let source = ariadne::Source::from(text).with_display_line_offset(line);
+        let source = ariadne::Source::from(text);
         report.finish().write((name.as_str(), source), &mut out).expect("writing to memory");
         // The window may start late and holds escapes, so the renderer's column is not the file's.
         let place = |column| format!("{name}:{}:{column}", line + 1);
@@ -82,7 +82,7 @@ impl Diagnostic {
     }
 }
 
-/// `bytes` as text that is safe to show: all but printable characters, tabs and newlines are escaped.
+/// `bytes` as text that is safe for a terminal: all but printable characters, tabs and newlines are escaped.
 pub fn printable(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {

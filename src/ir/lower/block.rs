@@ -43,6 +43,8 @@ impl<'a> Lowerer<'a> {
             }
             let expr = self.expect(value, &self.blocks[id as usize].lets[index].1.clone(), &mut scope(index));
             let (stage, expr) = self.staged(id, &expr, 0);
+            let is_int = self.blocks[id as usize].lets[index].1 == Type::Int && !self.program.int_attributes.contains(&symbol);
+            self.program.int_attributes.extend(is_int.then_some(symbol));
             let alt = &mut self.program.alts[id as usize];
             alt.members.push((symbol, Expr::Let(index as u16)));
             alt.lets.push(Let { name: symbol, expr, stage });

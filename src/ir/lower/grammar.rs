@@ -127,6 +127,8 @@ impl<'a> Lowerer<'a> {
             itemised: false,
             inert: false,
             size: Size::default(),
+            drawn: Size::default(),
+            generated: false,
             steer: None,
             language: OnceLock::new(),
         });

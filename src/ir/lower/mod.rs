@@ -229,7 +229,10 @@ impl<'a> Lowerer<'a> {
             for &id in &members {
                 let rule = self.program.rule(id);
                 let excused = graph[id as usize].iter().any(|other| !members.contains(other) && endless(self.program.rule(*other)));
-                if endless(rule) && !excused {
+                if !endless(rule) && rule.drawn.min == UNBOUNDED && rule.recursive && rule.reachable {
+                    let message = format!("the rule `{}` derives nothing finite, but by way of what has weight 0", rule.name);
+                    self.problems.push(Diagnostic::error(rule.span, message));
+                } else if endless(rule) && !excused {
                     let help = rule.recursive.then(|| "give it an alternative that does not lead back to it".to_owned());
                     self.problems.push(Diagnostic::error(rule.span, format!("the rule `{}` derives nothing finite", rule.name)).with_help(help));
                 }

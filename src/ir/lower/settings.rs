@@ -3,7 +3,8 @@
 use super::*;
 use crate::syntax::ast::{ExprKind, Literal};
 
-const SETTINGS: [(&str, &str); 6] = [
+const SETTINGS: [(&str, &str); 7] = [
+    ("max_repeat", "a count"),
     ("extension", "letters and digits in quotes, such as \"xml\""),
     ("size", "a number of bytes"),
     ("spaced", "`true` or `false`"),
@@ -36,6 +37,7 @@ impl Lowerer<'_> {
                 settings.extension = String::from_utf8(extension).ok();
             }
             ("size", ExprKind::Literal(Literal::Int(size))) => settings.size = Some(size.try_into().ok()?),
+            ("max_repeat", ExprKind::Literal(Literal::Int(count))) => settings.max_repeat = Some(u32::try_from(count).ok()?.into()),
             ("spaced", ExprKind::Literal(Literal::Bool(spaced))) => settings.spaced = *spaced,
             ("no_space_before", ExprKind::List(items)) => settings.no_space_before = items.iter().map(text).collect::<Option<_>>()?,
             ("no_space_after", ExprKind::List(items)) => settings.no_space_after = items.iter().map(text).collect::<Option<_>>()?,

@@ -1,0 +1,174 @@
+//! `specgen gen` and `specgen cover`.
+
+use std::hash::{BuildHasher, RandomState};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use specgen::{Criterion, GoalReport, Level, Mode, Options, Side, Status};
+
+use crate::args::{self, SpecFlags, one_of};
+use crate::output::{self, OutputFlags};
+use crate::{Failure, Outcome, terminal};
+
+/// Generate inputs
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  specgen gen xml.spec -n 1000 --size 4k -o corpus
+  specgen gen c.spec --mode violate --only declared
+  specgen gen csv.spec --mode boundary --side both --format jsonl")]
+pub struct Gen {
+    /// The kind of input
+    #[arg(long, default_value = "valid", value_parser = one_of(&[("valid", Mode::Valid), ("violate", Mode::Violate), ("boundary", Mode::Boundary)]))]
+    mode: Mode,
+    /// How many inputs [default: one, or one for each goal]
+    #[arg(short = 'n', long, value_name = "N")]
+    count: Option<u64>,
+    /// What violate mode breaks [default: constraint]
+    #[arg(long, value_parser = one_of(&[("constraint", Level::Constraint), ("syntax", Level::Syntax), ("lexical", Level::Lexical)]))]
+    level: Option<Level>,
+    /// How far boundary mode takes repetitions and recursions that have no bound [default: 1000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..u64::from(u32::MAX)))]
+    max_repeat: Option<u64>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Generate a small suite that covers a criterion
+#[derive(Args)]
+#[command(after_help = "Examples:\n  specgen cover date.spec --criterion mcdc --report goals.json\n  specgen cover json.spec --criterion k-path --k 3 -o suite")]
+pub struct Cover {
+    /// What to cover
+    #[arg(long, value_parser = one_of(&[
+        ("decision", Criterion::Decision), ("condition", Criterion::Condition), ("multi-condition", Criterion::MultiCondition),
+        ("mcdc", Criterion::Mcdc), ("limit", Criterion::Limit), ("mutation", Criterion::Mutation), ("k-path", Criterion::KPath),
+    ]))]
+    criterion: Criterion,
+    /// The length of a k-path
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
+    k: u8,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// A spec file, or the name of a built-in spec
+    spec: PathBuf,
+    /// The seed [default: a random one, which is printed]
+    #[arg(long, value_name = "S")]
+    seed: Option<u64>,
+    /// The mean size to aim for
+    #[arg(long, value_name = "BYTES", value_parser = args::bytes)]
+    size: Option<u64>,
+    /// Leave out repeated inputs
+    #[arg(long)]
+    unique: bool,
+    /// Keep only the goals of this constraint
+    #[arg(long, value_name = "CONSTRAINT")]
+    only: Vec<String>,
+    /// The side of each edge [default: inside for boundary mode, both for cover]
+    #[arg(long, value_parser = one_of(&[("inside", Side::Inside), ("outside", Side::Outside), ("both", Side::Both)]))]
+    side: Option<Side>,
+    /// The number of threads, which does not change the output [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Give only the I-th of every N inputs, counting from 0
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(u64, u64)>,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    flags: SpecFlags,
+}
+
+fn shard(text: &str) -> Result<(u64, u64), String> {
+    let parsed = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    parsed.filter(|(index, count)| index < count).ok_or_else(|| "expected I/N with I below N, such as 0/4".to_owned())
+}
+
+impl Gen {
+    pub fn run(self) -> Outcome {
+        let misplaced = [
+            ("--level", "--mode violate", self.level.is_some() && self.mode != Mode::Violate),
+            ("--side", "--mode boundary", self.common.side.is_some() && self.mode != Mode::Boundary),
+            ("--only", "--mode violate or boundary", !self.common.only.is_empty() && self.mode == Mode::Valid),
+            ("--only", "--level constraint", !self.common.only.is_empty() && self.level.is_some_and(|level| level != Level::Constraint)),
+        ];
+        if let Some((flag, needs, _)) = misplaced.iter().find(|check| check.2) {
+            return Err(Failure::Message(format!("{flag} needs {needs}")));
+        }
+        let mut options = Options::new(self.mode);
+        (options.count, options.level, options.max_repeat) = (self.count, self.level.unwrap_or_default(), self.max_repeat);
+        self.common.run(options)
+    }
+}
+
+impl Cover {
+    pub fn run(self) -> Outcome {
+        let mut options = Options::new(Mode::Cover);
+        (options.criterion, options.k) = (self.criterion, self.k.into());
+        self.common.run(options)
+    }
+}
+
+impl Common {
+    fn run(self, mut options: Options) -> Outcome {
+        let spec = self.flags.load(&self.spec)?;
+        // Below 2^53, so that every JSON reader gets it right.
+        options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 11);
+        (options.size, options.unique, options.only, options.side) = (self.size, self.unique, self.only, self.side);
+        (options.jobs, options.shard) = (args::jobs(self.jobs), self.shard.unwrap_or((0, 1)));
+        if self.seed.is_none() {
+            terminal::say(format!("seed {}", options.seed));
+        }
+        let (mode, seed) = (options.mode, options.seed);
+        let mut sink = self.output.open(mode, seed, spec.extension())?;
+        let spinner = (mode != Mode::Valid).then(|| terminal::spinner("pursuing goals"));
+        let generator = spec.generator(options)?;
+        drop(spinner);
+
+        let bar = terminal::progress(generator.expected(), sink.is_stdout());
+        let (mut given, mut failure) = (0, None);
+        let ended = generator.for_each(|sample| {
+            failure = sink.write(&sample).err();
+            given += 1;
+            if generator.expected() < 100_000 || given % 256 == 0 {
+                bar.set_position(given);
+            }
+            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        drop(bar);
+        failure.map_or_else(|| sink.finish(), Err)?;
+        if let Some(path) = &self.output.report {
+            write_report(path, seed, generator.goals())?;
+        }
+        if mode != Mode::Valid {
+            summarise(generator.goals());
+        }
+        ended?;
+        if given < generator.expected() {
+            let why = if given == 0 { "no goal was reached" } else { "no more different ones were found" };
+            terminal::say(format!("only {given} of {} inputs: {why}", generator.expected()));
+        }
+        Ok(given == generator.expected() && (mode == Mode::Valid || generator.goals().iter().any(|goal| goal.status == Status::Reached)))
+    }
+}
+
+fn write_report(path: &Path, seed: u64, goals: &[GoalReport]) -> Result<(), Failure> {
+    let mut report = output::provenance(seed);
+    report["goals"] = serde_json::json!(goals);
+    std::fs::write(path, format!("{report:#}\n")).map_err(Failure::io(format!("write {}", path.display())))
+}
+
+fn summarise(goals: &[GoalReport]) {
+    const MOST_LISTED: usize = 5;
+    let with = |status| goals.iter().filter(move |goal| goal.status == status);
+    for (status, word) in [(Status::Infeasible, "infeasible"), (Status::Unknown, "unknown")] {
+        with(status).take(MOST_LISTED).for_each(|goal| terminal::say(format!("{word}: {}; {}", goal.goal, goal.reason.as_deref().unwrap_or_default())));
+    }
+    let [reached, infeasible, unknown] = [Status::Reached, Status::Infeasible, Status::Unknown].map(|status| with(status).count());
+    let more = if infeasible.max(unknown) > MOST_LISTED { " (--report lists them all)" } else { "" };
+    terminal::say(format!("{} goals: {reached} reached, {infeasible} infeasible, {unknown} unknown{more}", goals.len()));
+}

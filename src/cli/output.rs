@@ -1,0 +1,174 @@
+//! Where generated inputs go: standard output, raw or as JSON lines, or a folder with a manifest.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use clap::Args;
+use serde::Serialize;
+use specgen::{Mode, Sample, Stage};
+
+use crate::Failure;
+use crate::args::one_of;
+
+/// The version of the manifest's and the report's formats.
+const FORMAT_VERSION: u32 = 1;
+const MANIFEST: &str = "manifest.jsonl";
+const RUN_FILE: &str = "run.json";
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// Write a file for each input into this folder, with a manifest
+    #[arg(short = 'o', long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Use a folder that is not empty, replacing the files of an earlier run and no others
+    #[arg(long, requires = "output")]
+    force: bool,
+    /// How to print inputs
+    #[arg(long = "format", value_name = "FORMAT", default_value = "raw", value_parser = one_of(&[("raw", false), ("jsonl", true)]), action = clap::ArgAction::Set)]
+    jsonl: bool,
+    /// What stands between raw inputs; \n, \r, \t and \0 are understood
+    #[arg(long, value_name = "TEXT", default_value = "\\n", allow_hyphen_values = true)]
+    separator: String,
+    /// Write what became of each goal to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+pub struct Sink {
+    mode: Mode,
+    target: Target,
+    first: bool,
+}
+
+enum Target {
+    Raw(BufWriter<StdoutLock<'static>>, Vec<u8>),
+    Terminal(StdoutLock<'static>),
+    Jsonl(BufWriter<StdoutLock<'static>>),
+    /// The manifest is made with the first input, so a run that fails early leaves an earlier one whole.
+    Folder { path: PathBuf, extension: String, seed: u64, manifest: Option<File> },
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    index: u64,
+    mode: Mode,
+    #[serde(flatten)]
+    content: Content<'a>,
+    stage: Stage,
+    violates: Option<&'a str>,
+    goal: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Content<'a> {
+    Text(&'a str),
+    Base64(String),
+    File(&'a str),
+}
+
+/// What it takes to make a run's output again.
+pub fn provenance(seed: u64) -> serde_json::Value {
+    let arguments: Vec<String> = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
+    serde_json::json!({"version": FORMAT_VERSION, "specgen": env!("CARGO_PKG_VERSION"), "seed": seed, "arguments": arguments})
+}
+
+impl OutputFlags {
+    pub fn open(&self, mode: Mode, seed: u64, extension: Option<&str>) -> Result<Sink, Failure> {
+        if let Some(folder) = self.report.as_deref().and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir() && Some(*folder) != self.output.as_deref()) {
+            return Err(Failure::Message(format!("cannot write the report: there is no folder {}", folder.display())));
+        }
+        let buffered = || BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        let target = match &self.output {
+            Some(path) => {
+                fs::create_dir_all(path).map_err(Failure::io(format!("make the folder {}", path.display())))?;
+                if !self.force && fs::read_dir(path).map_err(Failure::io(format!("read {}", path.display())))?.next().is_some() {
+                    return Err(Failure::Message(format!("{} is not empty; choose another folder, or pass --force", path.display())));
+                }
+                Target::Folder { path: path.clone(), extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(), seed, manifest: None }
+            }
+            None if self.jsonl => Target::Jsonl(buffered()),
+            None if io::stdout().is_terminal() => Target::Terminal(io::stdout().lock()),
+            None => Target::Raw(buffered(), [("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t"), ("\\0", "\0")].iter().fold(self.separator.clone(), |text, escape| text.replace(escape.0, escape.1)).into_bytes()),
+        };
+        Ok(Sink { mode, target, first: true })
+    }
+}
+
+impl Sink {
+    pub fn is_stdout(&self) -> bool {
+        !matches!(self.target, Target::Folder { .. })
+    }
+
+    pub fn write(&mut self, sample: &Sample) -> Result<(), Failure> {
+        let (mode, first) = (self.mode, std::mem::replace(&mut self.first, false));
+        let record = |content| Record { index: sample.index, mode, content, stage: sample.stage, violates: sample.violates.as_deref(), goal: sample.goal.as_deref(), version: None, seed: None };
+        let written = match &mut self.target {
+            Target::Raw(out, separator) => out.write_all(if first { &[] } else { separator }).and_then(|()| out.write_all(&sample.bytes)),
+            Target::Terminal(out) => out.write_all(for_terminal(sample).as_bytes()),
+            Target::Jsonl(out) => {
+                let content = std::str::from_utf8(&sample.bytes).map_or_else(|_| Content::Base64(base64::engine::general_purpose::STANDARD.encode(&sample.bytes)), Content::Text);
+                serde_json::to_writer(&mut *out, &record(content)).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
+            }
+            Target::Folder { path, extension, seed, manifest } => {
+                let manifest = match manifest {
+                    Some(manifest) => manifest,
+                    None => manifest.insert(start_run(path, *seed)?),
+                };
+                let name = format!("{:06}{extension}", sample.index);
+                let line = serde_json::json!(Record { version: Some(FORMAT_VERSION), seed: Some(*seed), ..record(Content::File(&name)) });
+                // The file is whole before the manifest names it, and a line that does not fit is taken back.
+                create(&path.join(&name), &sample.bytes)?;
+                let length = manifest.metadata().map(|metadata| metadata.len());
+                return manifest.write_all(format!("{line}\n").as_bytes()).inspect_err(|_| _ = length.map(|length| manifest.set_len(length))).map_err(Failure::io("write the manifest"));
+            }
+        };
+        written.map_err(Failure::io("write the output"))
+    }
+
+    pub fn finish(self) -> Result<(), Failure> {
+        match self.target {
+            Target::Raw(mut out, _) | Target::Jsonl(mut out) => out.flush().map_err(Failure::io("write the output")),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn create(path: &Path, bytes: &[u8]) -> Result<File, Failure> {
+    let failure = || Failure::io(format!("write {}", path.display()));
+    let mut file = File::options().append(true).create_new(true).open(path).map_err(failure())?;
+    file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)).map_err(failure())?;
+    Ok(file)
+}
+
+/// Removes the files that an earlier run's manifest names, and starts a new one.
+fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
+    let is_own = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok().filter(|value| value["version"].is_u64() && value["seed"].is_u64());
+    if fs::read_to_string(folder.join(RUN_FILE)).is_ok_and(|text| is_own(&text).is_some()) {
+        let lines = File::open(folder.join(MANIFEST)).into_iter().flat_map(|file| io::BufReader::new(file).lines().map_while(Result::ok));
+        let names = lines.filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned())).filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
+        for name in names.chain([MANIFEST, RUN_FILE].map(String::from)) {
+            fs::remove_file(folder.join(&name)).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }).map_err(Failure::io(format!("remove {name}")))?;
+        }
+    }
+    let manifest = create(&folder.join(MANIFEST), b"")?;
+    create(&folder.join(RUN_FILE), format!("{:#}\n", provenance(seed)).as_bytes())?;
+    Ok(manifest)
+}
+
+fn for_terminal(sample: &Sample) -> String {
+    let label = sample.violates.as_ref().map_or(sample.stage.name().to_owned(), |name| format!("violates {name}"));
+    let heading = format!("--- {}: {label}{}", sample.index, sample.goal.as_ref().map(|goal| format!("; {goal}")).unwrap_or_default());
+    let heading = if crate::terminal::color(&io::stdout()) { format!("\x1b[2m{heading}\x1b[0m") } else { heading };
+    match std::str::from_utf8(&sample.bytes) {
+        Ok(text) if !text.contains('\0') => format!("{heading}\n{}\n", specgen::printable(text.replace("\r\n", "\n").trim_end_matches('\n').as_bytes())),
+        _ => format!("{heading}\n({} bytes of binary data; use -o DIR, or redirect the output)\n", sample.bytes.len()),
+    }
+}

@@ -1,0 +1,138 @@
+//! `specgen score`.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::sync_channel;
+
+use clap::Args;
+use specgen::{Scorer, Stage};
+
+use crate::args::{self, SpecFlags, one_of};
+use crate::{Failure, Outcome, terminal};
+
+/// Judge inputs: their stage, their violations, and how close they are to a boundary
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  specgen score input.c --spec c.spec
+  specgen score macros.c --spec c.spec --preprocess 'cc -E -P {}'
+  specgen score corpus/ --spec xml.spec --format jsonl")]
+pub struct Score {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// A spec file, or the name of a built-in spec
+    #[arg(long)]
+    spec: PathBuf,
+    /// How to print scores
+    #[arg(long = "format", value_name = "FORMAT", default_value = "text", value_parser = one_of(&[("text", false), ("jsonl", true)]), action = clap::ArgAction::Set)]
+    jsonl: bool,
+    /// Score what this command prints for each file; {} stands for the file, which is otherwise its standard input
+    #[arg(long, value_name = "COMMAND")]
+    preprocess: Option<String>,
+    /// The count that stands in for the maximum of a repetition that has none [default: 1000]
+    #[arg(long, value_name = "N")]
+    max_repeat: Option<u64>,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    flags: SpecFlags,
+}
+
+impl Score {
+    pub fn run(self) -> Outcome {
+        let spec = self.flags.load(&self.spec)?;
+        let (mut files, mut unread) = (Vec::new(), 0);
+        for input in &self.inputs {
+            list(input, &mut files, &mut |message| {
+                terminal::say(message);
+                unread += 1;
+            });
+        }
+        let (jobs, bar) = (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
+        let mut all_valid = true;
+        std::thread::scope(|scope| {
+            let spawn = |job: usize| {
+                let ((sender, receiver), files, this, spec) = (sync_channel(8), &files, &self, &spec);
+                scope.spawn(move || {
+                    let mut scorer = this.max_repeat.into_iter().fold(spec.scorer(), Scorer::max_repeat);
+                    files.iter().skip(job).step_by(jobs).try_for_each(|file| sender.send(this.one(&mut scorer, file)).ok())
+                });
+                receiver
+            };
+            let receivers: Vec<_> = (0..jobs).map(spawn).collect();
+            let mut out = std::io::stdout().lock();
+            for result in bar.wrap_iter(receivers.iter().cycle().map_while(|receiver| receiver.recv().ok())) {
+                match result {
+                    Ok((stage, text)) => {
+                        all_valid &= stage == Stage::Valid;
+                        out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))?;
+                    }
+                    Err(message) => {
+                        bar.suspend(|| terminal::say(format!("error: {}", specgen::printable(message.as_bytes()))));
+                        unread += 1;
+                    }
+                }
+            }
+            Ok::<(), Failure>(())
+        })?;
+        match unread {
+            0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
+            0 => Ok(all_valid),
+            _ => Err(Failure::Message(format!("{unread} of the inputs could not be scored"))),
+        }
+    }
+
+    fn one(&self, scorer: &mut Scorer<'_>, file: &Path) -> Result<(Stage, String), String> {
+        let name = file.to_string_lossy();
+        let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
+        let score = scorer.score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
+        if !self.jsonl {
+            return Ok((score.stage, score.render(&name, &input, terminal::color(&std::io::stdout()))));
+        }
+        #[derive(serde::Serialize)]
+        struct Record<'a> {
+            file: &'a str,
+            #[serde(flatten)]
+            score: &'a specgen::Score,
+        }
+        Ok((score.stage, serde_json::to_string(&Record { file: &name, score: &score }).map_err(|error| error.to_string())? + "\n"))
+    }
+
+    /// Reads one byte more than the size limit at most, which is enough to be refused.
+    fn read(&self, file: &Path) -> Result<Vec<u8>, String> {
+        let read = |source: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            source.take(self.flags.limits().max_size.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes).map_err(|error| error.to_string())
+        };
+        let opened = (file != Path::new("-")).then(|| std::fs::File::open(file)).transpose().map_err(|error| error.to_string())?;
+        let Some(command) = &self.preprocess else { return opened.map_or_else(|| read(&mut std::io::stdin()), |mut file| read(&mut file)) };
+        let words = shlex::split(command).filter(|words| !words.is_empty()).ok_or("--preprocess is empty, or has an unclosed quote")?;
+        let arguments = words[1..].iter().map(|word| if word == "{}" { file.into() } else { std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy())) });
+        let child = Command::new(&words[0]).args(arguments).stdin(opened.map_or(Stdio::inherit(), Stdio::from)).stdout(Stdio::piped()).spawn();
+        let mut child = child.map_err(|error| format!("cannot run `{}`: {error}", words[0]))?;
+        let bytes = child.stdout.take().map_or(Ok(Vec::new()), |mut output| read(&mut output));
+        match child.wait().map_err(|error| error.to_string())? {
+            status if status.success() => bytes,
+            status => Err(format!("`{}` failed with {status}", words[0])),
+        }
+    }
+}
+
+/// Adds `path` or, for a folder, the files under it in name order. What `gen -o` writes beside its
+/// inputs is left out, and so are links to folders.
+fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(String)) {
+    if !path.is_dir() {
+        return files.push(path.to_owned());
+    }
+    let entries = std::fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
+    let mut entries = entries.map_err(|error| complain(format!("error: cannot read {}: {error}", specgen::printable(path.as_os_str().as_encoded_bytes())))).unwrap_or_default();
+    entries.sort();
+    let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
+    let generated = own.iter().all(|file| entries.contains(file));
+    for entry in entries.iter().filter(|entry| !(generated && own.contains(entry)) && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())) {
+        list(entry, files, complain);
+    }
+}

@@ -1,0 +1,334 @@
+//! Builds one input, top down and from left to right, straight into its bytes.
+//!
+//! A failure rewinds to the nearest choice. Each rule has an allowance of work in proportion to its
+//! size, and stops retrying when that is spent, so nested retries cannot multiply without bound.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::emit::Pen;
+use super::route::Mission;
+use super::wants::Want;
+use super::watch::Watching;
+use crate::eval::{Machine, Open};
+use crate::ir::{AltId, ConstraintId, ElemId, Limit, NONE, Program, RuleId, UNDEFINED_SLOT, Value, deeper};
+use crate::parse::{Chart, Lookahead};
+use crate::plan::{AltPlan, Pick, Plan};
+use crate::random::Random;
+use crate::tree::{Edge, Mark, NodeId, NodeKind};
+
+pub struct Builder<'p> {
+    pub program: &'p Program,
+    pub plan: &'p Plan,
+    pub machine: Machine<'p>,
+    pub random: Random,
+    /// The nodes being built, outermost first.
+    pub stack: Vec<Active<'p>>,
+    /// Their finished children.
+    pub edges: Vec<Edge>,
+    pub watching: Watching<'p>,
+    /// Attribute values that can be built here, by the first lookup of their family of rules.
+    pub witnesses: FxHashMap<AltId, Vec<(u32, Value)>>,
+    pub scopes: u32,
+    pub pen: Pen,
+    pub mission: Mission<'p>,
+    pub engines: Engines,
+    pub work: u64,
+    pub deadline: u64,
+    /// Bytes were changed after later ones were made, so positions must be checked again.
+    pub moved: bool,
+    /// It is not sure that the output splits into the tokens that were meant.
+    pub doubtful: bool,
+    /// Leave references between list items to repair, which can also point them forward.
+    pub loose: bool,
+    /// How often each constraint has stood in the way.
+    pub blame: Vec<u32>,
+    pub scratch: Vec<u8>,
+    pub lookahead: &'p OnceLock<Lookahead>,
+    pub chart: Chart,
+    pub samplers: super::repair::Samplers,
+}
+
+/// The ways of meeting constraints that are switched on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Engines {
+    /// Domains, derived fields, picks and push-down.
+    pub construction: bool,
+    /// Moves of one field at a time, and regeneration guided by distance.
+    pub local_search: bool,
+    /// z3, and the walk from its models.
+    pub solver: bool,
+}
+
+impl Default for Engines {
+    fn default() -> Engines {
+        Engines { construction: true, local_search: true, solver: true }
+    }
+}
+
+pub struct Active<'p> {
+    pub open: Open<'p>,
+    pub plan: &'p AltPlan,
+    /// The child being made, and the watches on it.
+    pub element: ElemId,
+    pub watches: SmallVec<[u32; 2]>,
+    /// The parent's conditions depend on this node's attributes, and are tested as it grows.
+    pub demanded: bool,
+    /// What is wanted of its children, by element.
+    pub wants: Vec<(ElemId, Want)>,
+    /// Its size budget.
+    pub room: u64,
+}
+
+/// The size to aim for, in bytes.
+#[derive(Debug, Clone, Copy)]
+pub struct Task {
+    pub bytes: u64,
+    /// Use it all. Otherwise it is only a ceiling.
+    pub firm: bool,
+    /// The goal is to be reached in here.
+    pub carry: bool,
+}
+
+/// The search failed here. Whoever retries rewinds.
+pub struct Stuck;
+
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    pub tree: Mark,
+    pub edges: usize,
+    pending: u32,
+    env: u32,
+    pen: Pen,
+    pub nest: u64,
+}
+
+/// How the parent takes the node that a rule makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    None,
+    /// It is tested, but taken anyway after a few tries: repair can mend it.
+    Soft,
+    /// It must pass, and its attributes are tested as it grows.
+    Hard,
+}
+
+/// An alternative that failed, before or after any of it was generated.
+enum Failure {
+    RuledOut,
+    Wasted,
+}
+
+impl Checkpoint {
+    pub fn env(&self) -> u32 {
+        self.env
+    }
+}
+
+impl Task {
+    pub const SMALLEST: Task = Task { bytes: 0, firm: false, carry: false };
+}
+
+impl<'p> Builder<'p> {
+    pub fn new(plan: &'p Plan, lookahead: &'p OnceLock<Lookahead>) -> Builder<'p> {
+        let mut machine = Machine::new(&plan.program);
+        machine.optimistic = true;
+        Builder {
+            program: &plan.program,
+            plan,
+            machine,
+            random: Random::default(),
+            stack: Vec::new(),
+            edges: Vec::new(),
+            watching: Watching::default(),
+            witnesses: FxHashMap::default(),
+            scopes: 0,
+            pen: Pen::default(),
+            mission: Mission::default(),
+            engines: Engines::default(),
+            work: 0,
+            deadline: 0,
+            moved: false,
+            doubtful: false,
+            loose: false,
+            blame: vec![0; plan.program.constraints.len()],
+            scratch: Vec::new(),
+            lookahead,
+            chart: Chart::default(),
+            samplers: Default::default(),
+        }
+    }
+
+    pub fn reset(&mut self, mission: Mission<'p>, allowance: u64) {
+        self.machine.reset();
+        self.witnesses.values_mut().for_each(Vec::clear);
+        self.edges.clear();
+        self.samplers.start_input();
+        (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
+        self.deadline = self.program.limits.budget(allowance);
+    }
+
+    /// One attempt at a whole input, which is left in the machine's tree.
+    pub fn input(&mut self, task: Task) -> Result<NodeId, Stuck> {
+        let (root, _) = self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?;
+        if self.program.has_hoisted_names() || self.moved && self.plan.reads_offsets {
+            self.repair(root)?;
+        }
+        self.end_output();
+        if self.machine.tree.bytes.len() as u64 > self.program.limits.size() {
+            self.machine.hit(Limit::Size);
+        }
+        if self.machine.limit.is_some() { Err(Stuck) } else { Ok(root) }
+    }
+
+    #[inline]
+    pub fn top(&mut self) -> &mut Active<'p> {
+        self.stack.last_mut().expect("elements are generated inside an alternative")
+    }
+
+    #[inline]
+    pub fn may_retry(&self) -> bool {
+        self.work < self.deadline && self.machine.limit.is_none()
+    }
+
+    #[inline]
+    pub fn checkpoint(&self) -> Checkpoint {
+        let env = self.stack.last().map_or(0, |active| active.open.env);
+        Checkpoint { tree: self.machine.tree.mark(), edges: self.edges.len(), pending: self.machine.pending_items(), env, pen: self.pen, nest: self.mission.nest }
+    }
+
+    pub fn rewind(&mut self, to: Checkpoint) {
+        self.machine.tree.rewind(to.tree);
+        self.machine.drop_pending(to.pending);
+        self.edges.truncate(to.edges);
+        self.watching.rewind(to.tree.nodes);
+        (self.pen, self.mission.nest) = (to.pen, to.nest);
+        self.mission.reached = self.mission.reached.filter(|edge| edge.node < to.tree.nodes);
+        let Some(active) = self.stack.last_mut() else { return };
+        active.open.env = to.env;
+        let frame = active.open.frame;
+        for label in frame.alt.labels.iter().filter(|label| label.read) {
+            let slot = &mut self.machine.tree.slots[frame.slot(label.latest.unwrap_or(label.slot))];
+            if matches!(*slot, Value::Node(node) if node >= to.tree.nodes) || matches!(slot, Value::Building(..)) {
+                *slot = Value::Unknown;
+            }
+        }
+    }
+
+    pub fn blame(&mut self, constraint: Option<ConstraintId>) {
+        if let Some(count) = constraint.map(|id| &mut self.blame[id as usize]) {
+            *count = count.saturating_add(1);
+        }
+    }
+
+    /// Makes a node of `rule`, and gives it with the environment after it.
+    pub fn rule(&mut self, rule: RuleId, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny) -> Result<(NodeId, u32), Stuck> {
+        let (choices, mut task) = (self.choices(rule, task), self.sized(rule, task));
+        let outer = self.deadline;
+        let nesting = if task.carry { self.mission.nest.saturating_mul(300) + self.mission.size + 3000 } else { 0 };
+        self.deadline = outer.min(self.work.saturating_add(self.program.limits.budget(task.bytes.saturating_mul(40).saturating_add(400 + nesting))));
+        let checkpoint = self.checkpoint();
+        let (mut tried, mut wasted) = (SmallVec::<[u32; 8]>::new(), 0);
+        let result = loop {
+            let Some(index) = self.choose(choices, &mut task, &tried, wants) else { break Err(Stuck) };
+            let pick = choices.picks[index];
+            let failure = match deeper(|| self.alt(pick, args, env, task, wants, scrutiny, wasted)) {
+                Ok((node, after)) if scrutiny == Scrutiny::None || self.accepts(Value::Node(node), after) || scrutiny == Scrutiny::Soft && wasted >= 2 => {
+                    self.note_witness(choices, node);
+                    break Ok((node, after));
+                }
+                Ok(_) => Failure::Wasted,
+                Err(failure) => failure,
+            };
+            self.rewind(checkpoint);
+            match failure {
+                Failure::RuledOut => tried.push(index as u32),
+                // A small alternative is cheap to try again, and may be the only one.
+                Failure::Wasted => {
+                    wasted += 1;
+                    tried.extend((choices.picks.len() > 1 + tried.len() && self.random.percent(if pick.size.branches { 70 } else { 30 })).then_some(index as u32));
+                    if wasted >= 2 && scrutiny == Scrutiny::Hard && !task.carry {
+                        task = Task { bytes: task.bytes / 3, ..Task::SMALLEST };
+                    }
+                }
+            }
+            let patience = if self.may_retry() { 4 + choices.picks.len().min(8) as u32 } else { 1 };
+            if wasted >= patience || self.machine.limit.is_some() || tried.len() > 200 {
+                break Err(Stuck);
+            }
+        };
+        self.deadline = outer;
+        result
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "they are those of `rule`, and what it has chosen")]
+    fn alt(&mut self, pick: Pick, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny, attempt: u32) -> Result<(NodeId, u32), Failure> {
+        let (id, alt) = (pick.alt, self.program.alt(pick.alt));
+        self.work += 1;
+        let (task, goal) = self.arrive(id, task);
+        let start = self.checkpoint();
+        let here = if self.program.lexer.is_some() { start.tree.tokens } else { start.tree.bytes };
+        let frame = if alt.framed { self.machine.new_frame(id, args, here) } else { self.machine.frame(id, NONE) };
+        if alt.framed && goal.is_some_and(|goal| goal.excuses()) {
+            self.machine.tree.slots[frame.slot(UNDEFINED_SLOT)] = Value::Excused;
+        }
+        let plan = goal.map_or_else(|| self.plan.alt(id), |goal| goal.plan(self.plan, id));
+        let demanded = scrutiny == Scrutiny::Hard && alt.framed && self.engines.construction;
+        self.stack.push(Active { open: self.machine.open(frame, env, NONE), plan, element: NONE, watches: SmallVec::new(), demanded, wants: Vec::new(), room: task.bytes });
+        let (scoped, watches) = (!alt.scoped.is_empty(), self.start_watching());
+        self.scopes += u32::from(scoped);
+        let result = if self.prepare(wants, task, attempt, goal.is_some()) { self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| Failure::Wasted) } else { Err(Failure::RuledOut) };
+        self.watching.stop(watches);
+        self.stack.pop();
+        if scoped {
+            self.scopes -= 1;
+            self.forget_witnesses();
+        }
+        result
+    }
+
+    /// Generates the children of the alternative on top of the stack, and judges its node.
+    fn fill(&mut self, start: Checkpoint, task: Task, env: u32, is_goal: bool, attempt: u32) -> Result<(NodeId, u32), Stuck> {
+        let (frame, plan) = (self.top().open.frame, self.top().plan);
+        self.children(task)?;
+        let (from, to) = self.span_since(start);
+        let node = self.machine.tree.add(NodeKind::Rule { alt: frame.id, slots: frame.base }, from, to, env, &self.edges[start.edges..]);
+        self.edges.truncate(start.edges);
+        if is_goal {
+            self.mission.reached = Some(Edge { element: frame.alt.body, node });
+        }
+        if frame.base == NONE {
+            return Ok((node, self.top().open.env));
+        }
+        if !plan.derives.is_empty() && self.engines.construction {
+            self.derive(node, plan, frame);
+        }
+        let mut open = self.top().open;
+        if !self.machine.finish(&mut open, node) {
+            return Err(Stuck);
+        } else if self.is_sound(frame, is_goal) {
+            return Ok((node, self.machine.outside(&open)));
+        } else if plan.hard || attempt == 0 && self.would_solve(frame.id, plan) {
+            return Err(Stuck);
+        }
+        Ok((node, self.repair(node)?))
+    }
+
+    /// Whether a finished node meets its constraints, its preferences and its goal.
+    fn is_sound(&mut self, frame: crate::eval::Frame<'p>, is_goal: bool) -> bool {
+        let (goal, mut sound) = (self.mission.aim.filter(|_| is_goal), true);
+        let (blame, waiver) = (&mut self.blame, self.mission.waiver(is_goal));
+        self.machine.judge(frame, &mut |index, _, value| {
+            let constraint = frame.alt.requires[index].constraint;
+            if value.fails() && !waiver.covers(constraint) {
+                (sound, blame[constraint as usize]) = (false, blame[constraint as usize].saturating_add(1));
+            }
+        });
+        sound
+            && frame.alt.prefers.iter().all(|prefer| !self.machine.run(prefer, frame).fails())
+            && goal.is_none_or(|goal| self.machine.run(&goal.test, frame) == Value::TRUE)
+    }
+}

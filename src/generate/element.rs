@@ -1,0 +1,369 @@
+//! The elements of one alternative.
+
+use smallvec::SmallVec;
+
+use super::build::{Builder, Checkpoint, Scrutiny, Stuck, Task};
+use super::route::Force;
+use super::wants::{Allowed, Want};
+use crate::ir::{Codec, ElemId, Kind, NONE, Stage, Value};
+use crate::plan::Measure;
+use crate::random::Random;
+use crate::tree::{DECODED, Edge, NodeId, NodeKind};
+
+/// The progress of one repetition.
+pub struct Run {
+    item: ElemId,
+    min: u64,
+    max: u64,
+    /// The count to reach, unless the budget decides.
+    wanted: Option<u64>,
+    task: Task,
+    start: usize,
+    pub count: u64,
+}
+
+impl<'p> Builder<'p> {
+    /// Generates the top-level elements, and runs the statements between them.
+    pub fn children(&mut self, task: Task) -> Result<(), Stuck> {
+        let (frame, plan) = (self.top().open.frame, self.top().plan);
+        let body = self.program.body(frame.id);
+        let mut shares = self.shares(body, task);
+        if frame.base == NONE {
+            return body.iter().enumerate().try_for_each(|(index, &id)| {
+                let task = self.share(&mut shares, index, id, task);
+                self.element(id, task, &[])
+            });
+        }
+        let mut rehearsal = None;
+        if let Some((stages, entry)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
+            let tasks: Vec<Task> = body.iter().enumerate().map(|(index, &id)| self.share(&mut shares, index, id, task)).collect();
+            rehearsal = Some((self.rehearse(stages.clone(), *entry, &tasks)?, tasks));
+        }
+        for (stage, &id) in (0..).zip(body) {
+            let task = rehearsal.as_ref().map_or_else(|| self.share(&mut shares, stage as usize, id, task), |rehearsal| rehearsal.1[stage as usize]);
+            match (&plan.rehearsed, &mut rehearsal) {
+                (Some((stages, entry)), Some((random, _))) if stages.contains(&stage) => self.in_isolation(random, *entry, |builder| builder.stage(stage, id, task))?,
+                _ => self.stage(stage, id, task)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Result<(), Stuck> {
+        let mut open = self.top().open;
+        if open.frame.alt.acts_at(stage) {
+            if !self.machine.reach(&mut open, stage) {
+                return Err(Stuck);
+            }
+            self.top().open = open;
+        }
+        self.preview(&open, stage + 1);
+        self.element(id, task, &[])?;
+        self.machine.complete_labels(&open, stage + 1..=stage + 1);
+        Ok(())
+    }
+
+    /// Generates the elements that declare hoisted names and takes them back, to learn the names.
+    /// Gives the random state that makes them come out the same again.
+    fn rehearse(&mut self, stages: std::ops::RangeInclusive<Stage>, entry: u16, tasks: &[Task]) -> Result<Random, Stuck> {
+        let (start, before) = (self.checkpoint(), self.top().open);
+        let seed = Random::new(self.random.next(), &[]);
+        let slots = self.machine.tree.slots[before.frame.slot(0)..before.frame.attribute(0)].to_vec();
+        let body = self.program.body(before.frame.id);
+        let mut random = seed.clone();
+        stages.into_iter().try_for_each(|stage| self.in_isolation(&mut random, entry, |builder| builder.stage(stage, body[stage as usize], tasks[stage as usize])))?;
+        let after = self.top().open.env;
+        let Value::Names(all, _) = self.machine.heap.items(after)[entry as usize - 1] else { return Err(Stuck) };
+        self.rewind(start);
+        self.machine.tree.slots[before.frame.slot(0)..][..slots.len()].copy_from_slice(&slots);
+        let outer = self.machine.heap.items(before.outer);
+        let around = if outer[entry as usize] == Value::Unknown { outer[entry as usize - 1] } else { outer[entry as usize] };
+        let whole = self.machine.hoist(around, all);
+        self.top().open = crate::eval::Open { env: self.machine.with_entry(before.env, entry, whole), ..before };
+        Ok(seed)
+    }
+
+    /// Runs `work` on a random state of its own, knowing no witnesses and only the hoisted names so far.
+    fn in_isolation(&mut self, random: &mut Random, entry: u16, work: impl FnOnce(&mut Self) -> Result<(), Stuck>) -> Result<(), Stuck> {
+        let env = self.top().open.env;
+        let whole = self.machine.heap.items(env)[entry as usize];
+        self.top().open.env = self.machine.with_entry(env, entry, Value::Unknown);
+        let witnesses = std::mem::take(&mut self.witnesses);
+        std::mem::swap(random, &mut self.random);
+        let result = work(self);
+        std::mem::swap(random, &mut self.random);
+        self.witnesses = witnesses;
+        let env = self.top().open.env;
+        self.top().open.env = self.machine.with_entry(env, entry, whole);
+        result
+    }
+
+    pub fn element(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
+        let (program, element) = (self.program, self.program.element(id));
+        let free = given.is_empty() && !task.carry && self.top().wants.iter().all(|want| program.element(want.0).stage != element.stage);
+        if element.inert && !element.observed && free && element.kind.item().is_none() {
+            // What can vary in length gets a node, so that repair can resize it.
+            let start = self.checkpoint();
+            self.plain(id, task);
+            if element.size.min != element.size.max && self.top().open.frame.base != NONE || self.plan.reads_offsets {
+                let node = self.node_since(start, NodeKind::Leaf);
+                self.edges.push(Edge { element: id, node });
+            }
+            return Ok(());
+        }
+        match &element.kind {
+            Kind::Layout(hint) => self.layout(*hint),
+            Kind::Seq(items) => {
+                let mut shares = self.shares(items, task);
+                for (index, &item) in items.iter().enumerate() {
+                    let task = self.share(&mut shares, index, item, task);
+                    self.element(item, task, if items.len() == 1 { given } else { &[] })?;
+                }
+            }
+            Kind::Choice(branches) => {
+                let (start, mut tried) = (self.checkpoint(), SmallVec::<[usize; 4]>::new());
+                loop {
+                    let index = self.choose_branch(branches, &mut task, &tried).ok_or(Stuck)?;
+                    if self.element(branches[index].1, task, given).is_ok() && self.absence_suits(id) {
+                        break;
+                    }
+                    self.rewind(start);
+                    tried.push(index);
+                }
+            }
+            Kind::Group(inner) if !element.observed && given.is_empty() && !(task.carry && self.mission.forces(id).is_some()) => self.element(*inner, task, &[])?,
+            _ => self.child(id, task, given)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn node_since(&mut self, start: Checkpoint, kind: NodeKind) -> NodeId {
+        let ((from, to), env) = (self.span_since(start), start.env());
+        let node = self.machine.tree.add(kind, from, to, env, &self.edges[start.edges..]);
+        self.edges.truncate(start.edges);
+        node
+    }
+
+    /// Generates an element that makes a node, until the conditions on it hold.
+    pub fn child(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
+        let watches = self.watches_on(id);
+        let outer = (std::mem::replace(&mut self.top().element, id), std::mem::replace(&mut self.top().watches, watches));
+        let scrutiny = self.scrutiny();
+        let mut wants = self.wants_for(id, task);
+        wants.extend_from_slice(given);
+        let force = self.mission.forces(id).filter(|_| task.carry);
+        if let Some(force) = force {
+            task.carry = false;
+            wants.extend(force.want());
+        }
+        let result = self.tries(id, task, &mut wants, scrutiny).map(|node| {
+            let edge = Edge { element: id, node };
+            self.edges.push(edge);
+            self.take(edge);
+            if force.is_some() {
+                self.mission.reached = Some(edge);
+            }
+        });
+        (self.top().element, self.top().watches) = outer;
+        result
+    }
+
+    fn tries(&mut self, id: ElemId, mut task: Task, wants: &mut Vec<Want>, scrutiny: Scrutiny) -> Result<NodeId, Stuck> {
+        let (element, start) = (self.program.element(id), self.checkpoint());
+        if self.is_derived(id) {
+            return if task.carry || !wants.is_empty() && self.mission.forces(id).is_some() { Err(Stuck) } else { Ok(self.placeholder(id)) };
+        }
+        let spelled = !task.carry && self.is_spelled(id, wants);
+        if let (Kind::Call(rule, args), false) = (&element.kind, spelled || element.inert && !task.carry && wants.is_empty()) {
+            let open = self.top().open;
+            if !args.is_empty() {
+                self.machine.forget_attributes(open.frame);
+            }
+            let args: SmallVec<[Value; 4]> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
+            let (node, env) = self.rule(*rule, &args, open.env, task, wants, scrutiny)?;
+            self.top().open.env = env;
+            return Ok(node);
+        }
+        let cheap = element.inert && !element.drawn.branches || spelled;
+        let most = match scrutiny {
+            Scrutiny::None if !spelled => 1,
+            Scrutiny::Hard if cheap => 24,
+            _ if cheap => 8,
+            _ => 3,
+        };
+        let offset = self.random.next() as u32;
+        for attempt in 0..most {
+            self.work += 1;
+            let made = if spelled { self.spell(id, task, wants, offset, attempt) } else { self.make(id, task, wants, attempt, scrutiny) };
+            match made {
+                Ok(Some(node)) if scrutiny == Scrutiny::None || scrutiny == Scrutiny::Soft && attempt + 1 == most => return Ok(node),
+                Ok(Some(node)) => {
+                    let env = self.top().open.env;
+                    if self.accepts(Value::Node(node), env) {
+                        return Ok(node);
+                    }
+                }
+                Ok(None) => {}
+                Err(Stuck) => break,
+            }
+            self.rewind(start);
+            if !cheap && !self.may_retry() {
+                break;
+            }
+            // Fresh keys run out among the short ones.
+            task = Task { bytes: task.bytes.max(element.drawn.min + u64::from(attempt)), firm: task.firm || attempt > 8, ..task };
+        }
+        self.rewind(start);
+        Err(Stuck)
+    }
+
+    fn make(&mut self, id: ElemId, task: Task, wants: &[Want], attempt: u32, scrutiny: Scrutiny) -> Result<Option<NodeId>, Stuck> {
+        let (element, start) = (self.program.element(id), self.checkpoint());
+        if scrutiny == Scrutiny::Hard && attempt % 2 == 1 && element.inert && let Some(node) = self.recycle(id) {
+            return Ok(Some(node));
+        }
+        let kind = match &element.kind {
+            &Kind::Repeat { item, min, max } => {
+                let count = self.wanted_count(id, min, max, task, wants)?;
+                NodeKind::Repeat { count: self.repeat(item, min, max, task, count)? }
+            }
+            Kind::Counted { item, count } => {
+                let open = self.top().open;
+                self.machine.forget_attributes(open.frame);
+                let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(&open, count) else { return Err(Stuck) };
+                if (count as u64).saturating_mul(self.program.element(*item).drawn.min.max(1)) > self.program.limits.size() {
+                    return Err(Stuck);
+                }
+                NodeKind::Repeat { count: self.repeat(*item, count as u64, count as u64, task, Some(count as u64))? }
+            }
+            Kind::Encoded(codec, content) => return self.encoded(*codec, *content, task, wants).map(Some),
+            Kind::Group(inner) if !element.inert || task.carry => {
+                self.element(*inner, task, &[])?;
+                NodeKind::Group
+            }
+            _ => {
+                self.plain(id, task);
+                NodeKind::Leaf
+            }
+        };
+        Ok(Some(self.node_since(start, kind)))
+    }
+
+    fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
+        let (item, width) = (self.program.element(id).kind.item().ok_or(Stuck)?, self.plan.item_width(id));
+        let sets = wants.iter().filter(|want| want.path.is_empty()).filter_map(|want| match (want.measure, &want.allowed, width) {
+            (Measure::Count, Allowed::Ints(set), _) => Some(set.clone()),
+            (Measure::Len, Allowed::Ints(set), Some(width)) => Some(set.divided(&width.into())),
+            _ => None,
+        });
+        let Some(allowed) = sets.reduce(|a, b| a.intersect(&b)) else { return Ok(None) };
+        let allowed = allowed.intersect(&crate::smt::IntSet::counts(min, max));
+        let size = self.program.element(item).drawn;
+        let room = task.bytes / if size.min == size.max { size.min.max(1) } else { 2 * size.min + 2 };
+        let natural = if task.firm { room } else { self.natural_count(min, max, item) };
+        let count = if allowed.contains(&natural.into()) { Some(natural.into()) } else { allowed.preferring_up_to(room.max(min + 8)).sample(&mut self.random) };
+        let count = count.and_then(|count| u64::try_from(count).ok()).ok_or(Stuck)?;
+        if self.has_room(count.saturating_mul(size.min.max(1))) { Ok(Some(count)) } else { Err(Stuck) }
+    }
+
+    #[inline]
+    pub fn run_of(&mut self, item: ElemId, min: u64, max: u64, task: Task, count: Option<u64>) -> Run {
+        let least = self.program.element(item).drawn.min.max(1);
+        let (min, max) = count.map_or((min, max), |count| (count, count));
+        let wanted = match max - min {
+            0 => Some(min),
+            _ if !task.firm => Some(self.natural_count(min, max, item)),
+            room if room <= 8 && max.saturating_mul(least) < task.bytes => Some(max - self.random.below(room + 1) / 2),
+            _ => None,
+        };
+        Run { item, min, max, wanted, task, start: self.machine.tree.bytes.len(), count: 0 }
+    }
+
+    /// The task for one more item, if there is to be one.
+    #[inline]
+    pub fn next_item(&mut self, run: &mut Run) -> Option<Task> {
+        let used = (self.machine.tree.bytes.len() - run.start) as u64;
+        let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), self.program.element(run.item).drawn);
+        let typical = if run.wanted.is_some() { size.min } else { size.min.max(used / (run.count + 1)) / 2 };
+        let short = !size.branches && size.min <= 2 && !run.task.firm && run.count < 3;
+        let done = run.count >= run.wanted.unwrap_or(run.max) || run.count >= run.min && (left == 0 || left < typical) && !short;
+        if done || run.count % 1024 == 1023 && !self.has_room(0) {
+            return None;
+        } else if size.min == size.max {
+            return Some(Task { bytes: size.min, ..Task::SMALLEST });
+        }
+        Some(self.item_task(run.item, left, run.wanted.map(|wanted| wanted - run.count), run.task.firm))
+    }
+
+    /// Generates the items of a repetition. One of them, late enough to have a context, takes the goal.
+    fn repeat(&mut self, item: ElemId, min: u64, max: u64, task: Task, count: Option<u64>) -> Result<u32, Stuck> {
+        let mut run = self.run_of(item, min, max, task, count);
+        let (mut carrying, mut failures, mut misses) = (task.carry, 0, 0);
+        let due = if carrying && self.mission.nest == 0 { self.random.share(task.bytes, 0, 100) } else { 0 };
+        let quick = self.program.element(item).inert && !self.program.element(item).observed;
+        loop {
+            let next = self.next_item(&mut run);
+            let used = (self.machine.tree.bytes.len() - run.start) as u64;
+            let last_chance = next.is_none() || run.count + 1 == run.max;
+            let carry = carrying && run.count < run.max && (last_chance || used >= due && (misses == 0 || self.random.percent(60)));
+            let task = match next {
+                _ if carry && self.mission.nest > 0 => Task { carry, ..Task::SMALLEST },
+                Some(task) => Task { carry, bytes: if carry { task.bytes.max(run.task.bytes / 3) } else { task.bytes }, ..task },
+                None if carry => Task { carry, bytes: run.task.bytes / 3, firm: false },
+                None => break,
+            };
+            if quick && !carry {
+                self.plain(item, task);
+                run.count += 1;
+                continue;
+            }
+            let start = self.checkpoint();
+            // A long run has its own allowance, item by item.
+            self.deadline = self.deadline.saturating_add(if run.count < run.min { 8 } else { 0 });
+            if self.element(item, Task { bytes: task.bytes + 4 * failures, ..task }, &[]).is_ok() {
+                (run.count, failures, carrying) = (run.count + 1, 0, carrying && !carry);
+                continue;
+            }
+            self.rewind(start);
+            if carry { misses += 1 } else { failures += 1 }
+            let hopeless = misses > 6 || failures > if run.count < run.min { 12 } else { 3 } || !self.may_retry() && (carry || failures > 1);
+            if hopeless || self.machine.limit.is_some() {
+                break;
+            }
+        }
+        if carrying || run.count < run.min { Err(Stuck) } else { Ok(run.count as u32) }
+    }
+
+    fn encoded(&mut self, codec: Codec, content: ElemId, task: Task, wants: &[Want]) -> Result<NodeId, Stuck> {
+        let start = self.checkpoint();
+        let inner: Vec<Want> = wants.iter().filter(|want| !want.path.is_empty()).map(|want| Want { path: want.path[1..].into(), ..want.clone() }).collect();
+        // The content is generated in place of the output, so that its offsets count from 0.
+        let output = std::mem::take(&mut self.machine.tree.bytes);
+        let made = self.child(content, task, &inner);
+        let tree = &mut self.machine.tree;
+        let plain = std::mem::replace(&mut tree.bytes, output);
+        made?;
+        let shift = tree.decoded.len() as u32 | DECODED;
+        for node in tree.nodes[start.tree.nodes as usize..].iter_mut().filter(|node| node.start & DECODED == 0) {
+            (node.start, node.end) = (node.start + shift, node.end + shift);
+        }
+        tree.decoded.extend_from_slice(&plain);
+        tree.bytes.extend(codec.encode(&plain, [0, 1, 6, 9][self.random.index(4)]));
+        // Base64 takes all the digits that it can, which may be more than were meant.
+        self.doubtful |= codec == Codec::Base64;
+        self.moved = true;
+        Ok(self.node_since(start, NodeKind::Encoded))
+    }
+}
+
+impl Force {
+    fn want(self) -> Option<Want> {
+        let (measure, n) = match self {
+            Force::Count(count) => (Measure::Count, count),
+            Force::Length(length) => (Measure::Len, length),
+            Force::Visit => return None,
+        };
+        Some(Want { path: SmallVec::new(), measure, allowed: Allowed::Ints(crate::smt::IntSet::one(n)) })
+    }
+}

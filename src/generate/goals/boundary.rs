@@ -1,0 +1,136 @@
+//! Boundary mode: the edges of comparisons, the extremes of repetitions and regexes, and deep nesting.
+
+use super::sites::{Site, cases, is_steerable};
+use super::{Lister, Outcome, Way};
+use crate::generate::options::Side;
+use crate::generate::route::{Force, Place};
+use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, UNBOUNDED, components};
+use crate::score::repetition_goals;
+
+impl Lister<'_> {
+    pub(super) fn boundaries(&mut self, side: Side, max_repeat: u64) {
+        self.edges(side);
+        if side == Side::Outside {
+            return;
+        }
+        let program = self.program;
+        for id in program.reachable_alts().flat_map(|(_, alt)| program.within(alt.body)).filter(|&id| program.is_generated(id)) {
+            self.counts(id, max_repeat);
+            self.lengths(id, max_repeat);
+        }
+        self.nestings(max_repeat);
+    }
+
+    /// Every statement that has conditions in it, opened up, with the constraint that it is.
+    pub(super) fn statements(&self) -> Vec<(AltId, Option<ConstraintId>, Vec<Site>)> {
+        let mut found = Vec::new();
+        for (id, alt) in self.program.reachable_alts().filter(|alt| self.program.is_generated(alt.1.body)) {
+            found.extend(alt.requires.iter().map(|require| (id, Some(require.constraint), Site::all_in(&self.program.opened(alt, &require.expr), true))));
+            let exported = alt.lets.iter().filter(|attribute| self.program.rule(alt.rule).exports.contains(&attribute.name) && !self.program.is_hard(alt, &attribute.expr));
+            found.extend(exported.map(|attribute| (id, None, Site::all_in(&self.program.opened(alt, &attribute.expr), false))));
+        }
+        found
+    }
+
+    pub(super) fn edges(&mut self, side: Side) {
+        for (id, constraint, sites) in self.statements() {
+            let alt = self.program.alt(id);
+            for site in sites.iter().filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE) && is_steerable(alt, &site.expr)) {
+                for (branches, comparison) in cases(&site.expr) {
+                    let Some((Op::Compare(op, place), [a, b])) = comparison.split().filter(|_| is_steerable(alt, &comparison)) else { continue };
+                    let (op, a, b) = if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
+                    let edges = match op {
+                        Comparison::Eq | Comparison::Ne => vec![Comparison::Eq, Comparison::Lt, Comparison::Gt],
+                        _ => vec![op, op.negated()],
+                    };
+                    for edge in edges {
+                        let holds = if matches!(op, Comparison::Eq | Comparison::Ne) { (edge == Comparison::Eq) == (op == Comparison::Eq) } else { edge == op };
+                        let outside = constraint.filter(|_| site.polarity == Some(!holds));
+                        if side == [Side::Outside, Side::Inside][usize::from(outside.is_some())] || site.demanded && op == Comparison::Eq && holds {
+                            continue;
+                        }
+                        let outcome = outside.map_or(Outcome::Valid, Outcome::ValidOrViolates);
+                        let way = |decisively: bool| {
+                            let context = |part: Expr| site.reach(Expr::all(branches.iter().cloned().chain([part])), decisively);
+                            match edge {
+                                Comparison::Eq => Way::when(id, context(Expr::compare(edge, a.clone(), b.clone())), outcome),
+                                _ => Way::on_edge(id, &context, (edge, a, b), outcome),
+                            }
+                        };
+                        let ways: Vec<Way> = site.has_rivals().then(|| way(true)).into_iter().chain([way(false)]).collect();
+                        let name = format!(
+                            "{} {} {}: {}",
+                            if outside.is_some() { "just outside" } else { "just inside" },
+                            constraint.map_or("an attribute", |id| self.program.constraint_name(id)),
+                            self.whereabouts(id, self.program.comparisons[place as usize]),
+                            self.print(id, &ways[ways.len() - 1].aim.condition),
+                        );
+                        self.add(name, constraint, outcome, ways);
+                    }
+                }
+            }
+        }
+    }
+
+    /// A size of an element that constraints read is an edge like any other, so that the solver can
+    /// move it to where it can be reached. Any other is simply forced.
+    fn sized(&self, id: ElemId, force: Force, upper: bool, size: u64) -> Way {
+        let (element, alt) = (self.program.element(id), self.program.alt(self.program.element(id).alt));
+        let own = element.label.map(|label| &alt.labels[label as usize]).filter(|label| label.read && !label.list && label.elements.len() == 1).map(|label| (label.slot, 0));
+        let counted = || alt.labels.iter().filter(|label| label.read && label.list).find_map(|label| Some((label.slot, self.plan.counted(element.alt, label).filter(|found| found.0 == id)?.1)));
+        let (op, n, (slot, fixed)) = match (force, own) {
+            (Force::Count(count), _) if let Some(found) = own.or_else(counted) => (Op::Count, count, found),
+            (Force::Length(length), Some(found)) => (Op::Len, length, found),
+            _ => return Way::at(Place::Element(id, force), size),
+        };
+        let edge = (if upper { Comparison::Le } else { Comparison::Ge }, &op.of([Expr::Slot(slot)]), &Expr::int((n + fixed) as i64));
+        Way { size, ..Way::on_edge(element.alt, &|part| part, edge, Outcome::Valid) }
+    }
+
+    fn counts(&mut self, id: ElemId, max_repeat: u64) {
+        let element = self.program.element(id);
+        let (counts, &Kind::Repeat { item, min, .. }) = (repetition_goals(&element.kind, max_repeat), &element.kind) else { return };
+        for count in counts {
+            let way = self.sized(id, Force::Count(count), count > min + 1, count.saturating_mul(self.program.element(item).drawn.min));
+            self.add(format!("repeat {} {} {count} times", self.program.sources.excerpt(element.span), self.whereabouts(element.alt, element.span)), None, Outcome::Valid, vec![way]);
+        }
+    }
+
+    fn lengths(&mut self, id: ElemId, max_repeat: u64) {
+        let (program, element) = (self.program, self.program.element(id));
+        let Kind::Terminal(terminal) = element.kind else { return };
+        let Some(lengths) = (element.size.min != element.size.max).then(|| self.plan.drawn(id)).flatten().map(|drawn| &drawn.1.set) else { return };
+        // A rule that is only a name for the regex is constrained where it is used.
+        let is_name = |id: ElemId| program.element(id).alt != program.root_alt() && program.rule(program.alt(program.element(id).alt).rule).alts.len() == 1 && program.sole_terminal(program.alt(program.element(id).alt).body).is_some();
+        let uses = (0..program.elements.len() as ElemId).filter(|&other| program.element(other).kind.rule().is_some() && program.sole_terminal(other) == Some(terminal) && !is_name(other) && program.is_generated(other));
+        let sites: Vec<ElemId> = if is_name(id) { uses.take(12).collect() } else { vec![id] };
+        let least = u64::from(program.lexer.is_some());
+        let ends = [("shortest", lengths.nearest(&least.into())), ("longest", lengths.max().cloned().or_else(|| lengths.nearest(&max_repeat.into())))];
+        for (which, length) in ends.into_iter().filter_map(|(which, length)| Some((which, u64::try_from(length?).ok().filter(|&length| length != UNBOUNDED)?))) {
+            let ways = sites.iter().map(|&site| self.sized(site, Force::Length(length), which == "longest", length)).collect();
+            self.add(format!("the {which} {} {}: {length} bytes", program.terminal(terminal).name, self.whereabouts(element.alt, element.span)), None, Outcome::Valid, ways);
+        }
+    }
+
+    /// One goal for each group of rules that recurse through each other, and each rule of it that
+    /// has a recursive alternative of its own.
+    fn nestings(&mut self, depth: u64) {
+        let program = self.program;
+        for (members, _) in components(&program.call_graph()).into_iter().filter(|group| group.1) {
+            let mut members = members;
+            members.sort_unstable();
+            let recurs = |alt: &AltId| {
+                let mut calls = program.within(program.alt(*alt).body).into_iter().filter(|&id| program.is_generated(id));
+                program.alt(*alt).passes.is_none() && calls.any(|id| program.element(id).kind.rule().is_some_and(|rule| members.contains(&rule)))
+            };
+            for rule in members.iter().map(|&rule| program.rule(rule)) {
+                let alts: Vec<AltId> = rule.alts.iter().copied().filter(recurs).collect();
+                let growth = alts.iter().map(|&alt| program.element(program.alt(alt).body).drawn.min.saturating_sub(rule.drawn.min)).min();
+                if let Some(growth) = growth.filter(|_| depth > 0) {
+                    let way = Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth));
+                    self.add(format!("nest {} ({}) {depth} deep", rule.name, program.sources.locate(rule.span)), None, Outcome::Valid, vec![way]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A goal is a place in the spec plus a condition to meet there, and a mode is only a list of goals.
+
+mod boundary;
+mod cover;
+mod sites;
+mod violate;
+
+use super::mutate::Mutation;
+use super::options::{Level, Mode, Options};
+use super::route::{Aim, Place};
+use crate::error::Error;
+use crate::eval::Machine;
+use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Program};
+use crate::plan::{self, Claim, Plan, Proof, Waiver};
+
+pub struct Goal {
+    pub name: String,
+    pub constraint: Option<ConstraintId>,
+    pub outcome: Outcome,
+    /// Ways to reach it, the best first. Any one will do.
+    pub ways: Vec<Way>,
+    /// Why no way is left, and whether that is a proof.
+    pub obstacle: Option<(bool, String)>,
+}
+
+/// What the input must turn out to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Valid,
+    Violates(ConstraintId),
+    ValidOrViolates(ConstraintId),
+    /// A valid input with this done to it, which takes it out of the grammar.
+    Mutated(Mutation),
+}
+
+pub struct Way {
+    pub aim: Aim,
+    /// If the aim puts a number on an edge: the rest of its condition with the side of that edge,
+    /// and the distance from the edge.
+    pub edge: Option<(Expr, Expr)>,
+    /// The least size of an input that reaches it.
+    pub size: u64,
+}
+
+/// Lists the goals of one spec.
+struct Lister<'a> {
+    plan: &'a Plan,
+    program: &'a Program,
+    machine: Machine<'a>,
+    goals: Vec<Goal>,
+    seen: rustc_hash::FxHashSet<(AltId, Expr, bool)>,
+}
+
+pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
+    let program = &*plan.program;
+    let only = options.only.iter().map(|name| program.constraints.iter().position(|known| known.name == *name).ok_or_else(|| Error::Usage(program.no_such_constraint(name))));
+    let only: Vec<usize> = only.collect::<Result<_, _>>()?;
+    let mut lister = Lister { plan, program, machine: Machine::new(program), goals: Vec::new(), seen: Default::default() };
+    match options.mode {
+        Mode::Valid => {}
+        Mode::Violate if options.level == Level::Constraint => lister.violations(),
+        Mode::Violate => lister.goals = Mutation::goals(program, options.level),
+        Mode::Boundary => lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat())),
+        Mode::Cover => lister.labels(options)?,
+    }
+    lister.goals.retain(|goal| only.is_empty() || goal.constraint.is_some_and(|id| only.contains(&(id as usize))));
+    Ok(lister.goals)
+}
+
+impl Way {
+    pub fn at(place: Place, size: u64) -> Way {
+        Way { aim: Aim::at(place), edge: None, size }
+    }
+
+    fn when(alt: AltId, condition: Expr, outcome: Outcome) -> Way {
+        let waiver = match outcome {
+            Outcome::Violates(id) | Outcome::ValidOrViolates(id) => Waiver::One(id),
+            _ => Waiver::Nothing,
+        };
+        Way { aim: Aim::new(Place::Alt(alt), condition, waiver), edge: None, size: 0 }
+    }
+
+    /// `a op b` holds by the least margin, under `context`. `op` is an ordering.
+    fn on_edge(alt: AltId, context: &dyn Fn(Expr) -> Expr, (op, a, b): (Comparison, &Expr, &Expr), outcome: Outcome) -> Way {
+        let step = |by: i64| match b {
+            _ if by == 0 => b.clone(),
+            Expr::Const(crate::ir::Value::Int(n)) if n.checked_add(by).is_some() => Expr::int(n + by),
+            _ => Expr::arith(if by > 0 { Arith::Add } else { Arith::Sub }, b.clone(), Expr::int(1)),
+        };
+        let last = step(i64::from(op == Comparison::Gt) - i64::from(op == Comparison::Lt));
+        let (high, low) = if matches!(op, Comparison::Lt | Comparison::Le) { (&last, a) } else { (a, &last) };
+        let gap = Expr::arith(Arith::Sub, high.clone(), low.clone());
+        let edge = Some((context(Expr::compare(op, a.clone(), b.clone())), gap));
+        Way { edge, ..Way::when(alt, context(Expr::compare(Comparison::Eq, a.clone(), last)), outcome) }
+    }
+}
+
+impl Lister<'_> {
+    fn print(&self, alt: AltId, expr: &Expr) -> String {
+        plan::print(&self.machine, self.program.alt(alt), expr)
+    }
+
+    /// Adds a goal, unless one is there whose first way says the same.
+    fn add(&mut self, name: String, constraint: Option<ConstraintId>, outcome: Outcome, ways: Vec<Way>) {
+        let fresh = match ways.first().map(|way| (&way.aim.place, &way.aim.condition)) {
+            Some((Place::Alt(alt), condition)) => self.seen.insert((*alt, plan::canonical(condition), outcome == Outcome::Valid)) || matches!(outcome, Outcome::Violates(_)),
+            _ => true,
+        };
+        self.goals.extend(fresh.then_some(Goal { name, constraint, outcome, ways, obstacle: None }));
+    }
+
+    /// `in rule (file:line:column)`
+    fn whereabouts(&self, alt: AltId, span: crate::syntax::Span) -> String {
+        format!("in {} ({})", self.program.rule(self.program.alt(alt).rule).name, self.program.sources.locate(span))
+    }
+}
+
+impl Goal {
+    /// Drops the ways that are proved impossible, and moves each edge to where it can be reached.
+    pub fn prepare(&mut self, plan: &Plan, solver: bool) {
+        let program = &*plan.program;
+        let (mut conflicts, mut unproved) = (Vec::new(), None);
+        let mut ways = std::mem::take(&mut self.ways);
+        ways.retain_mut(|way| {
+            if way.size > program.limits.size() {
+                unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));
+                return false;
+            } else if !way.aim.is_routed(program) {
+                unproved = Some("only what has weight 0 leads to it".to_owned());
+                return false;
+            }
+            let (&Place::Alt(alt), true) = (&way.aim.place, solver) else { return true };
+            let waiver = way.aim.waiver;
+            let loosest = way.edge.as_ref().map_or(&way.aim.condition, |edge| &edge.0);
+            if let Proof::Impossible(core) = plan.refute(Some(Claim { alt, condition: loosest, waiver })) {
+                conflicts.extend(core);
+                return false;
+            }
+            if let Some((side, gap)) = way.edge.as_ref().filter(|edge| edge.1.is_closed())
+                && let Some(least @ 1..) = plan.least(Claim { alt, condition: side, waiver }, gap).and_then(|least| i64::try_from(least).ok())
+            {
+                self.name = format!("{}, as near as it can be: {least} away", self.name.split(", as near as").next().unwrap_or_default());
+                way.aim = Aim::new(Place::Alt(alt), Expr::all([side.clone(), Expr::compare(Comparison::Eq, gap.clone(), Expr::int(least))]), waiver);
+            }
+            true
+        });
+        conflicts.sort_unstable();
+        conflicts.dedup();
+        let names: Vec<&str> = conflicts.iter().map(|&id| program.constraint_name(id)).collect();
+        let proof = if names.is_empty() { "the grammar and its own condition rule it out".to_owned() } else { format!("`{}` rules it out", names.join("` with `")) };
+        if ways.is_empty() && self.obstacle.is_none() && !matches!(self.outcome, Outcome::Mutated(_)) {
+            self.obstacle = Some(unproved.map_or((true, proof), |why| (false, why)));
+        }
+        self.ways = ways;
+    }
+}

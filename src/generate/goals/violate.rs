@@ -1,0 +1,97 @@
+//! Violate mode: for each constraint, each way that it can fail, by a little and by a lot.
+
+use super::sites::is_steerable;
+use super::{Lister, Outcome, Way};
+use crate::ir::{Alt, Arith, Comparison, Expr, Op};
+
+const MAX_WAYS: usize = 12;
+/// "By a lot" is by at least this much, where the grammar has room for it.
+const A_LOT: i64 = 10;
+
+/// One way for a condition to be true: a conjunction, under some `exists`.
+#[derive(Clone, Default)]
+struct Case {
+    /// What holds outside each list, outermost first.
+    lists: Vec<(Vec<Expr>, Expr)>,
+    parts: Vec<Expr>,
+}
+
+impl Lister<'_> {
+    pub(super) fn violations(&mut self) {
+        for (id, alt) in self.program.reachable_alts() {
+            for require in &alt.requires {
+                let outcome = Outcome::Violates(require.constraint);
+                let name = self.program.constraint_name(require.constraint);
+                let place = self.whereabouts(id, require.span);
+                let whole = self.program.opened(alt, &require.expr).negated();
+                let mut cases = split(alt, &whole);
+                // Ways that differ only in names and types are many, and most cannot be told impossible.
+                if cases.len() > MAX_WAYS || self.program.is_hard(alt, &whole) && !cases.iter().all(|case| case.margin(alt).is_some()) {
+                    cases = vec![Case { lists: Vec::new(), parts: vec![require.expr.negated()] }];
+                }
+                for case in cases {
+                    let any = || Way::when(id, case.with(None), outcome);
+                    let text = self.print(id, &case.with(None));
+                    let Some((index, op, a, b)) = case.margin(alt) else {
+                        self.add(format!("violate {name} {place}: {text}"), Some(require.constraint), outcome, vec![any()]);
+                        continue;
+                    };
+                    let context = |part: Expr| case.with(Some((index, part)));
+                    let little = Way::on_edge(id, &context, (op, a, b), outcome);
+                    self.add(format!("violate {name} {place} by a little: {text}"), Some(require.constraint), outcome, vec![little, any()]);
+                    let far = Expr::arith(if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add }, b.clone(), Expr::int(A_LOT));
+                    let lot = Way::when(id, context(Expr::compare(op, a.clone(), far)), outcome);
+                    self.add(format!("violate {name} {place} by a lot: {text}"), Some(require.constraint), outcome, vec![lot, any()]);
+                }
+            }
+        }
+    }
+}
+
+impl Case {
+    /// The condition, with one part replaced.
+    fn with(&self, replacement: Option<(usize, Expr)>) -> Expr {
+        let mut parts = self.parts.clone();
+        replacement.into_iter().for_each(|(index, part)| parts[index] = part);
+        self.lists.iter().rev().fold(Expr::all(parts), |inner, (outside, list)| Expr::all(outside.iter().cloned().chain([Op::Exists.of([list.clone(), inner])])))
+    }
+
+    /// The last part that orders a number of the input.
+    fn margin(&self, alt: &Alt) -> Option<(usize, Comparison, &Expr, &Expr)> {
+        self.parts.iter().enumerate().rev().find_map(|(index, part)| match part.split()? {
+            (Op::Compare(op, _), [a, b]) if !matches!(op, Comparison::Eq | Comparison::Ne) && is_steerable(alt, part) => {
+                Some(if is_steerable(alt, a) { (index, op, a, b) } else { (index, op.flipped(), b, a) })
+            }
+            _ => None,
+        })
+    }
+}
+
+fn split(alt: &Alt, condition: &Expr) -> Vec<Case> {
+    let atom = |part: Expr| Case { lists: Vec::new(), parts: vec![part] };
+    match condition.split() {
+        Some((Op::Or, [a, b])) => [split(alt, a), split(alt, b)].concat(),
+        Some((Op::If, [c, a, b])) => [(c.normal(), a), (c.negated(), b)].into_iter().flat_map(|(taken, branch)| after(&[taken], split(alt, branch))).collect(),
+        Some((Op::And, [a, b])) => match (split(alt, a), split(alt, b)) {
+            (left, right) if left.len() * right.len() <= 4 && left.iter().all(|case| case.lists.is_empty()) => left.iter().flat_map(|case| after(&case.parts, right.clone())).collect(),
+            (_, right) => after(std::slice::from_ref(a), right),
+        },
+        Some((Op::Exists, [list, body])) => {
+            split(alt, body).into_iter().map(|case| Case { lists: [vec![(Vec::new(), list.clone())], case.lists].concat(), ..case }).collect()
+        }
+        Some((Op::Compare(Comparison::Ne, place), [a, b])) if is_steerable(alt, condition) => {
+            [Comparison::Lt, Comparison::Gt].map(|op| atom(Op::Compare(op, place).of([a.clone(), b.clone()]))).into()
+        }
+        _ if matches!(condition, Expr::Const(value) if *value != crate::ir::Value::TRUE) => vec![atom(Expr::FALSE)],
+        _ => vec![atom(condition.clone())],
+    }
+}
+
+/// The cases that are possible at all, each with `first` holding too.
+fn after(first: &[Expr], mut cases: Vec<Case>) -> Vec<Case> {
+    cases.retain(|case| case.parts != [Expr::FALSE]);
+    for case in &mut cases {
+        case.lists.first_mut().map_or(&mut case.parts, |outermost| &mut outermost.0).splice(0..0, first.iter().cloned());
+    }
+    cases
+}

@@ -1,0 +1,211 @@
+//! Generating inputs: the public face of the modes, and the stream of samples.
+
+mod build;
+mod demand;
+mod element;
+mod emit;
+mod goals;
+mod mutate;
+mod options;
+mod patch;
+mod repair;
+mod route;
+mod settle;
+mod size;
+mod spell;
+mod stream;
+mod wants;
+mod watch;
+mod worker;
+
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::ir::Limit;
+use crate::plan::{Proof, strings};
+use crate::random::Random;
+use crate::score::Stage;
+use crate::spec::Spec;
+pub use build::Engines;
+use goals::Goal;
+pub use options::{Criterion, Level, Mode, Options, Side};
+use settle::Reached;
+pub use stream::Samples;
+use worker::{Made, Worker};
+
+/// A run of one spec with one set of options. Each input depends only on those and on its index.
+pub struct Generator<'s> {
+    spec: &'s Spec,
+    options: Options,
+    goals: Vec<Goal>,
+    reports: Vec<GoalReport>,
+    /// What the stream cycles through, unless the mode is valid.
+    reached: Vec<Reached>,
+    refutation: OnceLock<Option<Vec<String>>>,
+    whole_language: OnceLock<Option<Vec<Made>>>,
+}
+
+/// One generated input, and its label.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// Its position in the stream of all shards.
+    pub index: u64,
+    /// The input.
+    pub bytes: Vec<u8>,
+    /// The stage that scoring gives it.
+    pub stage: Stage,
+    /// The one constraint that it violates, if its stage is semantic.
+    pub violates: Option<String>,
+    /// The goal that it was made for.
+    pub goal: Option<String>,
+}
+
+/// What became of one goal.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct GoalReport {
+    /// The goal, in words.
+    pub goal: String,
+    /// The constraint that it belongs to.
+    pub constraint: Option<String>,
+    /// Whether it was reached.
+    pub status: Status,
+    /// Why not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// The end of the search for a goal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// An input reaches it.
+    Reached,
+    /// It is proved that none can.
+    Infeasible,
+    /// The budget was spent.
+    Unknown,
+}
+
+const ATTEMPTS: u64 = 200;
+/// A language of at most this many strings can be searched by listing it.
+const MAX_LISTED: usize = 200_000;
+
+impl<'s> Generator<'s> {
+    pub(crate) fn new(spec: &'s Spec, options: Options) -> Result<Generator<'s>, Error> {
+        let program = &spec.program;
+        if options.shard.0 >= options.shard.1 {
+            return Err(Error::Usage(format!("there is no shard {} of {}: they count from 0", options.shard.0, options.shard.1)));
+        } else if options.size.is_some_and(|size| size > program.limits.size()) || program.rule(program.root).drawn.min > program.limits.size() {
+            return Err(Limit::Size.into());
+        }
+        let goals = goals::list(&spec.plan, &options)?;
+        let mut generator = Generator { spec, options, goals, reports: Vec::new(), reached: Vec::new(), refutation: OnceLock::new(), whole_language: OnceLock::new() };
+        generator.settle();
+        if generator.options.mode != Mode::Valid && generator.reached.is_empty() && let Some(conflict) = generator.refutation() {
+            return Err(Error::Unsatisfiable(conflict.clone()));
+        }
+        Ok(generator)
+    }
+
+    /// The goals of the mode, and what became of each.
+    pub fn goals(&self) -> &[GoalReport] {
+        &self.reports
+    }
+
+    /// How many inputs this shard is to give.
+    pub fn expected(&self) -> u64 {
+        let (shard, shards) = self.options.shard;
+        self.total().saturating_sub(shard).div_ceil(shards)
+    }
+
+    fn total(&self) -> u64 {
+        self.options.count.unwrap_or(if self.options.mode == Mode::Valid { 1 } else { self.reached.len() as u64 })
+    }
+
+    /// The inputs, made one by one on the calling thread. They end after an error, and early if
+    /// there are no more different ones or no goal was reached.
+    pub fn samples(&self) -> Samples<'_> {
+        Samples::new(self)
+    }
+
+    /// The input that `choices` selects: they stand in for the random decisions, so that a fuzzer or
+    /// a property test can steer. Similar bytes give similar inputs.
+    pub fn from_choices(&self, choices: &[u8]) -> Result<Sample, Error> {
+        let (first, script) = choices.split_first_chunk::<2>().unwrap_or((&[0; 2], &[]));
+        let index = u16::from_be_bytes(*first).into();
+        self.sample(&mut self.worker(), index, &|attempt| if attempt == 0 { Random::scripted(script) } else { Random::new(crc32fast::hash(script).into(), &[attempt]) })
+    }
+
+    fn worker(&self) -> Worker<'_> {
+        Worker::new(self.spec, self.options.size, self.options.engines)
+    }
+
+    fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
+        match self.reached.get(index as usize) {
+            Some(first) => Ok(self.label(index, self.recall(worker, first)?, Some(first.goal))),
+            None => self.sample(worker, index, &|attempt| Random::new(self.options.seed, &[index, attempt])),
+        }
+    }
+
+    fn sample<'w>(&'w self, worker: &mut Worker<'w>, index: u64, random: &dyn Fn(u64) -> Random) -> Result<Sample, Error> {
+        if self.options.mode == Mode::Valid {
+            return Ok(self.label(index, self.valid(worker, random)?, None));
+        }
+        let reached = self.reached.get((index % self.reached.len().max(1) as u64) as usize).ok_or(Error::GaveUp(Vec::new()))?;
+        let goal = &self.goals[reached.goal];
+        // A goal that is too hard to reach again gives the input that first reached it.
+        let again = (0..(4 * reached.attempt + 12).min(ATTEMPTS)).find_map(|attempt| {
+            let mut random = random(attempt);
+            let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) { random.index(goal.ways.len()) } else { reached.way };
+            worker.attempt(Some((goal, &goal.ways[way])), random, attempt).ok().flatten()
+        });
+        Ok(self.label(index, again.map_or_else(|| self.recall(worker, reached), Ok)?, Some(reached.goal)))
+    }
+
+    fn valid<'w>(&'w self, worker: &mut Worker<'w>, random: &dyn Fn(u64) -> Random) -> Result<Made, Error> {
+        let mut limits = 0;
+        for attempt in 0..self.spec.program.limits.budget(ATTEMPTS) {
+            match worker.attempt(None, random(attempt), attempt) {
+                Ok(Some(made)) => return Ok(made),
+                Err(limit) if limits == 2 => return Err(limit.into()),
+                Err(_) => limits += 1,
+                Ok(None) if attempt >= 2 && let Some(conflict) = self.refutation() => return Err(Error::Unsatisfiable(conflict.clone())),
+                Ok(None) if attempt == 20 && self.whole_language(worker).is_some() => break,
+                Ok(None) => {}
+            }
+        }
+        let mut blamed: Vec<(u32, &str)> = worker.builder.blame.iter().copied().zip(self.spec.constraints()).filter(|pair| pair.0 > 0).collect();
+        blamed.sort_by_key(|pair| std::cmp::Reverse(pair.0));
+        let names = |most: usize| blamed.iter().take(most).map(|pair| pair.1.to_owned()).collect();
+        match self.whole_language(worker) {
+            Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(names(usize::MAX))),
+            None => Err(Error::GaveUp(names(3))),
+        }
+    }
+
+    /// The constraints that conflict, if it is proved that no input is valid.
+    fn refutation(&self) -> Option<&Vec<String>> {
+        let names = |core: Vec<u32>| core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect();
+        self.refutation.get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None) { Some(names(core)) } else { None }).as_ref()
+    }
+
+    /// Every valid input, if the grammar has few enough strings to try them all.
+    fn whole_language(&self, worker: &mut Worker<'_>) -> Option<&Vec<Made>> {
+        let program = &self.spec.program;
+        let list = || {
+            let start = program.body(program.root_alt())[0];
+            let all = strings(program.language(start).filter(|_| program.lexer.is_none() && program.element(start).size.max < 1000)?, MAX_LISTED)?;
+            Some(all.into_iter().filter_map(|bytes| worker.judge(bytes)).map(|judged| judged.0).filter(|made| made.stage == Stage::Valid).collect())
+        };
+        self.whole_language.get_or_init(list).as_ref()
+    }
+
+    fn label(&self, index: u64, made: Made, goal: Option<usize>) -> Sample {
+        let violates = made.violates.map(|id| self.spec.program.constraint_name(id).to_owned());
+        Sample { index, bytes: made.bytes, stage: made.stage, violates, goal: goal.map(|goal| self.goals[goal].name.clone()) }
+    }
+}

@@ -1,0 +1,175 @@
+//! Forces a path from the root to a goal's place. All else is generated as usual.
+
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+use super::build::{Builder, Task};
+use crate::ir::{AltId, ElemId, Expr, Kind, NONE, Program, RuleId};
+use crate::plan::{AltPlan, Choices, Condition, Plan, Waiver};
+use crate::tree::Edge;
+
+/// A place in the spec, and what is to be true there.
+pub struct Aim {
+    pub place: Place,
+    /// For an alternative: what must be true at its node, as planned and as evaluated.
+    pub condition: Expr,
+    pub test: Expr,
+    /// The constraints that need not hold at that node.
+    pub waiver: Waiver,
+    plan: OnceLock<AltPlan>,
+    distances: OnceLock<Vec<u32>>,
+}
+
+#[derive(Clone)]
+pub enum Place {
+    Alt(AltId),
+    Element(ElemId, Force),
+    /// Any of these recursive alternatives, this many deep.
+    Nest(Vec<AltId>, u64),
+    /// These alternatives, each directly inside the one before.
+    Path(Vec<AltId>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Force {
+    Count(u64),
+    Length(u64),
+    Visit,
+}
+
+/// The goal of the input being built, and how far it has got.
+#[derive(Default, Clone, Copy)]
+pub struct Mission<'p> {
+    pub aim: Option<&'p Aim>,
+    distances: &'p [u32],
+    /// The levels of nesting, or the steps of a path, that are still to go.
+    pub nest: u64,
+    /// The size that the goal itself asks for.
+    pub size: u64,
+    pub reached: Option<Edge>,
+}
+
+impl Aim {
+    pub fn new(place: Place, condition: Expr, waiver: Waiver) -> Aim {
+        Aim { place, test: condition.optimised(), condition, waiver, plan: OnceLock::new(), distances: OnceLock::new() }
+    }
+
+    pub fn at(place: Place) -> Aim {
+        Aim::new(place, Expr::TRUE, Waiver::Nothing)
+    }
+
+    pub fn excuses(&self) -> bool {
+        self.waiver != Waiver::Nothing
+    }
+
+    pub fn plan<'p>(&'p self, plan: &Plan, id: AltId) -> &'p AltPlan {
+        self.plan.get_or_init(|| {
+            let mut conditions = Condition::all_of(plan.program.alt(id), self.waiver);
+            conditions.insert(0, Condition { expr: self.condition.clone(), constraint: None, strict: true, waived: false });
+            AltPlan::new(plan, id, conditions)
+        })
+    }
+
+    /// For each element, the fewest alternatives between it and the place, by what has weight.
+    fn distances(&self, program: &Program) -> &[u32] {
+        self.distances.get_or_init(|| {
+            let body = |alt: &AltId| program.alt(*alt).body;
+            let targets: Vec<ElemId> = match &self.place {
+                Place::Alt(alt) => vec![body(alt)],
+                Place::Element(element, _) => vec![*element],
+                Place::Nest(alts, _) => alts.iter().map(body).collect(),
+                Place::Path(alts) => vec![body(&alts[0])],
+            };
+            let mut callers = vec![Vec::new(); program.rules.len()];
+            (0..).zip(&program.elements).for_each(|(id, element)| element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id)));
+            let mut distances = vec![NONE; program.elements.len()];
+            let mut queue: std::collections::VecDeque<(ElemId, u32)> = targets.into_iter().map(|id| (id, 0)).collect();
+            while let Some((id, distance)) = queue.pop_front() {
+                let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
+                if distances[id as usize] != NONE || !program.is_drawn(id) {
+                    continue;
+                }
+                distances[id as usize] = distance;
+                match element.parent {
+                    NONE if alt.passes.is_some() => callers[alt.rule as usize].iter().for_each(|&call| queue.push_front((call, distance))),
+                    NONE => queue.extend(callers[alt.rule as usize].iter().map(|&call| (call, distance + 1))),
+                    parent => queue.push_front((parent, distance)),
+                }
+            }
+            distances
+        })
+    }
+
+    /// Whether what has weight leads from the root to the place.
+    pub fn is_routed(&self, program: &Program) -> bool {
+        self.distances(program)[program.alt(program.root_alt()).body as usize] != NONE
+    }
+}
+
+impl<'p> Mission<'p> {
+    pub fn new(aim: &'p Aim, program: &Program, size: u64) -> Mission<'p> {
+        let nest = match &aim.place {
+            Place::Nest(_, depth) => *depth,
+            Place::Path(alts) => alts.len() as u64,
+            _ => 0,
+        };
+        Mission { aim: Some(aim), distances: aim.distances(program), nest, size, reached: None }
+    }
+
+    pub fn forces(&self, id: ElemId) -> Option<Force> {
+        if let Place::Element(element, force) = self.aim?.place { (element == id).then_some(force) } else { None }
+    }
+
+    /// A cover goal may cost any constraint, but only at its own node.
+    pub fn waiver(&self, at_goal: bool) -> Waiver {
+        self.aim.filter(|_| at_goal).map_or(Waiver::Nothing, |aim| aim.waiver)
+    }
+
+    /// The alternative that must come next, in the middle of a path.
+    pub fn next_step(&self) -> Option<AltId> {
+        let Place::Path(alts) = &self.aim?.place else { return None };
+        (self.nest < alts.len() as u64).then(|| alts.get(alts.len() - self.nest as usize).copied()).flatten()
+    }
+}
+
+impl<'p> Builder<'p> {
+    /// A path names the alternatives that only pass a rule on, so it cannot have them flattened away.
+    #[inline]
+    pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
+        let on_path = task.carry && self.mission.aim.is_some_and(|aim| matches!(aim.place, Place::Path(_)));
+        if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
+    }
+
+    /// Chooses among options that lead to the goal, mostly one that gets closer.
+    pub fn choose_route(&mut self, options: SmallVec<[(u64, ElemId); 16]>) -> Option<usize> {
+        let (program, distances) = (self.program, self.mission.distances);
+        if let Some(next) = self.mission.next_step().map(|alt| program.alt(alt)) {
+            let leads = |id: ElemId| id == next.body || program.element(id).parent != NONE && program.calls(id).any(|rule| rule == next.rule);
+            return self.random.weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
+        }
+        let distance = |option: &(u64, ElemId)| Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE);
+        let nearest = options.iter().filter_map(distance).min()?;
+        let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
+        self.random.weighted(options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)))
+    }
+
+    /// On entering an alternative: the task for its children, and the aim if its node is the goal.
+    #[inline]
+    pub fn arrive(&mut self, id: AltId, task: Task) -> (Task, Option<&'p Aim>) {
+        let Some(aim) = self.mission.aim.filter(|_| task.carry) else { return (task, None) };
+        let arrived = Task { carry: false, ..task };
+        let counts = match &aim.place {
+            Place::Alt(alt) if *alt == id => return (Task { bytes: task.bytes.max(self.program.element(self.program.alt(id).body).drawn.min + 24), ..arrived }, Some(aim)),
+            Place::Nest(alts, _) => alts.contains(&id),
+            Place::Path(alts) => alts[alts.len() - self.mission.nest as usize] == id,
+            _ => false,
+        };
+        self.mission.nest -= u64::from(counts);
+        match aim.place {
+            _ if counts && self.mission.nest == 0 => (arrived, None),
+            Place::Nest(..) if counts => (Task { carry: true, ..Task::SMALLEST }, None),
+            _ => (task, None),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Decides each goal of a run: reached, infeasible or unknown. In cover mode, also picks the suite.
+
+use std::sync::Mutex;
+
+use super::goals::{Goal, Outcome};
+use super::worker::{Made, Worker};
+use super::{Generator, GoalReport, Mode, Status};
+use crate::error::Error;
+use crate::ir::Limit;
+use crate::random::Random;
+
+/// A goal, and the attempt that first reached it.
+pub struct Reached {
+    pub goal: usize,
+    pub way: usize,
+    pub attempt: u64,
+    /// The input, unless it is large enough to be better made again.
+    made: Option<Made>,
+}
+
+/// The attempts for one goal. The open goals get them in rounds, so easy ones cost little.
+const ATTEMPTS: u64 = 96;
+const MAX_KEPT: usize = 64 << 10;
+
+/// Runs `work` on every item, on several threads, each with a state of its own. Keeps the order.
+fn in_parallel<T: Send, S, R: Send>(items: impl Iterator<Item = T> + Send, jobs: usize, state: impl Fn() -> S + Sync, work: impl Fn(&mut S, T) -> R + Sync) -> Vec<R> {
+    let (items, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
+    let run = || {
+        let mut state = state();
+        while let Some((index, item)) = items.lock().ok().and_then(|mut items| items.next()) {
+            let result = work(&mut state, item);
+            results.lock().into_iter().next().expect("no thread panics while it holds the lock").push((index, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        (1..jobs).for_each(|_| _ = scope.spawn(run));
+        run();
+    });
+    let mut results = results.into_inner().unwrap_or_default();
+    results.sort_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1).collect()
+}
+
+impl Generator<'_> {
+    pub(super) fn settle(&mut self) {
+        if self.goals.is_empty() {
+            return;
+        }
+        let (plan, options) = (&self.spec.plan, &self.options);
+        in_parallel(self.goals.iter_mut(), options.jobs, || (), |(), goal| goal.prepare(plan, options.engines.solver));
+        let (results, reached) = if options.mode == Mode::Cover {
+            self.cover()
+        } else {
+            let found = in_parallel(0..self.goals.len(), options.jobs, || self.worker(), |worker, goal| self.pursue(worker, goal).map(|found| found.0));
+            (found.iter().map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit)).collect(), found.into_iter().flatten().collect())
+        };
+        let report = |(goal, result): (&Goal, Result<(), Limit>)| {
+            let (status, reason) = match (result, goal.obstacle.clone()) {
+                (Ok(()), _) => (Status::Reached, None),
+                (_, Some((proved, why))) => (if proved { Status::Infeasible } else { Status::Unknown }, Some(why)),
+                (Err(limit), None) => (Status::Unknown, Some(format!("stopped by {limit}"))),
+            };
+            GoalReport { goal: goal.name.clone(), constraint: goal.constraint.map(|id| self.spec.program.constraint_name(id).to_owned()), status, reason }
+        };
+        self.reports = self.goals.iter().zip(results).map(report).collect();
+        self.reached = interleave(reached, |reached: &Reached| self.goals[reached.goal].constraint);
+    }
+
+    fn first_random(&self, goal: usize, attempt: u64) -> Random {
+        Random::new(self.options.seed, &[u64::MAX, goal as u64, attempt])
+    }
+
+    /// Gives each way its share of the attempts, the best way first.
+    fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize) -> Result<(Reached, Made), Limit> {
+        let goal = &self.goals[index];
+        let (attempts, mut limits, mut work) = (self.spec.program.limits.budget(ATTEMPTS), Vec::new(), 0);
+        for attempt in (0..attempts).filter(|_| goal.obstacle.is_none()) {
+            let way = match goal.outcome {
+                Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
+                _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
+                _ => (attempt * goal.ways.len() as u64 / attempts) as usize,
+            };
+            match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
+                Ok(Some(made)) => return Ok((Reached { goal: index, way, attempt, made: (made.bytes.len() <= MAX_KEPT).then(|| made.clone()) }, made)),
+                Ok(None) => {}
+                Err(limit) => limits.push(limit),
+            }
+            // Attempts at a huge input are few.
+            work += worker.builder.work;
+            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(4_000_000) {
+                break;
+            }
+        }
+        Err(limits.pop().unwrap_or(Limit::Search))
+    }
+
+    /// The input that first reached a goal.
+    pub(super) fn recall<'w>(&'w self, worker: &mut Worker<'w>, reached: &Reached) -> Result<Made, Error> {
+        let goal = &self.goals[reached.goal];
+        let mut again = || worker.attempt(Some((goal, &goal.ways[reached.way])), self.first_random(reached.goal, reached.attempt), reached.attempt);
+        reached.made.clone().map_or_else(&mut again, |made| Ok(Some(made)))?.ok_or(Error::GaveUp(Vec::new()))
+    }
+
+    /// Aims at one label at a time, strikes all that each input covers, and at the end drops the
+    /// inputs that cover nothing of their own.
+    fn cover(&self) -> (Vec<Result<(), Limit>>, Vec<Reached>) {
+        let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
+        let (mut covers, mut limits) = (vec![0u32; self.goals.len()], vec![Limit::Search; self.goals.len()]);
+        for index in 0..self.goals.len() {
+            match (covers[index] == 0).then(|| self.pursue(&mut worker, index)) {
+                Some(Ok((reached, made))) => {
+                    let covered = worker.covered(&made, &self.goals, self.options.k.max(1));
+                    let covered: Vec<usize> = (0..covered.len()).filter(|&goal| covered[goal] || goal == index).collect();
+                    covered.iter().for_each(|&goal| covers[goal] += 1);
+                    suite.push((reached, covered));
+                }
+                Some(Err(limit)) => limits[index] = limit,
+                None => {}
+            }
+        }
+        suite.retain(|(_, covered)| {
+            let needed = covered.iter().any(|&goal| covers[goal] == 1);
+            covered.iter().for_each(|&goal| covers[goal] -= u32::from(!needed));
+            needed
+        });
+        (covers.iter().zip(limits).map(|(&count, limit)| if count > 0 { Ok(()) } else { Err(limit) }).collect(), suite.into_iter().map(|entry| entry.0).collect())
+    }
+}
+
+/// Takes one of each group in turn, so that the first few inputs already vary.
+fn interleave<T, K: Eq + std::hash::Hash>(items: Vec<T>, group: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = rustc_hash::FxHashMap::<K, usize>::default();
+    let mut ranked: Vec<(usize, T)> = items.into_iter().map(|item| (*seen.entry(group(&item)).and_modify(|count| *count += 1).or_insert(0), item)).collect();
+    ranked.sort_by_key(|entry| entry.0);
+    ranked.into_iter().map(|entry| entry.1).collect()
+}

@@ -1,0 +1,221 @@
+//! Makes a node from a text that is chosen first: a number, a pick, or a string of a given length.
+
+use dashu_int::IBig;
+
+use super::build::{Builder, Stuck, Task};
+use super::emit::sample;
+use super::wants::{Allowed, Want};
+use crate::eval::Findings;
+use crate::ir::{Dfa, ElemId, EnvEntry, Kind, Op, Value};
+use crate::parse::{Fragment, parse};
+use crate::plan::{Lengths, Measure};
+use crate::smt::IntSet;
+use crate::tree::{Edge, NodeId, NodeKind};
+
+impl<'p> Builder<'p> {
+    /// Whether the wants of an element are met by choosing its text, and not its structure.
+    pub fn is_spelled(&self, id: ElemId, wants: &[Want]) -> bool {
+        let element = self.program.element(id);
+        let delegates = || element.kind.rule().is_some_and(|rule| !element.inert && self.program.rule(rule).alts.iter().all(|&alt| self.program.body(alt).len() == 1 && self.program.is_single(self.program.body(alt)[0])));
+        wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
+            (_, Allowed::Ints(set)) if set.is_empty() => true,
+            (Measure::Count | Measure::Value, _) => false,
+            (Measure::Len, _) => self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some(),
+            _ => !delegates() && (element.kind.rule().is_some() || self.program.language(id).is_some()),
+        })
+    }
+
+    fn is_one_piece(&self, id: ElemId) -> bool {
+        self.program.lexer.is_none() || self.program.sole_terminal(id).is_some()
+    }
+
+    /// One try. `Ok(None)` means that another try may do better.
+    pub fn spell(&mut self, id: ElemId, task: Task, wants: &[Want], offset: u32, attempt: u32) -> Result<Option<NodeId>, Stuck> {
+        let mut text = std::mem::take(&mut self.scratch);
+        text.clear();
+        let node = self.choose_text(id, task, wants, (offset, attempt), &mut text).map(|found| found.then(|| self.node_of(id, &text)).flatten());
+        self.scratch = text;
+        node
+    }
+
+    fn choose_text(&mut self, id: ElemId, task: Task, wants: &[Want], turn: (u32, u32), text: &mut Vec<u8>) -> Result<bool, Stuck> {
+        let own = || wants.iter().filter(|want| want.path.is_empty());
+        let set_of = |measure: Measure| own().filter(|want| want.measure == measure).filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set.clone()) } else { None }).reduce(|a, b| a.intersect(&b));
+        if own().any(|want| matches!(&want.allowed, Allowed::Ints(set) if set.is_empty())) {
+            return Err(Stuck);
+        } else if let Some(want) = own().find(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))) {
+            match self.candidate(&want.allowed, turn)? {
+                Value::Text(found) => text.extend_from_slice(self.machine.heap.bytes(found)),
+                number => return Ok(self.machine.heap.big(number).is_some_and(|n| self.spell_number(id, want.measure, &n, None, text))),
+            }
+            return Ok(true);
+        }
+        let lengths = set_of(Measure::Len).into_iter().chain(set_of(Measure::Count).zip(self.plan.item_width(id)).and_then(|(counts, width)| Some(IntSet::one(counts.sample(&mut self.random)? * width))));
+        let lengths = lengths.reduce(|a, b| a.intersect(&b));
+        if let Some(measure) = own().map(|want| want.measure).find(|&measure| measure.is_content() && measure != Measure::Text) {
+            let (mut range, numbers) = (set_of(measure).ok_or(Stuck)?, self.plan.numbers(id, measure));
+            if let Some(numbers) = numbers {
+                let fitting = lengths.as_ref().filter(|lengths| lengths.max().is_some_and(|max| *max < numbers.by_length.len().into()));
+                let of_lengths = fitting.map(|lengths| IntSet::union((0usize..).zip(&numbers.by_length).filter(|pair| lengths.contains(&pair.0.into())).map(|pair| pair.1.clone())));
+                range = range.intersect(of_lengths.as_ref().unwrap_or(&numbers.set));
+            }
+            let n = range.sample(&mut self.random).ok_or(Stuck)?;
+            if self.spell_number(id, measure, &n, lengths.as_ref(), text) {
+                return Ok(true);
+            }
+            // The grammar leaves gaps that the set does not show, so its own strings are tried.
+            return Ok((0..8).any(|_| self.natural(id, text) && measure.read(text).is_some_and(|n| range.contains(&n))));
+        }
+        match own().find(|want| matches!(want.allowed, Allowed::Matches(..) | Allowed::Affix(..))).map(|want| &want.allowed) {
+            Some(&Allowed::Affix(op, part)) => {
+                let found = self.natural(id, text);
+                let part = self.machine.bytes_of(part).ok_or(Stuck)?;
+                let at = if op == Op::StartsWith { 0 } else if op == Op::EndsWith { text.len() } else { self.random.index(text.len() + 1) };
+                // Writing over some of the text keeps a fixed length.
+                let replaced = if turn.1 % 2 == 1 { at.min(text.len().saturating_sub(part.len()))..(at + part.len()).min(text.len()) } else { at..at };
+                text.splice(replaced, part.iter().copied());
+                Ok(found)
+            }
+            Some(&Allowed::Matches(regex, wanted)) if turn.1 < 2 && lengths.is_none() => {
+                if wanted { sample(&self.program.terminal(regex).pattern, &mut self.random, text, &mut 0) } else { _ = self.natural(id, text) }
+                Ok(self.program.dfa(regex).accepts(text) == wanted)
+            }
+            Some(&Allowed::Matches(regex, wanted)) => {
+                let both = self.program.language(id).and_then(|own| own.intersect(self.program.dfa(regex), wanted)).ok_or(Stuck)?;
+                self.of_length(&both, &Lengths::new(&both).ok_or(Stuck)?, &lengths.unwrap_or_else(IntSet::all), task, text)
+            }
+            _ => {
+                let lengths = lengths.ok_or(Stuck)?;
+                if !task.firm && self.natural(id, text) && lengths.contains(&text.len().into()) {
+                    return Ok(true);
+                }
+                let (dfa, table) = self.plan.drawn(id).ok_or(Stuck)?;
+                self.of_length(dfa, table, &lengths, task, text)
+            }
+        }
+    }
+
+    fn of_length(&mut self, dfa: &Dfa, table: &Lengths, wanted: &IntSet, task: Task, text: &mut Vec<u8>) -> Result<bool, Stuck> {
+        let possible = wanted.intersect(&table.set);
+        let length = if task.firm { possible.nearest(&task.bytes.into()) } else { possible.preferring_up_to(task.bytes.min(48).max(16)).sample(&mut self.random) };
+        let length = length.and_then(|length| u64::try_from(length).ok()).ok_or(Stuck)?;
+        text.clear();
+        if self.has_room(length) { Ok(table.write(dfa, dfa.start, length, &mut self.random, text)) } else { Err(Stuck) }
+    }
+
+    /// Any text of the element, constraints aside.
+    pub fn natural(&mut self, id: ElemId, text: &mut Vec<u8>) -> bool {
+        text.clear();
+        match self.program.sole_terminal(id) {
+            Some(terminal) => sample(&self.program.terminal(terminal).pattern, &mut self.random, text, &mut 0),
+            None => return self.program.as_pattern(id).map(|pattern| sample(&pattern, &mut self.random, text, &mut 0)).is_some(),
+        }
+        true
+    }
+
+    pub fn spell_number(&self, id: ElemId, measure: Measure, n: &IBig, lengths: Option<&IntSet>, text: &mut Vec<u8>) -> bool {
+        let Some(dfa) = self.program.language(id) else {
+            text.extend(n.to_string().bytes());
+            return measure == Measure::Int(10);
+        };
+        let size = self.program.element(id).size;
+        measure.spell(n, dfa, &lengths.cloned().unwrap_or_else(|| IntSet::counts(size.min, size.max)), text)
+    }
+
+    /// The candidate for this turn: each in turn where they are few, and otherwise mostly recent ones.
+    pub fn candidate(&mut self, allowed: &Allowed, (offset, attempt): (u32, u32)) -> Result<Value, Stuck> {
+        const FEW: usize = 24;
+        let random = &mut self.random;
+        let mut index = |count: usize| match count {
+            ..=FEW if attempt as usize >= count => Err(Stuck),
+            ..=FEW => Ok((offset as usize + attempt as usize) % count),
+            _ if random.percent(60) => Ok((random.geometric(10) as usize).min(count - 1)),
+            _ => Ok(random.index(count)),
+        };
+        let heap = &self.machine.heap;
+        Ok(match *allowed {
+            Allowed::Texts(Value::List(list)) => heap.items(list)[index(heap.items(list).len())?],
+            Allowed::Texts(Value::Names(state, local)) => {
+                let few: smallvec::SmallVec<[Value; FEW + 1]> = heap.bindings.visible(state, local).map(|entry| entry.0).take(if local || heap.bindings.history(state) < 40 { FEW + 1 } else { 0 }).collect();
+                if local || heap.bindings.history(state) < 40 && few.len() <= FEW {
+                    return Ok(few[index(few.len())?]);
+                }
+                let mut key = || heap.bindings.key_before(state, index(heap.bindings.history(state) as usize).ok()? as u32);
+                (0..4).find_map(|_| key()).unwrap_or(Value::Unknown)
+            }
+            Allowed::Texts(text) => index(1).map(|_| text)?,
+            Allowed::Noted(watch) => {
+                let noted = self.watching.noted(watch);
+                noted[noted.len().saturating_sub(1) - index(noted.len())?].1
+            }
+            _ => return Err(Stuck),
+        })
+    }
+
+    /// A leaf with the text of a name that is already declared: some conditions want one.
+    pub fn recycle(&mut self, id: ElemId) -> Option<NodeId> {
+        let env = self.top().open.env;
+        let namespaces: Vec<usize> = (0..self.program.env.len()).filter(|&entry| matches!(self.program.env[entry], EnvEntry::Names { .. })).collect();
+        let names = self.machine.heap.items(env)[*self.random.pick(&namespaces)?];
+        let offset = self.random.next() as u32;
+        let Value::Text(text) = self.candidate(&Allowed::Texts(names), (offset, 0)).ok()? else { return None };
+        let text = self.machine.heap.bytes(text).to_vec();
+        self.node_of(id, &text)
+    }
+
+    /// The node of an element with this text, if the grammar and the constraints inside allow it.
+    pub fn node_of(&mut self, id: ElemId, text: &[u8]) -> Option<NodeId> {
+        let (element, start) = (self.program.element(id), self.checkpoint());
+        let language = self.program.language(id).filter(|_| self.is_one_piece(id));
+        if language.is_some_and(|dfa| !dfa.accepts(text)) {
+            return None;
+        }
+        match (&element.kind, self.plan.item_width(id)) {
+            (&Kind::Repeat { item, .. }, Some(width)) if !element.inert => {
+                for part in text.chunks(width as usize) {
+                    let (element, node) = self.program.makers(item).into_iter().find_map(|maker| Some((maker, self.node_of(maker, part)?)))?;
+                    self.edges.push(Edge { element, node });
+                    let frame = self.top().open.frame;
+                    self.machine.bind(frame, Edge { element, node });
+                }
+                return Some(self.node_since(start, NodeKind::Repeat { count: (text.len() as u64 / width) as u32 }));
+            }
+            (kind, width) if element.inert && language.is_some() => {
+                self.write(id, text);
+                // With items of several widths, only parsing tells how many there are.
+                self.doubtful |= kind.item().is_some() && width.is_none();
+                return Some(self.node_since(start, kind.item().map_or(NodeKind::Leaf, |_| NodeKind::Repeat { count: (text.len() as u64 / width.unwrap_or(1)) as u32 })));
+            }
+            _ => {}
+        }
+        let node = self.graft(id, text);
+        if node.is_none() {
+            self.rewind(start);
+        }
+        node
+    }
+
+    /// Writes `text`, and parses it as the element's rule.
+    fn graft(&mut self, id: ElemId, text: &[u8]) -> Option<NodeId> {
+        let Kind::Call(rule, args) = &self.program.element(id).kind else { return None };
+        let (start, mut open) = (self.machine.tree.mark(), self.top().open);
+        let (from, to) = if let Some(lexer) = &self.program.lexer {
+            let mut tokens = Vec::new();
+            lexer.split(text, 0, &mut tokens);
+            tokens.iter().for_each(|token| self.token(lexer, token.kind, &text[token.start as usize..token.end as usize]));
+            (start.tokens, self.machine.tree.tokens.len() as u32)
+        } else {
+            self.machine.tree.bytes.extend_from_slice(text);
+            (start.bytes, self.machine.tree.bytes.len() as u32)
+        };
+        let args: Vec<Value> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
+        let fragment = Fragment { rule: *rule, args: &args, env: open.env, from, to, detailed: false };
+        self.work += 1 + text.len() as u64 / 8;
+        let node = parse(&mut self.machine, self.lookahead.get_or_init(|| crate::parse::Lookahead::new(self.program)), &mut self.chart, fragment).ok()?.root?;
+        let (mut findings, pending) = (Findings::default(), self.machine.pending_items());
+        self.machine.walk_child(&mut open, Edge { element: id, node }, &mut findings);
+        self.machine.drop_pending(pending);
+        self.top().open.env = open.env;
+        (findings.violations.is_empty() && findings.disliked.is_empty()).then_some(node)
+    }
+}

@@ -1,0 +1,139 @@
+//! The inputs of a run in order: on one thread or several, sharded, and without repeats if asked.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::ControlFlow;
+use std::sync::mpsc::sync_channel;
+
+use rustc_hash::FxHashSet;
+
+use super::worker::Worker;
+use super::{Generator, Mode, Sample};
+use crate::error::Error;
+
+/// An iterator over the inputs of a [`Generator`].
+pub struct Samples<'g> {
+    generator: &'g Generator<'g>,
+    worker: Worker<'g>,
+    gate: Gate,
+}
+
+/// Counts what is given out, and holds back repeats.
+struct Gate {
+    /// The next position in this shard's stream.
+    position: u64,
+    left: u64,
+    seen: Option<FxHashSet<u64>>,
+    repeats: u64,
+    /// Once random inputs only repeat: how much of the listed language has been looked through.
+    listed: usize,
+}
+
+impl Gate {
+    fn new(generator: &Generator<'_>) -> Gate {
+        let barren = generator.options.mode != Mode::Valid && generator.reached.is_empty();
+        Gate { position: 0, left: if barren { 0 } else { generator.expected() }, seen: generator.options.unique.then(FxHashSet::default), repeats: 0, listed: 0 }
+    }
+
+    fn admits(&mut self, sample: &Sample) -> bool {
+        let fresh = self.seen.as_mut().is_none_or(|seen| seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&sample.bytes)));
+        self.position += 1;
+        self.repeats = if fresh { 0 } else { self.repeats + 1 };
+        self.left -= u64::from(fresh);
+        fresh
+    }
+
+    /// Whether the stream is still worth drawing from.
+    fn is_open(&self) -> bool {
+        self.left > 0 && self.listed == 0 && self.seen.as_ref().is_none_or(|seen| self.repeats < 2000 + 10 * seen.len().min(100_000) as u64)
+    }
+}
+
+impl<'g> Samples<'g> {
+    pub(super) fn new(generator: &'g Generator<'g>) -> Samples<'g> {
+        Samples { generator, worker: generator.worker(), gate: Gate::new(generator) }
+    }
+}
+
+impl Iterator for Samples<'_> {
+    type Item = Result<Sample, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let generator = self.generator;
+        while self.gate.is_open() {
+            match generator.nth(&mut self.worker, generator.index_at(self.gate.position)) {
+                Ok(sample) if self.gate.admits(&sample) => return Some(Ok(sample)),
+                Ok(_) => {}
+                Err(error) => {
+                    self.gate.left = 0;
+                    return Some(Err(error));
+                }
+            }
+        }
+        // What chance has missed of a small language is taken from its list.
+        while self.gate.left > 0 && generator.options.mode == Mode::Valid {
+            let made = generator.whole_language(&mut self.worker)?.get(self.gate.listed)?.clone();
+            let sample = generator.label(generator.index_at(self.gate.position), made, None);
+            self.gate.listed += 1;
+            if self.gate.admits(&sample) {
+                return Some(Ok(sample));
+            }
+        }
+        None
+    }
+}
+
+impl Generator<'_> {
+    fn index_at(&self, position: u64) -> u64 {
+        position.wrapping_mul(self.options.shard.1).wrapping_add(self.options.shard.0)
+    }
+
+    /// Gives `take` the same inputs as [`Generator::samples`], in the same order, made on
+    /// [`Options::jobs`](super::Options::jobs) threads. Memory does not grow with their number.
+    pub fn for_each(&self, mut take: impl FnMut(Sample) -> ControlFlow<()>) -> Result<(), Error> {
+        let mut samples = self.samples();
+        // The first input tells how many make a batch that is worth handing between threads.
+        let Some(first) = samples.next().transpose()? else { return Ok(()) };
+        let jobs = self.options.jobs as u64;
+        let batch = ((32 << 10) / (first.bytes.len().max(self.options.size.unwrap_or(0) as usize) as u64 + 64)).min(samples.gate.left / (4 * jobs).max(1)).max(1);
+        if take(first).is_break() || jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, jobs, batch, &mut take)?.is_break() {
+            return Ok(());
+        }
+        for sample in samples {
+            if take(sample?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn in_batches(&self, gate: &mut Gate, jobs: u64, batch: u64, take: &mut impl FnMut(Sample) -> ControlFlow<()>) -> Result<ControlFlow<()>, Error> {
+        let (start, end) = (gate.position, if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) });
+        std::thread::scope(|scope| {
+            let spawn = |job: u64| {
+                let (sender, receiver) = sync_channel::<Vec<Result<Sample, Error>>>(4);
+                scope.spawn(move || {
+                    let mut worker = self.worker();
+                    for from in (start + job * batch..end).step_by((jobs * batch) as usize) {
+                        let mut failed = false;
+                        let positions = from..end.min(from.saturating_add(batch));
+                        let made = positions.map_while(|position| (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err()));
+                        if sender.send(made.collect()).is_err() || failed {
+                            break;
+                        }
+                    }
+                });
+                receiver
+            };
+            let receivers: Vec<_> = (0..jobs).map(spawn).collect();
+            for sample in receivers.iter().cycle().map_while(|receiver| receiver.recv().ok()).flatten() {
+                let sample = sample?;
+                if gate.admits(&sample) && take(sample).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                } else if !gate.is_open() {
+                    break;
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+}

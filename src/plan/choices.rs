@@ -1,0 +1,62 @@
+//! The alternatives that a rule is generated from. Those that only pass on another rule are replaced
+//! by that rule's, so that a chain of precedence levels is one weighted choice and starves nothing.
+
+use crate::ir::{AltId, Expr, Op, Program, RuleId, Size};
+
+pub struct Choices {
+    pub picks: Vec<Pick>,
+    /// The leaves that look a name up, from which witnesses are drawn.
+    pub lookups: Vec<AltId>,
+    /// The index of the smallest pick, which leads to no cycle.
+    pub smallest: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pick {
+    pub alt: AltId,
+    pub weight: u64,
+    pub size: Size,
+}
+
+/// The weight of an alternative that states none. It leaves room to share a stated weight out.
+const UNIT: u64 = 1 << 12;
+
+impl Choices {
+    pub fn new(program: &Program, rule: RuleId, flat: bool) -> Choices {
+        let picks = flatten(program, rule, &mut vec![rule], if flat { 40 } else { 0 });
+        let smallest = (0..picks.len()).min_by_key(|&index| (picks[index].size.min, picks[index].size.height)).unwrap_or(0);
+        let looks_up = |pick: &&Pick| {
+            let alt = program.alt(pick.alt);
+            let mut conditions = alt.requires.iter().map(|require| &require.expr).chain(alt.guards.iter().map(|guard| &guard.1));
+            !pick.size.branches && !alt.lets.is_empty() && alt.declares.is_empty() && alt.labels.iter().filter(|label| label.read).count() == 1
+                && conditions.any(|condition| condition.operands_of(Op::And).iter().any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_)))))
+        };
+        Choices { lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(), picks, smallest }
+    }
+}
+
+fn flatten(program: &Program, rule: RuleId, open: &mut Vec<RuleId>, most: usize) -> Vec<Pick> {
+    let alts = &program.rule(rule).alts;
+    let all_zero = alts.iter().all(|&alt| program.alt(alt).weight == Some(0));
+    let mut picks: Vec<Pick> = Vec::new();
+    for &id in alts {
+        let alt = program.alt(id);
+        let weight = if all_zero { None } else { alt.weight.map(|weight| u64::from(weight) * UNIT) };
+        let transparent = |inner: &RuleId| {
+            let rule = program.rule(*inner);
+            !rule.collected && rule.size_hint.is_none() && !open.contains(inner) && open.len() < most && picks.len() < 2000
+        };
+        match alt.passes.filter(transparent) {
+            _ if weight == Some(0) => {}
+            None => picks.push(Pick { alt: id, weight: weight.unwrap_or(UNIT), size: program.element(alt.body).drawn }),
+            Some(inner) => {
+                open.push(inner);
+                let inner = flatten(program, inner, open, most);
+                let total: u128 = inner.iter().map(|pick| u128::from(pick.weight)).sum();
+                let scaled = |pick: &Pick| weight.map_or(pick.weight, |weight| (u128::from(pick.weight) * u128::from(weight) / total).max(1) as u64);
+                picks.extend(inner.iter().map(|pick| Pick { weight: scaled(pick), ..*pick }));
+            }
+        }
+    }
+    picks
+}

@@ -1,0 +1,161 @@
+//! From constraints to tactics: how each can be made to hold by construction. A plan is only ever
+//! advice. The generator judges every node with the evaluator, so a poor plan costs time, not truth.
+
+mod alt;
+mod choices;
+mod domain;
+mod explain;
+mod field;
+mod isolate;
+mod places;
+mod prove;
+mod symbolic;
+mod watch;
+
+use std::sync::{Arc, OnceLock};
+
+use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Op, Program, RuleId, reach, reversed};
+use crate::smt::IntSet;
+pub use alt::{AltPlan, Bound, Condition, Test};
+pub use choices::{Choices, Pick};
+pub use domain::{Domain, Measure, Target};
+pub use explain::{explain, print};
+pub use isolate::canonical;
+pub use field::{Lengths, Numbers, strings};
+pub use prove::{Claim, Proof, Solved, Waiver};
+pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
+pub use watch::{Applies, Duty, Watch};
+
+/// The plans of a spec. Each part is made on first use, so start-up pays only for what it needs.
+pub struct Plan {
+    pub program: Arc<Program>,
+    alts: Vec<OnceLock<AltPlan>>,
+    choices: Vec<[OnceLock<Choices>; 2]>,
+    fields: Vec<Field>,
+    /// By element: how good a place it is for a large size.
+    pub appetite: Vec<Appetite>,
+    /// Some expression reads a position, which a change of any length before it alters.
+    pub reads_offsets: bool,
+}
+
+#[derive(Default)]
+struct Field {
+    lengths: OnceLock<Option<Lengths>>,
+    drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
+    numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Appetite {
+    /// It can contain a rule with a `@size`.
+    pub hinted: bool,
+    /// It can contain a recursive rule.
+    pub nests: bool,
+    /// It can contain a constraint.
+    pub constrained: bool,
+}
+
+impl Plan {
+    pub fn new(program: Arc<Program>) -> Plan {
+        let callers = reversed(&program.call_graph());
+        let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| reach(&callers, (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0));
+        let (hinted, nests) = (leading_to(&|rule| rule.size_hint.is_some()), leading_to(&|rule| rule.recursive));
+        let mut appetite: Vec<Appetite> = Vec::new();
+        for element in &program.elements {
+            let own = element.kind.rule().map(|rule| Appetite { hinted: hinted[rule as usize], nests: nests[rule as usize], constrained: !element.inert });
+            appetite.push(element.kind.children().into_iter().map(|child| appetite[child as usize]).chain(own).max().unwrap_or_default());
+        }
+        let statements = program.alts.iter().flat_map(|alt| alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)));
+        let mut exprs = statements.chain(program.functions.iter().map(|function| &function.body));
+        let reads_offsets = exprs.any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))));
+        drop(exprs);
+        Plan {
+            alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
+            choices: program.rules.iter().map(|_| Default::default()).collect(),
+            fields: program.elements.iter().map(|_| Field::default()).collect(),
+            appetite,
+            reads_offsets,
+            program,
+        }
+    }
+
+    #[inline]
+    pub fn alt(&self, id: AltId) -> &AltPlan {
+        self.alts[id as usize].get_or_init(|| AltPlan::new(self, id, Condition::all_of(self.program.alt(id), Waiver::Nothing)))
+    }
+
+    #[inline]
+    pub fn choices(&self, rule: RuleId) -> &Choices {
+        self.choices[rule as usize][0].get_or_init(|| Choices::new(&self.program, rule, true))
+    }
+
+    /// The rule's own alternatives, with none flattened.
+    pub fn own_choices(&self, rule: RuleId) -> &Choices {
+        self.choices[rule as usize][1].get_or_init(|| Choices::new(&self.program, rule, false))
+    }
+
+    pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {
+        self.fields[id as usize].lengths.get_or_init(|| Lengths::new(self.program.language(id)?)).as_ref()
+    }
+
+    /// The strings of an element that are generated: those that need nothing of weight 0.
+    pub fn drawn(&self, id: ElemId) -> Option<(&Dfa, &Lengths)> {
+        let whole = self.program.language(id)?;
+        let narrower = self.fields[id as usize].drawn.get_or_init(|| {
+            let pattern = self.program.as_pattern(id)?;
+            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| *drawn != pattern)?])?.intersect(whole, true)?;
+            Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths)))
+        });
+        narrower.as_ref().map(|found| (&found.0, &found.1)).or_else(|| Some((whole, self.lengths(id)?)))
+    }
+
+    pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {
+        let dfa = self.program.language(id).filter(|_| measure.is_content() && measure != Measure::Text)?;
+        let make = || Box::new((measure, Numbers::new(dfa, &self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()), measure)));
+        self.fields[id as usize].numbers.iter().map(|slot| slot.get_or_init(make)).find(|known| known.0 == measure).map(|known| &known.1)
+    }
+
+    fn sizes(&self, id: ElemId) -> IntSet {
+        IntSet::counts(self.program.element(id).size.min, self.program.element(id).size.max)
+    }
+
+    /// A set around the values that a measure of an element can have, and whether it always has one.
+    pub fn range(&self, id: ElemId, measure: Measure) -> (IntSet, bool) {
+        let element = self.program.element(id);
+        let spaced = self.program.lexer.is_some() && self.program.sole_terminal(id).is_none();
+        let set = match (measure, &element.kind) {
+            (Measure::Count, &Kind::Repeat { min, max, .. }) => IntSet::counts(min, max),
+            (Measure::Len, _) if spaced => IntSet::counts(element.size.min, u64::MAX),
+            (Measure::Len, _) => self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()),
+            (Measure::Text | Measure::Value, _) => IntSet::all(),
+            _ => match self.numbers(id, measure).filter(|_| !spaced || matches!(measure, Measure::Int(_))) {
+                Some(numbers) => return (numbers.set.clone(), numbers.total),
+                None if matches!(measure, Measure::Int(_)) => return (IntSet::all(), false),
+                None => IntSet::counts(0, u64::MAX),
+            },
+        };
+        (set, true)
+    }
+
+    /// The length of each item of a repetition, if they are all as long.
+    pub fn item_width(&self, id: ElemId) -> Option<u64> {
+        let size = self.program.element(self.program.element(id).kind.item()?).size;
+        (size.min == size.max && size.min > 0 && self.program.lexer.is_none()).then_some(size.min)
+    }
+
+    /// For a list label as in `a ("," a)*`: the repetition, and how many items stand outside it.
+    pub fn counted(&self, alt: AltId, label: &Label) -> Option<(ElemId, u64)> {
+        let (mut repeats, mut fixed) = (Vec::new(), 0);
+        for &element in &label.elements {
+            let above = std::iter::successors(self.program.elements.get(self.program.element(element).parent as usize).map(|_| self.program.element(element).parent), |&id| {
+                Some(self.program.element(id).parent).filter(|_| id != self.program.alt(alt).body)
+            });
+            match above.filter(|&id| !matches!(self.program.element(id).kind, Kind::Seq(_) | Kind::Group(_))).collect::<Vec<_>>()[..] {
+                [] => fixed += 1,
+                [repeat] if self.program.element(repeat).kind.item().is_some() => repeats.push(repeat),
+                _ => return None,
+            }
+        }
+        if let [repeat] = repeats[..] { Some((repeat, fixed)) } else { None }
+    }
+}

@@ -1,0 +1,147 @@
+//! Local search: changes one variable at a time, to a value that is solved for and not guessed.
+
+use dashu_int::IBig;
+
+use super::{Formula, IntSet, T, Term};
+use crate::ir::{Arith, Comparison};
+use crate::random::Random;
+
+/// A solution near `start`, within about `work` evaluations of terms.
+pub fn search(formula: &Formula, start: &[IBig], random: &mut Random, work: u64) -> Option<Vec<IBig>> {
+    let (mut vars, mut values, mut last) = (start.to_vec(), Vec::new(), None);
+    let steps = (work / (4 * formula.terms.len() as u64)).min(30 + 6 * formula.asserts.len() as u64);
+    for _ in 0..=steps {
+        formula.evaluate(&vars, &mut values);
+        let failing: Vec<T> = formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
+        let Some(&aim) = random.pick(&failing) else { return Some(vars) };
+        let involved = formula.cone(&[aim]).into_iter().filter_map(|t| if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None });
+        let mut involved: Vec<u32> = involved.collect();
+        if involved.len() > 1 {
+            involved.retain(|&var| Some(var) != last);
+        }
+        // Of a few variables, the one whose move leaves the fewest other asserts unreachable.
+        let mut best: Option<(usize, u32, IBig)> = None;
+        for _ in 0..involved.len().min(3) {
+            let var = involved.swap_remove(random.index(involved.len()));
+            let (broken, value) = Move::new(formula, &values, var).choose(aim, &vars, random)?;
+            if best.as_ref().is_none_or(|best| broken < best.0) {
+                best = Some((broken, var, value));
+            }
+            if broken == 0 {
+                break;
+            }
+        }
+        let (_, var, value) = best?;
+        (vars[var as usize], last) = (value, Some(var));
+    }
+    None
+}
+
+/// The formula as a function of one variable.
+struct Move<'a> {
+    formula: &'a Formula,
+    values: &'a [IBig],
+    var: u32,
+    shapes: Vec<Shape>,
+}
+
+#[derive(Clone)]
+enum Shape {
+    Fixed,
+    /// Its slope, while every `if` keeps its branch.
+    Linear(IBig),
+    Other,
+}
+
+impl<'a> Move<'a> {
+    fn new(formula: &'a Formula, values: &'a [IBig], var: u32) -> Move<'a> {
+        let mut this = Move { formula, values, var, shapes: Vec::with_capacity(values.len()) };
+        formula.terms.iter().for_each(|term| this.shapes.push(this.shape(term).unwrap_or(Shape::Other)));
+        this
+    }
+
+    fn slope(&self, t: T) -> Option<&IBig> {
+        match &self.shapes[t as usize] {
+            Shape::Fixed => Some(&super::ZERO),
+            Shape::Linear(slope) => Some(slope),
+            Shape::Other => None,
+        }
+    }
+
+    fn is_fixed(&self, t: T) -> bool {
+        matches!(self.shapes[t as usize], Shape::Fixed)
+    }
+
+    fn shape(&self, term: &Term) -> Option<Shape> {
+        Some(Shape::Linear(match *term {
+            Term::Var(var) if var == self.var => IBig::ONE,
+            _ if term.operands().iter().all(|&operand| self.is_fixed(operand)) => return Some(Shape::Fixed),
+            Term::Arith(Arith::Add, a, b) => self.slope(a)? + self.slope(b)?,
+            Term::Arith(Arith::Sub, a, b) => self.slope(a)? - self.slope(b)?,
+            Term::Arith(Arith::Mul, a, b) if self.is_fixed(b) => self.slope(a)? * &self.values[b as usize],
+            Term::Arith(Arith::Mul, a, b) if self.is_fixed(a) => self.slope(b)? * &self.values[a as usize],
+            Term::If(c, a, b) if self.is_fixed(c) => return Some(self.shapes[if self.values[c as usize].is_one() { a } else { b } as usize].clone()),
+            _ => return None,
+        }))
+    }
+
+    /// The values of the variable, now `current`, that give `t` the truth value `wanted`. None
+    /// where that cannot be worked out.
+    fn solve(&self, t: T, wanted: bool, current: &IBig) -> Option<IntSet> {
+        if self.is_fixed(t) {
+            return Some(if self.values[t as usize].is_one() == wanted { IntSet::all() } else { IntSet::empty() });
+        }
+        let term = &self.formula.terms[t as usize];
+        match term {
+            Term::Not(inner) => self.solve(*inner, !wanted, current),
+            Term::And(parts) | Term::Or(parts) => {
+                let sets = parts.iter().map(|&part| crate::ir::deeper(|| self.solve(part, wanted, current))).collect::<Option<Vec<_>>>()?;
+                Some(if matches!(term, Term::And(_)) == wanted { sets.iter().fold(IntSet::all(), |a, b| a.intersect(b)) } else { IntSet::union(sets) })
+            }
+            Term::Compare(op, a, b) => {
+                let op = if wanted { *op } else { op.negated() };
+                let (a, b, op) = if self.is_fixed(*a) { (*b, *a, op.flipped()) } else { (*a, *b, op) };
+                let value = |t: T| &self.values[t as usize];
+                if let (Term::Arith(Arith::Mod, inner, modulus), Comparison::Eq) = (&self.formula.terms[a as usize], op)
+                    && self.is_fixed(b) && self.is_fixed(*modulus) && !value(*modulus).is_zero()
+                {
+                    let slope = self.slope(*inner)?;
+                    return Some(IntSet::congruent(slope, &(value(b) - value(*inner) + slope * current), value(*modulus)));
+                }
+                let slope = self.slope(a)? - self.slope(b)?;
+                Some(IntSet::solving(&slope, &(value(a) - value(b) - &slope * current), op))
+            }
+            _ => None,
+        }
+    }
+
+    /// A value that makes `aim` true if one is found, and how many asserts it is known to fail.
+    fn choose(&self, aim: T, vars: &[IBig], random: &mut Random) -> Option<(usize, IBig)> {
+        let (var, current) = (&self.formula.vars[self.var as usize], &vars[self.var as usize]);
+        let (mut allowed, mut broken, mut exact) = (var.domain.clone(), 0, true);
+        for &t in [aim].iter().chain(self.formula.asserts.iter().filter(|&&t| t != aim && !self.is_fixed(t))) {
+            match self.solve(t, true, current).map(|set| allowed.intersect(&set)) {
+                Some(set) if !set.is_empty() => allowed = set,
+                Some(_) => broken += if t == aim { 1000 } else { 1 },
+                None => exact = false,
+            }
+        }
+        if let Some(modest) = var.modest {
+            allowed = allowed.preferring_up_to(modest);
+        }
+        if exact {
+            // Where the aim is out of this variable's reach, an end of its range may bring it closer.
+            let end = [allowed.min(), allowed.max()][random.index(2)].filter(|_| broken >= 1000 && random.percent(50));
+            return Some((broken, end.cloned().or_else(|| allowed.sample(random))?));
+        }
+        let (mut trial, mut values) = (vars.to_vec(), Vec::new());
+        let guesses = (0..12).filter_map(|round| {
+            let near = current + IBig::from(random.below(33)) - 16;
+            trial[self.var as usize] = if round % 3 == 0 { allowed.nearest(&near) } else { allowed.sample(random) }?;
+            self.formula.evaluate(&trial, &mut values);
+            let failing = self.formula.asserts.iter().filter(|&&t| values[t as usize].is_zero()).count();
+            Some((failing, trial[self.var as usize].clone()))
+        });
+        guesses.min_by_key(|guess| guess.0)
+    }
+}
