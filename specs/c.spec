@@ -29,6 +29,7 @@ skip r"[ \t\r\n\x0b\x0c]+" | r"\\\r?\n" | b"\xef\xbb\xbf"
 
 set extension = "c";
 set size = 3000;
+set max_repeat = 60;
 set spaced = true;
 set no_space_before = [";", ",", ")", "]", "[", "->"];
 set no_space_after = ["(", "[", ".", "->"];
@@ -41,15 +42,19 @@ set advice = [
     "this header is not built in: add --preprocess 'cc -E -P {}'"
 ];
 
-start = external* last_external where {
+start = opening external* last_external where {
     let objects = if present(self) then values(linked) else [];
     /// A tentative definition has a complete type by the end of the file.
     require object_type_complete: forall o in objects:
         o.state is Tentative implies o.ty is Array or is_complete(o.ty, records);
 };
 
+// A generated program begins with some types and objects for its functions to use.
+opening = (@4 record_definition_line | @1) (declaration[File] @line){2,4} | @0;
+record_definition_line = r:record_definition ";" @line where { require declares_something: not r.anonymous; };
+
 external = @10 function_definition[Definition] @line
-    | @12 declaration[File] @line
+    | @10 declaration[File] @line
     | @0 include;
 
 // Any file ends in something; a generated one ends in `main`.

@@ -32,6 +32,8 @@ fn is_address(t: Ty, k: Kind) -> bool = match k {
 };
 fn is_constant(t: Ty, k: Kind) -> bool = has_known_value(k) or is_address(t, k);
 fn is_null(k: Kind, value: int) -> bool = k is Null or k is Integer and value == 0;
+/// A person might test this: it is not always true, or always false.
+fn is_testable(t: Ty, k: Kind) -> bool = not (is_constant(t, k) or t is Array or t is Func);
 /// Compilers fold more than the standard asks for, but not this.
 fn is_plainly_variable(t: Ty, k: Kind) -> bool = k is Effect or is_lvalue(k) and not is_const(t);
 
@@ -113,8 +115,9 @@ fn assignable(to: Ty, from: Ty, null: bool) -> bool = match bare(to) {
 };
 fn keeps_qualifiers(to: Ty, from: Ty) -> bool = bare(to) is Ptr and related_pointers(to, from)
     implies qualifiers_of(pointee(from)) & 7 | qualifiers_of(pointee(to)) == qualifiers_of(pointee(to));
-/// A person would not store a pointer in a `_Bool`.
-fn is_natural(to: Ty, from: Ty) -> bool = not (bare(to) is Bool and is_pointer(from));
+/// A person would not store a pointer in a `_Bool`, or write a null pointer as `2 - 2`.
+fn is_natural(to: Ty, from: Ty, null: bool) -> bool =
+    not (bare(to) is Bool and is_pointer(from) or bare(to) is Ptr and null and not is_pointer(from));
 
 fn is_assignable_place(t: Ty, k: Kind) -> bool = is_lvalue(k) and not (t is Array or t is Func);
 

@@ -34,13 +34,16 @@ init_declarator[t: Ty, words: [text], align: int, place: Place] =
             or is_complete(d.ty, records)
             or place is File and (storage == "" and is_record(d.ty) or d.ty is Array);
         prefer place is File and storage != "typedef" and not d.ty is Func implies is_complete(d.ty, records) or is_void(d.ty);
-        prefer not place is ForLoop and not (storage == "extern" and is_void(d.ty));
+        prefer not place is ForLoop;
+        prefer not (storage == "extern" and is_void(d.ty));
     }
     | @5 d:declared[t, words, align, place] "="
         i:initializer[initialized_type(d.ty, words, records), place is File or has_static_storage(words)] where {
+        let name = d.name;
         let storage = storage_of(words);
         /// Only an object has an initialiser: no typedef or function does.
-        require initializer_on_object: storage != "typedef" and not d.ty is Func;
+        require initializer_on_object: storage != "typedef";
+        require initializer_on_object: storage == "typedef" or not d.ty is Func;
         /// An `extern` declaration in a block has no initialiser.
         require block_extern_not_initialized: storage == "extern" implies not place is Block;
         /// A variable-length array has no initialiser.
@@ -90,13 +93,11 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     require block_function_storage: is_function and not at_file_scope(place) implies storage == "" or storage == "extern";
     require for_declares_automatic: place is ForLoop implies not is_function;
     require function_specifier_on_function: is_inline(words) implies is_function;
-    /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones.
-    require thread_local_storage: "_Thread_local" in words
-        implies not is_function and (at_file_scope(place) or has_static_storage(words));
-    /// No typedef, function, parameter or `register` object has an `_Alignas`.
-    require alignment_on_object: "_Alignas" in words implies not (is_typedef or is_function or storage == "register");
+    require thread_local_storage: "_Thread_local" in words implies not is_function;
+    require alignment_on_object: "_Alignas" in words implies not is_function;
     /// `_Alignas` does not weaken the alignment of a type.
-    require alignment_not_weaker: align > 0 and align & align - 1 == 0 and is_complete(d.ty, records) implies align >= align_of(d.ty, records);
+    require alignment_not_weaker: align > 0 and align & align - 1 == 0 and (d.ty is Array or is_complete(d.ty, records))
+        implies align >= align_of(d.ty, records);
     /// Only a name in a block, without linkage, has a variably modified type; a `static` array has a fixed size.
     require vla_is_automatic: is_variably_modified(d.ty)
         implies not at_file_scope(place) and linkage is NoLinkage and not (storage == "static" and is_vla(d.ty));
@@ -143,10 +144,6 @@ function_head[place: Place] =
         let result = d.ty.result;
         /// A function that is defined returns `void` or a complete type.
         require definition_result_complete: is_readable(result, records);
-        /// Every parameter of a function definition has a name.
-        require definition_parameters_named: forall p in d.params: p.name != "";
-        /// Every parameter of a function definition has a complete type.
-        require definition_parameters_complete: forall p in d.params: is_readable(p.ty, records);
         let untyped = [p.name for p in d.params if p.ty is Hole];
         require parameters_typed: count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
         let params = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params];
@@ -186,7 +183,7 @@ old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:d
 };
 
 @size(450) function_body[returns: Ty, params: [Param], param_names: [text]] =
-    open_brace @indent enter[params, param_names] (unreachable block_item[Plain])* ending[Body] @dedent @line close_brace where {
+    open_brace @indent enter[params, param_names] (@1 (unreachable block_item[Plain])+ | @0) ending[Body] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas, labels;
         let result = returns;
     };

@@ -21,7 +21,8 @@ declarator[t: Ty, place: Place] =
         let params = d.params;
         let param_names = d.param_names;
     }
-    | @1 "(" d:declarator[Hole, Nested] ")" @glue s:suffixes[t, Pointee] where {
+    | @1 "(" d:declarator[Hole, if is_definition(place) then place else Nested] ")"
+        @glue s:suffixes[t, if d.ty is Hole then place else Pointee] where {
         prefer not is_definition(place) and not place is Nested;
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
@@ -51,21 +52,21 @@ fn around_hole(t: Ty) -> Ty = {
     if next is Hole then t else around_hole(next)
 };
 
-// `place` is `Element` after another suffix, and `Pointee` after parentheses.
+// `place` is `Row` after one pair of brackets, `Element` after more, and `Pointee` after parentheses.
 suffixes[t: Ty, place: Place] =
       @12 where {
         prefer not is_definition(place) and not place is Pointee;
         let ty = t;
     }
     | @5 s:suffix[t, place] where {
-        prefer not t is Hole;
+        prefer not t is Hole and not place is Element;
         let ty = s.ty;
         let params = s.params;
         let param_names = s.param_names;
     };
 
 suffix[t: Ty, place: Place] =
-      @3 open_bracket n:array_length[place] close_bracket rest:suffixes[t, Element] where {
+      @3 open_bracket n:array_length[place] close_bracket rest:suffixes[t, if place is Row then Element else Row] where {
         prefer not is_definition(place) and qualifiers_of(t) == 0;
         /// The elements of an array have a complete object type.
         require array_element_complete: is_complete(rest.ty, records);
@@ -74,11 +75,10 @@ suffix[t: Ty, place: Place] =
         /// An array is smaller than 2^61 bytes.
         require array_size_limit: size_of(ty, records) < 1 << 61;
         prefer size_of(ty, records) < 1 << 16 or size_of(ty, records) >= 1 << 61;
-        prefer rest.ty is Array implies not rest.ty.of is Array;
     }
     | @2 @glue "(" p:parameters[is_definition(place)] ")" rest:results[t] where {
         scope vars, aliases, tags;
-        prefer not (place is Block or place is ForLoop or place is Parameter);
+        prefer is_definition(place) or place is File or place is Field or place is Pointee and not inside(parameters);
         /// A function does not return an array or a function.
         require function_result: not (rest.ty is Array or rest.ty is Func);
         prefer not rest.ty is Qualified;
@@ -89,7 +89,7 @@ suffix[t: Ty, place: Place] =
 
 results[t: Ty] = where { let ty = t; } | @0 suffix[t, Element];
 
-array_length[place: Place] =
+@size(4) array_length[place: Place] =
       @30 array_qualifiers[place] n:plain_integer where {
         /// A constant array size is positive.
         require array_size_positive: n.value >= 1;
@@ -101,8 +101,8 @@ array_length[place: Place] =
         /// An array size is an integer.
         require array_size_integer: is_integer(e.ty);
         require array_size_positive: e.kind is Integer implies e.value >= 1;
-        prefer if e.kind is Integer then e.value <= 64
-            else e.kind is Floating or is_plainly_variable(e.ty, e.kind) and (place is Block or place is File or place is Field);
+        prefer place is Block or place is File or place is Field;
+        prefer if e.kind is Integer then e.value <= 64 else e.kind is Floating or is_plainly_variable(e.ty, e.kind);
         let length = if not is_integer(e.ty) then none else if e.kind is Integer then Fixed(max(e.value, 1)) else Variable;
     }
     | @3 array_qualifiers[place] where { prefer not place is Pointee; let length = Open; }
@@ -123,6 +123,13 @@ parameters[defining: bool] =
         let types = [bare(p.ty) for p in params];
         let param_names = list.names;
         let form = list.form;
+    }
+    // Only the commonest case of the first alternative.
+    | @2 "void" where {
+        let params: [Param] = [];
+        let types: [Ty] = [];
+        let param_names: [text] = [];
+        let form = Prototype;
     }
     | @0 where {
         let params: [Param] = [];
@@ -164,26 +171,29 @@ parameter_list[defining: bool, i: int] =
         let form = Variadic;
     };
 
-parameter[defining: bool] =
+@size(16) parameter[defining: bool] =
       @1 s:specifiers[Parameter] d:abstract_declarator[s.ty, Parameter] where {
         let name = "";
         let plain = d.ty is Void and s.storage == "";
         let param = Param("", decay(d.ty), Object);
+        /// Every parameter of a function definition has a name.
+        require definition_parameters_named: defining implies is_void(d.ty);
         prefer is_readable(d.ty, records);
     }
-    | @6 s:specifiers[Parameter] d:declarator[s.ty, Parameter] where {
+    | @12 s:specifiers[Parameter] d:declarator[s.ty, Parameter] where {
         /// The parameters of a function have different names.
         require parameter_names_distinct: d.name not in local(vars);
-        require alignment_on_object: "_Alignas" not in s.words;
         let name = d.name;
         let plain = false;
         let param = Param(d.name, if d.ty is Qualified then d.ty else decay(d.ty), if s.storage == "register" then Register else Object);
+        /// Every parameter of a function definition has a complete type.
+        require definition_parameters_complete: defining implies is_readable(d.ty, records);
         prefer not defining implies is_readable(d.ty, records);
         declare vars[d.name] = Named(param.ty, param.kind, NoLinkage);
         declare aliases[d.name] = false if d.name in aliases;
     };
 
-type_name = s:specifiers[TypeName] d:abstract_declarator[s.ty, TypeName] where { let ty = d.ty; };
+@size(8) type_name = s:specifiers[TypeName] d:abstract_declarator[s.ty, TypeName] where { let ty = d.ty; };
 
 abstract_declarator[t: Ty, place: Place] = @2 where { let ty = t; } | derivation[t, place];
 

@@ -21,7 +21,7 @@ single[t: Ty, fixed: bool] = e:assignment where {
     require conversion_keeps_qualifiers: keeps_qualifiers(t, e.ty);
     /// An object with static storage is initialised with constants.
     require static_initializer_constant: fixed and assignable(t, e.ty, is_null(e.kind, e.value)) implies is_constant(e.ty, e.kind);
-    prefer is_natural(t, e.ty) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
+    prefer is_natural(t, e.ty, is_null(e.kind, e.value)) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
     let extent = if is_string then e.ty.length.n else 1;
     let constant = is_constant(e.ty, e.kind);
 };
@@ -64,7 +64,7 @@ element[fixed: bool, at: Cursor] =
         /// A flexible array member has no initialiser.
         require flexible_member_not_initialized: not is_flexible_member(at, records);
         prefer not is_aggregate(target(at, records));
-        prefer found == at and is_natural(t, e.ty) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
+        prefer found == at and is_natural(t, e.ty, is_null(e.kind, e.value)) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
         let next = advance(found, records);
         let extent = if found.whole is Hole then e.ty.length.n else outermost(at) + 1;
     }

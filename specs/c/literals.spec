@@ -3,7 +3,7 @@
 plain_integer = n:decimal where {
     let value = int(n);
     /// An integer constant fits in some integer type.
-    require integer_constant_fits: value <= 0x7fff_ffff_ffff_ffff;
+    require integer_constant_fits: fits(value, Long);
     let ty = if value <= 0x7fff_ffff then Int else Long;
     let kind = Integer;
 };

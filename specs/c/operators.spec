@@ -2,8 +2,10 @@
 //
 // Each operator has its own alternative, so that the generator can look for operands that suit it.
 
-product = cast
-    | @6 l:product "*" r:cast where {
+product = cast | multiplied;
+
+multiplied =
+      @6 l:product "*" r:cast where {
         /// The operands of `*` and `/` are numbers.
         require multiplicative_operands: is_arithmetic(l.ty) and is_arithmetic(r.ty);
         let ty = common(l.ty, r.ty);
@@ -27,8 +29,10 @@ product = cast
         prefer is_number(r.kind) implies not r.kind is Arithmetic and r.value > 0;
     };
 
-additive = product
-    | @12 l:additive "+" r:product where {
+additive = product | added;
+
+added =
+      @12 l:additive "+" r:product where {
         /// `+` takes two numbers, or a pointer and an integer.
         require addition_operands: addable(l.ty, r.ty);
         let ty = sum_type(l.ty, r.ty);
@@ -51,8 +55,10 @@ additive = product
         prefer kind is Integer implies fits(l.value - r.value, ty);
     };
 
-shift = additive
-    | @1 l:shift "<<" r:additive where {
+shift = additive | shifted;
+
+shifted =
+      @1 l:shift "<<" r:additive where {
         /// The operands of `<<` and `>>` are integers.
         require shift_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = only_if(is_integer(l.ty) and is_integer(r.ty), promote(l.ty));
@@ -75,24 +81,28 @@ ordered =
       @2 l:relational "<" r:shift where {
         /// An ordering is between real numbers, or pointers to compatible object types.
         require relational_operands: orderable(l.ty, r.ty);
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) < 0);
     }
     | @1 l:relational ">" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) > 0);
     }
     | @1 l:relational "<=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) <= 0);
     }
     | @1 l:relational ">=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) >= 0);
@@ -104,19 +114,23 @@ equated =
       @1 l:equality "==" r:relational where {
         /// `==` and `!=` take two numbers, related pointers, or a pointer and a null pointer constant.
         require equality_operands: equatable(l.ty, is_null(l.kind, l.value), r.ty, is_null(r.kind, r.value));
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) == 0);
     }
     | @1 l:equality "!=" r:relational where {
         require equality_operands: equatable(l.ty, is_null(l.kind, l.value), r.ty, is_null(r.kind, r.value));
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) != 0);
     };
 
-bit_and = equality
-    | @2 l:bit_and "&" r:equality where {
+bit_and = equality | masked;
+
+masked =
+      @2 l:bit_and "&" r:equality where {
         /// The operands of `&`, `^` and `|` are integers.
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
@@ -124,47 +138,60 @@ bit_and = equality
         let value = wrap(l.value & r.value, ty);
     };
 
-bit_xor = bit_and
-    | @1 l:bit_xor "^" r:bit_and where {
+bit_xor = bit_and | toggled;
+
+toggled =
+      @1 l:bit_xor "^" r:bit_and where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
         let value = wrap(l.value ^ r.value, ty);
     };
 
-bit_or = bit_xor
-    | @1 l:bit_or "|" r:bit_xor where {
+bit_or = bit_xor | merged;
+
+merged =
+      @1 l:bit_or "|" r:bit_xor where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
         let value = wrap(l.value | r.value, ty);
     };
 
-logical_and = bit_or
-    | @2 l:logical_and "&&" r:bit_or where {
+logical_and = bit_or | conjunction;
+
+conjunction =
+      @2 l:logical_and "&&" r:bit_or where {
         /// The operands of `&&` and `||` are numbers or pointers.
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
+        prefer is_testable(l.ty, l.kind) and is_testable(r.ty, r.kind);
         let kind = short_circuited(l.kind, r.kind, l.value == 0);
         let value = truth(l.value != 0 and r.value != 0);
     };
 
-logical_or = logical_and
-    | @2 l:logical_or "||" r:logical_and where {
+logical_or = logical_and | disjunction;
+
+disjunction =
+      @2 l:logical_or "||" r:logical_and where {
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
+        prefer is_testable(l.ty, l.kind) and is_testable(r.ty, r.kind);
         let kind = short_circuited(l.kind, r.kind, l.value != 0);
         let value = truth(l.value != 0 or r.value != 0);
     };
 
-conditional = logical_or
-    | @3 c:logical_or "?" a:expression ":" b:conditional where {
+conditional = logical_or | chosen;
+
+chosen =
+      @3 c:logical_or "?" a:expression ":" b:conditional where {
         /// The first operand of `?:` is a number or a pointer.
         require conditional_test_scalar: is_scalar(c.ty);
         /// The branches of `?:` are numbers, related pointers, the same struct or union, or `void`.
         require conditional_branches: branches_agree(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value));
         require value_complete: is_readable(a.ty, records);
-        prefer not is_constant(c.ty, c.kind);
+        prefer is_testable(c.ty, c.kind) and not a.ty is Func and not b.ty is Func;
+        prefer is_natural(decay(a.ty), b.ty, is_null(b.kind, b.value)) and is_natural(decay(b.ty), a.ty, is_null(a.kind, a.value));
         let ty = branch_type(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value));
         let kind = if not is_constant(c.ty, c.kind) then Temporary
             else if not (is_constant(a.ty, a.kind) and is_constant(b.ty, b.kind)) then
@@ -189,7 +216,7 @@ assigning =
         /// The right side of `=` converts to the type of the left.
         require assignment_types: assignable(ty, r.ty, is_null(r.kind, r.value));
         require conversion_keeps_qualifiers: keeps_qualifiers(ty, r.ty);
-        prefer is_natural(ty, r.ty);
+        prefer is_natural(ty, r.ty, is_null(r.kind, r.value));
         let kind = Effect;
     }
     | @3 l:conditional ("+=" | "-=") r:assignment where {
@@ -229,7 +256,7 @@ expression = assignment
     };
 
 // The first alternative is only the commonest case of the second.
-constant_expression =
+@size(4) constant_expression =
       @8 n:plain_integer where { let value = n.value; }
     | e:conditional where {
         when not matches(e, r"0|[1-9][0-9]*");
@@ -239,3 +266,7 @@ constant_expression =
         prefer e.kind is Integer or e.kind is Floating or is_plainly_variable(e.ty, e.kind);
         let value = if e.kind is Integer then e.value else none;
     };
+
+// What is worth putting in parentheses.
+operation = @10 added | @2 multiplied | @2 shifted | @1 ordered | @1 equated | masked | toggled | merged
+    | @1 conjunction | @1 disjunction | chosen;

@@ -2,7 +2,8 @@
 
 primary = @90 variable
     | @30 literal
-    | @8 "(" e:expression ")"
+    | @10 "(" operation ")"
+    | @0 "(" expression ")"
     | @1 generic_selection
     | @0 built_in;
 
@@ -10,6 +11,7 @@ variable = name:ident where {
     when not is_alias(name, aliases) and name not in macros;
     /// An identifier is declared before it is used.
     require identifier_declared: name in vars;
+    prefer name != "main" and name != enclosing(init_declarator).name;
     let ty = vars[name].ty;
     let kind = vars[name].kind;
     let value = if vars[name] is Constant then vars[name].value else none;
@@ -92,6 +94,7 @@ postfix = primary
         /// A compound literal has a complete object type of fixed size, or is an array of unknown size.
         require compound_literal_type: can_initialize(t.ty, records);
         prefer inside(function_body);
+        prefer is_aggregate(t.ty);
         let ty = completed(literal_type(t.ty, records), i.extent);
         let kind = if inside(function_body) then Object else Static;
     };
@@ -154,7 +157,7 @@ argument[f: Ty, i: int] = e:assignment where {
     require argument_not_void: i >= arity(f) implies not is_void(e.ty);
     /// A struct or union whose value is used is complete.
     require value_complete: is_readable(e.ty, records);
-    prefer i < arity(f) implies is_natural(f.params[i], e.ty);
+    prefer i < arity(f) implies is_natural(f.params[i], e.ty, is_null(e.kind, e.value));
 };
 
 unary = postfix
@@ -173,7 +176,7 @@ unary = postfix
         require address_not_of_bit_field: not e.kind is BitField;
         /// A `register` object has no address.
         require address_not_of_register: not e.kind is Register;
-        prefer not e.kind is Text and not is_vla(e.ty) and not is_void(e.ty);
+        prefer not e.kind is Text and not is_vla(e.ty) and not is_void(e.ty) and not e.ty is Func;
         let ty = only_if(is_lvalue(e.kind), Ptr(e.ty));
         let kind = if e.kind is Static or e.kind is Known or e.kind is Text then Address else Temporary;
     }
@@ -209,6 +212,7 @@ unary = postfix
     | @2 "!" @glue e:cast where {
         /// The operand of `!` is a number or a pointer.
         require not_operand: is_scalar(e.ty);
+        prefer is_testable(e.ty, e.kind);
         let ty = Int;
         let kind = tested(e.kind);
         let value = truth(e.value == 0);
@@ -237,6 +241,12 @@ unary = postfix
     };
 
 cast = unary
+    // Only the commonest case of the next alternative.
+    | @2 "(" "void" "*" ")" @glue n:decimal where {
+        when n in ["0"];
+        let ty = Ptr(Void);
+        let kind = Null;
+    }
     | @4 "(" t:type_name ")" @glue e:cast where {
         let to = bare(t.ty);
         /// A cast is to `void`, a number or a pointer.
@@ -247,8 +257,8 @@ cast = unary
         require cast_pointer_not_floating: not (to is Ptr and is_floating(e.ty) or is_floating(to) and is_pointer(e.ty));
         require value_complete: to is Void implies is_readable(e.ty, records);
         prefer to is Ptr and is_pointer(e.ty) implies (to.to is Func) == (pointee(e.ty) is Func);
-        prefer to is Ptr and is_integer(e.ty) implies is_null(e.kind, e.value);
-        prefer is_integer(to) implies not is_constant(e.ty, e.kind) or e.kind is Integer and fits(e.value, to);
+        prefer not (to is Ptr and is_integer(e.ty));
+        prefer is_integer(to) implies not is_constant(e.ty, e.kind) or e.kind is Integer and fits(e.value, to) and not to is Bool;
         let ty = only_if(to is Void or to is Ptr or is_arithmetic(to), to);
         let kind = cast_kind(to, e.ty, e.kind, e.kind is Integer and e.value == 0);
         let value = wrap(e.value, to);

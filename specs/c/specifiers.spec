@@ -13,6 +13,11 @@ specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
     /// An array or a function is not `_Atomic`.
     require atomic_type: "_Atomic" in words implies not (t.ty is Array or t.ty is Func);
+    /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones.
+    require thread_local_storage: "_Thread_local" in words and (place is Block or place is ForLoop) implies has_static_storage(words);
+    /// No typedef, function, parameter or `register` object has an `_Alignas`.
+    require alignment_on_object: "_Alignas" in words implies not (place is Parameter or storage == "typedef" or storage == "register");
+    prefer is_inline(words) implies place is Parameter or storage == "static";
     prefer qualifier_bits(words) != 0 implies not (t.ty is Array or t.ty is Func or is_void(t.ty));
     let ty = qualify(t.ty, qualifier_bits(words));
     let align = max(before.align, after.align);
@@ -65,7 +70,7 @@ storage_class[place: Place] =
         /// A `for` loop declares only automatic objects.
         require for_declares_automatic: not place is ForLoop;
     }
-    | @6 "typedef" where {
+    | @12 "typedef" where {
         when takes_storage(place) and not is_definition(place);
         require parameter_storage: not place is Parameter;
         require for_declares_automatic: not place is ForLoop;
@@ -97,7 +102,7 @@ other_modifier[place: Place] =
         when takes_storage(place);
         /// Only a function is `inline` or `_Noreturn`.
         require function_specifier_on_function: not place is Parameter;
-        prefer not place is Parameter;
+        prefer place is Parameter or is_definition(place);
         let word = text(w);
         let align = 0;
     }
@@ -112,7 +117,8 @@ other_modifier[place: Place] =
         when not place is TypeName;
         /// An alignment is zero or a power of two, up to 2^28.
         require alignment_power_of_two: 0 <= n.value <= 1 << 28 and n.value & n.value - 1 == 0;
-        prefer (place is File or place is Block) and 1 <= n.value <= 64;
+        prefer place is File or place is Block or place is Parameter;
+        prefer 1 <= n.value <= 64;
         let word = "_Alignas";
         let align = n.value;
     }

@@ -7,9 +7,14 @@ type Role = Plain | Body | Cases | Arm;
 
 // Jumps stand apart from other items, so that generated blocks have them only at the end.
 @size(120) block[role: Role] =
-    open_brace @indent (unreachable block_item[role])* ending[role] @dedent @line close_brace where {
+    open_brace @indent block_items[role] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas;
     };
+
+block_items[role: Role] =
+      @8 (unreachable block_item[role])+ ending[role]
+    | @1 @line jump[role] unreachable where { prefer not role is Cases; }
+    | @0;
 
 unreachable = | @0 jump[Plain]+;
 
@@ -31,7 +36,7 @@ unbraced =
     | @12 if_statement
     | @12 loop
     | @3 "switch" "(" e:switch_value ")" s:switch_body[e.ty, keys(vlas)] where { let open = s.open; }
-    | @2 label_name @glue ":" @line s:labelled where { let open = s.open; };
+    | @3 label_name @glue ":" @line s:labelled where { let open = s.open; };
 
 labelled = statement | @0 jump[Plain] | @0 switch_label;
 
@@ -53,7 +58,7 @@ label_name = name:ident where {
 @size(24) condition = e:(@5 ordered | @3 equated | @3 expression) where {
     /// A condition is a number or a pointer.
     require condition_scalar: is_scalar(e.ty);
-    prefer not is_constant(e.ty, e.kind);
+    prefer is_testable(e.ty, e.kind);
 };
 
 if_statement =
@@ -88,7 +93,7 @@ switch_body[control: Ty, outer_vlas: [int]] = s:substatement[Cases] where {
     let open = s.open;
 };
 
-switch_label = (@4 case_label | default_label) @glue ":" s:substatement[Arm] where {
+switch_label = (@3 case_label | default_label) @glue ":" s:substatement[Arm] where {
     /// No `goto` or `switch` jumps into the scope of a variably modified type.
     require jump_skips_no_vla: inside(switch_body) implies count(vlas) == count(enclosing(switch_body).vlas_before);
     let open = s.open;
@@ -113,7 +118,7 @@ default_label = "default" where {
 };
 
 jump[role: Role] =
-      @2 "goto" name:ident ";" where {
+      @12 "goto" name:ident ";" where {
         /// The label of a `goto` is defined in the same function.
         require label_defined: name in labels;
         require jump_skips_no_vla: name in labels implies (forall v in labels[name]: v in vlas);
@@ -142,5 +147,5 @@ jump[role: Role] =
     /// A returned value converts to the function's result type.
     require return_type: is_void(result) or assignable(result, e.ty, is_null(e.kind, e.value));
     require conversion_keeps_qualifiers: keeps_qualifiers(result, e.ty);
-    prefer is_natural(result, e.ty);
+    prefer is_natural(result, e.ty, is_null(e.kind, e.value));
 };
