@@ -8,7 +8,7 @@ start = header:record (line_end rows:record)* last_end:line_end? where {
     require equal_field_counts: forall row in rows: count(row.fields) == count(header.fields);
 
     // An empty first line reads as no record at all in many programs.
-    prefer len(header) > 0;
+    prefer header != "";
 };
 
 @size(50) record = fields:field ("," fields:field)*;

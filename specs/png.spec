@@ -26,9 +26,9 @@ header_chunk = length:u32 body:header crc:u32 where {
     let image = body.image;
 };
 
-header = "IHDR" width:u32 height:u32 depth:bit_depth color:color_type compression:u8 filter:u8 interlace:u8 where {
-    /// Width and height are between 1 and 2^31 - 1.
-    require dimension_range: 1 <= be(width) <= 0x7fff_ffff and 1 <= be(height) <= 0x7fff_ffff;
+header = "IHDR" width:u31 height:u31 depth:bit_depth color:color_type compression:u8 filter:u8 interlace:u8 where {
+    /// The width and the height are not 0.
+    require dimensions_positive: be(width) >= 1 and be(height) >= 1;
     /// The colour type is 0, 2, 3, 4 or 6.
     require known_color_type: be(color) in [0, 2, 3, 4, 6];
     /// The bit depth is one that the colour type allows.
@@ -44,6 +44,7 @@ header = "IHDR" width:u32 height:u32 depth:bit_depth color:color_type compressio
     let image = Image(be(width), be(height), be(depth), be(color), be(interlace) == 1);
 };
 
+u31 = rb"[\x00-\x7f][\x00-\xff]{3}";
 bit_depth = @0 u8 | @3 "\x08" | @6 r"[\x01\x02\x04\x10]" | r"[\x03\x0c\x18]";
 color_type = @0 u8 | r"[\x00-\x07]";
 
@@ -243,6 +244,7 @@ language = @0 r"[A-Za-z0-9\-]*\x00[^\x00]*\x00" | r"(en|de|fr-ca)?\x00([A-Z][a-z
 other_chunk = name:chunk_name (@0 blob | rb"[\x00-\xff]{0,20}") where {
     when name not in ["IHDR", "PLTE", "IDAT", "IEND", "gAMA", "sRGB", "cHRM", "iCCP", "tRNS", "bKGD",
                       "pHYs", "tIME", "tEXt", "zTXt", "iTXt"];
+    prefer matches(name, r".[x-z]..");
     /// A chunk that PNG does not define is ancillary: its type starts with a lower-case letter.
     require unknown_chunk_is_ancillary: matches(name, r"[a-z]...");
 };

@@ -80,6 +80,8 @@ later_items[expected: int] = ""
     | @3 n:number "." space line continuation later_items[int(n) + 1] where {
         /// Each item of a list has the number after that of the item before it.
         require consecutive_numbers: int(n) == expected;
+        // With a wrong second number, docutils reads the list as a paragraph.
+        prefer expected > 2 or int(n) == expected;
     };
 number = @0 r"[0-9]+" | r"[1-9][0-9]?";
 

@@ -8,10 +8,11 @@ set no_space_after = ["(", "."];
 
 skip r"[ \t\r\n]+" | r"--[^\n]*" | r"/\*([^*]|\*+[^*/])*\*+/";
 
-token name = @0 r#"[A-Za-z_][A-Za-z0-9_]*|"[^"]+"|`[^`]+`|\[[^\]]+\]"#
+token name = @0 r"[A-Za-z_][A-Za-z0-9_]*"
     | r"(id|item|price|owner|city|title|score|kind|stock|label|note|tag|cost|region|part|grade|code|unit|team|shop|batch|zone|lot)(_[a-z]|[0-9])?";
+token quoted_name = r#""[^"]+"|`[^`]+`|\[[^\]]+\]"#;
 token integer = @0 r"[0-9]+" | @2 r"[0-9]" | r"[1-9][0-9]{1,3}";
-token real = @0 r"([0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+|0[xX][0-9A-Fa-f]+" | r"[0-9]{1,2}\.[0-9]{1,2}";
+token real = @0 r"([0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+|0[xX][0-9A-Fa-f]+" | r"[1-9]?[0-9]\.[0-9]{1,2}";
 token string = @0 r"'([^']|'')*'" | @5 r"'[a-z]{1,8}'" | r"'([a-z%_ é]|''){0,6}'";
 token blob = @0 r"[xX]'([0-9A-Fa-f]{2})*'" | r"x'([0-9a-f]{2}){0,4}'";
 
@@ -25,21 +26,24 @@ type Context = Context(depth: int, lowest: int, aggregates: bool, qualify: bool)
 // All keys are in lower case, without quotes.
 names tables: [text];
 names indexes: ();
+// The columns so far of one list: a table, an index, a `SET` or a `FROM`.
 names listed: ();
 names sources: Source hoisted;
 names columns: Column hoisted;
 names result_names: ();
 
-identifier = n:bare_name where { let key = lower(n); }
-    | @0 n:name where { when not matches(n, r"[A-Za-z0-9_]+"); let key = lower(n[1:len(n) - 1]); };
-bare_name = n:name where { when matches(n, r"[A-Za-z0-9_]+"); };
+identifier = n:name where { let key = lower(n); }
+    | @0 n:quoted_name where { let key = lower(n[1:len(n) - 1]); };
 
 start = (statement ";" @line)+;
 
-statement = @3 create_table | @2 create_index | add_column | @5 insert | @2 update | delete | @6 select[0, 0, 0]
+statement = @2 create_table
+    | @14 use_of_tables where { prefer count(tables) > 0; }
     | @0 i"DROP" (i"TABLE" | i"INDEX") i"IF" i"EXISTS" identifier
     | @0 (i"BEGIN" | i"COMMIT" | i"ROLLBACK") i"TRANSACTION"?
     | @0 i"PRAGMA" identifier ("=" (identifier | literal | i"ON"))?;
+
+use_of_tables = @2 create_index | add_column | @4 insert | @2 update | delete | @7 select[0, 0, 0];
 
 // The schema
 
@@ -116,6 +120,7 @@ rows[width: int] = @5 i"VALUES" row[width] ("," row[width])* | @indent @line sel
 row[width: int] = "(" items:value ("," items:value)* ")" where {
     /// A row has one value for each column that it is inserted into.
     require one_value_per_column: count(items) == width;
+    prefer count(items) <= width + 3;
 };
 value = @8 literal | @1 expression[Context(0, 0, false, false)];
 
@@ -148,21 +153,21 @@ compound_order = i"ORDER" i"BY" (identifier | integer) direction ("," (identifie
 query[depth: int, lowest: int, wanted: int, whole: bool] =
     @8 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] from[depth]
     clauses[depth, lowest] ending[depth, r.width, whole] where {
-        scope sources, columns, result_names;
+        scope sources, columns, listed, result_names;
         let names = r.names;
         let width = r.width;
     }
     | i"SELECT" quantifier "*" f:from[depth] clauses[depth, lowest] ending[depth, count(f.names), whole] where {
-        scope sources, columns, result_names;
+        scope sources, columns, listed, result_names;
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
-        require result_column_count: wanted == 0 or count(f.names) == wanted;
-        prefer wanted == 0;
+        require result_column_count: wanted == 0 or count(f.names) in [wanted];
+        prefer wanted <= 1;
         let names = f.names;
         let width = count(f.names);
     }
     | @0 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] clauses[depth, lowest]
     ending[depth, r.width, whole] where {
-        scope sources, columns, result_names;
+        scope sources, columns, listed, result_names;
         let names = r.names;
         let width = r.width;
     };
@@ -172,6 +177,7 @@ results[c: Context, wanted: int] =
     items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(items) == wanted;
+        prefer count(items) <= wanted + 4;
         let names = [item.key for item in items];
         let width = count(items);
     }
@@ -197,7 +203,8 @@ join[depth: int] =
 source[depth: int] = s:named_source[depth] where {
     prefer s.key not in local(sources);
     declare sources[s.key] = Source(s.names, depth);
-    declare columns[c] = Column(c in local(columns), depth) for c in s.names;
+    declare columns[c] = Column(c in local(listed), depth) for c in s.names;
+    declare listed[c] for c in s.names;
     let names = s.names;
 };
 
@@ -295,7 +302,7 @@ source_name[c: Context] = n:identifier where {
 
 call[c: Context] = f:function_name @glue "(" arguments[c, arity(lower(f))] ")";
 
-function_name = f:bare_name where {
+function_name = f:name where {
     when lower(f) not in ["count", "sum", "avg", "total", "group_concat"];
     /// A function is one that SQLite has built in.
     require function_exists: lower(f) in scalar_functions();
@@ -305,6 +312,7 @@ arguments[c: Context, range: [int]] =
     items:expression[c] ("," items:expression[c])* where {
         /// A function gets as many arguments as it takes.
         require argument_count: range[0] <= count(items) <= range[1];
+        prefer count(items) <= 4;
     }
     | @0 "" where {
         /// A function gets as many arguments as it takes.
@@ -333,7 +341,7 @@ aggregate[c: Context] = aggregate_call[Context(c.depth, c.depth, false, c.qualif
 };
 
 aggregate_call[c: Context] =
-    f:bare_name @glue "(" "*" ")" where { when lower(f) == "count"; }
+    f:name @glue "(" "*" ")" where { when lower(f) == "count"; }
     | @2 f:aggregate_name @glue "(" (@5 "" | i"DISTINCT") term[c] ")"
-    | @0 f:bare_name "(" expression[c] "," expression[c] ")" where { when lower(f) == "group_concat"; };
-aggregate_name = f:bare_name where { when lower(f) in ["count", "sum", "avg", "total", "min", "max", "group_concat"]; };
+    | @0 f:name "(" expression[c] "," expression[c] ")" where { when lower(f) == "group_concat"; };
+aggregate_name = f:name where { when lower(f) in ["count", "sum", "avg", "total", "min", "max", "group_concat"]; };

@@ -228,7 +228,7 @@ unary = postfix
         let ty = Int;
         let form = Value;
     }
-    | @0 ("++" | "--") e:unary where {
+    | ("++" | "--") @glue e:unary where {
         /// Only an lvalue can be incremented or decremented.
         require increment_lvalue: e.form is Object;
         let ty = e.ty;

@@ -6,7 +6,7 @@ set extension = "zip";
 set size = 1000;
 
 // What the central directory repeats of an entry, and where the entry starts.
-type Entry = Entry(name: text, flags: int, method: int, crc: int, packed: int, size: int, offset: int);
+type Entry = Entry(name: text, flags: text, method: text, crc: int, packed: int, size: int, offset: int);
 
 names file_names: ();
 
@@ -24,6 +24,8 @@ where {
     require directory_size: le(size) == len(directory);
     /// The end record has the position of the central directory.
     require directory_offset: le(position) == len(files);
+    // Some readers turn a larger one into a negative seek.
+    prefer le(position) <= len(files);
     /// The end record has the length of the archive's comment.
     require comment_length: le(comment_length) == len(comment);
 };
@@ -34,23 +36,23 @@ file =
     @4 "PK\x03\x04" version flags:plain_flags method:method timestamp crc:u32 packed:u32 size:u32
     names:names data:data[le(method)] where {
         /// An entry's CRC is that of its uncompressed data.
-        require data_crc: le(crc) == data.crc;
+        require data_crc: le(crc) == crc32(data.plain);
         /// The compressed size is the length of the data as it is stored.
         require compressed_size: le(packed) == len(data);
         /// The uncompressed size is the length of the data once it is inflated.
-        require uncompressed_size: le(size) == data.size;
-        let entry = Entry(names.name, le(flags), le(method), le(crc), le(packed), le(size), offset(self));
+        require uncompressed_size: le(size) == len(data.plain);
+        let entry = Entry(names.name, flags, method, le(crc), le(packed), le(size), offset(self));
     }
     // A writer that cannot seek puts the CRC and the sizes after the data.
     | "PK\x03\x04" version flags:streamed_flags method:streamed_method timestamp placeholders
     names:names data:data[le(method)] "PK\x07\x08" crc:u32 packed:u32 size:u32 where {
         /// An entry's CRC is that of its uncompressed data.
-        require data_crc: le(crc) == data.crc;
+        require data_crc: le(crc) == crc32(data.plain);
         /// The compressed size is the length of the data as it is stored.
         require compressed_size: le(packed) == len(data);
         /// The uncompressed size is the length of the data once it is inflated.
-        require uncompressed_size: le(size) == data.size;
-        let entry = Entry(names.name, le(flags), le(method), le(crc), le(packed), le(size), offset(self));
+        require uncompressed_size: le(size) == len(data.plain);
+        let entry = Entry(names.name, flags, method, le(crc), le(packed), le(size), offset(self));
     };
 
 names = name_length:u16 extra_length:u16 name:path extra:extra where {
@@ -62,8 +64,8 @@ names = name_length:u16 extra_length:u16 name:path extra:extra where {
 };
 
 data[method: int] =
-    bytes:content where { when method == 0; let crc = crc32(bytes); let size = len(bytes); }
-    | stream:deflate<content> where { when method == 8; let crc = crc32(stream.content); let size = len(stream.content); };
+    bytes:content where { when method == 0; let plain = text(bytes); }
+    | stream:deflate<content> where { when method == 8; let plain = text(stream.content); };
 
 @size(120) content = @3 r"((zip|file|data|entry|[a-z]{1,9})[ \n])*" | rb"[\x00-\xff]*";
 
@@ -74,19 +76,21 @@ directory[entries: [Entry], i: int] =
     | "" where { when i == count(entries); };
 
 record[entry: Entry] =
-    "PK\x01\x02" made_by version flags:u16 method:u16 timestamp crc:u32 packed:u32 size:u32
+    "PK\x01\x02" made_by version flags:(@4 plain_flags | streamed_flags) method:method timestamp crc:u32 packed:u32 size:u32
     name_length:u16 extra_length:u16 comment_length:u16 "\0\0" attributes position:u32
     name:path extra:extra comment:comment
 where {
     when le(name_length) == len(name);
     when le(extra_length) == len(extra);
     when le(comment_length) == len(comment);
+    // Readers give up on flags that they do not know, before they compare anything.
+    prefer le(flags) in [0, 0x8, 0x800, 0x808];
     /// The central directory has the name of the entry.
     require directory_name_matches: name == entry.name;
     /// The central directory has the flags of the entry.
-    require directory_flags_match: le(flags) == entry.flags;
+    require directory_flags_match: flags == entry.flags;
     /// The central directory has the compression method of the entry.
-    require directory_method_matches: le(method) == entry.method;
+    require directory_method_matches: method == entry.method;
     /// The central directory has the CRC of the entry.
     require directory_crc_matches: le(crc) == entry.crc;
     /// The central directory has both sizes of the entry.
