@@ -5,10 +5,11 @@ use std.text;
 set extension = "rst";
 set size = 1200;
 
-// All three may be used before they are defined. Keys are in lower case.
+// These three may be used before they are defined. Keys are in lower case.
 names targets: () hoisted;
 names footnotes: () hoisted;
 names substitutions: () hoisted;
+// The names of the labels, footnotes and citations so far.
 names labels: ();
 // The level of each style of title, in order of first use, and under "level" that of the current section.
 names styles: int;
@@ -29,6 +30,8 @@ title = t:heading where {
     let level = if t.style in styles then styles[t.style] else count(styles) + 1;
     /// A section is at most one level below the one before it. Styles take their levels in order of first use.
     require title_level_consistent: level <= current + 1;
+    // A reference to two titles of one name would be ambiguous.
+    prefer t.key not in local(targets);
     declare styles[t.style] = level;
     declare section["level"] = level;
     declare targets[t.key];
@@ -75,13 +78,13 @@ bullet_item[mark: text] = m:r"[*+\-]" space line continuation where { when m == 
 continuation = "" | @0 (r" +" line)+;
 
 numbered_list = @4 numbered_items | @1 ("#." space line continuation)+;
-numbered_items = n:number "." space line continuation later_items[int(n) + 1] where { prefer int(n) == 1; };
+numbered_items = n:number "." space line continuation (@5 second_item[int(n) + 1] | "") where { prefer int(n) == 1; };
+// A wrong second number is syntax: the lines are then no list at all.
+second_item[expected: int] = n:number "." space line continuation later_items[expected + 1] where { when int(n) == expected; };
 later_items[expected: int] = ""
-    | @3 n:number "." space line continuation later_items[int(n) + 1] where {
+    | n:number "." space line continuation later_items[int(n) + 1] where {
         /// Each item of a list has the number after that of the item before it.
         require consecutive_numbers: int(n) == expected;
-        // With a wrong second number, docutils reads the list as a paragraph.
-        prefer expected > 2 or int(n) == expected;
     };
 number = @0 r"[0-9]+" | r"[1-9][0-9]?";
 
@@ -107,7 +110,7 @@ markup = @3 emphasis | @1 inline_literal | @1 role | @1 link | @5 reference | @2
 emphasis = open:r"\*\*?" phrase close:r"(\*\*?)?" where {
     /// Emphasis ends with as many stars as it starts with.
     require emphasis_closed: starts_with(close, open);
-    prefer len(close) <= len(open);
+    prefer close == open or close == "";
 };
 phrase = @0 r"[^ \n*]([^*\n]*(\n *[^ \n*][^*\n]*)?[^ \n*])?" | r"[a-z]{2,8}( [a-z]{2,8})?";
 
@@ -146,16 +149,17 @@ explicit_block = explicit+;
 explicit = @4 label | @3 footnote | @3 substitution | directive | comment;
 
 label = ".. _" n:label_name ":" (@0 r"( [^\n]*)?(\n +[^ \n][^\n]*)*" | @2 r" https://example\.org/[a-z]{8}" | "") "\n" where {
-    /// A label is defined only once.
-    require label_unique: lower(n) not in local(labels);
+    /// No other label, footnote or citation has the same name.
+    require label_unique: lower(n) not in labels;
     declare labels[lower(n)];
     declare targets[lower(n)];
 };
 label_name = @0 r"[^ \n:`_][^\n:`]*" | r"[a-z]{3,7}(-[a-z0-9]{1,4}| [a-z]{2,6})?";
 
 footnote = ".. [" n:footnote_name "]" space line continuation where {
-    /// A footnote or a citation is defined only once.
-    require footnote_unique: lower(n) not in local(footnotes);
+    /// No other footnote, citation or label has the same name.
+    require footnote_unique: lower(n) not in labels;
+    declare labels[lower(n)];
     declare footnotes[lower(n)];
 };
 

@@ -76,8 +76,8 @@ variable = t:object_type name:identifier (@5 "=" value:expression | "") ";" wher
 // A generated function ends in a `return`.
 @size(350) body = (@line item)* @line return | @0 (item* (variable | plain_statement))?;
 
-@size(90) block = "{" @indent (@line item)* @dedent @line "}" where { scope symbols; };
-item = @6 variable | @14 plain_statement | return;
+@size(90) block = "{" @indent (@0 "" | (@line item)+) @dedent @line "}" where { scope symbols; };
+item = @12 variable | @28 plain_statement | @1 return;
 
 plain_statement = @8 effect ";" | @3 branch | @3 loop | @2 jump | block | @0 ";";
 

@@ -23,7 +23,7 @@ where {
     /// The end record has the length of the central directory.
     require directory_size: le(size) == len(directory);
     /// The end record has the position of the central directory.
-    require directory_offset: le(position) == len(files);
+    require directory_offset: le(position) in [len(files)];
     // Some readers turn a larger one into a negative seek.
     prefer le(position) <= len(files);
     /// The end record has the length of the archive's comment.
@@ -83,7 +83,8 @@ where {
     when le(name_length) == len(name);
     when le(extra_length) == len(extra);
     when le(comment_length) == len(comment);
-    // Readers give up on flags that they do not know, before they compare anything.
+    // Readers give up on unknown flags and undecodable names before they compare anything.
+    prefer matches(name, r"[ -~]+");
     prefer le(flags) in [0, 0x8, 0x800, 0x808];
     /// The central directory has the name of the entry.
     require directory_name_matches: name == entry.name;
@@ -93,8 +94,10 @@ where {
     require directory_method_matches: method == entry.method;
     /// The central directory has the CRC of the entry.
     require directory_crc_matches: le(crc) == entry.crc;
-    /// The central directory has both sizes of the entry.
-    require directory_sizes_match: le(packed) == entry.packed and le(size) == entry.size;
+    /// The central directory has the compressed size of the entry.
+    require directory_compressed_size: le(packed) == entry.packed;
+    /// The central directory has the uncompressed size of the entry.
+    require directory_uncompressed_size: le(size) == entry.size;
     /// The central directory has the position of the entry's local header.
     require entry_offset: le(position) == entry.offset;
 };
