@@ -5,13 +5,14 @@ mod arith;
 mod builtin;
 mod distance;
 mod frame;
+mod memo;
 mod show;
 mod walk;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper};
+use crate::ir::{Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper};
 use crate::tree::{NodeId, NodeKind, Tree};
 pub use arith::{arith, flip_distance, parse_int};
 pub use frame::Open;
@@ -33,11 +34,13 @@ pub struct Machine<'p> {
     pub steps: u64,
     /// The environment at the root.
     pub first_env: u32,
+    /// How many traces have been started.
+    traces: u64,
     fuel: u64,
     depth: u32,
     /// The function being evaluated is recursive.
     recursing: bool,
-    memo: FxHashMap<(u32, Reader, [Value; MEMO_ARGS]), Value>,
+    memo: memo::Memo,
     /// These two hold for one statement, by the address of the expression.
     cached: FxHashMap<usize, Value>,
     indices: FxHashMap<usize, Option<FxHashMap<Value, Vec<Value>>>>,
@@ -72,8 +75,6 @@ pub enum Reader {
     Let(AltId, u16),
 }
 
-const MEMO_ARGS: usize = 3;
-const MAX_MEMO: usize = 200_000;
 const MAX_CALL_DEPTH: u32 = 100_000;
 /// The most memory for one input's values, and for its tree.
 pub const MAX_BYTES: usize = 1 << 30;
@@ -108,10 +109,11 @@ impl<'p> Machine<'p> {
             optimistic: false,
             locals: Vec::new(),
             steps: 0,
+            traces: 0,
             fuel: 0,
             depth: 0,
             recursing: false,
-            memo: FxHashMap::default(),
+            memo: memo::Memo::default(),
             cached: FxHashMap::default(),
             indices: FxHashMap::default(),
             sets: FxHashMap::default(),
@@ -133,7 +135,7 @@ impl<'p> Machine<'p> {
     }
 
     pub fn start_trace(&mut self) {
-        self.memo.retain(|key, _| key.1 == Reader::Other);
+        self.traces += 1;
         self.trace = Some(Trace::default());
     }
 
@@ -165,7 +167,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn refuel(&mut self) {
+    pub fn refuel(&mut self) {
         self.fuel = self.program.limits.fuel;
         if !self.cached.is_empty() {
             self.cached.clear();
@@ -179,13 +181,15 @@ impl<'p> Machine<'p> {
         Value::Error
     }
 
-    #[inline]
+    #[inline(always)]
     fn eval(&mut self, expr: &Expr, frame: Frame<'p>) -> Value {
         match expr {
             Expr::Const(value) => *value,
             Expr::Slot(slot) => self.tree.slots[frame.slot(*slot)],
             Expr::Local(index) => self.locals[self.locals.len() - 1 - *index as usize],
             Expr::Let(index) => self.attribute(frame, *index),
+            Expr::Op(Op::Call(id), args) => self.call(*id, args, frame),
+            Expr::Op(Op::Member(name), operands) => self.read(*name, &operands[0], frame),
             Expr::Op(op, operands) => self.operate(*op, operands, frame),
         }
     }
@@ -218,10 +222,6 @@ impl<'p> Machine<'p> {
                 }
                 other => mistyped(other),
             },
-            (Op::Member(name), [a]) => {
-                let value = self.eval(a, frame);
-                self.member(value, name)
-            }
             (Op::Equal, [a, b]) => match (self.eval(a, frame), self.eval(b, frame)) {
                 (a, b) if a.is_defined() && b.is_defined() => Value::Bool(a == b),
                 (a, b) => worst(a, b),
@@ -239,7 +239,9 @@ impl<'p> Machine<'p> {
                 self.under(value, body, frame)
             }
             (Op::Excuse, [a]) => Some(self.eval(a, frame)).filter(|&value| value != Value::Error).unwrap_or(Value::Excused),
-            (Op::Call(id), _) => self.call(id, operands, frame),
+            (Op::Env(entry), [Expr::Slot(slot)]) if let Value::List(env) = self.tree.slots[frame.slot(*slot)] && self.heap.items(env)[entry as usize] != Value::Unknown => {
+                self.heap.items(env)[entry as usize]
+            }
             _ => self.operate_slowly(op, operands, frame),
         }
     }
@@ -268,6 +270,14 @@ impl<'p> Machine<'p> {
                 let source = self.eval(&source[0], frame);
                 self.bytes_of(source).map_or_else(|| opaque(source), |bytes| Value::Int(bytes.iter().map(|&byte| i64::from(byte)).sum()))
             }
+            (_, [a]) => {
+                let a = self.eval(a, frame);
+                self.apply(op, &[a])
+            }
+            (_, [a, b]) => {
+                let values = [self.eval(a, frame), self.eval(b, frame)];
+                self.apply(op, &values)
+            }
             _ => {
                 let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| self.eval(operand, frame)).collect();
                 self.apply(op, &values)
@@ -287,7 +297,8 @@ impl<'p> Machine<'p> {
         // An attribute that reads itself, by way of `self`, is undefined.
         self.tree.slots[frame.attribute(index)] = Value::Error;
         let outer = self.read_as(Reader::Let(frame.id, index));
-        let value = match deeper(|| self.eval(&frame.alt.lets[index as usize].expr, frame)) {
+        let expr = &frame.alt.lets[index as usize].expr;
+        let value = match if let Expr::Const(value) = expr { *value } else { deeper(|| self.eval(expr, frame)) } {
             Value::Error => self.tree.slots[frame.slot(UNDEFINED_SLOT)],
             value => value,
         };
@@ -301,6 +312,13 @@ impl<'p> Machine<'p> {
         self.trace.as_mut().map_or(Reader::Other, |trace| std::mem::replace(&mut trace.reader, reader))
     }
 
+    #[inline(never)]
+    fn read(&mut self, name: Symbol, from: &Expr, frame: Frame<'p>) -> Value {
+        let value = self.eval(from, frame);
+        self.member(value, name)
+    }
+
+    #[inline(always)]
     pub fn member(&mut self, value: Value, name: Symbol) -> Value {
         let frame = match value {
             Value::Node(node) => match self.frame_of(node) {
@@ -317,7 +335,11 @@ impl<'p> Machine<'p> {
             }
             other => return opaque(other),
         };
-        frame.alt.member(name).map_or(Value::Excused, |member| self.eval(member, frame))
+        match frame.alt.member(name) {
+            Some(Expr::Let(index)) => self.attribute(frame, *index),
+            Some(Expr::Slot(slot)) => self.tree.slots[frame.slot(*slot)],
+            _ => Value::Excused,
+        }
     }
 
     /// `or` if `decisive` is true, `and` if it is false.
@@ -412,47 +434,67 @@ impl<'p> Machine<'p> {
     }
 
     /// Arguments are substituted: one that is undefined matters only where the body uses it.
+    #[inline(never)]
     fn call(&mut self, id: u32, args: &[Expr], frame: Frame<'p>) -> Value {
         let function = &self.program.functions[id as usize];
-        let values: SmallVec<[Value; 4]> = args.iter().map(|arg| self.eval(arg, frame)).collect();
+        let mut values = [Value::Pending; memo::ARGS];
+        if args.len() > memo::ARGS || !function.memoised {
+            let values: SmallVec<[Value; 8]> = args.iter().map(|arg| self.eval(arg, frame)).collect();
+            return self.invoke(function, &values, frame);
+        }
+        // A traced call has to be made once for each statement, to leave its comparisons there.
+        let context = self.trace.as_ref().filter(|_| function.compares).map_or(0, |trace| self.traces << 32 | trace.reader.number());
+        let mut key = memo::Key::new(id, context);
+        for (index, (value, arg)) in values.iter_mut().zip(args).enumerate() {
+            *value = self.eval(arg, frame);
+            key.set(index, *value);
+        }
+        self.memo.get(&key).unwrap_or_else(|| {
+            let result = self.invoke(function, &values[..args.len()], frame);
+            if self.limit.is_none() {
+                self.memo.put(key, result);
+            }
+            result
+        })
+    }
+
+    fn invoke(&mut self, function: &Function, values: &[Value], frame: Frame<'p>) -> Value {
         if let Some(host) = &function.host {
             return self.bytes_of(values[0]).map(|bytes| host(bytes)).map_or(opaque(values[0]), |n| self.heap.int(n.into()));
-        }
-        let key = function.memoised.then(|| {
-            let mut key = [Value::Pending; MEMO_ARGS];
-            match key.get_mut(..values.len()) {
-                Some(part) => part.copy_from_slice(&values),
-                None => key[0] = self.heap.list(&values),
-            }
-            (id, self.trace.as_ref().map_or(Reader::Other, |trace| trace.reader), key)
-        });
-        if let Some(&known) = key.as_ref().and_then(|key| self.memo.get(key)) {
-            return known;
         } else if self.fuel == 0 || self.depth == MAX_CALL_DEPTH || self.limit.is_some() {
             return self.hit(Limit::Fuel);
         }
         self.fuel -= 1;
-        self.depth += u32::from(function.recursive);
-        self.locals.extend_from_slice(&values);
+        self.depth += 1;
+        self.locals.extend_from_slice(values);
         let outer = std::mem::replace(&mut self.recursing, function.recursive);
         let result = deeper(|| self.eval(&function.body, frame));
         self.recursing = outer;
         self.locals.truncate(self.locals.len() - values.len());
-        self.depth -= u32::from(function.recursive);
-        if let Some(key) = key.filter(|_| self.limit.is_none()) {
-            if self.memo.len() == MAX_MEMO {
-                self.memo.clear();
-            }
-            self.memo.insert(key, result);
-        }
+        self.depth -= 1;
         result
+    }
+}
+
+impl Reader {
+    fn number(self) -> u64 {
+        match self {
+            Reader::Other => 0,
+            Reader::Constraint(id) => 1 << 31 | u64::from(id),
+            Reader::Let(alt, index) => u64::from(alt) << 14 | u64::from(index) + 1,
+        }
     }
 }
 
 /// The result of an operator that needs both operands, one of which is undefined.
 #[inline]
 fn worst(a: Value, b: Value) -> Value {
-    [Value::Error, Value::Unknown, Value::Excused].into_iter().find(|&value| a == value || b == value).unwrap_or(Value::Error)
+    match (a, b) {
+        (Value::Error, _) | (_, Value::Error) => Value::Error,
+        (Value::Unknown, _) | (_, Value::Unknown) => Value::Unknown,
+        (Value::Excused, _) | (_, Value::Excused) => Value::Excused,
+        _ => Value::Error,
+    }
 }
 
 /// The result of a connective with an undefined operand. What is unknown may yet decide it.

@@ -13,7 +13,7 @@ use super::route::Mission;
 use super::wants::Want;
 use super::watch::Watching;
 use crate::eval::{Machine, Open};
-use crate::ir::{AltId, ConstraintId, ElemId, Limit, NONE, Program, RuleId, UNDEFINED_SLOT, Value, deeper};
+use crate::ir::{AltId, ConstraintId, ElemId, Limit, NONE, Program, RuleId, Size, UNDEFINED_SLOT, Value, deeper};
 use crate::parse::{Chart, Lookahead};
 use crate::plan::{AltPlan, Pick, Plan};
 use crate::random::Random;
@@ -36,7 +36,10 @@ pub struct Builder<'p> {
     pub mission: Mission<'p>,
     pub engines: Engines,
     pub work: u64,
-    pub deadline: u64,
+    /// The waste at which retrying stops.
+    deadline: u64,
+    /// How far the nodes on the stack have gone past their budgets by choice.
+    overdraft: u32,
     /// Bytes were changed after later ones were made, so positions must be checked again.
     pub moved: bool,
     /// It is not sure that the output splits into the tokens that were meant.
@@ -45,6 +48,8 @@ pub struct Builder<'p> {
     pub loose: bool,
     /// How often each constraint has stood in the way.
     pub blame: Vec<u32>,
+    /// The latest failure would happen again, however often it was tried.
+    pub hopeless: bool,
     pub scratch: Vec<u8>,
     pub lookahead: &'p OnceLock<Lookahead>,
     pub chart: Chart,
@@ -79,6 +84,8 @@ pub struct Active<'p> {
     pub demanded: bool,
     /// What is wanted of its children, by element.
     pub wants: Vec<(ElemId, Want)>,
+    /// What the demands on the current child have said of attribute values, by their hash.
+    pub verdicts: SmallVec<[(u64, bool); 8]>,
     /// Its size budget.
     pub room: u64,
 }
@@ -122,6 +129,8 @@ enum Failure {
     Wasted,
 }
 
+const MAX_OVERDRAFT: u32 = 40_000;
+
 impl Checkpoint {
     pub fn env(&self) -> u32 {
         self.env
@@ -151,9 +160,11 @@ impl<'p> Builder<'p> {
             engines: Engines::default(),
             work: 0,
             deadline: 0,
+            overdraft: 0,
             moved: false,
             doubtful: false,
             loose: false,
+            hopeless: false,
             blame: vec![0; plan.program.constraints.len()],
             scratch: Vec::new(),
             lookahead,
@@ -168,7 +179,7 @@ impl<'p> Builder<'p> {
         self.edges.clear();
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
-        self.deadline = self.program.limits.budget(allowance);
+        self.deadline = self.waste().saturating_add(self.program.limits.budget(allowance));
     }
 
     /// One attempt at a whole input, which is left in the machine's tree.
@@ -191,7 +202,34 @@ impl<'p> Builder<'p> {
 
     #[inline]
     pub fn may_retry(&self) -> bool {
-        self.work < self.deadline && self.machine.limit.is_none()
+        self.waste() < self.deadline && self.machine.limit.is_none()
+    }
+
+    /// The work that has not become output, plus a constant. A count may ask for far more bytes
+    /// than the budget, and making those is no waste.
+    #[inline]
+    fn waste(&self) -> u64 {
+        self.work + (8 << 30) - 4 * self.machine.tree.bytes.len() as u64
+    }
+
+    /// Runs `work` on an option that may be too large for its budget. Where the small options fail,
+    /// such choices could otherwise go on for ever. Recursion with arguments is counting something.
+    #[inline]
+    pub fn overdrawing<T>(&mut self, size: Size, least: Size, task: Task, counting: bool, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let over = size.branches && size.min > task.bytes && (size.min, size.height) > (least.min, least.height) && !task.carry;
+        let cost = match (over, counting) {
+            (false, _) => 0,
+            (true, true) if self.stack.last().is_some_and(|active| active.demanded) => MAX_OVERDRAFT / 40,
+            (true, true) => 1,
+            (true, false) => MAX_OVERDRAFT / 4,
+        };
+        if self.overdraft + cost > MAX_OVERDRAFT || over && self.waste() > self.deadline.saturating_add(if counting { 1000 } else { 0 }) {
+            return None;
+        }
+        self.overdraft += cost;
+        let result = work(self);
+        self.overdraft -= cost;
+        Some(result)
     }
 
     #[inline]
@@ -224,18 +262,42 @@ impl<'p> Builder<'p> {
         }
     }
 
+    fn deadline_for(&self, rule: RuleId, task: Task, scrutiny: Scrutiny) -> u64 {
+        let (now, limits) = (self.waste(), self.program.limits);
+        let (left, demanded) = (self.deadline.saturating_sub(now), self.stack.last().is_some_and(|active| active.demanded));
+        now.saturating_add(match scrutiny {
+            _ if task.carry => limits.budget(self.mission.allowance(self.program, rule).saturating_add(task.bytes.saturating_mul(10))).min(left),
+            // A demand may be impossible, and the parent needs something left to try another way.
+            Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => limits.budget(100 + 2 * task.bytes).min((left - left / 3).max(12)),
+            Scrutiny::Hard if demanded => limits.budget(100 + 2 * task.bytes).min(left.max(12)),
+            Scrutiny::Hard => limits.budget(150 + 3 * task.bytes),
+            // What is nearly done should not be lost for want of a few tries at its last part.
+            _ => limits.budget(task.bytes.saturating_mul(20).saturating_add(400)).min(left.max(limits.budget(100))),
+        })
+    }
+
     /// Makes a node of `rule`, and gives it with the environment after it.
     pub fn rule(&mut self, rule: RuleId, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny) -> Result<(NodeId, u32), Stuck> {
         let (choices, mut task) = (self.choices(rule, task), self.sized(rule, task));
         let outer = self.deadline;
-        let nesting = if task.carry { self.mission.nest.saturating_mul(300) + self.mission.size + 3000 } else { 0 };
-        self.deadline = outer.min(self.work.saturating_add(self.program.limits.budget(task.bytes.saturating_mul(40).saturating_add(400 + nesting))));
+        self.deadline = self.deadline_for(rule, task, scrutiny);
         let checkpoint = self.checkpoint();
         let (mut tried, mut wasted) = (SmallVec::<[u32; 8]>::new(), 0);
         let result = loop {
-            let Some(index) = self.choose(choices, &mut task, &tried, wants) else { break Err(Stuck) };
+            if task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
+                break Err(Stuck);
+            }
+            let struggling = scrutiny == Scrutiny::Hard && !task.carry && !choices.lookups.is_empty() && (tried.len() as u32 + wasted >= 3 || !self.may_retry());
+            let known = if struggling { self.known_way(choices, &tried, env, tried.len() as u32 + wasted) } else { None };
+            let Some(index) = known.or_else(|| self.choose(choices, &mut task, &tried, wants)) else { break Err(Stuck) };
             let pick = choices.picks[index];
-            let failure = match deeper(|| self.alt(pick, args, env, task, wants, scrutiny, wasted)) {
+            let w0 = self.work; STATS.with(|s| s.borrow_mut().entry(self.program.path_name(&[pick.alt])).or_default()[0]+=1); //DBG
+            // An alternative of a rule that was only passed on takes no arguments.
+            let args = if self.program.alt(pick.alt).rule == rule { args } else { &[] };
+            let failure = match self
+                .overdrawing(pick.size, choices.picks[choices.smallest].size, task, !args.is_empty(), |builder| deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted)))
+                .unwrap_or(Err(Failure::RuledOut))
+            {
                 Ok((node, after)) if scrutiny == Scrutiny::None || self.accepts(Value::Node(node), after) || scrutiny == Scrutiny::Soft && wasted >= 2 => {
                     self.note_witness(choices, node);
                     break Ok((node, after));
@@ -243,9 +305,18 @@ impl<'p> Builder<'p> {
                 Ok(_) => Failure::Wasted,
                 Err(failure) => failure,
             };
+            STATS.with(|s| { let mut s = s.borrow_mut(); let e = s.entry(self.program.path_name(&[pick.alt])).or_default(); if matches!(failure, Failure::Wasted) { e[1]+=1; e[3]+=self.work-w0 } else { e[2]+=1; e[4]+=self.work-w0 } }); //DBG
             self.rewind(checkpoint);
             match failure {
-                Failure::RuledOut => tried.push(index as u32),
+                Failure::RuledOut => {
+                    tried.push(index as u32);
+                    // What rules a goal out is mostly settled further up.
+                    wasted += u32::from(task.carry && self.mission.nest == 0);
+                    // With the end of a recursion ruled out, going deeper is unlikely to help.
+                    if index == choices.smallest && scrutiny == Scrutiny::Hard && !task.carry && self.program.rule(rule).recursive && choices.lookups.is_empty() {
+                        task = Task { bytes: task.bytes / 2, ..Task::SMALLEST };
+                    }
+                }
                 // A small alternative is cheap to try again, and may be the only one.
                 Failure::Wasted => {
                     wasted += 1;
@@ -255,19 +326,19 @@ impl<'p> Builder<'p> {
                     }
                 }
             }
-            let patience = if self.may_retry() { 4 + choices.picks.len().min(8) as u32 } else { 1 };
-            if wasted >= patience || self.machine.limit.is_some() || tried.len() > 200 {
+            let patience = if !self.may_retry() { 1 } else if task.carry && self.mission.nest == 0 { 3 } else if scrutiny == Scrutiny::Hard && !task.carry { 1 + choices.picks.len().min(4) as u32 } else { 4 + choices.picks.len().min(8) as u32 };
+            if wasted >= patience || self.machine.limit.is_some() || tried.len() > 200 || struggling && tried.len() > if self.may_retry() { 16 } else { 3 } {
                 break Err(Stuck);
             }
         };
-        self.deadline = outer;
+        (self.deadline, self.hopeless) = (outer, result.is_err() && wasted == 0);
         result
     }
 
     #[expect(clippy::too_many_arguments, reason = "they are those of `rule`, and what it has chosen")]
     fn alt(&mut self, pick: Pick, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny, attempt: u32) -> Result<(NodeId, u32), Failure> {
         let (id, alt) = (pick.alt, self.program.alt(pick.alt));
-        self.work += 1;
+        (self.work, self.hopeless) = (self.work + 1, false);
         let (task, goal) = self.arrive(id, task);
         let start = self.checkpoint();
         let here = if self.program.lexer.is_some() { start.tree.tokens } else { start.tree.bytes };
@@ -277,10 +348,10 @@ impl<'p> Builder<'p> {
         }
         let plan = goal.map_or_else(|| self.plan.alt(id), |goal| goal.plan(self.plan, id));
         let demanded = scrutiny == Scrutiny::Hard && alt.framed && self.engines.construction;
-        self.stack.push(Active { open: self.machine.open(frame, env, NONE), plan, element: NONE, watches: SmallVec::new(), demanded, wants: Vec::new(), room: task.bytes });
+        self.stack.push(Active { open: self.machine.open(frame, env, NONE), plan, element: NONE, watches: SmallVec::new(), demanded, wants: Vec::new(), verdicts: SmallVec::new(), room: task.bytes });
         let (scoped, watches) = (!alt.scoped.is_empty(), self.start_watching());
         self.scopes += u32::from(scoped);
-        let result = if self.prepare(wants, task, attempt, goal.is_some()) { self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| Failure::Wasted) } else { Err(Failure::RuledOut) };
+        let result = if self.prepare(wants, task, attempt, goal.is_some()) { self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| self.failure_since(start)) } else { Err(Failure::RuledOut) };
         self.watching.stop(watches);
         self.stack.pop();
         if scoped {
@@ -290,10 +361,17 @@ impl<'p> Builder<'p> {
         result
     }
 
+    /// A hopeless child rules its alternative out, unless an earlier child may have made it so.
+    fn failure_since(&self, start: Checkpoint) -> Failure {
+        let unread = |edge: &Edge| self.program.element(edge.element).inert && !self.program.element(edge.element).observed;
+        if self.hopeless && self.edges[start.edges..].iter().all(unread) { Failure::RuledOut } else { Failure::Wasted }
+    }
+
     /// Generates the children of the alternative on top of the stack, and judges its node.
     fn fill(&mut self, start: Checkpoint, task: Task, env: u32, is_goal: bool, attempt: u32) -> Result<(NodeId, u32), Stuck> {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         self.children(task)?;
+        self.hopeless = false;
         let (from, to) = self.span_since(start);
         let node = self.machine.tree.add(NodeKind::Rule { alt: frame.id, slots: frame.base }, from, to, env, &self.edges[start.edges..]);
         self.edges.truncate(start.edges);
@@ -332,3 +410,5 @@ impl<'p> Builder<'p> {
             && goal.is_none_or(|goal| self.machine.run(&goal.test, frame) == Value::TRUE)
     }
 }
+thread_local! { pub static STATS: std::cell::RefCell<FxHashMap<String,[u64;5]>> = Default::default(); } //DBG
+impl Drop for Builder<'_> { fn drop(&mut self) { if std::env::var("DBG").is_ok() { STATS.with(|s| { let mut v: Vec<_> = s.borrow().iter().map(|(k,v)| (v[3]+v[4], k.clone(), *v)).collect(); v.sort(); for x in v.iter().rev().take(22) { eprintln!("{:30} tries/wasted/ruledout/wwork/rwork {:?}", x.1, x.2) } }) } } } //DBG

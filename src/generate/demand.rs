@@ -17,6 +17,15 @@ const MAX_CHAIN: usize = 10;
 const DRAWS: u32 = 10;
 const POOL: usize = 48;
 
+/// What a parent can tell of an unfinished child.
+enum Summary {
+    /// Nothing yet.
+    Blank,
+    /// Only the values of its attributes, which have this hash.
+    Attributes(u64),
+    Whole,
+}
+
 impl<'p> Builder<'p> {
     /// Gets the alternative on top of the stack ready. False if it cannot work here.
     pub fn prepare(&mut self, wants: &[Want], task: Task, attempt: u32, is_goal: bool) -> bool {
@@ -32,7 +41,7 @@ impl<'p> Builder<'p> {
             return true;
         }
         self.preview(&open, 0);
-        if !self.passes(&plan.opening, open.frame) || demanded && !self.chain(self.stack.len() - 1, open.env) {
+        if !self.passes(&plan.opening, open.frame) || demanded && !self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN) {
             return false;
         }
         // A goal may need an operand of a kind that nothing has had a reason to build.
@@ -71,7 +80,55 @@ impl<'p> Builder<'p> {
     /// Whether nothing known so far speaks against `value` as the current child of the top alternative.
     /// `env` is the environment after it.
     pub fn accepts(&mut self, value: Value, env: u32) -> bool {
-        self.accepts_at(self.stack.len() - 1, value, env) && (!self.forwards(self.stack.len() - 1) || self.chain(self.stack.len() - 1, env))
+        self.offer(self.stack.len() - 1, value, env, MAX_CHAIN)
+    }
+
+    /// Offers a child to the node at `level`, that node to its own parent, and so on.
+    fn offer(&mut self, level: usize, value: Value, env: u32, reach: usize) -> bool {
+        let key = match self.summary(level, value) {
+            Summary::Blank => return true,
+            Summary::Attributes(hash) => Some(hash),
+            Summary::Whole => None,
+        };
+        if let Some(known) = self.stack[level].verdicts.iter().find(|known| Some(known.0) == key) {
+            return known.1;
+        }
+        let verdict = self.accepts_at(level, value, env) && (reach == 0 || !self.forwards(level) || self.pass_up(level, env, reach - 1));
+        let verdicts = &mut self.stack[level].verdicts;
+        verdicts.extend(key.filter(|_| verdicts.len() < 64).map(|key| (key, verdict)));
+        verdict
+    }
+
+    fn summary(&mut self, level: usize, value: Value) -> Summary {
+        let (Value::Building(..) | Value::Witness(..), Some(rule)) = (value, self.program.element(self.stack[level].element).kind.rule()) else { return Summary::Whole };
+        let (mut hash, mut blank) = (0u64, true);
+        self.machine.refuel();
+        for &name in &self.program.rule(rule).exports {
+            let member = self.machine.member(value, name);
+            if matches!(member, Value::Node(_) | Value::Building(..) | Value::List(1..)) {
+                return Summary::Whole;
+            }
+            let (tag, payload) = member.bits();
+            hash = (hash.rotate_left(29) ^ payload ^ u64::from(tag) << 58).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            blank &= member == Value::Unknown;
+        }
+        if blank { Summary::Blank } else { Summary::Attributes(hash) }
+    }
+
+    /// An untried alternative that has made something acceptable before or, failing that, a leaf.
+    pub fn known_way(&mut self, family: &Choices, tried: &[u32], env: u32, turn: u32) -> Option<usize> {
+        let untried = |index: &usize| !tried.contains(&(*index as u32));
+        let pool = self.witnesses.get(&family.lookups[0]).map_or(0, Vec::len);
+        let (recent, offset) = (pool.min(POOL), self.random.index(POOL));
+        for step in 0..recent.min(16) {
+            let witness @ Value::Witness(alt, _) = self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1 else { continue };
+            let index = family.picks.iter().position(|pick| pick.alt == alt).filter(|index| untried(index) && (self.may_retry() || !family.picks[*index].size.branches));
+            if index.is_some() && self.accepts(witness, env) {
+                return index;
+            }
+        }
+        let leaves = family.picks.iter().enumerate().map(|(index, pick)| if untried(&index) && !pick.size.branches { pick.weight } else { 0 });
+        (turn % 2 == 1 || !self.may_retry()).then(|| self.random.weighted(leaves)).flatten()
     }
 
     fn forwards(&self, level: usize) -> bool {
@@ -79,19 +136,11 @@ impl<'p> Builder<'p> {
         active.demanded && self.program.element(active.element).label.and_then(|label| active.plan.children.get(label as usize)).is_some_and(|child| child.feeds)
     }
 
-    /// Offers the unfinished node at `level` to its parent, that one to its own, and so on.
-    fn chain(&mut self, mut level: usize, mut env: u32) -> bool {
-        for _ in 0..MAX_CHAIN {
-            let open = Open { env, ..self.stack[level].open };
-            env = self.machine.outside(&open);
-            level -= 1;
-            if !self.accepts_at(level, Value::Building(open.frame.id, open.frame.base), env) {
-                return false;
-            } else if !self.forwards(level) {
-                break;
-            }
-        }
-        true
+    /// Offers the unfinished node at `level` to its parent.
+    fn pass_up(&mut self, level: usize, env: u32, reach: usize) -> bool {
+        let open = Open { env, ..self.stack[level].open };
+        let env = self.machine.outside(&open);
+        self.offer(level - 1, Value::Building(open.frame.id, open.frame.base), env, reach)
     }
 
     fn accepts_at(&mut self, level: usize, value: Value, env: u32) -> bool {
@@ -128,7 +177,7 @@ impl<'p> Builder<'p> {
         absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Excused);
         self.machine.forget_attributes(frame);
         let suits = absent.iter().all(|&index| self.passes(&plan.children[index].tests, frame))
-            && (!demanded || !absent.iter().any(|&index| plan.children[index].feeds) || self.chain(self.stack.len() - 1, open.env));
+            && (!demanded || !absent.iter().any(|&index| plan.children[index].feeds) || self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN));
         absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Unknown);
         suits
     }
@@ -161,7 +210,7 @@ impl<'p> Builder<'p> {
             }
         }
         let slot = |element: ElemId| program.element(element).label.map_or(0, |label| frame.slot(frame.alt.labels[label as usize].slot));
-        let found = operands.is_empty() || (0..operands.len().min(3)).any(|_| {
+        let found = operands.is_empty() || (0..operands.len().min(2)).any(|_| {
             operands.iter().for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
             operands.iter().all(|&(element, family)| self.pin(element, family, open))
         });
@@ -177,6 +226,7 @@ impl<'p> Builder<'p> {
 
     fn pin(&mut self, element: ElemId, family: Option<&'p Choices>, open: Open<'p>) -> bool {
         self.top().element = element;
+        self.top().verdicts.clear();
         let offset = self.random.next() as u32;
         let picks = if family.is_none() { self.pick_of(element, open.frame, self.stack[self.stack.len() - 1].plan) } else { None };
         for draw in 0..DRAWS {
@@ -190,7 +240,10 @@ impl<'p> Builder<'p> {
                 (None, None) => return true,
             };
             // With nothing to draw on, the operand is simply tried.
-            if self.accepts(witness.unwrap_or(Value::Unknown), open.env) {
+            let witness = witness.unwrap_or(Value::Unknown);
+            if self.accepts(witness, open.env) {
+                let label = self.program.element(element).label.unwrap_or_default();
+                self.machine.tree.slots[open.frame.slot(open.frame.alt.labels[label as usize].slot)] = witness;
                 return true;
             }
         }

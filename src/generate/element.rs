@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::build::{Builder, Checkpoint, Scrutiny, Stuck, Task};
 use super::route::Force;
 use super::wants::{Allowed, Want};
-use crate::ir::{Codec, ElemId, Kind, NONE, Stage, Value};
+use crate::ir::{Codec, ElemId, Expr, Kind, NONE, Stage, Value};
 use crate::plan::Measure;
 use crate::random::Random;
 use crate::tree::{DECODED, Edge, NodeId, NodeKind};
@@ -35,14 +35,14 @@ impl<'p> Builder<'p> {
             });
         }
         let mut rehearsal = None;
-        if let Some((stages, entry)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
+        if let Some((stages, entries)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
             let tasks: Vec<Task> = body.iter().enumerate().map(|(index, &id)| self.share(&mut shares, index, id, task)).collect();
-            rehearsal = Some((self.rehearse(stages.clone(), *entry, &tasks)?, tasks));
+            rehearsal = Some((self.rehearse(stages.clone(), entries, &tasks)?, tasks));
         }
         for (stage, &id) in (0..).zip(body) {
             let task = rehearsal.as_ref().map_or_else(|| self.share(&mut shares, stage as usize, id, task), |rehearsal| rehearsal.1[stage as usize]);
             match (&plan.rehearsed, &mut rehearsal) {
-                (Some((stages, entry)), Some((random, _))) if stages.contains(&stage) => self.in_isolation(random, *entry, |builder| builder.stage(stage, id, task))?,
+                (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?,
                 _ => self.stage(stage, id, task)?,
             }
         }
@@ -65,36 +65,38 @@ impl<'p> Builder<'p> {
 
     /// Generates the elements that declare hoisted names and takes them back, to learn the names.
     /// Gives the random state that makes them come out the same again.
-    fn rehearse(&mut self, stages: std::ops::RangeInclusive<Stage>, entry: u16, tasks: &[Task]) -> Result<Random, Stuck> {
+    fn rehearse(&mut self, stages: std::ops::RangeInclusive<Stage>, entries: &[u16], tasks: &[Task]) -> Result<Random, Stuck> {
         let (start, before) = (self.checkpoint(), self.top().open);
         let seed = Random::new(self.random.next(), &[]);
         let slots = self.machine.tree.slots[before.frame.slot(0)..before.frame.attribute(0)].to_vec();
         let body = self.program.body(before.frame.id);
         let mut random = seed.clone();
-        stages.into_iter().try_for_each(|stage| self.in_isolation(&mut random, entry, |builder| builder.stage(stage, body[stage as usize], tasks[stage as usize])))?;
+        stages.into_iter().try_for_each(|stage| self.in_isolation(&mut random, entries, |builder| builder.stage(stage, body[stage as usize], tasks[stage as usize])))?;
         let after = self.top().open.env;
-        let Value::Names(all, _) = self.machine.heap.items(after)[entry as usize - 1] else { return Err(Stuck) };
         self.rewind(start);
         self.machine.tree.slots[before.frame.slot(0)..][..slots.len()].copy_from_slice(&slots);
-        let outer = self.machine.heap.items(before.outer);
-        let around = if outer[entry as usize] == Value::Unknown { outer[entry as usize - 1] } else { outer[entry as usize] };
-        let whole = self.machine.hoist(around, all);
-        self.top().open = crate::eval::Open { env: self.machine.with_entry(before.env, entry, whole), ..before };
+        let mut env = before.env;
+        for &entry in entries {
+            let Value::Names(all, _) = self.machine.heap.items(after)[entry as usize - 1] else { return Err(Stuck) };
+            let outer = self.machine.heap.items(before.outer);
+            let whole = self.machine.hoist(outer[entry as usize - usize::from(outer[entry as usize] == Value::Unknown)], all);
+            env = self.machine.with_entry(env, entry, whole);
+        }
+        self.top().open = crate::eval::Open { env, ..before };
         Ok(seed)
     }
 
     /// Runs `work` on a random state of its own, knowing no witnesses and only the hoisted names so far.
-    fn in_isolation(&mut self, random: &mut Random, entry: u16, work: impl FnOnce(&mut Self) -> Result<(), Stuck>) -> Result<(), Stuck> {
+    fn in_isolation(&mut self, random: &mut Random, entries: &[u16], work: impl FnOnce(&mut Self) -> Result<(), Stuck>) -> Result<(), Stuck> {
         let env = self.top().open.env;
-        let whole = self.machine.heap.items(env)[entry as usize];
-        self.top().open.env = self.machine.with_entry(env, entry, Value::Unknown);
+        self.top().open.env = entries.iter().fold(env, |env, &entry| self.machine.with_entry(env, entry, Value::Unknown));
         let witnesses = std::mem::take(&mut self.witnesses);
         std::mem::swap(random, &mut self.random);
         let result = work(self);
         std::mem::swap(random, &mut self.random);
         self.witnesses = witnesses;
-        let env = self.top().open.env;
-        self.top().open.env = self.machine.with_entry(env, entry, whole);
+        let after = self.top().open.env;
+        self.top().open.env = entries.iter().fold(after, |after, &entry| self.machine.with_entry(after, entry, self.machine.heap.items(env)[entry as usize]));
         result
     }
 
@@ -124,7 +126,9 @@ impl<'p> Builder<'p> {
                 let (start, mut tried) = (self.checkpoint(), SmallVec::<[usize; 4]>::new());
                 loop {
                     let index = self.choose_branch(branches, &mut task, &tried).ok_or(Stuck)?;
-                    if self.element(branches[index].1, task, given).is_ok() && self.absence_suits(id) {
+                    let (branch, size) = (branches[index].1, program.element(branches[index].1).drawn);
+                    let counting = size.min <= task.bytes || !self.plan.appetite[branch as usize].nests || program.within(branch).iter().any(|&id| matches!(&program.element(id).kind, Kind::Call(_, args) if !args.is_empty()));
+                    if self.overdrawing(size, element.drawn, task, counting, |builder| builder.element(branch, task, given).is_ok()) == Some(true) && self.absence_suits(id) {
                         break;
                     }
                     self.rewind(start);
@@ -150,6 +154,7 @@ impl<'p> Builder<'p> {
         let watches = self.watches_on(id);
         let outer = (std::mem::replace(&mut self.top().element, id), std::mem::replace(&mut self.top().watches, watches));
         let scrutiny = self.scrutiny();
+        self.top().verdicts.clear();
         let mut wants = self.wants_for(id, task);
         wants.extend_from_slice(given);
         let force = self.mission.forces(id).filter(|_| task.carry);
@@ -171,10 +176,17 @@ impl<'p> Builder<'p> {
 
     fn tries(&mut self, id: ElemId, mut task: Task, wants: &mut Vec<Want>, scrutiny: Scrutiny) -> Result<NodeId, Stuck> {
         let (element, start) = (self.program.element(id), self.checkpoint());
-        if self.is_derived(id) {
+        self.hopeless = wants.iter().any(|want| matches!(&want.allowed, Allowed::Ints(set) if set.is_empty()));
+        if self.hopeless {
+            return Err(Stuck);
+        } else if self.is_derived(id) {
             return if task.carry || !wants.is_empty() && self.mission.forces(id).is_some() { Err(Stuck) } else { Ok(self.placeholder(id)) };
         }
         let spelled = !task.carry && self.is_spelled(id, wants);
+        if let (Kind::Counted { item, count }, true) = (&element.kind, spelled) {
+            let count = self.computed_count(*item, count)?;
+            wants.extend(Force::Count(count).want());
+        }
         if let (Kind::Call(rule, args), false) = (&element.kind, spelled || element.inert && !task.carry && wants.is_empty()) {
             let open = self.top().open;
             if !args.is_empty() {
@@ -229,13 +241,8 @@ impl<'p> Builder<'p> {
                 NodeKind::Repeat { count: self.repeat(item, min, max, task, count)? }
             }
             Kind::Counted { item, count } => {
-                let open = self.top().open;
-                self.machine.forget_attributes(open.frame);
-                let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(&open, count) else { return Err(Stuck) };
-                if (count as u64).saturating_mul(self.program.element(*item).drawn.min.max(1)) > self.program.limits.size() {
-                    return Err(Stuck);
-                }
-                NodeKind::Repeat { count: self.repeat(*item, count as u64, count as u64, task, Some(count as u64))? }
+                let count = self.computed_count(*item, count)?;
+                NodeKind::Repeat { count: self.repeat(*item, count, count, task, Some(count))? }
             }
             Kind::Encoded(codec, content) => return self.encoded(*codec, *content, task, wants).map(Some),
             Kind::Group(inner) if !element.inert || task.carry => {
@@ -248,6 +255,13 @@ impl<'p> Builder<'p> {
             }
         };
         Ok(Some(self.node_since(start, kind)))
+    }
+
+    pub fn computed_count(&mut self, item: ElemId, count: &Expr) -> Result<u64, Stuck> {
+        let open = self.top().open;
+        self.machine.forget_attributes(open.frame);
+        let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(&open, count) else { return Err(Stuck) };
+        Some(count as u64).filter(|count| count.saturating_mul(self.program.element(item).drawn.min.max(1)) <= self.program.limits.size()).ok_or(Stuck)
     }
 
     fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
@@ -301,6 +315,10 @@ impl<'p> Builder<'p> {
         let mut run = self.run_of(item, min, max, task, count);
         let (mut carrying, mut failures, mut misses) = (task.carry, 0, 0);
         let due = if carrying && self.mission.nest == 0 { self.random.share(task.bytes, 0, 100) } else { 0 };
+        if let (Some(count), Some(text), false) = (count, self.constant_text(item), carrying) {
+            (0..count).for_each(|_| self.machine.tree.bytes.extend_from_slice(text));
+            return Ok(count as u32);
+        }
         let quick = self.program.element(item).inert && !self.program.element(item).observed;
         loop {
             let next = self.next_item(&mut run);
@@ -319,20 +337,29 @@ impl<'p> Builder<'p> {
                 continue;
             }
             let start = self.checkpoint();
-            // A long run has its own allowance, item by item.
-            self.deadline = self.deadline.saturating_add(if run.count < run.min { 8 } else { 0 });
             if self.element(item, Task { bytes: task.bytes + 4 * failures, ..task }, &[]).is_ok() {
                 (run.count, failures, carrying) = (run.count + 1, 0, carrying && !carry);
                 continue;
             }
             self.rewind(start);
             if carry { misses += 1 } else { failures += 1 }
-            let hopeless = misses > 6 || failures > if run.count < run.min { 12 } else { 3 } || !self.may_retry() && (carry || failures > 1);
+            let patience = match (run.count < run.min, self.may_retry()) {
+                (true, true) => 12,
+                (_, true) if run.task.firm => 8,
+                _ if run.task.firm && run.count > 0 => 4,
+                _ => 2,
+            };
+            let hopeless = misses > 6 || failures > patience || carry && !self.may_retry();
             if hopeless || self.machine.limit.is_some() {
                 break;
             }
         }
         if carrying || run.count < run.min { Err(Stuck) } else { Ok(run.count as u32) }
+    }
+
+    fn constant_text(&self, id: ElemId) -> Option<&'p [u8]> {
+        let (program, element) = (self.program, self.program.element(id));
+        program.terminal(program.sole_terminal(id).filter(|_| program.lexer.is_none() && element.inert && !element.observed)?).pattern.literal()
     }
 
     fn encoded(&mut self, codec: Codec, content: ElemId, task: Task, wants: &[Want]) -> Result<NodeId, Stuck> {

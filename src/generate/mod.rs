@@ -190,7 +190,7 @@ impl<'s> Generator<'s> {
     /// The constraints that conflict, if it is proved that no input is valid.
     fn refutation(&self) -> Option<&Vec<String>> {
         let names = |core: Vec<u32>| core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect();
-        self.refutation.get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None) { Some(names(core)) } else { None }).as_ref()
+        self.refutation.get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None, false) { Some(names(core)) } else { None }).as_ref()
     }
 
     /// Every valid input, if the grammar has few enough strings to try them all.

@@ -300,7 +300,7 @@ impl<'p> Builder<'p> {
     pub fn regenerate(&mut self, root: NodeId, edge: Edge, owner: NodeId, plan: &'p AltPlan, task: Task, wants: &[Want]) -> Option<NodeId> {
         let NodeKind::Rule { alt, slots } = self.machine.tree.node(owner).kind else { return None };
         let (frame, env) = (self.machine.frame(alt, slots), self.machine.tree.node(edge.node).env);
-        self.stack.push(Active { open: self.machine.reopen(frame, env, env), plan, element: NONE, watches: SmallVec::new(), demanded: false, wants: Vec::new(), room: task.bytes });
+        self.stack.push(Active { open: self.machine.reopen(frame, env, env), plan, element: NONE, watches: SmallVec::new(), demanded: false, wants: Vec::new(), verdicts: SmallVec::new(), room: task.bytes });
         let (start, pen, pending) = (self.checkpoint(), self.pen, self.machine.pending_items());
         let made = self.child(edge.element, task, wants).ok().and_then(|()| self.edges.pop());
         match made {

@@ -117,6 +117,18 @@ impl<'p> Mission<'p> {
         Mission { aim: Some(aim), distances: aim.distances(program), nest, size, reached: None }
     }
 
+    /// The work that a rule on the way may waste. It grows with the distance left, so that those
+    /// near the goal give up in time for those above to try another context.
+    pub fn allowance(&self, program: &Program, rule: RuleId) -> u64 {
+        let distance = program.rule(rule).alts.iter().map(|&alt| self.distances[program.alt(alt).body as usize]).min().map_or(0, |distance| u64::from(distance.min(30)));
+        400 + 150 * distance * (distance + 1) + self.size + self.nest.saturating_mul(300)
+    }
+
+    /// Whether a route has wandered too deep to be getting anywhere.
+    pub fn is_lost(&self, depth: usize) -> bool {
+        depth > 300 && self.aim.is_some_and(|aim| !matches!(aim.place, Place::Nest(..)))
+    }
+
     pub fn forces(&self, id: ElemId) -> Option<Force> {
         if let Place::Element(element, force) = self.aim?.place { (element == id).then_some(force) } else { None }
     }

@@ -78,7 +78,8 @@ impl Generator<'_> {
             let way = match goal.outcome {
                 Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
                 _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
-                _ => (attempt * goal.ways.len() as u64 / attempts) as usize,
+                _ if attempt < attempts / 6 || attempt % 4 == 0 => 0,
+                _ => goal.ways.len() - 1,
             };
             match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
                 Ok(Some(made)) => return Ok((Reached { goal: index, way, attempt, made: (made.bytes.len() <= MAX_KEPT).then(|| made.clone()) }, made)),
@@ -87,7 +88,7 @@ impl Generator<'_> {
             }
             // Attempts at a huge input are few.
             work += worker.builder.work;
-            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(4_000_000) {
+            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(1_500_000) {
                 break;
             }
         }

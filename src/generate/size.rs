@@ -102,7 +102,7 @@ impl Builder<'_> {
                 match (absorbs, size.branches) {
                     (false, _) => u64::from(size.branches),
                     (true, false) => 8,
-                    (true, true) => 500 << (6 * u8::from(appetite.hinted) + 4 * u8::from(appetite.nests) + 2 * u8::from(appetite.constrained)),
+                    (true, true) => 500 << (6 * u8::from(appetite.hinted) + 4 * u8::from(appetite.nests) + 2 * u8::from(appetite.constrained) + 5 * u8::from(self.program.element(id).kind.item().is_some() && appetite.hinted)),
                 }
             };
             shares.main = self.random.weighted(items.iter().map(|&id| rank(id)));

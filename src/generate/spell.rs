@@ -18,8 +18,8 @@ impl<'p> Builder<'p> {
         let element = self.program.element(id);
         let delegates = || element.kind.rule().is_some_and(|rule| !element.inert && self.program.rule(rule).alts.iter().all(|&alt| self.program.body(alt).len() == 1 && self.program.is_single(self.program.body(alt)[0])));
         wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
-            (_, Allowed::Ints(set)) if set.is_empty() => true,
             (Measure::Count | Measure::Value, _) => false,
+            _ if matches!(element.kind, Kind::Counted { .. }) && self.plan.item_width(id).is_none() => false,
             (Measure::Len, _) => self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some(),
             _ => !delegates() && (element.kind.rule().is_some() || self.program.language(id).is_some()),
         })
@@ -41,9 +41,7 @@ impl<'p> Builder<'p> {
     fn choose_text(&mut self, id: ElemId, task: Task, wants: &[Want], turn: (u32, u32), text: &mut Vec<u8>) -> Result<bool, Stuck> {
         let own = || wants.iter().filter(|want| want.path.is_empty());
         let set_of = |measure: Measure| own().filter(|want| want.measure == measure).filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set.clone()) } else { None }).reduce(|a, b| a.intersect(&b));
-        if own().any(|want| matches!(&want.allowed, Allowed::Ints(set) if set.is_empty())) {
-            return Err(Stuck);
-        } else if let Some(want) = own().find(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))) {
+        if let Some(want) = own().find(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))) {
             match self.candidate(&want.allowed, turn)? {
                 Value::Text(found) => text.extend_from_slice(self.machine.heap.bytes(found)),
                 number => return Ok(self.machine.heap.big(number).is_some_and(|n| self.spell_number(id, want.measure, &n, None, text))),
@@ -54,6 +52,12 @@ impl<'p> Builder<'p> {
         let lengths = lengths.reduce(|a, b| a.intersect(&b));
         if let Some(measure) = own().map(|want| want.measure).find(|&measure| measure.is_content() && measure != Measure::Text) {
             let (mut range, numbers) = (set_of(measure).ok_or(Stuck)?, self.plan.numbers(id, measure));
+            // The element's own weights come first, where they stand a chance.
+            let narrow = range.min().zip(range.max()).is_some_and(|(min, max)| max - min < IBig::from(64));
+            if !narrow && lengths.is_none() && (0..2).any(|_| self.natural(id, text) && measure.read(text).is_some_and(|n| range.contains(&n))) {
+                return Ok(true);
+            }
+            text.clear();
             if let Some(numbers) = numbers {
                 let fitting = lengths.as_ref().filter(|lengths| lengths.max().is_some_and(|max| *max < numbers.by_length.len().into()));
                 let of_lengths = fitting.map(|lengths| IntSet::union((0usize..).zip(&numbers.by_length).filter(|pair| lengths.contains(&pair.0.into())).map(|pair| pair.1.clone())));
@@ -76,13 +80,16 @@ impl<'p> Builder<'p> {
                 text.splice(replaced, part.iter().copied());
                 Ok(found)
             }
-            Some(&Allowed::Matches(regex, wanted)) if turn.1 < 2 && lengths.is_none() => {
-                if wanted { sample(&self.program.terminal(regex).pattern, &mut self.random, text, &mut 0) } else { _ = self.natural(id, text) }
-                Ok(self.program.dfa(regex).accepts(text) == wanted)
-            }
             Some(&Allowed::Matches(regex, wanted)) => {
-                let both = self.program.language(id).and_then(|own| own.intersect(self.program.dfa(regex), wanted)).ok_or(Stuck)?;
-                self.of_length(&both, &Lengths::new(&both).ok_or(Stuck)?, &lengths.unwrap_or_else(IntSet::all), task, text)
+                if lengths.is_none() && (0..3).any(|_| self.natural(id, text) && self.program.dfa(regex).accepts(text) == wanted) {
+                    return Ok(true);
+                }
+                let Some(matching) = self.plan.matching(id, regex, wanted).filter(|matching| !matching.1.set.is_empty()) else {
+                    text.clear();
+                    sample(&self.program.terminal(regex).pattern, &mut self.random, text, &mut 0);
+                    return Ok(wanted);
+                };
+                self.of_length(&matching.0, &matching.1, &lengths.unwrap_or_else(IntSet::all), task, text)
             }
             _ => {
                 let lengths = lengths.ok_or(Stuck)?;
@@ -106,11 +113,7 @@ impl<'p> Builder<'p> {
     /// Any text of the element, constraints aside.
     pub fn natural(&mut self, id: ElemId, text: &mut Vec<u8>) -> bool {
         text.clear();
-        match self.program.sole_terminal(id) {
-            Some(terminal) => sample(&self.program.terminal(terminal).pattern, &mut self.random, text, &mut 0),
-            None => return self.program.as_pattern(id).map(|pattern| sample(&pattern, &mut self.random, text, &mut 0)).is_some(),
-        }
-        true
+        self.plan.pattern(id).map(|pattern| sample(pattern, &mut self.random, text, &mut 0)).is_some()
     }
 
     pub fn spell_number(&self, id: ElemId, measure: Measure, n: &IBig, lengths: Option<&IntSet>, text: &mut Vec<u8>) -> bool {
@@ -170,9 +173,14 @@ impl<'p> Builder<'p> {
         if language.is_some_and(|dfa| !dfa.accepts(text)) {
             return None;
         }
+        if let (Kind::Counted { item, count }, Some(width)) = (&element.kind, self.plan.item_width(id)) {
+            self.computed_count(*item, count).ok().filter(|count| count * width == text.len() as u64)?;
+        }
         match (&element.kind, self.plan.item_width(id)) {
-            (&Kind::Repeat { item, .. }, Some(width)) if !element.inert => {
-                for part in text.chunks(width as usize) {
+            (&(Kind::Repeat { item, .. } | Kind::Counted { item, .. }), Some(width)) if !element.inert => {
+                let plain = self.program.element(item).inert && !element.itemised;
+                self.machine.tree.bytes.extend_from_slice(if plain { text } else { &[] });
+                for part in text.chunks(width as usize).filter(|_| !plain) {
                     let (element, node) = self.program.makers(item).into_iter().find_map(|maker| Some((maker, self.node_of(maker, part)?)))?;
                     self.edges.push(Edge { element, node });
                     let frame = self.top().open.frame;

@@ -59,6 +59,7 @@ impl<'p> Builder<'p> {
                 Allowed::Ints(IntSet::congruent(&factor?, &remainder?, &modulus.filter(|modulus| !modulus.is_zero())?))
             }
             Domain::Among(values) => match value(values) {
+                Value::Names(state, local) if self.machine.heap.bindings.is_empty(state, local) => return nothing,
                 found @ (Value::Text(_) | Value::Names(..)) => Allowed::Texts(found),
                 Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Text(_))) => Allowed::Texts(Value::List(list)),
                 Value::List(list) => Allowed::Ints(IntSet::union(self.machine.heap.items(list).iter().map(|&n| self.machine.heap.big(n).map(IntSet::one)).collect::<Option<Vec<_>>>()?)),
@@ -179,7 +180,7 @@ impl<'p> Builder<'p> {
             None => true,
             Some(Some(Expr::Let(index))) => {
                 let attribute = &alt.lets[*index as usize].expr;
-                Target::parse(attribute, true).is_some() || !self.program.element(alt.body).size.branches && alt.views.is_empty() && !matches!(attribute, Expr::Const(_))
+                Target::behind(attribute).is_some() || !self.program.element(alt.body).size.branches && alt.views.is_empty() && !matches!(attribute, Expr::Const(_))
             }
             Some(member) => member.is_some(),
         })

@@ -7,6 +7,7 @@ use super::build::Builder;
 use super::wants::{Allowed, Want};
 use crate::ir::{ElemId, Value};
 use crate::plan::{Applies, Duty, Watch};
+use crate::smt::IntSet;
 use crate::tree::NodeId;
 
 /// The watches of the alternatives on the stack.
@@ -113,6 +114,7 @@ impl<'p> Builder<'p> {
                         wants.extend(self.allowed(&bound.domain, frame, &variables).map(|allowed| Want::on(&bound.target, allowed)));
                     }
                 }
+                Duty::Refer { target } if !self.loose && self.watching.noted(index - 1).is_empty() => wants.push(Want::on(target, Allowed::Ints(IntSet::empty()))),
                 Duty::Refer { target } if !self.loose => wants.push(Want::on(target, Allowed::Noted(index - 1))),
                 _ => {}
             }

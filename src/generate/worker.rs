@@ -50,7 +50,9 @@ impl<'p> Worker<'p> {
         let mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
         let root_size = program.rule(program.root).drawn.min;
         builder.reset(mission, bytes.saturating_add(mission.size).saturating_add(root_size).saturating_add(10 * mission.nest).saturating_mul(40).saturating_add(6000));
-        let Ok(root) = builder.input(Task { bytes, firm, carry: aim.is_some() }) else { return builder.machine.limit.map_or(Ok(None), Err) };
+        let r = builder.input(Task { bytes, firm, carry: aim.is_some() });
+        if std::env::var("DBG").is_ok_and(|v| v == "2") { eprintln!("attempt {attempt} ok {} work {} bytes {}", r.is_ok(), builder.work, builder.machine.tree.bytes.len()); } //DBG
+        let Ok(root) = r else { return builder.machine.limit.map_or(Ok(None), Err) };
 
         let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
         let lost = |builder: &Builder<'_>, goal: Edge| builder.moved && builder.machine.tree.preorder(Edge { element: NONE, node: root }).all(|edge| edge.node != goal.node);

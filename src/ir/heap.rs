@@ -39,6 +39,28 @@ impl Value {
     /// Also the value of `()`, and the fields of a variant that has none.
     pub const EMPTY_LIST: Value = Value::List(0);
 
+    /// The variant and its contents as plain numbers, which are equal just when the values are.
+    #[inline(always)]
+    pub fn bits(self) -> (u8, u64) {
+        let pair = |a: u32, b: u32| u64::from(a) | u64::from(b) << 32;
+        match self {
+            Value::Int(n) => (0, n as u64),
+            Value::Big(id) => (1, id.into()),
+            Value::Bool(b) => (2, b.into()),
+            Value::Text(id) => (3, id.into()),
+            Value::List(id) => (4, id.into()),
+            Value::Data(a, b) => (5, pair(a, b)),
+            Value::Names(a, b) => (6, pair(a, b.into())),
+            Value::Node(id) => (7, id.into()),
+            Value::Building(a, b) => (8, pair(a, b)),
+            Value::Witness(a, b) => (9, pair(a, b)),
+            Value::Excused => (10, 0),
+            Value::Error => (11, 0),
+            Value::Unknown => (12, 0),
+            Value::Pending => (13, 0),
+        }
+    }
+
     #[inline]
     pub fn is_defined(self) -> bool {
         !matches!(self, Value::Excused | Value::Error | Value::Unknown)

@@ -265,6 +265,8 @@ pub struct Function {
     pub body: Expr,
     pub host: Option<HostFunction>,
     pub recursive: bool,
+    /// It compares integers, or calls a function that does.
+    pub compares: bool,
     /// It takes no nodes, so its result depends on its arguments' values alone.
     pub memoised: bool,
 }

@@ -74,6 +74,10 @@ impl Bindings {
             .map(|entry| (entry.key, entry.value))
     }
 
+    pub fn is_empty(&self, state: u32, local: bool) -> bool {
+        if local { self.visible(state, true).next().is_none() } else { self.entry(state).trie == 0 }
+    }
+
     /// How many declarations and openings led to `state`.
     pub fn history(&self, state: u32) -> u32 {
         self.entry(state).len
@@ -143,15 +147,6 @@ impl Bindings {
 
 /// Different keys get different paths: the hash spreads them, and the payload tells them apart.
 fn trie_path(key: Value) -> u128 {
-    let (tag, payload) = match key {
-        Value::Int(n) => (0, n as u64),
-        Value::Bool(b) => (1, b.into()),
-        Value::Big(id) => (2, id.into()),
-        Value::Text(id) => (3, id.into()),
-        Value::List(id) => (4, id.into()),
-        Value::Data(variant, fields) => (5, u64::from(variant) << 32 | u64::from(fields)),
-        Value::Names(state, local) => (6, u64::from(state) << 1 | u64::from(local)),
-        _ => (7, 0),
-    };
-    (u128::from(payload) << 4 | tag) << 32 | u128::from(FxBuildHasher.hash_one(payload) as u32)
+    let (tag, payload) = key.bits();
+    (u128::from(payload) << 4 | u128::from(tag)) << 32 | u128::from(FxBuildHasher.hash_one(payload) as u32)
 }

@@ -13,12 +13,19 @@ impl Program {
     }
 
     /// Exactly the strings that an element derives, constraints aside, if that is a small regular
-    /// language. With tokens, the strings that it derives without any skipped text.
+    /// language. With tokens, the strings that it derives without any skipped text. If the element
+    /// itself has a computed count, that may be any.
     pub fn language(&self, id: ElemId) -> Option<&Dfa> {
         let element = self.element(id);
         match self.sole_terminal(id) {
             Some(terminal) => Some(self.dfa(terminal)),
-            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?])).as_ref(),
+            None => {
+                let pattern = || match element.kind {
+                    Kind::Counted { item, .. } => Some(self.as_pattern(item)?.repeated(0, UNBOUNDED)),
+                    _ => self.as_pattern(id),
+                };
+                element.language.get_or_init(|| Dfa::build([&pattern()?])).as_ref()
+            }
         }
     }
 

@@ -37,8 +37,8 @@ pub struct AltPlan {
     pub coupled: bool,
     /// Every condition is about names and types, where repair has nothing to offer.
     pub hard: bool,
-    /// Top-level elements that declare hoisted names which earlier ones use, and those names' entry.
-    pub rehearsed: Option<(RangeInclusive<Stage>, u16)>,
+    /// Top-level elements that declare hoisted names which earlier ones use, and those names' entries.
+    pub rehearsed: Option<(RangeInclusive<Stage>, Vec<u16>)>,
     pub solved: OnceLock<Option<Solved>>,
 }
 
@@ -114,7 +114,7 @@ impl AltPlan {
     pub fn new(plan: &Plan, id: AltId, conditions: Vec<Condition>) -> AltPlan {
         let (program, alt) = (&*plan.program, plan.program.alt(id));
         let mut this = AltPlan { children: alt.labels.iter().map(|_| ChildPlan::default()).collect(), hard: true, ..AltPlan::default() };
-        this.attributes = alt.lets.iter().map(|attribute| Target::parse(&program.exposed(alt, &attribute.expr), true)).collect();
+        this.attributes = alt.lets.iter().map(|attribute| Target::behind(&program.exposed(alt, &attribute.expr))).collect();
         this.note_uses(program, id);
         let mut parts: Vec<Expr> = Vec::new();
         for condition in &conditions {
@@ -261,8 +261,14 @@ impl AltPlan {
     }
 }
 
-fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>, u16)> {
-    let entry = *program.alt(id).scoped.iter().find(|&&entry| program.env[entry as usize] == EnvEntry::Whole)?;
+fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>, Vec<u16>)> {
+    let hoisted = program.alt(id).scoped.iter().copied().filter(|&entry| program.env[entry as usize] == EnvEntry::Whole);
+    let (stages, entries): (Vec<_>, Vec<u16>) = hoisted.filter_map(|entry| Some((declared_late(program, id, entry)?, entry))).unzip();
+    Some((stages.iter().map(|range| *range.start()).min()?..=stages.iter().map(|range| *range.end()).max()?, entries))
+}
+
+/// The top-level elements that declare a hoisted namespace's names, if a use comes before them all.
+fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclusive<Stage>> {
     let mut graph = vec![Vec::new(); program.rules.len()];
     for alt in program.alts.iter().filter(|alt| !alt.scoped.contains(&entry)) {
         graph[alt.rule as usize].extend(program.calls(alt.body));
@@ -275,5 +281,5 @@ fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>, u16
     let reads = |expr: &Expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Env(read), _) if *read == entry));
     let first_use = *stages_with(&|alt| alt.requires.iter().any(|require| reads(&require.expr)) || alt.lets.iter().any(|attribute| reads(&attribute.expr))).first()?;
     let declaring = stages_with(&|alt| alt.declares.iter().any(|declare| declare.entry == entry - 1));
-    Some((*declaring.iter().find(|&&stage| stage > first_use)?..=*declaring.last()?, entry))
+    Some(*declaring.first().filter(|&&stage| stage > first_use)?..=*declaring.last()?)
 }

@@ -78,6 +78,11 @@ impl Target {
         Target::at(node, measure, expr)
     }
 
+    /// The target that a value is or, for `lower` and `upper`, can be taken to be.
+    pub fn behind(expr: &Expr) -> Option<Target> {
+        Target::parse(expr, true).or_else(|| Target::tested(expr).filter(|_| matches!(expr, Expr::Op(Op::Lower | Op::Upper, _))))
+    }
+
     fn at(mut node: &Expr, measure: Measure, expr: &Expr) -> Option<Target> {
         let mut path = Vec::new();
         let root = loop {

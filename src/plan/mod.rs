@@ -12,9 +12,11 @@ mod prove;
 mod symbolic;
 mod watch;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Op, Program, RuleId, reach, reversed};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed};
 use crate::smt::IntSet;
 pub use alt::{AltPlan, Bound, Condition, Test};
 pub use choices::{Choices, Pick};
@@ -32,14 +34,18 @@ pub struct Plan {
     alts: Vec<OnceLock<AltPlan>>,
     choices: Vec<[OnceLock<Choices>; 2]>,
     fields: Vec<Field>,
+    matching: Mutex<FxHashMap<(ElemId, TermId, bool), Option<Spelling>>>,
     /// By element: how good a place it is for a large size.
     pub appetite: Vec<Appetite>,
     /// Some expression reads a position, which a change of any length before it alters.
     pub reads_offsets: bool,
 }
 
+type Spelling = Arc<(Dfa, Lengths)>;
+
 #[derive(Default)]
 struct Field {
+    pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
     drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
@@ -73,6 +79,7 @@ impl Plan {
             alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
             choices: program.rules.iter().map(|_| Default::default()).collect(),
             fields: program.elements.iter().map(|_| Field::default()).collect(),
+            matching: Mutex::default(),
             appetite,
             reads_offsets,
             program,
@@ -94,6 +101,11 @@ impl Plan {
         self.choices[rule as usize][1].get_or_init(|| Choices::new(&self.program, rule, false))
     }
 
+    /// The element as a pattern, if it is regular.
+    pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
+        self.fields[id as usize].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
+    }
+
     pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {
         self.fields[id as usize].lengths.get_or_init(|| Lengths::new(self.program.language(id)?)).as_ref()
     }
@@ -102,11 +114,18 @@ impl Plan {
     pub fn drawn(&self, id: ElemId) -> Option<(&Dfa, &Lengths)> {
         let whole = self.program.language(id)?;
         let narrower = self.fields[id as usize].drawn.get_or_init(|| {
-            let pattern = self.program.as_pattern(id)?;
-            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| *drawn != pattern)?])?.intersect(whole, true)?;
+            let pattern = self.pattern(id)?;
+            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| drawn != pattern)?])?.intersect(whole, true)?;
             Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths)))
         });
         narrower.as_ref().map(|found| (&found.0, &found.1)).or_else(|| Some((whole, self.lengths(id)?)))
+    }
+
+    /// The strings of an element that match a regex or, if not `wanted`, that do not.
+    pub fn matching(&self, id: ElemId, regex: TermId, wanted: bool) -> Option<Spelling> {
+        let mut known = self.matching.lock().ok()?;
+        let make = || self.drawn(id)?.0.intersect(self.program.dfa(regex), wanted).and_then(|dfa| Lengths::new(&dfa).map(|lengths| Arc::new((dfa, lengths))));
+        known.entry((id, regex, wanted)).or_insert_with(make).clone()
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {

@@ -55,7 +55,7 @@ struct Unfolding<'a, 'p> {
     claim: Option<Claim<'a>>,
     /// A switch for each constraint, so that z3 can say which ones conflict.
     switches: Option<Vec<(ConstraintId, T)>>,
-    /// Keep to what is generated: weights above 0, and every `prefer`.
+    /// Every `prefer` holds too.
     generated: bool,
     /// The place at which the claim was made.
     claimed: Option<u32>,
@@ -161,9 +161,10 @@ impl Plan {
     }
 
     /// Tries to refute a claim or, with none, that the spec has any valid input.
-    pub fn refute(&self, claim: Option<Claim<'_>>) -> Proof {
+    /// With `generated`, every `prefer` must hold too, and the proof names no constraints.
+    pub fn refute(&self, claim: Option<Claim<'_>>, generated: bool) -> Proof {
         let mut machine = Machine::new(&self.program);
-        let mut unfolding = Unfolding::new(self, &mut machine, claim, false);
+        let mut unfolding = Unfolding::new(self, &mut machine, claim, generated);
         unfolding.assert_all();
         let (constraints, switches): (Vec<ConstraintId>, Vec<T>) = unfolding.switches.into_iter().flatten().unzip();
         let mut formula = unfolding.symbolic.builder.formula;

@@ -119,21 +119,25 @@ impl Goal {
     /// Drops the ways that are proved impossible, and moves each edge to where it can be reached.
     pub fn prepare(&mut self, plan: &Plan, solver: bool) {
         let program = &*plan.program;
-        let (mut conflicts, mut unproved) = (Vec::new(), None);
+        let (mut conflicts, mut unproved, mut shaped) = (Vec::new(), None, None);
         let mut ways = std::mem::take(&mut self.ways);
         ways.retain_mut(|way| {
             if way.size > program.limits.size() {
                 unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));
                 return false;
             } else if !way.aim.is_routed(program) {
-                unproved = Some("only what has weight 0 leads to it".to_owned());
+                shaped = Some("only what has weight 0 leads to it");
                 return false;
             }
             let (&Place::Alt(alt), true) = (&way.aim.place, solver) else { return true };
             let waiver = way.aim.waiver;
             let loosest = way.edge.as_ref().map_or(&way.aim.condition, |edge| &edge.0);
-            if let Proof::Impossible(core) = plan.refute(Some(Claim { alt, condition: loosest, waiver })) {
-                conflicts.extend(core);
+            let claim = Some(Claim { alt, condition: loosest, waiver });
+            if let Proof::Impossible(_) = plan.refute(claim, true) {
+                match plan.refute(claim, false) {
+                    Proof::Impossible(core) => conflicts.extend(core),
+                    Proof::Open => shaped = Some("a `prefer` rules it out"),
+                }
                 return false;
             }
             if let Some((side, gap)) = way.edge.as_ref().filter(|edge| edge.1.is_closed())
@@ -149,7 +153,7 @@ impl Goal {
         let names: Vec<&str> = conflicts.iter().map(|&id| program.constraint_name(id)).collect();
         let proof = if names.is_empty() { "the grammar and its own condition rule it out".to_owned() } else { format!("`{}` rules it out", names.join("` with `")) };
         if ways.is_empty() && self.obstacle.is_none() && !matches!(self.outcome, Outcome::Mutated(_)) {
-            self.obstacle = Some(unproved.map_or((true, proof), |why| (false, why)));
+            self.obstacle = Some(unproved.map_or((true, shaped.map_or(proof, String::from)), |why| (false, why)));
         }
         self.ways = ways;
     }

@@ -39,8 +39,13 @@ impl Lister<'_> {
                     let context = |part: Expr| case.with(Some((index, part)));
                     let little = Way::on_edge(id, &context, (op, a, b), outcome);
                     self.add(format!("violate {name} {place} by a little: {text}"), Some(require.constraint), outcome, vec![little, any()]);
-                    let far = Expr::arith(if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add }, b.clone(), Expr::int(A_LOT));
-                    let lot = Way::when(id, context(Expr::compare(op, a.clone(), far)), outcome);
+                    let away = if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add };
+                    let far = Expr::arith(away, b.clone(), Expr::int(A_LOT));
+                    // A size that is off by millions tests nothing more, and takes long to make.
+                    let sized = [a, b].iter().any(|side| side.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _))));
+                    let too_far = Expr::arith(away, b.clone(), Expr::int(8 * A_LOT));
+                    let bounds = [Expr::compare(op, a.clone(), far)].into_iter().chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
+                    let lot = Way::when(id, context(Expr::all(bounds)), outcome);
                     self.add(format!("violate {name} {place} by a lot: {text}"), Some(require.constraint), outcome, vec![lot, any()]);
                 }
             }

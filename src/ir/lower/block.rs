@@ -19,14 +19,17 @@ impl<'a> Lowerer<'a> {
                 self.error_with(source.name.span, format!("`{}` has no body, and no host function has its name", source.name.text), help);
             }
             let memoised = !params.iter().any(Type::has_nodes);
-            self.program.functions.push(Function { name: source.name.text.clone(), body, host, recursive: false, memoised });
+            self.program.functions.push(Function { name: source.name.text.clone(), body, host, recursive: false, compares: false, memoised });
         }
         let mut graph = vec![Vec::new(); self.program.functions.len()];
         for (calls, function) in graph.iter_mut().zip(&self.program.functions) {
             function.body.visit(&mut |part| calls.extend(if let Expr::Op(Op::Call(id), _) = part { Some(*id) } else { None }));
         }
         for (members, cyclic) in components(&graph) {
-            members.into_iter().for_each(|id| self.program.functions[id as usize].recursive = cyclic);
+            let functions = &mut self.program.functions;
+            let compares = |part: &Expr| matches!(*part, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE) || matches!(*part, Expr::Op(Op::Call(id), _) if functions[id as usize].compares);
+            let compares = members.iter().any(|&id| functions[id as usize].body.contains(&compares));
+            members.into_iter().for_each(|id| (functions[id as usize].recursive, functions[id as usize].compares) = (cyclic, compares));
         }
     }
 
