@@ -2,6 +2,8 @@
 
 set extension = "json";
 set size = 500;
+// Many readers limit nesting to about 1000 levels.
+set max_repeat = 400;
 
 start = space (@8 container | scalar) space;
 

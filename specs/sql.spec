@@ -2,6 +2,8 @@
 
 set extension = "sql";
 set size = 1500;
+// SQLite's parser has a stack of 100 symbols.
+set max_repeat = 12;
 set spaced = true;
 set no_space_before = [";", ",", ")", "."];
 set no_space_after = ["(", "."];

@@ -2,6 +2,8 @@
 
 set extension = "c";
 set size = 1200;
+// clang allows 256 levels of brackets.
+set max_repeat = 60;
 set spaced = true;
 set no_space_before = [";", ",", ")", "]", "["];
 set no_space_after = ["(", "["];
