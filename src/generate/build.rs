@@ -361,6 +361,11 @@ impl<'p> Builder<'p> {
         result
     }
 
+    /// A node of an alternative that no parent has asked for.
+    pub fn unasked(&mut self, pick: Pick, env: u32) -> Option<NodeId> {
+        self.alt(pick, &[], env, Task::SMALLEST, &[], Scrutiny::None, 0).ok().map(|made| made.0)
+    }
+
     /// A hopeless child rules its alternative out, unless an earlier child may have made it so.
     fn failure_since(&self, start: Checkpoint) -> Failure {
         let unread = |edge: &Edge| self.program.element(edge.element).inert && !self.program.element(edge.element).observed;

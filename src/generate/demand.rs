@@ -209,6 +209,12 @@ impl<'p> Builder<'p> {
                 operands.push((element, family));
             }
         }
+        // Outside a choice among operators there is nothing to prune, and a lone operand pins nothing.
+        let prunes = !self.plan.choices(frame.alt.rule).lookups.is_empty() || demanded && operands.len() > 1;
+        if !prunes && operands.len() < 2 {
+            return true;
+        }
+        operands.iter().filter_map(|operand| operand.1).for_each(|family| self.seed_witnesses(family, open.env));
         let slot = |element: ElemId| program.element(element).label.map_or(0, |label| frame.slot(frame.alt.labels[label as usize].slot));
         let found = operands.is_empty() || (0..operands.len().min(2)).any(|_| {
             operands.iter().for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
@@ -221,7 +227,24 @@ impl<'p> Builder<'p> {
             }
         }
         self.top().element = NONE;
-        found
+        found || !prunes
+    }
+
+    /// Starts a family's pool with its literals, which are made and taken back.
+    fn seed_witnesses(&mut self, family: &'p Choices, env: u32) {
+        let pool = self.witnesses.entry(family.lookups[0]).or_default();
+        if !pool.is_empty() {
+            return;
+        }
+        pool.push((0, Value::Unknown));
+        let (start, scopes) = (self.checkpoint(), std::mem::take(&mut self.scopes));
+        for &pick in family.picks.iter().filter(|pick| !pick.size.branches && !family.lookups.contains(&pick.alt)).cycle().take(12) {
+            if let Some(node) = self.unasked(pick, env) {
+                self.note_witness(family, node);
+            }
+            self.rewind(start);
+        }
+        self.scopes = scopes;
     }
 
     fn pin(&mut self, element: ElemId, family: Option<&'p Choices>, open: Open<'p>) -> bool {
@@ -259,7 +282,7 @@ impl<'p> Builder<'p> {
 
     fn draw_witness(&mut self, family: &'p Choices, env: u32, offset: u32, draw: u32) -> Option<Value> {
         let pool = self.witnesses.get(&family.lookups[0]).map_or(&[][..], |pool| &pool[pool.len().saturating_sub(POOL)..]);
-        let known = pool.get((offset as usize + 7 * draw as usize) % pool.len().max(1)).map(|entry| entry.1);
+        let known = pool.get((offset as usize + draw as usize) % pool.len().max(1)).map(|entry| entry.1).filter(|witness| witness.is_defined());
         if known.is_some() && self.random.percent(if pool.len() < 8 { 40 } else { 75 }) {
             return known;
         }

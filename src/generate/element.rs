@@ -227,6 +227,8 @@ impl<'p> Builder<'p> {
             task = Task { bytes: task.bytes.max(element.drawn.min + u64::from(attempt)), firm: task.firm || attempt > 8, ..task };
         }
         self.rewind(start);
+        // The candidates have been gone through, and would be the same again.
+        self.hopeless = wants.iter().any(|want| matches!(want.allowed, Allowed::Texts(_)));
         Err(Stuck)
     }
 

@@ -51,7 +51,7 @@ impl Generator<'_> {
         let (results, reached) = if options.mode == Mode::Cover {
             self.cover()
         } else {
-            let found = in_parallel(0..self.goals.len(), options.jobs, || self.worker(), |worker, goal| self.pursue(worker, goal).map(|found| found.0));
+            let found = in_parallel(0..self.goals.len(), options.jobs, || self.worker(), |worker, goal| { let t = std::time::Instant::now(); let r = self.pursue(worker, goal).map(|found| found.0); if std::env::var("DBG").is_ok() && t.elapsed().as_millis() > 300 { eprintln!("SLOW {:?} {} {}", t.elapsed(), r.is_ok(), self.goals[goal].name); } r });
             (found.iter().map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit)).collect(), found.into_iter().flatten().collect())
         };
         let report = |(goal, result): (&Goal, Result<(), Limit>)| {
@@ -88,7 +88,7 @@ impl Generator<'_> {
             }
             // Attempts at a huge input are few.
             work += worker.builder.work;
-            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(1_500_000) {
+            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(600_000) {
                 break;
             }
         }
