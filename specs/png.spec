@@ -244,7 +244,6 @@ language = @0 r"[A-Za-z0-9\-]*\x00[^\x00]*\x00" | r"(en|de|fr-ca)?\x00([A-Z][a-z
 other_chunk = name:chunk_name (@0 blob | rb"[\x00-\xff]{0,20}") where {
     when name not in ["IHDR", "PLTE", "IDAT", "IEND", "gAMA", "sRGB", "cHRM", "iCCP", "tRNS", "bKGD",
                       "pHYs", "tIME", "tEXt", "zTXt", "iTXt"];
-    prefer matches(name, r".[x-z]..");
     /// A chunk that PNG does not define is ancillary: its type starts with a lower-case letter.
     require unknown_chunk_is_ancillary: matches(name, r"[a-z]...");
 };

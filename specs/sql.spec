@@ -121,7 +121,7 @@ column_list[columns: [text]] = items:column_of[columns] ("," items:column_of[col
 rows[width: int] = @5 i"VALUES" row[width] ("," row[width])* | @indent @line select[0, 0, width] @dedent;
 row[width: int] = "(" items:value ("," items:value)* ")" where {
     /// A row has one value for each column that it is inserted into.
-    require one_value_per_column: count(items) in [width];
+    require one_value_per_column: count(items) == width;
     prefer count(items) <= width + 3;
 };
 value = @8 literal | @1 expression[Context(0, 0, false, false)];
@@ -178,7 +178,7 @@ quantifier = @8 "" | i"DISTINCT" | @0 i"ALL";
 results[c: Context, wanted: int] =
     items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
-        require result_column_count: wanted == 0 or count(items) in [wanted];
+        require result_column_count: wanted == 0 or count(items) == wanted;
         prefer count(items) <= wanted + 4;
         let names = [item.key for item in items];
         let width = count(items);
@@ -313,7 +313,7 @@ function_name = f:name where {
 arguments[c: Context, counts: [int]] =
     @9 items:expression[c] ("," items:expression[c])* where {
         /// A function gets as many arguments as it takes.
-        require argument_count: count(items) in range(counts[0], counts[1] + 1);
+        require argument_count: counts[0] <= count(items) <= counts[1];
         prefer count(items) <= 4;
     }
     | @1 "" where {

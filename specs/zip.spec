@@ -23,7 +23,7 @@ where {
     /// The end record has the length of the central directory.
     require directory_size: le(size) == len(directory);
     /// The end record has the position of the central directory.
-    require directory_offset: le(position) in [len(files)];
+    require directory_offset: le(position) == len(files);
     // Some readers turn a larger one into a negative seek.
     prefer le(position) <= len(files);
     /// The end record has the length of the archive's comment.
