@@ -50,8 +50,8 @@ start = opening external* last_external where {
 };
 
 // A generated program begins with some types and objects for its functions to use.
-opening = (@4 record_definition_line | @1) (declaration[File] @line){2,4} | @0;
-record_definition_line = r:record_definition ";" @line where { require declares_something: not r.anonymous; };
+@size(200) opening = (@4 record_definition_line | @1) (declaration[File] @line){2,4} | @0;
+record_definition_line = r:record_definition ";" @line where { when not r.anonymous; };
 
 external = @10 function_definition[Definition] @line
     | @10 declaration[File] @line

@@ -16,7 +16,7 @@ declaration[place: Place] =
 tag_declaration =
       @12 r:record_definition where { require declares_something: not r.anonymous; }
     | @4 enum_definition
-    | @1 local_tag
+    | @2 local_tag
     | @0 enum_reference;
 
 static_assertion = static_assert_keyword @glue "(" e:constant_expression "," string_literal ")" ";" where {
@@ -135,10 +135,8 @@ fn is_main(f: Ty) -> bool = bare(f.result) is Int and count(f.params) <= 3
 function_definition[place: Place] = @line head:function_head[place] function_body[head.result, head.params, head.param_names];
 
 function_head[place: Place] =
-      s:specifiers[Definition] d:declared[s.ty, s.words, s.align, Definition] old:old_declarations where {
+    s:specifiers[place] d:declared[s.ty, s.words, s.align, place] old:old_declarations where {
         when present(d.param_names);
-        when not (place is Main and matches(self, r"int main\(void\)"));
-        prefer not place is Main;
         /// A function is defined once.
         require function_defined_once: not d.was_defined;
         let result = d.ty.result;
@@ -152,19 +150,6 @@ function_head[place: Place] =
             implies compatible(Func(result, [bare(p.ty) for p in params], Unspecified), d.ty);
         let param_names = d.param_names;
         declare linked[d.name] = Symbol(ty, d.linkage, Defined);
-    }
-    // The same for `int main(void)`, which ends every generated program.
-    | "int" name:ident @glue "(" "void" ")" where {
-        when place is Main and matches(self, r"int main\(void\)");
-        prefer name in ["main"];
-        let result = Int;
-        let ty = Func(Int, [], Prototype);
-        require no_redeclaration: name in vars implies has_linkage(vars[name]);
-        require redeclaration_compatible: name in linked implies compatible(linked[name].ty, ty);
-        require function_defined_once: name in linked implies not linked[name].state is Defined;
-        let params: [Param] = [];
-        let param_names: [text] = [];
-        declare vars[name] = Named(ty, Static, External);
     };
 
 fn typed(p: Param) -> Param = if p.ty is Hole then Param(p.name, Int, p.kind) else p;

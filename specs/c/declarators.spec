@@ -8,13 +8,23 @@ type Param = Param(name: text, ty: Ty, kind: Kind);
 
 declarator[t: Ty, place: Place] =
       @10 id:ident s:suffixes[t, place] where {
-        prefer not place is Nested;
+        prefer not place is Nested and not place is Main;
         let name = text(id);
         let ty = s.ty;
         let params = s.params;
         let param_names = s.param_names;
     }
+    // Only one case of the first alternative: it ends every generated program.
+    | @10 id:ident @glue "(" "void" ")" where {
+        when id in ["main"];
+        prefer place is Main;
+        let name = text(id);
+        let ty = Func(t, [], Prototype);
+        let params: [Param] = [];
+        let param_names: [text] = [];
+    }
     | @4 p:pointer[t] d:declarator[p.ty, place] where {
+        prefer not place is Main;
         prefer not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
         let name = d.name;
         let ty = d.ty;
@@ -69,8 +79,9 @@ suffix[t: Ty, place: Place] =
       @3 open_bracket n:array_length[place] close_bracket rest:suffixes[t, if place is Row then Element else Row] where {
         prefer not is_definition(place) and qualifiers_of(t) == 0;
         /// The elements of an array have a complete object type.
-        require array_element_complete: is_complete(rest.ty, records);
-        require flexible_record_not_nested: not is_flexible(rest.ty, records);
+        require array_element_complete: place is Row or place is Element or is_complete(t, records);
+        require array_element_complete: is_complete(t, records) implies is_complete(rest.ty, records);
+        require flexible_record_not_nested: place is Row or place is Element or not is_flexible(t, records);
         let ty = only_if(is_complete(rest.ty, records), Array(rest.ty, n.length));
         /// An array is smaller than 2^61 bytes.
         require array_size_limit: size_of(ty, records) < 1 << 61;
@@ -80,14 +91,14 @@ suffix[t: Ty, place: Place] =
         scope vars, aliases, tags;
         prefer is_definition(place) or place is File or place is Field or place is Pointee and not inside(parameters);
         /// A function does not return an array or a function.
-        require function_result: not (rest.ty is Array or rest.ty is Func);
-        prefer not rest.ty is Qualified;
+        require function_result: not (t is Array or t is Func);
+        prefer not t is Qualified;
         let ty = only_if(not (rest.ty is Array or rest.ty is Func), Func(rest.ty, p.types, p.form));
         let params = p.params;
         let param_names = p.param_names;
     };
 
-results[t: Ty] = where { let ty = t; } | @0 suffix[t, Element];
+results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { require function_result: t is Array or t is Func; let ty = only_if(false, t); };
 
 @size(4) array_length[place: Place] =
       @30 array_qualifiers[place] n:plain_integer where {
@@ -115,6 +126,7 @@ array_qualifiers[place: Place] = @40
     | ("const" | @0 "static" qualifier* | @0 "volatile" | @0 "restrict" | @0 "__restrict" | @0 qualifier+ ("static" | qualifier)) where {
         /// Only the outermost brackets of a parameter hold qualifiers or `static`, and only a prototype has `[*]`.
         require array_parameter_syntax: place is Parameter;
+        prefer not place is Parameter;
     };
 
 parameters[defining: bool] =
@@ -137,7 +149,8 @@ parameters[defining: bool] =
         let param_names: [text] = [];
         let form = Unspecified;
     }
-    | @0 name:old_parameter ("," name:old_parameter)* where {
+    | @1 name:old_parameter (@1 | @0 ("," name:old_parameter)+) where {
+        prefer not defining;
         /// Only a function definition lists parameters without types.
         require parameters_typed: defining;
         require parameter_names_distinct: distinct([text(n) for n in name]);
@@ -195,14 +208,16 @@ parameter_list[defining: bool, i: int] =
 
 @size(8) type_name = s:specifiers[TypeName] d:abstract_declarator[s.ty, TypeName] where { let ty = d.ty; };
 
+literal_type_name = s:specifiers[TypeName] d:abstract_declarator[s.ty, Literal] where { let ty = d.ty; };
+
 abstract_declarator[t: Ty, place: Place] = @2 where { let ty = t; } | derivation[t, place];
 
 derivation[t: Ty, place: Place] =
       @12 p:pointer[t] d:abstract_declarator[p.ty, place] where {
-        prefer not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
+        prefer not place is Literal and not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
         let ty = d.ty;
     }
-    | @2 s:suffix[t, place] where { let ty = s.ty; }
+    | @6 s:suffix[t, place] where { prefer not place is TypeName; let ty = s.ty; }
     | @0 "(" d:derivation[Hole, Nested] ")" s:suffixes[t, Pointee] where {
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);

@@ -8,7 +8,20 @@ type Cursor = At(whole: Ty, index: int, outer: Cursor) | End;
 
 initializer[t: Ty, fixed: bool] =
       @10 e:single[t, fixed] where { let extent = e.extent; let constant = e.constant; }
-    | @10 b:braced[t, fixed] where { prefer is_aggregate(t); let extent = b.extent; let constant = false; };
+    | @10 b:braced[t, fixed] where { prefer is_aggregate(t) or t is Float; let extent = b.extent; let constant = false; }
+    // These two are only common cases of the first.
+    | @20 s:string_literal where {
+        prefer t is Array and t.of is Char;
+        require array_initializer: t is Array and takes_string(t, s.ty);
+        require string_fits: if t is Array then holds_string(t, s.ty) else true;
+        let extent = s.ty.length.n;
+        let constant = true;
+    }
+    | @1 zero where {
+        require initializer_type: is_scalar(t) and not t is Array;
+        let extent = 1;
+        let constant = true;
+    };
 
 single[t: Ty, fixed: bool] = e:assignment where {
     let is_string = if t is Array then (if e.kind is Text then takes_string(t, e.ty) else false) else false;
@@ -72,8 +85,14 @@ element[fixed: bool, at: Cursor] =
         /// A scalar has one pair of braces at most.
         require scalar_braces: is_aggregate(at.whole);
         require flexible_member_not_initialized: not is_flexible_member(at, records);
-        prefer is_aggregate(target(at, records));
+        prefer is_aggregate(target(at, records)) or not is_aggregate(at.whole);
         let next = advance(at, records);
+        let extent = outermost(at) + 1;
+    }
+    | @1 zero where {
+        require flexible_member_not_initialized: not is_flexible_member(at, records);
+        prefer not is_aggregate(target(at, records));
+        let next = advance(descend(at, Int, false, records), records);
         let extent = outermost(at) + 1;
     };
 

@@ -3,10 +3,13 @@
 plain_integer = n:decimal where {
     let value = int(n);
     /// An integer constant fits in some integer type.
-    require integer_constant_fits: fits(value, Long);
+    require integer_constant_fits: value <= 0x7fff_ffff_ffff_ffff;
     let ty = if value <= 0x7fff_ffff then Int else Long;
     let kind = Integer;
 };
+
+// A plain `0` suits any scalar. Where an alternative has it, the generator is never without a pointer.
+zero = n:decimal where { when n in ["0"]; };
 
 literal = @16 plain_integer
     | @2 n:other_integer where {

@@ -4,7 +4,7 @@ primary = @90 variable
     | @30 literal
     | @10 "(" operation ")"
     | @0 "(" expression ")"
-    | @1 generic_selection
+    | @2 generic_selection
     | @0 built_in;
 
 variable = name:ident where {
@@ -34,7 +34,7 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations[deca
 associations[control: Ty, seen: [Ty]] =
       a:association[seen] where { let choices = [a.choice]; }
     | @2 a:association[seen] "," rest:associations[control, seen ++ [a.choice.when_ty]] where {
-        prefer count(seen) < 2;
+        prefer count(seen) < 3;
         let choices = [a.choice] ++ rest.choices;
     };
 
@@ -90,10 +90,10 @@ postfix = primary
         prefer not is_constant(Int, e.kind) and (ty is Array implies qualifiers_of(ty) == 0);
     }
     | @2 increment
-    | @2 "(" t:type_name ")" @glue i:braced[literal_type(t.ty, records), not inside(function_body)] where {
+    | @4 "(" t:literal_type_name ")" @glue i:braced[literal_type(t.ty, records), not inside(function_body)] where {
         /// A compound literal has a complete object type of fixed size, or is an array of unknown size.
         require compound_literal_type: can_initialize(t.ty, records);
-        prefer inside(function_body);
+        prefer inside(function_body) and not inside(braced);
         prefer is_aggregate(t.ty);
         let ty = completed(literal_type(t.ty, records), i.extent);
         let kind = if inside(function_body) then Object else Static;
@@ -148,7 +148,10 @@ argument_list[f: Ty, i: int] =
         prefer i + 1 < arity(f) + (if f.form is Variadic then 3 else 0);
     };
 
-argument[f: Ty, i: int] = e:assignment where {
+argument[f: Ty, i: int] = @10 passed[f, i]
+    | @1 zero where { require argument_type: i < arity(f) implies is_scalar(f.params[i]); };
+
+passed[f: Ty, i: int] = e:assignment where {
     /// An argument converts to the type of its parameter.
     require argument_type: i < arity(f) implies assignable(f.params[i], e.ty, is_null(e.kind, e.value));
     /// A pointer conversion keeps the qualifiers of what is pointed to.

@@ -22,14 +22,14 @@ local_tag = k:record_keyword name:ident where {
 };
 
 record_head =
-      @12 t:local_tag where {
+      @30 t:local_tag where {
         /// A struct, union or enumeration is defined once.
         require tag_defined_once: t.ty.id not in opened;
         let ty = t.ty;
         let anonymous = false;
         declare opened[ty.id];
     }
-    | @0 k:record_keyword where { let ty = Record(text(k), here()); let anonymous = true; };
+    | @1 k:record_keyword where { let ty = Record(text(k), here()); let anonymous = true; };
 
 record_definition = head:record_head body:record_body[head.ty.keyword] where {
     scope members;
@@ -88,7 +88,7 @@ member[t: Ty, align: int, keyword: text, before: [Member]] =
         let member = Member(d.name, if usable then d.ty else none, -1, align, 0);
         declare members[d.name];
     }
-    | @2 d:declarator[t, Field] ":" width:constant_expression where {
+    | @3 d:declarator[t, Field] ":" width:constant_expression where {
         require member_names_distinct: d.name not in local(members);
         /// A bit-field has an integer type.
         require bit_field_type: is_integer(d.ty);
@@ -151,7 +151,7 @@ enum_reference = "enum" name:ident where {
     let ty = only_if(tags[name] is Enum, tags[name]);
 };
 
-enum_definition = "enum" (@6 name:enum_tag |) open_brace e:enumerator[0] ("," e:enumerator[e.value + 1])* (@5 | ",") close_brace where {
+@size(50) enum_definition = "enum" (@6 name:enum_tag |) open_brace e:enumerator[0] ("," e:enumerator[e.value + 1])* (@5 | ",") close_brace where {
     let ty = Enum(here(), if (exists x in e: x.value < 0) then Int else UInt);
     declare tags[name] = ty if present(name);
 };
@@ -165,6 +165,7 @@ enumerator[next: int] =
       @3 name:enumerator_name where {
         /// An enumerator's value fits in an `int`.
         require enumerator_range: next != 0x8000_0000;
+        prefer next != 0x8000_0000;
         let value = next;
         declare vars[name] = Constant(Int, Integer, value);
         declare aliases[name] = false if name in aliases;

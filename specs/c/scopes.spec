@@ -6,7 +6,8 @@ type State = Declared | Tentative | Defined;
 type Symbol = Symbol(ty: Ty, linkage: Linkage, state: State);
 
 /// Where a declaration stands. `Main` is a `Definition` that ends the file; `Nested` is inside parentheses.
-type Place = File | Block | ForLoop | Definition | Main | Parameter | Field | TypeName | Nested | Row | Element | Pointee;
+type Place = File | Block | ForLoop | Definition | Main | Parameter | Field | TypeName | Literal
+    | Nested | Row | Element | Pointee;
 fn is_definition(p: Place) -> bool = p is Definition or p is Main;
 fn at_file_scope(p: Place) -> bool = p is File or is_definition(p);
 

@@ -7,7 +7,7 @@ specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after
     let words = before.words ++ t.words ++ after.words;
     let storage = storage_of(words);
     /// A declaration has one storage class at most, but `_Thread_local` goes with `static` or `extern`.
-    require one_storage_class: count([w for w in words if is_storage_class(w)]) <= 1
+    require one_storage_class: distinct([0 for w in words if is_storage_class(w)])
         and ("_Thread_local" in words implies storage in ["", "static", "extern"]);
     /// Only a pointer to an object is `restrict`.
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
@@ -32,21 +32,23 @@ fn is_inline(words: [text]) -> bool = exists w in words: w in ["inline", "__inli
 modifiers[place: Place] =
       @60 where { let words: [text] = []; let align = 0; }
     | @24 m:storage_class[place] rest:second_modifiers[place] where {
+        prefer not place is Main;
         let words = [text(m)] ++ rest.words;
         let align = rest.align;
     }
-    | @7 m:other_modifier[place] rest:late_modifiers[place] where {
+    | @9 m:other_modifier[place] rest:late_modifiers[place] where {
+        prefer not place is Main;
         let words = [m.word] ++ rest.words;
         let align = max(m.align, rest.align);
     };
 
 second_modifiers[place: Place] =
       @40 where { let words: [text] = []; let align = 0; }
-    | @1 m:storage_class[place] rest:late_modifiers[place] where {
+    | @4 m:storage_class[place] rest:late_modifiers[place] where {
         let words = [text(m)] ++ rest.words;
         let align = rest.align;
     }
-    | @4 m:other_modifier[place] rest:late_modifiers[place] where {
+    | @8 m:other_modifier[place] rest:late_modifiers[place] where {
         let words = [m.word] ++ rest.words;
         let align = max(m.align, rest.align);
     };
@@ -74,26 +76,27 @@ storage_class[place: Place] =
         when takes_storage(place) and not is_definition(place);
         require parameter_storage: not place is Parameter;
         require for_declares_automatic: not place is ForLoop;
-        prefer place is File;
+        prefer not place is Block;
     }
-    | @2 "extern" where {
+    | @4 "extern" where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
         require for_declares_automatic: not place is ForLoop;
         prefer not is_definition(place);
     }
-    | @1 "register" where {
+    | @3 "register" where {
         when takes_storage(place);
         /// Nothing at file scope is `auto` or `register`.
         require file_scope_storage: not at_file_scope(place);
-        prefer not place is Parameter and not place is ForLoop;
     }
-    | @0 "auto" where {
+    | @1 "auto" where {
         when takes_storage(place);
+        prefer not place is Block;
         require file_scope_storage: not at_file_scope(place);
         require parameter_storage: not place is Parameter;
     };
 
+fn is_alignment(n: int) -> bool = n == 0 or n in [1 << i for i in range(29)];
 fn takes_storage(p: Place) -> bool = not (p is Field or p is TypeName);
 
 other_modifier[place: Place] =
@@ -106,17 +109,17 @@ other_modifier[place: Place] =
         let word = text(w);
         let align = 0;
     }
-    | @1 "_Thread_local" where {
+    | @2 "_Thread_local" where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
-        prefer place is File or place is Block;
+        prefer not is_definition(place);
         let word = "_Thread_local";
         let align = 0;
     }
     | @1 "_Alignas" @glue "(" n:constant_expression ")" where {
         when not place is TypeName;
         /// An alignment is zero or a power of two, up to 2^28.
-        require alignment_power_of_two: 0 <= n.value <= 1 << 28 and n.value & n.value - 1 == 0;
+        require alignment_power_of_two: is_alignment(n.value);
         prefer place is File or place is Block or place is Parameter;
         prefer 1 <= n.value <= 64;
         let word = "_Alignas";
@@ -133,26 +136,31 @@ qualifier = @12 "const" | @2 "volatile" | @1 "restrict" | @0 "__restrict" | @0 "
 
 type_specifier[place: Place] =
       @40 w:(adjective | @4 noun) where {
+        when w != "_Complex";
+        prefer not place is Main;
         let ty = basic_type([text(w)]);
-        require type_specifiers_combine: w != "_Complex";
         let words: [text] = [];
     }
+    // Only one case of the first alternative.
+    | @1 "int" where { prefer place is Main; let ty = Int; let words: [text] = []; }
     | @6 first:(adjective | @0 noun) m:late_modifiers[place] w:(adjective | @4 noun)
         (@1 | @0 (m:late_modifiers[place] w:(adjective | noun))+) where {
         let ty = basic_type([text(first)] ++ [text(x) for x in w]);
         /// The type specifiers of a declaration name a type together.
         require type_specifiers_combine: present(ty);
+        prefer not place is Main;
         prefer text(first) != text(w[0]) or text(first) == "long";
         prefer text(w[0]) != "unsigned" and text(w[0]) != "signed";
         let words = flatten([x.words for x in m]);
     }
     | @10 name:ident where {
         when name in aliases and aliases[name];
+        prefer not place is Main;
         let ty = vars[name].ty;
         let words: [text] = [];
     }
-    | @26 t:record_reference where { let tagged = true; let ty = t.ty; let words: [text] = []; }
-    | @3 t:enum_reference where { let tagged = true; let ty = t.ty; let words: [text] = []; }
+    | @26 t:record_reference where { prefer not place is Main; let tagged = true; let ty = t.ty; let words: [text] = []; }
+    | @3 t:enum_reference where { prefer not place is Main; let tagged = true; let ty = t.ty; let words: [text] = []; }
     | @2 t:record_definition where {
         prefer place is File;
         let tagged = true;

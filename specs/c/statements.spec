@@ -93,7 +93,7 @@ switch_body[control: Ty, outer_vlas: [int]] = s:substatement[Cases] where {
     let open = s.open;
 };
 
-switch_label = (@3 case_label | default_label) @glue ":" s:substatement[Arm] where {
+switch_label = (@2 case_label | default_label) @glue ":" s:substatement[Arm] where {
     /// No `goto` or `switch` jumps into the scope of a variably modified type.
     require jump_skips_no_vla: inside(switch_body) implies count(vlas) == count(enclosing(switch_body).vlas_before);
     let open = s.open;
@@ -143,9 +143,11 @@ jump[role: Role] =
         require void_return_has_no_value: not is_void(enclosing(function_body).result);
     };
 
-@size(24) returned[result: Ty] = e:expression where {
-    /// A returned value converts to the function's result type.
-    require return_type: is_void(result) or assignable(result, e.ty, is_null(e.kind, e.value));
-    require conversion_keeps_qualifiers: keeps_qualifiers(result, e.ty);
-    prefer is_natural(result, e.ty, is_null(e.kind, e.value));
-};
+@size(24) returned[result: Ty] =
+      @10 e:expression where {
+        /// A returned value converts to the function's result type.
+        require return_type: is_void(result) or assignable(result, e.ty, is_null(e.kind, e.value));
+        require conversion_keeps_qualifiers: keeps_qualifiers(result, e.ty);
+        prefer is_natural(result, e.ty, is_null(e.kind, e.value));
+    }
+    | @1 zero where { require return_type: is_void(result) or is_scalar(result); };
