@@ -31,7 +31,8 @@ fn is_address(t: Ty, k: Kind) -> bool = match k {
     _ => false,
 };
 fn is_constant(t: Ty, k: Kind) -> bool = has_known_value(k) or is_address(t, k);
-fn is_null(k: Kind, value: int) -> bool = k is Null or k is Integer and value == 0;
+fn is_zero(n: int) -> bool = match n { 0 => true, _ => false };
+fn is_null(k: Kind, value: int) -> bool = k is Null or k is Integer and is_zero(value);
 /// A person might test this: it is not always true, or always false.
 fn is_testable(t: Ty, k: Kind) -> bool = not (is_constant(t, k) or t is Array or t is Func);
 /// Compilers fold more than the standard asks for, but not this.
@@ -80,7 +81,7 @@ fn common_integer(a: Ty, b: Ty) -> Ty = only_if(is_integer(a) and is_integer(b),
 /// `n` converted to `t`.
 fn wrap(n: int, t: Ty) -> int =
     if not is_integer(t) then n
-    else if bare(t) is Bool then truth(n != 0)
+    else if bare(t) is Bool then truth(not is_zero(n))
     else if is_unsigned(t) then n % (1 << bit_width(t))
     else (n + (1 << bit_width(t) - 1)) % (1 << bit_width(t)) - (1 << bit_width(t) - 1);
 fn fits(n: int, t: Ty) -> bool = wrap(n, t) == n;

@@ -100,6 +100,7 @@ suffix[t: Ty, place: Place] =
 
 results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { require function_result: t is Array or t is Func; let ty = only_if(false, t); };
 
+// The first alternative is only the commonest case of the second.
 @size(4) array_length[place: Place] =
       @30 array_qualifiers[place] n:plain_integer where {
         /// A constant array size is positive.
@@ -108,7 +109,6 @@ results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { requ
         let length = Fixed(max(n.value, 1));
     }
     | @3 array_qualifiers[place] e:assignment where {
-        when not matches(e, r"0|[1-9][0-9]*");
         /// An array size is an integer.
         require array_size_integer: is_integer(e.ty);
         require array_size_positive: e.kind is Integer implies e.value >= 1;
@@ -190,8 +190,15 @@ parameter_list[defining: bool, i: int] =
         let plain = d.ty is Void and s.storage == "";
         let param = Param("", decay(d.ty), Object);
         /// Every parameter of a function definition has a name.
-        require definition_parameters_named: defining implies is_void(d.ty);
+        require definition_parameters_named: not defining;
         prefer is_readable(d.ty, records);
+    }
+    // The exception: the `void` of an empty list.
+    | @0 s:specifiers[Parameter] where {
+        require definition_parameters_named: is_void(s.ty);
+        let name = "";
+        let plain = s.ty is Void and s.storage == "";
+        let param = Param("", decay(s.ty), Object);
     }
     | @12 s:specifiers[Parameter] d:declarator[s.ty, Parameter] where {
         /// The parameters of a function have different names.

@@ -39,7 +39,7 @@ literal = @16 plain_integer
 
 string_literal = s:string (@12 | s:string (@1 | @0 s:string+)) where {
     let prefixes = [split(p, "\"")[0] for p in s if not starts_with(p, "\"")];
-    let prefix = if count(prefixes) == 0 then "" else prefixes[0];
+    let prefix = (prefixes ++ [""])[0];
     /// Adjacent string literals do not have different prefixes.
     require string_prefixes_agree: forall p in prefixes: p == prefix;
     let units = flatten([code_units(text(p)[len(split(p, "\"")[0]) + 1:len(p) - 1], prefix) for p in s]);

@@ -81,28 +81,28 @@ ordered =
       @2 l:relational "<" r:shift where {
         /// An ordering is between real numbers, or pointers to compatible object types.
         require relational_operands: orderable(l.ty, r.ty);
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) < 0);
     }
     | @1 l:relational ">" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) > 0);
     }
     | @1 l:relational "<=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) <= 0);
     }
     | @1 l:relational ">=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) >= 0);
@@ -114,14 +114,14 @@ equated =
       @1 l:equality "==" r:relational where {
         /// `==` and `!=` take two numbers, related pointers, or a pointer and a null pointer constant.
         require equality_operands: equatable(l.ty, is_null(l.kind, l.value), r.ty, is_null(r.kind, r.value));
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) == 0);
     }
     | @1 l:equality "!=" r:relational where {
         require equality_operands: equatable(l.ty, is_null(l.kind, l.value), r.ty, is_null(r.kind, r.value));
-        prefer is_testable(l.ty, l.kind) and not r.ty is Func;
+        prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) != 0);
@@ -216,7 +216,7 @@ assigning =
         /// The right side of `=` converts to the type of the left.
         require assignment_types: assignable(ty, r.ty, is_null(r.kind, r.value));
         require conversion_keeps_qualifiers: keeps_qualifiers(ty, r.ty);
-        prefer is_natural(ty, r.ty, is_null(r.kind, r.value));
+        prefer is_natural(ty, r.ty, is_null(r.kind, r.value)) and l != r;
         let kind = Effect;
     }
     | @3 l:conditional ("+=" | "-=") r:assignment where {
@@ -255,11 +255,11 @@ expression = assignment
         let kind = if has_known_value(l.kind) and is_constant(r.ty, r.kind) then Folded else Temporary;
     };
 
-// The first alternative is only the commonest case of the second.
+// The first alternatives are only the commonest cases of the last.
 @size(4) constant_expression =
-      @8 n:plain_integer where { let value = n.value; }
-    | e:conditional where {
-        when not matches(e, r"0|[1-9][0-9]*");
+      @16 n:plain_integer where { let value = n.value; }
+    | @1 "-" @glue n:plain_integer where { let value = -n.value; }
+    | @2 e:conditional where {
         /// Case labels, enumerators, bit-field widths, designators, alignments and static assertions
         /// take integer constant expressions.
         require integer_constant_expression: e.kind is Integer;
