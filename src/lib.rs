@@ -32,6 +32,6 @@ mod tree;
 pub use error::{Diagnostics, Error};
 pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Status};
 pub use ir::{Limit, Limits};
-pub use score::{Boundary, Interestingness, Score, Scorer, Stage, Violation};
+pub use score::{Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation};
 pub use spec::{Loader, Spec};
 pub use syntax::printable;

@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+use std::io::Read;
 use std::path::Path;
 
 use clap::Args;
@@ -35,13 +36,24 @@ pub struct SpecFlags {
 }
 
 impl SpecFlags {
-    pub fn limits(&self) -> Limits {
+    fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.max_size = self.max_size.unwrap_or(limits.max_size);
         limits.max_int_bits = self.max_int_bits.unwrap_or(limits.max_int_bits);
         limits.fuel = self.fuel.unwrap_or(limits.fuel);
         limits.effort = self.effort.unwrap_or(limits.effort);
         limits
+    }
+
+    /// Reads a file, or standard input for `-`.
+    pub fn read(&self, file: &Path) -> std::io::Result<Vec<u8>> {
+        if file == Path::new("-") { self.read_from(std::io::stdin()) } else { self.read_from(std::fs::File::open(file)?) }
+    }
+
+    /// Reads at most one byte more than the size limit, which is enough to be refused.
+    pub fn read_from(&self, source: impl Read) -> std::io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        source.take(self.limits().max_size.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
     }
 
     pub fn load(&self, path: &Path) -> Result<Spec, Failure> {

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod generate;
 mod output;
+mod parse;
 mod score;
 mod terminal;
 
@@ -31,6 +32,7 @@ enum Command {
     Gen(generate::Gen),
     Cover(generate::Cover),
     Score(score::Score),
+    Parse(parse::Parse),
     List(check::List),
 }
 
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
         Command::Gen(command) => command.run(),
         Command::Cover(command) => command.run(),
         Command::Score(command) => command.run(),
+        Command::Parse(command) => command.run(),
         Command::List(command) => command.run(),
     };
     let (message, status) = match outcome {

@@ -1,6 +1,6 @@
 //! `specgen score`.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::sync_channel;
@@ -17,7 +17,7 @@ use crate::{Failure, Outcome, terminal};
 Examples:
   specgen score input.c --spec c.spec
   specgen score macros.c --spec c.spec --preprocess 'cc -E -P {}'
-  specgen score corpus/ --spec xml.spec --format jsonl")]
+  specgen score corpus/ --spec xml.spec --html report.html")]
 pub struct Score {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "FILE")]
@@ -28,6 +28,9 @@ pub struct Score {
     /// How to print scores
     #[arg(long = "format", value_name = "FORMAT", default_value = "text", value_parser = one_of(&[("text", false), ("jsonl", true)]), action = clap::ArgAction::Set)]
     jsonl: bool,
+    /// Write the summary to this file, as a page with charts
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Score what this command prints for each file; {} stands for the file, which is otherwise its standard input
     #[arg(long, value_name = "COMMAND")]
     preprocess: Option<String>,
@@ -41,33 +44,48 @@ pub struct Score {
     flags: SpecFlags,
 }
 
+/// One input's score, and what is to be printed for it.
+struct Scored {
+    input: Vec<u8>,
+    score: specgen::Score,
+    text: String,
+}
+
 impl Score {
     pub fn run(self) -> Outcome {
         let spec = self.flags.load(&self.spec)?;
-        let (mut files, mut unread) = (Vec::new(), 0);
+        let (mut files, mut groups, mut unread) = (Vec::new(), Vec::new(), 0);
         for input in &self.inputs {
             list(input, &mut files, &mut |message| {
                 terminal::say(message);
                 unread += 1;
             });
+            groups.push((files.len(), if input.is_dir() { input.to_string_lossy() } else { "single files".into() }));
         }
+        let summarised = self.html.is_some() || self.inputs.iter().any(|input| input.is_dir());
+        let scorer = || {
+            let scorer = self.max_repeat.into_iter().fold(spec.scorer(), Scorer::max_repeat);
+            if summarised { scorer.for_summary() } else { scorer }
+        };
         let (jobs, bar) = (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
-        let mut all_valid = true;
+        let (mut summary, mut all_valid) = (summarised.then(|| scorer().summary()), true);
         std::thread::scope(|scope| {
             let spawn = |job: usize| {
-                let ((sender, receiver), files, this, spec) = (sync_channel(8), &files, &self, &spec);
+                let ((sender, receiver), files, this) = (sync_channel(8), &files, &self);
                 scope.spawn(move || {
-                    let mut scorer = this.max_repeat.into_iter().fold(spec.scorer(), Scorer::max_repeat);
-                    files.iter().skip(job).step_by(jobs).try_for_each(|file| sender.send(this.one(&mut scorer, file)).ok())
+                    let mut scorer = scorer();
+                    files.iter().skip(job).step_by(jobs).try_for_each(|file| sender.send(this.one(&mut scorer, file, files.len() == 1)).ok())
                 });
                 receiver
             };
             let receivers: Vec<_> = (0..jobs).map(spawn).collect();
             let mut out = std::io::stdout().lock();
-            for result in bar.wrap_iter(receivers.iter().cycle().map_while(|receiver| receiver.recv().ok())) {
+            for (index, result) in bar.wrap_iter(receivers.iter().cycle().map_while(|receiver| receiver.recv().ok())).enumerate() {
                 match result {
-                    Ok((stage, text)) => {
-                        all_valid &= stage == Stage::Valid;
+                    Ok(Scored { input, score, text }) => {
+                        all_valid &= score.stage == Stage::Valid;
+                        let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
+                        summary.iter_mut().for_each(|summary| summary.add(group, &files[index].to_string_lossy(), &input, &score));
                         out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))?;
                     }
                     Err(message) => {
@@ -78,6 +96,11 @@ impl Score {
             }
             Ok::<(), Failure>(())
         })?;
+        drop(bar);
+        if let Some(summary) = summary.filter(|_| !files.is_empty()) {
+            terminal::say(summary.to_string().trim_end());
+            self.html.iter().try_for_each(|path| std::fs::write(path, summary.html()).map_err(Failure::io(format!("write {}", path.display()))))?;
+        }
         match unread {
             0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
             0 => Ok(all_valid),
@@ -85,38 +108,36 @@ impl Score {
         }
     }
 
-    fn one(&self, scorer: &mut Scorer<'_>, file: &Path) -> Result<(Stage, String), String> {
-        let name = file.to_string_lossy();
-        let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
-        let score = scorer.score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
-        if !self.jsonl {
-            return Ok((score.stage, score.render(&name, &input, terminal::color(&std::io::stdout()))));
-        }
+    fn one(&self, scorer: &mut Scorer<'_>, file: &Path, in_detail: bool) -> Result<Scored, String> {
         #[derive(serde::Serialize)]
         struct Record<'a> {
             file: &'a str,
             #[serde(flatten)]
             score: &'a specgen::Score,
         }
-        Ok((score.stage, serde_json::to_string(&Record { file: &name, score: &score }).map_err(|error| error.to_string())? + "\n"))
+        let name = file.to_string_lossy();
+        let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
+        let score = scorer.score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
+        let text = if self.jsonl {
+            serde_json::to_string(&Record { file: &name, score: &score }).map_err(|error| error.to_string())? + "\n"
+        } else {
+            score.render(&name, &input, terminal::color(&std::io::stdout())) + &if in_detail { score.details() } else { String::new() }
+        };
+        Ok(Scored { input, score, text })
     }
 
-    /// Reads one byte more than the size limit at most, which is enough to be refused.
-    fn read(&self, file: &Path) -> Result<Vec<u8>, String> {
-        let read = |source: &mut dyn Read| {
-            let mut bytes = Vec::new();
-            source.take(self.flags.limits().max_size.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes).map_err(|error| error.to_string())
-        };
-        let opened = (file != Path::new("-")).then(|| std::fs::File::open(file)).transpose().map_err(|error| error.to_string())?;
-        let Some(command) = &self.preprocess else { return opened.map_or_else(|| read(&mut std::io::stdin()), |mut file| read(&mut file)) };
-        let words = shlex::split(command).filter(|words| !words.is_empty()).ok_or("--preprocess is empty, or has an unclosed quote")?;
+    fn read(&self, file: &Path) -> std::io::Result<Vec<u8>> {
+        let Some(command) = &self.preprocess else { return self.flags.read(file) };
+        let failure = std::io::Error::other::<String>;
+        let words = shlex::split(command).filter(|words| !words.is_empty()).ok_or_else(|| failure("--preprocess is empty, or has an unclosed quote".to_owned()))?;
         let arguments = words[1..].iter().map(|word| if word == "{}" { file.into() } else { std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy())) });
-        let child = Command::new(&words[0]).args(arguments).stdin(opened.map_or(Stdio::inherit(), Stdio::from)).stdout(Stdio::piped()).spawn();
-        let mut child = child.map_err(|error| format!("cannot run `{}`: {error}", words[0]))?;
-        let bytes = child.stdout.take().map_or(Ok(Vec::new()), |mut output| read(&mut output));
-        match child.wait().map_err(|error| error.to_string())? {
+        let source = if file == Path::new("-") { Stdio::inherit() } else { std::fs::File::open(file)?.into() };
+        let child = Command::new(&words[0]).args(arguments).stdin(source).stdout(Stdio::piped()).spawn();
+        let mut child = child.map_err(|error| failure(format!("cannot run `{}`: {error}", words[0])))?;
+        let bytes = child.stdout.take().map_or(Ok(Vec::new()), |output| self.flags.read_from(output));
+        match child.wait()? {
             status if status.success() => bytes,
-            status => Err(format!("`{}` failed with {status}", words[0])),
+            status => Err(failure(format!("`{}` failed with {status}", words[0]))),
         }
     }
 }

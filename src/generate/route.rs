@@ -126,7 +126,8 @@ impl<'p> Mission<'p> {
 
     /// Whether a route has wandered too deep to be getting anywhere.
     pub fn is_lost(&self, depth: usize) -> bool {
-        depth > 300 && self.aim.is_some_and(|aim| !matches!(aim.place, Place::Nest(..)))
+        let nested = if let Some(Place::Nest(_, levels)) = self.aim.map(|aim| &aim.place) { levels - self.nest } else { 0 };
+        depth as u64 > 200 + 12 * nested
     }
 
     pub fn forces(&self, id: ElemId) -> Option<Force> {

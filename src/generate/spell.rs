@@ -163,7 +163,7 @@ impl<'p> Builder<'p> {
         let offset = self.random.next() as u32;
         let Value::Text(text) = self.candidate(&Allowed::Texts(names), (offset, 0)).ok()? else { return None };
         let text = self.machine.heap.bytes(text).to_vec();
-        self.node_of(id, &text)
+        self.plan.drawn(id).filter(|drawn| drawn.0.accepts(&text)).and_then(|_| self.node_of(id, &text))
     }
 
     /// The node of an element with this text, if the grammar and the constraints inside allow it.

@@ -135,6 +135,19 @@ impl Dfa {
         self.is_final(self.run(self.start, bytes))
     }
 
+    /// A shortest string that is accepted and not empty; nothing if there is none.
+    pub fn shortest(&self) -> Vec<u8> {
+        let (mut queue, mut seen) = (std::collections::VecDeque::from([(self.start, Vec::new())]), vec![false; self.states()]);
+        while let Some((state, text)) = queue.pop_front() {
+            if self.is_final(state) && !text.is_empty() {
+                return text;
+            }
+            let fresh = self.edges(state).filter(|edge| !std::mem::replace(&mut seen[edge.1 as usize], true));
+            queue.extend(fresh.map(|(bytes, next)| (next, [&text[..], &bytes[..1]].concat())));
+        }
+        Vec::new()
+    }
+
     /// The number of states, the dead one included.
     pub fn states(&self) -> usize {
         self.accepts.len()

@@ -74,6 +74,8 @@ pub struct Program {
     pub comparisons: Vec<Span>,
     /// The names of attributes that are integers.
     pub int_attributes: Vec<Symbol>,
+    /// The name of each entry of an environment that is a namespace.
+    pub namespaces: Vec<String>,
     /// What each entry of an environment holds.
     pub env: Vec<EnvEntry>,
     /// The constants. Every evaluator starts from a copy.
@@ -89,6 +91,7 @@ pub struct Program {
 pub struct Rule {
     pub name: String,
     pub span: Span,
+    pub params: Vec<String>,
     pub alts: Vec<AltId>,
     /// The size that `@size` asks for.
     pub size_hint: Option<u64>,

@@ -5,6 +5,7 @@
 //! input costs one derivation, and the first ones found for an invalid input are the best.
 
 mod calls;
+mod distance;
 mod lookahead;
 mod rank;
 mod step;
@@ -16,6 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::eval::{MAX_BYTES, Machine};
 use crate::ir::{AltId, ElemId, Kind, Limit, NONE, Program, RuleId, Value};
 use crate::tree::{Edge, NodeId};
+pub use distance::{Change, Network, distance};
 pub use lookahead::Lookahead;
 
 /// What to parse: a rule, over a range of the machine's tree, in tokens if the spec has them.

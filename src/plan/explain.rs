@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{AltPlan, Condition, Domain, Duty, Plan, Target};
 use crate::eval::Machine;
-use crate::ir::{Alt, Expr, Op, Program, SELF_SLOT};
+use crate::ir::{Alt, EnvEntry, Expr, FIRST_PARAM, Op, Program, SELF_SLOT};
 
 pub fn explain(plan: &Plan) -> String {
     let (program, mut text) = (&*plan.program, String::new());
@@ -73,7 +73,10 @@ impl Printer<'_> {
         let (op, operands) = match expr {
             Expr::Const(value) => return self.machine.show(*value),
             Expr::Slot(SELF_SLOT) => return "self".to_owned(),
-            Expr::Slot(slot) => return self.alt.label_at(*slot).map_or("context", |label| program.symbol(label.name)).to_owned(),
+            Expr::Slot(slot) => {
+                let param = slot.checked_sub(FIRST_PARAM).and_then(|index| program.rule(self.alt.rule).params.get(index as usize));
+                return self.alt.label_at(*slot).map_or(param.map_or("here()", String::as_str), |label| program.symbol(label.name)).to_owned();
+            }
             Expr::Let(index) => return program.symbol(self.alt.lets[*index as usize].name).to_owned(),
             Expr::Local(index) => return depth.checked_sub(index + 1).map_or("item".to_owned(), variable),
             Expr::Op(op, operands) => (*op, operands),
@@ -96,7 +99,14 @@ impl Printer<'_> {
             Op::Member(name) | Op::Field(name) => return format!("{}.{}", parts[0], program.symbol(name)),
             Op::Descendants(rule) => return format!("{}..{}", parts[0], program.rule(rule).name),
             Op::Content | Op::Items | Op::Excuse | Op::Cached => return parts[0].clone(),
-            Op::Env(_) => return "names".to_owned(),
+            Op::Env(entry) => {
+                return match program.env[entry as usize] {
+                    EnvEntry::Inside(rule) => format!("inside({})", program.rule(rule).name),
+                    EnvEntry::Enclosing(rule, name) => format!("enclosing({}).{}", program.rule(rule).name, program.symbol(name)),
+                    _ => program.namespaces[entry as usize].clone(),
+                };
+            }
+            Op::LocalNames => return format!("local({})", parts[0]),
             Op::Int if parts[1] == "10" => return format!("int({})", parts[0]),
             Op::Call(id) => return format!("{}({})", program.functions[id as usize].name, parts.join(", ")),
             _ => return format!("{name}({})", parts.join(", ")),

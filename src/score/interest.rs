@@ -1,13 +1,13 @@
 //! Boundary distances and interestingness.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::{Score, Scorer};
 use crate::eval::{Reader, Trace};
-use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, Program, Symbol, UNBOUNDED};
+use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, Program, Symbol, UNBOUNDED};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// A constraint's closest approach to a boundary.
@@ -35,18 +35,21 @@ pub struct Credits {
     readers: FxHashMap<(AltId, u16), Vec<ConstraintId>>,
     /// Equalities that a constraint demands outright, by their place.
     demanded: FxHashSet<(u32, ConstraintId)>,
+    /// The other comparisons that constraints read.
+    pub places: BTreeSet<u32>,
 }
 
 impl Credits {
-    fn new(program: &Program) -> Credits {
+    pub fn new(program: &Program) -> Credits {
         let mut named: FxHashMap<Symbol, Vec<(AltId, u16)>> = FxHashMap::default();
         for (id, alt) in program.reachable_alts() {
             (0..).zip(&alt.lets).for_each(|(index, attribute)| named.entry(attribute.name).or_default().push((id, index)));
         }
-        let mut credits = Credits { readers: FxHashMap::default(), demanded: FxHashSet::default() };
+        let mut credits = Credits { readers: FxHashMap::default(), demanded: FxHashSet::default(), places: BTreeSet::new() };
         let mut calls = vec![None; program.functions.len()];
         for (id, alt) in program.reachable_alts() {
             for require in &alt.requires {
+                credits.note_demands(program, id, &require.expr, require.constraint);
                 let (mut stack, mut members) = (vec![(id, &require.expr)], FxHashSet::default());
                 while let Some((id, expr)) = stack.pop() {
                     expr.visit(&mut |part| {
@@ -60,6 +63,10 @@ impl Credits {
                             Expr::Op(Op::Call(function), _) if calls[function as usize].replace(require.constraint) != Some(require.constraint) => {
                                 return stack.push((id, &program.functions[function as usize].body));
                             }
+                            Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE && !credits.demanded.contains(&(place, require.constraint)) => {
+                                credits.places.insert(place);
+                                return;
+                            }
                             _ => return,
                         };
                         for &(id, index) in read {
@@ -71,7 +78,6 @@ impl Credits {
                         }
                     });
                 }
-                credits.note_demands(program, id, &require.expr, require.constraint);
             }
         }
         credits
@@ -83,7 +89,7 @@ impl Credits {
             (_, Some((Op::And, both))) => both.iter().collect(),
             (_, Some((Op::Forall | Op::Bind, [_, body]))) => vec![body],
             (_, Some((Op::Call(id), _))) if !program.functions[id as usize].recursive => vec![&program.functions[id as usize].body],
-            (_, Some((Op::Compare(Comparison::Eq, place), _))) => return drop(self.demanded.insert((place, constraint))),
+            (_, Some((Op::Compare(Comparison::Eq, place), _))) => return self.demanded.extend([(place, constraint)]),
             _ => return,
         };
         inner.into_iter().for_each(|inner| self.note_demands(program, alt, inner, constraint));
@@ -107,7 +113,7 @@ impl Scorer<'_> {
         let (program, tree) = (self.machine.program, &self.machine.tree);
         let credits = self.credits.get_or_insert_with(|| Credits::new(program));
         let (mut places, mut constraints) = (BTreeMap::new(), BTreeMap::new());
-        let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| drop(map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance));
+        let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| _ = map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance);
         for (&(place, reader, equal), &distance) in &trace.closest {
             let readers = match &reader {
                 Reader::Constraint(id) => std::slice::from_ref(id),
@@ -130,7 +136,12 @@ impl Scorer<'_> {
             let goals = goals[edge.element as usize].get_or_insert_with(|| repetition_goals(&program.element(edge.element).kind, self.max_repeat));
             if let Some(distance) = goals.iter().map(|goal| goal.abs_diff(count.into())).min() {
                 keep_least(&mut repetitions, edge.element, distance);
+                score.reach.iter_mut().filter(|_| distance == 0).for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
             }
+        }
+        if let Some(reach) = &mut score.reach {
+            reach.comparisons.extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
+            super::paths_in(tree, root, super::summary::PATH_LENGTH, &mut reach.paths);
         }
         let mean = |map: BTreeMap<u32, u64>| (!map.is_empty()).then(|| map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64);
         score.interestingness = Interestingness { semantic: mean(places), syntactic: mean(repetitions) };

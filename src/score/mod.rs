@@ -1,8 +1,12 @@
 //! How correct an input is, and how close to a boundary.
 
+mod derivation;
+mod edits;
+mod html;
 mod interest;
 mod paths;
 mod render;
+mod summary;
 mod violation;
 
 use std::sync::OnceLock;
@@ -12,7 +16,10 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::eval::Machine;
 use crate::ir::{Limit, NONE, Program};
-use crate::parse::{self, Chart, Fragment, Lookahead, Parsed};
+use crate::parse::{self, Chart, Fragment, Lookahead, Network, Parsed};
+pub use derivation::DerivationNode;
+pub use edits::Edit;
+pub use summary::Summary;
 pub use paths::{paths_in, paths_of};
 pub use interest::{Boundary, Interestingness, repetition_goals};
 pub use violation::Violation;
@@ -59,8 +66,12 @@ pub struct Score {
     pub unexercised: Vec<String>,
     /// For an input that does not parse: the offset at which it first goes wrong.
     pub error_offset: Option<usize>,
+    /// For such an input: the first of the edits that put it in the grammar.
+    pub edits: Vec<Edit>,
     /// Likely causes of a failure, such as a final newline.
     pub hints: Vec<String>,
+    #[serde(skip)]
+    reach: Option<Box<summary::Reach>>,
 }
 
 /// Scores inputs, reusing its memory from one to the next.
@@ -72,6 +83,8 @@ pub struct Scorer<'s> {
     max_repeat: u64,
     /// Made on first use.
     credits: Option<interest::Credits>,
+    network: Option<Network>,
+    surveying: bool,
 }
 
 impl Stage {
@@ -83,7 +96,7 @@ impl Stage {
 
 impl<'s> Scorer<'s> {
     pub(crate) fn new(program: &'s Program, lookahead: &'s OnceLock<Lookahead>) -> Scorer<'s> {
-        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: program.max_repeat(), credits: None }
+        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: program.max_repeat(), credits: None, network: None, surveying: false }
     }
 
     /// Sets the count that stands in for the maximum of an unbounded repetition.
@@ -94,7 +107,10 @@ impl<'s> Scorer<'s> {
 
     /// Judges `input` byte for byte. Fails only where a limit is in the way.
     pub fn score(&mut self, input: &[u8]) -> Result<Score, Error> {
-        let (stage, parsed) = self.classify(input, false)?;
+        let (stage, parsed) = self.classify(input, self.surveying)?;
+        let tree = &self.machine.tree;
+        let tokens = || summary::hash(tree.tokens.iter().map(|token| tree.slice(token.start, token.end)).collect::<Vec<_>>());
+        let reach = self.surveying.then(|| Box::new(summary::Reach { tokens: tokens(), ..Default::default() }));
         let mut score = Score {
             stage,
             correctness: 1.0,
@@ -108,7 +124,9 @@ impl<'s> Scorer<'s> {
             interestingness: Interestingness::default(),
             unexercised: Vec::new(),
             error_offset: None,
+            edits: Vec::new(),
             hints: Vec::new(),
+            reach,
         };
         match parsed.root {
             Some(root) => self.score_tree(root, &mut score)?,
@@ -172,9 +190,10 @@ impl<'s> Scorer<'s> {
         let symbols = if program.lexer.is_some() { tree.tokens.len() } else { input.len() } as u64;
         let offset = if program.lexer.is_some() { tree.tokens.get(furthest as usize).map_or(input.len(), |token| token.start as usize) } else { furthest as usize };
         score.error_offset = Some(offset);
-        (score.distance, score.distance_exact) = (symbols.max(program.rule(program.root).size.min).max(1), false);
+        let strays = self.strays().count();
+        self.measure(input, furthest, score);
         score.correctness = match score.stage {
-            Stage::Lexical => (1.0 - self.strays().count() as f64 / input.len() as f64) / 3.0,
+            Stage::Lexical => (1.0 - strays as f64 / input.len() as f64) / 3.0,
             _ => (2.0 - score.distance as f64 / symbols.max(score.distance) as f64) / 3.0,
         };
         let advice = program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));

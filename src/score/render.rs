@@ -27,24 +27,45 @@ impl Score {
     }
 
     fn diagnostics(&self, input: &[u8]) -> impl Iterator<Item = Diagnostic> {
-        let failure = self.error_offset.map(|offset| {
-            let (message, label) = match self.stage {
-                Stage::Lexical => ("lexical error", "no terminal of the grammar matches this"),
-                _ if offset == input.len() => ("syntax error", "the input ends too early"),
-                _ => ("syntax error", "no derivation gets past this"),
+        let message = format!("{} error", self.stage.name());
+        let stop = self.error_offset.filter(|_| self.edits.is_empty()).map(|offset| {
+            let label = match self.stage {
+                Stage::Lexical => "no terminal of the grammar matches this",
+                _ if offset == input.len() => "the input ends too early",
+                _ => "no derivation gets past this",
             };
-            let span = Span::new(0, offset, input.len().min(offset + 1));
-            Diagnostic { label: Some(label.to_owned()), notes: self.hints.clone(), ..Diagnostic::error(span, message) }
+            (offset, input.len().min(offset + 1), label.to_owned())
+        });
+        let faults = stop.into_iter().chain(self.edits.iter().map(|edit| (edit.start, edit.end, edit.advice()))).enumerate();
+        let faults = faults.map(move |(index, (start, end, label))| {
+            let notes = if index == 0 { self.hints.clone() } else { Vec::new() };
+            Diagnostic { label: Some(label), notes, ..Diagnostic::error(Span::new(0, start, end), &message) }
         });
         let violations = self.violations.iter().map(|violation| {
-            let values: Vec<String> = violation.values.iter().map(|(part, value)| format!("{part} is {value}")).collect();
             let message = format!("violates `{}`: {}", violation.constraint, violation.condition);
+            let away = (violation.distance > 1).then(|| format!("it is {} away from passing", violation.distance));
             Diagnostic {
-                label: (!values.is_empty()).then(|| values.join(", ")),
-                notes: (!violation.doc.is_empty()).then(|| violation.doc.clone()).into_iter().collect(),
+                label: Some(violation.explanation()).filter(|label| !label.is_empty()),
+                notes: Some(violation.doc.clone()).filter(|doc| !doc.is_empty()).into_iter().chain(away).collect(),
                 ..Diagnostic::error(Span::new(0, violation.start, violation.end), message)
             }
         });
-        failure.into_iter().chain(violations)
+        // Advice on the whole file makes all but the first fault beside the point.
+        faults.take(if self.hints.is_empty() { usize::MAX } else { 1 }).chain(violations)
+    }
+
+    /// More about an input that parses: its interestingness, its nearest boundaries, and the
+    /// constraints that it never exercises.
+    pub fn details(&self) -> String {
+        const MOST: usize = 6;
+        let list = |heading: &str, items: Vec<String>| match items.len() {
+            0 => String::new(),
+            1..=MOST => format!("  {heading}: {}\n", items.join(", ")),
+            count => format!("  {heading}: {} and {} more\n", items[..MOST].join(", "), count - MOST),
+        };
+        let figures = [("semantic", self.interestingness.semantic), ("syntactic", self.interestingness.syntactic)];
+        list("interestingness", figures.iter().filter_map(|(name, value)| Some(format!("{name} {:.3}", (*value)?))).collect())
+            + &list("nearest boundaries", self.boundaries.iter().map(|boundary| format!("{} at {}", boundary.constraint, boundary.distance)).collect())
+            + &list("never exercised", self.unexercised.clone())
     }
 }

@@ -28,6 +28,13 @@ pub struct Violation {
     pub values: Vec<(String, String)>,
 }
 
+impl Violation {
+    /// The values that break it, in words.
+    pub(super) fn explanation(&self) -> String {
+        self.values.iter().map(|(part, value)| format!("{part} is {value}")).collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// Only this many violations of one input are explained by values.
 const MOST_EXPLAINED: usize = 1000;
 

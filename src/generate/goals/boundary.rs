@@ -4,7 +4,7 @@ use super::sites::{Site, cases, is_steerable};
 use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
-use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, UNBOUNDED, components};
+use crate::ir::{Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, UNBOUNDED, components};
 use crate::score::repetition_goals;
 
 impl Lister<'_> {
@@ -35,7 +35,9 @@ impl Lister<'_> {
     pub(super) fn edges(&mut self, side: Side) {
         for (id, constraint, sites) in self.statements() {
             let alt = self.program.alt(id);
-            for site in sites.iter().filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE) && is_steerable(alt, &site.expr)) {
+            // A comparison that only selects a type, say, is no limit of the language.
+            let is_limit = |site: &&Site| is_steerable(alt, &site.expr) && (site.polarity.is_some() || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)));
+            for site in sites.iter().filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE)).filter(is_limit).collect::<Vec<_>>() {
                 for (branches, comparison) in cases(&site.expr) {
                     let Some((Op::Compare(op, place), [a, b])) = comparison.split().filter(|_| is_steerable(alt, &comparison)) else { continue };
                     let (op, a, b) = if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
@@ -99,7 +101,7 @@ impl Lister<'_> {
     fn lengths(&mut self, id: ElemId, max_repeat: u64) {
         let (program, element) = (self.program, self.program.element(id));
         let Kind::Terminal(terminal) = element.kind else { return };
-        let Some(lengths) = (element.size.min != element.size.max).then(|| self.plan.drawn(id)).flatten().map(|drawn| &drawn.1.set) else { return };
+        let Some(lengths) = (element.size.min != element.size.max).then(|| self.plan.drawn(id)).flatten().map(|drawn| &drawn.1.set).filter(|set| set.min() != set.max()) else { return };
         // A rule that is only a name for the regex is constrained where it is used.
         let is_name = |id: ElemId| program.element(id).alt != program.root_alt() && program.rule(program.alt(program.element(id).alt).rule).alts.len() == 1 && program.sole_terminal(program.alt(program.element(id).alt).body).is_some();
         let uses = (0..program.elements.len() as ElemId).filter(|&other| program.element(other).kind.rule().is_some() && program.sole_terminal(other) == Some(terminal) && !is_name(other) && program.is_generated(other));
@@ -112,24 +114,21 @@ impl Lister<'_> {
         }
     }
 
-    /// One goal for each group of rules that recurse through each other, and each rule of it that
-    /// has a recursive alternative of its own.
+    /// One goal for each rule that names itself, and one for each cycle of several rules.
     fn nestings(&mut self, depth: u64) {
         let program = self.program;
-        for (members, _) in components(&program.call_graph()).into_iter().filter(|group| group.1) {
-            let mut members = members;
+        for (mut members, _) in components(&program.call_graph()).into_iter().filter(|group| group.1 && depth > 0) {
             members.sort_unstable();
-            let recurs = |alt: &AltId| {
-                let mut calls = program.within(program.alt(*alt).body).into_iter().filter(|&id| program.is_generated(id));
-                program.alt(*alt).passes.is_none() && calls.any(|id| program.element(id).kind.rule().is_some_and(|rule| members.contains(&rule)))
+            let calling = |callers: &[RuleId], callees: &dyn Fn(RuleId, RuleId) -> bool| -> Vec<AltId> {
+                let recurs = |alt: &Alt| program.within(alt.body).into_iter().any(|id| program.is_generated(id) && program.element(id).kind.rule().is_some_and(|callee| callees(alt.rule, callee)));
+                callers.iter().flat_map(|&rule| &program.rule(rule).alts).copied().filter(|&alt| program.alt(alt).passes.is_none() && recurs(program.alt(alt))).collect()
             };
-            for rule in members.iter().map(|&rule| program.rule(rule)) {
-                let alts: Vec<AltId> = rule.alts.iter().copied().filter(recurs).collect();
-                let growth = alts.iter().map(|&alt| program.element(program.alt(alt).body).drawn.min.saturating_sub(rule.drawn.min)).min();
-                if let Some(growth) = growth.filter(|_| depth > 0) {
-                    let way = Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth));
-                    self.add(format!("nest {} ({}) {depth} deep", rule.name, program.sources.locate(rule.span)), None, Outcome::Valid, vec![way]);
-                }
+            let direct = members.iter().map(|&rule| (calling(&[rule], &|caller, callee| caller == callee), ""));
+            for (alts, others) in direct.chain([(calling(&members, &|caller, callee| caller != callee && members.contains(&callee)), " and the rules in a cycle with it")]) {
+                let growth = |&alt: &AltId| program.element(program.alt(alt).body).drawn.min.saturating_sub(program.rule(program.alt(alt).rule).drawn.min);
+                let Some((rule, growth)) = alts.first().map(|&alt| program.rule(program.alt(alt).rule)).zip(alts.iter().map(growth).min()) else { continue };
+                let name = format!("nest {} ({}){others} {depth} deep", rule.name, program.sources.locate(rule.span));
+                self.add(name, None, Outcome::Valid, vec![Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth))]);
             }
         }
     }

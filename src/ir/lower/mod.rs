@@ -198,7 +198,8 @@ impl<'a> Lowerer<'a> {
                 Item::Rule(rule) if rule.name.text == "start" && rule.name.span.file != 0 && self.rules.layers[0].get("start").is_some_and(|first| first.1.file == 0) => None,
                 Item::Rule(rule) => {
                     self.rule_sources.push(rule);
-                    self.program.rules.push(Rule { name: rule.name.text.clone(), span: rule.name.span, ..Rule::default() });
+                    let params = rule.params.iter().map(|param| param.0.text.clone()).collect();
+                    self.program.rules.push(Rule { name: rule.name.text.clone(), span: rule.name.span, params, ..Rule::default() });
                     self.rules.define(&rule.name, self.is_standard(rule.name.span), self.rule_sources.len() as RuleId - 1, &self.program.sources)
                 }
                 Item::Function(function) => {
@@ -213,6 +214,7 @@ impl<'a> Lowerer<'a> {
                     let entry = self.program.env.len() as u16;
                     self.program.env.push(EnvEntry::Names { whole: names.hoisted.then_some(entry + 1) });
                     self.program.env.extend(names.hoisted.then_some(EnvEntry::Whole));
+                    self.program.namespaces.resize(self.program.env.len(), names.name.text.clone());
                     self.namespaces.define(&names.name, self.is_standard(names.name.span), entry, &self.program.sources)
                 }
                 _ => None,
