@@ -89,7 +89,7 @@ suffix[t: Ty, place: Place] =
     }
     | @2 @glue "(" p:parameters[is_definition(place)] ")" rest:results[t] where {
         scope vars, aliases, tags;
-        prefer is_definition(place) or place is File or place is Field or place is Pointee and not inside(parameters);
+        prefer is_definition(place) or place in [File, Block, ForLoop, Field] or place is Pointee and not inside(parameters);
         /// A function does not return an array or a function.
         require function_result: not (t is Array or t is Func);
         prefer not t is Qualified;
@@ -177,7 +177,7 @@ parameter_list[defining: bool, i: int] =
         let names = [p.name] ++ rest.names;
         let form = rest.form;
     }
-    | @1 p:parameter[defining] "," "..." where {
+    | @2 p:parameter[defining] "," "..." where {
         require void_parameter_alone: not is_void(p.param.ty);
         let all = [p.param];
         let names = [p.name];

@@ -4,7 +4,7 @@ primary = @90 variable
     | @30 literal
     | @10 "(" operation ")"
     | @0 "(" expression ")"
-    | @2 generic_selection
+    | @1 generic_selection
     | @0 built_in;
 
 variable = name:ident where {

@@ -11,7 +11,7 @@ specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after
         and ("_Thread_local" in words implies storage in ["", "static", "extern"]);
     /// Only a pointer to an object is `restrict`.
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
-    /// An array or a function is not `_Atomic`.
+    /// An array or a function is not `_Atomic`, nor is the operand of `_Atomic( )` qualified or incomplete.
     require atomic_type: "_Atomic" in words implies not (t.ty is Array or t.ty is Func);
     /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones.
     require thread_local_storage: "_Thread_local" in words and (place is Block or place is ForLoop) implies has_static_storage(words);
@@ -141,8 +141,8 @@ type_specifier[place: Place] =
         let ty = basic_type([text(w)]);
         let words: [text] = [];
     }
-    // Only one case of the first alternative.
-    | @1 "int" where { prefer place is Main; let ty = Int; let words: [text] = []; }
+    // Only two cases of the first alternative.
+    | @1 w:(@20 "int" | "long") where { prefer place is Main; let ty = basic_type([text(w)]); let words: [text] = []; }
     | @6 first:(adjective | @0 noun) m:late_modifiers[place] w:(adjective | @4 noun)
         (@1 | @0 (m:late_modifiers[place] w:(adjective | noun))+) where {
         let ty = basic_type([text(first)] ++ [text(x) for x in w]);
@@ -169,7 +169,9 @@ type_specifier[place: Place] =
         let anonymous = t.anonymous;
     }
     | @0 t:enum_definition where { let tagged = true; let ty = t.ty; let words: [text] = []; }
-    | @0 "_Atomic" "(" t:type_name ")" where {
+    | @1 "_Atomic" @glue "(" t:type_name ")" where {
+        prefer place is File;
+        prefer t.ty is Qualified;
         require atomic_type: is_complete(t.ty, records) and not (t.ty is Array or t.ty is Qualified);
         let ty = qualify(t.ty, 8);
         let words: [text] = [];

@@ -19,7 +19,7 @@ block_items[role: Role] =
 unreachable = | @0 jump[Plain]+;
 
 ending[role: Role] =
-      @3 where { prefer role is Plain or role is Cases or role is Body and is_void(enclosing(function_body).result); }
+      @3 where { prefer role is Plain or role is Cases or role is Body and not is_complete(enclosing(function_body).result, records); }
     | @line jump[role] unreachable where { prefer not role is Cases; };
 
 block_item[role: Role] =
