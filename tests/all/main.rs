@@ -1,0 +1,10 @@
+//! The integration tests, in one binary so that they link once.
+
+#[cfg(feature = "cli")]
+mod cli;
+mod diagnostics;
+mod docs;
+mod formats;
+mod language;
+mod modes;
+mod support;
