@@ -3,41 +3,24 @@
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 
-/// A seeded generator (wyrand), which can first play back a caller's bytes.
+/// A seeded generator (wyrand).
 #[derive(Clone, Default)]
 pub struct Random {
     state: u64,
-    /// Decisions to make before any of its own, last first.
-    script: Vec<u8>,
 }
 
 impl Random {
     /// The stream for one input. Different `path`s under one seed are independent.
     pub fn new(seed: u64, path: &[u64]) -> Random {
-        let step = |state: u64, part: &u64| Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15), script: Vec::new() }.next();
-        Random { state: path.iter().fold(step(seed, &0), step), script: Vec::new() }
-    }
-
-    /// Takes two bytes of `script` for each decision while they last, so that a small change to
-    /// the bytes is a small change to the result.
-    pub fn scripted(script: &[u8]) -> Random {
-        Random { state: script.len() as u64, script: script.iter().rev().copied().collect() }
+        let step = |state: u64, part: &u64| Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15) }.next();
+        Random { state: path.iter().fold(step(seed, &0), step) }
     }
 
     #[inline]
     pub fn next(&mut self) -> u64 {
         self.state = self.state.wrapping_add(0x2d35_8dcc_aa6c_78a5);
-        if !self.script.is_empty() {
-            return self.play();
-        }
-        scramble(self.state)
-    }
-
-    #[cold]
-    fn play(&mut self) -> u64 {
-        let high = [(); 2].map(|()| self.script.pop().unwrap_or(0));
-        let high = u64::from(u16::from_be_bytes(high));
-        high << 48 | scramble(high + 1) >> 16
+        let product = u128::from(self.state) * u128::from(self.state ^ 0x8bb8_4b93_962e_acc9);
+        (product >> 64) as u64 ^ product as u64
     }
 
     /// Uniform in `0..n`, or 0 if that is empty.
@@ -102,10 +85,4 @@ impl Random {
         let bits = self.index(n.bit_len()) + 1;
         self.big_below(&(IBig::ONE << bits).min(n.clone()))
     }
-}
-
-#[inline]
-fn scramble(x: u64) -> u64 {
-    let product = u128::from(x) * u128::from(x ^ 0x8bb8_4b93_962e_acc9);
-    (product >> 64) as u64 ^ product as u64
 }

@@ -115,7 +115,8 @@ impl Machine<'_> {
             (Op::Sum, _) => return Some((0..items.len()).fold(Value::Int(0), |sum, i| self.arith(Arith::Add, sum, self.heap.items(list)[i]))),
             (Op::Min | Op::Max, _) => {
                 let better = if op == Op::Min { Comparison::Lt } else { Comparison::Gt };
-                return items.to_vec().into_iter().reduce(|a, b| if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a });
+                let items = items.to_vec();
+                return items.into_iter().reduce(|a, b| if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a });
             }
             (Op::Join, &[separator]) => {
                 let (parts, separator) = (items.iter().map(|&item| self.bytes_of(item)).collect::<Option<Vec<_>>>()?, self.bytes_of(separator)?);
@@ -166,7 +167,10 @@ impl Machine<'_> {
                 let chars = std::str::from_utf8(bytes).map(|text| text.chars().map(|c| Value::Int(c as i64)).collect::<Vec<_>>());
                 return Some(chars.map_or(Value::Error, |chars| self.list(&chars)));
             }
-            Op::Split => return Some(self.split(&bytes.to_vec(), &other()?.to_vec())),
+            Op::Split => {
+                let (bytes, separator) = (bytes.to_vec(), other()?.to_vec());
+                return Some(self.split(&bytes, &separator));
+            }
             Op::Lower => bytes.to_ascii_lowercase(),
             Op::Upper => bytes.to_ascii_uppercase(),
             Op::Concat => [bytes, other()?].concat(),

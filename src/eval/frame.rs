@@ -62,7 +62,7 @@ impl<'p> Machine<'p> {
             let entry = &mut entries[index as usize];
             *entry = match (self.program.env[index as usize], *entry) {
                 (EnvEntry::Names { .. }, Value::Names(state, _)) => Value::Names(self.heap.bindings.open(state), false),
-                (EnvEntry::Whole, around) if node != NONE => self.wholes.get(&(node, index)).copied().map_or(Value::Unknown, |all| self.hoist(around, all)),
+                (EnvEntry::Whole, around) if node != NONE => self.wholes.get(&(node, index)).copied().map_or(around, |all| self.hoist(around, all)),
                 (EnvEntry::Inside(_), _) => Value::TRUE,
                 (EnvEntry::Enclosing(..), _) => Value::Excused,
                 _ => Value::Unknown,

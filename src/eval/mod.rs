@@ -47,8 +47,9 @@ pub struct Machine<'p> {
     sets: FxHashMap<u32, FxHashSet<Value>>,
     /// Items of list labels that are not complete.
     pending: Vec<(Slot, Value)>,
-    /// All the names of each scope of a hoisted namespace, from an earlier pass.
+    /// All the names of each scope of a hoisted namespace that has any, from an earlier pass.
     wholes: FxHashMap<(NodeId, u16), u32>,
+    wholes_changed: bool,
 }
 
 /// The slots of one node.
@@ -119,6 +120,7 @@ impl<'p> Machine<'p> {
             sets: FxHashMap::default(),
             pending: Vec::new(),
             wholes: FxHashMap::default(),
+            wholes_changed: false,
         }
     }
 
@@ -131,6 +133,7 @@ impl<'p> Machine<'p> {
         }
         self.tree.clear();
         self.pending.clear();
+        self.wholes.clear();
         (self.limit, self.trace, self.steps) = (None, None, 0);
     }
 
@@ -349,7 +352,7 @@ impl<'p> Machine<'p> {
             Value::Bool(found) if found != decisive => self.eval(b, frame),
             decided @ Value::Bool(_) => {
                 // The other operand's comparisons are exercised all the same, unless it could run away.
-                if self.trace.is_some() && !self.recursing && self.limit.is_none() {
+                if self.trace.is_some() && !self.recursing && self.limit.is_none() && self.program.compares(b) {
                     self.eval(b, frame);
                     self.limit = None;
                     self.fuel = self.program.limits.fuel;
@@ -481,7 +484,7 @@ impl Reader {
         match self {
             Reader::Other => 0,
             Reader::Constraint(id) => 1 << 31 | u64::from(id),
-            Reader::Let(alt, index) => u64::from(alt) << 14 | u64::from(index) + 1,
+            Reader::Let(alt, index) => (u64::from(alt) << 14) + u64::from(index) + 1,
         }
     }
 }

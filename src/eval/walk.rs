@@ -43,12 +43,11 @@ impl<'p> Machine<'p> {
         });
         let mut passes = if self.program.has_hoisted_names() { HOISTING_PASSES } else { 1 };
         loop {
-            let before = self.wholes.clone();
+            self.wholes_changed = false;
             let mut findings = Findings { exercised: vec![false; self.program.constraints.len()], ..Findings::default() };
             findings.env = self.walk_rule(root, &args, self.tree.node(root).env, &mut findings);
             passes -= 1;
-            if passes == 0 || before == self.wholes {
-                self.wholes.clear();
+            if passes == 0 || !self.wholes_changed {
                 return findings;
             }
         }
@@ -107,7 +106,12 @@ impl<'p> Machine<'p> {
         findings.broken |= !self.finish(&mut open, node);
         for &entry in alt.scoped.iter().filter(|&&entry| self.program.env[entry as usize] == EnvEntry::Whole) {
             if let Value::Names(all, _) = self.heap.items(open.env)[entry as usize - 1] {
-                self.wholes.insert((node, entry), all);
+                let all = Some(all).filter(|&all| !self.heap.bindings.is_empty(all, true));
+                let known = match all {
+                    Some(all) => self.wholes.insert((node, entry), all),
+                    None => self.wholes.remove(&(node, entry)),
+                };
+                self.wholes_changed |= known != all;
             }
         }
         self.judge(frame, &mut |require, element, value| {

@@ -36,6 +36,8 @@ pub struct Builder<'p> {
     pub mission: Mission<'p>,
     pub engines: Engines,
     pub work: u64,
+    /// The recursive rules so far that have written nothing.
+    pub idle: usize,
     /// The waste at which retrying stops.
     deadline: u64,
     /// How far the nodes on the stack have gone past their budgets by choice.
@@ -44,7 +46,7 @@ pub struct Builder<'p> {
     pub moved: bool,
     /// It is not sure that the output splits into the tokens that were meant.
     pub doubtful: bool,
-    /// Leave references between list items to repair, which can also point them forward.
+    /// Leave arithmetic and references between list items to repair, which sees the whole list.
     pub loose: bool,
     /// How often each constraint has stood in the way.
     pub blame: Vec<u32>,
@@ -108,6 +110,7 @@ pub struct Checkpoint {
     pub tree: Mark,
     pub edges: usize,
     pending: u32,
+    idle: usize,
     env: u32,
     pen: Pen,
     pub nest: u64,
@@ -159,6 +162,7 @@ impl<'p> Builder<'p> {
             mission: Mission::default(),
             engines: Engines::default(),
             work: 0,
+            idle: 0,
             deadline: 0,
             overdraft: 0,
             moved: false,
@@ -177,6 +181,7 @@ impl<'p> Builder<'p> {
         self.machine.reset();
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
+        self.idle = 0;
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
         self.deadline = self.waste().saturating_add(self.program.limits.budget(allowance));
@@ -205,18 +210,35 @@ impl<'p> Builder<'p> {
         self.waste() < self.deadline && self.machine.limit.is_none()
     }
 
+    /// All the work on this input so far.
+    #[inline]
+    pub fn effort(&self) -> u64 {
+        self.work + self.machine.steps / 8
+    }
+
+    /// How much of the size budget is spent. Recursion that writes nothing spends some too.
+    #[inline]
+    pub fn spent(&self) -> usize {
+        self.machine.tree.bytes.len() + self.idle
+    }
+
     /// The work that has not become output, plus a constant. A count may ask for far more bytes
     /// than the budget, and making those is no waste.
     #[inline]
     fn waste(&self) -> u64 {
-        self.work + (8 << 30) - 4 * self.machine.tree.bytes.len() as u64
+        self.effort() + (8 << 30) - 4 * self.machine.tree.bytes.len() as u64
+    }
+
+    /// Leaves the current rule only a little more to waste.
+    pub fn hurry(&mut self) {
+        self.deadline = self.deadline.min(self.waste() + self.program.limits.budget(30));
     }
 
     /// Runs `work` on an option that may be too large for its budget. Where the small options fail,
     /// such choices could otherwise go on for ever. Recursion with arguments is counting something.
     #[inline]
     pub fn overdrawing<T>(&mut self, size: Size, least: Size, task: Task, counting: bool, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let over = size.branches && size.min > task.bytes && (size.min, size.height) > (least.min, least.height) && !task.carry;
+        let over = size.branches && size.min >= task.bytes && (size.min, size.height) > (least.min, least.height) && !task.carry;
         let cost = match (over, counting) {
             (false, _) => 0,
             (true, true) if self.stack.last().is_some_and(|active| active.demanded) => MAX_OVERDRAFT / 40,
@@ -235,7 +257,7 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn checkpoint(&self) -> Checkpoint {
         let env = self.stack.last().map_or(0, |active| active.open.env);
-        Checkpoint { tree: self.machine.tree.mark(), edges: self.edges.len(), pending: self.machine.pending_items(), env, pen: self.pen, nest: self.mission.nest }
+        Checkpoint { tree: self.machine.tree.mark(), edges: self.edges.len(), pending: self.machine.pending_items(), idle: self.idle, env, pen: self.pen, nest: self.mission.nest }
     }
 
     pub fn rewind(&mut self, to: Checkpoint) {
@@ -243,7 +265,7 @@ impl<'p> Builder<'p> {
         self.machine.drop_pending(to.pending);
         self.edges.truncate(to.edges);
         self.watching.rewind(to.tree.nodes);
-        (self.pen, self.mission.nest) = (to.pen, to.nest);
+        (self.pen, self.idle, self.mission.nest) = (to.pen, to.idle, to.nest);
         self.mission.reached = self.mission.reached.filter(|edge| edge.node < to.tree.nodes);
         let Some(active) = self.stack.last_mut() else { return };
         active.open.env = to.env;
@@ -268,9 +290,9 @@ impl<'p> Builder<'p> {
         now.saturating_add(match scrutiny {
             _ if task.carry => limits.budget(self.mission.allowance(self.program, rule).saturating_add(task.bytes.saturating_mul(10))).min(left),
             // A demand may be impossible, and the parent needs something left to try another way.
-            Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => limits.budget(100 + 2 * task.bytes).min((left - left / 3).max(12)),
+            Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => limits.budget(60 + 2 * task.bytes.min(100)).min((left - left / 3).max(6)),
             Scrutiny::Hard if demanded => limits.budget(100 + 2 * task.bytes).min(left.max(12)),
-            Scrutiny::Hard => limits.budget(150 + 3 * task.bytes),
+            Scrutiny::Hard => limits.budget(100 + 3 * if task.firm { task.bytes } else { task.bytes.min(40) }),
             // What is nearly done should not be lost for want of a few tries at its last part.
             _ => limits.budget(task.bytes.saturating_mul(20).saturating_add(400)).min(left.max(limits.budget(100))),
         })
@@ -287,7 +309,7 @@ impl<'p> Builder<'p> {
             if task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
                 break Err(Stuck);
             }
-            let struggling = scrutiny == Scrutiny::Hard && !task.carry && !choices.lookups.is_empty() && (tried.len() as u32 + wasted >= 3 || !self.may_retry());
+            let struggling = scrutiny == Scrutiny::Hard && !task.carry && !choices.lookups.is_empty() && (tried.len() as u32 + wasted >= 2 || !self.may_retry());
             let known = if struggling { self.known_way(choices, &tried, env, tried.len() as u32 + wasted) } else { None };
             let Some(index) = known.or_else(|| self.choose(choices, &mut task, &tried, wants)) else { break Err(Stuck) };
             let pick = choices.picks[index];
@@ -300,6 +322,7 @@ impl<'p> Builder<'p> {
             {
                 Ok((node, after)) if scrutiny == Scrutiny::None || self.accepts(Value::Node(node), after) || scrutiny == Scrutiny::Soft && wasted >= 2 => {
                     self.note_witness(choices, node);
+                    self.idle += usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == checkpoint.tree.bytes as usize);
                     break Ok((node, after));
                 }
                 Ok(_) => Failure::Wasted,
@@ -331,7 +354,7 @@ impl<'p> Builder<'p> {
                 break Err(Stuck);
             }
         };
-        (self.deadline, self.hopeless) = (outer, result.is_err() && wasted == 0);
+        (self.deadline, self.hopeless) = (outer, result.is_err() && (wasted == 0 || !choices.lookups.is_empty() && !task.carry));
         result
     }
 

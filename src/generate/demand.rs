@@ -120,13 +120,15 @@ impl<'p> Builder<'p> {
         let untried = |index: &usize| !tried.contains(&(*index as u32));
         let pool = self.witnesses.get(&family.lookups[0]).map_or(0, Vec::len);
         let (recent, offset) = (pool.min(POOL), self.random.index(POOL));
-        for step in 0..recent.min(16) {
+        for step in 0..recent.min(24) {
             let witness @ Value::Witness(alt, _) = self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1 else { continue };
             let index = family.picks.iter().position(|pick| pick.alt == alt).filter(|index| untried(index) && (self.may_retry() || !family.picks[*index].size.branches));
             if index.is_some() && self.accepts(witness, env) {
                 return index;
             }
         }
+        // Nothing that has been built will do, so most likely nothing will.
+        self.hurry();
         let leaves = family.picks.iter().enumerate().map(|(index, pick)| if untried(&index) && !pick.size.branches { pick.weight } else { 0 });
         (turn % 2 == 1 || !self.may_retry()).then(|| self.random.weighted(leaves)).flatten()
     }
@@ -252,6 +254,12 @@ impl<'p> Builder<'p> {
         self.top().verdicts.clear();
         let offset = self.random.next() as u32;
         let picks = if family.is_none() { self.pick_of(element, open.frame, self.stack[self.stack.len() - 1].plan) } else { None };
+        // What has structure can be put in brackets, but a leaf must be one that the operand can be.
+        let program = self.program;
+        let fits = |witness: Value| match (witness, family) {
+            (Value::Witness(alt, _), Some(family)) => program.element(program.alt(alt).body).drawn.branches || family.picks.iter().rev().any(|pick| pick.alt == alt),
+            _ => true,
+        };
         for draw in 0..DRAWS {
             self.work += 1;
             let witness = match (family, &picks) {
@@ -264,7 +272,7 @@ impl<'p> Builder<'p> {
             };
             // With nothing to draw on, the operand is simply tried.
             let witness = witness.unwrap_or(Value::Unknown);
-            if self.accepts(witness, open.env) {
+            if fits(witness) && self.accepts(witness, open.env) {
                 let label = self.program.element(element).label.unwrap_or_default();
                 self.machine.tree.slots[open.frame.slot(open.frame.alt.labels[label as usize].slot)] = witness;
                 return true;

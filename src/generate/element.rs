@@ -293,13 +293,13 @@ impl<'p> Builder<'p> {
             room if room <= 8 && max.saturating_mul(least) < task.bytes => Some(max - self.random.below(room + 1) / 2),
             _ => None,
         };
-        Run { item, min, max, wanted, task, start: self.machine.tree.bytes.len(), count: 0 }
+        Run { item, min, max, wanted, task, start: self.spent(), count: 0 }
     }
 
     /// The task for one more item, if there is to be one.
     #[inline]
     pub fn next_item(&mut self, run: &mut Run) -> Option<Task> {
-        let used = (self.machine.tree.bytes.len() - run.start) as u64;
+        let used = (self.spent() - run.start) as u64;
         let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), self.program.element(run.item).drawn);
         let typical = if run.wanted.is_some() { size.min } else { size.min.max(used / (run.count + 1)) / 2 };
         let short = !size.branches && size.min <= 2 && !run.task.firm && run.count < 3;
@@ -324,7 +324,7 @@ impl<'p> Builder<'p> {
         let quick = self.program.element(item).inert && !self.program.element(item).observed;
         loop {
             let next = self.next_item(&mut run);
-            let used = (self.machine.tree.bytes.len() - run.start) as u64;
+            let used = (self.spent() - run.start) as u64;
             let last_chance = next.is_none() || run.count + 1 == run.max;
             let carry = carrying && run.count < run.max && (last_chance || used >= due && (misses == 0 || self.random.percent(60)));
             let task = match next {

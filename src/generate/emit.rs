@@ -31,7 +31,13 @@ impl Builder<'_> {
                 let (choices, mut task) = (self.plan.choices(*rule), self.sized(*rule, task));
                 let index = if choices.picks.len() == 1 { Some(0) } else { self.choose(choices, &mut task, &[], &[]) };
                 let body = program.alt(choices.picks[index.unwrap_or(choices.smallest)].alt).body;
-                if program.rule(*rule).recursive { deeper(|| self.plain(body, task)) } else { self.plain(body, task) };
+                if program.rule(*rule).recursive {
+                    let before = self.machine.tree.bytes.len();
+                    deeper(|| self.plain(body, task));
+                    self.idle += usize::from(self.machine.tree.bytes.len() == before);
+                } else {
+                    self.plain(body, task);
+                }
             }
             Kind::Seq(items) if items.len() == 1 => _ = self.plain(items[0], task),
             Kind::Seq(items) => {

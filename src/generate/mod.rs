@@ -132,14 +132,6 @@ impl<'s> Generator<'s> {
         Samples::new(self)
     }
 
-    /// The input that `choices` selects: they stand in for the random decisions, so that a fuzzer or
-    /// a property test can steer. Similar bytes give similar inputs.
-    pub fn from_choices(&self, choices: &[u8]) -> Result<Sample, Error> {
-        let (first, script) = choices.split_first_chunk::<2>().unwrap_or((&[0; 2], &[]));
-        let index = u16::from_be_bytes(*first).into();
-        self.sample(&mut self.worker(), index, &|attempt| if attempt == 0 { Random::scripted(script) } else { Random::new(crc32fast::hash(script).into(), &[attempt]) })
-    }
-
     fn worker(&self) -> Worker<'_> {
         Worker::new(self.spec, self.options.size, self.options.engines)
     }
@@ -180,10 +172,9 @@ impl<'s> Generator<'s> {
         }
         let mut blamed: Vec<(u32, &str)> = worker.builder.blame.iter().copied().zip(self.spec.constraints()).filter(|pair| pair.0 > 0).collect();
         blamed.sort_by_key(|pair| std::cmp::Reverse(pair.0));
-        let names = |most: usize| blamed.iter().take(most).map(|pair| pair.1.to_owned()).collect();
         match self.whole_language(worker) {
-            Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(names(usize::MAX))),
-            None => Err(Error::GaveUp(names(3))),
+            Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())),
+            None => Err(Error::GaveUp(blamed.iter().take(3).map(|pair| pair.1.to_owned()).collect())),
         }
     }
 

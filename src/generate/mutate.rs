@@ -52,7 +52,7 @@ impl Mutation {
         let element = program.element(id);
         program.is_generated(id) && element.alt != program.root_alt() && match (self, &element.kind) {
             (Self::TooFew, kind) => matches!(kind, Kind::Repeat { min: 1.., .. } | Kind::Counted { .. }),
-            (Self::TooMany, kind) => matches!(kind, Kind::Repeat { max: ..UNBOUNDED, .. } | Kind::Counted { .. }),
+            (Self::TooMany, kind) => kind.item().is_some() && !matches!(kind, Kind::Repeat { max: UNBOUNDED, .. }),
             (Self::Truncate, Kind::Terminal(terminal)) => program.lexer.is_some() && element.size.min > 1 && program.terminal(*terminal).pattern.literal().is_none(),
             (_, kind) => self != Self::Truncate && matches!(kind, Kind::Terminal(_)) || !self.is_lexical() && matches!(kind, Kind::Call(..)),
         }

@@ -79,15 +79,16 @@ impl<'p> Builder<'p> {
                 break;
             }
             let movable = self.movable(root);
-            self.work += 1 + movable.size / 8;
+            self.work += 1 + movable.size / 2;
             let before = Snapshot::of(&self.machine.tree, root, self.mission.reached);
-            // The first rounds leave sizes alone, so that a length field follows its data.
+            // Every other round leaves sizes alone, so that a length field follows its data.
             let mut solved = self.rederive(root, &faults, &movable);
             while !solved && solving < 8 {
-                solved = self.solve(root, &movable, solving > 0);
-                solving += if solved || solving == 0 { 1 } else { 8 };
+                solved = self.solve(root, &movable, solving % 2 == 1);
+                solving += if solved || solving % 2 == 0 { 1 } else { 8 };
             }
-            if !solved && !(self.engines.local_search && self.mutate(root, &faults, &movable)) {
+            let changed = solved || self.engines.local_search && self.mutate(root, &faults, &movable);
+            if !changed {
                 continue;
             }
             match self.faults(root) {
@@ -169,7 +170,7 @@ impl<'p> Builder<'p> {
         let protected: rustc_hash::FxHashSet<NodeId> = std::iter::successors(goal, |node| parents.get(node).copied()).collect();
         // A goal of nesting has no one node, and lies in whatever has structure.
         let nested = self.mission.aim.is_some() && goal.is_none() && self.stack.len() < 3;
-        found.nodes.retain(|(edge, _)| !protected.contains(&edge.node) && !(nested && self.plan.appetite[edge.element as usize].nests));
+        found.nodes.retain(|(edge, _)| !(protected.contains(&edge.node) || nested && self.plan.appetite[edge.element as usize].nests));
         found.elements = found.nodes.iter().map(|(edge, _)| (edge.node, edge.element)).collect();
         found
     }
@@ -211,10 +212,11 @@ impl<'p> Builder<'p> {
             }
         }
         if symbolic.exhausted() {
+            self.work += 50_000;
             return false;
         }
         let Symbolic { builder, unknowns, texts, .. } = symbolic;
-        self.work += builder.values.len() as u64 / 16;
+        self.work += builder.values.len() as u64 / 4;
         let mut present = vec![IBig::ZERO; builder.formula.vars.len()];
         builder.formula.terms.iter().zip(&builder.values).for_each(|(term, value)| if let Term::Var(var) = term { present[*var as usize] = value.clone() });
         let mut solution = present.clone();
@@ -262,12 +264,12 @@ impl<'p> Builder<'p> {
     }
 
     fn ask_solver(&mut self, formula: Formula, sizes: bool) -> Option<Vec<IBig>> {
-        // With sizes fixed there may well be no solution, which is not worth a slow question.
-        if !self.engines.solver || !sizes || formula.terms.len() > 20_000 {
+        // With sizes fixed, a field or two may well have no solution, which is not worth a slow question.
+        if !self.engines.solver || !sizes && formula.vars.len() < 3 || formula.terms.len() > 20_000 {
             return None;
         }
         self.samplers.allowance = self.samplers.allowance.checked_sub(1)?;
-        self.work += 100;
+        self.work += 1000;
         let rlimit = self.program.limits.budget(200_000);
         self.samplers.known.entry(formula).or_insert_with_key(|formula| Sampler::new(formula.clone(), 3, rlimit)).sample(&mut self.random)
     }

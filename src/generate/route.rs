@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use super::build::{Builder, Task};
-use crate::ir::{AltId, ElemId, Expr, Kind, NONE, Program, RuleId};
+use crate::ir::{AltId, ElemId, Expr, NONE, Program, RuleId};
 use crate::plan::{AltPlan, Choices, Condition, Plan, Waiver};
 use crate::tree::Edge;
 

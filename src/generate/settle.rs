@@ -87,7 +87,7 @@ impl Generator<'_> {
                 Err(limit) => limits.push(limit),
             }
             // Attempts at a huge input are few.
-            work += worker.builder.work;
+            work += worker.builder.effort();
             if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(600_000) {
                 break;
             }

@@ -34,10 +34,10 @@ impl Builder<'_> {
         }
     }
 
-    /// The weight of an option of this size.
+    /// Whether an option of this size suits the task.
     #[inline]
     pub fn fitness(size: Size, task: Task, stretching: Stretch) -> bool {
-        let fits = size.min <= task.bytes || !size.branches && size.max <= task.bytes + 2 * SLACK || !size.branches && size.min <= SLACK;
+        let fits = size.min < task.bytes || !size.branches && size.max <= task.bytes + 2 * SLACK || !size.branches && size.min <= SLACK;
         fits && match stretching {
             Stretch::No => true,
             Stretch::Branches => size.branches,
@@ -58,7 +58,7 @@ impl Builder<'_> {
             }
         }
         task.firm = false;
-        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0) && (self.stack.len() > 200 || self.random.percent(60)) {
+        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0) && (self.stack.len() > 200 || task.bytes == 0 || self.random.percent(60)) {
             return Some(smallest);
         }
         let least = options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
@@ -90,7 +90,7 @@ impl Builder<'_> {
 
     #[inline]
     pub fn shares(&mut self, items: &[ElemId], task: Task) -> Shares {
-        let mut shares = Shares { main: None, carrier: None, needed: 0, growing: 0, start: self.machine.tree.bytes.len() };
+        let mut shares = Shares { main: None, carrier: None, needed: 0, growing: 0, start: self.spent() };
         for size in items.iter().map(|&id| self.program.element(id).drawn) {
             shares.needed = shares.needed.saturating_add(size.min);
             shares.growing += u64::from(size.branches);
@@ -118,7 +118,7 @@ impl Builder<'_> {
     pub fn share(&mut self, shares: &mut Shares, index: usize, id: ElemId, task: Task) -> Task {
         let size = self.program.element(id).drawn;
         let carry = shares.carrier == Some(index);
-        let spare = task.bytes.saturating_sub((self.machine.tree.bytes.len() - shares.start) as u64).saturating_sub(shares.needed);
+        let spare = task.bytes.saturating_sub((self.spent() - shares.start) as u64).saturating_sub(shares.needed);
         shares.needed = shares.needed.saturating_sub(size.min);
         shares.growing -= u64::from(size.branches);
         let firm = shares.main == Some(index);

@@ -72,11 +72,14 @@ impl<'p> Builder<'p> {
         }
         match own().find(|want| matches!(want.allowed, Allowed::Matches(..) | Allowed::Affix(..))).map(|want| &want.allowed) {
             Some(&Allowed::Affix(op, part)) => {
-                let found = self.natural(id, text);
+                let found = match (&lengths, self.plan.drawn(id)) {
+                    (Some(lengths), Some((dfa, table))) => self.of_length(dfa, table, lengths, task, text)?,
+                    _ => self.natural(id, text),
+                };
                 let part = self.machine.bytes_of(part).ok_or(Stuck)?;
                 let at = if op == Op::StartsWith { 0 } else if op == Op::EndsWith { text.len() } else { self.random.index(text.len() + 1) };
                 // Writing over some of the text keeps a fixed length.
-                let replaced = if turn.1 % 2 == 1 { at.min(text.len().saturating_sub(part.len()))..(at + part.len()).min(text.len()) } else { at..at };
+                let replaced = if turn.1 % 2 == 1 || lengths.is_some() { at.min(text.len().saturating_sub(part.len()))..(at + part.len()).min(text.len()) } else { at..at };
                 text.splice(replaced, part.iter().copied());
                 Ok(found)
             }
@@ -104,7 +107,7 @@ impl<'p> Builder<'p> {
 
     fn of_length(&mut self, dfa: &Dfa, table: &Lengths, wanted: &IntSet, task: Task, text: &mut Vec<u8>) -> Result<bool, Stuck> {
         let possible = wanted.intersect(&table.set);
-        let length = if task.firm { possible.nearest(&task.bytes.into()) } else { possible.preferring_up_to(task.bytes.min(48).max(16)).sample(&mut self.random) };
+        let length = if task.firm { possible.nearest(&task.bytes.into()) } else { possible.preferring_up_to(task.bytes.clamp(16, 48)).sample(&mut self.random) };
         let length = length.and_then(|length| u64::try_from(length).ok()).ok_or(Stuck)?;
         text.clear();
         if self.has_room(length) { Ok(table.write(dfa, dfa.start, length, &mut self.random, text)) } else { Err(Stuck) }

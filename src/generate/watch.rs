@@ -108,6 +108,7 @@ impl<'p> Builder<'p> {
             let Some(variables) = self.variables(index, Value::Unknown) else { continue };
             let frame = self.stack[level].open.frame;
             match &watch.duty {
+                Duty::Each { bounds, .. } if self.loose && bounds.iter().all(|bound| bound.target.measure.is_content()) => {}
                 Duty::Each { bounds, .. } if !bounds.is_empty() => {
                     self.machine.forget_attributes(frame);
                     for bound in bounds {
@@ -126,6 +127,7 @@ impl<'p> Builder<'p> {
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, item) else { return true };
             match &watch.duty {
+                Duty::Each { bounds, .. } if self.loose && !bounds.is_empty() && bounds.iter().all(|bound| bound.target.measure.is_content()) => true,
                 Duty::Each { test, .. } => !self.machine.run_with(test, self.stack[level].open.frame, &variables).fails(),
                 Duty::Note { distinct: true, .. } => self.key(index, item).is_none_or(|key| !self.watching.all[index as usize].keys.contains(&key)),
                 _ => true,

@@ -200,7 +200,7 @@ pub fn observe(program: &mut Program) {
         let states = computes || alt.requires.len() + alt.guards.len() + alt.prefers.len() + alt.declares.len() + alt.scoped.len() > 0;
         let rule = program.rule(alt.rule);
         let passes = match program.body(id) {
-            [only] if !states && !rule.collected && alt.rule != program.root => program.element(*only).kind.rule().filter(|_| forwards_all(program, id)),
+            [only] if !states && !rule.collected && alt.rule != program.root => program.element(*only).kind.rule().filter(|&child| !program.rule(child).collected && forwards_all(program, id)),
             _ => None,
         };
         let framed = states || !alt.lets.is_empty() || alt.labels.iter().any(|label| label.read);

@@ -26,7 +26,7 @@ pub use expr::{Expr, NO_PLACE, Op};
 pub use heap::{Heap, Value};
 pub use lexer::{Lexed, Lexer, Token};
 pub use limits::{Limit, Limits};
-pub use load::{Origin, built_in, built_in_names, read_text};
+pub use load::{Origin, built_in, built_in_names};
 pub use lower::{Failure, Request, compile};
 pub use names::Bindings;
 pub use pattern::{Class, Pattern};
@@ -331,6 +331,15 @@ impl Program {
     /// The count that stands in for the maximum of an unbounded repetition, unless told otherwise.
     pub fn max_repeat(&self) -> u64 {
         self.settings.max_repeat.unwrap_or(1000)
+    }
+
+    /// Whether `expr`, or a function that it calls, has a comparison of integers that the spec wrote.
+    pub fn compares(&self, expr: &Expr) -> bool {
+        expr.contains(&|part| match *part {
+            Expr::Op(Op::Compare(_, place), _) => place != NO_PLACE,
+            Expr::Op(Op::Call(id), _) => self.functions[id as usize].compares,
+            _ => false,
+        })
     }
 
     pub fn has_hoisted_names(&self) -> bool {

@@ -19,13 +19,7 @@ impl Program {
         let element = self.element(id);
         match self.sole_terminal(id) {
             Some(terminal) => Some(self.dfa(terminal)),
-            None => {
-                let pattern = || match element.kind {
-                    Kind::Counted { item, .. } => Some(self.as_pattern(item)?.repeated(0, UNBOUNDED)),
-                    _ => self.as_pattern(id),
-                };
-                element.language.get_or_init(|| Dfa::build([&pattern()?])).as_ref()
-            }
+            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?])).as_ref(),
         }
     }
 
@@ -46,11 +40,11 @@ impl Program {
     }
 
     pub fn as_pattern(&self, id: ElemId) -> Option<Pattern> {
-        Regular { program: self, open: Vec::new(), room: 20_000 }.element(id)
-    }
-
-    pub fn rule_as_pattern(&self, rule: RuleId) -> Option<Pattern> {
-        Regular { program: self, open: Vec::new(), room: 20_000 }.rule(rule)
+        let mut regular = Regular { program: self, open: Vec::new(), room: 20_000 };
+        match self.element(id).kind {
+            Kind::Counted { item, .. } => Some(regular.element(item)?.repeated(0, UNBOUNDED)),
+            _ => regular.element(id),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ impl<'p> Parser<'_, 'p> {
     pub(super) fn run(&mut self, mut item: Item) {
         loop {
             self.steps += 1;
-            if self.steps % (1 << 16) == 0 {
+            if self.steps.is_multiple_of(1 << 16) {
                 // Lets the search look at its budget, which a run of empty items would never do.
                 return self.chart.stack.push(item);
             }

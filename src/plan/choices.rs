@@ -44,7 +44,7 @@ fn flatten(program: &Program, rule: RuleId, open: &mut Vec<RuleId>, most: usize)
         let weight = if all_zero { None } else { alt.weight.map(|weight| u64::from(weight) * UNIT) };
         let transparent = |inner: &RuleId| {
             let rule = program.rule(*inner);
-            !rule.collected && rule.size_hint.is_none() && !open.contains(inner) && open.len() < most && picks.len() < 2000
+            rule.size_hint.is_none() && !open.contains(inner) && open.len() < most && picks.len() < 2000
         };
         match alt.passes.filter(transparent) {
             _ if weight == Some(0) => {}

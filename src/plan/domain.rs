@@ -1,7 +1,7 @@
 //! What a condition says about one field, given everything else.
 
 use super::isolate::{Isolated, isolate};
-use crate::ir::{Comparison, Expr, Op, SELF_SLOT, Slot, Symbol, TermId, Value};
+use crate::ir::{Comparison, Expr, Op, Slot, Symbol, TermId, Value};
 
 /// Something that an expression can read of a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -122,14 +122,6 @@ impl Target {
         let mut found = Vec::new();
         search(expr, false, &mut found);
         found
-    }
-
-    /// Whether `expr` reads the node that the target is in.
-    pub fn touches(&self, expr: &Expr) -> bool {
-        match self.root {
-            Some(slot) => expr.contains(&|part| matches!(part, Expr::Slot(read) if *read == slot || *read == SELF_SLOT)),
-            None => expr.reads_local(&|index| index == 0),
-        }
     }
 }
 

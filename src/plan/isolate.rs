@@ -163,7 +163,7 @@ impl Terms<'_> {
             (_, Some((Op::Arith(op @ (Arith::Shl | Arith::Shr)), [a, Expr::Const(Value::Int(bits @ 0..63))]))) => {
                 return self.add(&Expr::arith(if op == Arith::Shl { Arith::Mul } else { Arith::Div }, a.clone(), Expr::int(1 << bits)));
             }
-            (_, Some((Op::Arith(Arith::And), [a, Expr::Const(Value::Int(mask @ 0..i64::MAX))]))) if mask & (mask + 1) == 0 => {
+            (_, Some((Op::Arith(Arith::And), [a, Expr::Const(Value::Int(mask @ 0..=0x3fff_ffff_ffff_ffff))]))) if mask & (mask + 1) == 0 => {
                 return self.add(&Expr::arith(Arith::Mod, a.clone(), Expr::int(mask + 1)));
             }
             (_, Some((Op::Arith(op), [a, b]))) => {

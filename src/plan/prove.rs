@@ -34,9 +34,12 @@ pub enum Proof {
 
 /// Values for an alternative's fields, from the solver.
 pub struct Solved {
-    /// Independent groups of fields: each field is a path of labels and a measure.
-    pub clusters: Vec<(Sampler, Vec<Option<(Vec<Symbol>, Measure)>>)>,
+    /// Independent groups of variables, each with the field that it stands for, if any.
+    pub clusters: Vec<(Sampler, Vec<Option<Field>>)>,
 }
+
+/// A path of labels, and a measure of the node there.
+type Field = (Vec<Symbol>, Measure);
 
 /// z3's resource limit for one question: a fraction of a second.
 const RLIMIT: u64 = 400_000;

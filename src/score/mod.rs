@@ -210,7 +210,8 @@ impl<'s> Scorer<'s> {
         };
         let wide = input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff");
         let latin = || input.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes();
-        let changes: [(&str, &dyn Fn() -> Option<Vec<u8>>); 7] = [
+        type Change<'a> = &'a dyn Fn() -> Option<Vec<u8>>;
+        let changes: [(&str, Change<'_>); 7] = [
             ("without its final newline", &|| input.strip_suffix(b"\r\n").or(input.strip_suffix(b"\n")).map(<[u8]>::to_vec)),
             ("without its byte-order mark", &|| input.strip_prefix(b"\xef\xbb\xbf").map(<[u8]>::to_vec)),
             ("with LF line endings in place of CRLF", &|| Some(replace(b"\r\n", b"\n"))),

@@ -66,7 +66,7 @@ impl Bloom {
     /// Adds a hash, and says whether it was there.
     fn insert(&mut self, hash: u64) -> bool {
         (0..4).fold(true, |known, probe| {
-            let bit = (hash >> 32).wrapping_add(probe * (hash | 1)) % Self::BITS;
+            let bit = (hash >> 32).wrapping_add((hash | 1).wrapping_mul(probe)) % Self::BITS;
             let word = &mut self.0[bit as usize / 64];
             (std::mem::replace(word, *word | 1 << (bit % 64)) >> (bit % 64) & 1 == 1) & known
         })

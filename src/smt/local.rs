@@ -9,7 +9,7 @@ use crate::random::Random;
 /// A solution near `start`, within about `work` evaluations of terms.
 pub fn search(formula: &Formula, start: &[IBig], random: &mut Random, work: u64) -> Option<Vec<IBig>> {
     let (mut vars, mut values, mut last) = (start.to_vec(), Vec::new(), None);
-    let steps = (work / (4 * formula.terms.len() as u64)).min(30 + 6 * formula.asserts.len() as u64);
+    let steps = (work / (4 * formula.terms.len() as u64)).min(30 + 6 * (formula.asserts.len() + formula.vars.len()) as u64);
     for _ in 0..=steps {
         formula.evaluate(&vars, &mut values);
         let failing: Vec<T> = formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
@@ -115,6 +115,13 @@ impl<'a> Move<'a> {
         }
     }
 
+    /// About where the two sides of a comparison meet.
+    fn root(&self, t: T, current: &IBig) -> Option<IBig> {
+        let Term::Compare(_, a, b) = self.formula.terms[t as usize] else { return None };
+        let slope = Some(self.slope(a)? - self.slope(b)?).filter(|slope| !slope.is_zero())?;
+        Some(current - (&self.values[a as usize] - &self.values[b as usize]) / slope)
+    }
+
     /// A value that makes `aim` true if one is found, and how many asserts it is known to fail.
     fn choose(&self, aim: T, vars: &[IBig], random: &mut Random) -> Option<(usize, IBig)> {
         let (var, current) = (&self.formula.vars[self.var as usize], &vars[self.var as usize]);
@@ -130,9 +137,12 @@ impl<'a> Move<'a> {
             allowed = allowed.preferring_up_to(modest);
         }
         if exact {
-            // Where the aim is out of this variable's reach, an end of its range may bring it closer.
-            let end = [allowed.min(), allowed.max()][random.index(2)].filter(|_| broken >= 1000 && random.percent(50));
-            return Some((broken, end.cloned().or_else(|| allowed.sample(random))?));
+            // Where the aim is out of this variable's reach, it goes some of the way.
+            let toward = self.root(aim, current).filter(|_| broken >= 1000 && random.percent(85)).and_then(|root| {
+                let far = allowed.nearest(&root)?;
+                allowed.nearest(&(&far + (current - &far) / (IBig::ONE << (1 + random.index(12)))))
+            });
+            return Some((broken, toward.or_else(|| allowed.sample(random))?));
         }
         let (mut trial, mut values) = (vars.to_vec(), Vec::new());
         let guesses = (0..12).filter_map(|round| {

@@ -7,7 +7,7 @@ mod source;
 pub mod token;
 
 pub use diagnostic::{Diagnostic, did_you_mean, printable};
-pub use source::{Source, Sources, Span, decode};
+pub use source::{Sources, Span, decode};
 
 use lalrpop_util::{ParseError, lalrpop_mod};
 use token::Token;

@@ -37,8 +37,8 @@ const MAX_ERRORS: usize = 20;
 #[derive(Logos, Clone, Copy)]
 #[logos(skip r"\s+")]
 enum Lexeme {
-    #[token("//", |lexer| skip_past(lexer, "\n"))]
-    LineComment(bool),
+    #[token("//", |lexer| _ = skip_past(lexer, "\n"))]
+    LineComment,
     #[token("/*", |lexer| skip_past(lexer, "*/"))]
     BlockComment(bool),
     #[regex("[A-Za-z_][A-Za-z0-9_]*")]
@@ -95,7 +95,7 @@ pub fn tokenize<'s>(file: u32, text: &'s str, problems: &mut Vec<Diagnostic>) ->
 fn token(lexeme: Lexeme, text: &str, span: Span) -> Result<Option<Token<'_>>, Diagnostic> {
     let opening = Span { end: span.start + 1, ..span };
     Ok(Some(match lexeme {
-        Lexeme::LineComment(_) | Lexeme::BlockComment(true) => return Ok(None),
+        Lexeme::LineComment | Lexeme::BlockComment(true) => return Ok(None),
         Lexeme::BlockComment(false) => return Err(Diagnostic::error(opening, "this comment has no closing `*/`")),
         Lexeme::Quoted(false) | Lexeme::Raw(false) => {
             return Err(Diagnostic::error(opening, "this literal has no closing quote"));

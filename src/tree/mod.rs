@@ -18,6 +18,7 @@ pub struct Tree {
     pub edges: Vec<Edge>,
     /// The frames of rule nodes.
     pub slots: Vec<Value>,
+    last_token: std::cell::Cell<usize>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -93,7 +94,19 @@ impl Tree {
 
     /// The index of the first token that starts at or after `position`.
     pub fn token_at(&self, position: u32) -> usize {
-        self.tokens.partition_point(|token| token.start < position)
+        // Evaluation moves along the input, so the last answer is close.
+        let (tokens, mut reach) = (&self.tokens[..], 8);
+        let guess = self.last_token.get().min(tokens.len());
+        let found = loop {
+            let (from, to) = (guess.saturating_sub(reach), tokens.len().min(guess + reach));
+            let index = from + tokens[from..to].partition_point(|token| token.start < position);
+            if (index > from || from == 0) && (index < to || to == tokens.len()) {
+                break index;
+            }
+            reach *= 16;
+        };
+        self.last_token.set(found);
+        found
     }
 
     /// The text of a node, without what is skipped between its tokens.

@@ -29,6 +29,12 @@ impl Lister<'_> {
                 if cases.len() > MAX_WAYS || self.program.is_hard(alt, &whole) && !cases.iter().all(|case| case.margin(alt).is_some()) {
                     cases = vec![Case { lists: Vec::new(), parts: vec![require.expr.negated()] }];
                 }
+                let mut divisors = Vec::new();
+                whole.visit(&mut |part| divisors.extend(if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() { Some(b) } else { None }));
+                for divisor in divisors.into_iter().filter(|divisor| divisor.is_closed() && is_steerable(alt, divisor)) {
+                    let zero = Expr::compare(Comparison::Eq, divisor.clone(), Expr::int(0));
+                    self.add(format!("violate {name} {place} by dividing by zero: {}", self.print(id, &zero)), Some(require.constraint), outcome, vec![Way::when(id, zero, outcome)]);
+                }
                 for case in cases {
                     let any = || Way::when(id, case.with(None), outcome);
                     let text = self.print(id, &case.with(None));

@@ -26,9 +26,8 @@ impl<'a> Lowerer<'a> {
             function.body.visit(&mut |part| calls.extend(if let Expr::Op(Op::Call(id), _) = part { Some(*id) } else { None }));
         }
         for (members, cyclic) in components(&graph) {
+            let compares = members.iter().any(|&id| self.program.compares(&self.program.functions[id as usize].body));
             let functions = &mut self.program.functions;
-            let compares = |part: &Expr| matches!(*part, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE) || matches!(*part, Expr::Op(Op::Call(id), _) if functions[id as usize].compares);
-            let compares = members.iter().any(|&id| functions[id as usize].body.contains(&compares));
             members.into_iter().for_each(|id| (functions[id as usize].recursive, functions[id as usize].compares) = (cyclic, compares));
         }
     }
@@ -56,6 +55,9 @@ impl<'a> Lowerer<'a> {
             let mut scope = Scope { at: Some(element), ..scope(usize::MAX) };
             let types = self.program.element(element).kind.rule().map_or(vec![Type::Int], |rule| self.rule_params[rule as usize].clone());
             let mut values: Vec<Expr> = exprs.iter().zip(&types).map(|(expr, ty)| self.expect(expr, ty, &mut scope)).collect();
+            if self.program.element(element).kind.rule().is_none() {
+                self.check_not_hoisted(id, &values[0], exprs[0].span);
+            }
             match &mut self.program.elements[element as usize].kind {
                 Kind::Counted { count, .. } => *count = values.remove(0),
                 Kind::Call(_, args) => *args = values.into_iter().map(|value| Op::Excuse.of([value])).collect(),
@@ -71,11 +73,22 @@ impl<'a> Lowerer<'a> {
                 Statement::When(condition) | Statement::Prefer(condition) => {
                     let expr = self.expect(condition, &Type::Bool, scope);
                     let (stage, expr) = self.staged(id, &expr, 0);
+                    if matches!(statement, Statement::When(_)) {
+                        self.check_not_hoisted(id, &expr, condition.span);
+                    }
                     let alt = &mut self.program.alts[id as usize];
                     if matches!(statement, Statement::When(_)) { alt.guards.push((stage, expr)) } else { alt.prefers.push(expr) }
                 }
                 Statement::Scope(names) => names.iter().for_each(|name| self.scope(id, name)),
             }
+        }
+    }
+
+    /// Syntax is decided from left to right, before all hoisted names are known.
+    fn check_not_hoisted(&mut self, id: AltId, expr: &Expr, span: Span) {
+        let hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if self.program.env[entry as usize] == EnvEntry::Whole);
+        if self.program.inline(self.program.alt(id), expr, &|_| false).contains(&hoisted) {
+            self.error_with(span, "a `when` or a count cannot look up a hoisted name", "use `require`, or `local(...)` for the names so far".to_owned());
         }
     }
 

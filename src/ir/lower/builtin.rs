@@ -41,7 +41,7 @@ impl Lowerer<'_> {
 
     fn arguments(&mut self, name: &Name, args: &[ast::Expr], params: &[Type], span: Span, scope: &mut Scope) -> Vec<Expr> {
         if args.len() != params.len() {
-            self.error(span, format!("`{}` takes {} arguments, not {}", name.text, params.len(), args.len()));
+            self.error(span, format!("`{}` takes {}, not {}", name.text, counted(params.len(), "argument"), args.len()));
         }
         args.iter().zip(params).map(|(arg, ty)| self.expect(arg, ty, scope)).collect()
     }

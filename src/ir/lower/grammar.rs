@@ -204,7 +204,7 @@ impl<'a> Lowerer<'a> {
         let Some(rule) = self.find_rule(name) else { return self.push(Kind::Seq(Vec::new()), span) };
         let id = self.push(Kind::Call(rule, Vec::new()), span);
         match self.rule_params[rule as usize].len() {
-            wanted if wanted != args.len() => self.error(span, format!("`{}` takes {wanted} arguments in `[...]`, not {}", name.text, args.len())),
+            wanted if wanted != args.len() => self.error(span, format!("`{}` takes {} in `[...]`, not {}", name.text, counted(wanted, "argument"), args.len())),
             0 => {}
             _ => return self.defer(id, args),
         }

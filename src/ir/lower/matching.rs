@@ -58,7 +58,7 @@ impl Lowerer<'_> {
         let (owner, types) = self.variant_types[variant as usize].clone();
         let mut tests = vec![Op::Is(variant).of([self.convert(value.clone(), &Type::Data(owner), name.span)])];
         if let Some(fields) = fields.filter(|fields| fields.len() != types.len()) {
-            self.error(name.span, format!("`{}` has {} fields, not {}", name.text, types.len(), fields.len()));
+            self.error(name.span, format!("`{}` has {}, not {}", name.text, counted(types.len(), "field"), fields.len()));
         }
         let names = self.program.variants[variant as usize].fields.clone();
         for ((pattern, field), ty) in fields.into_iter().flatten().zip(names).zip(types) {

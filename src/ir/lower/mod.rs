@@ -283,3 +283,7 @@ impl Program {
         format!("the spec has no constraint named `{name}`; {}", hint.as_deref().unwrap_or("`specgen check --explain` lists them"))
     }
 }
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -52,6 +52,8 @@ struct Search<'a> {
     network: &'a Network,
     symbols: &'a [u32],
     root: u32,
+    /// The origin of the root.
+    bottom: u32,
     /// The items that wait for a rule, each moved past it, sorted by rule; by position.
     waiting: Vec<(u32, Item)>,
     waiting_from: Vec<usize>,
@@ -66,13 +68,13 @@ const WINDOW: usize = 20;
 const BEAM: u32 = 3;
 const MAX_CHANGES: usize = 10_000;
 
-/// `budget` counts items, and is spent at most twice.
+/// `budget` counts items, and is spent at most twice in all.
 pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> Distance {
-    let search = |budget| Search { network, symbols, root, waiting: Vec::new(), waiting_from: Vec::new(), trails: Vec::new(), seen: FxHashSet::default(), queue: BinaryHeap::new(), budget };
+    let search = |budget| Search { network, symbols, root, bottom: 0, waiting: Vec::new(), waiting_from: Vec::new(), trails: Vec::new(), seen: FxHashSet::default(), queue: BinaryHeap::new(), budget };
     let rewrite = u64::from(network.width(Move::Call(root))).max(symbols.len() as u64);
     let (found, first_failure) = search(budget).around_failures();
     let mut best = found.filter(|found| found.count <= rewrite).unwrap_or(Distance { count: rewrite, exact: false, changes: None });
-    let misfits = || network.misfits(symbols.get(first_failure + 1..).unwrap_or_default(), budget);
+    let misfits = || search(budget / 2).misfits(first_failure + 1);
     best.exact = best.count <= 1 || best.count < 1000 && best.count == 1 + u64::from(misfits());
     if !best.exact && symbols.len() as u64 * best.count < budget && let Some(better) = search(budget / 2).everywhere(best.count as u32 - 1) {
         best = Distance { exact: true, ..better.unwrap_or(best) };
@@ -114,6 +116,30 @@ impl Search<'_> {
         (done.map(|done| self.result(done, self.symbols.len().saturating_sub(at))), first_failure.unwrap_or(at))
     }
 
+    /// How many separate stretches from `at` on are no part of any sentence. Each needs an edit of its own.
+    fn misfits(mut self, mut at: usize) -> u32 {
+        let (network, mut count, mut items) = (self.network, 0, Vec::new());
+        while at <= self.symbols.len() {
+            if items.is_empty() {
+                // A stretch may start anywhere in any rule, which may then return to any of its callers.
+                self.bottom = at as u32 - 1;
+                let anywhere = |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
+                let calls = network.states.iter().flat_map(|state| &state.moves).filter_map(|&(step, to)| if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None });
+                self.waiting = calls.collect();
+                self.waiting.sort_by_key(|entry| entry.0);
+                self.waiting_from.resize(at, 0);
+                self.waiting_from[at - 1] = 0;
+                items = (0..network.states.len() as u32).map(anywhere).collect();
+            }
+            let mut next = Vec::new();
+            if self.advance(at, &items, at == self.symbols.len(), false, 0, &mut next).is_some() || self.budget == 0 {
+                break;
+            }
+            (count, items, at) = (count + u32::from(next.is_empty()), next, at + 1);
+        }
+        count
+    }
+
     /// The best repair with at most `most` edits, if there is one. None if the budget runs out.
     fn everywhere(mut self, most: u32) -> Option<Option<Distance>> {
         let mut items = self.first();
@@ -147,7 +173,7 @@ impl Search<'_> {
                 continue;
             }
             let (state, may_edit) = (&network.states[item.state as usize], editing && item.total < ceiling);
-            let finishes = state.ends == self.root && item.origin == 0;
+            let finishes = state.ends == self.root && item.origin == self.bottom;
             if finishes && last {
                 return Some(item);
             } else if state.ends != NONE && item.origin != here {

@@ -218,46 +218,6 @@ impl Network {
         })
     }
 
-    /// How many separate stretches of `symbols` can be no part of any sentence, even if a rule could
-    /// return to any of its callers. Each needs an edit of its own.
-    pub fn misfits(&self, symbols: &[u32], mut budget: u64) -> u32 {
-        let mut returns = vec![Vec::new(); self.rules.len()];
-        for &(step, to) in self.states.iter().flat_map(|state| &state.moves) {
-            if let Move::Call(rule) = step {
-                returns[rule as usize].push(to);
-            }
-        }
-        let (mut sets, mut ids) = (vec![(0..self.states.len() as u32).collect::<Vec<u32>>()], FxHashMap::default());
-        let (mut steps, mut current, mut count) = (FxHashMap::<(usize, u32), Option<usize>>::default(), 0, 0);
-        for &symbol in symbols {
-            let next = *steps.entry((current, symbol)).or_insert_with(|| {
-                let moves = sets[current].iter().flat_map(|&state| &self.states[state as usize].moves);
-                let mut stack: Vec<u32> = moves.filter(|step| matches!(step.0, Move::Symbol(class) if self.has(class, symbol))).map(|step| step.1).collect();
-                let mut seen = std::collections::BTreeSet::new();
-                while let Some(state) = stack.pop().map(|id| (id, &self.states[id as usize])) {
-                    if seen.insert(state.0) {
-                        stack.extend(returns.get(state.1.ends as usize).into_iter().flatten());
-                        stack.extend(state.1.moves.iter().filter_map(|&(step, to)| match step {
-                            Move::Free => Some(to),
-                            Move::Call(rule) => Some(self.rules[rule as usize].start),
-                            Move::Symbol(_) => None,
-                        }));
-                    }
-                }
-                budget = budget.saturating_sub((sets[current].len() + 4 * seen.len()) as u64);
-                (!seen.is_empty()).then(|| *ids.entry(seen.into_iter().collect::<Vec<u32>>()).or_insert_with_key(|set| {
-                    sets.push(set.clone());
-                    sets.len() - 1
-                }))
-            });
-            (current, count) = (next.unwrap_or(0), count + u32::from(next.is_none()));
-            if budget == 0 {
-                break;
-            }
-        }
-        count
-    }
-
     #[inline]
     pub fn has(&self, class: u32, symbol: u32) -> bool {
         self.classes[class as usize].binary_search(&symbol).is_ok()
