@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use specgen::{Error, Limits, Loader, Mode, Options, Side, Spec, Status};
 
-const BUILT_IN: [&str; 3] = ["csv.spec", "xml.spec", "tar.spec"];
+const BUILT_IN: [&str; 2] = ["csv.spec", "xml.spec"];
 
 const ARITHMETIC: [(&str, &str); 3] = [
     (

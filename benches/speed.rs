@@ -26,7 +26,7 @@ fn main() -> Result<()> {
         println!("| `c.spec` at size {size} | {} |", generating("c.spec", Options::new(Mode::Valid).size(size))?);
     }
     for name in ["csv.spec", "xml.spec", "json.spec", "c.spec"] {
-        for size in [20_000, 200_000] {
+        for size in [10_000, 100_000] {
             scoring(name, size)?;
         }
     }
@@ -68,8 +68,13 @@ fn csmith() -> Result<String> {
 
 fn scoring(name: &str, size: u64) -> Result<()> {
     let spec = Spec::load(name)?;
-    let samples = spec.generator(Options::new(Mode::Valid).size(size).count(3))?.samples().collect::<std::result::Result<Vec<_>, _>>()?;
-    let input = samples.into_iter().map(|sample| sample.bytes).min_by_key(|bytes| size.abs_diff(bytes.len() as u64)).ok_or("no input")?;
+    let generator = spec.generator(Options::new(Mode::Valid).size(size).count(20))?;
+    let input = generator
+        .samples()
+        .flatten()
+        .map(|sample| sample.bytes)
+        .find(|bytes| bytes.len() as u64 > size / 2)
+        .ok_or("no input is large enough")?;
     let mut scorer = spec.scorer();
     let rate = rate(SLICE / 3, || match scorer.score(&input)?.stage {
         Stage::Valid => Ok(input.len()),

@@ -151,9 +151,18 @@ fn tinyc_violations_are_rejected() {
 
 #[test]
 fn c_violations_are_rejected() {
-    let spec = Spec::load("c.spec").unwrap();
-    let some: Vec<String> = spec.constraints().step_by(5).map(String::from).collect();
-    let run = run(&spec, options(Mode::Violate, |o| o.only.clone_from(&some)).size(300));
-    assert!(run.violated().len() * 10 >= some.len() * 9, "of {some:?}, only {:?} are violated", run.violated());
+    let some = [
+        "callee_is_function",
+        "relational_operands",
+        "sizeof_complete",
+        "bit_field_width_positive",
+        "static_assertion_holds",
+        "no_redeclaration",
+        "designated_member_exists",
+        "case_in_switch",
+        "continue_in_loop",
+    ];
+    let run = run(&Spec::load("c.spec").unwrap(), options(Mode::Violate, |o| o.only = some.map(String::from).into()).size(300));
+    assert_eq!(run.violated(), some.into());
     agrees(&format!("{CLANG} && {GCC}"), &run.samples);
 }

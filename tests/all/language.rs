@@ -176,6 +176,15 @@ fn labels_in_groups_are_optional_or_lists() {
 }
 
 #[test]
+fn descendants_include_a_child_that_is_all_of_its_parent() {
+    check(
+        r#"start = x:item "," n:r"[0-9]" where { require counted: count(x..round) == int(n); };
+           item = round | "[" item* "]"; round = "(" item? ")";"#,
+        &[("([[]]),1", "valid"), ("(),0", "counted"), ("[()(())],3", "valid")],
+    );
+}
+
+#[test]
 fn tokens_take_the_longest_match_then_a_literal() {
     check(
         r#"skip r"[ \n]+" | r"/\*[a-z]*\*/"; token name = r"[a-z]+"; reject r"[0-9]+[a-z]+";

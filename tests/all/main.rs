@@ -7,4 +7,5 @@ mod docs;
 mod formats;
 mod language;
 mod modes;
+mod random_specs;
 mod support;

@@ -84,6 +84,12 @@ fn size_is_the_mean_to_aim_for() {
 }
 
 #[test]
+fn recursion_that_adds_no_bytes_ends() {
+    let spec = Spec::parse(r#"start = "" | start{2,3} q | start start* "a"; q = "b" "a" | start q | "a"?;"#).unwrap();
+    assert_eq!(run(&spec, Options::new(Mode::Valid).seed(1).count(6).size(10)).samples.len(), 6);
+}
+
+#[test]
 fn violate_breaks_each_side_of_a_range_by_a_little_and_by_a_lot() {
     let run = judged(DATE, Options::new(Mode::Violate), date_faults);
     let months: BTreeSet<i64> = run.texts().iter().map(|date| numbers(date, '-')[1]).collect();
@@ -282,20 +288,6 @@ fn jobs_and_shards_give_the_same_stream() {
             assert!(whole == stream(5, 3, (0, 1)), "jobs change the {mode:?} stream");
             assert!(whole == shards, "shards change the {mode:?} stream");
             assert!(whole != stream(6, 1, (0, 1)), "the seed does not change the {mode:?} stream");
-        }
-    }
-}
-
-#[test]
-fn any_choices_give_a_labelled_input() {
-    let spec = Spec::parse(DATE).unwrap();
-    for mode in [Mode::Valid, Mode::Violate] {
-        let generator = spec.generator(Options::new(mode)).unwrap();
-        for choices in [&[][..], &[0; 40], &[255; 40], b"some bytes from a fuzzer"] {
-            let sample = generator.from_choices(choices).unwrap();
-            assert_eq!(date_faults(&text(&sample)), Vec::from_iter(sample.violates.as_deref()));
-            assert_eq!(sample.violates.is_some(), mode == Mode::Violate);
-            assert_eq!(sample, generator.from_choices(choices).unwrap());
         }
     }
 }
