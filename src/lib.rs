@@ -19,6 +19,7 @@
 mod error;
 mod eval;
 mod generate;
+mod import;
 mod ir;
 mod parse;
 mod plan;
@@ -31,6 +32,7 @@ mod tree;
 
 pub use error::{Diagnostics, Error};
 pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Status};
+pub use import::{Imported, import};
 pub use ir::{Limit, Limits};
 pub use score::{Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation};
 pub use spec::{Loader, Spec};

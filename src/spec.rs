@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Diagnostics, Error};
 use crate::generate::{Generator, Options};
-use crate::plan::{self, Plan};
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
+use crate::plan::{self, Plan};
 use crate::score::{Score, Scorer};
 
 /// A checked spec. It is immutable, and can be shared between threads.
@@ -136,7 +136,12 @@ impl Loader {
             Ok((program, warnings)) => {
                 let sources = if warnings.is_empty() { Default::default() } else { program.sources.clone() };
                 let program = Arc::new(program);
-                Ok(Spec { plan: Plan::new(program.clone()), program, lookahead: OnceLock::new(), warnings: Diagnostics::new(sources, warnings) })
+                Ok(Spec {
+                    plan: Plan::new(program.clone()),
+                    program,
+                    lookahead: OnceLock::new(),
+                    warnings: Diagnostics::new(sources, warnings),
+                })
             }
             Err(Failure::Call(message)) => Err(Error::Usage(message)),
             Err(Failure::Located(sources, list)) => Err(Error::Spec(Diagnostics::new(sources, list))),

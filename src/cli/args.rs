@@ -69,14 +69,20 @@ impl SpecFlags {
 
 /// A flag whose values are these names.
 pub fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(|name| choices.iter().find(|choice| choice.0 == name).unwrap_or(&choices[0]).1)
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
+        .map(|name| choices.iter().find(|choice| choice.0 == name).unwrap_or(&choices[0]).1)
 }
 
 /// A size such as `4096`, `4k` or `1MB`.
 pub fn bytes(text: &str) -> Result<u64, String> {
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let shift = ["", "k", "m", "g"].iter().position(|known| *known == unit.trim().to_lowercase().trim_end_matches(['i', 'b']));
-    digits.parse::<u64>().ok().zip(shift).and_then(|(n, shift)| n.checked_mul(1 << (10 * shift))).ok_or_else(|| "expected a number of bytes, such as 4096, 4k or 1M".to_owned())
+    digits
+        .parse::<u64>()
+        .ok()
+        .zip(shift)
+        .and_then(|(n, shift)| n.checked_mul(1 << (10 * shift)))
+        .ok_or_else(|| "expected a number of bytes, such as 4096, 4k or 1M".to_owned())
 }
 
 /// The number of threads: by default, one for each core.

@@ -44,10 +44,13 @@ impl Check {
 impl List {
     pub fn run(self) -> Outcome {
         let Some(name) = self.name else {
-            let summary = |name| Spec::built_in_text(name).and_then(|text| text.lines().next()).unwrap_or_default().trim_start_matches(['/', ' ']);
-            return terminal::print(&Spec::built_in_names().map(|name| format!("{name:<12}{}\n", summary(name))).collect::<String>()).map(|()| true);
+            let summary =
+                |name| Spec::built_in_text(name).and_then(|text| text.lines().next()).unwrap_or_default().trim_start_matches(['/', ' ']);
+            return terminal::print(&Spec::built_in_names().map(|name| format!("{name:<12}{}\n", summary(name))).collect::<String>())
+                .map(|()| true);
         };
         let text = Spec::built_in_text(&name).or_else(|| Spec::built_in_text(&format!("{name}.spec")));
-        terminal::print(text.ok_or_else(|| Failure::Message(format!("no built-in spec is named `{name}`; `specgen list` shows them")))?).map(|()| true)
+        terminal::print(text.ok_or_else(|| Failure::Message(format!("no built-in spec is named `{name}`; `specgen list` shows them")))?)
+            .map(|()| true)
     }
 }

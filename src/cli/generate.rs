@@ -37,7 +37,9 @@ pub struct Gen {
 
 /// Generate a small suite that covers a criterion
 #[derive(Args)]
-#[command(after_help = "Examples:\n  specgen cover date.spec --criterion mcdc --report goals.json\n  specgen cover json.spec --criterion k-path --k 3 -o suite")]
+#[command(
+    after_help = "Examples:\n  specgen cover date.spec --criterion mcdc --report goals.json\n  specgen cover json.spec --criterion k-path --k 3 -o suite"
+)]
 pub struct Cover {
     /// What to cover
     #[arg(long, value_parser = one_of(&[
@@ -166,7 +168,9 @@ fn summarise(goals: &[GoalReport]) {
     const MOST_LISTED: usize = 5;
     let with = |status| goals.iter().filter(move |goal| goal.status == status);
     for (status, word) in [(Status::Infeasible, "infeasible"), (Status::Unknown, "unknown")] {
-        with(status).take(MOST_LISTED).for_each(|goal| terminal::say(format!("{word}: {}; {}", goal.goal, goal.reason.as_deref().unwrap_or_default())));
+        with(status)
+            .take(MOST_LISTED)
+            .for_each(|goal| terminal::say(format!("{word}: {}; {}", goal.goal, goal.reason.as_deref().unwrap_or_default())));
     }
     let [reached, infeasible, unknown] = [Status::Reached, Status::Infeasible, Status::Unknown].map(|status| with(status).count());
     let more = if infeasible.max(unknown) > MOST_LISTED { " (--report lists them all)" } else { "" };

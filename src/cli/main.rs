@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod generate;
+mod import;
 mod output;
 mod parse;
 mod score;
@@ -14,13 +15,16 @@ use clap::{Parser, Subcommand};
 
 /// Generates valid, violating and boundary test inputs from a grammar with constraints, and scores any input.
 #[derive(Parser)]
-#[command(version, after_help = "\
+#[command(
+    version,
+    after_help = "\
 Examples:
   specgen gen tinyc.spec --mode violate -n 20
   specgen score input.c --spec c.spec
 
 SPEC is a path or the name of a built-in spec; `specgen list` shows those.
-Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs); 2 a wrong call, a wrong spec or an I/O error.")]
+Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs); 2 a wrong call, a wrong spec or an I/O error."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,6 +37,7 @@ enum Command {
     Cover(generate::Cover),
     Score(score::Score),
     Parse(parse::Parse),
+    Import(import::Import),
     List(check::List),
 }
 
@@ -57,7 +62,13 @@ impl From<specgen::Error> for Failure {
 impl Failure {
     /// For `map_err`: an I/O error while doing `what`.
     pub fn io(what: impl std::fmt::Display) -> impl FnOnce(std::io::Error) -> Failure {
-        move |error| if error.kind() == std::io::ErrorKind::BrokenPipe { Failure::ClosedPipe } else { Failure::Message(format!("cannot {what}: {error}")) }
+        move |error| {
+            if error.kind() == std::io::ErrorKind::BrokenPipe {
+                Failure::ClosedPipe
+            } else {
+                Failure::Message(format!("cannot {what}: {error}"))
+            }
+        }
     }
 }
 
@@ -68,13 +79,16 @@ fn main() -> ExitCode {
         Command::Cover(command) => command.run(),
         Command::Score(command) => command.run(),
         Command::Parse(command) => command.run(),
+        Command::Import(command) => command.run(),
         Command::List(command) => command.run(),
     };
     let (message, status) = match outcome {
         Ok(yes) => return ExitCode::from(u8::from(!yes)),
         Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
         Err(Failure::Library(specgen::Error::Spec(mistakes))) => (mistakes.render(terminal::color(&std::io::stderr())), 2),
-        Err(Failure::Library(specgen::Error::Usage(message)) | Failure::Message(message)) => (format!("error: {}", specgen::printable(message.as_bytes())), 2),
+        Err(Failure::Library(specgen::Error::Usage(message)) | Failure::Message(message)) => {
+            (format!("error: {}", specgen::printable(message.as_bytes())), 2)
+        }
         Err(Failure::Library(error)) => (format!("error: {error}"), 1),
     };
     terminal::say(message.trim_end());

@@ -48,7 +48,12 @@ enum Target {
     Terminal(StdoutLock<'static>),
     Jsonl(BufWriter<StdoutLock<'static>>),
     /// The manifest is made with the first input, so a run that fails early leaves an earlier one whole.
-    Folder { path: PathBuf, extension: String, seed: u64, manifest: Option<File> },
+    Folder {
+        path: PathBuf,
+        extension: String,
+        seed: u64,
+        manifest: Option<File>,
+    },
 }
 
 #[derive(Serialize)]
@@ -82,7 +87,12 @@ pub fn provenance(seed: u64) -> serde_json::Value {
 
 impl OutputFlags {
     pub fn open(&self, mode: Mode, seed: u64, extension: Option<&str>) -> Result<Sink, Failure> {
-        if let Some(folder) = self.report.as_deref().and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir() && Some(*folder) != self.output.as_deref()) {
+        if let Some(folder) = self
+            .report
+            .as_deref()
+            .and_then(Path::parent)
+            .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir() && Some(*folder) != self.output.as_deref())
+        {
             return Err(Failure::Message(format!("cannot write the report: there is no folder {}", folder.display())));
         }
         let buffered = || BufWriter::with_capacity(1 << 16, io::stdout().lock());
@@ -92,11 +102,22 @@ impl OutputFlags {
                 if !self.force && fs::read_dir(path).map_err(Failure::io(format!("read {}", path.display())))?.next().is_some() {
                     return Err(Failure::Message(format!("{} is not empty; choose another folder, or pass --force", path.display())));
                 }
-                Target::Folder { path: path.clone(), extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(), seed, manifest: None }
+                Target::Folder {
+                    path: path.clone(),
+                    extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(),
+                    seed,
+                    manifest: None,
+                }
             }
             None if self.jsonl => Target::Jsonl(buffered()),
             None if io::stdout().is_terminal() => Target::Terminal(io::stdout().lock()),
-            None => Target::Raw(buffered(), [("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t"), ("\\0", "\0")].iter().fold(self.separator.clone(), |text, escape| text.replace(escape.0, escape.1)).into_bytes()),
+            None => Target::Raw(
+                buffered(),
+                [("\\n", "\n"), ("\\r", "\r"), ("\\t", "\t"), ("\\0", "\0")]
+                    .iter()
+                    .fold(self.separator.clone(), |text, escape| text.replace(escape.0, escape.1))
+                    .into_bytes(),
+            ),
         };
         Ok(Sink { mode, target, first: true })
     }
@@ -109,12 +130,22 @@ impl Sink {
 
     pub fn write(&mut self, sample: &Sample) -> Result<(), Failure> {
         let (mode, first) = (self.mode, std::mem::replace(&mut self.first, false));
-        let record = |content| Record { index: sample.index, mode, content, stage: sample.stage, violates: sample.violates.as_deref(), goal: sample.goal.as_deref(), version: None, seed: None };
+        let record = |content| Record {
+            index: sample.index,
+            mode,
+            content,
+            stage: sample.stage,
+            violates: sample.violates.as_deref(),
+            goal: sample.goal.as_deref(),
+            version: None,
+            seed: None,
+        };
         let written = match &mut self.target {
             Target::Raw(out, separator) => out.write_all(if first { &[] } else { separator }).and_then(|()| out.write_all(&sample.bytes)),
             Target::Terminal(out) => out.write_all(for_terminal(sample).as_bytes()),
             Target::Jsonl(out) => {
-                let content = std::str::from_utf8(&sample.bytes).map_or_else(|_| Content::Base64(base64::engine::general_purpose::STANDARD.encode(&sample.bytes)), Content::Text);
+                let content = std::str::from_utf8(&sample.bytes)
+                    .map_or_else(|_| Content::Base64(base64::engine::general_purpose::STANDARD.encode(&sample.bytes)), Content::Text);
                 serde_json::to_writer(&mut *out, &record(content)).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
             }
             Target::Folder { path, extension, seed, manifest } => {
@@ -127,7 +158,10 @@ impl Sink {
                 // The file is whole before the manifest names it, and a line that does not fit is taken back.
                 create(&path.join(&name), &sample.bytes)?;
                 let length = manifest.metadata().map(|metadata| metadata.len());
-                return manifest.write_all(format!("{line}\n").as_bytes()).inspect_err(|_| _ = length.map(|length| manifest.set_len(length))).map_err(Failure::io("write the manifest"));
+                return manifest
+                    .write_all(format!("{line}\n").as_bytes())
+                    .inspect_err(|_| _ = length.map(|length| manifest.set_len(length)))
+                    .map_err(Failure::io("write the manifest"));
             }
         };
         written.map_err(Failure::io("write the output"))
@@ -150,12 +184,18 @@ fn create(path: &Path, bytes: &[u8]) -> Result<File, Failure> {
 
 /// Removes the files that an earlier run's manifest names, and starts a new one.
 fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
-    let is_own = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok().filter(|value| value["version"].is_u64() && value["seed"].is_u64());
+    let is_own = |text: &str| {
+        serde_json::from_str::<serde_json::Value>(text).ok().filter(|value| value["version"].is_u64() && value["seed"].is_u64())
+    };
     if fs::read_to_string(folder.join(RUN_FILE)).is_ok_and(|text| is_own(&text).is_some()) {
         let lines = File::open(folder.join(MANIFEST)).into_iter().flat_map(|file| io::BufReader::new(file).lines().map_while(Result::ok));
-        let names = lines.filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned())).filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
+        let names = lines
+            .filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned()))
+            .filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
         for name in names.chain([MANIFEST, RUN_FILE].map(String::from)) {
-            fs::remove_file(folder.join(&name)).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }).map_err(Failure::io(format!("remove {name}")))?;
+            fs::remove_file(folder.join(&name))
+                .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+                .map_err(Failure::io(format!("remove {name}")))?;
         }
     }
     let manifest = create(&folder.join(MANIFEST), b"")?;
@@ -168,7 +208,9 @@ fn for_terminal(sample: &Sample) -> String {
     let heading = format!("--- {}: {label}{}", sample.index, sample.goal.as_ref().map(|goal| format!("; {goal}")).unwrap_or_default());
     let heading = if crate::terminal::color(&io::stdout()) { format!("\x1b[2m{heading}\x1b[0m") } else { heading };
     match std::str::from_utf8(&sample.bytes) {
-        Ok(text) if !text.contains('\0') => format!("{heading}\n{}\n", specgen::printable(text.replace("\r\n", "\n").trim_end_matches('\n').as_bytes())),
+        Ok(text) if !text.contains('\0') => {
+            format!("{heading}\n{}\n", specgen::printable(text.replace("\r\n", "\n").trim_end_matches('\n').as_bytes()))
+        }
         _ => format!("{heading}\n({} bytes of binary data; use -o DIR, or redirect the output)\n", sample.bytes.len()),
     }
 }

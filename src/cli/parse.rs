@@ -11,7 +11,9 @@ use crate::{Failure, Outcome, terminal};
 
 /// Print an input's derivation tree, with the values of its attributes
 #[derive(Args)]
-#[command(after_help = "Examples:\n  specgen parse input.c --spec tinyc.spec\n  specgen parse a.csv --spec csv.spec --format dot | dot -Tsvg > tree.svg")]
+#[command(
+    after_help = "Examples:\n  specgen parse input.c --spec tinyc.spec\n  specgen parse a.csv --spec csv.spec --format dot | dot -Tsvg > tree.svg"
+)]
 pub struct Parse {
     /// A file, or - for standard input
     file: PathBuf,
@@ -54,7 +56,8 @@ impl Parse {
 }
 
 fn describe(node: &DerivationNode) -> Vec<String> {
-    let head = format!("{}{} {}..{}", node.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default(), node.name, node.start, node.end);
+    let head =
+        format!("{}{} {}..{}", node.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default(), node.name, node.start, node.end);
     let attributes = node.attributes.iter().map(|(name, value)| format!("{name} = {value}"));
     let text = node.text.clone().filter(|text| *text != node.name);
     [head].into_iter().chain(text).chain(attributes).chain(node.violations.iter().map(|name| format!("VIOLATES {name}"))).collect()
@@ -74,7 +77,18 @@ fn json(nodes: &[DerivationNode]) -> String {
         let next = nodes.get(index + 1).map_or(0, |next| next.depth);
         let closed = "]}".repeat(node.depth + 1 - next);
         let object = object.to_string();
-        let _ = write!(out, "{},\"children\":[{closed}{}", &object[..object.len() - 1], if next == 0 { "\n" } else if closed.is_empty() { "" } else { "," });
+        let _ = write!(
+            out,
+            "{},\"children\":[{closed}{}",
+            &object[..object.len() - 1],
+            if next == 0 {
+                "\n"
+            } else if closed.is_empty() {
+                ""
+            } else {
+                ","
+            }
+        );
     }
     out
 }
@@ -83,7 +97,8 @@ fn dot(nodes: &[DerivationNode]) -> String {
     let (mut out, mut above) = ("digraph derivation {\n  ordering=out;\n  node [shape=box, fontname=monospace];\n".to_owned(), Vec::new());
     for (index, node) in nodes.iter().enumerate() {
         let lines: Vec<String> = describe(node).iter().map(|line| line.replace('\\', "\\\\").replace('"', "\\\"")).collect();
-        let _ = writeln!(out, "  n{index} [label=\"{}\"{}];", lines.join("\\n"), if node.violations.is_empty() { "" } else { ", color=red" });
+        let _ =
+            writeln!(out, "  n{index} [label=\"{}\"{}];", lines.join("\\n"), if node.violations.is_empty() { "" } else { ", color=red" });
         above.truncate(node.depth);
         above.last().into_iter().for_each(|parent| _ = writeln!(out, "  n{parent} -> n{index};"));
         above.push(index);

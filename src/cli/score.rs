@@ -74,7 +74,11 @@ impl Score {
                 let ((sender, receiver), files, this) = (sync_channel(8), &files, &self);
                 scope.spawn(move || {
                     let mut scorer = scorer();
-                    files.iter().skip(job).step_by(jobs).try_for_each(|file| sender.send(this.one(&mut scorer, file, files.len() == 1)).ok())
+                    files
+                        .iter()
+                        .skip(job)
+                        .step_by(jobs)
+                        .try_for_each(|file| sender.send(this.one(&mut scorer, file, files.len() == 1)).ok())
                 });
                 receiver
             };
@@ -99,7 +103,9 @@ impl Score {
         drop(bar);
         if let Some(summary) = summary.filter(|_| !files.is_empty()) {
             terminal::say(summary.to_string().trim_end());
-            self.html.iter().try_for_each(|path| std::fs::write(path, summary.html()).map_err(Failure::io(format!("write {}", path.display()))))?;
+            self.html
+                .iter()
+                .try_for_each(|path| std::fs::write(path, summary.html()).map_err(Failure::io(format!("write {}", path.display()))))?;
         }
         match unread {
             0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
@@ -129,8 +135,12 @@ impl Score {
     fn read(&self, file: &Path) -> std::io::Result<Vec<u8>> {
         let Some(command) = &self.preprocess else { return self.flags.read(file) };
         let failure = std::io::Error::other::<String>;
-        let words = shlex::split(command).filter(|words| !words.is_empty()).ok_or_else(|| failure("--preprocess is empty, or has an unclosed quote".to_owned()))?;
-        let arguments = words[1..].iter().map(|word| if word == "{}" { file.into() } else { std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy())) });
+        let words = shlex::split(command)
+            .filter(|words| !words.is_empty())
+            .ok_or_else(|| failure("--preprocess is empty, or has an unclosed quote".to_owned()))?;
+        let arguments = words[1..]
+            .iter()
+            .map(|word| if word == "{}" { file.into() } else { std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy())) });
         let source = if file == Path::new("-") { Stdio::inherit() } else { std::fs::File::open(file)?.into() };
         let child = Command::new(&words[0]).args(arguments).stdin(source).stdout(Stdio::piped()).spawn();
         let mut child = child.map_err(|error| failure(format!("cannot run `{}`: {error}", words[0])))?;
@@ -149,11 +159,15 @@ fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(String)
         return files.push(path.to_owned());
     }
     let entries = std::fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
-    let mut entries = entries.map_err(|error| complain(format!("error: cannot read {}: {error}", specgen::printable(path.as_os_str().as_encoded_bytes())))).unwrap_or_default();
+    let mut entries = entries
+        .map_err(|error| complain(format!("error: cannot read {}: {error}", specgen::printable(path.as_os_str().as_encoded_bytes()))))
+        .unwrap_or_default();
     entries.sort();
     let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
     let generated = own.iter().all(|file| entries.contains(file));
-    for entry in entries.iter().filter(|entry| !(generated && own.contains(entry)) && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())) {
+    for entry in entries.iter().filter(|entry| {
+        !(generated && own.contains(entry)) && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
+    }) {
         list(entry, files, complain);
     }
 }

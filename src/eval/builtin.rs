@@ -34,14 +34,20 @@ impl Machine<'_> {
             (Op::Equal, [a, b]) => Value::Bool(a == b),
             (Op::Int, &[text, base]) => self.written_int(text, base),
             (Op::Env(entry), &[Value::List(env)]) => match self.heap.items(env)[entry as usize] {
-                Value::Unknown if self.optimistic && self.program.env[entry as usize] == crate::ir::EnvEntry::Whole => self.heap.items(env)[entry as usize - 1],
+                Value::Unknown if self.optimistic && self.program.env[entry as usize] == crate::ir::EnvEntry::Whole => {
+                    self.heap.items(env)[entry as usize - 1]
+                }
                 value => value,
             },
             (Op::In, &[key, Value::Names(state, local)]) => Value::Bool(self.heap.bindings.get(state, local, key).is_some()),
             (Op::In, &[value, Value::List(list)]) => Value::Bool(self.has(list, value)),
-            (Op::Range, &[Value::Int(from), Value::Int(to)]) if to.saturating_sub(from) <= MAX_LIST as i64 => self.list(&(from..to).map(Value::Int).collect::<Vec<_>>()),
+            (Op::Range, &[Value::Int(from), Value::Int(to)]) if to.saturating_sub(from) <= MAX_LIST as i64 => {
+                self.list(&(from..to).map(Value::Int).collect::<Vec<_>>())
+            }
             (Op::Range, _) => self.hit(Limit::Memory),
-            (Op::Digits, &[n, Value::Int(base @ 2..=36)]) => self.heap.big(n).map_or(Value::Error, |n| self.heap.text(n.in_radix(base as _).to_string().as_bytes())),
+            (Op::Digits, &[n, Value::Int(base @ 2..=36)]) => {
+                self.heap.big(n).map_or(Value::Error, |n| self.heap.text(n.in_radix(base as _).to_string().as_bytes()))
+            }
             (Op::Digits, _) => Value::Error,
             (_, &[Value::Names(state, local), ref rest @ ..]) => self.on_names(op, state, local, rest),
             (_, &[Value::List(list), ref rest @ ..]) => self.on_list(op, list, rest).unwrap_or(Value::Error),
@@ -52,7 +58,11 @@ impl Machine<'_> {
     }
 
     fn list(&mut self, items: &[Value]) -> Value {
-        if items.len() > 64 && self.heap.footprint() + size_of_val(items) > MAX_BYTES { self.hit(Limit::Memory) } else { self.heap.list(items) }
+        if items.len() > 64 && self.heap.footprint() + size_of_val(items) > MAX_BYTES {
+            self.hit(Limit::Memory)
+        } else {
+            self.heap.list(items)
+        }
     }
 
     fn text(&mut self, bytes: &[u8]) -> Value {
@@ -72,7 +82,8 @@ impl Machine<'_> {
             Op::LocalNames => Value::Names(state, true),
             Op::Index => self.heap.bindings.get(state, local, rest[0]).unwrap_or(Value::Error),
             _ => {
-                let mut items: Vec<Value> = self.heap.bindings.visible(state, local).map(|entry| if op == Op::Keys { entry.0 } else { entry.1 }).collect();
+                let mut items: Vec<Value> =
+                    self.heap.bindings.visible(state, local).map(|entry| if op == Op::Keys { entry.0 } else { entry.1 }).collect();
                 items.reverse();
                 self.afford(items.len());
                 self.apply(Op::List, &items)
@@ -87,7 +98,9 @@ impl Machine<'_> {
             (Op::Offset, _) => Value::Int((node.start & !DECODED).into()),
             (Op::Count, NodeKind::Repeat { count }) => Value::Int(count.into()),
             (Op::Descendants(rule), _) => self.descendants(id, rule),
-            (Op::Items, _) => self.list(&self.tree.children(id).iter().map(|edge| Value::Node(edge.node)).collect::<smallvec::SmallVec<[Value; 8]>>()),
+            (Op::Items, _) => {
+                self.list(&self.tree.children(id).iter().map(|edge| Value::Node(edge.node)).collect::<smallvec::SmallVec<[Value; 8]>>())
+            }
             _ => Value::Error,
         }
     }
@@ -112,14 +125,17 @@ impl Machine<'_> {
             (Op::Index, &[index]) => return items.get(position(index)?).copied(),
             (Op::Distinct, _) if items.len() < 12 => return Some(Value::Bool((1..items.len()).all(|i| !items[..i].contains(&items[i])))),
             (Op::Distinct, _) => return Some(Value::Bool(items.iter().collect::<FxHashSet<_>>().len() == items.len())),
-            (Op::Sum, _) => return Some((0..items.len()).fold(Value::Int(0), |sum, i| self.arith(Arith::Add, sum, self.heap.items(list)[i]))),
+            (Op::Sum, _) => {
+                return Some((0..items.len()).fold(Value::Int(0), |sum, i| self.arith(Arith::Add, sum, self.heap.items(list)[i])));
+            }
             (Op::Min | Op::Max, _) => {
                 let better = if op == Op::Min { Comparison::Lt } else { Comparison::Gt };
                 let items = items.to_vec();
                 return items.into_iter().reduce(|a, b| if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a });
             }
             (Op::Join, &[separator]) => {
-                let (parts, separator) = (items.iter().map(|&item| self.bytes_of(item)).collect::<Option<Vec<_>>>()?, self.bytes_of(separator)?);
+                let (parts, separator) =
+                    (items.iter().map(|&item| self.bytes_of(item)).collect::<Option<Vec<_>>>()?, self.bytes_of(separator)?);
                 if parts.iter().map(|part| part.len() + separator.len()).sum::<usize>() > MAX_BYTES {
                     return Some(self.hit(Limit::Memory));
                 }
@@ -142,7 +158,9 @@ impl Machine<'_> {
         let bytes = self.bytes_of(first)?;
         let other = || self.bytes_of(rest[0]);
         let built: Vec<u8> = match op {
-            Op::Text | Op::Content => return Some(if let Value::Node(node) = first { self.heap.text(self.tree.text(node)) } else { first }),
+            Op::Text | Op::Content => {
+                return Some(if let Value::Node(node) = first { self.heap.text(self.tree.text(node)) } else { first });
+            }
             Op::Len => return Some(Value::Int(bytes.len() as i64)),
             Op::Be | Op::Le if bytes.len() < 8 => {
                 let digit = |n: i64, &byte: &u8| n << 8 | i64::from(byte);

@@ -62,7 +62,9 @@ impl<'p> Machine<'p> {
             let entry = &mut entries[index as usize];
             *entry = match (self.program.env[index as usize], *entry) {
                 (EnvEntry::Names { .. }, Value::Names(state, _)) => Value::Names(self.heap.bindings.open(state), false),
-                (EnvEntry::Whole, around) if node != NONE => self.wholes.get(&(node, index)).copied().map_or(around, |all| self.hoist(around, all)),
+                (EnvEntry::Whole, around) if node != NONE => {
+                    self.wholes.get(&(node, index)).copied().map_or(around, |all| self.hoist(around, all))
+                }
                 (EnvEntry::Inside(_), _) => Value::TRUE,
                 (EnvEntry::Enclosing(..), _) => Value::Excused,
                 _ => Value::Unknown,
@@ -96,7 +98,8 @@ impl<'p> Machine<'p> {
 
     /// Binds a child and the labels in its groups and repetitions.
     pub fn bind_all(&mut self, frame: Frame<'p>, edge: Edge) {
-        if !self.program.element(edge.element).inert && matches!(self.tree.node(edge.node).kind, NodeKind::Group | NodeKind::Repeat { .. }) {
+        if !self.program.element(edge.element).inert && matches!(self.tree.node(edge.node).kind, NodeKind::Group | NodeKind::Repeat { .. })
+        {
             (0..self.tree.children(edge.node).len()).for_each(|index| self.bind_all(frame, self.tree.children(edge.node)[index]));
         }
         self.bind(frame, edge);
@@ -120,7 +123,8 @@ impl<'p> Machine<'p> {
             }
             let slot = open.frame.slot(label.slot);
             if label.list {
-                let items: Entries = self.pending[open.pending as usize..].iter().filter(|item| item.0 == label.slot).map(|item| item.1).collect();
+                let items: Entries =
+                    self.pending[open.pending as usize..].iter().filter(|item| item.0 == label.slot).map(|item| item.1).collect();
                 self.tree.slots[slot] = self.heap.list(&items);
             } else if !matches!(self.tree.slots[slot], Value::Node(_)) {
                 self.tree.slots[slot] = Value::Excused;

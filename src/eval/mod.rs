@@ -12,7 +12,9 @@ mod walk;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper};
+use crate::ir::{
+    Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper,
+};
 use crate::tree::{NodeId, NodeKind, Tree};
 pub use arith::{arith, flip_distance, parse_int};
 pub use frame::Open;
@@ -242,7 +244,10 @@ impl<'p> Machine<'p> {
                 self.under(value, body, frame)
             }
             (Op::Excuse, [a]) => Some(self.eval(a, frame)).filter(|&value| value != Value::Error).unwrap_or(Value::Excused),
-            (Op::Env(entry), [Expr::Slot(slot)]) if let Value::List(env) = self.tree.slots[frame.slot(*slot)] && self.heap.items(env)[entry as usize] != Value::Unknown => {
+            (Op::Env(entry), [Expr::Slot(slot)])
+                if let Value::List(env) = self.tree.slots[frame.slot(*slot)]
+                    && self.heap.items(env)[entry as usize] != Value::Unknown =>
+            {
                 self.heap.items(env)[entry as usize]
             }
             _ => self.operate_slowly(op, operands, frame),
@@ -420,7 +425,9 @@ impl<'p> Machine<'p> {
 
     fn matching(&mut self, list: &Expr, key: &Expr, probe: &Expr, frame: Frame<'p>) -> Value {
         let (whole, probe) = (self.eval(list, frame), self.eval(probe, frame));
-        let (Value::List(list), true) = (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_))) else { return whole };
+        let (Value::List(list), true) = (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_))) else {
+            return whole;
+        };
         let address = std::ptr::from_ref(key) as usize;
         if !self.indices.contains_key(&address) {
             let mut index: FxHashMap<Value, Vec<Value>> = FxHashMap::default();

@@ -257,7 +257,15 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn checkpoint(&self) -> Checkpoint {
         let env = self.stack.last().map_or(0, |active| active.open.env);
-        Checkpoint { tree: self.machine.tree.mark(), edges: self.edges.len(), pending: self.machine.pending_items(), idle: self.idle, env, pen: self.pen, nest: self.mission.nest }
+        Checkpoint {
+            tree: self.machine.tree.mark(),
+            edges: self.edges.len(),
+            pending: self.machine.pending_items(),
+            idle: self.idle,
+            env,
+            pen: self.pen,
+            nest: self.mission.nest,
+        }
     }
 
     pub fn rewind(&mut self, to: Checkpoint) {
@@ -288,9 +296,13 @@ impl<'p> Builder<'p> {
         let (now, limits) = (self.waste(), self.program.limits);
         let (left, demanded) = (self.deadline.saturating_sub(now), self.stack.last().is_some_and(|active| active.demanded));
         now.saturating_add(match scrutiny {
-            _ if task.carry => limits.budget(self.mission.allowance(self.program, rule).saturating_add(task.bytes.saturating_mul(10))).min(left),
+            _ if task.carry => {
+                limits.budget(self.mission.allowance(self.program, rule).saturating_add(task.bytes.saturating_mul(10))).min(left)
+            }
             // A demand may be impossible, and the parent needs something left to try another way.
-            Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => limits.budget(60 + 2 * task.bytes.min(100)).min((left - left / 3).max(6)),
+            Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => {
+                limits.budget(60 + 2 * task.bytes.min(100)).min((left - left / 3).max(6))
+            }
             Scrutiny::Hard if demanded => limits.budget(100 + 2 * task.bytes).min(left.max(12)),
             Scrutiny::Hard => limits.budget(100 + 3 * if task.firm { task.bytes } else { task.bytes.min(40) }),
             // What is nearly done should not be lost for want of a few tries at its last part.
@@ -299,7 +311,15 @@ impl<'p> Builder<'p> {
     }
 
     /// Makes a node of `rule`, and gives it with the environment after it.
-    pub fn rule(&mut self, rule: RuleId, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny) -> Result<(NodeId, u32), Stuck> {
+    pub fn rule(
+        &mut self,
+        rule: RuleId,
+        args: &[Value],
+        env: u32,
+        task: Task,
+        wants: &[Want],
+        scrutiny: Scrutiny,
+    ) -> Result<(NodeId, u32), Stuck> {
         let (choices, mut task) = (self.choices(rule, task), self.sized(rule, task));
         let outer = self.deadline;
         self.deadline = self.deadline_for(rule, task, scrutiny);
@@ -309,26 +329,35 @@ impl<'p> Builder<'p> {
             if task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
                 break Err(Stuck);
             }
-            let struggling = scrutiny == Scrutiny::Hard && !task.carry && !choices.lookups.is_empty() && (tried.len() as u32 + wasted >= 2 || !self.may_retry());
+            let struggling = scrutiny == Scrutiny::Hard
+                && !task.carry
+                && !choices.lookups.is_empty()
+                && (tried.len() as u32 + wasted >= 2 || !self.may_retry());
             let known = if struggling { self.known_way(choices, &tried, env, tried.len() as u32 + wasted) } else { None };
             let Some(index) = known.or_else(|| self.choose(choices, &mut task, &tried, wants)) else { break Err(Stuck) };
             let pick = choices.picks[index];
-            let w0 = self.work; STATS.with(|s| s.borrow_mut().entry(self.program.path_name(&[pick.alt])).or_default()[0]+=1); //DBG
             // An alternative of a rule that was only passed on takes no arguments.
             let args = if self.program.alt(pick.alt).rule == rule { args } else { &[] };
+            let before = self.work;
             let failure = match self
-                .overdrawing(pick.size, choices.picks[choices.smallest].size, task, !args.is_empty(), |builder| deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted)))
+                .overdrawing(pick.size, choices.picks[choices.smallest].size, task, !args.is_empty(), |builder| {
+                    deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted))
+                })
                 .unwrap_or(Err(Failure::RuledOut))
             {
-                Ok((node, after)) if scrutiny == Scrutiny::None || self.accepts(Value::Node(node), after) || scrutiny == Scrutiny::Soft && wasted >= 2 => {
+                Ok((node, after))
+                    if scrutiny == Scrutiny::None
+                        || self.accepts(Value::Node(node), after)
+                        || scrutiny == Scrutiny::Soft && wasted >= 2 =>
+                {
                     self.note_witness(choices, node);
-                    self.idle += usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == checkpoint.tree.bytes as usize);
+                    self.idle +=
+                        usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == checkpoint.tree.bytes as usize);
                     break Ok((node, after));
                 }
                 Ok(_) => Failure::Wasted,
                 Err(failure) => failure,
             };
-            STATS.with(|s| { let mut s = s.borrow_mut(); let e = s.entry(self.program.path_name(&[pick.alt])).or_default(); if matches!(failure, Failure::Wasted) { e[1]+=1; e[3]+=self.work-w0 } else { e[2]+=1; e[4]+=self.work-w0 } }); //DBG
             self.rewind(checkpoint);
             match failure {
                 Failure::RuledOut => {
@@ -336,21 +365,42 @@ impl<'p> Builder<'p> {
                     // What rules a goal out is mostly settled further up.
                     wasted += u32::from(task.carry && self.mission.nest == 0);
                     // With the end of a recursion ruled out, going deeper is unlikely to help.
-                    if index == choices.smallest && scrutiny == Scrutiny::Hard && !task.carry && self.program.rule(rule).recursive && choices.lookups.is_empty() {
+                    if index == choices.smallest
+                        && scrutiny == Scrutiny::Hard
+                        && !task.carry
+                        && self.program.rule(rule).recursive
+                        && choices.lookups.is_empty()
+                    {
                         task = Task { bytes: task.bytes / 2, ..Task::SMALLEST };
                     }
                 }
                 // A small alternative is cheap to try again, and may be the only one.
                 Failure::Wasted => {
-                    wasted += 1;
-                    tried.extend((choices.picks.len() > 1 + tried.len() && self.random.percent(if pick.size.branches { 70 } else { 30 })).then_some(index as u32));
+                    // A large node that fails is likely to fail again, at the same price.
+                    wasted += if self.work - before > 300 && !task.carry && self.stack.len() > 1 { 3 } else { 1 };
+                    tried.extend(
+                        (choices.picks.len() > 1 + tried.len() && self.random.percent(if pick.size.branches { 70 } else { 30 }))
+                            .then_some(index as u32),
+                    );
                     if wasted >= 2 && scrutiny == Scrutiny::Hard && !task.carry {
                         task = Task { bytes: task.bytes / 3, ..Task::SMALLEST };
                     }
                 }
             }
-            let patience = if !self.may_retry() { 1 } else if task.carry && self.mission.nest == 0 { 3 } else if scrutiny == Scrutiny::Hard && !task.carry { 1 + choices.picks.len().min(4) as u32 } else { 4 + choices.picks.len().min(8) as u32 };
-            if wasted >= patience || self.machine.limit.is_some() || tried.len() > 200 || struggling && tried.len() > if self.may_retry() { 16 } else { 3 } {
+            let patience = if !self.may_retry() {
+                1
+            } else if task.carry && self.mission.nest == 0 {
+                3
+            } else if scrutiny == Scrutiny::Hard && !task.carry {
+                1 + choices.picks.len().min(4) as u32
+            } else {
+                4 + choices.picks.len().min(8) as u32
+            };
+            if wasted >= patience
+                || self.machine.limit.is_some()
+                || tried.len() > 200
+                || struggling && tried.len() > if self.may_retry() { 16 } else { 3 }
+            {
                 break Err(Stuck);
             }
         };
@@ -359,7 +409,16 @@ impl<'p> Builder<'p> {
     }
 
     #[expect(clippy::too_many_arguments, reason = "they are those of `rule`, and what it has chosen")]
-    fn alt(&mut self, pick: Pick, args: &[Value], env: u32, task: Task, wants: &[Want], scrutiny: Scrutiny, attempt: u32) -> Result<(NodeId, u32), Failure> {
+    fn alt(
+        &mut self,
+        pick: Pick,
+        args: &[Value],
+        env: u32,
+        task: Task,
+        wants: &[Want],
+        scrutiny: Scrutiny,
+        attempt: u32,
+    ) -> Result<(NodeId, u32), Failure> {
         let (id, alt) = (pick.alt, self.program.alt(pick.alt));
         (self.work, self.hopeless) = (self.work + 1, false);
         let (task, goal) = self.arrive(id, task);
@@ -371,10 +430,23 @@ impl<'p> Builder<'p> {
         }
         let plan = goal.map_or_else(|| self.plan.alt(id), |goal| goal.plan(self.plan, id));
         let demanded = scrutiny == Scrutiny::Hard && alt.framed && self.engines.construction;
-        self.stack.push(Active { open: self.machine.open(frame, env, NONE), plan, element: NONE, watches: SmallVec::new(), demanded, wants: Vec::new(), verdicts: SmallVec::new(), room: task.bytes });
+        self.stack.push(Active {
+            open: self.machine.open(frame, env, NONE),
+            plan,
+            element: NONE,
+            watches: SmallVec::new(),
+            demanded,
+            wants: Vec::new(),
+            verdicts: SmallVec::new(),
+            room: task.bytes,
+        });
         let (scoped, watches) = (!alt.scoped.is_empty(), self.start_watching());
         self.scopes += u32::from(scoped);
-        let result = if self.prepare(wants, task, attempt, goal.is_some()) { self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| self.failure_since(start)) } else { Err(Failure::RuledOut) };
+        let result = if self.prepare(wants, task, attempt, goal.is_some()) {
+            self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| self.failure_since(start))
+        } else {
+            Err(Failure::RuledOut)
+        };
         self.watching.stop(watches);
         self.stack.pop();
         if scoped {
@@ -438,5 +510,3 @@ impl<'p> Builder<'p> {
             && goal.is_none_or(|goal| self.machine.run(&goal.test, frame) == Value::TRUE)
     }
 }
-thread_local! { pub static STATS: std::cell::RefCell<FxHashMap<String,[u64;5]>> = Default::default(); } //DBG
-impl Drop for Builder<'_> { fn drop(&mut self) { if std::env::var("DBG").is_ok() { STATS.with(|s| { let mut v: Vec<_> = s.borrow().iter().map(|(k,v)| (v[3]+v[4], k.clone(), *v)).collect(); v.sort(); for x in v.iter().rev().take(22) { eprintln!("{:30} tries/wasted/ruledout/wwork/rwork {:?}", x.1, x.2) } }) } } } //DBG

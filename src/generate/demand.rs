@@ -100,7 +100,10 @@ impl<'p> Builder<'p> {
     }
 
     fn summary(&mut self, level: usize, value: Value) -> Summary {
-        let (Value::Building(..) | Value::Witness(..), Some(rule)) = (value, self.program.element(self.stack[level].element).kind.rule()) else { return Summary::Whole };
+        let (Value::Building(..) | Value::Witness(..), Some(rule)) = (value, self.program.element(self.stack[level].element).kind.rule())
+        else {
+            return Summary::Whole;
+        };
         let (mut hash, mut blank) = (0u64, true);
         self.machine.refuel();
         for &name in &self.program.rule(rule).exports {
@@ -121,21 +124,34 @@ impl<'p> Builder<'p> {
         let pool = self.witnesses.get(&family.lookups[0]).map_or(0, Vec::len);
         let (recent, offset) = (pool.min(POOL), self.random.index(POOL));
         for step in 0..recent.min(24) {
-            let witness @ Value::Witness(alt, _) = self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1 else { continue };
-            let index = family.picks.iter().position(|pick| pick.alt == alt).filter(|index| untried(index) && (self.may_retry() || !family.picks[*index].size.branches));
+            let witness @ Value::Witness(alt, _) = self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1 else {
+                continue;
+            };
+            let index = family
+                .picks
+                .iter()
+                .position(|pick| pick.alt == alt)
+                .filter(|index| untried(index) && (self.may_retry() || !family.picks[*index].size.branches));
             if index.is_some() && self.accepts(witness, env) {
                 return index;
             }
         }
         // Nothing that has been built will do, so most likely nothing will.
         self.hurry();
-        let leaves = family.picks.iter().enumerate().map(|(index, pick)| if untried(&index) && !pick.size.branches { pick.weight } else { 0 });
+        let leaves =
+            family.picks.iter().enumerate().map(|(index, pick)| if untried(&index) && !pick.size.branches { pick.weight } else { 0 });
         (turn % 2 == 1 || !self.may_retry()).then(|| self.random.weighted(leaves)).flatten()
     }
 
     fn forwards(&self, level: usize) -> bool {
         let active = &self.stack[level];
-        active.demanded && self.program.element(active.element).label.and_then(|label| active.plan.children.get(label as usize)).is_some_and(|child| child.feeds)
+        active.demanded
+            && self
+                .program
+                .element(active.element)
+                .label
+                .and_then(|label| active.plan.children.get(label as usize))
+                .is_some_and(|child| child.feeds)
     }
 
     /// Offers the unfinished node at `level` to its parent.
@@ -148,7 +164,11 @@ impl<'p> Builder<'p> {
     fn accepts_at(&mut self, level: usize, value: Value, env: u32) -> bool {
         let active = &self.stack[level];
         let (open, plan, element) = (active.open, active.plan, self.program.element(active.element));
-        if let Some((label, child)) = element.label.and_then(|label| Some((&open.frame.alt.labels[label as usize], plan.children.get(label as usize)?))).filter(|pair| pair.0.read && !pair.0.list) {
+        if let Some((label, child)) = element
+            .label
+            .and_then(|label| Some((&open.frame.alt.labels[label as usize], plan.children.get(label as usize)?)))
+            .filter(|pair| pair.0.read && !pair.0.list)
+        {
             self.machine.tree.slots[open.frame.slot(label.slot)] = value;
             self.machine.forget_attributes(open.frame);
             if env != open.env || value_is_final(value) {
@@ -171,7 +191,11 @@ impl<'p> Builder<'p> {
         let mut absent: SmallVec<[usize; 2]> = (0..plan.children.len()).collect();
         absent.retain(|index| {
             let label = &frame.alt.labels[*index];
-            label.read && !label.list && label.stage == element.stage + 1 && !matches!(self.machine.tree.slots[frame.slot(label.slot)], Value::Node(_)) && !plan.children[*index].derived
+            label.read
+                && !label.list
+                && label.stage == element.stage + 1
+                && !matches!(self.machine.tree.slots[frame.slot(label.slot)], Value::Node(_))
+                && !plan.children[*index].derived
         });
         if absent.is_empty() {
             return true;
@@ -179,7 +203,9 @@ impl<'p> Builder<'p> {
         absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Excused);
         self.machine.forget_attributes(frame);
         let suits = absent.iter().all(|&index| self.passes(&plan.children[index].tests, frame))
-            && (!demanded || !absent.iter().any(|&index| plan.children[index].feeds) || self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN));
+            && (!demanded
+                || !absent.iter().any(|&index| plan.children[index].feeds)
+                || self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN));
         absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Unknown);
         suits
     }
@@ -201,7 +227,13 @@ impl<'p> Builder<'p> {
         let (open, plan, demanded) = (self.top().open, self.top().plan, self.top().demanded);
         let (program, frame) = (self.program, open.frame);
         let mut operands: SmallVec<[(ElemId, Option<&'p Choices>); 4]> = SmallVec::new();
-        for (label, child) in frame.alt.labels.iter().zip(&plan.children).filter(|(label, child)| !label.list && !label.optional && (child.hard || demanded && child.feeds)) {
+        for (label, child) in frame
+            .alt
+            .labels
+            .iter()
+            .zip(&plan.children)
+            .filter(|(label, child)| !label.list && !label.optional && (child.hard || demanded && child.feeds))
+        {
             let &[element] = &label.elements[..] else { continue };
             let family = match &program.element(element).kind {
                 Kind::Call(rule, args) if args.is_empty() => Some(self.plan.choices(*rule)).filter(|choices| !choices.lookups.is_empty()),
@@ -218,10 +250,11 @@ impl<'p> Builder<'p> {
         }
         operands.iter().filter_map(|operand| operand.1).for_each(|family| self.seed_witnesses(family, open.env));
         let slot = |element: ElemId| program.element(element).label.map_or(0, |label| frame.slot(frame.alt.labels[label as usize].slot));
-        let found = operands.is_empty() || (0..operands.len().min(2)).any(|_| {
-            operands.iter().for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
-            operands.iter().all(|&(element, family)| self.pin(element, family, open))
-        });
+        let found = operands.is_empty()
+            || (0..if self.may_retry() { operands.len().min(2) } else { 1 }).any(|_| {
+                operands.iter().for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
+                operands.iter().all(|&(element, family)| self.pin(element, family, open))
+            });
         // The first has served its purpose, and a pick is made again once what it depends on is real.
         for (index, operand) in operands.iter().enumerate() {
             if index == 0 || !found || operand.1.is_none() {
@@ -257,7 +290,9 @@ impl<'p> Builder<'p> {
         // What has structure can be put in brackets, but a leaf must be one that the operand can be.
         let program = self.program;
         let fits = |witness: Value| match (witness, family) {
-            (Value::Witness(alt, _), Some(family)) => program.element(program.alt(alt).body).drawn.branches || family.picks.iter().rev().any(|pick| pick.alt == alt),
+            (Value::Witness(alt, _), Some(family)) => {
+                program.element(program.alt(alt).body).drawn.branches || family.picks.iter().rev().any(|pick| pick.alt == alt)
+            }
             _ => true,
         };
         for draw in 0..DRAWS {
@@ -290,7 +325,8 @@ impl<'p> Builder<'p> {
 
     fn draw_witness(&mut self, family: &'p Choices, env: u32, offset: u32, draw: u32) -> Option<Value> {
         let pool = self.witnesses.get(&family.lookups[0]).map_or(&[][..], |pool| &pool[pool.len().saturating_sub(POOL)..]);
-        let known = pool.get((offset as usize + draw as usize) % pool.len().max(1)).map(|entry| entry.1).filter(|witness| witness.is_defined());
+        let known =
+            pool.get((offset as usize + draw as usize) % pool.len().max(1)).map(|entry| entry.1).filter(|witness| witness.is_defined());
         if known.is_some() && self.random.percent(if pool.len() < 8 { 40 } else { 75 }) {
             return known;
         }
@@ -305,7 +341,8 @@ impl<'p> Builder<'p> {
         self.preview(&self.machine.reopen(frame, env, env), 0);
         let index = frame.alt.labels.iter().position(|label| label.read)?;
         let offset = self.random.next() as u32;
-        let name = self.pick_of(frame.alt.labels[index].elements[0], frame, plan).and_then(|allowed| self.candidate(&allowed, (offset, 0)).ok());
+        let name =
+            self.pick_of(frame.alt.labels[index].elements[0], frame, plan).and_then(|allowed| self.candidate(&allowed, (offset, 0)).ok());
         let witness = name.filter(|name| name.is_defined()).and_then(|name| {
             self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = name;
             self.machine.forget_attributes(frame);
@@ -316,7 +353,8 @@ impl<'p> Builder<'p> {
     }
 
     fn witness_of(&mut self, frame: Frame<'p>) -> Value {
-        let values: SmallVec<[Value; 8]> = (0..frame.alt.lets.len() as u16).map(|index| self.machine.run(&crate::ir::Expr::Let(index), frame)).collect();
+        let values: SmallVec<[Value; 8]> =
+            (0..frame.alt.lets.len() as u16).map(|index| self.machine.run(&crate::ir::Expr::Let(index), frame)).collect();
         let outlives = |value: Value| match value {
             Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Node(_) | Value::List(_))) => Value::Unknown,
             Value::Node(_) => Value::Unknown,
@@ -329,7 +367,10 @@ impl<'p> Builder<'p> {
     /// Remembers that a node like this one can be built here.
     #[inline]
     pub fn note_witness(&mut self, family: &Choices, node: NodeId) {
-        if !family.lookups.is_empty() && self.mission.reached.is_none() && let Some(frame) = self.machine.frame_of(node) {
+        if !family.lookups.is_empty()
+            && self.mission.reached.is_none()
+            && let Some(frame) = self.machine.frame_of(node)
+        {
             let witness = self.witness_of(frame);
             self.add_witness(family, witness);
         }
@@ -341,7 +382,12 @@ impl<'p> Builder<'p> {
         let values = |witness: Value| if let Value::Witness(_, values) = witness { heap.items(values) } else { &[] };
         let alike = |a: &Value, b: &Value| a == b || matches!((a, b), (Value::Int(a), Value::Int(b)) if (*a == 0) == (*b == 0));
         let own = values(witness);
-        match pool.iter_mut().rev().take(POOL).find(|known| values(known.1).len() == own.len() && values(known.1).iter().zip(own).all(|(a, b)| alike(a, b))) {
+        match pool
+            .iter_mut()
+            .rev()
+            .take(POOL)
+            .find(|known| values(known.1).len() == own.len() && values(known.1).iter().zip(own).all(|(a, b)| alike(a, b)))
+        {
             Some(known) => known.1 = witness,
             None => pool.push((self.scopes, witness)),
         }

@@ -40,9 +40,13 @@ impl<'p> Builder<'p> {
             rehearsal = Some((self.rehearse(stages.clone(), entries, &tasks)?, tasks));
         }
         for (stage, &id) in (0..).zip(body) {
-            let task = rehearsal.as_ref().map_or_else(|| self.share(&mut shares, stage as usize, id, task), |rehearsal| rehearsal.1[stage as usize]);
+            let task = rehearsal
+                .as_ref()
+                .map_or_else(|| self.share(&mut shares, stage as usize, id, task), |rehearsal| rehearsal.1[stage as usize]);
             match (&plan.rehearsed, &mut rehearsal) {
-                (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?,
+                (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => {
+                    self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?
+                }
                 _ => self.stage(stage, id, task)?,
             }
         }
@@ -71,7 +75,9 @@ impl<'p> Builder<'p> {
         let slots = self.machine.tree.slots[before.frame.slot(0)..before.frame.attribute(0)].to_vec();
         let body = self.program.body(before.frame.id);
         let mut random = seed.clone();
-        stages.into_iter().try_for_each(|stage| self.in_isolation(&mut random, entries, |builder| builder.stage(stage, body[stage as usize], tasks[stage as usize])))?;
+        stages.into_iter().try_for_each(|stage| {
+            self.in_isolation(&mut random, entries, |builder| builder.stage(stage, body[stage as usize], tasks[stage as usize]))
+        })?;
         let after = self.top().open.env;
         self.rewind(start);
         self.machine.tree.slots[before.frame.slot(0)..][..slots.len()].copy_from_slice(&slots);
@@ -87,7 +93,12 @@ impl<'p> Builder<'p> {
     }
 
     /// Runs `work` on a random state of its own, knowing no witnesses and only the hoisted names so far.
-    fn in_isolation(&mut self, random: &mut Random, entries: &[u16], work: impl FnOnce(&mut Self) -> Result<(), Stuck>) -> Result<(), Stuck> {
+    fn in_isolation(
+        &mut self,
+        random: &mut Random,
+        entries: &[u16],
+        work: impl FnOnce(&mut Self) -> Result<(), Stuck>,
+    ) -> Result<(), Stuck> {
         let env = self.top().open.env;
         self.top().open.env = entries.iter().fold(env, |env, &entry| self.machine.with_entry(env, entry, Value::Unknown));
         let witnesses = std::mem::take(&mut self.witnesses);
@@ -96,7 +107,8 @@ impl<'p> Builder<'p> {
         std::mem::swap(random, &mut self.random);
         self.witnesses = witnesses;
         let after = self.top().open.env;
-        self.top().open.env = entries.iter().fold(after, |after, &entry| self.machine.with_entry(after, entry, self.machine.heap.items(env)[entry as usize]));
+        self.top().open.env =
+            entries.iter().fold(after, |after, &entry| self.machine.with_entry(after, entry, self.machine.heap.items(env)[entry as usize]));
         result
     }
 
@@ -127,15 +139,25 @@ impl<'p> Builder<'p> {
                 loop {
                     let index = self.choose_branch(branches, &mut task, &tried).ok_or(Stuck)?;
                     let (branch, size) = (branches[index].1, program.element(branches[index].1).drawn);
-                    let counting = size.min <= task.bytes || !self.plan.appetite[branch as usize].nests || program.within(branch).iter().any(|&id| matches!(&program.element(id).kind, Kind::Call(_, args) if !args.is_empty()));
-                    if self.overdrawing(size, element.drawn, task, counting, |builder| builder.element(branch, task, given).is_ok()) == Some(true) && self.absence_suits(id) {
+                    let counting = size.min <= task.bytes
+                        || !self.plan.appetite[branch as usize].nests
+                        || program
+                            .within(branch)
+                            .iter()
+                            .any(|&id| matches!(&program.element(id).kind, Kind::Call(_, args) if !args.is_empty()));
+                    if self.overdrawing(size, element.drawn, task, counting, |builder| builder.element(branch, task, given).is_ok())
+                        == Some(true)
+                        && self.absence_suits(id)
+                    {
                         break;
                     }
                     self.rewind(start);
                     tried.push(index);
                 }
             }
-            Kind::Group(inner) if !element.observed && given.is_empty() && !(task.carry && self.mission.forces(id).is_some()) => self.element(*inner, task, &[])?,
+            Kind::Group(inner) if !element.observed && given.is_empty() && !(task.carry && self.mission.forces(id).is_some()) => {
+                self.element(*inner, task, &[])?
+            }
             _ => self.child(id, task, given)?,
         }
         Ok(())
@@ -162,7 +184,18 @@ impl<'p> Builder<'p> {
             task.carry = false;
             wants.extend(force.want());
         }
-        let result = self.tries(id, task, &mut wants, scrutiny).map(|node| {
+        let mut result = self.tries(id, task, &mut wants, scrutiny);
+        // Earlier fields may have left this one no value, which repair can mend by changing those.
+        if result.is_err()
+            && scrutiny == Scrutiny::Soft
+            && given.is_empty()
+            && force.is_none()
+            && !wants.is_empty()
+            && self.leaves_to_repair(id)
+        {
+            result = self.tries(id, task, &mut Vec::new(), Scrutiny::None);
+        }
+        let result = result.map(|node| {
             let edge = Edge { element: id, node };
             self.edges.push(edge);
             self.take(edge);
@@ -174,13 +207,22 @@ impl<'p> Builder<'p> {
         result
     }
 
+    fn leaves_to_repair(&mut self, id: ElemId) -> bool {
+        let (alt, plan) = (self.top().open.frame.id, self.top().plan);
+        !plan.hard && self.program.element(id).stage > 0 && self.may_retry() && (self.loose || !self.would_solve(alt, plan))
+    }
+
     fn tries(&mut self, id: ElemId, mut task: Task, wants: &mut Vec<Want>, scrutiny: Scrutiny) -> Result<NodeId, Stuck> {
         let (element, start) = (self.program.element(id), self.checkpoint());
         self.hopeless = wants.iter().any(|want| matches!(&want.allowed, Allowed::Ints(set) if set.is_empty()));
         if self.hopeless {
             return Err(Stuck);
         } else if self.is_derived(id) {
-            return if task.carry || !wants.is_empty() && self.mission.forces(id).is_some() { Err(Stuck) } else { Ok(self.placeholder(id)) };
+            return if task.carry || !wants.is_empty() && self.mission.forces(id).is_some() {
+                Err(Stuck)
+            } else {
+                Ok(self.placeholder(id))
+            };
         }
         let spelled = !task.carry && self.is_spelled(id, wants);
         if let (Kind::Counted { item, count }, true) = (&element.kind, spelled) {
@@ -234,7 +276,11 @@ impl<'p> Builder<'p> {
 
     fn make(&mut self, id: ElemId, task: Task, wants: &[Want], attempt: u32, scrutiny: Scrutiny) -> Result<Option<NodeId>, Stuck> {
         let (element, start) = (self.program.element(id), self.checkpoint());
-        if scrutiny == Scrutiny::Hard && attempt % 2 == 1 && element.inert && let Some(node) = self.recycle(id) {
+        if scrutiny == Scrutiny::Hard
+            && attempt % 2 == 1
+            && element.inert
+            && let Some(node) = self.recycle(id)
+        {
             return Ok(Some(node));
         }
         let kind = match &element.kind {
@@ -263,7 +309,9 @@ impl<'p> Builder<'p> {
         let open = self.top().open;
         self.machine.forget_attributes(open.frame);
         let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(&open, count) else { return Err(Stuck) };
-        Some(count as u64).filter(|count| count.saturating_mul(self.program.element(item).drawn.min.max(1)) <= self.program.limits.size()).ok_or(Stuck)
+        Some(count as u64)
+            .filter(|count| count.saturating_mul(self.program.element(item).drawn.min.max(1)) <= self.program.limits.size())
+            .ok_or(Stuck)
     }
 
     fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
@@ -278,7 +326,11 @@ impl<'p> Builder<'p> {
         let size = self.program.element(item).drawn;
         let room = task.bytes / if size.min == size.max { size.min.max(1) } else { 2 * size.min + 2 };
         let natural = if task.firm { room } else { self.natural_count(min, max, item) };
-        let count = if allowed.contains(&natural.into()) { Some(natural.into()) } else { allowed.preferring_up_to(room.max(min + 8)).sample(&mut self.random) };
+        let count = if allowed.contains(&natural.into()) {
+            Some(natural.into())
+        } else {
+            allowed.preferring_up_to(room.max(min + 8)).sample(&mut self.random)
+        };
         let count = count.and_then(|count| u64::try_from(count).ok()).ok_or(Stuck)?;
         if self.has_room(count.saturating_mul(size.min.max(1))) { Ok(Some(count)) } else { Err(Stuck) }
     }
@@ -344,7 +396,11 @@ impl<'p> Builder<'p> {
                 continue;
             }
             self.rewind(start);
-            if carry { misses += 1 } else { failures += 1 }
+            if carry {
+                misses += 1
+            } else {
+                failures += 1
+            }
             let patience = match (run.count < run.min, self.may_retry()) {
                 (true, true) => 12,
                 (_, true) if run.task.firm => 8,
@@ -361,12 +417,16 @@ impl<'p> Builder<'p> {
 
     fn constant_text(&self, id: ElemId) -> Option<&'p [u8]> {
         let (program, element) = (self.program, self.program.element(id));
-        program.terminal(program.sole_terminal(id).filter(|_| program.lexer.is_none() && element.inert && !element.observed)?).pattern.literal()
+        program
+            .terminal(program.sole_terminal(id).filter(|_| program.lexer.is_none() && element.inert && !element.observed)?)
+            .pattern
+            .literal()
     }
 
     fn encoded(&mut self, codec: Codec, content: ElemId, task: Task, wants: &[Want]) -> Result<NodeId, Stuck> {
         let start = self.checkpoint();
-        let inner: Vec<Want> = wants.iter().filter(|want| !want.path.is_empty()).map(|want| Want { path: want.path[1..].into(), ..want.clone() }).collect();
+        let inner: Vec<Want> =
+            wants.iter().filter(|want| !want.path.is_empty()).map(|want| Want { path: want.path[1..].into(), ..want.clone() }).collect();
         // The content is generated in place of the output, so that its offsets count from 0.
         let output = std::mem::take(&mut self.machine.tree.bytes);
         let made = self.child(content, task, &inner);

@@ -70,7 +70,8 @@ impl Builder<'_> {
     pub fn choose_branch(&mut self, branches: &[(u32, ElemId)], task: &mut Task, tried: &[usize]) -> Option<usize> {
         let program = self.program;
         let any_weight = branches.iter().any(|branch| branch.0 > 0);
-        let weight = |index: usize| if tried.contains(&index) { 0 } else { u64::from(if any_weight { branches[index].0 } else { 1 }) << 12 };
+        let weight =
+            |index: usize| if tried.contains(&index) { 0 } else { u64::from(if any_weight { branches[index].0 } else { 1 }) << 12 };
         if task.carry {
             return self.choose_route((0..branches.len()).map(|index| (weight(index), branches[index].1)).collect());
         }
@@ -90,7 +91,8 @@ impl Builder<'_> {
 
     pub fn end_output(&mut self) {
         if let Some(lexer) = self.program.lexer.as_ref().filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline) {
-            self.doubtful |= self.machine.tree.tokens.last().is_some_and(|last| runs_on(lexer, self.machine.tree.slice(last.start, last.end), b'\n'));
+            self.doubtful |=
+                self.machine.tree.tokens.last().is_some_and(|last| runs_on(lexer, self.machine.tree.slice(last.start, last.end), b'\n'));
             self.machine.tree.bytes.push(b'\n');
         }
     }
@@ -130,7 +132,10 @@ impl Builder<'_> {
         if let (Some(last), Some(&first)) = (tree.tokens.last(), text.first()) {
             let previous = tree.slice(last.start, last.end);
             let tight = |list: &[Vec<u8>], text: &[u8]| text.len() < 4 && list.iter().any(|token| token == text);
-            let spaced = gap.map_or(settings.spaced && !tight(&settings.no_space_before, text) && !tight(&settings.no_space_after, previous), |gap| gap != Layout::Glue);
+            let spaced = gap
+                .map_or(settings.spaced && !tight(&settings.no_space_before, text) && !tight(&settings.no_space_after, previous), |gap| {
+                    gap != Layout::Glue
+                });
             let state = lexer.dfa.run(lexer.dfa.start, previous);
             let parts = |separator: &[u8]| lexer.dfa.step(state, separator[0]) == Dfa::DEAD && !runs_on(lexer, separator, first);
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
@@ -177,7 +182,9 @@ pub fn sample(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: 
         Pattern::Choice(branches) => {
             let stretches = |branch: &&(u32, Pattern)| *spare < 8 || branch.1.lengths().1 >= *spare;
             let index = random.weighted(branches.iter().map(|branch| Some(branch).filter(stretches).map_or(0, |branch| branch.0.into())));
-            let index = index.or_else(|| random.weighted(branches.iter().map(|branch| branch.0.into()))).unwrap_or_else(|| random.index(branches.len()));
+            let index = index
+                .or_else(|| random.weighted(branches.iter().map(|branch| branch.0.into())))
+                .unwrap_or_else(|| random.index(branches.len()));
             sample(&branches[index].1, random, out, spare);
         }
         Pattern::Repeat { item, min, max } => {

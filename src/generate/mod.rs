@@ -99,13 +99,26 @@ impl<'s> Generator<'s> {
         let program = &spec.program;
         if options.shard.0 >= options.shard.1 {
             return Err(Error::Usage(format!("there is no shard {} of {}: they count from 0", options.shard.0, options.shard.1)));
-        } else if options.size.is_some_and(|size| size > program.limits.size()) || program.rule(program.root).drawn.min > program.limits.size() {
+        } else if options.size.is_some_and(|size| size > program.limits.size())
+            || program.rule(program.root).drawn.min > program.limits.size()
+        {
             return Err(Limit::Size.into());
         }
         let goals = goals::list(&spec.plan, &options)?;
-        let mut generator = Generator { spec, options, goals, reports: Vec::new(), reached: Vec::new(), refutation: OnceLock::new(), whole_language: OnceLock::new() };
+        let mut generator = Generator {
+            spec,
+            options,
+            goals,
+            reports: Vec::new(),
+            reached: Vec::new(),
+            refutation: OnceLock::new(),
+            whole_language: OnceLock::new(),
+        };
         generator.settle();
-        if generator.options.mode != Mode::Valid && generator.reached.is_empty() && let Some(conflict) = generator.refutation() {
+        if generator.options.mode != Mode::Valid
+            && generator.reached.is_empty()
+            && let Some(conflict) = generator.refutation()
+        {
             return Err(Error::Unsatisfiable(conflict.clone()));
         }
         Ok(generator)
@@ -150,7 +163,7 @@ impl<'s> Generator<'s> {
         let reached = self.reached.get((index % self.reached.len().max(1) as u64) as usize).ok_or(Error::GaveUp(Vec::new()))?;
         let goal = &self.goals[reached.goal];
         // A goal that is too hard to reach again gives the input that first reached it.
-        let again = (0..(4 * reached.attempt + 12).min(ATTEMPTS)).find_map(|attempt| {
+        let again = (0..(2 * reached.attempt + 8).min(48)).find_map(|attempt| {
             let mut random = random(attempt);
             let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) { random.index(goal.ways.len()) } else { reached.way };
             worker.attempt(Some((goal, &goal.ways[way])), random, attempt).ok().flatten()
@@ -165,15 +178,23 @@ impl<'s> Generator<'s> {
                 Ok(Some(made)) => return Ok(made),
                 Err(limit) if limits == 2 => return Err(limit.into()),
                 Err(_) => limits += 1,
-                Ok(None) if attempt >= 2 && let Some(conflict) = self.refutation() => return Err(Error::Unsatisfiable(conflict.clone())),
+                Ok(None)
+                    if attempt >= 2
+                        && let Some(conflict) = self.refutation() =>
+                {
+                    return Err(Error::Unsatisfiable(conflict.clone()));
+                }
                 Ok(None) if attempt == 20 && self.whole_language(worker).is_some() => break,
                 Ok(None) => {}
             }
         }
-        let mut blamed: Vec<(u32, &str)> = worker.builder.blame.iter().copied().zip(self.spec.constraints()).filter(|pair| pair.0 > 0).collect();
+        let mut blamed: Vec<(u32, &str)> =
+            worker.builder.blame.iter().copied().zip(self.spec.constraints()).filter(|pair| pair.0 > 0).collect();
         blamed.sort_by_key(|pair| std::cmp::Reverse(pair.0));
         match self.whole_language(worker) {
-            Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())),
+            Some(valid) => {
+                random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(self.spec.constraints().map(String::from).collect()))
+            }
             None => Err(Error::GaveUp(blamed.iter().take(3).map(|pair| pair.1.to_owned()).collect())),
         }
     }
@@ -181,7 +202,9 @@ impl<'s> Generator<'s> {
     /// The constraints that conflict, if it is proved that no input is valid.
     fn refutation(&self) -> Option<&Vec<String>> {
         let names = |core: Vec<u32>| core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect();
-        self.refutation.get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None, false) { Some(names(core)) } else { None }).as_ref()
+        self.refutation
+            .get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None, false) { Some(names(core)) } else { None })
+            .as_ref()
     }
 
     /// Every valid input, if the grammar has few enough strings to try them all.
@@ -189,8 +212,17 @@ impl<'s> Generator<'s> {
         let program = &self.spec.program;
         let list = || {
             let start = program.body(program.root_alt())[0];
-            let all = strings(program.language(start).filter(|_| program.lexer.is_none() && program.element(start).size.max < 1000)?, MAX_LISTED)?;
-            Some(all.into_iter().filter_map(|bytes| worker.judge(bytes)).map(|judged| judged.0).filter(|made| made.stage == Stage::Valid).collect())
+            let all = strings(
+                program.language(start).filter(|_| program.lexer.is_none() && program.element(start).size.max < 1000)?,
+                MAX_LISTED,
+            )?;
+            Some(
+                all.into_iter()
+                    .filter_map(|bytes| worker.judge(bytes))
+                    .map(|judged| judged.0)
+                    .filter(|made| made.stage == Stage::Valid)
+                    .collect(),
+            )
         };
         self.whole_language.get_or_init(list).as_ref()
     }

@@ -24,7 +24,11 @@ pub enum Mutation {
 impl Mutation {
     pub fn goals(program: &Program, level: Level) -> Vec<Goal> {
         let all: &[(Mutation, &str)] = match level {
-            Level::Lexical => &[(Self::InsertStray, "insert a stray byte"), (Self::SubstituteStray, "put a stray byte for another"), (Self::Truncate, "cut a token short")],
+            Level::Lexical => &[
+                (Self::InsertStray, "insert a stray byte"),
+                (Self::SubstituteStray, "put a stray byte for another"),
+                (Self::Truncate, "cut a token short"),
+            ],
             _ => &[
                 (Self::Drop, "drop an element"),
                 (Self::Repeat, "repeat an element"),
@@ -37,9 +41,18 @@ impl Mutation {
         let no_strays = level == Level::Lexical && strays(program, &Lookahead::new(program)).is_empty();
         let goal = |&(mutation, name): &(Mutation, &str)| {
             let place = |id| Place::Element(id, mutation.force(&program.element(id).kind));
-            let ways: Vec<_> = (0..program.elements.len() as ElemId).filter(|&id| mutation.suits(program, id)).map(|id| super::goals::Way { aim: Aim::at(place(id)), edge: None, size: 0 }).collect();
+            let ways: Vec<_> = (0..program.elements.len() as ElemId)
+                .filter(|&id| mutation.suits(program, id))
+                .map(|id| super::goals::Way { aim: Aim::at(place(id)), edge: None, size: 0 })
+                .collect();
             let obstacle = no_strays.then(|| (program.lexer.is_none(), "every byte is part of some terminal".to_owned()));
-            (!ways.is_empty()).then(|| Goal { name: name.to_owned(), constraint: None, outcome: Outcome::Mutated(mutation), ways, obstacle: obstacle.filter(|_| mutation != Self::Truncate) })
+            (!ways.is_empty()).then(|| Goal {
+                name: name.to_owned(),
+                constraint: None,
+                outcome: Outcome::Mutated(mutation),
+                ways,
+                obstacle: obstacle.filter(|_| mutation != Self::Truncate),
+            })
         };
         all.iter().filter_map(goal).collect()
     }
@@ -50,12 +63,18 @@ impl Mutation {
 
     fn suits(self, program: &Program, id: ElemId) -> bool {
         let element = program.element(id);
-        program.is_generated(id) && element.alt != program.root_alt() && match (self, &element.kind) {
-            (Self::TooFew, kind) => matches!(kind, Kind::Repeat { min: 1.., .. } | Kind::Counted { .. }),
-            (Self::TooMany, kind) => kind.item().is_some() && !matches!(kind, Kind::Repeat { max: UNBOUNDED, .. }),
-            (Self::Truncate, Kind::Terminal(terminal)) => program.lexer.is_some() && element.size.min > 1 && program.terminal(*terminal).pattern.literal().is_none(),
-            (_, kind) => self != Self::Truncate && matches!(kind, Kind::Terminal(_)) || !self.is_lexical() && matches!(kind, Kind::Call(..)),
-        }
+        program.is_generated(id)
+            && element.alt != program.root_alt()
+            && match (self, &element.kind) {
+                (Self::TooFew, kind) => matches!(kind, Kind::Repeat { min: 1.., .. } | Kind::Counted { .. }),
+                (Self::TooMany, kind) => kind.item().is_some() && !matches!(kind, Kind::Repeat { max: UNBOUNDED, .. }),
+                (Self::Truncate, Kind::Terminal(terminal)) => {
+                    program.lexer.is_some() && element.size.min > 1 && program.terminal(*terminal).pattern.literal().is_none()
+                }
+                (_, kind) => {
+                    self != Self::Truncate && matches!(kind, Kind::Terminal(_)) || !self.is_lexical() && matches!(kind, Kind::Call(..))
+                }
+            }
     }
 
     fn force(self, kind: &Kind) -> Force {
@@ -69,7 +88,9 @@ impl Mutation {
 
 /// Bytes that no token starts with or, without tokens, that no terminal holds.
 fn strays(program: &Program, lookahead: &Lookahead) -> Vec<u8> {
-    let starts_nothing = |lexer: &crate::ir::Lexer, byte| lexer.kinds.get(lexer.dfa.pattern(lexer.dfa.step(lexer.dfa.start, byte)) as usize).is_none_or(|kind| *kind == Lexed::Reject);
+    let starts_nothing = |lexer: &crate::ir::Lexer, byte| {
+        lexer.kinds.get(lexer.dfa.pattern(lexer.dfa.step(lexer.dfa.start, byte)) as usize).is_none_or(|kind| *kind == Lexed::Reject)
+    };
     (0..=255).filter(|&byte| program.lexer.as_ref().map_or_else(|| !lookahead.knows(byte), |lexer| starts_nothing(lexer, byte))).collect()
 }
 
@@ -91,7 +112,8 @@ impl Builder<'_> {
                 return Some(());
             }
             Mutation::Substitute => {
-                let terminals: Vec<ElemId> = (0..self.program.elements.len() as ElemId).filter(|&id| Mutation::InsertStray.suits(self.program, id)).collect();
+                let terminals: Vec<ElemId> =
+                    (0..self.program.elements.len() as ElemId).filter(|&id| Mutation::InsertStray.suits(self.program, id)).collect();
                 let other = *self.random.pick(&terminals)?;
                 self.natural(other, &mut text);
             }
@@ -102,7 +124,11 @@ impl Builder<'_> {
             }
             Mutation::TooFew => {
                 let NodeKind::Repeat { count: count @ 1.. } = node.kind else { return None };
-                let last = tree.children(edge.node).last().filter(|_| node.edge_count == count).map(|last| (tree.node(last.node).start - node.start) as usize);
+                let last = tree
+                    .children(edge.node)
+                    .last()
+                    .filter(|_| node.edge_count == count)
+                    .map(|last| (tree.node(last.node).start - node.start) as usize);
                 text.truncate(last.unwrap_or(text.len() - text.len() / count as usize));
             }
             Mutation::Truncate => _ = text.pop(),

@@ -23,7 +23,9 @@ impl<'p> Builder<'p> {
     /// Computes the derived fields of `node`, which is the latest node of the tree.
     pub fn derive(&mut self, node: NodeId, plan: &AltPlan, frame: Frame<'p>) {
         let program = self.program;
-        let field = |builder: &Self, label: u16| builder.machine.tree.children(node).iter().copied().find(|edge| program.element(edge.element).label == Some(label));
+        let field = |builder: &Self, label: u16| {
+            builder.machine.tree.children(node).iter().copied().find(|edge| program.element(edge.element).label == Some(label))
+        };
         self.machine.tree.slots[frame.slot(SELF_SLOT)] = Value::Node(node);
         for derive in &plan.derives {
             let value = field(self, derive.label).map_or(Value::Excused, |edge| Value::Node(edge.node));
@@ -75,7 +77,8 @@ impl<'p> Builder<'p> {
         }
         let first = tree.token_at(old.start);
         for token in &mut tree.tokens[first..] {
-            (token.start, token.end) = (token.start.wrapping_add(if token.start == old.start { 0 } else { growth }), token.end.wrapping_add(growth));
+            (token.start, token.end) =
+                (token.start.wrapping_add(if token.start == old.start { 0 } else { growth }), token.end.wrapping_add(growth));
         }
         if let NodeKind::Repeat { count } = &mut tree.nodes[edge.node as usize].kind {
             let width = self.plan.item_width(edge.element);
@@ -94,7 +97,10 @@ impl<'p> Builder<'p> {
         let mut lead = 0;
         // The tokens around the old ones may have stood tight against them.
         if let Some(separator) = self.program.lexer.as_ref().and_then(|lexer| lexer.separators.first()) {
-            let joins = |byte: Option<&u8>, own: Option<&u8>| byte.zip(own).is_some_and(|pair| [pair.0, pair.1].iter().all(|byte| !byte.is_ascii_whitespace() && !b"()[]{},;".contains(byte)));
+            let joins = |byte: Option<&u8>, own: Option<&u8>| {
+                byte.zip(own)
+                    .is_some_and(|pair| [pair.0, pair.1].iter().all(|byte| !byte.is_ascii_whitespace() && !b"()[]{},;".contains(byte)))
+            };
             if joins(tree.bytes[..end as usize].get(was.end as usize), text.last().or(tree.bytes[..was.start as usize].last())) {
                 text.extend(separator);
             }

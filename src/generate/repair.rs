@@ -125,9 +125,12 @@ impl<'p> Builder<'p> {
         }
         for &node in &findings.disliked {
             let frame = self.machine.frame_of(node)?;
-            list.extend(frame.alt.prefers.iter().filter(|prefer| self.machine.run(prefer, frame).fails()).map(|prefer| (node, prefer, None)));
+            list.extend(
+                frame.alt.prefers.iter().filter(|prefer| self.machine.run(prefer, frame).fails()).map(|prefer| (node, prefer, None)),
+            );
         }
-        if let Some((aim, goal)) = self.mission.aim.zip(self.mission.reached).filter(|pair| self.goal_at(pair.1.node) && self.is_under(root, pair.1.node))
+        if let Some((aim, goal)) =
+            self.mission.aim.zip(self.mission.reached).filter(|pair| self.goal_at(pair.1.node) && self.is_under(root, pair.1.node))
             && let Some(frame) = self.machine.frame_of(goal.node)
             && self.machine.run(&aim.test, frame) != Value::TRUE
         {
@@ -156,7 +159,8 @@ impl<'p> Builder<'p> {
         while let Some((edge, mut owner, mut frozen)) = stack.pop() {
             found.size += 1;
             if let (Some(element), NodeKind::Rule { alt, .. }) = (self.program.elements.get(edge.element as usize), tree.node(owner).kind) {
-                frozen |= element.label.and_then(|label| self.plan_at(owner, alt).children.get(label as usize)).is_some_and(|child| child.frozen);
+                frozen |=
+                    element.label.and_then(|label| self.plan_at(owner, alt).children.get(label as usize)).is_some_and(|child| child.frozen);
                 found.nodes.extend((!frozen).then_some((edge, owner)));
             }
             if let NodeKind::Rule { alt, .. } = tree.node(edge.node).kind {
@@ -184,12 +188,19 @@ impl<'p> Builder<'p> {
         for node in nodes {
             let Some(frame) = self.machine.frame_of(node) else { continue };
             for derive in &self.plan_at(node, frame.id).derives {
-                let field = self.machine.tree.children(node).iter().copied().find(|edge| self.program.element(edge.element).label == Some(derive.label));
+                let field = self
+                    .machine
+                    .tree
+                    .children(node)
+                    .iter()
+                    .copied()
+                    .find(|edge| self.program.element(edge.element).label == Some(derive.label));
                 let Some(field) = field.filter(|edge| movable.elements.contains_key(&edge.node)) else { continue };
                 self.machine.forget_attributes(frame);
                 let value = self.machine.run(&derive.value, frame);
                 if self.spell_value(field.element, derive.measure, value, &mut text) && text != self.machine.tree.text(field.node) {
-                    let want = Want { path: SmallVec::new(), measure: Measure::Text, allowed: Allowed::Texts(self.machine.heap.text(&text)) };
+                    let want =
+                        Want { path: SmallVec::new(), measure: Measure::Text, allowed: Allowed::Texts(self.machine.heap.text(&text)) };
                     changed |= self.regenerate(root, field, node, &NO_PLAN, Task::SMALLEST, &[want]).is_some();
                 }
             }
@@ -205,7 +216,8 @@ impl<'p> Builder<'p> {
             let Some(frame) = symbolic.machine.frame_of(node) else { continue };
             let (site, aim) = (Site { subject: Subject::Node(node), frame }, goal.filter(|goal| goal.1.node == node).map(|goal| goal.0));
             let requires = frame.alt.requires.iter().filter(|require| !aim.is_some_and(|aim| aim.waiver.covers(require.constraint)));
-            let conditions = requires.map(|require| &require.expr).chain(&frame.alt.prefers).chain(frame.alt.guards.iter().map(|guard| &guard.1));
+            let conditions =
+                requires.map(|require| &require.expr).chain(&frame.alt.prefers).chain(frame.alt.guards.iter().map(|guard| &guard.1));
             for (expr, strictly) in conditions.map(|expr| (expr, false)).chain(aim.map(|aim| (&aim.condition, true))) {
                 let holds = symbolic.holds(expr, site, strictly);
                 symbolic.builder.assert(holds);
@@ -218,14 +230,22 @@ impl<'p> Builder<'p> {
         let Symbolic { builder, unknowns, texts, .. } = symbolic;
         self.work += builder.values.len() as u64 / 4;
         let mut present = vec![IBig::ZERO; builder.formula.vars.len()];
-        builder.formula.terms.iter().zip(&builder.values).for_each(|(term, value)| if let Term::Var(var) = term { present[*var as usize] = value.clone() });
+        builder.formula.terms.iter().zip(&builder.values).for_each(|(term, value)| {
+            if let Term::Var(var) = term {
+                present[*var as usize] = value.clone()
+            }
+        });
         let mut solution = present.clone();
         for (formula, vars, asserts) in builder.formula.clusters() {
             if vars.is_empty() || asserts.iter().all(|&t| builder.values[t as usize].is_one()) {
                 continue;
             }
             let start: Vec<IBig> = vars.iter().map(|&var| present[var as usize].clone()).collect();
-            let near = self.engines.local_search.then(|| smt::search(&formula, &start, &mut self.random, self.program.limits.budget(1_000_000))).flatten();
+            let near = self
+                .engines
+                .local_search
+                .then(|| smt::search(&formula, &start, &mut self.random, self.program.limits.budget(1_000_000)))
+                .flatten();
             let found = near.or_else(|| self.ask_solver(formula, sizes));
             vars.iter().zip(found.into_iter().flatten()).for_each(|(&var, value)| solution[var as usize] = value);
         }
@@ -253,14 +273,21 @@ impl<'p> Builder<'p> {
     fn wants_of(&mut self, node: NodeId, values: &[(Aspect, &IBig, bool)], mut text: Option<Value>) -> Vec<Want> {
         if values.iter().any(|value| matches!(value, (Aspect::Byte(_), _, true))) {
             let mut bytes = self.machine.tree.text(node).to_vec();
-            values.iter().for_each(|value| if let (Aspect::Byte(index), Ok(byte)) = (value.0, u8::try_from(value.1)) { bytes[index as usize] = byte });
+            values.iter().for_each(|value| {
+                if let (Aspect::Byte(index), Ok(byte)) = (value.0, u8::try_from(value.1)) {
+                    bytes[index as usize] = byte
+                }
+            });
             text = Some(self.machine.heap.text(&bytes));
         }
         let numbers = values.iter().filter_map(|value| match value.0 {
             Aspect::Whole(measure) if measure != Measure::Text => Some((measure, Allowed::Ints(IntSet::one(value.1.clone())))),
             _ => None,
         });
-        numbers.chain(text.map(|text| (Measure::Text, Allowed::Texts(text)))).map(|(measure, allowed)| Want { path: SmallVec::new(), measure, allowed }).collect()
+        numbers
+            .chain(text.map(|text| (Measure::Text, Allowed::Texts(text))))
+            .map(|(measure, allowed)| Want { path: SmallVec::new(), measure, allowed })
+            .collect()
     }
 
     fn ask_solver(&mut self, formula: Formula, sizes: bool) -> Option<Vec<IBig>> {
@@ -280,7 +307,13 @@ impl<'p> Builder<'p> {
         let Some(frame) = self.machine.frame_of(node) else { return false };
         let suspects = self.nodes_read(frame, expr, element);
         let Some(&suspect) = self.random.pick(&suspects) else { return false };
-        let inside: Vec<NodeId> = self.machine.tree.preorder(Edge { element: NONE, node: suspect }).map(|edge| edge.node).filter(|node| movable.elements.contains_key(node)).collect();
+        let inside: Vec<NodeId> = self
+            .machine
+            .tree
+            .preorder(Edge { element: NONE, node: suspect })
+            .map(|edge| edge.node)
+            .filter(|node| movable.elements.contains_key(node))
+            .collect();
         let Some(&chosen) = (if self.random.percent(35) { inside.first() } else { self.random.pick(&inside) }) else { return false };
         let Some(&(edge, owner)) = movable.nodes.iter().find(|found| found.0.node == chosen) else { return false };
         let NodeKind::Rule { alt, .. } = self.machine.tree.node(owner).kind else { return false };
@@ -294,7 +327,9 @@ impl<'p> Builder<'p> {
         if matches!(element, Some(Value::Node(_))) && self.random.percent(80) {
             values = element.into_iter().collect();
         }
-        let items = values.iter().flat_map(|value| if let Value::List(list) = value { self.machine.heap.items(*list) } else { std::slice::from_ref(value) });
+        let items = values
+            .iter()
+            .flat_map(|value| if let Value::List(list) = value { self.machine.heap.items(*list) } else { std::slice::from_ref(value) });
         items.filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None }).collect()
     }
 
@@ -302,7 +337,16 @@ impl<'p> Builder<'p> {
     pub fn regenerate(&mut self, root: NodeId, edge: Edge, owner: NodeId, plan: &'p AltPlan, task: Task, wants: &[Want]) -> Option<NodeId> {
         let NodeKind::Rule { alt, slots } = self.machine.tree.node(owner).kind else { return None };
         let (frame, env) = (self.machine.frame(alt, slots), self.machine.tree.node(edge.node).env);
-        self.stack.push(Active { open: self.machine.reopen(frame, env, env), plan, element: NONE, watches: SmallVec::new(), demanded: false, wants: Vec::new(), verdicts: SmallVec::new(), room: task.bytes });
+        self.stack.push(Active {
+            open: self.machine.reopen(frame, env, env),
+            plan,
+            element: NONE,
+            watches: SmallVec::new(),
+            demanded: false,
+            wants: Vec::new(),
+            verdicts: SmallVec::new(),
+            room: task.bytes,
+        });
         let (start, pen, pending) = (self.checkpoint(), self.pen, self.machine.pending_items());
         let made = self.child(edge.element, task, wants).ok().and_then(|()| self.edges.pop());
         match made {
@@ -328,9 +372,19 @@ struct Snapshot {
 
 impl Snapshot {
     fn of(tree: &Tree, root: NodeId, reached: Option<Edge>) -> Snapshot {
-        let nodes = tree.preorder(Edge { element: NONE, node: root }).map(|edge| (edge.node, *tree.node(edge.node), tree.children(edge.node).into())).collect();
+        let nodes = tree
+            .preorder(Edge { element: NONE, node: root })
+            .map(|edge| (edge.node, *tree.node(edge.node), tree.children(edge.node).into()))
+            .collect();
         let from = tree.node(root).start;
-        Snapshot { mark: tree.mark(), nodes, from: from as usize, bytes: tree.bytes[from as usize..].to_vec(), tokens: tree.tokens[tree.token_at(from)..].to_vec(), reached }
+        Snapshot {
+            mark: tree.mark(),
+            nodes,
+            from: from as usize,
+            bytes: tree.bytes[from as usize..].to_vec(),
+            tokens: tree.tokens[tree.token_at(from)..].to_vec(),
+            reached,
+        }
     }
 
     fn restore(self, tree: &mut Tree) -> Option<Edge> {

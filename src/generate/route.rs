@@ -82,7 +82,9 @@ impl Aim {
                 Place::Path(alts) => vec![body(&alts[0])],
             };
             let mut callers = vec![Vec::new(); program.rules.len()];
-            (0..).zip(&program.elements).for_each(|(id, element)| element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id)));
+            (0..)
+                .zip(&program.elements)
+                .for_each(|(id, element)| element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id)));
             let mut distances = vec![NONE; program.elements.len()];
             let mut queue: std::collections::VecDeque<(ElemId, u32)> = targets.into_iter().map(|id| (id, 0)).collect();
             while let Some((id, distance)) = queue.pop_front() {
@@ -120,7 +122,13 @@ impl<'p> Mission<'p> {
     /// The work that a rule on the way may waste. It grows with the distance left, so that those
     /// near the goal give up in time for those above to try another context.
     pub fn allowance(&self, program: &Program, rule: RuleId) -> u64 {
-        let distance = program.rule(rule).alts.iter().map(|&alt| self.distances[program.alt(alt).body as usize]).min().map_or(0, |distance| u64::from(distance.min(30)));
+        let distance = program
+            .rule(rule)
+            .alts
+            .iter()
+            .map(|&alt| self.distances[program.alt(alt).body as usize])
+            .min()
+            .map_or(0, |distance| u64::from(distance.min(30)));
         400 + 150 * distance * (distance + 1) + self.size + self.nest.saturating_mul(300)
     }
 
@@ -158,13 +166,16 @@ impl<'p> Builder<'p> {
     pub fn choose_route(&mut self, options: SmallVec<[(u64, ElemId); 16]>) -> Option<usize> {
         let (program, distances) = (self.program, self.mission.distances);
         if let Some(next) = self.mission.next_step().map(|alt| program.alt(alt)) {
-            let leads = |id: ElemId| id == next.body || program.element(id).parent != NONE && program.calls(id).any(|rule| rule == next.rule);
+            let leads =
+                |id: ElemId| id == next.body || program.element(id).parent != NONE && program.calls(id).any(|rule| rule == next.rule);
             return self.random.weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
         }
         let distance = |option: &(u64, ElemId)| Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE);
         let nearest = options.iter().filter_map(distance).min()?;
         let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
-        self.random.weighted(options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)))
+        self.random.weighted(
+            options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)),
+        )
     }
 
     /// On entering an alternative: the task for its children, and the aim if its node is the goal.
@@ -173,7 +184,12 @@ impl<'p> Builder<'p> {
         let Some(aim) = self.mission.aim.filter(|_| task.carry) else { return (task, None) };
         let arrived = Task { carry: false, ..task };
         let counts = match &aim.place {
-            Place::Alt(alt) if *alt == id => return (Task { bytes: task.bytes.max(self.program.element(self.program.alt(id).body).drawn.min + 24), ..arrived }, Some(aim)),
+            Place::Alt(alt) if *alt == id => {
+                return (
+                    Task { bytes: task.bytes.max(self.program.element(self.program.alt(id).body).drawn.min + 24), ..arrived },
+                    Some(aim),
+                );
+            }
             Place::Nest(alts, _) => alts.contains(&id),
             Place::Path(alts) => alts[alts.len() - self.mission.nest as usize] == id,
             _ => false,

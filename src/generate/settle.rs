@@ -23,7 +23,12 @@ const ATTEMPTS: u64 = 96;
 const MAX_KEPT: usize = 64 << 10;
 
 /// Runs `work` on every item, on several threads, each with a state of its own. Keeps the order.
-fn in_parallel<T: Send, S, R: Send>(items: impl Iterator<Item = T> + Send, jobs: usize, state: impl Fn() -> S + Sync, work: impl Fn(&mut S, T) -> R + Sync) -> Vec<R> {
+fn in_parallel<T: Send, S, R: Send>(
+    items: impl Iterator<Item = T> + Send,
+    jobs: usize,
+    state: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> R + Sync,
+) -> Vec<R> {
     let (items, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
     let run = || {
         let mut state = state();
@@ -51,7 +56,12 @@ impl Generator<'_> {
         let (results, reached) = if options.mode == Mode::Cover {
             self.cover()
         } else {
-            let found = in_parallel(0..self.goals.len(), options.jobs, || self.worker(), |worker, goal| { let t = std::time::Instant::now(); let r = self.pursue(worker, goal).map(|found| found.0); if std::env::var("DBG").is_ok() && t.elapsed().as_millis() > 300 { eprintln!("SLOW {:?} {} {}", t.elapsed(), r.is_ok(), self.goals[goal].name); } r });
+            let found = in_parallel(
+                0..self.goals.len(),
+                options.jobs,
+                || self.worker(),
+                |worker, goal| self.pursue(worker, goal).map(|found| found.0),
+            );
             (found.iter().map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit)).collect(), found.into_iter().flatten().collect())
         };
         let report = |(goal, result): (&Goal, Result<(), Limit>)| {
@@ -60,7 +70,12 @@ impl Generator<'_> {
                 (_, Some((proved, why))) => (if proved { Status::Infeasible } else { Status::Unknown }, Some(why)),
                 (Err(limit), None) => (Status::Unknown, Some(format!("stopped by {limit}"))),
             };
-            GoalReport { goal: goal.name.clone(), constraint: goal.constraint.map(|id| self.spec.program.constraint_name(id).to_owned()), status, reason }
+            GoalReport {
+                goal: goal.name.clone(),
+                constraint: goal.constraint.map(|id| self.spec.program.constraint_name(id).to_owned()),
+                status,
+                reason,
+            }
         };
         self.reports = self.goals.iter().zip(results).map(report).collect();
         self.reached = interleave(reached, |reached: &Reached| self.goals[reached.goal].constraint);
@@ -82,13 +97,15 @@ impl Generator<'_> {
                 _ => goal.ways.len() - 1,
             };
             match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
-                Ok(Some(made)) => return Ok((Reached { goal: index, way, attempt, made: (made.bytes.len() <= MAX_KEPT).then(|| made.clone()) }, made)),
+                Ok(Some(made)) => {
+                    return Ok((Reached { goal: index, way, attempt, made: (made.bytes.len() <= MAX_KEPT).then(|| made.clone()) }, made));
+                }
                 Ok(None) => {}
                 Err(limit) => limits.push(limit),
             }
             // Attempts at a huge input are few.
             work += worker.builder.effort();
-            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(600_000) {
+            if limits.len() > 2 || attempt >= 2 && work > self.spec.program.limits.budget(300_000) {
                 break;
             }
         }
@@ -98,7 +115,8 @@ impl Generator<'_> {
     /// The input that first reached a goal.
     pub(super) fn recall<'w>(&'w self, worker: &mut Worker<'w>, reached: &Reached) -> Result<Made, Error> {
         let goal = &self.goals[reached.goal];
-        let mut again = || worker.attempt(Some((goal, &goal.ways[reached.way])), self.first_random(reached.goal, reached.attempt), reached.attempt);
+        let mut again =
+            || worker.attempt(Some((goal, &goal.ways[reached.way])), self.first_random(reached.goal, reached.attempt), reached.attempt);
         reached.made.clone().map_or_else(&mut again, |made| Ok(Some(made)))?.ok_or(Error::GaveUp(Vec::new()))
     }
 
@@ -124,14 +142,18 @@ impl Generator<'_> {
             covered.iter().for_each(|&goal| covers[goal] -= u32::from(!needed));
             needed
         });
-        (covers.iter().zip(limits).map(|(&count, limit)| if count > 0 { Ok(()) } else { Err(limit) }).collect(), suite.into_iter().map(|entry| entry.0).collect())
+        (
+            covers.iter().zip(limits).map(|(&count, limit)| if count > 0 { Ok(()) } else { Err(limit) }).collect(),
+            suite.into_iter().map(|entry| entry.0).collect(),
+        )
     }
 }
 
 /// Takes one of each group in turn, so that the first few inputs already vary.
 fn interleave<T, K: Eq + std::hash::Hash>(items: Vec<T>, group: impl Fn(&T) -> K) -> Vec<T> {
     let mut seen = rustc_hash::FxHashMap::<K, usize>::default();
-    let mut ranked: Vec<(usize, T)> = items.into_iter().map(|item| (*seen.entry(group(&item)).and_modify(|count| *count += 1).or_insert(0), item)).collect();
+    let mut ranked: Vec<(usize, T)> =
+        items.into_iter().map(|item| (*seen.entry(group(&item)).and_modify(|count| *count += 1).or_insert(0), item)).collect();
     ranked.sort_by_key(|entry| entry.0);
     ranked.into_iter().map(|entry| entry.1).collect()
 }

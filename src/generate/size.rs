@@ -49,7 +49,8 @@ impl Builder<'_> {
     /// weight, or else something small.
     #[inline]
     pub fn choose_sized(&mut self, options: impl Iterator<Item = (u64, Size)> + Clone, task: &mut Task, smallest: usize) -> Option<usize> {
-        let stretches = if task.firm && task.bytes >= SLACK { &[Stretch::Branches, Stretch::Length, Stretch::No][..] } else { &[Stretch::No] };
+        let stretches =
+            if task.firm && task.bytes >= SLACK { &[Stretch::Branches, Stretch::Length, Stretch::No][..] } else { &[Stretch::No] };
         for &stretch in stretches {
             let weights = options.clone().map(|(weight, size)| if Self::fitness(size, *task, stretch) { weight } else { 0 });
             if let Some(index) = self.random.weighted(weights) {
@@ -58,7 +59,9 @@ impl Builder<'_> {
             }
         }
         task.firm = false;
-        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0) && (self.stack.len() > 200 || task.bytes == 0 || self.random.percent(60)) {
+        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0)
+            && (self.stack.len() > 200 || task.bytes == 0 || self.random.percent(60))
+        {
             return Some(smallest);
         }
         let least = options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
@@ -77,10 +80,15 @@ impl Builder<'_> {
         let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.carry {
-            return self.choose_route(picks.iter().zip(&weights).map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body)).collect());
+            return self
+                .choose_route(picks.iter().zip(&weights).map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body)).collect());
         }
         if wants.iter().any(Want::is_narrow) && self.random.percent(90) {
-            let serving: SmallVec<[u64; 64]> = picks.iter().zip(&weights).map(|(pick, &weight)| if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 }).collect();
+            let serving: SmallVec<[u64; 64]> = picks
+                .iter()
+                .zip(&weights)
+                .map(|(pick, &weight)| if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 })
+                .collect();
             if serving.iter().any(|&weight| weight > 0) {
                 (weights, task.firm) = (serving, false);
             }
@@ -102,7 +110,12 @@ impl Builder<'_> {
                 match (absorbs, size.branches) {
                     (false, _) => u64::from(size.branches),
                     (true, false) => 8,
-                    (true, true) => 500 << (6 * u8::from(appetite.hinted) + 4 * u8::from(appetite.nests) + 2 * u8::from(appetite.constrained) + 5 * u8::from(self.program.element(id).kind.item().is_some() && appetite.hinted)),
+                    (true, true) => {
+                        500 << (6 * u8::from(appetite.hinted)
+                            + 4 * u8::from(appetite.nests)
+                            + 2 * u8::from(appetite.constrained)
+                            + 5 * u8::from(self.program.element(id).kind.item().is_some() && appetite.hinted))
+                    }
                 }
             };
             shares.main = self.random.weighted(items.iter().map(|&id| rank(id)));

@@ -16,11 +16,23 @@ impl<'p> Builder<'p> {
     /// Whether the wants of an element are met by choosing its text, and not its structure.
     pub fn is_spelled(&self, id: ElemId, wants: &[Want]) -> bool {
         let element = self.program.element(id);
-        let delegates = || element.kind.rule().is_some_and(|rule| !element.inert && self.program.rule(rule).alts.iter().all(|&alt| self.program.body(alt).len() == 1 && self.program.is_single(self.program.body(alt)[0])));
+        let delegates = || {
+            element.kind.rule().is_some_and(|rule| {
+                !element.inert
+                    && self
+                        .program
+                        .rule(rule)
+                        .alts
+                        .iter()
+                        .all(|&alt| self.program.body(alt).len() == 1 && self.program.is_single(self.program.body(alt)[0]))
+            })
+        };
         wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
             (Measure::Count | Measure::Value, _) => false,
             _ if matches!(element.kind, Kind::Counted { .. }) && self.plan.item_width(id).is_none() => false,
-            (Measure::Len, _) => self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some(),
+            (Measure::Len, _) => {
+                self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some()
+            }
             _ => !delegates() && (element.kind.rule().is_some() || self.program.language(id).is_some()),
         })
     }
@@ -33,14 +45,21 @@ impl<'p> Builder<'p> {
     pub fn spell(&mut self, id: ElemId, task: Task, wants: &[Want], offset: u32, attempt: u32) -> Result<Option<NodeId>, Stuck> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
-        let node = self.choose_text(id, task, wants, (offset, attempt), &mut text).map(|found| found.then(|| self.node_of(id, &text)).flatten());
+        let node =
+            self.choose_text(id, task, wants, (offset, attempt), &mut text).map(|found| found.then(|| self.node_of(id, &text)).flatten());
+        self.work += text.len() as u64 / 64;
         self.scratch = text;
         node
     }
 
     fn choose_text(&mut self, id: ElemId, task: Task, wants: &[Want], turn: (u32, u32), text: &mut Vec<u8>) -> Result<bool, Stuck> {
         let own = || wants.iter().filter(|want| want.path.is_empty());
-        let set_of = |measure: Measure| own().filter(|want| want.measure == measure).filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set.clone()) } else { None }).reduce(|a, b| a.intersect(&b));
+        let set_of = |measure: Measure| {
+            own()
+                .filter(|want| want.measure == measure)
+                .filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set.clone()) } else { None })
+                .reduce(|a, b| a.intersect(&b))
+        };
         if let Some(want) = own().find(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))) {
             match self.candidate(&want.allowed, turn)? {
                 Value::Text(found) => text.extend_from_slice(self.machine.heap.bytes(found)),
@@ -48,19 +67,33 @@ impl<'p> Builder<'p> {
             }
             return Ok(true);
         }
-        let lengths = set_of(Measure::Len).into_iter().chain(set_of(Measure::Count).zip(self.plan.item_width(id)).and_then(|(counts, width)| Some(IntSet::one(counts.sample(&mut self.random)? * width))));
+        let lengths = set_of(Measure::Len).into_iter().chain(
+            set_of(Measure::Count)
+                .zip(self.plan.item_width(id))
+                .and_then(|(counts, width)| Some(IntSet::one(counts.sample(&mut self.random)? * width))),
+        );
         let lengths = lengths.reduce(|a, b| a.intersect(&b));
+        if lengths.as_ref().and_then(IntSet::min).is_some_and(|least| *least > self.program.limits.size().into()) {
+            return Err(Stuck);
+        }
         if let Some(measure) = own().map(|want| want.measure).find(|&measure| measure.is_content() && measure != Measure::Text) {
             let (mut range, numbers) = (set_of(measure).ok_or(Stuck)?, self.plan.numbers(id, measure));
             // The element's own weights come first, where they stand a chance.
             let narrow = range.min().zip(range.max()).is_some_and(|(min, max)| max - min < IBig::from(64));
-            if !narrow && lengths.is_none() && (0..2).any(|_| self.natural(id, text) && measure.read(text).is_some_and(|n| range.contains(&n))) {
+            if !narrow
+                && lengths.is_none()
+                && (0..2).any(|_| self.natural(id, text) && measure.read(text).is_some_and(|n| range.contains(&n)))
+            {
                 return Ok(true);
             }
             text.clear();
             if let Some(numbers) = numbers {
                 let fitting = lengths.as_ref().filter(|lengths| lengths.max().is_some_and(|max| *max < numbers.by_length.len().into()));
-                let of_lengths = fitting.map(|lengths| IntSet::union((0usize..).zip(&numbers.by_length).filter(|pair| lengths.contains(&pair.0.into())).map(|pair| pair.1.clone())));
+                let of_lengths = fitting.map(|lengths| {
+                    IntSet::union(
+                        (0usize..).zip(&numbers.by_length).filter(|pair| lengths.contains(&pair.0.into())).map(|pair| pair.1.clone()),
+                    )
+                });
                 range = range.intersect(of_lengths.as_ref().unwrap_or(&numbers.set));
             }
             let n = range.sample(&mut self.random).ok_or(Stuck)?;
@@ -77,9 +110,19 @@ impl<'p> Builder<'p> {
                     _ => self.natural(id, text),
                 };
                 let part = self.machine.bytes_of(part).ok_or(Stuck)?;
-                let at = if op == Op::StartsWith { 0 } else if op == Op::EndsWith { text.len() } else { self.random.index(text.len() + 1) };
+                let at = if op == Op::StartsWith {
+                    0
+                } else if op == Op::EndsWith {
+                    text.len()
+                } else {
+                    self.random.index(text.len() + 1)
+                };
                 // Writing over some of the text keeps a fixed length.
-                let replaced = if turn.1 % 2 == 1 || lengths.is_some() { at.min(text.len().saturating_sub(part.len()))..(at + part.len()).min(text.len()) } else { at..at };
+                let replaced = if turn.1 % 2 == 1 || lengths.is_some() {
+                    at.min(text.len().saturating_sub(part.len()))..(at + part.len()).min(text.len())
+                } else {
+                    at..at
+                };
                 text.splice(replaced, part.iter().copied());
                 Ok(found)
             }
@@ -107,7 +150,11 @@ impl<'p> Builder<'p> {
 
     fn of_length(&mut self, dfa: &Dfa, table: &Lengths, wanted: &IntSet, task: Task, text: &mut Vec<u8>) -> Result<bool, Stuck> {
         let possible = wanted.intersect(&table.set);
-        let length = if task.firm { possible.nearest(&task.bytes.into()) } else { possible.preferring_up_to(task.bytes.clamp(16, 48)).sample(&mut self.random) };
+        let length = if task.firm {
+            possible.nearest(&task.bytes.into())
+        } else {
+            possible.preferring_up_to(task.bytes.clamp(16, 48)).sample(&mut self.random)
+        };
         let length = length.and_then(|length| u64::try_from(length).ok()).ok_or(Stuck)?;
         text.clear();
         if self.has_room(length) { Ok(table.write(dfa, dfa.start, length, &mut self.random, text)) } else { Err(Stuck) }
@@ -142,7 +189,12 @@ impl<'p> Builder<'p> {
         Ok(match *allowed {
             Allowed::Texts(Value::List(list)) => heap.items(list)[index(heap.items(list).len())?],
             Allowed::Texts(Value::Names(state, local)) => {
-                let few: smallvec::SmallVec<[Value; FEW + 1]> = heap.bindings.visible(state, local).map(|entry| entry.0).take(if local || heap.bindings.history(state) < 40 { FEW + 1 } else { 0 }).collect();
+                let few: smallvec::SmallVec<[Value; FEW + 1]> = heap
+                    .bindings
+                    .visible(state, local)
+                    .map(|entry| entry.0)
+                    .take(if local || heap.bindings.history(state) < 40 { FEW + 1 } else { 0 })
+                    .collect();
                 if local || heap.bindings.history(state) < 40 && few.len() <= FEW {
                     return Ok(few[index(few.len())?]);
                 }
@@ -161,7 +213,8 @@ impl<'p> Builder<'p> {
     /// A leaf with the text of a name that is already declared: some conditions want one.
     pub fn recycle(&mut self, id: ElemId) -> Option<NodeId> {
         let env = self.top().open.env;
-        let namespaces: Vec<usize> = (0..self.program.env.len()).filter(|&entry| matches!(self.program.env[entry], EnvEntry::Names { .. })).collect();
+        let namespaces: Vec<usize> =
+            (0..self.program.env.len()).filter(|&entry| matches!(self.program.env[entry], EnvEntry::Names { .. })).collect();
         let names = self.machine.heap.items(env)[*self.random.pick(&namespaces)?];
         let offset = self.random.next() as u32;
         let Value::Text(text) = self.candidate(&Allowed::Texts(names), (offset, 0)).ok()? else { return None };
@@ -184,7 +237,8 @@ impl<'p> Builder<'p> {
                 let plain = self.program.element(item).inert && !element.itemised;
                 self.machine.tree.bytes.extend_from_slice(if plain { text } else { &[] });
                 for part in text.chunks(width as usize).filter(|_| !plain) {
-                    let (element, node) = self.program.makers(item).into_iter().find_map(|maker| Some((maker, self.node_of(maker, part)?)))?;
+                    let (element, node) =
+                        self.program.makers(item).into_iter().find_map(|maker| Some((maker, self.node_of(maker, part)?)))?;
                     self.edges.push(Edge { element, node });
                     let frame = self.top().open.frame;
                     self.machine.bind(frame, Edge { element, node });
@@ -195,7 +249,10 @@ impl<'p> Builder<'p> {
                 self.write(id, text);
                 // With items of several widths, only parsing tells how many there are.
                 self.doubtful |= kind.item().is_some() && width.is_none();
-                return Some(self.node_since(start, kind.item().map_or(NodeKind::Leaf, |_| NodeKind::Repeat { count: (text.len() as u64 / width.unwrap_or(1)) as u32 })));
+                return Some(self.node_since(
+                    start,
+                    kind.item().map_or(NodeKind::Leaf, |_| NodeKind::Repeat { count: (text.len() as u64 / width.unwrap_or(1)) as u32 }),
+                ));
             }
             _ => {}
         }
@@ -222,7 +279,10 @@ impl<'p> Builder<'p> {
         let args: Vec<Value> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
         let fragment = Fragment { rule: *rule, args: &args, env: open.env, from, to, detailed: false };
         self.work += 1 + text.len() as u64 / 8;
-        let node = parse(&mut self.machine, self.lookahead.get_or_init(|| crate::parse::Lookahead::new(self.program)), &mut self.chart, fragment).ok()?.root?;
+        let node =
+            parse(&mut self.machine, self.lookahead.get_or_init(|| crate::parse::Lookahead::new(self.program)), &mut self.chart, fragment)
+                .ok()?
+                .root?;
         let (mut findings, pending) = (Findings::default(), self.machine.pending_items());
         self.machine.walk_child(&mut open, Edge { element: id, node }, &mut findings);
         self.machine.drop_pending(pending);

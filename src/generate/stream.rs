@@ -31,11 +31,18 @@ struct Gate {
 impl Gate {
     fn new(generator: &Generator<'_>) -> Gate {
         let barren = generator.options.mode != Mode::Valid && generator.reached.is_empty();
-        Gate { position: 0, left: if barren { 0 } else { generator.expected() }, seen: generator.options.unique.then(FxHashSet::default), repeats: 0, listed: 0 }
+        Gate {
+            position: 0,
+            left: if barren { 0 } else { generator.expected() },
+            seen: generator.options.unique.then(FxHashSet::default),
+            repeats: 0,
+            listed: 0,
+        }
     }
 
     fn admits(&mut self, sample: &Sample) -> bool {
-        let fresh = self.seen.as_mut().is_none_or(|seen| seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&sample.bytes)));
+        let fresh =
+            self.seen.as_mut().is_none_or(|seen| seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&sample.bytes)));
         self.position += 1;
         self.repeats = if fresh { 0 } else { self.repeats + 1 };
         self.left -= u64::from(fresh);
@@ -94,8 +101,12 @@ impl Generator<'_> {
         // The first input tells how many make a batch that is worth handing between threads.
         let Some(first) = samples.next().transpose()? else { return Ok(()) };
         let jobs = self.options.jobs as u64;
-        let batch = ((32 << 10) / (first.bytes.len().max(self.options.size.unwrap_or(0) as usize) as u64 + 64)).min(samples.gate.left / (4 * jobs).max(1)).max(1);
-        if take(first).is_break() || jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, jobs, batch, &mut take)?.is_break() {
+        let batch = ((32 << 10) / (first.bytes.len().max(self.options.size.unwrap_or(0) as usize) as u64 + 64))
+            .min(samples.gate.left / (4 * jobs).max(1))
+            .max(1);
+        if take(first).is_break()
+            || jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, jobs, batch, &mut take)?.is_break()
+        {
             return Ok(());
         }
         for sample in samples {
@@ -106,7 +117,13 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn in_batches(&self, gate: &mut Gate, jobs: u64, batch: u64, take: &mut impl FnMut(Sample) -> ControlFlow<()>) -> Result<ControlFlow<()>, Error> {
+    fn in_batches(
+        &self,
+        gate: &mut Gate,
+        jobs: u64,
+        batch: u64,
+        take: &mut impl FnMut(Sample) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
         let (start, end) = (gate.position, if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) });
         std::thread::scope(|scope| {
             let spawn = |job: u64| {
@@ -116,7 +133,9 @@ impl Generator<'_> {
                     for from in (start + job * batch..end).step_by((jobs * batch) as usize) {
                         let mut failed = false;
                         let positions = from..end.min(from.saturating_add(batch));
-                        let made = positions.map_while(|position| (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err()));
+                        let made = positions.map_while(|position| {
+                            (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err())
+                        });
                         if sender.send(made.collect()).is_err() || failed {
                             break;
                         }

@@ -61,8 +61,12 @@ impl<'p> Builder<'p> {
             Domain::Among(values) => match value(values) {
                 Value::Names(state, local) if self.machine.heap.bindings.is_empty(state, local) => return nothing,
                 found @ (Value::Text(_) | Value::Names(..)) => Allowed::Texts(found),
-                Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Text(_))) => Allowed::Texts(Value::List(list)),
-                Value::List(list) => Allowed::Ints(IntSet::union(self.machine.heap.items(list).iter().map(|&n| self.machine.heap.big(n).map(IntSet::one)).collect::<Option<Vec<_>>>()?)),
+                Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Text(_))) => {
+                    Allowed::Texts(Value::List(list))
+                }
+                Value::List(list) => Allowed::Ints(IntSet::union(
+                    self.machine.heap.items(list).iter().map(|&n| self.machine.heap.big(n).map(IntSet::one)).collect::<Option<Vec<_>>>()?,
+                )),
                 _ => return None,
             },
             Domain::Matches(regex, wanted) => Allowed::Matches(*regex, *wanted),
@@ -79,7 +83,13 @@ impl<'p> Builder<'p> {
             Domain::Or(parts) => match (self.allowed(&parts[0], frame, variables)?, self.allowed(&parts[1], frame, variables)?) {
                 (Allowed::Ints(a), other) | (other, Allowed::Ints(a)) if a.is_empty() => other,
                 (Allowed::Ints(a), Allowed::Ints(b)) if a.stride() == b.stride() => Allowed::Ints(IntSet::union([a, b])),
-                (a, b) => if self.random.percent(50) { a } else { b },
+                (a, b) => {
+                    if self.random.percent(50) {
+                        a
+                    } else {
+                        b
+                    }
+                }
             },
         })
     }
@@ -94,12 +104,17 @@ impl<'p> Builder<'p> {
             return wants;
         }
         let child = element.label.and_then(|label| Some((&frame.alt.labels[label as usize], plan.children.get(label as usize)?)));
-        let own = if plan.own.is_empty() || !self.program.makers(self.program.body(frame.id)[0]).contains(&id) { &[] } else { &plan.own[..] };
+        let own =
+            if plan.own.is_empty() || !self.program.makers(self.program.body(frame.id)[0]).contains(&id) { &[] } else { &plan.own[..] };
         let mut bounds = child.filter(|child| !child.0.list).into_iter().flat_map(|child| &child.1.bounds).chain(own).peekable();
         if bounds.peek().is_some() {
             self.machine.forget_attributes(frame);
         }
-        wants.extend(bounds.filter_map(|bound| Some(Want::on(&bound.target, self.allowed(&bound.domain, frame, &[])?))).collect::<SmallVec<[Want; 2]>>());
+        wants.extend(
+            bounds
+                .filter_map(|bound| Some(Want::on(&bound.target, self.allowed(&bound.domain, frame, &[])?)))
+                .collect::<SmallVec<[Want; 2]>>(),
+        );
         if element.kind.item().is_some() {
             self.list_wants(id, &mut wants);
         }
@@ -180,7 +195,8 @@ impl<'p> Builder<'p> {
             None => true,
             Some(Some(Expr::Let(index))) => {
                 let attribute = &alt.lets[*index as usize].expr;
-                Target::behind(attribute).is_some() || !self.program.element(alt.body).size.branches && alt.views.is_empty() && !matches!(attribute, Expr::Const(_))
+                Target::behind(attribute).is_some()
+                    || !self.program.element(alt.body).size.branches && alt.views.is_empty() && !matches!(attribute, Expr::Const(_))
             }
             Some(member) => member.is_some(),
         })
@@ -188,7 +204,12 @@ impl<'p> Builder<'p> {
 
     /// Whether the next attempt at an alternative would have its fields solved for in advance.
     pub fn would_solve(&self, id: AltId, plan: &AltPlan) -> bool {
-        plan.coupled && !plan.hard && self.engines.solver && self.may_retry() && self.stack.last().is_some_and(|active| active.wants.is_empty()) && self.plan.solved(id, plan).is_some()
+        plan.coupled
+            && !plan.hard
+            && self.engines.solver
+            && self.may_retry()
+            && self.stack.last().is_some_and(|active| active.wants.is_empty())
+            && self.plan.solved(id, plan).is_some()
     }
 
     /// Takes values for the coupled fields of the alternative on top of the stack from the solver.

@@ -45,7 +45,13 @@ impl Watching<'_> {
 
     fn relevant(&self) -> impl Iterator<Item = u32> + use<> {
         let near = self.all.len().saturating_sub(NEAREST) as u32;
-        self.wide.iter().copied().filter(|&index| index < near).collect::<SmallVec<[u32; 4]>>().into_iter().chain(near..self.all.len() as u32)
+        self.wide
+            .iter()
+            .copied()
+            .filter(|&index| index < near)
+            .collect::<SmallVec<[u32; 4]>>()
+            .into_iter()
+            .chain(near..self.all.len() as u32)
     }
 
     /// Forgets the items whose nodes are gone.
@@ -89,7 +95,11 @@ impl<'p> Builder<'p> {
             let (source, depth) = (&watch.source, self.stack.len() - 1 - level);
             let top = if depth == 0 { element } else { self.program.element(self.stack[*level].element) };
             source.stage.is_none_or(|stage| stage == top.stage)
-                && if source.rule.is_some() { source.rule == element.kind.rule() } else { depth == source.depth && source.elements.contains(&id) }
+                && if source.rule.is_some() {
+                    source.rule == element.kind.rule()
+                } else {
+                    depth == source.depth && source.elements.contains(&id)
+                }
         });
         matching.collect()
     }
@@ -98,7 +108,8 @@ impl<'p> Builder<'p> {
     fn variables(&self, index: u32, item: Value) -> Option<[Value; 4]> {
         let watcher = &self.watching.all[index as usize];
         let node = |item: Option<&(NodeId, Value)>| item.map_or(Value::Unknown, |item| Value::Node(item.0));
-        let applies = watcher.watch.applies == Applies::All || (watcher.watch.applies == Applies::Chosen) == (watcher.items.len() == watcher.chosen);
+        let applies =
+            watcher.watch.applies == Applies::All || (watcher.watch.applies == Applies::Chosen) == (watcher.items.len() == watcher.chosen);
         applies.then(|| [node(watcher.items.first()), node(watcher.items.last()), Value::Int(watcher.items.len() as i64), item])
     }
 
@@ -115,7 +126,9 @@ impl<'p> Builder<'p> {
                         wants.extend(self.allowed(&bound.domain, frame, &variables).map(|allowed| Want::on(&bound.target, allowed)));
                     }
                 }
-                Duty::Refer { target } if !self.loose && self.watching.noted(index - 1).is_empty() => wants.push(Want::on(target, Allowed::Ints(IntSet::empty()))),
+                Duty::Refer { target } if !self.loose && self.watching.noted(index - 1).is_empty() => {
+                    wants.push(Want::on(target, Allowed::Ints(IntSet::empty())))
+                }
                 Duty::Refer { target } if !self.loose => wants.push(Want::on(target, Allowed::Noted(index - 1))),
                 _ => {}
             }
@@ -127,9 +140,15 @@ impl<'p> Builder<'p> {
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, item) else { return true };
             match &watch.duty {
-                Duty::Each { bounds, .. } if self.loose && !bounds.is_empty() && bounds.iter().all(|bound| bound.target.measure.is_content()) => true,
+                Duty::Each { bounds, .. }
+                    if self.loose && !bounds.is_empty() && bounds.iter().all(|bound| bound.target.measure.is_content()) =>
+                {
+                    true
+                }
                 Duty::Each { test, .. } => !self.machine.run_with(test, self.stack[level].open.frame, &variables).fails(),
-                Duty::Note { distinct: true, .. } => self.key(index, item).is_none_or(|key| !self.watching.all[index as usize].keys.contains(&key)),
+                Duty::Note { distinct: true, .. } => {
+                    self.key(index, item).is_none_or(|key| !self.watching.all[index as usize].keys.contains(&key))
+                }
                 _ => true,
             }
         })
@@ -138,7 +157,9 @@ impl<'p> Builder<'p> {
     fn key(&mut self, index: u32, item: Value) -> Option<Value> {
         let Watcher { watch, level, .. } = self.watching.all[index as usize];
         let (Duty::Note { filter, key, .. }, frame) = (&watch.duty, self.stack[level].open.frame) else { return Some(Value::Unknown) };
-        (self.machine.run_with(filter, frame, &[item]) == Value::TRUE).then(|| self.machine.run_with(key, frame, &[item])).filter(|key| key.is_defined())
+        (self.machine.run_with(filter, frame, &[item]) == Value::TRUE)
+            .then(|| self.machine.run_with(key, frame, &[item]))
+            .filter(|key| key.is_defined())
     }
 
     pub fn watches_note(&mut self, node: NodeId) {

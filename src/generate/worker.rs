@@ -35,27 +35,44 @@ impl<'p> Worker<'p> {
         let usual = DEFAULT_SIZE.max(program.rule(program.root).drawn.min.saturating_mul(2));
         let mut builder = Builder::new(&spec.plan, &spec.lookahead);
         builder.engines = engines;
-        Worker { builder, scorer: Scorer::new(program, &spec.lookahead), size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()) }
+        Worker {
+            builder,
+            scorer: Scorer::new(program, &spec.lookahead),
+            size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
+        }
     }
 
     /// One attempt, which depends on nothing but its arguments. Later attempts try other sizes.
     pub fn attempt(&mut self, aim: Option<(&Goal, &'p Way)>, random: Random, attempt: u64) -> Result<Option<Made>, Limit> {
         let (program, builder) = (self.builder.program, &mut self.builder);
         builder.random = random;
-        let (mut bytes, mut firm) = (builder.random.share(self.size.0, 50, 150), self.size.1 || program.rule(program.root).drawn.branches && program.rule(program.root).drawn.max > 4096);
+        let (mut bytes, mut firm) = (
+            builder.random.share(self.size.0, 50, 150),
+            self.size.1 || program.rule(program.root).drawn.branches && program.rule(program.root).drawn.max > 4096,
+        );
         if attempt >= 4 {
             (bytes, firm) = ((bytes.min(50_000) << 2) >> builder.random.below(8), firm && builder.random.percent(70));
         }
         builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
         let mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
         let root_size = program.rule(program.root).drawn.min;
-        builder.reset(mission, bytes.saturating_add(mission.size).saturating_add(root_size).saturating_add(10 * mission.nest).saturating_mul(40).saturating_add(6000));
-        let r = builder.input(Task { bytes, firm, carry: aim.is_some() });
-        if std::env::var("DBG").is_ok_and(|v| v == "2") { eprintln!("attempt {attempt} ok {} work {} bytes {}", r.is_ok(), builder.work, builder.machine.tree.bytes.len()); } //DBG
-        let Ok(root) = r else { return builder.machine.limit.map_or(Ok(None), Err) };
+        builder.reset(
+            mission,
+            bytes
+                .saturating_add(mission.size)
+                .saturating_add(root_size)
+                .saturating_add(10 * mission.nest)
+                .saturating_mul(40)
+                .saturating_add(6000),
+        );
+        let Ok(root) = builder.input(Task { bytes, firm, carry: aim.is_some() }) else {
+            return builder.machine.limit.map_or(Ok(None), Err);
+        };
 
         let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
-        let lost = |builder: &Builder<'_>, goal: Edge| builder.moved && builder.machine.tree.preorder(Edge { element: NONE, node: root }).all(|edge| edge.node != goal.node);
+        let lost = |builder: &Builder<'_>, goal: Edge| {
+            builder.moved && builder.machine.tree.preorder(Edge { element: NONE, node: root }).all(|edge| edge.node != goal.node)
+        };
         let arrived = aim.is_none_or(|(_, way)| match way.aim.place {
             Place::Alt(_) | Place::Element(..) => builder.mission.reached.is_some_and(|goal| !lost(builder, goal)),
             _ => builder.mission.nest == 0,
@@ -82,7 +99,8 @@ impl<'p> Worker<'p> {
     /// violate several constraints, or if the search cannot tell.
     pub fn judge(&mut self, bytes: Vec<u8>) -> Option<(Made, usize)> {
         let (stage, parsed) = self.scorer.classify(&bytes, false).ok().filter(|found| found.0 == Stage::Valid || !found.1.may_be_valid)?;
-        let violations = parsed.root.filter(|_| stage == Stage::Semantic).map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
+        let violations =
+            parsed.root.filter(|_| stage == Stage::Semantic).map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates) && (parsed.exact || violations.len() <= 1);
         single.then_some((Made { bytes, stage, violates }, violations.len()))
@@ -103,7 +121,9 @@ impl<'p> Worker<'p> {
             }
         }
         let mut holds = |way: &Way| match &way.aim.place {
-            Place::Alt(alt) => nodes[*alt as usize].iter().any(|&node| machine.frame_of(node).is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)),
+            Place::Alt(alt) => nodes[*alt as usize]
+                .iter()
+                .any(|&node| machine.frame_of(node).is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)),
             Place::Path(path) => paths.contains(path),
             _ => false,
         };

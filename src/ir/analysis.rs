@@ -109,7 +109,9 @@ pub fn measure(program: &mut Program) {
     while let Some(id) = stack.pop() {
         if program.is_drawn(id) && !std::mem::replace(&mut program.elements[id as usize].generated, true) {
             let kind = &program.element(id).kind;
-            stack.extend(kind.rule().into_iter().flat_map(|rule| &program.rule(rule).alts).map(|&alt| program.alt(alt).body).chain(kind.children()));
+            stack.extend(
+                kind.rule().into_iter().flat_map(|rule| &program.rule(rule).alts).map(|&alt| program.alt(alt).body).chain(kind.children()),
+            );
         }
     }
 }
@@ -162,7 +164,9 @@ fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
         Kind::Call(rule, _) => program.rule(rule).size,
         Kind::Choice(_) | Kind::Group(_) => inner[0],
         Kind::Layout(_) => Size::default(),
-        Kind::Repeat { min: 0, max, .. } => Size { max: inner[0].max.saturating_mul(max), branches: max > 8 || inner[0].branches, ..Size::default() },
+        Kind::Repeat { min: 0, max, .. } => {
+            Size { max: inner[0].max.saturating_mul(max), branches: max > 8 || inner[0].branches, ..Size::default() }
+        }
         Kind::Counted { .. } => Size { max: UNBOUNDED, branches: true, ..Size::default() },
         _ if inner.iter().any(|size| size.min == UNBOUNDED) => IMPOSSIBLE,
         Kind::Seq(_) => inner.into_iter().fold(Size::default(), |a, b| Size {
@@ -200,18 +204,22 @@ pub fn observe(program: &mut Program) {
         let states = computes || alt.requires.len() + alt.guards.len() + alt.prefers.len() + alt.declares.len() + alt.scoped.len() > 0;
         let rule = program.rule(alt.rule);
         let passes = match program.body(id) {
-            [only] if !states && !rule.collected && alt.rule != program.root => program.element(*only).kind.rule().filter(|&child| !program.rule(child).collected && forwards_all(program, id)),
+            [only] if !states && !rule.collected && alt.rule != program.root => {
+                program.element(*only).kind.rule().filter(|&child| !program.rule(child).collected && forwards_all(program, id))
+            }
             _ => None,
         };
         let framed = states || !alt.lets.is_empty() || alt.labels.iter().any(|label| label.read);
-        let recurs = |first: &ElemId| matches!(&program.element(*first).kind, Kind::Call(rule, args) if *rule == alt.rule && args.is_empty());
+        let recurs =
+            |first: &ElemId| matches!(&program.element(*first).kind, Kind::Call(rule, args) if *rule == alt.rule && args.is_empty());
         let left_recursion = program.body(id).first().copied().filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
         let alt = &mut program.alts[id as usize];
         (alt.framed, alt.passes, alt.left_recursion) = (framed, passes, left_recursion);
     }
 
     let busy = (0..).zip(&program.rules).filter(|(_, rule)| {
-        let encodes = |alt: AltId| program.within(program.alt(alt).body).iter().any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)));
+        let encodes =
+            |alt: AltId| program.within(program.alt(alt).body).iter().any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)));
         rule.collected || rule.alts.iter().any(|&alt| program.alt(alt).framed || encodes(alt))
     });
     let busy = reach(&reversed(&program.call_graph()), busy.map(|rule| rule.0));
@@ -237,7 +245,8 @@ fn forwards_all(program: &Program, id: AltId) -> bool {
             Some(member) => matches!(member, Expr::Let(_)),
             None => program.rule(child).alts.iter().all(|&inner| {
                 let inner = program.alt(inner);
-                inner.member(name).is_none() && !matches!(program.element(inner.body).kind.children()[..], [only] if program.element(only).kind.rule().is_some())
+                inner.member(name).is_none()
+                    && !matches!(program.element(inner.body).kind.children()[..], [only] if program.element(only).kind.rule().is_some())
             }),
         })
 }

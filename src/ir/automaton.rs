@@ -27,7 +27,8 @@ impl Dfa {
     /// None if the automaton would be too large.
     pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
         let hirs: Vec<_> = patterns.into_iter().map(Pattern::to_hir).collect();
-        let config = thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(Self::MAX_BYTES / 4));
+        let config =
+            thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(Self::MAX_BYTES / 4));
         let nfa = thompson::Compiler::new().configure(config).build_many_from_hir(&hirs).ok()?;
         let config = dense::Config::new()
             .match_kind(MatchKind::All)
@@ -38,16 +39,26 @@ impl Dfa {
         let dense = dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()?;
         let first = dense.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
         let classes = std::array::from_fn(|byte| dense.byte_classes().get(byte as u8));
-        Some(Dfa::explore(classes, first, |state, byte| dense.next_state(state, byte), |state| {
-            let end = dense.next_eoi_state(state);
-            let matches = if dense.is_match_state(end) { dense.match_len(end) } else { 0 };
-            (0..matches).map(|i| dense.match_pattern(end, i).as_u32()).min().unwrap_or(NONE)
-        }))
+        Some(Dfa::explore(
+            classes,
+            first,
+            |state, byte| dense.next_state(state, byte),
+            |state| {
+                let end = dense.next_eoi_state(state);
+                let matches = if dense.is_match_state(end) { dense.match_len(end) } else { 0 };
+                (0..matches).map(|i| dense.match_pattern(end, i).as_u32()).min().unwrap_or(NONE)
+            },
+        ))
     }
 
     /// The strings that this automaton gives to `pattern`.
     pub fn only(&self, pattern: u32) -> Dfa {
-        Dfa::explore(self.classes, self.start, |state, byte| self.step(state, byte), |state| if self.pattern(state) == pattern { 0 } else { NONE })
+        Dfa::explore(
+            self.classes,
+            self.start,
+            |state, byte| self.step(state, byte),
+            |state| if self.pattern(state) == pattern { 0 } else { NONE },
+        )
     }
 
     /// The strings that this accepts, and that `other` accepts or, if not `agree`, rejects.

@@ -125,7 +125,8 @@ pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>
                 Item::UseModule(root, module) => {
                     let (name, span) = (format!("{}.{}", root.text, module.text), root.span.to(module.span));
                     if root.text != "std" || built_in(&name).is_none() {
-                        let modules: Vec<_> = EMBEDDED.iter().filter_map(|file| file.0.strip_prefix("stdlib/")?.strip_suffix(".spec")).collect();
+                        let modules: Vec<_> =
+                            EMBEDDED.iter().filter_map(|file| file.0.strip_prefix("stdlib/")?.strip_suffix(".spec")).collect();
                         let help = format!("the modules are std.{}; a file is used as `use \"file.spec\";`", modules.join(", std."));
                         problems.push(Diagnostic::error(span, format!("no module `{name}`")).with_help(help));
                         continue;

@@ -17,8 +17,8 @@ mod steer;
 
 use std::sync::{Arc, OnceLock};
 
-use crate::syntax::{Sources, Span};
 pub use crate::syntax::ast::{Arith, Comparison};
+use crate::syntax::{Sources, Span};
 pub use analysis::{components, reach, reversed};
 pub use automaton::Dfa;
 pub use codec::Codec;
@@ -26,7 +26,7 @@ pub use expr::{Expr, NO_PLACE, Op};
 pub use heap::{Heap, Value};
 pub use lexer::{Lexed, Lexer, Token};
 pub use limits::{Limit, Limits};
-pub use load::{Origin, built_in, built_in_names};
+pub use load::{Origin, built_in, built_in_names, read_text};
 pub use lower::{Failure, Request, compile};
 pub use names::Bindings;
 pub use pattern::{Class, Pattern};
@@ -191,7 +191,9 @@ pub struct Constraint {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EnvEntry {
     /// The names declared so far. A hoisted namespace also has an entry with all of its names.
-    Names { whole: Option<u16> },
+    Names {
+        whole: Option<u16>,
+    },
     Whole,
     Inside(RuleId),
     Enclosing(RuleId, Symbol),
@@ -228,8 +230,15 @@ pub enum Kind {
     Choice(Vec<(u32, ElemId)>),
     /// Makes one node of its content.
     Group(ElemId),
-    Repeat { item: ElemId, min: u64, max: u64 },
-    Counted { item: ElemId, count: Expr },
+    Repeat {
+        item: ElemId,
+        min: u64,
+        max: u64,
+    },
+    Counted {
+        item: ElemId,
+        count: Expr,
+    },
     Encoded(Codec, ElemId),
     Layout(Layout),
 }

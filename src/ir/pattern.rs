@@ -13,7 +13,11 @@ pub enum Pattern {
     Seq(Vec<Pattern>),
     /// Branches with their weights.
     Choice(Vec<(u32, Pattern)>),
-    Repeat { item: Box<Pattern>, min: u64, max: u64 },
+    Repeat {
+        item: Box<Pattern>,
+        min: u64,
+        max: u64,
+    },
 }
 
 /// A set of characters or of bytes.
@@ -93,7 +97,9 @@ impl Pattern {
                 let weight = |hir: &Hir| if matches!(hir.kind(), HirKind::Literal(_) | HirKind::Empty) { 1 } else { 8 };
                 Pattern::Choice(branches.iter().map(|hir| (weight(hir), Pattern::from_hir(hir))).collect())
             }
-            HirKind::Repetition(repeat) => Pattern::from_hir(&repeat.sub).repeated(repeat.min.into(), repeat.max.map_or(UNBOUNDED, u64::from)),
+            HirKind::Repetition(repeat) => {
+                Pattern::from_hir(&repeat.sub).repeated(repeat.min.into(), repeat.max.map_or(UNBOUNDED, u64::from))
+            }
         }
     }
 
@@ -134,10 +140,10 @@ impl Pattern {
     pub fn lengths(&self) -> (u64, u64) {
         match self {
             Pattern::Literal(bytes) => (bytes.len() as u64, bytes.len() as u64),
-            Pattern::Class(class) => {
-                (class.set.minimum_len().map_or(UNBOUNDED, |n| n as u64), class.set.maximum_len().unwrap_or(0) as u64)
+            Pattern::Class(class) => (class.set.minimum_len().map_or(UNBOUNDED, |n| n as u64), class.set.maximum_len().unwrap_or(0) as u64),
+            Pattern::Seq(items) => {
+                items.iter().map(Pattern::lengths).fold((0, 0), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)))
             }
-            Pattern::Seq(items) => items.iter().map(Pattern::lengths).fold((0, 0), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1))),
             Pattern::Choice(branches) => branches.iter().map(|b| b.1.lengths()).fold((UNBOUNDED, 0), |a, b| (a.0.min(b.0), a.1.max(b.1))),
             Pattern::Repeat { item, min, max } => {
                 let (least, most) = item.lengths();

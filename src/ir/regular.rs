@@ -61,7 +61,9 @@ impl Regular<'_> {
             Kind::Terminal(terminal) => self.program.terminal(*terminal).pattern.clone(),
             Kind::Call(rule, _) => self.rule(*rule)?,
             Kind::Seq(items) => self.sequence(items)?,
-            Kind::Choice(branches) => Pattern::Choice(branches.iter().map(|&(weight, id)| Some((weight, self.element(id)?))).collect::<Option<_>>()?),
+            Kind::Choice(branches) => {
+                Pattern::Choice(branches.iter().map(|&(weight, id)| Some((weight, self.element(id)?))).collect::<Option<_>>()?)
+            }
             Kind::Group(item) => self.element(*item)?,
             Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
             Kind::Layout(_) => Pattern::Literal(Vec::new()),
@@ -83,7 +85,9 @@ impl Regular<'_> {
         let program = self.program;
         let recurs = |id: &ElemId| program.element(*id).kind.rule() == Some(rule);
         let optionally_recurs = |id: &ElemId| match &program.element(*id).kind {
-            Kind::Choice(branches) => matches!(branches[..], [(_, a), (_, b)] if recurs(&a) && matches!(&program.element(b).kind, Kind::Seq(items) if items.is_empty())),
+            Kind::Choice(branches) => {
+                matches!(branches[..], [(_, a), (_, b)] if recurs(&a) && matches!(&program.element(b).kind, Kind::Seq(items) if items.is_empty()))
+            }
             _ => false,
         };
         let (mut before, mut middle, mut after) = (Vec::new(), Vec::new(), Vec::new());

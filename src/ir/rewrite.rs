@@ -71,7 +71,12 @@ impl Expr {
             if depth == 0 {
                 return None;
             }
-            let costly = |e: &Expr| matches!(e, Expr::Op(Op::Descendants(_) | Op::Map | Op::Items | Op::Forall | Op::Exists | Op::Range | Op::Keys | Op::Values, _));
+            let costly = |e: &Expr| {
+                matches!(
+                    e,
+                    Expr::Op(Op::Descendants(_) | Op::Map | Op::Items | Op::Forall | Op::Exists | Op::Range | Op::Keys | Op::Values, _)
+                )
+            };
             if part.is_closed() {
                 return Some(if part.contains(&costly) { Op::Cached.of([part.optimised()]) } else { part.clone() });
             }

@@ -20,7 +20,10 @@ pub enum SteerKind {
 pub fn attach(program: &mut Program) {
     for id in 0..program.alts.len() as AltId {
         let alt = program.alt(id);
-        let inlined = alt.requires.iter().map(|require| program.inline(alt, &require.expr, &|args| args.iter().any(|arg| matches!(arg, Expr::Slot(_)))));
+        let inlined = alt
+            .requires
+            .iter()
+            .map(|require| program.inline(alt, &require.expr, &|args| args.iter().any(|arg| matches!(arg, Expr::Slot(_)))));
         let found: Vec<_> = inlined
             .flat_map(|expr| expr.operands_of(Op::And).into_iter().filter_map(|part| steer(program, id, part)).collect::<Vec<_>>())
             .collect();
@@ -37,7 +40,12 @@ fn steer(program: &Program, id: AltId, condition: &Expr) -> Option<(ElemId, Stee
     let (measure, mut expr) = isolate(alt, late, early.clone())?;
     let in_bytes = program.lexer.is_none();
     let varies = |id: &ElemId| program.element(*id).size.min != program.element(*id).size.max;
-    let top_level = |slot| alt.label_at(slot).filter(|label| !label.list && !label.optional && label.elements.len() == 1).map(|label| label.elements[0]).filter(|id| program.body(program.element(*id).alt).contains(id));
+    let top_level = |slot| {
+        alt.label_at(slot)
+            .filter(|label| !label.list && !label.optional && label.elements.len() == 1)
+            .map(|label| label.elements[0])
+            .filter(|id| program.body(program.element(*id).alt).contains(id))
+    };
     let (element, kind) = match measure.split()? {
         (Op::Len, [Expr::Slot(SELF_SLOT)]) if in_bytes => {
             let body = program.body(id);
@@ -47,7 +55,9 @@ fn steer(program: &Program, id: AltId, condition: &Expr) -> Option<(ElemId, Stee
             (body[last], SteerKind::End)
         }
         (Op::Len, [Expr::Slot(slot)]) if in_bytes => (top_level(*slot)?, SteerKind::Len),
-        (Op::Count, [Expr::Slot(slot)]) => (top_level(*slot).filter(|&id| matches!(program.element(id).kind, super::Kind::Repeat { .. }))?, SteerKind::Count),
+        (Op::Count, [Expr::Slot(slot)]) => {
+            (top_level(*slot).filter(|&id| matches!(program.element(id).kind, super::Kind::Repeat { .. }))?, SteerKind::Count)
+        }
         _ => return None,
     };
     (varies(&element) && alt.stage_of(&expr) <= program.element(element).stage).then_some((element, Steer { kind, expr }))

@@ -48,7 +48,19 @@ impl<'p> Parser<'_, 'p> {
     pub(super) fn start_call(&mut self, rule: RuleId, args: u32, pos: u32, env: u32, limit: u32, base: u32) -> u32 {
         let id = self.chart.calls.len() as u32;
         let previous = std::mem::replace(&mut self.chart.calls_at[(pos - self.fragment.from) as usize], id);
-        self.chart.calls.push(Call { rule, args, pos, env, limit, base, joined: 0, previous, waiters: NONE, results: NONE, ends: (NONE, 0) });
+        self.chart.calls.push(Call {
+            rule,
+            args,
+            pos,
+            env,
+            limit,
+            base,
+            joined: 0,
+            previous,
+            waiters: NONE,
+            results: NONE,
+            ends: (NONE, 0),
+        });
         let furthest = &mut self.chart.furthest_call[rule as usize];
         if self.chart.calls.get(*furthest as usize).is_none_or(|call| call.pos <= pos) {
             *furthest = id;
@@ -72,7 +84,24 @@ impl<'p> Parser<'_, 'p> {
     fn first_item(&self, id: u32, at: ElemId) -> Item {
         let Call { pos, env, .. } = self.chart.calls[id as usize];
         let (phase, steering) = (Phase::Stage, Steering::Free);
-        Item { call: id, at, phase, pos, edges: NONE, opened: NONE, count: 0, env, outer: env, frame: NONE, steering, violated: 0, fulfilled: 0, debt: false, seen: 0, deep: 0 }
+        Item {
+            call: id,
+            at,
+            phase,
+            pos,
+            edges: NONE,
+            opened: NONE,
+            count: 0,
+            env,
+            outer: env,
+            frame: NONE,
+            steering,
+            violated: 0,
+            fulfilled: 0,
+            debt: false,
+            seen: 0,
+            deep: 0,
+        }
     }
 
     #[inline]
@@ -104,7 +133,9 @@ impl<'p> Parser<'_, 'p> {
             None => self.start_call(rule, args, item.pos, item.env, limit, self.level_of(item)),
         };
         let caller = &self.chart.calls[item.call as usize];
-        let plain = (item.pos, item.env, item.edges, item.opened, item.frame) == (caller.pos, caller.env, NONE, NONE, NONE) && item.steering == Steering::Free && !item.debt;
+        let plain = (item.pos, item.env, item.edges, item.opened, item.frame) == (caller.pos, caller.env, NONE, NONE, NONE)
+            && item.steering == Steering::Free
+            && !item.debt;
         let waiter = Waiter { call: item.call, at: item.at, item: if plain { NONE } else { self.chart.saved.len() as u32 }, next: NONE };
         self.chart.saved.extend((!plain).then_some(*item));
         self.wait(id, waiter);
@@ -116,7 +147,9 @@ impl<'p> Parser<'_, 'p> {
     }
 
     pub(super) fn arguments(&mut self, item: &Item, args: &[Expr]) -> u32 {
-        let values = self.with_frame(item, |machine, open| args.iter().map(|arg| machine.compute(open, arg)).collect::<smallvec::SmallVec<[Value; 4]>>());
+        let values = self.with_frame(item, |machine, open| {
+            args.iter().map(|arg| machine.compute(open, arg)).collect::<smallvec::SmallVec<[Value; 4]>>()
+        });
         self.machine.heap.list_id(&values)
     }
 
@@ -140,7 +173,8 @@ impl<'p> Parser<'_, 'p> {
     /// Ends an alternative: makes its node, judges it, and hands it on.
     pub(super) fn complete(&mut self, item: &Item, id: AltId) {
         let (alt, call) = (self.program.alt(id), self.chart.calls[item.call as usize]);
-        let mut found = Found { end: item.pos, env: item.env, node: NONE, alt: id, violated: item.violated, fulfilled: item.fulfilled, next: NONE };
+        let mut found =
+            Found { end: item.pos, env: item.env, node: NONE, alt: id, violated: item.violated, fulfilled: item.fulfilled, next: NONE };
         if alt.passes.is_some() && !self.fragment.detailed {
             found.node = self.chart.links[item.edges as usize].0.node;
             return self.deliver(item.call, found);
@@ -216,8 +250,16 @@ impl<'p> Parser<'_, 'p> {
         let mut link = if (call.ends.0..=call.ends.1).contains(&found.end) { call.results } else { NONE };
         while let Some(&rival) = self.chart.results.get(link as usize) {
             self.steps += 1;
-            if rival.end == found.end && (rival.env == found.env || self.context_free) && signature(self, rival.node) == signature(self, found.node) {
-                if self.hasty || !self.beats((found.violated, found.fulfilled, found.alt, found.node), (rival.violated, rival.fulfilled, rival.alt, rival.node)) {
+            if rival.end == found.end
+                && (rival.env == found.env || self.context_free)
+                && signature(self, rival.node) == signature(self, found.node)
+            {
+                if self.hasty
+                    || !self.beats(
+                        (found.violated, found.fulfilled, found.alt, found.node),
+                        (rival.violated, rival.fulfilled, rival.alt, rival.node),
+                    )
+                {
                     return;
                 }
                 self.chart.results[link as usize] = Found { next: rival.next, ..found };

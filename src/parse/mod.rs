@@ -170,10 +170,32 @@ pub fn parse(machine: &mut Machine<'_>, lookahead: &Lookahead, chart: &mut Chart
     chart.clear((fragment.to - fragment.from) as usize, program.rules.len());
     let first_node = machine.tree.nodes.len() as NodeId;
     let (furthest, best) = (fragment.from, None);
-    let mut parser = Parser { program, machine, lookahead, chart, fragment, first_node, level: 0, steps: 0, hasty: false, context_free: false, best, inexact: false, may_be_valid: false, furthest };
+    let mut parser = Parser {
+        program,
+        machine,
+        lookahead,
+        chart,
+        fragment,
+        first_node,
+        level: 0,
+        steps: 0,
+        hasty: false,
+        context_free: false,
+        best,
+        inexact: false,
+        may_be_valid: false,
+        furthest,
+    };
     parser.search()?;
     let (violated, fulfilled) = parser.best.map_or((0, 0), |best| (best.0, best.1));
-    Ok(Parsed { root: parser.best.map(|best| best.3), violated, fulfilled, exact: violated == 0 || !parser.inexact, may_be_valid: parser.may_be_valid, furthest: parser.furthest })
+    Ok(Parsed {
+        root: parser.best.map(|best| best.3),
+        violated,
+        fulfilled,
+        exact: violated == 0 || !parser.inexact,
+        may_be_valid: parser.may_be_valid,
+        furthest: parser.furthest,
+    })
 }
 
 impl Parser<'_, '_> {

@@ -10,7 +10,9 @@ impl Parser<'_, '_> {
     /// A valid input is judged by any of its valid derivations, so those need no order.
     pub(super) fn beats(&mut self, a: (u32, u32, AltId, NodeId), b: (u32, u32, AltId, NodeId)) -> bool {
         match (a.0, b.1, a.2).cmp(&(b.0, a.1, b.2)) {
-            Ordering::Equal if self.level > 0 || a.0 > 0 => self.prefers(self.machine.tree.children(a.3).to_vec(), self.machine.tree.children(b.3).to_vec()),
+            Ordering::Equal if self.level > 0 || a.0 > 0 => {
+                self.prefers(self.machine.tree.children(a.3).to_vec(), self.machine.tree.children(b.3).to_vec())
+            }
             order => order.is_lt(),
         }
     }

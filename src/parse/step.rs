@@ -177,14 +177,20 @@ impl<'p> Parser<'_, 'p> {
     fn encoded(&mut self, item: &mut Item, codec: Codec, content: ElemId) -> bool {
         let room = (self.program.limits.size() as usize).saturating_sub(self.machine.tree.decoded.len());
         let decoded = codec.decode(self.machine.tree.slice(item.pos, self.limit(item)), room);
-        let (Ok(Some((used, bytes))), Kind::Call(rule, args)) = (decoded.map_err(|limit| self.machine.hit(limit)), &self.program.element(content).kind) else { return false };
+        let (Ok(Some((used, bytes))), Kind::Call(rule, args)) =
+            (decoded.map_err(|limit| self.machine.hit(limit)), &self.program.element(content).kind)
+        else {
+            return false;
+        };
         self.steps += bytes.len() as u64 / 16;
         let from = self.machine.tree.decoded.len() as u32 | DECODED;
         self.machine.tree.decoded.extend_from_slice(&bytes);
         let args = self.arguments(item, args);
         let args = self.machine.heap.items(args).to_vec();
-        let fragment = Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, detailed: self.fragment.detailed };
-        let parsed = deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
+        let fragment =
+            Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, detailed: self.fragment.detailed };
+        let parsed =
+            deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
         let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
         self.inexact |= !exact;
         self.chart.signatures.resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
@@ -193,7 +199,14 @@ impl<'p> Parser<'_, 'p> {
         let node = self.make_node(NodeKind::Encoded, item.pos, end, item.env, self.chart.links.len() as u32 - 1, (0, 0));
         self.add_child(item, node);
         let env = if self.program.env.is_empty() { item.env } else { self.machine.evaluate(root).env };
-        self.push(Item { pos: end, phase: Phase::Exit, env, violated: item.violated + violated, fulfilled: item.fulfilled + fulfilled, ..*item });
+        self.push(Item {
+            pos: end,
+            phase: Phase::Exit,
+            env,
+            violated: item.violated + violated,
+            fulfilled: item.fulfilled + fulfilled,
+            ..*item
+        });
         false
     }
 
@@ -201,7 +214,17 @@ impl<'p> Parser<'_, 'p> {
         let around = self.chart.opened.get(item.opened as usize).map(|opened| (opened.context, self.relevant_count(item, opened)));
         let start = self.program.element(item.at).observed.then_some(item.pos);
         let context = mix((around, start, min, max));
-        self.chart.opened.push(Opened { parent: item.opened, edges: item.edges, count: item.count, start: item.pos, item_start: NONE, env: item.env, min, max, context });
+        self.chart.opened.push(Opened {
+            parent: item.opened,
+            edges: item.edges,
+            count: item.count,
+            start: item.pos,
+            item_start: NONE,
+            env: item.env,
+            min,
+            max,
+            context,
+        });
         (item.opened, item.edges, item.count) = (self.chart.opened.len() as u32 - 1, NONE, 0);
     }
 
@@ -244,7 +267,11 @@ impl<'p> Parser<'_, 'p> {
 
     fn close(&mut self, item: &mut Item) -> bool {
         let opened = self.chart.opened[item.opened as usize];
-        let kind = if matches!(self.program.element(item.at).kind, Kind::Group(_)) { NodeKind::Group } else { NodeKind::Repeat { count: item.count } };
+        let kind = if matches!(self.program.element(item.at).kind, Kind::Group(_)) {
+            NodeKind::Group
+        } else {
+            NodeKind::Repeat { count: item.count }
+        };
         self.steps += u64::from(item.count) / 8;
         let node = self.make_node(kind, opened.start, item.pos, opened.env, item.edges, (mix(item.count), 0));
         (item.opened, item.edges, item.count, item.phase) = (opened.parent, opened.edges, opened.count, Phase::Exit);
@@ -262,7 +289,8 @@ impl<'p> Parser<'_, 'p> {
         match parent.kind {
             Kind::Seq(_) if parent.parent == NONE => {
                 item.phase = Phase::Stage;
-                return self.obeys(item) && (next == NONE || !varies || element.stage == 0 && element.kind.rule().is_some() || self.survives(item));
+                return self.obeys(item)
+                    && (next == NONE || !varies || element.stage == 0 && element.kind.rule().is_some() || self.survives(item));
             }
             Kind::Seq(_) if next != NONE => {
                 let survives = !varies || self.survives(item);
@@ -278,7 +306,9 @@ impl<'p> Parser<'_, 'p> {
                 return self.survives(item);
             }
             Kind::Group(_) if parent.observed || self.fragment.detailed => item.phase = Phase::Close,
-            Kind::Choice(_) if !varies && parent.size.min == parent.size.max && !self.survives(&Item { at: element.parent, ..*item }) => return false,
+            Kind::Choice(_) if !varies && parent.size.min == parent.size.max && !self.survives(&Item { at: element.parent, ..*item }) => {
+                return false;
+            }
             _ => {}
         }
         item.at = element.parent;
@@ -326,7 +356,11 @@ impl<'p> Parser<'_, 'p> {
         let (mut link, mut opened) = (item.edges, item.opened);
         loop {
             let most = if opened == NONE { usize::MAX } else { 2 * frame.alt.labels.len() + 16 };
-            edges.extend(std::iter::successors(self.chart.links.get(link as usize), |link| self.chart.links.get(link.1 as usize)).take(most).map(|link| link.0));
+            edges.extend(
+                std::iter::successors(self.chart.links.get(link as usize), |link| self.chart.links.get(link.1 as usize))
+                    .take(most)
+                    .map(|link| link.0),
+            );
             let Some(around) = self.chart.opened.get(opened as usize) else { break };
             (link, opened) = (around.edges, around.parent);
         }

@@ -81,7 +81,12 @@ impl Condition {
     pub fn all_of(alt: &Alt, waiver: Waiver) -> Vec<Condition> {
         let requires = alt.requires.iter().map(|require| (&require.expr, Some(require.constraint)));
         let others = alt.guards.iter().map(|guard| &guard.1).chain(&alt.prefers).map(|expr| (expr, None));
-        let condition = |(expr, constraint): (&Expr, Option<ConstraintId>)| Condition { expr: expr.clone(), constraint, strict: false, waived: constraint.is_some_and(|id| waiver.covers(id)) };
+        let condition = |(expr, constraint): (&Expr, Option<ConstraintId>)| Condition {
+            expr: expr.clone(),
+            constraint,
+            strict: false,
+            waived: constraint.is_some_and(|id| waiver.covers(id)),
+        };
         requires.chain(others).map(condition).collect()
     }
 }
@@ -101,10 +106,15 @@ impl Program {
 
     /// Whether `expr` is about names and types, and not just about numbers and text.
     pub fn is_hard(&self, alt: &Alt, expr: &Expr) -> bool {
-        let symbolic = |part: &Expr| matches!(part, Expr::Op(Op::Env(_) | Op::Is(_) | Op::Field(_) | Op::Make(_), _) | Expr::Const(Value::Data(..)));
-        let opaque = |part: &Expr| !self.env.is_empty() && part.split().is_some_and(|(op, operands)| {
-            matches!(op, Op::Call(_) | Op::Equal | Op::Present | Op::Not | Op::In | Op::Compare(..)) && operands.iter().any(|operand| matches!(operand, Expr::Op(Op::Member(_), _)))
-        });
+        let symbolic =
+            |part: &Expr| matches!(part, Expr::Op(Op::Env(_) | Op::Is(_) | Op::Field(_) | Op::Make(_), _) | Expr::Const(Value::Data(..)));
+        let opaque = |part: &Expr| {
+            !self.env.is_empty()
+                && part.split().is_some_and(|(op, operands)| {
+                    matches!(op, Op::Call(_) | Op::Equal | Op::Present | Op::Not | Op::In | Op::Compare(..))
+                        && operands.iter().any(|operand| matches!(operand, Expr::Op(Op::Member(_), _)))
+                })
+        };
         let inlined = self.inline(alt, expr, &|_| true);
         matches!(inlined, Expr::Op(Op::Member(_), _)) || inlined.contains(&|part| symbolic(part) || opaque(part))
     }
@@ -143,7 +153,10 @@ impl AltPlan {
             // What is said of a derived field is said of what it is derived from.
             let part = part.replace(&mut |inner, _| {
                 let target = Target::parse(inner, false).filter(|target| target.path.is_empty())?;
-                let derive = this.derives.iter().find(|derive| Some(alt.labels[derive.label as usize].slot) == target.root && derive.measure == target.measure)?;
+                let derive = this
+                    .derives
+                    .iter()
+                    .find(|derive| Some(alt.labels[derive.label as usize].slot) == target.root && derive.measure == target.measure)?;
                 Some(derive.value.clone())
             });
             this.bound(program, id, &part);
@@ -154,7 +167,11 @@ impl AltPlan {
     }
 
     fn children_of<'a>(&'a mut self, alt: &'a Alt, slots: &'a [Slot]) -> impl Iterator<Item = &'a mut ChildPlan> {
-        self.children.iter_mut().zip(&alt.labels).filter(|(_, label)| slots.contains(&label.slot) || label.latest.is_some_and(|slot| slots.contains(&slot))).map(|pair| pair.0)
+        self.children
+            .iter_mut()
+            .zip(&alt.labels)
+            .filter(|(_, label)| slots.contains(&label.slot) || label.latest.is_some_and(|slot| slots.contains(&slot)))
+            .map(|pair| pair.0)
     }
 
     fn note_uses(&mut self, program: &Program, id: AltId) {
@@ -162,7 +179,12 @@ impl AltPlan {
         for member in program.rule(alt.rule).exports.iter().filter_map(|&name| alt.member(name)) {
             self.children_of(alt, &alt.slots_read(member)).for_each(|child| child.feeds = true);
         }
-        let mut used: Vec<&Expr> = alt.declares.iter().map(|declare| &declare.pairs).chain(alt.publishes.iter().map(|publish| &alt.lets[publish.1 as usize].expr)).collect();
+        let mut used: Vec<&Expr> = alt
+            .declares
+            .iter()
+            .map(|declare| &declare.pairs)
+            .chain(alt.publishes.iter().map(|publish| &alt.lets[publish.1 as usize].expr))
+            .collect();
         for element in program.within(alt.body) {
             match &program.element(element).kind {
                 Kind::Call(_, args) => used.extend(args),
@@ -177,7 +199,9 @@ impl AltPlan {
     }
 
     fn note_sizes(&mut self, alt: &Alt, expr: &Expr) {
-        for target in Target::all_in(expr).into_iter().filter(|target| !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text)) {
+        for target in
+            Target::all_in(expr).into_iter().filter(|target| !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text))
+        {
             self.children_of(alt, target.root.as_slice()).for_each(|child| child.sizes.push(target.clone()));
         }
     }
@@ -208,9 +232,13 @@ impl AltPlan {
                 return false;
             }
             let simple = label.elements.iter().all(|&id| {
-                let mut above = std::iter::successors(Some(program.element(id).parent), |&id| Some(program.element(id).parent)).take_while(|&id| id != alt.body);
+                let mut above = std::iter::successors(Some(program.element(id).parent), |&id| Some(program.element(id).parent))
+                    .take_while(|&id| id != alt.body);
                 let one_token = program.lexer.is_none() || program.sole_terminal(id).is_some();
-                program.element(id).inert && program.element(id).kind.item().is_none() | (target.measure != Measure::Text) && one_token && program.language(id).is_some()
+                program.element(id).inert
+                    && program.element(id).kind.item().is_none() | (target.measure != Measure::Text)
+                    && one_token
+                    && program.language(id).is_some()
                     && above.all(|id| matches!(program.element(id).kind, Kind::Seq(_) | Kind::Choice(_)))
             });
             if simple && target.path.is_empty() && !self.children[index].frozen && !self.children[index].derived {
@@ -221,7 +249,11 @@ impl AltPlan {
         if let (&[element], false) = (&alt.labels[index].elements[..], measure == Measure::Text) {
             let range = plan.range(element, measure).0;
             let ends = [(Comparison::Ge, range.min()), (Comparison::Le, range.max())];
-            implied.extend(ends.into_iter().filter_map(|(op, end)| Some(Expr::compare(op, value.clone(), Expr::int(end?.try_into().ok()?)))).filter(|end| end.split().is_some_and(|(_, sides)| sides[1] != Expr::int(0))));
+            implied.extend(
+                ends.into_iter()
+                    .filter_map(|(op, end)| Some(Expr::compare(op, value.clone(), Expr::int(end?.try_into().ok()?))))
+                    .filter(|end| end.split().is_some_and(|(_, sides)| sides[1] != Expr::int(0))),
+            );
         }
         let circular = value.contains(&|part| matches!(part, Expr::Slot(SELF_SLOT) | Expr::Op(Op::Offset, _)));
         self.children[index].derived = true;
@@ -232,8 +264,11 @@ impl AltPlan {
     fn order_derives(&mut self, alt: &Alt) {
         let mut waiting = std::mem::take(&mut self.derives);
         while !waiting.is_empty() {
-            let reads = |derive: &Derive, other: &Derive| other.label != derive.label && alt.slots_read(&derive.value).contains(&alt.labels[other.label as usize].slot);
-            let next = (0..waiting.len()).min_by_key(|&index| (waiting.iter().any(|other| reads(&waiting[index], other)), waiting[index].circular));
+            let reads = |derive: &Derive, other: &Derive| {
+                other.label != derive.label && alt.slots_read(&derive.value).contains(&alt.labels[other.label as usize].slot)
+            };
+            let next = (0..waiting.len())
+                .min_by_key(|&index| (waiting.iter().any(|other| reads(&waiting[index], other)), waiting[index].circular));
             self.derives.push(waiting.remove(next.unwrap_or(0)));
         }
     }
@@ -243,7 +278,9 @@ impl AltPlan {
         let targets = Target::all_in(part);
         let numeric = targets.iter().filter(|target| target.measure != Measure::Text).count();
         let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
-        if targets.iter().any(|target| matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == stage) && matches!(part, Expr::Op(Op::Compare(..), _)) {
+        if targets.iter().any(|target| matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == stage)
+            && matches!(part, Expr::Op(Op::Compare(..), _))
+        {
             self.note_sizes(alt, part);
         }
         for target in targets {
@@ -276,10 +313,17 @@ fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclus
     let callers = reversed(&graph);
     let stages_with = |test: &dyn Fn(&Alt) -> bool| {
         let leads = reach(&callers, program.alts.iter().filter(|alt| test(alt)).map(|alt| alt.rule));
-        (0..).zip(program.body(id)).filter(|(_, top)| program.calls(**top).any(|rule| leads[rule as usize])).map(|pair| pair.0).collect::<Vec<Stage>>()
+        (0..)
+            .zip(program.body(id))
+            .filter(|(_, top)| program.calls(**top).any(|rule| leads[rule as usize]))
+            .map(|pair| pair.0)
+            .collect::<Vec<Stage>>()
     };
     let reads = |expr: &Expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Env(read), _) if *read == entry));
-    let first_use = *stages_with(&|alt| alt.requires.iter().any(|require| reads(&require.expr)) || alt.lets.iter().any(|attribute| reads(&attribute.expr))).first()?;
+    let first_use = *stages_with(&|alt| {
+        alt.requires.iter().any(|require| reads(&require.expr)) || alt.lets.iter().any(|attribute| reads(&attribute.expr))
+    })
+    .first()?;
     let declaring = stages_with(&|alt| alt.declares.iter().any(|declare| declare.entry == entry - 1));
     Some(*declaring.first().filter(|&&stage| stage > first_use)?..=*declaring.last()?)
 }

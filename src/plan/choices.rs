@@ -28,8 +28,16 @@ impl Choices {
         let looks_up = |pick: &&Pick| {
             let alt = program.alt(pick.alt);
             let mut conditions = alt.requires.iter().map(|require| &require.expr).chain(alt.guards.iter().map(|guard| &guard.1));
-            !pick.size.branches && !alt.lets.is_empty() && alt.declares.is_empty() && alt.labels.iter().filter(|label| label.read).count() == 1
-                && conditions.any(|condition| condition.operands_of(Op::And).iter().any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_)))))
+            !pick.size.branches
+                && !alt.lets.is_empty()
+                && alt.declares.is_empty()
+                && alt.labels.iter().filter(|label| label.read).count() == 1
+                && conditions.any(|condition| {
+                    condition
+                        .operands_of(Op::And)
+                        .iter()
+                        .any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_))))
+                })
         };
         Choices { lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(), picks, smallest }
     }
@@ -53,7 +61,8 @@ fn flatten(program: &Program, rule: RuleId, open: &mut Vec<RuleId>, most: usize)
                 open.push(inner);
                 let inner = flatten(program, inner, open, most);
                 let total: u128 = inner.iter().map(|pick| u128::from(pick.weight)).sum();
-                let scaled = |pick: &Pick| weight.map_or(pick.weight, |weight| (u128::from(pick.weight) * u128::from(weight) / total).max(1) as u64);
+                let scaled =
+                    |pick: &Pick| weight.map_or(pick.weight, |weight| (u128::from(pick.weight) * u128::from(weight) / total).max(1) as u64);
                 picks.extend(inner.iter().map(|pick| Pick { weight: scaled(pick), ..*pick }));
             }
         }

@@ -36,7 +36,11 @@ pub enum Domain {
     /// Everything if this is true, and otherwise nothing.
     When(Expr),
     Compare(Comparison, Expr),
-    Residue { factor: Expr, modulus: Expr, remainder: Expr },
+    Residue {
+        factor: Expr,
+        modulus: Expr,
+        remainder: Expr,
+    },
     /// The items of a list, the keys of a namespace, or one text.
     Among(Expr),
     Matches(TermId, bool),
@@ -102,7 +106,9 @@ impl Target {
 
     /// The text of the node that a test such as `matches` is about.
     fn tested(expr: &Expr) -> Option<Target> {
-        let (Op::Matches(_) | Op::Contains | Op::StartsWith | Op::EndsWith | Op::Lower | Op::Upper, [node, ..]) = expr.split()? else { return None };
+        let (Op::Matches(_) | Op::Contains | Op::StartsWith | Op::EndsWith | Op::Lower | Op::Upper, [node, ..]) = expr.split()? else {
+            return None;
+        };
         Target::at(node, Measure::Text, node)
     }
 
@@ -130,7 +136,10 @@ impl Domain {
     pub fn of(condition: &Expr, target: &Target) -> Domain {
         let both = |a, b| Box::new([Domain::of(a, target), Domain::of(b, target)]);
         let free = |expr: &Expr| !expr.contains(&|part| *part == target.expr);
-        let is_target = |expr: &Expr| Target::parse(expr, true).is_some_and(|found| (found.root, &found.path, found.measure) == (target.root, &target.path, target.measure));
+        let is_target = |expr: &Expr| {
+            Target::parse(expr, true)
+                .is_some_and(|found| (found.root, &found.path, found.measure) == (target.root, &target.path, target.measure))
+        };
         let tests_target = |test: &Expr| Target::tested(test).is_some_and(|found| found == *target);
         match condition.split() {
             _ if free(condition) => Domain::When(condition.clone()),
@@ -140,13 +149,21 @@ impl Domain {
             },
             Some((Op::Or, [a, b])) => Some(both(a, b)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::Or),
             Some((Op::If, [c, a, b])) if free(c) => Domain::If(c.clone(), both(a, b)),
-            Some((Op::If, [c, a, b])) => Domain::of(&Expr::any([Expr::all([c.normal(), a.clone()]), Expr::all([c.negated(), b.clone()])]), target),
+            Some((Op::If, [c, a, b])) => {
+                Domain::of(&Expr::any([Expr::all([c.normal(), a.clone()]), Expr::all([c.negated(), b.clone()])]), target)
+            }
             Some((Op::Compare(op, _), [a, b])) if target.measure != Measure::Text => Domain::compare(op, a, b, target),
             Some((Op::Equal, [a, b])) if is_target(a) && free(b) => Domain::Among(b.clone()),
             Some((Op::Equal, [a, b])) if is_target(b) && free(a) => Domain::Among(a.clone()),
-            Some((Op::In, [a, b])) if free(b) && (is_target(a) || matches!(a.split(), Some((Op::Lower | Op::Upper, [node])) if *node == target.expr)) => Domain::Among(b.clone()),
+            Some((Op::In, [a, b]))
+                if free(b) && (is_target(a) || matches!(a.split(), Some((Op::Lower | Op::Upper, [node])) if *node == target.expr)) =>
+            {
+                Domain::Among(b.clone())
+            }
             Some((Op::Matches(regex), _)) if tests_target(condition) => Domain::Matches(regex, true),
-            Some((op @ (Op::Contains | Op::StartsWith | Op::EndsWith), [_, part])) if tests_target(condition) && free(part) => Domain::Affix(op, part.clone()),
+            Some((op @ (Op::Contains | Op::StartsWith | Op::EndsWith), [_, part])) if tests_target(condition) && free(part) => {
+                Domain::Affix(op, part.clone())
+            }
             Some((Op::Not, [test @ Expr::Op(Op::Matches(regex), _)])) if tests_target(test) => Domain::Matches(*regex, false),
             _ => Domain::Any,
         }
@@ -157,8 +174,12 @@ impl Domain {
         match (isolate(op, a, b, &target.expr), op) {
             (Some(Isolated::Compare(op, bound)), _) => Domain::Compare(op, bound),
             (Some(Isolated::Residue { factor, modulus, remainder }), _) => Domain::Residue { factor, modulus, remainder },
-            (None, Comparison::Eq) => Some(both(Comparison::Le, Comparison::Ge)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::And),
-            (None, Comparison::Ne) => Some(both(Comparison::Lt, Comparison::Gt)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::Or),
+            (None, Comparison::Eq) => {
+                Some(both(Comparison::Le, Comparison::Ge)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::And)
+            }
+            (None, Comparison::Ne) => {
+                Some(both(Comparison::Lt, Comparison::Gt)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::Or)
+            }
             _ => Domain::Any,
         }
     }

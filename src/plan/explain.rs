@@ -39,7 +39,9 @@ fn tactics(program: &Program, alt: &Alt, plan: &AltPlan) -> Vec<String> {
     }));
     for (index, child) in plan.children.iter().enumerate().filter(|(_, child)| child.hard && child.bounds.is_empty()) {
         let leaf = alt.labels[index].elements.iter().all(|&id| program.element(id).inert);
-        found.extend((!child.tests.is_empty()).then(|| if leaf { format!("pick: {} is drawn until it fits", name(index)) } else { format!("push down: into {}", name(index)) }));
+        found.extend((!child.tests.is_empty()).then(|| {
+            if leaf { format!("pick: {} is drawn until it fits", name(index)) } else { format!("push down: into {}", name(index)) }
+        }));
     }
     if plan.coupled && !plan.hard && plan.derives.is_empty() {
         found.push("solve: with z3, where the fields drawn so far leave no value".to_owned());
@@ -75,14 +77,24 @@ impl Printer<'_> {
             Expr::Slot(SELF_SLOT) => return "self".to_owned(),
             Expr::Slot(slot) => {
                 let param = slot.checked_sub(FIRST_PARAM).and_then(|index| program.rule(self.alt.rule).params.get(index as usize));
-                return self.alt.label_at(*slot).map_or(param.map_or("here()", String::as_str), |label| program.symbol(label.name)).to_owned();
+                return self
+                    .alt
+                    .label_at(*slot)
+                    .map_or(param.map_or("here()", String::as_str), |label| program.symbol(label.name))
+                    .to_owned();
             }
             Expr::Let(index) => return program.symbol(self.alt.lets[*index as usize].name).to_owned(),
             Expr::Local(index) => return depth.checked_sub(index + 1).map_or("item".to_owned(), variable),
             Expr::Op(op, operands) => (*op, operands),
         };
-        let tight = |inner: &Expr| inner.split().is_some_and(|split| split.0 == op && matches!(op, Op::And | Op::Or) || matches!((op, split.0), (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..))));
-        let parts: Vec<String> = operands.iter().enumerate().map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner))).collect();
+        let tight = |inner: &Expr| {
+            inner.split().is_some_and(|split| {
+                split.0 == op && matches!(op, Op::And | Op::Or)
+                    || matches!((op, split.0), (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..)))
+            })
+        };
+        let parts: Vec<String> =
+            operands.iter().enumerate().map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner))).collect();
         let name = format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase();
         let loose = match op {
             Op::Arith(op) => parts.join(&format!(" {} ", op.symbol())),

@@ -58,7 +58,9 @@ impl Lengths {
             (_, &[first], period @ 2..) if possible.iter().all(|length| (first - length) % period == 0) => {
                 IntSet::counts(possible[0], u64::MAX).intersect(&IntSet::congruent(&IBig::ONE, &first.into(), &period.into()))
             }
-            _ => IntSet::union(possible.iter().map(|&length| IntSet::one(length)).chain(repeating.first().map(|&first| IntSet::counts(first, u64::MAX)))),
+            _ => IntSet::union(
+                possible.iter().map(|&length| IntSet::one(length)).chain(repeating.first().map(|&first| IntSet::counts(first, u64::MAX))),
+            ),
         };
         Some(Lengths { ready, cycle, set })
     }
@@ -74,10 +76,15 @@ impl Lengths {
         if !self.can_finish(state, length) {
             return false;
         }
-        let weight = |bytes: &[u8]| if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' { 40 * bytes.len() as u64 } else { 1 + bytes.len() as u64 / 4 };
+        let weight = |bytes: &[u8]| {
+            if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' { 40 * bytes.len() as u64 } else { 1 + bytes.len() as u64 / 4 }
+        };
         for left in (0..length).rev() {
             let edges = dfa.edges(state).filter(|edge| self.can_finish(edge.1, left));
-            let Some((bytes, next)) = random.weighted(edges.clone().map(|edge| weight(edge.0))).and_then(|index| edges.clone().nth(index)) else { return false };
+            let Some((bytes, next)) = random.weighted(edges.clone().map(|edge| weight(edge.0))).and_then(|index| edges.clone().nth(index))
+            else {
+                return false;
+            };
             let byte = bytes[random.index(bytes.len())];
             out.push(if byte < b' ' && bytes.len() < 200 { bytes[random.index(bytes.len())] } else { byte });
             state = next;
@@ -96,7 +103,11 @@ pub fn strings(dfa: &Dfa, most: usize) -> Option<Vec<Vec<u8>>> {
     while !layer.is_empty() {
         let mut next = Vec::new();
         for (state, text) in layer {
-            next.extend(dfa.edges(state).flat_map(|(bytes, target)| bytes.iter().map(move |&byte| (target, byte))).map(|(target, byte)| (target, [&text[..], &[byte]].concat())));
+            next.extend(
+                dfa.edges(state)
+                    .flat_map(|(bytes, target)| bytes.iter().map(move |&byte| (target, byte)))
+                    .map(|(target, byte)| (target, [&text[..], &[byte]].concat())),
+            );
             bytes += text.len();
             found.extend(dfa.is_final(state).then_some(text));
             // Every live prefix leads to a string of its own.
@@ -133,8 +144,11 @@ impl Measure {
         };
         let written = matches!(self, Measure::Int(_));
         let (start, least) = (out.len(), lengths.min().and_then(|least| usize::try_from(least).ok()).unwrap_or(0));
-        for extra in 0..40 {
-            for (sign, upper) in signs.iter().flat_map(|sign| [(sign, false), (sign, true)]).filter(|form| !form.1 || matches!(self, Measure::Int(11..))) {
+        let most = lengths.max().and_then(|most| usize::try_from(most).ok()).unwrap_or(usize::MAX);
+        for extra in 0..=most.saturating_sub(least.max(digits.len())).min(40) {
+            for (sign, upper) in
+                signs.iter().flat_map(|sign| [(sign, false), (sign, true)]).filter(|form| !form.1 || matches!(self, Measure::Int(11..)))
+            {
                 let padding = least.saturating_sub(sign.len() + digits.len()) + extra;
                 out.extend_from_slice(sign);
                 out.resize(out.len() + if self == Measure::Le { 0 } else { padding }, if written { b'0' } else { 0 });
@@ -152,18 +166,26 @@ impl Measure {
 
 impl Numbers {
     pub fn new(dfa: &Dfa, lengths: &IntSet, measure: Measure) -> Numbers {
-        let longest = lengths.max().and_then(|longest| usize::try_from(longest).ok()).filter(|&longest| longest <= 200 && dfa.states() < 2000);
+        let longest =
+            lengths.max().and_then(|longest| usize::try_from(longest).ok()).filter(|&longest| longest <= 200 && dfa.states() < 2000);
         let known = longest.unwrap_or(if dfa.states() < 2000 { 20 } else { 0 });
         let base = if let Measure::Int(base) = measure { base } else { 256 };
         let mut digits = Digits { dfa, base, memo: FxHashMap::default() };
-        let signs = [(b'-', true), (b'+', false)].map(|(sign, negate)| (if base == 256 { Dfa::DEAD } else { dfa.step(dfa.start, sign) }, negate));
+        let signs =
+            [(b'-', true), (b'+', false)].map(|(sign, negate)| (if base == 256 { Dfa::DEAD } else { dfa.step(dfa.start, sign) }, negate));
         let few = strings(dfa, 256);
         let of_length = |length: usize| match &few {
-            Some(all) => IntSet::union(all.iter().filter(|text| text.len() == length).filter_map(|text| measure.read(text)).map(IntSet::one)),
+            Some(all) => {
+                IntSet::union(all.iter().filter(|text| text.len() == length).filter_map(|text| measure.read(text)).map(IntSet::one))
+            }
             None if !lengths.contains(&length.into()) || length == 0 && base != 256 => IntSet::empty(),
             None if measure == Measure::Le && length > 1 => IntSet::between(Some(IBig::ZERO), Some((IBig::ONE << (8 * length)) - 1)),
             None => {
-                let signed: Vec<IntSet> = signs.iter().filter(|_| length > 1).map(|&(state, negate)| digits.values(state, length - 1).moved(negate, &IBig::ZERO)).collect();
+                let signed: Vec<IntSet> = signs
+                    .iter()
+                    .filter(|_| length > 1)
+                    .map(|&(state, negate)| digits.values(state, length - 1).moved(negate, &IBig::ZERO))
+                    .collect();
                 IntSet::union(signed.into_iter().chain([digits.values(dfa.start, length)]))
             }
         };
@@ -175,14 +197,19 @@ impl Numbers {
             longer.push(IntSet::between(Some(least), None).moved(negate, &IBig::ZERO));
         }
         let set = IntSet::union(by_length.iter().cloned().chain(longer));
-        Numbers { set: if set.ranges().len() > 4 * MAX_RANGES { set.hull() } else { set }, by_length, total: base == 256 || only_numbers(dfa, base) }
+        Numbers {
+            set: if set.ranges().len() > 4 * MAX_RANGES { set.hull() } else { set },
+            by_length,
+            total: base == 256 || only_numbers(dfa, base),
+        }
     }
 }
 
 fn only_numbers(dfa: &Dfa, base: u32) -> bool {
     let is_digit = |byte: &u8| char::from(*byte).is_digit(base);
     let mut stack: Vec<u32> = dfa.edges(dfa.start).map(|edge| edge.1).collect();
-    let starts_well = dfa.edges(dfa.start).all(|(bytes, next)| bytes.iter().all(|byte| is_digit(byte) || b"+-".contains(byte) && !dfa.is_final(next)));
+    let starts_well =
+        dfa.edges(dfa.start).all(|(bytes, next)| bytes.iter().all(|byte| is_digit(byte) || b"+-".contains(byte) && !dfa.is_final(next)));
     let mut seen = vec![false; dfa.states()];
     while let Some(state) = stack.pop() {
         if !dfa.edges(state).all(|edge| edge.0.iter().all(is_digit)) {
@@ -211,7 +238,8 @@ impl Digits<'_> {
         let (unit, mut parts) = (IBig::from(self.base).pow(length - 1), Vec::new());
         for (bytes, next) in self.dfa.edges(state) {
             let base = self.base;
-            let digits: Vec<u32> = bytes.iter().filter_map(|&byte| if base == 256 { Some(byte.into()) } else { char::from(byte).to_digit(base) }).collect();
+            let digits: Vec<u32> =
+                bytes.iter().filter_map(|&byte| if base == 256 { Some(byte.into()) } else { char::from(byte).to_digit(base) }).collect();
             let rest = if digits.is_empty() { IntSet::empty() } else { self.values(next, length - 1) };
             parts.extend(digits.into_iter().map(|digit| rest.moved(false, &(&unit * digit))));
         }

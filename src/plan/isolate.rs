@@ -10,7 +10,11 @@ use crate::ir::{Arith, Comparison, Expr, Op, Value};
 pub enum Isolated {
     Compare(Comparison, Expr),
     /// `factor * unknown` is congruent to `remainder`.
-    Residue { factor: Expr, modulus: Expr, remainder: Expr },
+    Residue {
+        factor: Expr,
+        modulus: Expr,
+        remainder: Expr,
+    },
 }
 
 define_language! {
@@ -51,7 +55,8 @@ impl Analysis<Math> for Involved {
 /// `?x` holds the unknown, and `?k`, where there is one, is a positive constant.
 fn moves(graph: &mut EGraph<Math, Involved>, _: Id, found: &Subst) -> bool {
     let class = |name: &str| name.parse().ok().and_then(|var| found.get(var)).map(|&id| &graph[id]);
-    class("?x").is_some_and(|class| class.data) && class("?k").is_none_or(|class| class.nodes.iter().any(|node| matches!(node, Math::Number(1..))))
+    class("?x").is_some_and(|class| class.data)
+        && class("?k").is_none_or(|class| class.nodes.iter().any(|node| matches!(node, Math::Number(1..))))
 }
 
 static RULES: LazyLock<Vec<Rewrite<Math, Involved>>> = LazyLock::new(|| {
@@ -107,7 +112,8 @@ pub fn isolate(op: Comparison, a: &Expr, b: &Expr, unknown: &Expr) -> Option<Iso
     };
     let (root, unknown) = (terms.graph.add(root), terms.graph.add(Math::Unknown));
     // Bounded by iterations and size, never by the clock, or seeds would stop reproducing.
-    let runner: Runner<Math, Involved> = Runner::default().with_iter_limit(12).with_node_limit(3000).with_time_limit(std::time::Duration::MAX);
+    let runner: Runner<Math, Involved> =
+        Runner::default().with_iter_limit(12).with_node_limit(3000).with_time_limit(std::time::Duration::MAX);
     let graph = runner.with_egraph(terms.graph).run(&*RULES).egraph;
     let extractor = Extractor::new(&graph, AvoidUnknown);
     let is_unknown = |id: &Id| graph.find(*id) == graph.find(unknown);
@@ -116,7 +122,9 @@ pub fn isolate(op: Comparison, a: &Expr, b: &Expr, unknown: &Expr) -> Option<Iso
         Math::Eq([x, b]) if is_unknown(x) => Some(Isolated::Compare(Comparison::Eq, known(b)?)),
         Math::Le([x, b]) if is_unknown(x) => Some(Isolated::Compare(Comparison::Le, known(b)?)),
         Math::Le([b, x]) if is_unknown(x) => Some(Isolated::Compare(Comparison::Ge, known(b)?)),
-        Math::Congruent([f, x, m, r]) if is_unknown(x) => Some(Isolated::Residue { factor: known(f)?, modulus: known(m)?, remainder: known(r)? }),
+        Math::Congruent([f, x, m, r]) if is_unknown(x) => {
+            Some(Isolated::Residue { factor: known(f)?, modulus: known(m)?, remainder: known(r)? })
+        }
         _ => None,
     })
 }
@@ -126,7 +134,11 @@ pub fn canonical(condition: &Expr) -> Expr {
     let solved = condition.split().and_then(|split| {
         let (Op::Compare(op, _), [a, b]) = split else { return None };
         let unknown = super::Target::all_in(condition).into_iter().min_by_key(|target| format!("{:?}", target.expr))?.expr;
-        let Isolated::Compare(op, bound) = isolate(op, a, b, &unknown).filter(|_| op != Comparison::Eq || *a == unknown || *b == unknown)? else { return None };
+        let Isolated::Compare(op, bound) =
+            isolate(op, a, b, &unknown).filter(|_| op != Comparison::Eq || *a == unknown || *b == unknown)?
+        else {
+            return None;
+        };
         Some(match (op, constant(&bound)) {
             (Comparison::Lt, Some(n)) => Expr::compare(Comparison::Le, unknown, Expr::int(n.checked_sub(1)?)),
             (Comparison::Gt, Some(n)) => Expr::compare(Comparison::Ge, unknown, Expr::int(n.checked_add(1)?)),
@@ -139,7 +151,9 @@ pub fn canonical(condition: &Expr) -> Expr {
 fn constant(expr: &Expr) -> Option<i64> {
     match (expr, expr.split()) {
         (Expr::Const(Value::Int(n)), _) => Some(*n),
-        (_, Some((Op::Arith(op), [a, b]))) => crate::eval::arith(op, &constant(a)?.into(), &constant(b)?.into(), 128).ok()??.try_into().ok(),
+        (_, Some((Op::Arith(op), [a, b]))) => {
+            crate::eval::arith(op, &constant(a)?.into(), &constant(b)?.into(), 128).ok()??.try_into().ok()
+        }
         _ => None,
     }
 }
@@ -163,7 +177,9 @@ impl Terms<'_> {
             (_, Some((Op::Arith(op @ (Arith::Shl | Arith::Shr)), [a, Expr::Const(Value::Int(bits @ 0..63))]))) => {
                 return self.add(&Expr::arith(if op == Arith::Shl { Arith::Mul } else { Arith::Div }, a.clone(), Expr::int(1 << bits)));
             }
-            (_, Some((Op::Arith(Arith::And), [a, Expr::Const(Value::Int(mask @ 0..=0x3fff_ffff_ffff_ffff))]))) if mask & (mask + 1) == 0 => {
+            (_, Some((Op::Arith(Arith::And), [a, Expr::Const(Value::Int(mask @ 0..=0x3fff_ffff_ffff_ffff))])))
+                if mask & (mask + 1) == 0 =>
+            {
                 return self.add(&Expr::arith(Arith::Mod, a.clone(), Expr::int(mask + 1)));
             }
             (_, Some((Op::Arith(op), [a, b]))) => {
@@ -177,8 +193,14 @@ impl Terms<'_> {
 }
 
 type Make = fn([Id; 2]) -> Math;
-const OPERATORS: [(Arith, Make); 6] =
-    [(Arith::Add, Math::Add), (Arith::Sub, Math::Sub), (Arith::Mul, Math::Mul), (Arith::Div, Math::Div), (Arith::Mod, Math::Mod), (Arith::Xor, Math::Xor)];
+const OPERATORS: [(Arith, Make); 6] = [
+    (Arith::Add, Math::Add),
+    (Arith::Sub, Math::Sub),
+    (Arith::Mul, Math::Mul),
+    (Arith::Div, Math::Div),
+    (Arith::Mod, Math::Mod),
+    (Arith::Xor, Math::Xor),
+];
 
 fn restore(best: &RecExpr<Math>, id: Id, known: &[Expr]) -> Expr {
     let node = &best[id];

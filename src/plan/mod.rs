@@ -22,8 +22,8 @@ pub use alt::{AltPlan, Bound, Condition, Test};
 pub use choices::{Choices, Pick};
 pub use domain::{Domain, Measure, Target};
 pub use explain::{explain, print};
-pub use isolate::canonical;
 pub use field::{Lengths, Numbers, strings};
+pub use isolate::canonical;
 pub use prove::{Claim, Proof, Solved, Waiver};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
 pub use watch::{Applies, Duty, Watch};
@@ -64,14 +64,23 @@ pub struct Appetite {
 impl Plan {
     pub fn new(program: Arc<Program>) -> Plan {
         let callers = reversed(&program.call_graph());
-        let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| reach(&callers, (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0));
+        let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| {
+            reach(&callers, (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0))
+        };
         let (hinted, nests) = (leading_to(&|rule| rule.size_hint.is_some()), leading_to(&|rule| rule.recursive));
         let mut appetite: Vec<Appetite> = Vec::new();
         for element in &program.elements {
-            let own = element.kind.rule().map(|rule| Appetite { hinted: hinted[rule as usize], nests: nests[rule as usize], constrained: !element.inert });
+            let own = element.kind.rule().map(|rule| Appetite {
+                hinted: hinted[rule as usize],
+                nests: nests[rule as usize],
+                constrained: !element.inert,
+            });
             appetite.push(element.kind.children().into_iter().map(|child| appetite[child as usize]).chain(own).max().unwrap_or_default());
         }
-        let statements = program.alts.iter().flat_map(|alt| alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)));
+        let statements = program
+            .alts
+            .iter()
+            .flat_map(|alt| alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)));
         let mut exprs = statements.chain(program.functions.iter().map(|function| &function.body));
         let reads_offsets = exprs.any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))));
         drop(exprs);
@@ -124,13 +133,20 @@ impl Plan {
     /// The strings of an element that match a regex or, if not `wanted`, that do not.
     pub fn matching(&self, id: ElemId, regex: TermId, wanted: bool) -> Option<Spelling> {
         let mut known = self.matching.lock().ok()?;
-        let make = || self.drawn(id)?.0.intersect(self.program.dfa(regex), wanted).and_then(|dfa| Lengths::new(&dfa).map(|lengths| Arc::new((dfa, lengths))));
+        let make = || {
+            self.drawn(id)?
+                .0
+                .intersect(self.program.dfa(regex), wanted)
+                .and_then(|dfa| Lengths::new(&dfa).map(|lengths| Arc::new((dfa, lengths))))
+        };
         known.entry((id, regex, wanted)).or_insert_with(make).clone()
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {
         let dfa = self.program.language(id).filter(|_| measure.is_content() && measure != Measure::Text)?;
-        let make = || Box::new((measure, Numbers::new(dfa, &self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()), measure)));
+        let make = || {
+            Box::new((measure, Numbers::new(dfa, &self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()), measure)))
+        };
         self.fields[id as usize].numbers.iter().map(|slot| slot.get_or_init(make)).find(|known| known.0 == measure).map(|known| &known.1)
     }
 
@@ -166,9 +182,10 @@ impl Plan {
     pub fn counted(&self, alt: AltId, label: &Label) -> Option<(ElemId, u64)> {
         let (mut repeats, mut fixed) = (Vec::new(), 0);
         for &element in &label.elements {
-            let above = std::iter::successors(self.program.elements.get(self.program.element(element).parent as usize).map(|_| self.program.element(element).parent), |&id| {
-                Some(self.program.element(id).parent).filter(|_| id != self.program.alt(alt).body)
-            });
+            let above = std::iter::successors(
+                self.program.elements.get(self.program.element(element).parent as usize).map(|_| self.program.element(element).parent),
+                |&id| Some(self.program.element(id).parent).filter(|_| id != self.program.alt(alt).body),
+            );
             match above.filter(|&id| !matches!(self.program.element(id).kind, Kind::Seq(_) | Kind::Group(_))).collect::<Vec<_>>()[..] {
                 [] => fixed += 1,
                 [repeat] if self.program.element(repeat).kind.item().is_some() => repeats.push(repeat),

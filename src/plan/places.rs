@@ -64,7 +64,9 @@ impl<'p> Symbolic<'_, 'p> {
     pub(super) fn member(&mut self, subject: &Sym, name: Symbol) -> Option<Sym> {
         let site = match *subject {
             Sym::Known(Value::Node(node)) => Site { subject: Subject::Node(node), frame: self.machine.frame_of(node)? },
-            Sym::Place(place) if self.places[place as usize].alt == NONE || self.places[place as usize].present != TRUE || self.places.len() > 400 => {
+            Sym::Place(place)
+                if self.places[place as usize].alt == NONE || self.places[place as usize].present != TRUE || self.places.len() > 400 =>
+            {
                 return Some(Sym::Place(self.place(place, Step::Member(name), NONE, false)));
             }
             Sym::Place(place) => self.site(place, self.places[place as usize].alt),
@@ -120,14 +122,22 @@ impl<'p> Symbolic<'_, 'p> {
             (_, Some(element)) => (domain, total) = self.plan.range(element, measure),
             (Step::Slot(alt, slot), _) if measure == Measure::Count => {
                 let counted = program.alt(alt).label_at(slot).and_then(|label| self.plan.counted(alt, label));
-                domain = counted.map_or(IntSet::counts(0, u64::MAX), |(repeat, fixed)| self.plan.range(repeat, measure).0.moved(false, &fixed.into()));
+                domain = counted
+                    .map_or(IntSet::counts(0, u64::MAX), |(repeat, fixed)| self.plan.range(repeat, measure).0.moved(false, &fixed.into()));
             }
             _ if measure != Measure::Value && !matches!(measure, Measure::Int(_) | Measure::Text) => domain = IntSet::counts(0, u64::MAX),
             _ => {}
         }
         // A field that spells no number at all leaves `int` undefined; the variable needs some value.
-        let spells = if total { TRUE } else if domain.is_empty() { FALSE } else { self.builder.unknown() };
-        let value = self.unknown(Subject::Place(id), Aspect::Whole(measure), if domain.is_empty() { IntSet::one(0) } else { domain }, IBig::ZERO);
+        let spells = if total {
+            TRUE
+        } else if domain.is_empty() {
+            FALSE
+        } else {
+            self.builder.unknown()
+        };
+        let value =
+            self.unknown(Subject::Place(id), Aspect::Whole(measure), if domain.is_empty() { IntSet::one(0) } else { domain }, IBig::ZERO);
         self.exact &= measure != Measure::Text && (place.element != NONE || measure == Measure::Count);
         Number { value, defined: self.builder.and([place.present, spells]), lax: place.present != TRUE }
     }
@@ -136,13 +146,19 @@ impl<'p> Symbolic<'_, 'p> {
         let World::Tree { sizes, .. } = self.world else { return None };
         let (subject, tree) = (Subject::Node(node), &self.machine.tree);
         let element = self.element_of(subject).filter(|_| sizes || measure.is_content());
-        if measure == Measure::Len && sizes && !tree.children(node).is_empty() && element.is_none_or(|element| self.plan.item_width(element).is_none()) {
+        if measure == Measure::Len
+            && sizes
+            && !tree.children(node).is_empty()
+            && element.is_none_or(|element| self.plan.item_width(element).is_none())
+        {
             let (children, length) = (tree.children(node).to_vec(), tree.text(node).len());
             return Some(self.sum_of_lengths(length, children.iter().rev().take(40).map(|edge| edge.node)));
         }
         let element = element?;
         let value = match (measure, tree.node(node).kind) {
-            (Measure::Count, NodeKind::Repeat { count }) if matches!(self.machine.program.element(element).kind, Kind::Repeat { .. }) => count.into(),
+            (Measure::Count, NodeKind::Repeat { count }) if matches!(self.machine.program.element(element).kind, Kind::Repeat { .. }) => {
+                count.into()
+            }
             (Measure::Text, _) => {
                 let text = self.machine.apply(Op::Content, &[Value::Node(node)]);
                 self.text_id(text).into()
@@ -185,10 +201,14 @@ impl<'p> Symbolic<'_, 'p> {
         let (program, tree, items) = (self.machine.program, &self.machine.tree, self.machine.heap.items(list));
         let Value::Node(last) = *items.last()? else { return None };
         let holds = |edge: &Edge| edge.node == last || tree.children(edge.node).iter().any(|inner| inner.node == last);
-        let owner = tree.preorder(Edge { element: NONE, node: root }).take(5000).find(|owner| self.machine.frame_of(owner.node).is_some() && tree.children(owner.node).iter().any(holds))?;
+        let owner = tree
+            .preorder(Edge { element: NONE, node: root })
+            .take(5000)
+            .find(|owner| self.machine.frame_of(owner.node).is_some() && tree.children(owner.node).iter().any(holds))?;
         let frame = self.machine.frame_of(owner.node)?;
         let label = frame.alt.labels.iter().find(|label| tree.slots[frame.slot(label.slot)] == Value::List(list))?;
-        let (repeat, fixed) = self.plan.counted(frame.id, label).filter(|found| matches!(program.element(found.0).kind, Kind::Repeat { .. }))?;
+        let (repeat, fixed) =
+            self.plan.counted(frame.id, label).filter(|found| matches!(program.element(found.0).kind, Kind::Repeat { .. }))?;
         let node = tree.children(owner.node).iter().find(|edge| edge.element == repeat)?.node;
         let count = self.measure(&Sym::Known(Value::Node(node)), Measure::Count)?;
         let (count, fixed) = (self.number(count), self.builder.int(fixed));
@@ -203,7 +223,8 @@ impl<'p> Symbolic<'_, 'p> {
         let byte = |index: usize| {
             let key = (subject, Aspect::Byte(index as u32));
             self.measured.get(&key).cloned().unwrap_or_else(|| {
-                let fitting = dfa.edges(dfa.run(dfa.start, &text[..index])).filter(|edge| dfa.is_final(dfa.run(edge.1, &text[index + 1..])));
+                let fitting =
+                    dfa.edges(dfa.run(dfa.start, &text[..index])).filter(|edge| dfa.is_final(dfa.run(edge.1, &text[index + 1..])));
                 let domain = IntSet::union(fitting.flat_map(|edge| edge.0).map(|&byte| IntSet::one(byte)));
                 let sym = Sym::Int(Number::sure(self.unknown(subject, key.1, domain, text[index].into())));
                 self.measured.entry(key).or_insert(sym).clone()
@@ -216,7 +237,10 @@ impl<'p> Symbolic<'_, 'p> {
     fn relate(&mut self, subject: Subject, measure: Measure, term: T) {
         let Some(element) = self.element_of(subject).filter(|_| self.unknowns.last().is_some_and(|last| last.2 == term)) else { return };
         let others = self.unknowns.iter().filter(|other| other.0 == subject && other.2 != term);
-        for (other, other_term) in others.filter_map(|other| if let Aspect::Whole(measure) = other.1 { Some((measure, other.2)) } else { None }).collect::<Vec<_>>() {
+        for (other, other_term) in others
+            .filter_map(|other| if let Aspect::Whole(measure) = other.1 { Some((measure, other.2)) } else { None })
+            .collect::<Vec<_>>()
+        {
             let (length, measure, term) = match (measure, other) {
                 (Measure::Len, _) => (term, other, other_term),
                 (_, Measure::Len) => (other_term, measure, term),

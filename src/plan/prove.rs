@@ -147,7 +147,9 @@ impl Plan {
     /// The only element that names the alternative's rule.
     fn sole_caller(&self, alt: AltId) -> Option<ElemId> {
         let program = &self.program;
-        let calls = (0..).zip(&program.elements).filter(|(_, element)| element.kind.rule() == Some(program.alt(alt).rule) && program.rule(program.alt(element.alt).rule).reachable);
+        let calls = (0..).zip(&program.elements).filter(|(_, element)| {
+            element.kind.rule() == Some(program.alt(alt).rule) && program.rule(program.alt(element.alt).rule).reachable
+        });
         if let [(only, _)] = calls.take(2).collect::<Vec<_>>()[..] { Some(only) } else { None }
     }
 
@@ -215,7 +217,12 @@ impl Plan {
         let root = unfolding.symbolic.place(NONE, Step::Element(NONE), NONE, true);
         let (site, mut any) = (unfolding.symbolic.site(root, id), false);
         // A condition that cannot be expressed, such as a checksum, is left to the other tactics.
-        for part in plan.conditions.iter().filter(|condition| !condition.waived).flat_map(|condition| condition.expr.operands_of(crate::ir::Op::And)) {
+        for part in plan
+            .conditions
+            .iter()
+            .filter(|condition| !condition.waived)
+            .flat_map(|condition| condition.expr.operands_of(crate::ir::Op::And))
+        {
             unfolding.symbolic.exact = true;
             let holds = unfolding.symbolic.holds(part, site, true);
             if unfolding.symbolic.exact {
@@ -227,11 +234,17 @@ impl Plan {
         let symbolic = &mut unfolding.symbolic;
         symbolic.builder.assert(children);
         let field = |var: &u32| {
-            let &(Subject::Place(mut place), Aspect::Whole(measure), _) = symbolic.unknowns.iter().find(|unknown| symbolic.builder.formula.terms[unknown.2 as usize] == Term::Var(*var))? else { return None };
+            let &(Subject::Place(mut place), Aspect::Whole(measure), _) =
+                symbolic.unknowns.iter().find(|unknown| symbolic.builder.formula.terms[unknown.2 as usize] == Term::Var(*var))?
+            else {
+                return None;
+            };
             let mut path = Vec::new();
             while place != root {
                 let label = match symbolic.places[place as usize].step {
-                    Step::Element(element) => &self.program.alt(self.program.element(element).alt).labels[self.program.element(element).label? as usize],
+                    Step::Element(element) => {
+                        &self.program.alt(self.program.element(element).alt).labels[self.program.element(element).label? as usize]
+                    }
                     Step::Slot(alt, slot) => self.program.alt(alt).label_at(slot)?,
                     Step::Member(_) => return None,
                 };
@@ -240,8 +253,17 @@ impl Plan {
             }
             (measure != Measure::Text && !path.is_empty()).then_some((path, measure))
         };
-        let clusters = symbolic.builder.formula.clusters().into_iter().filter(|_| any).map(|(formula, vars, _)| (formula, vars.iter().map(field).collect::<Vec<_>>()));
-        let clusters: Vec<_> = clusters.filter(|cluster| cluster.1.iter().any(Option::is_some)).map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()), fields)).collect();
+        let clusters = symbolic
+            .builder
+            .formula
+            .clusters()
+            .into_iter()
+            .filter(|_| any)
+            .map(|(formula, vars, _)| (formula, vars.iter().map(field).collect::<Vec<_>>()));
+        let clusters: Vec<_> = clusters
+            .filter(|cluster| cluster.1.iter().any(Option::is_some))
+            .map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()), fields))
+            .collect();
         (!clusters.is_empty() && clusters.iter().all(|cluster| !cluster.0.is_empty())).then_some(Solved { clusters })
     }
 }

@@ -35,7 +35,11 @@ pub struct Symbolic<'a, 'p> {
 pub enum World<'a> {
     Grammar,
     /// `movable` gives the element of a node that may be replaced. `sizes` frees lengths and counts.
-    Tree { movable: &'a FxHashMap<NodeId, u32>, root: NodeId, sizes: bool },
+    Tree {
+        movable: &'a FxHashMap<NodeId, u32>,
+        root: NodeId,
+        sizes: bool,
+    },
 }
 
 /// A node of the tree, or a place in the grammar.
@@ -153,7 +157,9 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                     self.attributes.insert(key, Sym::Free);
                     let mut sym = deeper(|| self.eval(&site.frame.alt.lets[*index as usize].expr, site));
                     match &mut sym {
-                        Sym::Int(Number { lax, .. }) | Sym::Text(Number { lax, .. }) | Sym::Bool(Truth { lax, .. }) => *lax |= !self.on_tree(),
+                        Sym::Int(Number { lax, .. }) | Sym::Text(Number { lax, .. }) | Sym::Bool(Truth { lax, .. }) => {
+                            *lax |= !self.on_tree()
+                        }
                         Sym::Known(value @ Value::Error) => *value = Value::Excused,
                         _ => {}
                     }
@@ -261,20 +267,28 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 self.connect(true, &tests)
             }
             (Op::Count, [Sym::List(items)]) => Sym::Known(Value::Int(items.len() as i64)),
-            (Op::Sum, [Sym::List(items)]) => items.iter().fold(Sym::Known(Value::Int(0)), |sum, item| Sym::Int(self.arith(Arith::Add, sum, item.clone()))),
+            (Op::Sum, [Sym::List(items)]) => {
+                items.iter().fold(Sym::Known(Value::Int(0)), |sum, item| Sym::Int(self.arith(Arith::Add, sum, item.clone())))
+            }
             (Op::Min | Op::Max, [Sym::List(items)]) => items.iter().cloned().reduce(|a, b| {
                 let first = self.compare(if op == Op::Min { Comparison::Le } else { Comparison::Ge }, a.clone(), b.clone());
                 self.choose(first, a, b)
             })?,
-            (Op::Index, [Sym::List(items), Sym::Known(Value::Int(index))]) => items.get(*index as usize).cloned().unwrap_or(Sym::Known(Value::Error)),
+            (Op::Index, [Sym::List(items), Sym::Known(Value::Int(index))]) => {
+                items.get(*index as usize).cloned().unwrap_or(Sym::Known(Value::Error))
+            }
             (Op::Index, [list, index @ Sym::Int(_)]) => {
-                let items = self.items(list).filter(|items| items.len() <= 256 && items.iter().all(|item| matches!(item, Sym::Int(_) | Sym::Known(Value::Int(_)))))?;
+                let items = self.items(list).filter(|items| {
+                    items.len() <= 256 && items.iter().all(|item| matches!(item, Sym::Int(_) | Sym::Known(Value::Int(_))))
+                })?;
                 (0..).zip(items.iter()).fold(Sym::Known(Value::Error), |rest, (position, item)| {
                     let hit = self.compare(Comparison::Eq, index.clone(), Sym::Known(Value::Int(position)));
                     self.choose(hit, item.clone(), rest)
                 })
             }
-            (Op::Slice, [Sym::List(items), Sym::Known(Value::Int(from)), Sym::Known(Value::Int(to))]) => Sym::List(items.get(*from as usize..*to as usize)?.into()),
+            (Op::Slice, [Sym::List(items), Sym::Known(Value::Int(from)), Sym::Known(Value::Int(to))]) => {
+                Sym::List(items.get(*from as usize..*to as usize)?.into())
+            }
             (Op::Concat, [a, b]) => Sym::List([self.items(a)?, self.items(b)?].concat().into()),
             _ => return None,
         })
@@ -341,7 +355,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             Sym::Place(_) if let Some(Sym::Int(number)) = self.measure(&sym, Measure::Value) => number,
             _ => {
                 self.exact = false;
-                Number { value: self.builder.var(Var { domain: IntSet::all(), modest: None }, IBig::ZERO), defined: self.builder.unknown(), lax: true }
+                Number {
+                    value: self.builder.var(Var { domain: IntSet::all(), modest: None }, IBig::ZERO),
+                    defined: self.builder.unknown(),
+                    lax: true,
+                }
             }
         }
     }
@@ -356,7 +374,8 @@ impl<'a, 'p> Symbolic<'a, 'p> {
 
     fn connect(&mut self, all: bool, parts: &[Truth]) -> Sym {
         let parts: Vec<Truth> = parts.iter().map(|&part| if all { part } else { negate(part) }).collect();
-        let (is_true, is_false) = (self.builder.and(parts.iter().map(|part| part.is_true)), self.builder.or(parts.iter().map(|part| part.is_false)));
+        let (is_true, is_false) =
+            (self.builder.and(parts.iter().map(|part| part.is_true)), self.builder.or(parts.iter().map(|part| part.is_false)));
         let both = Truth { is_true, is_false, lax: parts.iter().any(|part| part.lax) };
         Sym::Bool(if all { both } else { negate(both) })
     }
@@ -368,7 +387,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             Arith::Shl | Arith::Shr => self.builder.compare(Comparison::Ge, b.value, FALSE),
             _ => TRUE,
         };
-        Number { value: self.builder.arith(op, a.value, b.value), defined: self.builder.and([a.defined, b.defined, allowed]), lax: a.lax || b.lax }
+        Number {
+            value: self.builder.arith(op, a.value, b.value),
+            defined: self.builder.and([a.defined, b.defined, allowed]),
+            lax: a.lax || b.lax,
+        }
     }
 
     fn compare(&mut self, op: Comparison, a: Sym, b: Sym) -> Truth {
@@ -404,14 +427,16 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         let either = |test: fn(&Sym) -> bool| test(&a) || test(&b);
         if either(|sym| matches!(sym, Sym::Bool(_) | Sym::Known(Value::Bool(_)))) {
             let (a, b) = (self.truth(a), self.truth(b));
-            let (is_true, is_false) = (branches(&mut self.builder, a.is_true, b.is_true), branches(&mut self.builder, a.is_false, b.is_false));
+            let (is_true, is_false) =
+                (branches(&mut self.builder, a.is_true, b.is_true), branches(&mut self.builder, a.is_false, b.is_false));
             return Sym::Bool(Truth { is_true, is_false, lax: condition.lax || a.lax || b.lax });
         }
         let textual = either(|sym| matches!(sym, Sym::Text(_) | Sym::Known(Value::Text(_))));
         if textual || either(|sym| matches!(sym, Sym::Int(_) | Sym::Known(Value::Int(_) | Value::Big(_)))) {
             let (a, b) = (self.number(a), self.number(b));
             let defined = branches(&mut self.builder, a.defined, b.defined);
-            let number = Number { value: self.builder.choose(condition.is_true, a.value, b.value), defined, lax: condition.lax || a.lax || b.lax };
+            let number =
+                Number { value: self.builder.choose(condition.is_true, a.value, b.value), defined, lax: condition.lax || a.lax || b.lax };
             return if textual { Sym::Text(number) } else { Sym::Int(number) };
         }
         self.exact = false;

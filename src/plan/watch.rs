@@ -57,7 +57,10 @@ pub fn watches(program: &Program, alt: &Alt, condition: &Expr, applies: Applies)
                 }
             }
             let on_item = Target::all_in(&test).into_iter().filter(|target| target.root.is_none());
-            let bounds = on_item.map(|target| Bound { domain: Domain::of(&test, &target), target }).filter(|bound| bound.domain.says_something()).collect();
+            let bounds = on_item
+                .map(|target| Bound { domain: Domain::of(&test, &target), target })
+                .filter(|bound| bound.domain.says_something())
+                .collect();
             found.push(Watch { source: source(&list)?, duty: Duty::Each { test, bounds }, applies });
             Some(found)
         }
@@ -72,7 +75,11 @@ fn note(source: impl Fn(&Expr) -> Option<Source>, list: &Expr, distinct: bool) -
         (list, filter, key) = (inner, Op::If.of([test.clone(), through(&filter), Expr::FALSE]), through(&key));
     }
     let only_item = |expr: &Expr| !expr.reads_local(&|index| index > 0);
-    (only_item(&filter) && only_item(&key)).then_some(Watch { source: source(list)?, duty: Duty::Note { filter, key, distinct }, applies: Applies::All })
+    (only_item(&filter) && only_item(&key)).then_some(Watch {
+        source: source(list)?,
+        duty: Duty::Note { filter, key, distinct },
+        applies: Applies::All,
+    })
 }
 
 /// `exists d in ds: d.key == item.key and ...`, or `item.key in [d.key for d in ds]`.
@@ -92,7 +99,9 @@ fn reference(source: impl Fn(&Expr) -> Option<Source>, condition: &Expr) -> Opti
 fn by_item(list: &Expr, body: &Expr) -> (Expr, Expr) {
     let (list, body) = match list.split() {
         Some((Op::Map, [inner, filter, each])) => (inner, Op::Or.of([filter.negated(), body.instantiate(std::slice::from_ref(each))])),
-        Some((Op::Slice, [inner, from, _])) => (inner, Op::Or.of([Expr::compare(Comparison::Lt, Expr::Local(INDEX), from.clone()), body.clone()])),
+        Some((Op::Slice, [inner, from, _])) => {
+            (inner, Op::Or.of([Expr::compare(Comparison::Lt, Expr::Local(INDEX), from.clone()), body.clone()]))
+        }
         _ => (list, body.clone()),
     };
     let first = Op::Index.of([list.clone(), Expr::int(0)]);
@@ -105,7 +114,9 @@ fn by_index(range: &Expr, body: &Expr) -> Option<(Expr, Expr)> {
     let access = |part: &Expr, depth: u16| match part.split()? {
         (Op::Index, [list, index]) if list.is_closed() && list.contains(&|e| matches!(e, Expr::Slot(_))) => match (index, index.split()) {
             (Expr::Local(local), _) if *local == depth => Some((list.clone(), 0)),
-            (_, Some((Op::Arith(op @ (Arith::Add | Arith::Sub)), [Expr::Local(local), Expr::Const(Value::Int(by @ 0..100))]))) if *local == depth => {
+            (_, Some((Op::Arith(op @ (Arith::Add | Arith::Sub)), [Expr::Local(local), Expr::Const(Value::Int(by @ 0..100))])))
+                if *local == depth =>
+            {
                 Some((list.clone(), if op == Arith::Add { *by } else { -by }))
             }
             _ => None,
@@ -117,9 +128,14 @@ fn by_index(range: &Expr, body: &Expr) -> Option<(Expr, Expr)> {
         accesses.extend(access(part, depth));
         None
     });
-    let is_nodes = |list: &Expr| body.contains(&|part| part.split().is_some_and(|(op, operands)| {
-        (matches!(op, Op::Member(_)) || super::Measure::of(op, &operands[1.min(operands.len())..]).is_some()) && matches!(operands[0].split(), Some((Op::Index, [indexed, _])) if indexed == list)
-    }));
+    let is_nodes = |list: &Expr| {
+        body.contains(&|part| {
+            part.split().is_some_and(|(op, operands)| {
+                (matches!(op, Op::Member(_)) || super::Measure::of(op, &operands[1.min(operands.len())..]).is_some())
+                    && matches!(operands[0].split(), Some((Op::Index, [indexed, _])) if indexed == list)
+            })
+        })
+    };
     let (list, last) = accesses.into_iter().filter(|access| is_nodes(&access.0)).max_by_key(|access| access.1)?;
     let position = |depth| Expr::arith(Arith::Sub, Expr::Local(INDEX + depth), Expr::int(last));
     let body = body.replace(&mut |part, depth| match access(part, depth).filter(|access| access.0 == list) {
@@ -148,12 +164,21 @@ impl Source {
         let label = alt.label_at(slot);
         let stage = label.filter(|label| !label.list).map(|label| label.stage - 1);
         if let Some(Op::Descendants(rule)) = outermost {
-            return (path.is_empty() && (label.is_some() || slot == SELF_SLOT)).then_some(Source { stage, rule: Some(rule), elements: Vec::new(), depth: 0 });
+            return (path.is_empty() && (label.is_some() || slot == SELF_SLOT)).then_some(Source {
+                stage,
+                rule: Some(rule),
+                elements: Vec::new(),
+                depth: 0,
+            });
         }
         let mut elements = label?.elements.clone();
         for name in &path {
             let alts = elements.iter().filter_map(|&id| program.element(id).kind.rule()).flat_map(|rule| &program.rule(rule).alts);
-            elements = alts.flat_map(|&alt| &program.alt(alt).labels).filter(|label| label.name == *name).flat_map(|label| label.elements.clone()).collect();
+            elements = alts
+                .flat_map(|&alt| &program.alt(alt).labels)
+                .filter(|label| label.name == *name)
+                .flat_map(|label| label.elements.clone())
+                .collect();
         }
         if outermost == Some(Op::Items) {
             elements = elements.iter().filter_map(|&id| program.element(id).kind.item()).flat_map(|item| program.makers(item)).collect();

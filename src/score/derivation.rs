@@ -44,14 +44,23 @@ impl Scorer<'_> {
         let mut nodes = Vec::new();
         while let Some((edge, depth, base)) = stack.pop() {
             let (node, element) = (*machine.tree.node(edge.node), program.element(edge.element));
-            let label = element.label.filter(|_| depth > 0).map(|label| program.symbol(program.alt(element.alt).labels[label as usize].name).to_owned()).filter(|label| !label.is_empty());
+            let label = element
+                .label
+                .filter(|_| depth > 0)
+                .map(|label| program.symbol(program.alt(element.alt).labels[label as usize].name).to_owned())
+                .filter(|label| !label.is_empty());
             let name = match (node.kind, &element.kind) {
                 (NodeKind::Rule { alt, .. }, _) => program.path_name(&[alt]),
                 (_, Kind::Terminal(terminal)) => program.terminal(*terminal).name.clone(),
                 _ => program.sources.excerpt(element.span),
             };
-            let attributes = machine.frame_of(edge.node).into_iter().flat_map(|frame| (0..).zip(&frame.alt.lets).map(move |(index, attribute)| (attribute.name, frame.attribute(index))));
-            let own = violations[violations.partition_point(|instance| instance.node < edge.node)..].iter().take_while(|instance| instance.node == edge.node);
+            let attributes = machine
+                .frame_of(edge.node)
+                .into_iter()
+                .flat_map(|frame| (0..).zip(&frame.alt.lets).map(move |(index, attribute)| (attribute.name, frame.attribute(index))));
+            let own = violations[violations.partition_point(|instance| instance.node < edge.node)..]
+                .iter()
+                .take_while(|instance| instance.node == edge.node);
             nodes.push(DerivationNode {
                 depth,
                 name,
@@ -59,11 +68,16 @@ impl Scorer<'_> {
                 start: ((node.start & !DECODED) - base) as usize,
                 end: ((node.end & !DECODED) - base) as usize,
                 text: (node.edge_count == 0).then(|| machine.show(Value::Node(edge.node))),
-                attributes: attributes.map(|(name, slot)| (program.symbol(name).to_owned(), machine.show(machine.tree.slots[slot]))).collect(),
+                attributes: attributes
+                    .map(|(name, slot)| (program.symbol(name).to_owned(), machine.show(machine.tree.slots[slot])))
+                    .collect(),
                 violations: own.map(|instance| program.constraint_name(instance.constraint).to_owned()).collect(),
             });
             let children = machine.tree.children(edge.node);
-            let base = children.first().filter(|_| node.kind == NodeKind::Encoded).map_or(base, |content| machine.tree.node(content.node).start & !DECODED);
+            let base = children
+                .first()
+                .filter(|_| node.kind == NodeKind::Encoded)
+                .map_or(base, |content| machine.tree.node(content.node).start & !DECODED);
             stack.extend(children.iter().rev().map(|&child| (child, depth + 1, base)));
         }
         Ok(Some(nodes))

@@ -37,7 +37,11 @@ impl Scorer<'_> {
     pub(super) fn measure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {
         let program = self.machine.program;
         let tokens = std::mem::take(&mut self.machine.tree.tokens);
-        let symbols: Vec<u32> = if program.lexer.is_some() { tokens.iter().map(|token| token.kind).collect() } else { input.iter().map(|&byte| byte.into()).collect() };
+        let symbols: Vec<u32> = if program.lexer.is_some() {
+            tokens.iter().map(|token| token.kind).collect()
+        } else {
+            input.iter().map(|&byte| byte.into()).collect()
+        };
         let span = |at: u32| match tokens.get(at as usize) {
             Some(token) => token.start as usize..token.end as usize,
             None if program.lexer.is_some() => tokens.last().map_or(0..0, |last| last.end as usize..last.end as usize),
@@ -54,7 +58,10 @@ impl Scorer<'_> {
                 range.start = change.at.checked_sub(1).map_or(range.start, |before| span(before).end);
                 range.end = range.start;
             }
-            match edits.last_mut().filter(|last| last.0.end == range.start || change.deletes && change.at > 0 && last.0.end == span(change.at - 1).end) {
+            match edits
+                .last_mut()
+                .filter(|last| last.0.end == range.start || change.deletes && change.at > 0 && last.0.end == span(change.at - 1).end)
+            {
                 Some((last, text)) => {
                     last.insert += if program.lexer.is_some() && !last.insert.is_empty() && !shown.is_empty() { " " } else { "" };
                     (last.end, last.insert) = (range.end, std::mem::take(&mut last.insert) + &shown);
@@ -70,9 +77,13 @@ impl Scorer<'_> {
             let guesses = [(1, at.clone(), Vec::new()), (length.saturating_sub(furthest.into()), at.start..end, Vec::new())].into_iter();
             let mut guesses: Vec<_> = guesses.chain((1..=4).map(|count| (count as u64, at.start..at.start, filler(count)))).collect();
             guesses.sort_by_key(|guess| guess.0);
-            let mut guesses = guesses.into_iter().map(|(count, range, text)| (count, vec![(Edit { start: range.start, end: range.end, insert: printable(&text) }, text)]));
+            let mut guesses = guesses
+                .into_iter()
+                .map(|(count, range, text)| (count, vec![(Edit { start: range.start, end: range.end, insert: printable(&text) }, text)]));
             let lower = if found.exact { found.count.max(1) } else { 1 };
-            (found.count, edits) = guesses.find(|guess| self.repairs(input, &guess.1)).unwrap_or((length.max(program.rule(program.root).size.min).max(found.count), Vec::new()));
+            (found.count, edits) = guesses
+                .find(|guess| self.repairs(input, &guess.1))
+                .unwrap_or((length.max(program.rule(program.root).size.min).max(found.count), Vec::new()));
             found.exact = found.count == lower && !edits.is_empty();
         }
         (score.distance, score.distance_exact) = (found.count.max(1), found.exact && found.count > 0);
@@ -85,7 +96,11 @@ impl Scorer<'_> {
         let program = self.machine.program;
         let Some(class) = change.inserts.map(|class| &network.classes[class as usize]) else { return Default::default() };
         let Some((lexer, Lexed::Token(id))) = program.lexer.as_ref().map(|lexer| (lexer, lexer.kinds[class[0] as usize])) else {
-            let byte = class.iter().map(|&symbol| symbol as u8).min_by_key(|byte| (!byte.is_ascii_alphanumeric(), !byte.is_ascii_graphic())).unwrap_or_default();
+            let byte = class
+                .iter()
+                .map(|&symbol| symbol as u8)
+                .min_by_key(|byte| (!byte.is_ascii_alphanumeric(), !byte.is_ascii_graphic()))
+                .unwrap_or_default();
             return (printable(&[byte]).replace('\n', "\\n"), vec![byte]);
         };
         let (terminal, gap) = (program.terminal(id), lexer.separators.first().map_or(&[][..], Vec::as_slice));

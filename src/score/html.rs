@@ -17,7 +17,9 @@ const MOST_LISTED: usize = 500;
 
 /// Text that can only ever be text.
 fn escape(text: impl AsRef<[u8]>) -> String {
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&#39;")].iter().fold(printable(text.as_ref()), |text, (from, to)| text.replace(from, to))
+    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&#39;")]
+        .iter()
+        .fold(printable(text.as_ref()), |text, (from, to)| text.replace(from, to))
 }
 
 impl Summary<'_> {
@@ -30,7 +32,10 @@ impl Summary<'_> {
 
     fn page(&self, out: &mut String) -> fmt::Result {
         let title = format!("{} inputs against {}", self.stages().iter().sum::<u64>(), escape(&self.program.sources.get(0).name));
-        writeln!(out, "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">")?;
+        writeln!(
+            out,
+            "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">"
+        )?;
         writeln!(out, "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">")?;
         writeln!(out, "<title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>")?;
         writeln!(out, "<p>Duplicates: {} of bytes, {} of token sequences.</p>\n<h2>Stages</h2>", self.duplicates[0], self.duplicates[1])?;
@@ -39,12 +44,22 @@ impl Summary<'_> {
         for (name, counts) in ["Correctness", "Semantic interestingness", "Syntactic interestingness"].into_iter().zip(&self.histograms) {
             histogram(out, name, counts)?;
         }
-        writeln!(out, "<h2>Constraints</h2>\n<table><tr><th>Constraint<th>Inputs that exercise it<th>That violate it<th>Closest to a boundary<th>Meaning")?;
+        writeln!(
+            out,
+            "<h2>Constraints</h2>\n<table><tr><th>Constraint<th>Inputs that exercise it<th>That violate it<th>Closest to a boundary<th>Meaning"
+        )?;
         let mut rows: Vec<_> = self.program.constraints.iter().zip(&self.constraints).collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.1.violating));
         for (constraint, figures) in rows {
             let closest = figures.closest.map_or("&ndash;".to_owned(), |distance| distance.to_string());
-            writeln!(out, "<tr><td><code>{}</code><td>{}<td>{}<td>{closest}<td>{}", escape(&constraint.name), figures.exercised, figures.violating, escape(&constraint.doc))?;
+            writeln!(
+                out,
+                "<tr><td><code>{}</code><td>{}<td>{}<td>{closest}<td>{}",
+                escape(&constraint.name),
+                figures.exercised,
+                figures.violating,
+                escape(&constraint.doc)
+            )?;
         }
         writeln!(out, "</table>\n<h2>What no input reaches</h2>")?;
         for (what, all, left) in self.unreached() {
@@ -54,23 +69,43 @@ impl Summary<'_> {
         writeln!(out, "{}", if self.examples.is_empty() { "" } else { "<h2>Examples</h2>" })?;
         for example in &self.examples {
             let [before, fault, after] = example.parts.each_ref().map(escape);
-            writeln!(out, "<div><b>{}</b> in <code>{}</code> <span class=\"note\">{}</span></div>", escape(&example.fault), escape(&example.name), escape(&example.note))?;
+            writeln!(
+                out,
+                "<div><b>{}</b> in <code>{}</code> <span class=\"note\">{}</span></div>",
+                escape(&example.fault),
+                escape(&example.name),
+                escape(&example.note)
+            )?;
             writeln!(out, "<pre>{before}<mark>{fault}</mark>{after}</pre>")?;
         }
         writeln!(out, "</html>")
     }
 
     fn stage_bars(&self, out: &mut String) -> fmt::Result {
-        writeln!(out, "<svg viewBox=\"0 0 960 {}\" role=\"img\" aria-label=\"The share of inputs at each stage\">", 46 * self.groups.len() + 24)?;
+        writeln!(
+            out,
+            "<svg viewBox=\"0 0 960 {}\" role=\"img\" aria-label=\"The share of inputs at each stage\">",
+            46 * self.groups.len() + 24
+        )?;
         for (x, (stage, color)) in (0..).step_by(100).zip(STAGES.iter().zip(COLORS)) {
-            writeln!(out, "<rect x=\"{x}\" width=\"12\" height=\"12\" fill=\"{color}\"/><text x=\"{}\" y=\"11\">{}</text>", x + 17, stage.name())?;
+            writeln!(
+                out,
+                "<rect x=\"{x}\" width=\"12\" height=\"12\" fill=\"{color}\"/><text x=\"{}\" y=\"11\">{}</text>",
+                x + 17,
+                stage.name()
+            )?;
         }
         for (y, (name, counts)) in (42..).step_by(46).zip(&self.groups) {
             let (total, mut x) = (counts.iter().sum(), 0.0);
             writeln!(out, "<text y=\"{}\">{} ({total})</text>", y - 5, escape(name))?;
             for (stage, color) in STAGES.into_iter().zip(COLORS) {
                 let share = percent(counts[stage as usize], total);
-                writeln!(out, "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"22\" fill=\"{color}\"><title>{share:.1}% {}</title></rect>", 9.6 * share, stage.name())?;
+                writeln!(
+                    out,
+                    "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"22\" fill=\"{color}\"><title>{share:.1}% {}</title></rect>",
+                    9.6 * share,
+                    stage.name()
+                )?;
                 if share >= 5.0 {
                     writeln!(out, "<text x=\"{:.1}\" y=\"{}\" fill=\"#fff\">{share:.0}%</text>", x + 6.0, y + 15)?;
                 }
@@ -89,5 +124,8 @@ fn histogram(out: &mut String, name: &str, counts: &[u64; 10]) -> fmt::Result {
         writeln!(out, "<rect x=\"{x}\" y=\"{top:.1}\" width=\"26\" height=\"{:.1}\" fill=\"#2e6da4\"/>", 130.0 - top)?;
         writeln!(out, "<text x=\"{}\" y=\"{:.1}\" text-anchor=\"middle\" font-size=\"10\">{count}</text>", x + 13, top - 3.0)?;
     }
-    writeln!(out, "<path d=\"M0 130.5H278\" stroke=\"#5a6675\"/><text y=\"145\">0</text><text x=\"130\" y=\"145\">0.5</text><text x=\"271\" y=\"145\">1</text></svg>")
+    writeln!(
+        out,
+        "<path d=\"M0 130.5H278\" stroke=\"#5a6675\"/><text y=\"145\">0</text><text x=\"130\" y=\"145\">0.5</text><text x=\"271\" y=\"145\">1</text></svg>"
+    )
 }

@@ -60,10 +60,14 @@ impl Credits {
                                 &own[..]
                             }
                             Expr::Op(Op::Member(name), _) if members.insert(name) => named.get(&name).map_or(&[][..], Vec::as_slice),
-                            Expr::Op(Op::Call(function), _) if calls[function as usize].replace(require.constraint) != Some(require.constraint) => {
+                            Expr::Op(Op::Call(function), _)
+                                if calls[function as usize].replace(require.constraint) != Some(require.constraint) =>
+                            {
                                 return stack.push((id, &program.functions[function as usize].body));
                             }
-                            Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE && !credits.demanded.contains(&(place, require.constraint)) => {
+                            Expr::Op(Op::Compare(_, place), _)
+                                if place != NO_PLACE && !credits.demanded.contains(&(place, require.constraint)) =>
+                            {
                                 credits.places.insert(place);
                                 return;
                             }
@@ -113,7 +117,9 @@ impl Scorer<'_> {
         let (program, tree) = (self.machine.program, &self.machine.tree);
         let credits = self.credits.get_or_insert_with(|| Credits::new(program));
         let (mut places, mut constraints) = (BTreeMap::new(), BTreeMap::new());
-        let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| _ = map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance);
+        let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| {
+            _ = map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance)
+        };
         for (&(place, reader, equal), &distance) in &trace.closest {
             let readers = match &reader {
                 Reader::Constraint(id) => std::slice::from_ref(id),
@@ -133,7 +139,8 @@ impl Scorer<'_> {
         let mut goals: Vec<Option<Vec<u64>>> = vec![None; program.elements.len()];
         for edge in tree.preorder(Edge { element: ElemId::MAX, node: root }) {
             let NodeKind::Repeat { count } = tree.node(edge.node).kind else { continue };
-            let goals = goals[edge.element as usize].get_or_insert_with(|| repetition_goals(&program.element(edge.element).kind, self.max_repeat));
+            let goals =
+                goals[edge.element as usize].get_or_insert_with(|| repetition_goals(&program.element(edge.element).kind, self.max_repeat));
             if let Some(distance) = goals.iter().map(|goal| goal.abs_diff(count.into())).min() {
                 keep_least(&mut repetitions, edge.element, distance);
                 score.reach.iter_mut().filter(|_| distance == 0).for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
@@ -143,7 +150,9 @@ impl Scorer<'_> {
             reach.comparisons.extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
             super::paths_in(tree, root, super::summary::PATH_LENGTH, &mut reach.paths);
         }
-        let mean = |map: BTreeMap<u32, u64>| (!map.is_empty()).then(|| map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64);
+        let mean = |map: BTreeMap<u32, u64>| {
+            (!map.is_empty()).then(|| map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64)
+        };
         score.interestingness = Interestingness { semantic: mean(places), syntactic: mean(repetitions) };
     }
 }

@@ -19,9 +19,9 @@ use crate::ir::{Limit, NONE, Program};
 use crate::parse::{self, Chart, Fragment, Lookahead, Network, Parsed};
 pub use derivation::DerivationNode;
 pub use edits::Edit;
-pub use summary::Summary;
-pub use paths::{paths_in, paths_of};
 pub use interest::{Boundary, Interestingness, repetition_goals};
+pub use paths::{paths_in, paths_of};
+pub use summary::Summary;
 pub use violation::Violation;
 
 /// The first check that an input fails.
@@ -96,7 +96,15 @@ impl Stage {
 
 impl<'s> Scorer<'s> {
     pub(crate) fn new(program: &'s Program, lookahead: &'s OnceLock<Lookahead>) -> Scorer<'s> {
-        Scorer { machine: Machine::new(program), lookahead, chart: Chart::default(), max_repeat: program.max_repeat(), credits: None, network: None, surveying: false }
+        Scorer {
+            machine: Machine::new(program),
+            lookahead,
+            chart: Chart::default(),
+            max_repeat: program.max_repeat(),
+            credits: None,
+            network: None,
+            surveying: false,
+        }
     }
 
     /// Sets the count that stands in for the maximum of an unbounded repetition.
@@ -188,7 +196,11 @@ impl<'s> Scorer<'s> {
     fn score_failure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {
         let (program, tree) = (self.machine.program, &self.machine.tree);
         let symbols = if program.lexer.is_some() { tree.tokens.len() } else { input.len() } as u64;
-        let offset = if program.lexer.is_some() { tree.tokens.get(furthest as usize).map_or(input.len(), |token| token.start as usize) } else { furthest as usize };
+        let offset = if program.lexer.is_some() {
+            tree.tokens.get(furthest as usize).map_or(input.len(), |token| token.start as usize)
+        } else {
+            furthest as usize
+        };
         score.error_offset = Some(offset);
         let strays = self.strays().count();
         self.measure(input, furthest, score);
@@ -217,10 +229,17 @@ impl<'s> Scorer<'s> {
             ("with LF line endings in place of CRLF", &|| Some(replace(b"\r\n", b"\n"))),
             ("with CRLF line endings in place of LF", &|| (!input.contains(&b'\r')).then(|| replace(b"\n", b"\r\n"))),
             ("with a final newline", &|| (!input.ends_with(b"\n")).then(|| [input, b"\n"].concat())),
-            ("in the UTF-8 encoding in place of UTF-16", &|| wide.then(|| crate::syntax::decode(input).ok().map(String::into_bytes)).flatten()),
+            ("in the UTF-8 encoding in place of UTF-16", &|| {
+                wide.then(|| crate::syntax::decode(input).ok().map(String::into_bytes)).flatten()
+            }),
             ("in the UTF-8 encoding in place of Latin-1", &|| std::str::from_utf8(input).is_err().then(latin)),
         ];
-        let parses = |scorer: &mut Self, changed: Vec<u8>| changed != input && scorer.classify(&changed, false).is_ok_and(|found| found.0 >= Stage::Semantic);
-        changes.into_iter().find(|change| change.1().is_some_and(|changed| parses(self, changed))).map(|change| format!("the input parses {}", change.0))
+        let parses = |scorer: &mut Self, changed: Vec<u8>| {
+            changed != input && scorer.classify(&changed, false).is_ok_and(|found| found.0 >= Stage::Semantic)
+        };
+        changes
+            .into_iter()
+            .find(|change| change.1().is_some_and(|changed| parses(self, changed)))
+            .map(|change| format!("the input parses {}", change.0))
     }
 }

@@ -9,7 +9,8 @@ impl Score {
     /// Each fault in the input's own text, then one line that sums up. `input` is what was scored.
     /// The result is safe to print: nothing from the input can drive a terminal.
     pub fn render(&self, name: &str, input: &[u8], color: bool) -> String {
-        let mut text: String = self.diagnostics(input).take(MOST_SHOWN).map(|diagnostic| diagnostic.render_in(name, input, color)).collect();
+        let mut text: String =
+            self.diagnostics(input).take(MOST_SHOWN).map(|diagnostic| diagnostic.render_in(name, input, color)).collect();
         if self.violations.len() > MOST_SHOWN {
             text += &format!("... and {} more violations\n", self.violations.len() - MOST_SHOWN);
         }
@@ -65,7 +66,10 @@ impl Score {
         };
         let figures = [("semantic", self.interestingness.semantic), ("syntactic", self.interestingness.syntactic)];
         list("interestingness", figures.iter().filter_map(|(name, value)| Some(format!("{name} {:.3}", (*value)?))).collect())
-            + &list("nearest boundaries", self.boundaries.iter().map(|boundary| format!("{} at {}", boundary.constraint, boundary.distance)).collect())
+            + &list(
+                "nearest boundaries",
+                self.boundaries.iter().map(|boundary| format!("{} at {}", boundary.constraint, boundary.distance)).collect(),
+            )
             + &list("never exercised", self.unexercised.clone())
     }
 }

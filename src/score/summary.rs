@@ -115,13 +115,21 @@ impl Summary<'_> {
         for (kind, hash) in [bytes, tokens].into_iter().enumerate() {
             self.duplicates[kind] += u64::from(self.seen[kind].insert(hash));
         }
-        for (histogram, value) in self.histograms.iter_mut().zip([Some(score.correctness), score.interestingness.semantic, score.interestingness.syntactic]) {
+        for (histogram, value) in
+            self.histograms.iter_mut().zip([Some(score.correctness), score.interestingness.semantic, score.interestingness.syntactic])
+        {
             value.into_iter().for_each(|value| histogram[((value * 10.0) as usize).min(9)] += 1);
         }
         for (constraint, figures) in self.program.constraints.iter().zip(&mut self.constraints).filter(|_| score.stage >= Stage::Semantic) {
             figures.exercised += u64::from(!score.unexercised.contains(&constraint.name));
             figures.violating += u64::from(score.violations.iter().any(|violation| violation.constraint == constraint.name));
-            figures.closest = score.boundaries.iter().filter(|boundary| boundary.constraint == constraint.name).map(|boundary| boundary.distance).chain(figures.closest).min();
+            figures.closest = score
+                .boundaries
+                .iter()
+                .filter(|boundary| boundary.constraint == constraint.name)
+                .map(|boundary| boundary.distance)
+                .chain(figures.closest)
+                .min();
         }
         if let Some(reach) = &score.reach {
             self.reach.comparisons.extend(&reach.comparisons);
@@ -135,12 +143,18 @@ impl Summary<'_> {
     fn keep_example(&mut self, name: &str, input: &[u8], score: &Score) {
         let (fault, note, start, end) = match (score.violations.first(), score.error_offset) {
             (Some(violation), _) => (format!("violates {}", violation.constraint), violation.explanation(), violation.start, violation.end),
-            (None, Some(at)) => (format!("{} error", score.stage.name()), score.edits.first().map(|edit| edit.advice()).unwrap_or_default(), at, input.len().min(at + 1)),
+            (None, Some(at)) => (
+                format!("{} error", score.stage.name()),
+                score.edits.first().map(|edit| edit.advice()).unwrap_or_default(),
+                at,
+                input.len().min(at + 1),
+            ),
             _ => return,
         };
         if self.examples.len() < MOST_EXAMPLES && self.examples.iter().all(|example| example.fault != fault) {
             let end = end.min(start + 400);
-            let parts = [&input[start.saturating_sub(120)..start], &input[start..end], &input[end..input.len().min(end + 120)]].map(<[u8]>::to_vec);
+            let parts =
+                [&input[start.saturating_sub(120)..start], &input[start..end], &input[end..input.len().min(end + 120)]].map(<[u8]>::to_vec);
             self.examples.push(Example { name: name.to_owned(), fault, note, parts });
         }
     }
@@ -154,15 +168,27 @@ impl Summary<'_> {
         let program = self.program;
         let place = |span| format!("{} ({})", program.sources.excerpt(span), program.sources.locate(span));
         let idle = program.constraints.iter().zip(&self.constraints).filter(|pair| pair.1.exercised == 0).map(|pair| pair.0.name.clone());
-        let comparisons = Credits::new(program).places.into_iter().map(|id| (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize])));
+        let comparisons = Credits::new(program)
+            .places
+            .into_iter()
+            .map(|id| (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize])));
         let elements = program.reachable_alts().flat_map(|(_, alt)| program.within(alt.body));
-        let counts = elements.flat_map(|id| repetition_goals(&program.element(id).kind, self.max_repeat).into_iter().map(move |count| (id, count)));
-        let boundaries: Vec<(bool, String)> = comparisons.chain(counts.map(|goal| (self.reach.counts.contains(&goal), format!("{} times {}", goal.1, place(program.element(goal.0).span))))).collect();
+        let counts =
+            elements.flat_map(|id| repetition_goals(&program.element(id).kind, self.max_repeat).into_iter().map(move |count| (id, count)));
+        let boundaries: Vec<(bool, String)> = comparisons
+            .chain(
+                counts.map(|goal| (self.reach.counts.contains(&goal), format!("{} times {}", goal.1, place(program.element(goal.0).span)))),
+            )
+            .collect();
         let paths = paths_of(program, PATH_LENGTH, 1_000_000).unwrap_or_default();
         [
             ("constraints", program.constraints.len(), idle.collect()),
             ("boundaries", boundaries.len(), boundaries.into_iter().filter(|boundary| !boundary.0).map(|boundary| boundary.1).collect()),
-            ("2-paths", paths.len(), paths.iter().filter(|path| !self.reach.paths.contains(*path)).map(|path| program.path_name(path)).collect()),
+            (
+                "2-paths",
+                paths.len(),
+                paths.iter().filter(|path| !self.reach.paths.contains(*path)).map(|path| program.path_name(path)).collect(),
+            ),
         ]
     }
 }
@@ -177,7 +203,10 @@ impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let shares = |counts: [u64; 4]| {
             let total = counts.iter().sum();
-            format!("{total} inputs: {}", STAGES.map(|stage| format!("{:.1}% {}", percent(counts[stage as usize], total), stage.name())).join(", "))
+            format!(
+                "{total} inputs: {}",
+                STAGES.map(|stage| format!("{:.1}% {}", percent(counts[stage as usize], total), stage.name())).join(", ")
+            )
         };
         for (name, counts) in self.groups.iter().filter(|_| self.groups.len() > 1) {
             writeln!(f, "{}: {}", crate::syntax::printable(name.as_bytes()), shares(*counts))?;
@@ -187,9 +216,15 @@ impl fmt::Display for Summary<'_> {
         let mut violated: Vec<_> = self.program.constraints.iter().zip(&self.constraints).filter(|pair| pair.1.violating > 0).collect();
         violated.sort_by_key(|pair| std::cmp::Reverse(pair.1.violating));
         if !violated.is_empty() {
-            writeln!(f, "most violated: {}", violated.iter().take(8).map(|pair| format!("{} ({})", pair.0.name, pair.1.violating)).collect::<Vec<_>>().join(", "))?;
+            writeln!(
+                f,
+                "most violated: {}",
+                violated.iter().take(8).map(|pair| format!("{} ({})", pair.0.name, pair.1.violating)).collect::<Vec<_>>().join(", ")
+            )?;
         }
-        for (name, histogram) in ["semantic", "syntactic"].iter().zip(&self.histograms[1..]).filter(|pair| pair.1.iter().any(|&count| count > 0)) {
+        for (name, histogram) in
+            ["semantic", "syntactic"].iter().zip(&self.histograms[1..]).filter(|pair| pair.1.iter().any(|&count| count > 0))
+        {
             writeln!(f, "{name} interestingness, by tenths from 0 to 1: {}", histogram.map(|count| count.to_string()).join(" "))?;
         }
         for (what, all, left) in self.unreached().into_iter().filter(|kind| kind.1 > 0) {

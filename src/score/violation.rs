@@ -40,7 +40,8 @@ const MOST_EXPLAINED: usize = 1000;
 
 impl Scorer<'_> {
     pub(super) fn describe(&mut self, root: NodeId, instances: &[Instance]) -> Vec<Violation> {
-        let mut found: Vec<Violation> = instances.iter().enumerate().filter_map(|(index, instance)| self.violation(root, instance, index < MOST_EXPLAINED)).collect();
+        let mut found: Vec<Violation> =
+            instances.iter().enumerate().filter_map(|(index, instance)| self.violation(root, instance, index < MOST_EXPLAINED)).collect();
         found.sort_by_key(|violation| (violation.start, violation.end));
         found
     }

@@ -14,7 +14,8 @@ pub fn search(formula: &Formula, start: &[IBig], random: &mut Random, work: u64)
         formula.evaluate(&vars, &mut values);
         let failing: Vec<T> = formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
         let Some(&aim) = random.pick(&failing) else { return Some(vars) };
-        let involved = formula.cone(&[aim]).into_iter().filter_map(|t| if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None });
+        let involved =
+            formula.cone(&[aim]).into_iter().filter_map(|t| if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None });
         let mut involved: Vec<u32> = involved.collect();
         if involved.len() > 1 {
             involved.retain(|&var| Some(var) != last);
@@ -80,7 +81,9 @@ impl<'a> Move<'a> {
             Term::Arith(Arith::Sub, a, b) => self.slope(a)? - self.slope(b)?,
             Term::Arith(Arith::Mul, a, b) if self.is_fixed(b) => self.slope(a)? * &self.values[b as usize],
             Term::Arith(Arith::Mul, a, b) if self.is_fixed(a) => self.slope(b)? * &self.values[a as usize],
-            Term::If(c, a, b) if self.is_fixed(c) => return Some(self.shapes[if self.values[c as usize].is_one() { a } else { b } as usize].clone()),
+            Term::If(c, a, b) if self.is_fixed(c) => {
+                return Some(self.shapes[if self.values[c as usize].is_one() { a } else { b } as usize].clone());
+            }
             _ => return None,
         }))
     }
@@ -96,14 +99,20 @@ impl<'a> Move<'a> {
             Term::Not(inner) => self.solve(*inner, !wanted, current),
             Term::And(parts) | Term::Or(parts) => {
                 let sets = parts.iter().map(|&part| crate::ir::deeper(|| self.solve(part, wanted, current))).collect::<Option<Vec<_>>>()?;
-                Some(if matches!(term, Term::And(_)) == wanted { sets.iter().fold(IntSet::all(), |a, b| a.intersect(b)) } else { IntSet::union(sets) })
+                Some(if matches!(term, Term::And(_)) == wanted {
+                    sets.iter().fold(IntSet::all(), |a, b| a.intersect(b))
+                } else {
+                    IntSet::union(sets)
+                })
             }
             Term::Compare(op, a, b) => {
                 let op = if wanted { *op } else { op.negated() };
                 let (a, b, op) = if self.is_fixed(*a) { (*b, *a, op.flipped()) } else { (*a, *b, op) };
                 let value = |t: T| &self.values[t as usize];
                 if let (Term::Arith(Arith::Mod, inner, modulus), Comparison::Eq) = (&self.formula.terms[a as usize], op)
-                    && self.is_fixed(b) && self.is_fixed(*modulus) && !value(*modulus).is_zero()
+                    && self.is_fixed(b)
+                    && self.is_fixed(*modulus)
+                    && !value(*modulus).is_zero()
                 {
                     let slope = self.slope(*inner)?;
                     return Some(IntSet::congruent(slope, &(value(b) - value(*inner) + slope * current), value(*modulus)));

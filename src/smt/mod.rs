@@ -9,9 +9,9 @@ mod z3;
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
+pub use self::z3::{Answer, check, minimise};
 use crate::eval::arith;
 use crate::ir::{Arith, Comparison};
-pub use self::z3::{Answer, check, minimise};
 pub use local::search;
 pub use set::IntSet;
 pub use walk::Sampler;
@@ -98,7 +98,8 @@ impl Formula {
 
     pub fn holds(&self, vars: &[IBig], values: &mut Vec<IBig>) -> bool {
         self.evaluate(vars, values);
-        self.asserts.iter().all(|&t| values[t as usize].is_one()) && self.vars.iter().zip(vars).all(|(var, value)| var.domain.contains(value))
+        self.asserts.iter().all(|&t| values[t as usize].is_one())
+            && self.vars.iter().zip(vars).all(|(var, value)| var.domain.contains(value))
     }
 
     /// The terms that `roots` are made of, in order.
@@ -119,13 +120,17 @@ impl Formula {
     pub fn clusters(&self) -> Vec<(Formula, Vec<u32>, Vec<T>)> {
         let mut graph = vec![Vec::new(); self.terms.len()];
         for t in self.cone(&self.asserts) {
-            for operand in self.terms[t as usize].operands().into_iter().filter(|&operand| !matches!(self.terms[operand as usize], Term::Const(_))) {
+            for operand in
+                self.terms[t as usize].operands().into_iter().filter(|&operand| !matches!(self.terms[operand as usize], Term::Const(_)))
+            {
                 graph[t as usize].push(operand);
                 graph[operand as usize].push(t);
             }
         }
         let asserted: rustc_hash::FxHashSet<T> = self.asserts.iter().copied().collect();
-        let groups = crate::ir::components(&graph).into_iter().map(|(members, _)| members.into_iter().filter(|t| asserted.contains(t)).collect::<Vec<T>>());
+        let groups = crate::ir::components(&graph)
+            .into_iter()
+            .map(|(members, _)| members.into_iter().filter(|t| asserted.contains(t)).collect::<Vec<T>>());
         groups.filter(|asserts| !asserts.is_empty()).map(|asserts| self.part(asserts)).collect()
     }
 
@@ -204,7 +209,9 @@ impl Builder {
         let small = |builder: &Builder, t: T| builder.constant(t).and_then(|n| u128::try_from(n).ok());
         match (op, small(self, a), small(self, b)) {
             (Arith::Add | Arith::Sub, _, Some(0)) | (Arith::Mul | Arith::Div, _, Some(1)) => a,
-            (Arith::Add | Arith::Mul | Arith::And | Arith::Or | Arith::Xor, Some(_), None) if self.constant(b).is_none() => self.arith(op, b, a),
+            (Arith::Add | Arith::Mul | Arith::And | Arith::Or | Arith::Xor, Some(_), None) if self.constant(b).is_none() => {
+                self.arith(op, b, a)
+            }
             (Arith::Shl | Arith::Shr, _, Some(bits @ ..4096)) => {
                 let power = self.int(IBig::ONE << bits as usize);
                 self.arith(if op == Arith::Shl { Arith::Mul } else { Arith::Div }, a, power)
@@ -226,7 +233,8 @@ impl Builder {
             let width = (mask >> low).trailing_ones();
             mask &= u128::MAX.checked_shl(low + width).unwrap_or(0);
             let (unit, modulus) = (self.int(IBig::ONE << low as usize), self.int(IBig::ONE << width as usize));
-            let run = [(Arith::Div, unit), (Arith::Mod, modulus), (Arith::Mul, unit)].into_iter().fold(a, |t, (op, by)| self.arith(op, t, by));
+            let run =
+                [(Arith::Div, unit), (Arith::Mod, modulus), (Arith::Mul, unit)].into_iter().fold(a, |t, (op, by)| self.arith(op, t, by));
             sum = self.arith(Arith::Add, sum, run);
         }
         sum

@@ -1,7 +1,7 @@
 //! Sets of integers: ranges, thinned by a congruence.
 
 use dashu_int::IBig;
-use dashu_int::ops::{ExtendedGcd, RemEuclid, DivEuclid};
+use dashu_int::ops::{DivEuclid, ExtendedGcd, RemEuclid};
 use smallvec::{SmallVec, smallvec};
 
 use crate::ir::Comparison;
@@ -141,15 +141,23 @@ impl IntSet {
 
     /// Every `x` whose product with a positive `factor` is a member.
     pub fn divided(&self, factor: &IBig) -> IntSet {
-        let ends = self.ranges().map(|(low, high)| IntSet::between(low.map(|n| (n + factor - 1u8).div_euclid(factor)), high.map(|n| n.div_euclid(factor))));
-        IntSet::union(ends).intersect(&self.stride().map_or_else(IntSet::all, |(modulus, remainder)| IntSet::congruent(factor, remainder, modulus)))
+        let ends = self
+            .ranges()
+            .map(|(low, high)| IntSet::between(low.map(|n| (n + factor - 1u8).div_euclid(factor)), high.map(|n| n.div_euclid(factor))));
+        IntSet::union(ends)
+            .intersect(&self.stride().map_or_else(IntSet::all, |(modulus, remainder)| IntSet::congruent(factor, remainder, modulus)))
     }
 
     /// The set shifted by `offset`, after a change of sign if `negate`.
     pub fn moved(&self, negate: bool, offset: &IBig) -> IntSet {
         let turn = |n: Option<&IBig>| n.map(|n| if negate { offset - n } else { offset + n });
-        IntSet::union(self.ranges().map(|(low, high)| if negate { IntSet::between(turn(high), turn(low)) } else { IntSet::between(turn(low), turn(high)) }))
-            .intersect(&self.stride().map_or_else(IntSet::all, |(modulus, remainder)| IntSet::congruent(&IBig::ONE, &turn(Some(remainder)).unwrap_or_default(), modulus)))
+        IntSet::union(
+            self.ranges()
+                .map(|(low, high)| if negate { IntSet::between(turn(high), turn(low)) } else { IntSet::between(turn(low), turn(high)) }),
+        )
+        .intersect(&self.stride().map_or_else(IntSet::all, |(modulus, remainder)| {
+            IntSet::congruent(&IBig::ONE, &turn(Some(remainder)).unwrap_or_default(), modulus)
+        }))
     }
 
     pub fn is_empty(&self) -> bool {

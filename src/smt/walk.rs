@@ -53,7 +53,15 @@ impl Region {
         if dimensions > MAX_DIMENSIONS || formula.terms.len() > 5000 {
             return Region { model, slack: Vec::new(), steps: Vec::new() };
         }
-        let mut system = System { formula, dimensions, used: model.len(), values: Vec::new(), slopes: vec![None; formula.terms.len()], equations: Vec::new(), bounds: Vec::new() };
+        let mut system = System {
+            formula,
+            dimensions,
+            used: model.len(),
+            values: Vec::new(),
+            slopes: vec![None; formula.terms.len()],
+            equations: Vec::new(),
+            bounds: Vec::new(),
+        };
         formula.evaluate(&model, &mut system.values);
         formula.asserts.iter().for_each(|&t| system.keep(t));
         for (index, (var, value)) in formula.vars.iter().zip(&model).enumerate() {
@@ -75,7 +83,11 @@ impl Region {
             let (mut low, mut high) = (None::<IBig>, None::<IBig>);
             for (room, effect) in slack.iter().zip(effects).filter(|pair| !pair.1.is_zero()) {
                 let reach = -(room / effect);
-                if *effect > IBig::ZERO { low = low.max(Some(reach)) } else { high = Some(high.map_or(reach.clone(), |high| high.min(reach))) }
+                if *effect > IBig::ZERO {
+                    low = low.max(Some(reach))
+                } else {
+                    high = Some(high.map_or(reach.clone(), |high| high.min(reach)))
+                }
             }
             let length = match (low, high) {
                 (Some(low), Some(high)) => random.big_below(&(high - &low + 1)) + low,
@@ -112,7 +124,12 @@ impl System<'_> {
             Term::Not(inner) => self.keep(*inner),
             term @ (Term::And(parts) | Term::Or(parts)) => {
                 let all = matches!(term, Term::And(_)) == value.is_one();
-                let reasons: Vec<T> = parts.iter().copied().filter(|&part| self.values[part as usize] == value).take(if all { usize::MAX } else { 1 }).collect();
+                let reasons: Vec<T> = parts
+                    .iter()
+                    .copied()
+                    .filter(|&part| self.values[part as usize] == value)
+                    .take(if all { usize::MAX } else { 1 })
+                    .collect();
                 reasons.into_iter().for_each(|part| self.keep(part));
             }
             &Term::Compare(op, a, b) => {
@@ -122,7 +139,9 @@ impl System<'_> {
                     Comparison::Eq => return self.equations.push(slopes),
                     // Any other value will do, and the rare miss is caught by the final check.
                     Comparison::Ne => return,
-                    op => (if matches!(op, Comparison::Gt | Comparison::Ge) { 1 } else { -1 }, matches!(op, Comparison::Gt | Comparison::Lt)),
+                    op => {
+                        (if matches!(op, Comparison::Gt | Comparison::Ge) { 1 } else { -1 }, matches!(op, Comparison::Gt | Comparison::Lt))
+                    }
                 };
                 self.bounds.push((slopes.iter().map(|slope| slope * sign).collect(), difference * sign - u8::from(strict)));
             }
@@ -143,7 +162,9 @@ impl System<'_> {
         let zero = self.unit(0, 0);
         let slopes = crate::ir::deeper(|| match self.formula.terms[t as usize] {
             Term::Var(var) => self.unit(var as usize, 1),
-            Term::Arith(op @ (Arith::Add | Arith::Sub), a, b) => combine(&self.slopes(a), &self.slopes(b), &IBig::from(if op == Arith::Add { 1 } else { -1 })),
+            Term::Arith(op @ (Arith::Add | Arith::Sub), a, b) => {
+                combine(&self.slopes(a), &self.slopes(b), &IBig::from(if op == Arith::Add { 1 } else { -1 }))
+            }
             Term::Arith(Arith::Mul, a, b) => {
                 let (a, b) = if self.slopes(a) == zero { (b, a) } else { (a, b) };
                 combine(&zero, &self.slopes(a), &self.freeze(b))
@@ -187,7 +208,8 @@ fn combine(a: &[IBig], b: &[IBig], factor: &IBig) -> Slopes {
 /// Makes `basis` a basis of its steps that leave `equation` unchanged, by Euclid's algorithm.
 fn restrict(basis: &mut Vec<Slopes>, equation: &Slopes) {
     loop {
-        let effects: Vec<(usize, IBig)> = basis.iter().map(|step| dot(step, equation)).enumerate().filter(|effect| !effect.1.is_zero()).collect();
+        let effects: Vec<(usize, IBig)> =
+            basis.iter().map(|step| dot(step, equation)).enumerate().filter(|effect| !effect.1.is_zero()).collect();
         let Some((pivot, least)) = effects.iter().min_by_key(|effect| &effect.1 * effect.1.signum()) else { return };
         if effects.len() == 1 {
             basis.remove(*pivot);

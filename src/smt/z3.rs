@@ -64,7 +64,11 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
     session(formula, rlimit, |session| {
         let mut found = Vec::new();
         for scale in [1u64, 64, 1 << 12, 1 << 30] {
-            let sizes = formula.vars.iter().zip(&session.vars).filter_map(|(var, term)| Some(term.le(Int::from_u64(var.modest?.saturating_mul(scale)))));
+            let sizes = formula
+                .vars
+                .iter()
+                .zip(&session.vars)
+                .filter_map(|(var, term)| Some(term.le(Int::from_u64(var.modest?.saturating_mul(scale)))));
             let sizes: Vec<Bool> = sizes.collect();
             match session.ask(&sizes) {
                 Answer::Sat(model) => found.push(model),
@@ -75,7 +79,11 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
             break;
         }
         let mut random = Random::new(0, &[]);
-        let atoms: Vec<T> = (0..).zip(&formula.terms).filter(|(t, term)| matches!(term, Term::Compare(..)) && !formula.asserts.contains(t)).map(|pair| pair.0).collect();
+        let atoms: Vec<T> = (0..)
+            .zip(&formula.terms)
+            .filter(|(t, term)| matches!(term, Term::Compare(..)) && !formula.asserts.contains(t))
+            .map(|pair| pair.0)
+            .collect();
         let mut timeouts = 0;
         for _ in 0..3 * wanted {
             if found.is_empty() || found.len() == wanted || timeouts == 2 || formula.vars.is_empty() {
@@ -88,7 +96,11 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
             }
             let var = random.index(formula.vars.len());
             let known = &found[random.index(found.len())][var];
-            let pivot = formula.vars[var].domain.sample(&mut random).filter(|_| random.percent(60)).unwrap_or_else(|| known + if random.percent(50) { 1 } else { -1 });
+            let pivot = formula.vars[var]
+                .domain
+                .sample(&mut random)
+                .filter(|_| random.percent(60))
+                .unwrap_or_else(|| known + if random.percent(50) { 1 } else { -1 });
             nudges.push(if pivot > *known { session.vars[var].ge(number(&pivot)) } else { session.vars[var].le(number(&pivot)) });
             match session.ask(&nudges) {
                 Answer::Sat(model) if !found.contains(&model) => found.push(model),
@@ -122,7 +134,9 @@ fn session<R: Send + Sync>(formula: &Formula, rlimit: u64, work: impl FnOnce(&Se
         let vars = (0..formula.vars.len() as u32).map(Int::new_const).collect();
         let mut session = Session { solver, vars, terms: Vec::new() };
         for (var, term) in formula.vars.iter().zip(&session.vars) {
-            let range = |(low, high): (Option<&IBig>, Option<&IBig>)| Bool::and(&[low.map(|n| term.ge(number(n))), high.map(|n| term.le(number(n)))].into_iter().flatten().collect::<Vec<_>>());
+            let range = |(low, high): (Option<&IBig>, Option<&IBig>)| {
+                Bool::and(&[low.map(|n| term.ge(number(n))), high.map(|n| term.le(number(n)))].into_iter().flatten().collect::<Vec<_>>())
+            };
             session.solver.assert(Bool::or(&var.domain.ranges().map(range).collect::<Vec<_>>()));
             if let Some((modulus, remainder)) = var.domain.stride() {
                 session.solver.assert(term.modulo(number(modulus)).eq(number(remainder)));
@@ -227,7 +241,9 @@ impl Session {
 /// Operations on bits go through bit-vectors of `bits` bits. With no such bound the result is left
 /// free, which keeps proofs sound.
 fn arith(op: Arith, a: Int, b: Int, bits: Option<u32>) -> Int {
-    let on_bits = |op: fn(&BV, BV) -> BV| bits.map_or_else(|| Int::fresh_const("any"), |bits| op(&BV::from_int(&a, bits), BV::from_int(&b, bits)).to_int(true));
+    let on_bits = |op: fn(&BV, BV) -> BV| {
+        bits.map_or_else(|| Int::fresh_const("any"), |bits| op(&BV::from_int(&a, bits), BV::from_int(&b, bits)).to_int(true))
+    };
     match op {
         Arith::Add => &a + &b,
         Arith::Sub => &a - &b,

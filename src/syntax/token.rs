@@ -21,12 +21,11 @@ pub enum Token<'s> {
 }
 
 pub const RESERVED: &[&str] = &[
-    "where", "if", "then", "else", "for", "in", "not", "and", "or", "implies", "forall", "exists", "is", "match",
-    "self", "true", "false",
+    "where", "if", "then", "else", "for", "in", "not", "and", "or", "implies", "forall", "exists", "is", "match", "self", "true", "false",
 ];
 pub const CONTEXTUAL: &[&str] = &[
-    "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let", "prefer", "when",
-    "scope", "declare", "after",
+    "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let", "prefer", "when", "scope", "declare",
+    "after",
 ];
 
 const MAX_BRACKETS: usize = 200;

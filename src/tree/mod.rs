@@ -35,12 +35,17 @@ pub struct Node {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NodeKind {
     /// Its frame starts at `slots`, if the alternative needs one.
-    Rule { alt: AltId, slots: u32 },
+    Rule {
+        alt: AltId,
+        slots: u32,
+    },
     /// A terminal, or anything else whose inside is not recorded.
     Leaf,
     Group,
     /// Its children are its items where they are needed, and otherwise the nodes inside them.
-    Repeat { count: u32 },
+    Repeat {
+        count: u32,
+    },
     Encoded,
 }
 
@@ -157,6 +162,9 @@ impl Tree {
 
     /// Roughly the bytes in use, apart from the input's own.
     pub fn footprint(&self) -> usize {
-        self.nodes.len() * size_of::<Node>() + self.edges.len() * size_of::<Edge>() + self.slots.len() * size_of::<Value>() + self.decoded.len()
+        self.nodes.len() * size_of::<Node>()
+            + self.edges.len() * size_of::<Edge>()
+            + self.slots.len() * size_of::<Value>()
+            + self.decoded.len()
     }
 }

@@ -25,8 +25,14 @@ impl Lister<'_> {
     pub(super) fn statements(&self) -> Vec<(AltId, Option<ConstraintId>, Vec<Site>)> {
         let mut found = Vec::new();
         for (id, alt) in self.program.reachable_alts().filter(|alt| self.program.is_generated(alt.1.body)) {
-            found.extend(alt.requires.iter().map(|require| (id, Some(require.constraint), Site::all_in(&self.program.opened(alt, &require.expr), true))));
-            let exported = alt.lets.iter().filter(|attribute| self.program.rule(alt.rule).exports.contains(&attribute.name) && !self.program.is_hard(alt, &attribute.expr));
+            found.extend(
+                alt.requires
+                    .iter()
+                    .map(|require| (id, Some(require.constraint), Site::all_in(&self.program.opened(alt, &require.expr), true))),
+            );
+            let exported = alt.lets.iter().filter(|attribute| {
+                self.program.rule(alt.rule).exports.contains(&attribute.name) && !self.program.is_hard(alt, &attribute.expr)
+            });
             found.extend(exported.map(|attribute| (id, None, Site::all_in(&self.program.opened(alt, &attribute.expr), false))));
         }
         found
@@ -36,19 +42,35 @@ impl Lister<'_> {
         for (id, constraint, sites) in self.statements() {
             let alt = self.program.alt(id);
             // A comparison that only selects a type, say, is no limit of the language.
-            let is_limit = |site: &&Site| is_steerable(alt, &site.expr) && (site.polarity.is_some() || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)));
-            for site in sites.iter().filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE)).filter(is_limit).collect::<Vec<_>>() {
+            let is_limit = |site: &&Site| {
+                is_steerable(alt, &site.expr)
+                    && (site.polarity.is_some() || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)))
+            };
+            for site in sites
+                .iter()
+                .filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE))
+                .filter(is_limit)
+                .collect::<Vec<_>>()
+            {
                 for (branches, comparison) in cases(&site.expr) {
-                    let Some((Op::Compare(op, place), [a, b])) = comparison.split().filter(|_| is_steerable(alt, &comparison)) else { continue };
+                    let Some((Op::Compare(op, place), [a, b])) = comparison.split().filter(|_| is_steerable(alt, &comparison)) else {
+                        continue;
+                    };
                     let (op, a, b) = if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
                     let edges = match op {
                         Comparison::Eq | Comparison::Ne => vec![Comparison::Eq, Comparison::Lt, Comparison::Gt],
                         _ => vec![op, op.negated()],
                     };
                     for edge in edges {
-                        let holds = if matches!(op, Comparison::Eq | Comparison::Ne) { (edge == Comparison::Eq) == (op == Comparison::Eq) } else { edge == op };
+                        let holds = if matches!(op, Comparison::Eq | Comparison::Ne) {
+                            (edge == Comparison::Eq) == (op == Comparison::Eq)
+                        } else {
+                            edge == op
+                        };
                         let outside = constraint.filter(|_| site.polarity == Some(!holds));
-                        if side == [Side::Outside, Side::Inside][usize::from(outside.is_some())] || site.demanded && op == Comparison::Eq && holds {
+                        if side == [Side::Outside, Side::Inside][usize::from(outside.is_some())]
+                            || site.demanded && op == Comparison::Eq && holds
+                        {
                             continue;
                         }
                         let outcome = outside.map_or(Outcome::Valid, Outcome::ValidOrViolates);
@@ -78,8 +100,17 @@ impl Lister<'_> {
     /// move it to where it can be reached. Any other is simply forced.
     fn sized(&self, id: ElemId, force: Force, upper: bool, size: u64) -> Way {
         let (element, alt) = (self.program.element(id), self.program.alt(self.program.element(id).alt));
-        let own = element.label.map(|label| &alt.labels[label as usize]).filter(|label| label.read && !label.list && label.elements.len() == 1).map(|label| (label.slot, 0));
-        let counted = || alt.labels.iter().filter(|label| label.read && label.list).find_map(|label| Some((label.slot, self.plan.counted(element.alt, label).filter(|found| found.0 == id)?.1)));
+        let own = element
+            .label
+            .map(|label| &alt.labels[label as usize])
+            .filter(|label| label.read && !label.list && label.elements.len() == 1)
+            .map(|label| (label.slot, 0));
+        let counted = || {
+            alt.labels
+                .iter()
+                .filter(|label| label.read && label.list)
+                .find_map(|label| Some((label.slot, self.plan.counted(element.alt, label).filter(|found| found.0 == id)?.1)))
+        };
         let (op, n, (slot, fixed)) = match (force, own) {
             (Force::Count(count), _) if let Some(found) = own.or_else(counted) => (Op::Count, count, found),
             (Force::Length(length), Some(found)) => (Op::Len, length, found),
@@ -94,23 +125,58 @@ impl Lister<'_> {
         let (counts, &Kind::Repeat { item, min, .. }) = (repetition_goals(&element.kind, max_repeat), &element.kind) else { return };
         for count in counts {
             let way = self.sized(id, Force::Count(count), count > min + 1, count.saturating_mul(self.program.element(item).drawn.min));
-            self.add(format!("repeat {} {} {count} times", self.program.sources.excerpt(element.span), self.whereabouts(element.alt, element.span)), None, Outcome::Valid, vec![way]);
+            self.add(
+                format!(
+                    "repeat {} {} {count} times",
+                    self.program.sources.excerpt(element.span),
+                    self.whereabouts(element.alt, element.span)
+                ),
+                None,
+                Outcome::Valid,
+                vec![way],
+            );
         }
     }
 
     fn lengths(&mut self, id: ElemId, max_repeat: u64) {
         let (program, element) = (self.program, self.program.element(id));
         let Kind::Terminal(terminal) = element.kind else { return };
-        let Some(lengths) = (element.size.min != element.size.max).then(|| self.plan.drawn(id)).flatten().map(|drawn| &drawn.1.set).filter(|set| set.min() != set.max()) else { return };
+        let Some(lengths) = (element.size.min != element.size.max)
+            .then(|| self.plan.drawn(id))
+            .flatten()
+            .map(|drawn| &drawn.1.set)
+            .filter(|set| set.min() != set.max())
+        else {
+            return;
+        };
         // A rule that is only a name for the regex is constrained where it is used.
-        let is_name = |id: ElemId| program.element(id).alt != program.root_alt() && program.rule(program.alt(program.element(id).alt).rule).alts.len() == 1 && program.sole_terminal(program.alt(program.element(id).alt).body).is_some();
-        let uses = (0..program.elements.len() as ElemId).filter(|&other| program.element(other).kind.rule().is_some() && program.sole_terminal(other) == Some(terminal) && !is_name(other) && program.is_generated(other));
+        let is_name = |id: ElemId| {
+            program.element(id).alt != program.root_alt()
+                && program.rule(program.alt(program.element(id).alt).rule).alts.len() == 1
+                && program.sole_terminal(program.alt(program.element(id).alt).body).is_some()
+        };
+        let uses = (0..program.elements.len() as ElemId).filter(|&other| {
+            program.element(other).kind.rule().is_some()
+                && program.sole_terminal(other) == Some(terminal)
+                && !is_name(other)
+                && program.is_generated(other)
+        });
         let sites: Vec<ElemId> = if is_name(id) { uses.take(12).collect() } else { vec![id] };
         let least = u64::from(program.lexer.is_some());
-        let ends = [("shortest", lengths.nearest(&least.into())), ("longest", lengths.max().cloned().or_else(|| lengths.nearest(&max_repeat.into())))];
-        for (which, length) in ends.into_iter().filter_map(|(which, length)| Some((which, u64::try_from(length?).ok().filter(|&length| length != UNBOUNDED)?))) {
+        let ends = [
+            ("shortest", lengths.nearest(&least.into())),
+            ("longest", lengths.max().cloned().or_else(|| lengths.nearest(&max_repeat.into()))),
+        ];
+        for (which, length) in
+            ends.into_iter().filter_map(|(which, length)| Some((which, u64::try_from(length?).ok().filter(|&length| length != UNBOUNDED)?)))
+        {
             let ways = sites.iter().map(|&site| self.sized(site, Force::Length(length), which == "longest", length)).collect();
-            self.add(format!("the {which} {} {}: {length} bytes", program.terminal(terminal).name, self.whereabouts(element.alt, element.span)), None, Outcome::Valid, ways);
+            self.add(
+                format!("the {which} {} {}: {length} bytes", program.terminal(terminal).name, self.whereabouts(element.alt, element.span)),
+                None,
+                Outcome::Valid,
+                ways,
+            );
         }
     }
 
@@ -120,13 +186,30 @@ impl Lister<'_> {
         for (mut members, _) in components(&program.call_graph()).into_iter().filter(|group| group.1 && depth > 0) {
             members.sort_unstable();
             let calling = |callers: &[RuleId], callees: &dyn Fn(RuleId, RuleId) -> bool| -> Vec<AltId> {
-                let recurs = |alt: &Alt| program.within(alt.body).into_iter().any(|id| program.is_generated(id) && program.element(id).kind.rule().is_some_and(|callee| callees(alt.rule, callee)));
-                callers.iter().flat_map(|&rule| &program.rule(rule).alts).copied().filter(|&alt| program.alt(alt).passes.is_none() && recurs(program.alt(alt))).collect()
+                let recurs = |alt: &Alt| {
+                    program.within(alt.body).into_iter().any(|id| {
+                        program.is_generated(id) && program.element(id).kind.rule().is_some_and(|callee| callees(alt.rule, callee))
+                    })
+                };
+                callers
+                    .iter()
+                    .flat_map(|&rule| &program.rule(rule).alts)
+                    .copied()
+                    .filter(|&alt| program.alt(alt).passes.is_none() && recurs(program.alt(alt)))
+                    .collect()
             };
             let direct = members.iter().map(|&rule| (calling(&[rule], &|caller, callee| caller == callee), ""));
-            for (alts, others) in direct.chain([(calling(&members, &|caller, callee| caller != callee && members.contains(&callee)), " and the rules in a cycle with it")]) {
-                let growth = |&alt: &AltId| program.element(program.alt(alt).body).drawn.min.saturating_sub(program.rule(program.alt(alt).rule).drawn.min);
-                let Some((rule, growth)) = alts.first().map(|&alt| program.rule(program.alt(alt).rule)).zip(alts.iter().map(growth).min()) else { continue };
+            for (alts, others) in direct.chain([(
+                calling(&members, &|caller, callee| caller != callee && members.contains(&callee)),
+                " and the rules in a cycle with it",
+            )]) {
+                let growth = |&alt: &AltId| {
+                    program.element(program.alt(alt).body).drawn.min.saturating_sub(program.rule(program.alt(alt).rule).drawn.min)
+                };
+                let Some((rule, growth)) = alts.first().map(|&alt| program.rule(program.alt(alt).rule)).zip(alts.iter().map(growth).min())
+                else {
+                    continue;
+                };
                 let name = format!("nest {} ({}){others} {depth} deep", rule.name, program.sources.locate(rule.span));
                 self.add(name, None, Outcome::Valid, vec![Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth))]);
             }

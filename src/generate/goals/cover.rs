@@ -18,7 +18,9 @@ impl Lister<'_> {
             Criterion::Limit => self.edges(side),
             Criterion::KPath => {
                 let paths = paths_of(self.program, options.k.max(1), MAX_PATHS);
-                for path in paths.ok_or_else(|| Error::Usage(format!("the grammar has more than the limit of {MAX_PATHS} paths of that length; lower --k")))? {
+                for path in paths.ok_or_else(|| {
+                    Error::Usage(format!("the grammar has more than the limit of {MAX_PATHS} paths of that length; lower --k"))
+                })? {
                     if path.iter().all(|&alt| self.program.is_generated(self.program.alt(alt).body)) {
                         self.add(self.program.path_name(&path), None, Outcome::Valid, vec![Way::at(Place::Path(path), 0)]);
                     }
@@ -34,9 +36,19 @@ impl Lister<'_> {
                     };
                     let owner = constraint.map_or("an attribute", |id| self.program.constraint_name(id));
                     for site in &sites {
-                        for condition in labels_at(site, criterion).ok_or_else(|| Error::Usage(format!("a decision in {owner} has more than the limit of {MAX_CONDITIONS} conditions")))? {
-                            let name = format!("{owner} {}: {}", self.whereabouts(alt, self.program.alt(alt).span), self.print(alt, &condition));
-                            let failing = Expr::any(self.program.alt(alt).requires.iter().filter(|require| outcome == Outcome::Violates(require.constraint)).map(|require| require.expr.negated()));
+                        for condition in labels_at(site, criterion).ok_or_else(|| {
+                            Error::Usage(format!("a decision in {owner} has more than the limit of {MAX_CONDITIONS} conditions"))
+                        })? {
+                            let name =
+                                format!("{owner} {}: {}", self.whereabouts(alt, self.program.alt(alt).span), self.print(alt, &condition));
+                            let failing = Expr::any(
+                                self.program
+                                    .alt(alt)
+                                    .requires
+                                    .iter()
+                                    .filter(|require| outcome == Outcome::Violates(require.constraint))
+                                    .map(|require| require.expr.negated()),
+                            );
                             let condition = if side == Side::Outside { Expr::all([condition, failing]) } else { condition };
                             self.add(name, constraint, outcome, vec![Way::when(alt, condition, outcome)]);
                         }
@@ -57,7 +69,9 @@ fn labels_at(site: &Site, criterion: Criterion) -> Option<Vec<Expr>> {
         Criterion::MultiCondition if site.decision => {
             let mut atoms = Vec::new();
             atoms_of(&site.expr, &mut atoms);
-            let combination = |bits: u32| Expr::all(atoms.iter().enumerate().map(|(i, atom)| if bits >> i & 1 == 0 { atom.normal() } else { atom.negated() }));
+            let combination = |bits: u32| {
+                Expr::all(atoms.iter().enumerate().map(|(i, atom)| if bits >> i & 1 == 0 { atom.normal() } else { atom.negated() }))
+            };
             (atoms.len() <= MAX_CONDITIONS).then(|| (0..1 << atoms.len()).map(combination).collect())?
         }
         Criterion::Mutation => infections(&site.expr),
@@ -82,8 +96,13 @@ fn infections(expr: &Expr) -> Vec<Expr> {
         Some((Op::Implies, [a, b])) => vec![a.negated(), Expr::all([a.normal(), b.negated()])],
         Some((Op::Compare(op, _), [a, b])) => {
             let orders = [std::cmp::Ordering::Less, std::cmp::Ordering::Equal, std::cmp::Ordering::Greater];
-            let differs = |mutant: Comparison| Comparison::ALL.into_iter().find(|test| orders.iter().all(|&order| test.holds(order) == (op.holds(order) != mutant.holds(order))));
-            let mut found: Vec<Expr> = Comparison::ALL.into_iter().filter_map(differs).map(|test| Expr::compare(test, a.clone(), b.clone())).collect();
+            let differs = |mutant: Comparison| {
+                Comparison::ALL
+                    .into_iter()
+                    .find(|test| orders.iter().all(|&order| test.holds(order) == (op.holds(order) != mutant.holds(order))))
+            };
+            let mut found: Vec<Expr> =
+                Comparison::ALL.into_iter().filter_map(differs).map(|test| Expr::compare(test, a.clone(), b.clone())).collect();
             [a, b].into_iter().for_each(|side| arithmetic_infections(side, &mut found));
             found
         }
@@ -98,6 +117,11 @@ fn arithmetic_infections(expr: &Expr, found: &mut Vec<Expr>) {
         Arith::And | Arith::Or | Arith::Xor => &[Arith::And, Arith::Or, Arith::Xor],
         Arith::Shl | Arith::Shr => &[Arith::Shl, Arith::Shr],
     };
-    found.extend(mutants.iter().filter(|&&mutant| mutant != op).map(|&mutant| Expr::compare(Comparison::Ne, expr.clone(), Expr::arith(mutant, a.clone(), b.clone()))));
+    found.extend(
+        mutants
+            .iter()
+            .filter(|&&mutant| mutant != op)
+            .map(|&mutant| Expr::compare(Comparison::Ne, expr.clone(), Expr::arith(mutant, a.clone(), b.clone()))),
+    );
     [a, b].into_iter().for_each(|operand| arithmetic_infections(operand, found));
 }

@@ -53,7 +53,9 @@ struct Lister<'a> {
 
 pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
     let program = &*plan.program;
-    let only = options.only.iter().map(|name| program.constraints.iter().position(|known| known.name == *name).ok_or_else(|| Error::Usage(program.no_such_constraint(name))));
+    let only = options.only.iter().map(|name| {
+        program.constraints.iter().position(|known| known.name == *name).ok_or_else(|| Error::Usage(program.no_such_constraint(name)))
+    });
     let only: Vec<usize> = only.collect::<Result<_, _>>()?;
     let mut lister = Lister { plan, program, machine: Machine::new(program), goals: Vec::new(), seen: Default::default() };
     match options.mode {
@@ -103,7 +105,9 @@ impl Lister<'_> {
     /// Adds a goal, unless one is there whose first way says the same.
     fn add(&mut self, name: String, constraint: Option<ConstraintId>, outcome: Outcome, ways: Vec<Way>) {
         let fresh = match ways.first().map(|way| (&way.aim.place, &way.aim.condition)) {
-            Some((Place::Alt(alt), condition)) => self.seen.insert((*alt, plan::canonical(condition), outcome == Outcome::Valid)) || matches!(outcome, Outcome::Violates(_)),
+            Some((Place::Alt(alt), condition)) => {
+                self.seen.insert((*alt, plan::canonical(condition), outcome == Outcome::Valid)) || matches!(outcome, Outcome::Violates(_))
+            }
             _ => true,
         };
         self.goals.extend(fresh.then_some(Goal { name, constraint, outcome, ways, obstacle: None }));
@@ -141,17 +145,26 @@ impl Goal {
                 return false;
             }
             if let Some((side, gap)) = way.edge.as_ref().filter(|edge| edge.1.is_closed())
-                && let Some(least @ 1..) = plan.least(Claim { alt, condition: side, waiver }, gap).and_then(|least| i64::try_from(least).ok())
+                && let Some(least @ 1..) =
+                    plan.least(Claim { alt, condition: side, waiver }, gap).and_then(|least| i64::try_from(least).ok())
             {
                 self.name = format!("{}, as near as it can be: {least} away", self.name.split(", as near as").next().unwrap_or_default());
-                way.aim = Aim::new(Place::Alt(alt), Expr::all([side.clone(), Expr::compare(Comparison::Eq, gap.clone(), Expr::int(least))]), waiver);
+                way.aim = Aim::new(
+                    Place::Alt(alt),
+                    Expr::all([side.clone(), Expr::compare(Comparison::Eq, gap.clone(), Expr::int(least))]),
+                    waiver,
+                );
             }
             true
         });
         conflicts.sort_unstable();
         conflicts.dedup();
         let names: Vec<&str> = conflicts.iter().map(|&id| program.constraint_name(id)).collect();
-        let proof = if names.is_empty() { "the grammar and its own condition rule it out".to_owned() } else { format!("`{}` rules it out", names.join("` with `")) };
+        let proof = if names.is_empty() {
+            "the grammar and its own condition rule it out".to_owned()
+        } else {
+            format!("`{}` rules it out", names.join("` with `"))
+        };
         if ways.is_empty() && self.obstacle.is_none() && !matches!(self.outcome, Outcome::Mutated(_)) {
             self.obstacle = Some(unproved.map_or((true, shaped.map_or(proof, String::from)), |why| (false, why)));
         }

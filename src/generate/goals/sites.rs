@@ -85,7 +85,8 @@ impl Site {
             }
             (Op::Forall | Op::Exists, [list, body]) => {
                 selecting.search(list, false, found);
-                Site { decision: true, demanded: self.demanded && op == Op::Forall, ..self.with(Step::Each(list.clone())) }.search(body, true, found);
+                Site { decision: true, demanded: self.demanded && op == Op::Forall, ..self.with(Step::Each(list.clone())) }
+                    .search(body, true, found);
             }
             (Op::Map, [list, filter, body]) => {
                 let each = selecting.with(Step::Each(list.clone()));
@@ -101,12 +102,20 @@ impl Site {
 pub fn cases(expr: &Expr) -> Vec<(Vec<Expr>, Expr)> {
     let found = match expr.split() {
         Some((Op::If, [c, a, b])) => {
-            let under = |condition: Expr, branch| cases(branch).into_iter().map(move |(inner, value)| ([vec![condition.clone()], inner].concat(), value));
-            under(c.normal(), a).chain(under(c.negated(), b)).filter(|case| !matches!(case.1, Expr::Const(value) if !value.is_defined())).collect()
+            let under = |condition: Expr, branch| {
+                cases(branch).into_iter().map(move |(inner, value)| ([vec![condition.clone()], inner].concat(), value))
+            };
+            under(c.normal(), a)
+                .chain(under(c.negated(), b))
+                .filter(|case| !matches!(case.1, Expr::Const(value) if !value.is_defined()))
+                .collect()
         }
         Some((op @ (Op::Arith(_) | Op::Compare(..)), [a, b])) => {
             let right = cases(b);
-            cases(a).iter().flat_map(|a| right.iter().map(move |b| ([&a.0[..], &b.0].concat(), op.of([a.1.clone(), b.1.clone()])))).collect()
+            cases(a)
+                .iter()
+                .flat_map(|a| right.iter().map(move |b| ([&a.0[..], &b.0].concat(), op.of([a.1.clone(), b.1.clone()]))))
+                .collect()
         }
         _ => Vec::new(),
     };
@@ -116,13 +125,21 @@ pub fn cases(expr: &Expr) -> Vec<(Vec<Expr>, Expr)> {
 /// Whether a number, or one that a comparison compares, is one that the input spells or has as a
 /// size, and not a property of a type or of the context.
 pub fn is_steerable(alt: &Alt, expr: &Expr) -> bool {
-    let of_child = |expr: &Expr| expr.contains(&|part| matches!(part, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some()) || matches!(part, Expr::Local(_)));
+    let of_child = |expr: &Expr| {
+        expr.contains(&|part| {
+            matches!(part, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some()) || matches!(part, Expr::Local(_))
+        })
+    };
     match expr.split() {
-        Some((Op::Arith(_) | Op::Compare(..) | Op::Min | Op::Max | Op::Sum | Op::List, operands)) => operands.iter().any(|operand| is_steerable(alt, operand)),
+        Some((Op::Arith(_) | Op::Compare(..) | Op::Min | Op::Max | Op::Sum | Op::List, operands)) => {
+            operands.iter().any(|operand| is_steerable(alt, operand))
+        }
         Some((Op::If | Op::Map, [_, a, b])) => is_steerable(alt, a) || is_steerable(alt, b),
         Some((Op::Index, [list, _])) => is_steerable(alt, list),
         Some((Op::Offset | Op::Bytes | Op::Chars | Op::Int | Op::Be | Op::Le | Op::Len, _)) => of_child(expr),
-        Some((Op::Count, [Expr::Op(Op::Descendants(_) | Op::Map | Op::Chars | Op::Split, _)])) => of_child(expr) && !expr.contains(&|part| matches!(part, Expr::Op(Op::Field(_) | Op::Env(_), _))),
+        Some((Op::Count, [Expr::Op(Op::Descendants(_) | Op::Map | Op::Chars | Op::Split, _)])) => {
+            of_child(expr) && !expr.contains(&|part| matches!(part, Expr::Op(Op::Field(_) | Op::Env(_), _)))
+        }
         _ => Target::parse(expr, true).is_some_and(|target| target.measure != Measure::Text && of_child(expr)),
     }
 }
@@ -130,7 +147,11 @@ pub fn is_steerable(alt: &Alt, expr: &Expr) -> bool {
 impl Program {
     /// A statement with every attribute inlined, and every call that is passed a child's number.
     pub fn opened(&self, alt: &Alt, expr: &Expr) -> Expr {
-        let numeric = |arg: &Expr| matches!(arg, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some()) || matches!(arg, Expr::Local(_)) || is_steerable(alt, arg) && !matches!(arg, Expr::Op(Op::Member(name), _) if !self.int_attributes.contains(name));
+        let numeric = |arg: &Expr| {
+            matches!(arg, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some())
+                || matches!(arg, Expr::Local(_))
+                || is_steerable(alt, arg) && !matches!(arg, Expr::Op(Op::Member(name), _) if !self.int_attributes.contains(name))
+        };
         self.inline(alt, expr, &|args| args.iter().any(|arg| numeric(arg) || Target::parse(arg, false).is_some()))
     }
 }

@@ -30,10 +30,17 @@ impl Lister<'_> {
                     cases = vec![Case { lists: Vec::new(), parts: vec![require.expr.negated()] }];
                 }
                 let mut divisors = Vec::new();
-                whole.visit(&mut |part| divisors.extend(if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() { Some(b) } else { None }));
+                whole.visit(&mut |part| {
+                    divisors.extend(if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() { Some(b) } else { None })
+                });
                 for divisor in divisors.into_iter().filter(|divisor| divisor.is_closed() && is_steerable(alt, divisor)) {
                     let zero = Expr::compare(Comparison::Eq, divisor.clone(), Expr::int(0));
-                    self.add(format!("violate {name} {place} by dividing by zero: {}", self.print(id, &zero)), Some(require.constraint), outcome, vec![Way::when(id, zero, outcome)]);
+                    self.add(
+                        format!("violate {name} {place} by dividing by zero: {}", self.print(id, &zero)),
+                        Some(require.constraint),
+                        outcome,
+                        vec![Way::when(id, zero, outcome)],
+                    );
                 }
                 for case in cases {
                     let any = || Way::when(id, case.with(None), outcome);
@@ -48,9 +55,13 @@ impl Lister<'_> {
                     let away = if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add };
                     let far = Expr::arith(away, b.clone(), Expr::int(A_LOT));
                     // A size that is off by millions tests nothing more, and takes long to make.
-                    let sized = [a, b].iter().any(|side| side.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _))));
+                    let sized = [a, b]
+                        .iter()
+                        .any(|side| side.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _))));
                     let too_far = Expr::arith(away, b.clone(), Expr::int(8 * A_LOT));
-                    let bounds = [Expr::compare(op, a.clone(), far)].into_iter().chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
+                    let bounds = [Expr::compare(op, a.clone(), far)]
+                        .into_iter()
+                        .chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
                     let lot = Way::when(id, context(Expr::all(bounds)), outcome);
                     self.add(format!("violate {name} {place} by a lot: {text}"), Some(require.constraint), outcome, vec![lot, any()]);
                 }
@@ -64,7 +75,9 @@ impl Case {
     fn with(&self, replacement: Option<(usize, Expr)>) -> Expr {
         let mut parts = self.parts.clone();
         replacement.into_iter().for_each(|(index, part)| parts[index] = part);
-        self.lists.iter().rev().fold(Expr::all(parts), |inner, (outside, list)| Expr::all(outside.iter().cloned().chain([Op::Exists.of([list.clone(), inner])])))
+        self.lists.iter().rev().fold(Expr::all(parts), |inner, (outside, list)| {
+            Expr::all(outside.iter().cloned().chain([Op::Exists.of([list.clone(), inner])]))
+        })
     }
 
     /// The last part that orders a number of the input.
@@ -82,14 +95,19 @@ fn split(alt: &Alt, condition: &Expr) -> Vec<Case> {
     let atom = |part: Expr| Case { lists: Vec::new(), parts: vec![part] };
     match condition.split() {
         Some((Op::Or, [a, b])) => [split(alt, a), split(alt, b)].concat(),
-        Some((Op::If, [c, a, b])) => [(c.normal(), a), (c.negated(), b)].into_iter().flat_map(|(taken, branch)| after(&[taken], split(alt, branch))).collect(),
+        Some((Op::If, [c, a, b])) => {
+            [(c.normal(), a), (c.negated(), b)].into_iter().flat_map(|(taken, branch)| after(&[taken], split(alt, branch))).collect()
+        }
         Some((Op::And, [a, b])) => match (split(alt, a), split(alt, b)) {
-            (left, right) if left.len() * right.len() <= 4 && left.iter().all(|case| case.lists.is_empty()) => left.iter().flat_map(|case| after(&case.parts, right.clone())).collect(),
+            (left, right) if left.len() * right.len() <= 4 && left.iter().all(|case| case.lists.is_empty()) => {
+                left.iter().flat_map(|case| after(&case.parts, right.clone())).collect()
+            }
             (_, right) => after(std::slice::from_ref(a), right),
         },
-        Some((Op::Exists, [list, body])) => {
-            split(alt, body).into_iter().map(|case| Case { lists: [vec![(Vec::new(), list.clone())], case.lists].concat(), ..case }).collect()
-        }
+        Some((Op::Exists, [list, body])) => split(alt, body)
+            .into_iter()
+            .map(|case| Case { lists: [vec![(Vec::new(), list.clone())], case.lists].concat(), ..case })
+            .collect(),
         Some((Op::Compare(Comparison::Ne, place), [a, b])) if is_steerable(alt, condition) => {
             [Comparison::Lt, Comparison::Gt].map(|op| atom(Op::Compare(op, place).of([a.clone(), b.clone()]))).into()
         }

@@ -64,7 +64,11 @@ impl Lowerer<'_> {
         let alt = &mut self.program.alts[id as usize];
         let label = &mut alt.labels[index];
         label.read = true;
-        Some(if unfinished && label.list { (Expr::Slot(*label.latest.get_or_insert_with(|| new_slot(&mut alt.slots))), item) } else { (Expr::Slot(label.slot), ty) })
+        Some(if unfinished && label.list {
+            (Expr::Slot(*label.latest.get_or_insert_with(|| new_slot(&mut alt.slots))), item)
+        } else {
+            (Expr::Slot(label.slot), ty)
+        })
     }
 
     fn label_type(&self, label: &Label) -> Type {
@@ -75,7 +79,9 @@ impl Lowerer<'_> {
     pub(super) fn member(&mut self, value: &ast::Expr, name: &Name, scope: &mut Scope) -> Typed {
         match &value.kind {
             ExprKind::This if scope.alt.is_some() => return self.name(name, scope),
-            ExprKind::Call(function, args) if function.text == "enclosing" && args.len() == 1 && self.functions.get("enclosing", false).is_none() => {
+            ExprKind::Call(function, args)
+                if function.text == "enclosing" && args.len() == 1 && self.functions.get("enclosing", false).is_none() =>
+            {
                 return self.enclosing(&args[0], name, scope);
             }
             _ => {}
@@ -113,7 +119,9 @@ impl Lowerer<'_> {
                     }
                     let help = match self.repetitions(&ty) {
                         Some(_) => Some(format!("this is a list; write `[x.{} for x in ...]`", name.text)),
-                        None if known.is_empty() => Some("only a rule's node has labels and attributes; those inside a group belong to the alternative".to_owned()),
+                        None if known.is_empty() => {
+                            Some("only a rule's node has labels and attributes; those inside a group belong to the alternative".to_owned())
+                        }
                         None => did_you_mean(&name.text, known.into_iter().filter(|known| *known != name.text)),
                     };
                     self.error_with(name.span, format!("{} has no label or attribute `{}`", self.describe(&ty), name.text), help);
@@ -139,8 +147,10 @@ impl Lowerer<'_> {
 
     fn field_type(&mut self, owner: u32, symbol: Symbol, name: &Name) -> Type {
         let variants = self.variant_types.iter().zip(&self.program.variants).filter(|(types, _)| types.0 == owner);
-        let fields: Vec<(Symbol, Type)> = variants.flat_map(|(types, variant)| variant.fields.iter().copied().zip(types.1.clone())).collect();
-        let found = fields.iter().filter(|field| field.0 == symbol).fold(None, |found, field| self.merge(found, Some(field.1.clone()), name));
+        let fields: Vec<(Symbol, Type)> =
+            variants.flat_map(|(types, variant)| variant.fields.iter().copied().zip(types.1.clone())).collect();
+        let found =
+            fields.iter().filter(|field| field.0 == symbol).fold(None, |found, field| self.merge(found, Some(field.1.clone()), name));
         found.unwrap_or_else(|| {
             let help = did_you_mean(&name.text, fields.iter().map(|field| self.program.symbol(field.0)));
             self.error_with(name.span, format!("no variant of {} has a field `{}`", self.type_names[owner as usize], name.text), help);
@@ -156,7 +166,11 @@ impl Lowerer<'_> {
         let mut found = None;
         for owner in self.forwarded_rules(rule) {
             for alt in self.program.rule(owner).alts.clone() {
-                let mut ty = self.blocks[alt as usize].lets.iter().find(|attribute| attribute.0.text == name.text).map(|attribute| attribute.1.clone());
+                let mut ty = self.blocks[alt as usize]
+                    .lets
+                    .iter()
+                    .find(|attribute| attribute.0.text == name.text)
+                    .map(|attribute| attribute.1.clone());
                 if let Some(index) = self.program.alt(alt).labels.iter().position(|label| label.name == symbol && owner == rule) {
                     self.program.alts[alt as usize].labels[index].read = true;
                     ty = Some(self.label_type(&self.program.alt(alt).labels[index]));
@@ -182,7 +196,8 @@ impl Lowerer<'_> {
         }
         let [(id, rule)] = calls[..] else { return None };
         let label = self.program.element(id).label.map(|label| &self.program.alt(alt).labels[label as usize]);
-        (self.blocks[alt as usize].lets.is_empty() && self.program.body(alt).contains(&id) && !label.is_some_and(|label| label.list)).then_some((id, rule))
+        (self.blocks[alt as usize].lets.is_empty() && self.program.body(alt).contains(&id) && !label.is_some_and(|label| label.list))
+            .then_some((id, rule))
     }
 
     /// `rule`, and the rules whose attributes it passes on.
@@ -202,11 +217,14 @@ impl Lowerer<'_> {
 
     /// Writes out `let a = child.a` for each attribute that is passed on and read.
     pub(super) fn forward_attributes(&mut self) {
-        let mut work: Vec<(RuleId, Symbol)> = (0..).zip(&self.program.rules).flat_map(|(id, rule)| rule.exports.iter().map(move |&name| (id, name))).collect();
+        let mut work: Vec<(RuleId, Symbol)> =
+            (0..).zip(&self.program.rules).flat_map(|(id, rule)| rule.exports.iter().map(move |&name| (id, name))).collect();
         let mut defined: FxHashMap<RuleId, Vec<Symbol>> = FxHashMap::default();
         while let Some((rule, name)) = work.pop() {
             for id in self.program.rule(rule).alts.clone() {
-                let Some((element, child)) = self.forwarded_child(id).filter(|_| self.program.alt(id).member(name).is_none()) else { continue };
+                let Some((element, child)) = self.forwarded_child(id).filter(|_| self.program.alt(id).member(name).is_none()) else {
+                    continue;
+                };
                 let offered = defined.entry(child).or_insert_with(|| {
                     let alts = self.forwarded_rules(child).into_iter().flat_map(|rule| &self.program.rule(rule).alts);
                     alts.flat_map(|&alt| &self.blocks[alt as usize].lets).map(|attribute| self.symbols[&attribute.0.text]).collect()
@@ -218,7 +236,16 @@ impl Lowerer<'_> {
                 let alt = &mut self.program.alts[id as usize];
                 let label = *self.program.elements[element as usize].label.get_or_insert_with(|| {
                     let slot = new_slot(&mut alt.slots);
-                    alt.labels.push(Label { name: unnamed, slot, list: false, optional: false, latest: None, stage, elements: vec![element], read: true });
+                    alt.labels.push(Label {
+                        name: unnamed,
+                        slot,
+                        list: false,
+                        optional: false,
+                        latest: None,
+                        stage,
+                        elements: vec![element],
+                        read: true,
+                    });
                     alt.labels.len() as u16 - 1
                 });
                 alt.labels[label as usize].read = true;
@@ -235,9 +262,13 @@ impl Lowerer<'_> {
     fn enclosing(&mut self, rule: &ast::Expr, name: &Name, scope: &Scope) -> Typed {
         let Some(rule_name) = bare_name(rule) else { return self.refuse(rule.span, "`enclosing` takes the name of a rule") };
         let Some(rule) = self.find_rule(rule_name) else { return REPORTED };
-        let lets: Vec<(&Name, Type)> = self.program.rule(rule).alts.iter().flat_map(|&alt| self.blocks[alt as usize].lets.clone()).collect();
-        let Some(ty) = lets.iter().filter(|found| found.0.text == name.text).fold(None, |ty, found| self.merge(ty, Some(found.1.clone()), name)) else {
-            let help = did_you_mean(&name.text, lets.iter().map(|found| found.0.text.as_str())).unwrap_or_else(|| "`enclosing` reads what a `let` defines".to_owned());
+        let lets: Vec<(&Name, Type)> =
+            self.program.rule(rule).alts.iter().flat_map(|&alt| self.blocks[alt as usize].lets.clone()).collect();
+        let Some(ty) =
+            lets.iter().filter(|found| found.0.text == name.text).fold(None, |ty, found| self.merge(ty, Some(found.1.clone()), name))
+        else {
+            let help = did_you_mean(&name.text, lets.iter().map(|found| found.0.text.as_str()))
+                .unwrap_or_else(|| "`enclosing` reads what a `let` defines".to_owned());
             self.error_with(name.span, format!("`{}` has no attribute `{}`", rule_name.text, name.text), help);
             return REPORTED;
         };
@@ -258,7 +289,11 @@ impl Lowerer<'_> {
                 if alt.lets[index].stage == alt.stages && alt.stages > 0 {
                     let name = self.blocks[id as usize].lets[index].0;
                     let help = "only the children to the right of all that it reads can see it".to_owned();
-                    self.error_with(name.span, format!("`enclosing` cannot read `{}`, which is known only at the end of its node", name.text), help);
+                    self.error_with(
+                        name.span,
+                        format!("`enclosing` cannot read `{}`, which is known only at the end of its node", name.text),
+                        help,
+                    );
                 }
             }
         }

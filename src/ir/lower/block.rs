@@ -8,7 +8,10 @@ impl<'a> Lowerer<'a> {
     pub(super) fn lower_functions(&mut self) {
         let sources = self.items().filter_map(|item| if let Item::Function(function) = item { Some(function) } else { None });
         for (source, (params, result)) in sources.zip(self.signatures.clone()) {
-            let variables = (1..).zip(&source.params).zip(&params).map(|((depth, param), ty)| (param.0.text.clone(), (Expr::Local(0), ty.clone()), depth));
+            let variables = (1..)
+                .zip(&source.params)
+                .zip(&params)
+                .map(|((depth, param), ty)| (param.0.text.clone(), (Expr::Local(0), ty.clone()), depth));
             let mut scope = Scope { variables: variables.collect(), depth: params.len() as u16, shown_depth: u16::MAX, ..Scope::default() };
             let body = source.body.as_ref().map_or(Expr::TRUE, |body| self.expect(body, &result, &mut scope));
             let host = self.request.host.iter().find(|host| host.0 == source.name.text && source.body.is_none()).map(|host| host.1.clone());
@@ -19,7 +22,14 @@ impl<'a> Lowerer<'a> {
                 self.error_with(source.name.span, format!("`{}` has no body, and no host function has its name", source.name.text), help);
             }
             let memoised = !params.iter().any(Type::has_nodes);
-            self.program.functions.push(Function { name: source.name.text.clone(), body, host, recursive: false, compares: false, memoised });
+            self.program.functions.push(Function {
+                name: source.name.text.clone(),
+                body,
+                host,
+                recursive: false,
+                compares: false,
+                memoised,
+            });
         }
         let mut graph = vec![Vec::new(); self.program.functions.len()];
         for (calls, function) in graph.iter_mut().zip(&self.program.functions) {
@@ -88,7 +98,11 @@ impl<'a> Lowerer<'a> {
     fn check_not_hoisted(&mut self, id: AltId, expr: &Expr, span: Span) {
         let hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if self.program.env[entry as usize] == EnvEntry::Whole);
         if self.program.inline(self.program.alt(id), expr, &|_| false).contains(&hoisted) {
-            self.error_with(span, "a `when` or a count cannot look up a hoisted name", "use `require`, or `local(...)` for the names so far".to_owned());
+            self.error_with(
+                span,
+                "a `when` or a count cannot look up a hoisted name",
+                "use `require`, or `local(...)` for the names so far".to_owned(),
+            );
         }
     }
 

@@ -54,7 +54,10 @@ impl Lowerer<'_> {
     pub(super) fn expr(&mut self, source: &ast::Expr, scope: &mut Scope) -> Typed {
         let before = scope.shown.len();
         let (expr, ty) = deeper(|| self.bare_expr(source, scope));
-        let reads = matches!(source.kind, ExprKind::Name(_) | ExprKind::Member(..) | ExprKind::Index(..) | ExprKind::Call(..) | ExprKind::Comprehension { .. });
+        let reads = matches!(
+            source.kind,
+            ExprKind::Name(_) | ExprKind::Member(..) | ExprKind::Index(..) | ExprKind::Call(..) | ExprKind::Comprehension { .. }
+        );
         let inner = scope.depth.checked_sub(scope.shown_depth);
         if let Some(inner) = inner.filter(|&inner| reads && !matches!(expr, Expr::Const(_)) && !expr.reads_local(&|i| i < inner)) {
             let is_call = matches!(expr, Expr::Op(Op::Call(_), _));
@@ -211,7 +214,11 @@ impl Lowerer<'_> {
                 let mut parts = vec![(self.expr(a, scope), a.span), (self.expr(b, scope), b.span)];
                 let textual = parts.iter().any(|part| part.0.1 == Type::Text);
                 for (value, span) in &mut parts {
-                    *value = if textual { (self.convert(value.clone(), &Type::Text, *span), Type::Text) } else { self.sequence(value.clone(), *span) };
+                    *value = if textual {
+                        (self.convert(value.clone(), &Type::Text, *span), Type::Text)
+                    } else {
+                        self.sequence(value.clone(), *span)
+                    };
                 }
                 let (parts, ty) = self.unify(parts);
                 return (Expr::Op(Op::Concat, parts.into()), ty);
@@ -243,7 +250,9 @@ impl Lowerer<'_> {
         let (operands, ty) = self.unify(vec![a, b]);
         let operands: Box<[Expr]> = operands.into_iter().map(|operand| Self::content((operand, ty.clone())).0).collect();
         match op {
-            _ if ordered && !matches!(ty.content(), Type::Text | Type::Any) => self.refuse(span, &format!("`{}` compares ints or texts, not {}", op.symbol(), self.describe(&ty))).0,
+            _ if ordered && !matches!(ty.content(), Type::Text | Type::Any) => {
+                self.refuse(span, &format!("`{}` compares ints or texts, not {}", op.symbol(), self.describe(&ty))).0
+            }
             _ if ordered => Expr::compare(op, Expr::Op(Op::Order, operands), Expr::int(0)),
             Comparison::Eq => Expr::Op(Op::Equal, operands),
             _ => Op::Not.of([Expr::Op(Op::Equal, operands)]),

@@ -189,10 +189,20 @@ impl<'a> Lowerer<'a> {
                 _ => Kind::Choice(branches.iter().map(|branch| (branch.weight.unwrap_or(1), self.branch(branch))).collect()),
             },
             Atom::Layout(name) => {
-                let hints = [("space", Layout::Space), ("glue", Layout::Glue), ("line", Layout::Line), ("indent", Layout::Indent), ("dedent", Layout::Dedent)];
+                let hints = [
+                    ("space", Layout::Space),
+                    ("glue", Layout::Glue),
+                    ("line", Layout::Line),
+                    ("indent", Layout::Indent),
+                    ("dedent", Layout::Dedent),
+                ];
                 let found = hints.iter().find(|hint| hint.0 == name);
                 if found.is_none() {
-                    self.error_with(span, format!("no layout hint `@{name}`"), "the hints are @space, @glue, @line, @indent and @dedent".to_owned());
+                    self.error_with(
+                        span,
+                        format!("no layout hint `@{name}`"),
+                        "the hints are @space, @glue, @line, @indent and @dedent".to_owned(),
+                    );
                 }
                 Kind::Layout(found.map_or(Layout::Space, |hint| hint.1))
             }
@@ -204,7 +214,9 @@ impl<'a> Lowerer<'a> {
         let Some(rule) = self.find_rule(name) else { return self.push(Kind::Seq(Vec::new()), span) };
         let id = self.push(Kind::Call(rule, Vec::new()), span);
         match self.rule_params[rule as usize].len() {
-            wanted if wanted != args.len() => self.error(span, format!("`{}` takes {} in `[...]`, not {}", name.text, counted(wanted, "argument"), args.len())),
+            wanted if wanted != args.len() => {
+                self.error(span, format!("`{}` takes {} in `[...]`, not {}", name.text, counted(wanted, "argument"), args.len()))
+            }
             0 => {}
             _ => return self.defer(id, args),
         }
@@ -246,7 +258,16 @@ impl<'a> Lowerer<'a> {
             self.error(span, format!("this alternative has more than the limit of {MAX_PER_ALTERNATIVE} labels"));
             return id;
         } else if index == alt.labels.len() {
-            alt.labels.push(Label { name, slot: alt.slots, list: false, optional: false, latest: None, stage: 0, elements: Vec::new(), read: false });
+            alt.labels.push(Label {
+                name,
+                slot: alt.slots,
+                list: false,
+                optional: false,
+                latest: None,
+                stage: 0,
+                elements: Vec::new(),
+                read: false,
+            });
             alt.slots += 1;
         }
         alt.labels[index].elements.extend(&makers);
@@ -259,7 +280,11 @@ impl<'a> Lowerer<'a> {
         match constant(expr).map(u32::try_from) {
             Some(Ok(count)) => return Some(count.into()),
             Some(Err(_)) => self.error(expr.span, format!("a count lies between 0 and the limit of {}", u32::MAX)),
-            None => self.error_with(expr.span, "this must be a constant number", "only `{expr}` can be computed; state a computed range as a `require` on `count`".to_owned()),
+            None => self.error_with(
+                expr.span,
+                "this must be a constant number",
+                "only `{expr}` can be computed; state a computed range as a `require` on `count`".to_owned(),
+            ),
         }
         None
     }

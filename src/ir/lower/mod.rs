@@ -125,7 +125,8 @@ impl<T: Copy> Table<T> {
 
     fn find(&self, name: &Name, standard: bool) -> Result<T, Diagnostic> {
         self.get(&name.text, standard).ok_or_else(|| {
-            Diagnostic::error(name.span, format!("no {} named `{}`", self.what, name.text)).with_help(did_you_mean(&name.text, self.names()))
+            Diagnostic::error(name.span, format!("no {} named `{}`", self.what, name.text))
+                .with_help(did_you_mean(&name.text, self.names()))
         })
     }
 }
@@ -195,12 +196,23 @@ impl<'a> Lowerer<'a> {
         for item in self.items() {
             let problem = match item {
                 // The root file's `start` takes the place of that of a spec which it uses.
-                Item::Rule(rule) if rule.name.text == "start" && rule.name.span.file != 0 && self.rules.layers[0].get("start").is_some_and(|first| first.1.file == 0) => None,
+                Item::Rule(rule)
+                    if rule.name.text == "start"
+                        && rule.name.span.file != 0
+                        && self.rules.layers[0].get("start").is_some_and(|first| first.1.file == 0) =>
+                {
+                    None
+                }
                 Item::Rule(rule) => {
                     self.rule_sources.push(rule);
                     let params = rule.params.iter().map(|param| param.0.text.clone()).collect();
                     self.program.rules.push(Rule { name: rule.name.text.clone(), span: rule.name.span, params, ..Rule::default() });
-                    self.rules.define(&rule.name, self.is_standard(rule.name.span), self.rule_sources.len() as RuleId - 1, &self.program.sources)
+                    self.rules.define(
+                        &rule.name,
+                        self.is_standard(rule.name.span),
+                        self.rule_sources.len() as RuleId - 1,
+                        &self.program.sources,
+                    )
                 }
                 Item::Function(function) => {
                     functions += 1;
@@ -236,7 +248,8 @@ impl<'a> Lowerer<'a> {
                     self.problems.push(Diagnostic::error(rule.span, message));
                 } else if endless(rule) && !excused {
                     let help = rule.recursive.then(|| "give it an alternative that does not lead back to it".to_owned());
-                    self.problems.push(Diagnostic::error(rule.span, format!("the rule `{}` derives nothing finite", rule.name)).with_help(help));
+                    self.problems
+                        .push(Diagnostic::error(rule.span, format!("the rule `{}` derives nothing finite", rule.name)).with_help(help));
                 }
             }
         }

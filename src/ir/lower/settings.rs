@@ -23,7 +23,9 @@ impl Lowerer<'_> {
                     let help = format!("the settings are {}", SETTINGS.map(|setting| setting.0).join(", "));
                     self.error_with(name.span, format!("no setting named `{}`", name.text), help);
                 }
-                Some((_, takes)) if self.apply(&name.text, value).is_none() => self.error(value.span, format!("`{}` takes {takes}", name.text)),
+                Some((_, takes)) if self.apply(&name.text, value).is_none() => {
+                    self.error(value.span, format!("`{}` takes {takes}", name.text))
+                }
                 Some(_) => {}
             }
         }

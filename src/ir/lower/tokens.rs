@@ -88,7 +88,9 @@ impl<'a> Lowerer<'a> {
             Some(Suffix::Star) => (0, UNBOUNDED),
             Some(Suffix::Plus) => (1, UNBOUNDED),
             Some(Suffix::Count(count)) => self.count(count).map_or((1, 1), |n| (n, n)),
-            Some(Suffix::Range(min, max)) => (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED)),
+            Some(Suffix::Range(min, max)) => {
+                (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED))
+            }
         };
         if min > max {
             self.error(element.span, format!("this repetition's minimum, {min}, is above its maximum, {max}"));
@@ -154,7 +156,8 @@ impl<'a> Lowerer<'a> {
             self.program.terminals[id as usize].token = Some(kind);
             if !wins[kind as usize] {
                 let help = "of the longest matches a literal wins, and then the earliest definition".to_owned();
-                self.problems.push(Diagnostic::warning(span, "this token never matches: others win every text that it describes").with_help(help));
+                self.problems
+                    .push(Diagnostic::warning(span, "this token never matches: others win every text that it describes").with_help(help));
             }
         }
         self.program.lexer = Some(Lexer::new(dfa, kinds.into_iter().map(|kind| kind.2).collect()));
@@ -178,7 +181,8 @@ impl<'a> Lowerer<'a> {
         let own = sources().filter(|(id, rule)| (rule.token || !parts[*id as usize]) && !self.is_standard(rule.name.span));
         let used = reach(&self.program.call_graph(), own.map(|(id, _)| id).chain([self.program.root]));
         let elements = self.program.elements.iter().filter(|element| used[self.program.alt(element.alt).rule as usize]);
-        let mut found: Vec<TermId> = elements.filter_map(|element| if let Kind::Terminal(id) = element.kind { Some(id) } else { None }).collect();
+        let mut found: Vec<TermId> =
+            elements.filter_map(|element| if let Kind::Terminal(id) = element.kind { Some(id) } else { None }).collect();
         found.sort_unstable();
         found.dedup();
         found

@@ -95,7 +95,8 @@ impl Lowerer<'_> {
                 }
                 Item::Names(names) => {
                     let ty = self.stored_type(&names.ty, &names.name);
-                    self.namespace_types.extend(self.namespaces.get(&names.name.text, self.is_standard(names.name.span)).map(|entry| (entry, ty)));
+                    self.namespace_types
+                        .extend(self.namespaces.get(&names.name.text, self.is_standard(names.name.span)).map(|entry| (entry, ty)));
                 }
                 _ => {}
             }
@@ -138,7 +139,11 @@ impl Lowerer<'_> {
         };
         let standard = self.is_standard(name.span);
         let built_in = [("int", Type::Int), ("bool", Type::Bool), ("text", Type::Text), ("node", Type::Node([].into()))];
-        let found = self.types.get(&name.text, standard).map(Type::Data).or_else(|| built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone()));
+        let found = self
+            .types
+            .get(&name.text, standard)
+            .map(Type::Data)
+            .or_else(|| built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone()));
         found.or_else(|| self.rules.get(&name.text, standard).map(Type::rule)).unwrap_or_else(|| {
             let hint = did_you_mean(&name.text, self.types.names().chain(built_in.map(|known| known.0)));
             let help = hint.unwrap_or_else(|| "a type is int, bool, text, node, a rule's name, [type], or defined with `type`".to_owned());
@@ -169,7 +174,9 @@ impl Lowerer<'_> {
         let sources = elements.iter().map(|&id| match &self.program.element(id).kind {
             Kind::Call(rule, _) => Type::rule(*rule),
             // A rule that could not be resolved, which has been reported.
-            Kind::Group(inner) if self.failed() && matches!(&self.program.element(*inner).kind, Kind::Seq(items) if items.is_empty()) => Type::Any,
+            Kind::Group(inner) if self.failed() && matches!(&self.program.element(*inner).kind, Kind::Seq(items) if items.is_empty()) => {
+                Type::Any
+            }
             _ => Type::Node([Source::Element(id)].into()),
         });
         sources.reduce(|a, b| a.join(&b).unwrap_or(a)).unwrap_or(Type::Any)
@@ -202,7 +209,8 @@ impl Lowerer<'_> {
 
     pub(super) fn as_list(&mut self, value: Typed, span: Span) -> Typed {
         self.try_list(&value).unwrap_or_else(|| {
-            let help = matches!(value.1, Type::Node(_)).then(|| "a list is a label on a repetition, as in `xs:item*`, or `node..rule`".to_owned());
+            let help =
+                matches!(value.1, Type::Node(_)).then(|| "a list is a label on a repetition, as in `xs:item*`, or `node..rule`".to_owned());
             self.error_with(span, format!("expected a list, found {}", self.describe(&value.1)), help);
             (value.0, Type::Any)
         })
@@ -240,7 +248,9 @@ impl Lowerer<'_> {
     pub(super) fn convert(&mut self, value: Typed, wanted: &Type, span: Span) -> Expr {
         self.try_convert(&value, wanted).unwrap_or_else(|| {
             let help = match (&value.1, wanted) {
-                (Type::Node(_) | Type::Text, Type::Int) => Some("`int(x)` reads a written number, `be(x)` and `le(x)` a binary one, and `len(x)` is a length"),
+                (Type::Node(_) | Type::Text, Type::Int) => {
+                    Some("`int(x)` reads a written number, `be(x)` and `le(x)` a binary one, and `len(x)` is a length")
+                }
                 (Type::Node(_), Type::Bool) => Some("`present(x)` tests whether an optional child is there"),
                 _ => None,
             };
@@ -254,7 +264,11 @@ impl Lowerer<'_> {
         let mut common = Type::Any;
         for (value, _) in &values {
             let is_list = |ty: &Type| matches!(ty, Type::List(_));
-            let ty = if values.iter().any(|other| is_list(&other.0.1)) { self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1)) } else { value.1.clone() };
+            let ty = if values.iter().any(|other| is_list(&other.0.1)) {
+                self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1))
+            } else {
+                value.1.clone()
+            };
             common = common.join(&ty).or_else(|| common.content().join(&ty.content())).unwrap_or(common);
         }
         (values.into_iter().map(|(value, span)| self.convert(value, &common, span)).collect(), common)

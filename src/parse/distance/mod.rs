@@ -12,8 +12,8 @@ use std::collections::{BinaryHeap, VecDeque};
 use rustc_hash::FxHashSet;
 
 use crate::ir::NONE;
-pub use network::Network;
 use network::Move;
+pub use network::Network;
 
 pub struct Distance {
     pub count: u64,
@@ -70,13 +70,27 @@ const MAX_CHANGES: usize = 10_000;
 
 /// `budget` counts items, and is spent at most twice in all.
 pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> Distance {
-    let search = |budget| Search { network, symbols, root, bottom: 0, waiting: Vec::new(), waiting_from: Vec::new(), trails: Vec::new(), seen: FxHashSet::default(), queue: BinaryHeap::new(), budget };
+    let search = |budget| Search {
+        network,
+        symbols,
+        root,
+        bottom: 0,
+        waiting: Vec::new(),
+        waiting_from: Vec::new(),
+        trails: Vec::new(),
+        seen: FxHashSet::default(),
+        queue: BinaryHeap::new(),
+        budget,
+    };
     let rewrite = u64::from(network.width(Move::Call(root))).max(symbols.len() as u64);
     let (found, first_failure) = search(budget).around_failures();
     let mut best = found.filter(|found| found.count <= rewrite).unwrap_or(Distance { count: rewrite, exact: false, changes: None });
     let misfits = || search(budget / 2).misfits(first_failure + 1);
     best.exact = best.count <= 1 || best.count < 1000 && best.count == 1 + u64::from(misfits());
-    if !best.exact && symbols.len() as u64 * best.count < budget && let Some(better) = search(budget / 2).everywhere(best.count as u32 - 1) {
+    if !best.exact
+        && symbols.len() as u64 * best.count < budget
+        && let Some(better) = search(budget / 2).everywhere(best.count as u32 - 1)
+    {
         best = Distance { exact: true, ..better.unwrap_or(best) };
     }
     best
@@ -124,7 +138,11 @@ impl Search<'_> {
                 // A stretch may start anywhere in any rule, which may then return to any of its callers.
                 self.bottom = at as u32 - 1;
                 let anywhere = |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
-                let calls = network.states.iter().flat_map(|state| &state.moves).filter_map(|&(step, to)| if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None });
+                let calls = network
+                    .states
+                    .iter()
+                    .flat_map(|state| &state.moves)
+                    .filter_map(|&(step, to)| if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None });
                 self.waiting = calls.collect();
                 self.waiting.sort_by_key(|entry| entry.0);
                 self.waiting_from.resize(at, 0);
@@ -178,8 +196,15 @@ impl Search<'_> {
                 return Some(item);
             } else if state.ends != NONE && item.origin != here {
                 let waiting = &self.waiting[self.waiting_from[item.origin as usize]..self.waiting_from[item.origin as usize + 1]];
-                for &(_, waiter) in waiting[waiting.partition_point(|entry| entry.0 < state.ends)..].iter().take_while(|entry| entry.0 == state.ends) {
-                    let resumed = Item { total: waiter.total + item.inner, inner: waiter.inner + item.inner, trail: join(&mut self.trails, waiter.trail, item.trail), ..waiter };
+                for &(_, waiter) in
+                    waiting[waiting.partition_point(|entry| entry.0 < state.ends)..].iter().take_while(|entry| entry.0 == state.ends)
+                {
+                    let resumed = Item {
+                        total: waiter.total + item.inner,
+                        inner: waiter.inner + item.inner,
+                        trail: join(&mut self.trails, waiter.trail, item.trail),
+                        ..waiter
+                    };
                     if resumed.total <= item.total { now.push(resumed) } else { self.queue.push(Reverse(resumed)) }
                 }
             }
@@ -190,11 +215,19 @@ impl Search<'_> {
                     Move::Free => {}
                     Move::Call(rule) => {
                         self.waiting.push((rule, moved));
-                        now.extend(symbol.map(|_| Item { inner: 0, state: network.rules[rule as usize].start, origin: here, trail: NONE, ..item }));
+                        now.extend(symbol.map(|_| Item {
+                            inner: 0,
+                            state: network.rules[rule as usize].start,
+                            origin: here,
+                            trail: NONE,
+                            ..item
+                        }));
                     }
                     Move::Symbol(class) => match symbol {
                         Some(&symbol) if network.has(class, symbol) => next.push(moved),
-                        Some(_) if may_edit => next.push(self.edited(moved, 1, Trail::Change(Change { at: here, deletes: true, inserts: Some(class) }))),
+                        Some(_) if may_edit => {
+                            next.push(self.edited(moved, 1, Trail::Change(Change { at: here, deletes: true, inserts: Some(class) })))
+                        }
                         _ => {}
                     },
                 }
@@ -233,12 +266,20 @@ impl Search<'_> {
         while let Some(link) = stack.pop().filter(|_| changes.len() < MAX_CHANGES) {
             match self.trails.get(link as usize) {
                 Some(&Trail::Change(change)) => changes.push(change),
-                Some(&Trail::InsertRule(at, rule)) => changes.extend(self.network.shortest(rule).take(MAX_CHANGES).map(|class| Change { at, deletes: false, inserts: Some(class) })),
+                Some(&Trail::InsertRule(at, rule)) => changes.extend(self.network.shortest(rule).take(MAX_CHANGES).map(|class| Change {
+                    at,
+                    deletes: false,
+                    inserts: Some(class),
+                })),
                 Some(&Trail::Both(first, second)) => stack.extend([second, first]),
                 None => {}
             }
         }
-        changes.extend((self.symbols.len() - dropped..self.symbols.len()).take(MAX_CHANGES).map(|at| Change { at: at as u32, deletes: true, inserts: None }));
+        changes.extend((self.symbols.len() - dropped..self.symbols.len()).take(MAX_CHANGES).map(|at| Change {
+            at: at as u32,
+            deletes: true,
+            inserts: None,
+        }));
         changes.truncate(MAX_CHANGES);
         Distance { count: u64::from(done.total) + dropped as u64, exact: false, changes: Some(changes) }
     }

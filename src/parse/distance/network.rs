@@ -39,7 +39,8 @@ const MAX_STATES: usize = 400_000;
 
 impl Network {
     pub fn new(program: &Program) -> Network {
-        let mut network = Network { states: Vec::new(), rules: Vec::new(), classes: Vec::new(), loose: false, regexes: FxHashMap::default() };
+        let mut network =
+            Network { states: Vec::new(), rules: Vec::new(), classes: Vec::new(), loose: false, regexes: FxHashMap::default() };
         program.rules.iter().for_each(|_| _ = network.rule());
         for (_, alt) in program.reachable_alts() {
             let end = network.element(program, alt.body, network.rules[alt.rule as usize].start);
@@ -153,7 +154,8 @@ impl Network {
         let end = self.state();
         self.link(from, Move::Free, first + dfa.start);
         for state in 1..dfa.states() as u32 {
-            let mut edges: Vec<(u32, u32)> = dfa.edges(state).flat_map(|(bytes, next)| bytes.iter().map(move |&byte| (next, byte.into()))).collect();
+            let mut edges: Vec<(u32, u32)> =
+                dfa.edges(state).flat_map(|(bytes, next)| bytes.iter().map(move |&byte| (next, byte.into()))).collect();
             edges.sort_unstable();
             for group in edges.chunk_by(|a, b| a.0 == b.0) {
                 let step = self.symbols(group.iter().map(|edge| edge.1));

@@ -1,0 +1,321 @@
+//! Reads ANTLR 4 grammars.
+
+use super::antlr_tokens::{self, ANY_TOKEN};
+use super::cursor::{Cursor, Read};
+use super::grammar::{Grammar, Node, Role, Rule, regex_range};
+
+struct Reader<'g> {
+    grammar: &'g mut Grammar,
+    /// The current rule is the lexer's, and what holds for it.
+    lexing: bool,
+    caseless: bool,
+    skipped: bool,
+    /// The token kinds that `type(...)` gives the text of other rules.
+    retyped: Vec<(String, Node)>,
+    kind: Option<String>,
+    ends_input: bool,
+}
+
+pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
+    let mut reader = Reader { grammar, lexing: false, caseless: false, skipped: false, retyped: Vec::new(), kind: None, ends_input: false };
+    files.into_iter().try_for_each(|file| reader.file(file))?;
+    for (kind, body) in std::mem::take(&mut reader.retyped) {
+        match grammar.rules.iter_mut().find(|rule| rule.name == kind) {
+            Some(rule) => rule.body = Node::Choice(vec![rule.body.clone(), body]),
+            None => grammar.rules.push(Rule { name: kind, role: Role::Token, body }),
+        }
+    }
+    antlr_tokens::finish(grammar)
+}
+
+fn skip(cursor: &mut Cursor<'_>) {
+    loop {
+        cursor.take_while(char::is_whitespace);
+        if cursor.eat("//") {
+            cursor.take_while(|c| c != '\n');
+        } else if cursor.eat("/*") {
+            cursor.at += cursor.rest().find("*/").map_or(cursor.rest().len(), |end| end + 2);
+        } else {
+            return;
+        }
+    }
+}
+
+fn eat(cursor: &mut Cursor<'_>, mark: &str) -> bool {
+    skip(cursor);
+    cursor.eat(mark)
+}
+
+fn word<'t>(cursor: &mut Cursor<'t>) -> &'t str {
+    skip(cursor);
+    cursor.word()
+}
+
+/// The text up to the bracket that closes the one just read.
+fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t str> {
+    let (start, mut depth) = (*cursor, 1);
+    while depth > 0 {
+        skip(cursor);
+        match cursor.bump() {
+            None => return start.error(format!("this has no closing `{close}`")),
+            Some('\\') => _ = cursor.bump(),
+            Some(quote @ ('"' | '\'')) => {
+                while let Some(c) = cursor.bump().filter(|&c| c != quote && c != '\n') {
+                    cursor.at += if c == '\\' { cursor.peek().map_or(0, char::len_utf8) } else { 0 };
+                }
+            }
+            Some(c) => depth += i32::from(c == open) - i32::from(c == close),
+        }
+    }
+    Ok(&cursor.text[start.at..cursor.at - 1])
+}
+
+fn says_caseless(options: &str) -> Option<bool> {
+    options.split_once("caseInsensitive").map(|(_, value)| value.trim_start_matches([' ', '=', '\t', '\n']).starts_with("true"))
+}
+
+impl Reader<'_> {
+    fn omit(&mut self, cursor: &Cursor<'_>, start: usize, message: &str) {
+        self.grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], message);
+    }
+
+    fn file(&mut self, mut cursor: Cursor<'_>) -> Read<()> {
+        let (cursor, mut caseless) = (&mut cursor, false);
+        loop {
+            skip(cursor);
+            let start = cursor.at;
+            match cursor.word() {
+                "" if cursor.peek().is_none() => return Ok(()),
+                "" if cursor.eat("@") => self.named_action(cursor, start)?,
+                "" => return cursor.error("expected a rule"),
+                keyword @ ("lexer" | "parser" | "grammar" | "import" | "mode") if !eat(&mut { *cursor }, ":") => {
+                    cursor.take_while(|c| c != ';');
+                    cursor.expect(";")?;
+                    if keyword == "mode" {
+                        self.omit(cursor, start, "lexer modes are not carried over, so the tokens of this one match everywhere");
+                    }
+                }
+                "options" if eat(cursor, "{") => caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless),
+                "channels" if eat(cursor, "{") => _ = balanced(cursor, '{', '}')?,
+                "tokens" if eat(cursor, "{") => {
+                    balanced(cursor, '{', '}')?;
+                    self.omit(cursor, start, "tokens without a lexer rule are not carried over");
+                }
+                "catch" | "finally" if !eat(&mut { *cursor }, ":") => self.named_action(cursor, start)?,
+                "public" | "private" | "protected" if !eat(&mut { *cursor }, ":") => {}
+                "fragment" => {
+                    let name = word(cursor);
+                    self.rule(cursor, name, true, caseless)?;
+                }
+                name => self.rule(cursor, name, false, caseless)?,
+            }
+        }
+    }
+
+    fn named_action(&mut self, cursor: &mut Cursor<'_>, start: usize) -> Read<()> {
+        cursor.take_while(|c| c != '{');
+        cursor.expect("{")?;
+        balanced(cursor, '{', '}')?;
+        self.omit(cursor, start, "this action is not carried over");
+        Ok(())
+    }
+
+    fn rule(&mut self, cursor: &mut Cursor<'_>, name: &str, fragment: bool, caseless: bool) -> Read<()> {
+        (self.lexing, self.caseless, self.skipped, self.ends_input) = (name.starts_with(char::is_uppercase), caseless, false, false);
+        while !eat(cursor, ":") {
+            let start = cursor.at;
+            match cursor.word() {
+                "options" if eat(cursor, "{") => self.caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless),
+                "" if cursor.eat("[") => _ = balanced(cursor, '[', ']')?,
+                "" if cursor.eat("@") => self.named_action(cursor, start)?,
+                "returns" | "locals" => {}
+                "throws" => _ = cursor.take_while(|c| !":@".contains(c)),
+                _ => return cursor.error(format!("expected `:` after the name of the rule `{name}`")),
+            }
+        }
+        let body = self.alternatives(cursor)?;
+        cursor.expect(";")?;
+        if !self.lexing && (self.grammar.root.is_none() || self.ends_input && !self.grammar.root_ends_input) {
+            (self.grammar.root, self.grammar.root_ends_input) = (Some(name.to_owned()), self.ends_input);
+        }
+        let kind = self.kind.take().filter(|kind| kind != name && !self.skipped);
+        let role = if self.skipped {
+            Role::Skip
+        } else if self.lexing && !fragment && kind.is_none() {
+            Role::Token
+        } else {
+            Role::Plain
+        };
+        self.retyped.extend(kind.map(|kind| (kind, Node::Rule(name.to_owned(), cursor.since(cursor.at)))));
+        // A grammar's own rule takes the place of one that it imports, which is read later.
+        if self.grammar.rule(name).is_none() {
+            self.grammar.rules.push(Rule { name: name.to_owned(), role, body });
+        }
+        Ok(())
+    }
+
+    fn alternatives(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
+        let (mut branches, mut items) = (Vec::new(), Vec::new());
+        loop {
+            skip(cursor);
+            let start = cursor.at;
+            if cursor.eat("#") {
+                word(cursor);
+            } else if cursor.eat("<") {
+                balanced(cursor, '<', '>')?;
+            } else if cursor.eat("{") {
+                balanced(cursor, '{', '}')?;
+                let message = if cursor.eat("?") { "this predicate is taken to be true" } else { "this action is not carried over" };
+                self.omit(cursor, start, message);
+            } else if cursor.eat("->") {
+                self.commands(cursor)?;
+            } else if cursor.peek().is_some_and(|c| !"|);".contains(c)) {
+                items.push(self.element(cursor)?);
+            } else {
+                branches.push(Node::seq(std::mem::take(&mut items)));
+                if !cursor.eat("|") {
+                    return Ok(Node::choice(branches));
+                }
+            }
+        }
+    }
+
+    fn commands(&mut self, cursor: &mut Cursor<'_>) -> Read<()> {
+        loop {
+            skip(cursor);
+            let (start, command) = (cursor.at, cursor.word());
+            let argument = if eat(cursor, "(") { balanced(cursor, '(', ')')?.trim() } else { "" };
+            match command {
+                "" => return cursor.error("expected a lexer command"),
+                "skip" | "channel" => self.skipped |= !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL"),
+                "type" => self.kind = Some(argument.to_owned()),
+                _ => self.omit(cursor, start, "this lexer command is not carried over"),
+            }
+            if !eat(cursor, ",") {
+                return Ok(());
+            }
+        }
+    }
+
+    fn element(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
+        let mut after_label = *cursor;
+        if !after_label.word().is_empty() && (eat(&mut after_label, "+=") || after_label.eat("=")) {
+            *cursor = after_label;
+        }
+        let atom = self.atom(cursor)?;
+        if eat(cursor, "<") {
+            balanced(cursor, '<', '>')?;
+        }
+        let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)].into_iter().find(|suffix| eat(cursor, suffix.0))
+        else {
+            return Ok(atom);
+        };
+        // In a parser rule, stopping early chooses among derivations and leaves the language alone.
+        Ok(if eat(cursor, "?") && self.lexing { Node::Lazy(Box::new(atom), min, max) } else { atom.repeated(min, max) })
+    }
+
+    fn atom(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
+        skip(cursor);
+        let start = cursor.at;
+        let class = |reader: &Self, inside: &str| {
+            Node::Regex(
+                format!(
+                    "{}[{inside}]",
+                    if reader.caseless
+                        && ["\\t", "\\n", "\\r"]
+                            .iter()
+                            .fold(inside.to_owned(), |rest, escape| rest.replace(escape, ""))
+                            .contains(char::is_alphabetic)
+                    {
+                        "(?i)"
+                    } else {
+                        ""
+                    }
+                ),
+                false,
+            )
+        };
+        Ok(if cursor.eat("(") {
+            let inner = cursor.nested(|cursor| self.alternatives(cursor))?;
+            cursor.expect(")").map(|()| inner)?
+        } else if cursor.eat("~") {
+            let excluded = cursor.nested(|cursor| self.atom(cursor))?;
+            Node::Labelled(if self.lexing { "~" } else { ANY_TOKEN }.to_owned(), Box::new(excluded))
+        } else if cursor.eat(".") {
+            if self.lexing {
+                Node::Regex("(?s).".to_owned(), false)
+            } else {
+                Node::Labelled(ANY_TOKEN.to_owned(), Box::new(Node::Choice(Vec::new())))
+            }
+        } else if self.lexing && cursor.eat("[") {
+            class(self, &set(cursor)?)
+        } else if cursor.eat("'") {
+            let text = literal(cursor)?;
+            if eat(cursor, "..") && eat(cursor, "'") {
+                let (&[low], &[high]) = (&text[..], &literal(cursor)?[..]) else {
+                    return cursor.error("a range goes from one character to another");
+                };
+                return Ok(class(self, &regex_range(low, high)));
+            }
+            let units: Vec<u16> =
+                text.iter().flat_map(|&c| char::from_u32(c).map_or(vec![c as u16], |c| c.encode_utf16(&mut [0; 2]).to_vec())).collect();
+            if self.caseless { Node::Caseless(String::from_utf16_lossy(&units)) } else { Node::Text(String::from_utf16_lossy(&units)) }
+        } else {
+            let name = match cursor.word() {
+                "" => return cursor.error("expected an element, or `;` at the end of the rule"),
+                _ if eat(&mut { *cursor }, ":") => return cursor.error("the rule before this one needs a `;` at its end"),
+                "EOF" if self.lexing => Node::Rule("EOF".to_owned(), cursor.since(start)),
+                "EOF" => {
+                    self.ends_input = true;
+                    Node::EMPTY
+                }
+                name => Node::Rule(name.to_owned(), cursor.since(start)),
+            };
+            if !self.lexing && eat(cursor, "[") {
+                balanced(cursor, '[', ']')?;
+            }
+            name
+        })
+    }
+}
+
+fn character(cursor: &mut Cursor<'_>) -> Read<u32> {
+    match cursor.bump() {
+        None | Some('\n') => cursor.error("this literal or set does not end on its line"),
+        Some('\\') if cursor.eat("u{") => {
+            cursor.number(16)?.filter(|_| cursor.eat("}")).map_or_else(|| cursor.error("expected hexadecimal digits and `}`"), Ok)
+        }
+        Some('\\') if cursor.eat("u") => {
+            let value = cursor.rest().get(..4).and_then(|digits| u32::from_str_radix(digits, 16).ok());
+            value.inspect(|_| cursor.at += 4).map_or_else(|| cursor.error("expected four hexadecimal digits"), Ok)
+        }
+        Some('\\') => Ok(cursor.bump().map_or(0, |c| {
+            [('n', 10), ('r', 13), ('t', 9), ('b', 8), ('f', 12)].iter().find(|known| known.0 == c).map_or(c.into(), |known| known.1)
+        })),
+        Some(c) => Ok(c.into()),
+    }
+}
+
+fn literal(cursor: &mut Cursor<'_>) -> Read<Vec<u32>> {
+    let mut text = Vec::new();
+    while !cursor.eat("'") {
+        text.push(character(cursor)?);
+    }
+    Ok(text)
+}
+
+/// The inside of a class, in the syntax of our regexes.
+fn set(cursor: &mut Cursor<'_>) -> Read<String> {
+    let mut inside = String::new();
+    while !cursor.eat("]") {
+        if cursor.rest().starts_with("\\p{") || cursor.rest().starts_with("\\P{") {
+            inside = inside + cursor.take_while(|c| c != '}') + "}";
+            cursor.expect("}")?;
+        } else {
+            let low = character(cursor)?;
+            inside += &regex_range(low, if !cursor.rest().starts_with("-]") && cursor.eat("-") { character(cursor)? } else { low });
+        }
+    }
+    // A set of surrogates alone has no characters.
+    Ok(if inside.is_empty() { "^\\s\\S".to_owned() } else { inside })
+}

@@ -1,0 +1,226 @@
+//! A grammar between notations, and its printing as a spec.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use crate::syntax::token::RESERVED;
+use crate::syntax::{Diagnostic, Span, did_you_mean, printable};
+
+#[derive(Default)]
+pub struct Grammar {
+    pub rules: Vec<Rule>,
+    /// The root, unless a rule is named `start`.
+    pub root: Option<String>,
+    /// The root is a rule that reads to the end of the input, which makes it the best guess.
+    pub root_ends_input: bool,
+    /// Items to print after the rules.
+    pub items: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+    /// What was left out, for the reader of the spec.
+    omissions: Vec<String>,
+}
+
+pub struct Rule {
+    pub name: String,
+    pub role: Role,
+    pub body: Node,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    Token,
+    Skip,
+}
+
+#[derive(Clone)]
+pub enum Node {
+    Text(String),
+    Caseless(String),
+    Bytes(Vec<u8>),
+    /// A regex, and whether it is over bytes.
+    Regex(String, bool),
+    Rule(String, Span),
+    Labelled(String, Box<Node>),
+    Seq(Vec<Node>),
+    Choice(Vec<Node>),
+    Repeat(Box<Node>, u32, Option<u32>),
+    /// A repetition that stops as early as it can. None is left by the time of printing.
+    Lazy(Box<Node>, u32, Option<u32>),
+}
+
+impl Node {
+    pub const EMPTY: Node = Node::Seq(Vec::new());
+
+    pub fn seq(mut items: Vec<Node>) -> Node {
+        items.retain(|item| !matches!(item, Node::Seq(inner) if inner.is_empty()));
+        if items.len() == 1 { items.remove(0) } else { Node::Seq(items) }
+    }
+
+    pub fn choice(mut branches: Vec<Node>) -> Node {
+        if branches.len() == 1 { branches.remove(0) } else { Node::Choice(branches) }
+    }
+
+    pub fn repeated(self, min: u32, max: Option<u32>) -> Node {
+        Node::Repeat(Box::new(self), min, max)
+    }
+
+    pub fn visit(&mut self, visitor: &mut impl FnMut(&mut Node)) {
+        match self {
+            Node::Seq(items) | Node::Choice(items) => items.iter_mut().for_each(|item| item.visit(visitor)),
+            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => item.visit(visitor),
+            _ => {}
+        }
+        visitor(self);
+    }
+
+    /// The rules that it names.
+    pub fn references(&self) -> Vec<(String, Span)> {
+        let mut found = Vec::new();
+        self.clone().visit(&mut |node| found.extend(if let Node::Rule(name, span) = node { Some((name.clone(), *span)) } else { None }));
+        found
+    }
+}
+
+/// A character as it can stand anywhere in a regex.
+pub fn regex_char(c: u32) -> String {
+    match char::from_u32(c).filter(char::is_ascii_graphic) {
+        Some(c) => regex_syntax::escape(c.encode_utf8(&mut [0; 4])),
+        None => match c {
+            0x20 => " ".to_owned(),
+            9 => "\\t".to_owned(),
+            10 => "\\n".to_owned(),
+            13 => "\\r".to_owned(),
+            ..=0xff => format!("\\x{c:02x}"),
+            _ => format!("\\x{{{c:x}}}"),
+        },
+    }
+}
+
+/// A range of characters as it can stand in a class. Surrogates are no characters.
+pub fn regex_range(low: u32, high: u32) -> String {
+    let surrogates = 0xd800..=0xdfff;
+    let (low, high) =
+        (if surrogates.contains(&low) { 0xe000 } else { low }, if surrogates.contains(&high) { 0xd7ff } else { high.min(0x10_ffff) });
+    match low.cmp(&high) {
+        std::cmp::Ordering::Less => format!("{}-{}", regex_char(low), regex_char(high)),
+        std::cmp::Ordering::Equal => regex_char(low),
+        std::cmp::Ordering::Greater => String::new(),
+    }
+}
+
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", printable(text.replace('\\', "\\\\").replace('"', "\\\"").as_bytes()).replace('\n', "\\n").replace('\t', "\\t"))
+}
+
+/// A name of another notation as one of ours.
+pub fn identifier(name: &str) -> String {
+    let spell = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            c.to_string()
+        } else if c.is_ascii() {
+            "_".to_owned()
+        } else {
+            format!("u{:x}", c as u32)
+        }
+    };
+    let name: String = name.chars().flat_map(|c| spell(c).into_bytes()).map(char::from).collect();
+    if RESERVED.contains(&name.as_str()) {
+        name + "_"
+    } else if name.starts_with(|c: char| c.is_ascii_digit()) {
+        format!("_{name}")
+    } else {
+        name
+    }
+}
+
+impl Grammar {
+    pub fn rule(&self, name: &str) -> Option<&Rule> {
+        self.rules.iter().find(|rule| rule.name == name)
+    }
+
+    /// Notes that `source`, at `span`, is not carried over as it is.
+    pub fn omit(&mut self, span: Span, source: &str, message: &str) {
+        self.warnings.push(Diagnostic::warning(span, message));
+        let lines: String = source.trim().lines().map(|line| format!("//     {}\n", printable(line.as_bytes()))).collect();
+        self.omissions.push(format!("// Warning: {message}:\n{lines}"));
+    }
+
+    pub fn undefined(&self) -> Vec<Diagnostic> {
+        let names = || self.rules.iter().map(|rule| rule.name.as_str());
+        let known: rustc_hash::FxHashSet<&str> = names().collect();
+        let missing = self.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| !known.contains(name.as_str()));
+        let mistakes =
+            missing.map(|(name, span)| Diagnostic::error(span, format!("no rule named `{name}`")).with_help(did_you_mean(&name, names())));
+        mistakes.chain(self.rules.is_empty().then(|| Diagnostic::error(Span::default(), "the grammar has no rules"))).collect()
+    }
+
+    pub fn print(&self, origin: &str) -> String {
+        let mut names: FxHashMap<&str, String> = FxHashMap::default();
+        let root = self.root.as_deref().unwrap_or("start");
+        for rule in &self.rules {
+            let mut name = identifier(&rule.name);
+            while names.values().any(|taken| *taken == name) || name == "start" && rule.name != root {
+                name.push('_');
+            }
+            names.entry(&rule.name).or_insert(name);
+        }
+        let mut out =
+            format!("// Imported from {origin}.\n\n{}{}", self.omissions.join("\n"), if self.omissions.is_empty() { "" } else { "\n" });
+        if let Some(root) = names.get(root).filter(|name| *name != "start") {
+            let _ = writeln!(out, "start = {root};\n");
+        }
+        for rule in &self.rules {
+            let name = &names[rule.name.as_str()];
+            let branches: Vec<String> =
+                if let Node::Choice(branches) = &rule.body { &branches[..] } else { std::slice::from_ref(&rule.body) }
+                    .iter()
+                    .map(|node| print(node, 1, &names))
+                    .collect();
+            let long = branches.iter().map(String::len).sum::<usize>() + 3 * branches.len() > 90;
+            let _ = writeln!(
+                out,
+                "{}{name} = {};",
+                if rule.role == Role::Token { "token " } else { "" },
+                branches.join(if long { "\n    | " } else { " | " })
+            );
+            if rule.role == Role::Skip {
+                let _ = writeln!(out, "skip {name};");
+            }
+        }
+        self.items.iter().fold(out, |out, item| out + "\n" + item + "\n")
+    }
+}
+
+/// `tightness` is 1 in a choice, 2 in a sequence and 3 under a suffix or a label.
+fn print(node: &Node, tightness: u8, names: &FxHashMap<&str, String>) -> String {
+    let each = |items: &[Node], tightness| items.iter().map(|item| print(item, tightness, names)).collect::<Vec<_>>();
+    let (text, own) = match node {
+        Node::Caseless(text) if text.chars().any(|c| c.is_ascii_alphabetic()) => return format!("i{}", quoted(text)),
+        Node::Text(text) | Node::Caseless(text) => return quoted(text),
+        Node::Bytes(bytes) => return format!("b\"{}\"", bytes.escape_ascii()),
+        Node::Regex(pattern, bytes) => {
+            let hashes = (0..).map(|count| "#".repeat(count)).find(|hashes| !pattern.contains(&format!("\"{hashes}"))).unwrap_or_default();
+            return format!("{}{hashes}\"{pattern}\"{hashes}", if *bytes { "rb" } else { "r" });
+        }
+        Node::Rule(name, _) => return names[name.as_str()].clone(),
+        Node::Seq(items) if items.is_empty() => return "\"\"".to_owned(),
+        Node::Labelled(label, item) => (format!("{}:{}", identifier(label), print(item, 3, names)), 2),
+        Node::Seq(items) => (each(items, 2).join(" "), 2),
+        Node::Choice(branches) => (each(branches, 1).join(" | "), 1),
+        Node::Repeat(item, min, max) | Node::Lazy(item, min, max) => (print(item, 3, names) + &suffix(*min, *max), 2),
+    };
+    if own < tightness { format!("({text})") } else { text }
+}
+
+pub fn suffix(min: u32, max: Option<u32>) -> String {
+    match (min, max) {
+        (0, None) => "*".to_owned(),
+        (1, None) => "+".to_owned(),
+        (0, Some(1)) => "?".to_owned(),
+        (_, None) => format!("{{{min},}}"),
+        (_, Some(max)) if min == max => format!("{{{min}}}"),
+        (_, Some(max)) => format!("{{{min},{max}}}"),
+    }
+}
