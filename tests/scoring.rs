@@ -87,3 +87,11 @@ fn a_derivation_has_labels_attributes_and_violations() {
     assert_eq!((last.depth, last.label.as_deref(), last.start, last.end), (1, Some("n"), 2, 3));
     assert!(spec.scorer().derivation(b"a").unwrap().is_none());
 }
+
+#[test]
+fn too_many_ways_to_end_a_regex_hit_a_limit() {
+    let mut limits = specgen::Limits::default();
+    limits.effort = 1;
+    let spec = specgen::Loader::new().limits(limits).parse(r#"start = r"a*" r"a*" "b";"#).unwrap();
+    assert!(matches!(spec.score(&[b'a'; 100_000]), Err(specgen::Error::Limit(specgen::Limit::Memory))));
+}

@@ -153,6 +153,10 @@ impl<'p> Parser<'_, 'p> {
         ends.extend(dfa.is_final(state).then_some(end));
         self.furthest = self.furthest.max(end);
         self.steps += u64::from(end - item.pos) / 16;
+        if ends.len() * size_of::<Item>() > self.program.limits.budget(MAX_BYTES as u64 / 4) as usize {
+            self.machine.hit(Limit::Memory);
+            ends.clear();
+        }
         let idle = ends.first() == Some(&item.pos) && self.repeats_idly(item);
         let longest = ends.pop().filter(|&end| !(idle && end == item.pos));
         for &end in ends.iter().skip(idle.into()) {

@@ -29,6 +29,7 @@ pub enum Step {
 
 /// Sizes are solved for at or below this, where they can be.
 const MODEST: u64 = 48;
+const MAX_GROWTH: u32 = 100_000;
 const MAX_BYTES: usize = 64;
 
 impl<'p> Symbolic<'_, 'p> {
@@ -169,7 +170,11 @@ impl<'p> Symbolic<'_, 'p> {
             // Text that is no number gets a value that it does not have, so it is sure to be rewritten.
             _ => measure.read(&tree.content(node)).unwrap_or(IBig::NEG_ONE),
         };
-        let domain = self.plan.range(element, measure).0;
+        let mut domain = self.plan.range(element, measure).0;
+        if !measure.is_content() {
+            // Repair must not blow data up to match a number that was drawn at random.
+            domain = domain.intersect(&IntSet::between(None, Some(&value * 4u8 + MAX_GROWTH)));
+        }
         Some(Number::sure(self.unknown(subject, Aspect::Whole(measure), domain, value)))
     }
 
