@@ -157,9 +157,11 @@ label = ".. _" n:label_name ":" (@0 r"( [^\n]*)?(\n +[^ \n][^\n]*)*" | @2 r" htt
 label_name = @0 r"[^ \n:`_][^\n:`]*" | r"[a-z]{3,7}(-[a-z0-9]{1,4}| [a-z]{2,6})?";
 
 footnote = ".. [" n:footnote_name "]" space line continuation where {
+    // The name of `[#note]` is `note`, which a label can have too.
+    let name = if starts_with(n, "#") then lower(n)[1:] else lower(n);
     /// No other footnote, citation or label has the same name.
-    require footnote_unique: lower(n) not in labels;
-    declare labels[lower(n)];
+    require footnote_unique: name not in labels;
+    declare labels[name];
     declare footnotes[lower(n)];
 };
 
