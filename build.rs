@@ -1,4 +1,4 @@
-//! Builds the parser of `.spec` files, and embeds `stdlib/` and `specs/`.
+//! Builds the parser of `.spec` files, and embeds `stdlib/`, `specs/` and `targets/`.
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
@@ -13,16 +13,17 @@ fn main() {
         .process()
         .expect("grammar/spec.lalrpop is a valid LR(1) grammar");
 
-    let mut table = String::from("&[\n");
-    for folder in ["stdlib", "specs"] {
-        println!("cargo:rerun-if-changed={folder}");
-        embed(folder, &mut table);
+    for (file, folders) in [("embedded.rs", &["stdlib", "specs"][..]), ("targets.rs", &["targets"])] {
+        let mut table = String::from("&[\n");
+        for folder in folders {
+            println!("cargo:rerun-if-changed={folder}");
+            embed(folder, &mut table);
+        }
+        fs::write(out.join(file), table + "]\n").expect("OUT_DIR is writable");
     }
-    table.push_str("]\n");
-    fs::write(out.join("embedded.rs"), table).expect("OUT_DIR is writable");
 }
 
-/// Appends a `(path, text)` row for every `.spec` file under `folder`, in name order.
+/// Appends a `(path, text)` row for every spec and target file under `folder`, in name order.
 fn embed(folder: &str, table: &mut String) {
     let mut names: Vec<String> = fs::read_dir(folder)
         .expect("the folder is part of the package")
@@ -34,7 +35,7 @@ fn embed(folder: &str, table: &mut String) {
         let path = format!("{folder}/{name}");
         if Path::new(&path).is_dir() {
             embed(&path, table);
-        } else if name.ends_with(".spec") {
+        } else if name.ends_with(".spec") || name.ends_with(".toml") {
             let text = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{path}\"))");
             writeln!(table, "({path:?}, {text}),").expect("writing to a string");
         }

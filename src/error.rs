@@ -16,6 +16,9 @@ pub enum Error {
     /// The call is wrong: a file cannot be read, or an option names something that does not exist.
     #[error("{0}")]
     Usage(String),
+    /// There are seeds, and none of them is in the grammar.
+    #[error("no seed parses; `specgen score` says why")]
+    NoSeeds,
     /// It is proved that no input satisfies these constraints together.
     #[error("the spec is unsatisfiable: {}", conflict(.0))]
     Unsatisfiable(Vec<String>),

@@ -31,9 +31,9 @@ mod syntax;
 mod tree;
 
 pub use error::{Diagnostics, Error};
-pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Status};
+pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status};
 pub use import::{Imported, import};
 pub use ir::{Limit, Limits};
 pub use score::{Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation};
-pub use spec::{Loader, Spec};
+pub use spec::{Loader, Spec, read_text};
 pub use syntax::printable;

@@ -3,21 +3,39 @@
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 
-/// A seeded generator (wyrand).
+/// A seeded generator (wyrand), which a script can override.
 #[derive(Clone, Default)]
 pub struct Random {
     state: u64,
+    /// Decisions that a caller has made, and how many bytes of them are used. They come first.
+    script: Option<(std::sync::Arc<[u8]>, usize)>,
 }
 
 impl Random {
     /// The stream for one input. Different `path`s under one seed are independent.
     pub fn new(seed: u64, path: &[u64]) -> Random {
-        let step = |state: u64, part: &u64| Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15) }.next();
-        Random { state: path.iter().fold(step(seed, &0), step) }
+        let step = |state: u64, part: &u64| Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15), script: None }.next();
+        Random { state: path.iter().fold(step(seed, &0), step), script: None }
+    }
+
+    /// Takes each decision from four of the bytes, and goes on from a fixed seed when they run out.
+    pub fn scripted(bytes: &[u8]) -> Random {
+        Random { state: 0, script: Some((bytes.into(), 0)) }
+    }
+
+    #[cold]
+    fn next_scripted(&mut self) -> u64 {
+        let Some((bytes, used)) = self.script.take().filter(|script| script.1 < script.0.len()) else { return self.next() };
+        let word = bytes[used..].iter().take(4).fold(1, |word, &byte| word << 8 | u64::from(byte));
+        self.script = Some((bytes, used + 4));
+        Random::new(word, &[]).next()
     }
 
     #[inline]
     pub fn next(&mut self) -> u64 {
+        if self.script.is_some() {
+            return self.next_scripted();
+        }
         self.state = self.state.wrapping_add(0x2d35_8dcc_aa6c_78a5);
         let product = u128::from(self.state) * u128::from(self.state ^ 0x8bb8_4b93_962e_acc9);
         (product >> 64) as u64 ^ product as u64

@@ -1,5 +1,6 @@
 //! Loading a spec: the entry to everything else.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -78,6 +79,21 @@ impl Spec {
         self.scorer().score(input)
     }
 
+    /// Makes `input` as small as it can while `test` stays true of it and it keeps its label: its
+    /// stage, and the constraints that it violates. Lengths and checksums are computed again along
+    /// the way. `test` is not asked about `input` itself, and ends the search early by breaking.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow::Continue;
+    ///
+    /// let spec = specgen::Spec::parse(r#"start = n:r"[0-9]+" ":" s:r"[a-z]*" where { require size: int(n) == len(s); };"#)?;
+    /// assert_eq!(spec.shrink(b"12:thequickfoxy", |input| Continue(input.contains(&b'q')))?, b"1:q");
+    /// # Ok::<(), specgen::Error>(())
+    /// ```
+    pub fn shrink(&self, input: &[u8], mut test: impl FnMut(&[u8]) -> ControlFlow<(), bool>) -> Result<Vec<u8>, Error> {
+        Ok(crate::generate::shrink(self, input, &mut test)?)
+    }
+
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
         Scorer::new(&self.program, &self.lookahead)
@@ -147,4 +163,9 @@ impl Loader {
             Err(Failure::Located(sources, list)) => Err(Error::Spec(Diagnostics::new(sources, list))),
         }
     }
+}
+
+/// Reads a text file as specs are read: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String, Error> {
+    ir::read_text(path.as_ref()).map_err(|why| Error::Usage(format!("cannot read {}: {why}", path.as_ref().display())))
 }

@@ -1,7 +1,9 @@
 //! Flags that several commands share.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -88,4 +90,15 @@ pub fn bytes(text: &str) -> Result<u64, String> {
 /// The number of threads: by default, one for each core.
 pub fn jobs(asked: Option<u16>) -> usize {
     asked.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+}
+
+/// A random seed, below 2^53 so that every JSON reader gets it right.
+pub fn any_seed() -> u64 {
+    RandomState::new().hash_one(0) >> 11
+}
+
+/// A positive time such as `10` or `0.5`.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let time = text.parse().ok().filter(|seconds| (f64::MIN_POSITIVE..1e9).contains(seconds)).map(Duration::from_secs_f64);
+    time.ok_or_else(|| "expected a positive number of seconds, such as 10 or 0.5".to_owned())
 }

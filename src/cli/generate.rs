@@ -1,15 +1,14 @@
 //! `specgen gen` and `specgen cover`.
 
-use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use specgen::{Criterion, GoalReport, Level, Mode, Options, Side, Status};
+use specgen::{Criterion, Generator, GoalReport, Level, Mode, Options, Side, Spec, Status};
 
 use crate::args::{self, SpecFlags, one_of};
 use crate::output::{self, OutputFlags};
-use crate::{Failure, Outcome, terminal};
+use crate::{Failure, Outcome, files, terminal};
 
 /// Generate inputs
 #[derive(Args)]
@@ -19,6 +18,16 @@ Examples:
   specgen gen c.spec --mode violate --only declared
   specgen gen csv.spec --mode boundary --side both --format jsonl")]
 pub struct Gen {
+    #[command(flatten)]
+    mode: ModeFlags,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+#[derive(Args)]
+pub struct ModeFlags {
     /// The kind of input
     #[arg(long, default_value = "valid", value_parser = one_of(&[("valid", Mode::Valid), ("violate", Mode::Violate), ("boundary", Mode::Boundary)]))]
     mode: Mode,
@@ -31,8 +40,6 @@ pub struct Gen {
     /// How far boundary mode takes repetitions and recursions that have no bound [default: 1000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..u64::from(u32::MAX)))]
     max_repeat: Option<u64>,
-    #[command(flatten)]
-    common: Common,
 }
 
 /// Generate a small suite that covers a criterion
@@ -52,10 +59,12 @@ pub struct Cover {
     k: u8,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 #[derive(Args)]
-struct Common {
+pub struct Common {
     /// A spec file, or the name of a built-in spec
     spec: PathBuf,
     /// The seed [default: a random one, which is printed]
@@ -64,6 +73,9 @@ struct Common {
     /// The mean size to aim for
     #[arg(long, value_name = "BYTES", value_parser = args::bytes)]
     size: Option<u64>,
+    /// Mutate and recombine the files of this folder, in place of generating from nothing
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
     /// Leave out repeated inputs
     #[arg(long)]
     unique: bool,
@@ -80,9 +92,7 @@ struct Common {
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(u64, u64)>,
     #[command(flatten)]
-    output: OutputFlags,
-    #[command(flatten)]
-    flags: SpecFlags,
+    pub flags: SpecFlags,
 }
 
 fn shard(text: &str) -> Result<(u64, u64), String> {
@@ -92,76 +102,104 @@ fn shard(text: &str) -> Result<(u64, u64), String> {
 
 impl Gen {
     pub fn run(self) -> Outcome {
-        let misplaced = [
-            ("--level", "--mode violate", self.level.is_some() && self.mode != Mode::Violate),
-            ("--side", "--mode boundary", self.common.side.is_some() && self.mode != Mode::Boundary),
-            ("--only", "--mode violate or boundary", !self.common.only.is_empty() && self.mode == Mode::Valid),
-            ("--only", "--level constraint", !self.common.only.is_empty() && self.level.is_some_and(|level| level != Level::Constraint)),
-        ];
-        if let Some((flag, needs, _)) = misplaced.iter().find(|check| check.2) {
-            return Err(Failure::Message(format!("{flag} needs {needs}")));
-        }
-        let mut options = Options::new(self.mode);
-        (options.count, options.level, options.max_repeat) = (self.count, self.level.unwrap_or_default(), self.max_repeat);
-        self.common.run(options)
+        generate(self.mode.options(&self.common)?, &self.common, &self.output)
     }
 }
 
 impl Cover {
     pub fn run(self) -> Outcome {
-        let mut options = Options::new(Mode::Cover);
+        let mut options = self.common.options(Mode::Cover);
         (options.criterion, options.k) = (self.criterion, self.k.into());
-        self.common.run(options)
+        generate(options, &self.common, &self.output)
+    }
+}
+
+impl ModeFlags {
+    pub fn options(&self, common: &Common) -> Result<Options, Failure> {
+        let misplaced = [
+            ("--level", "--mode violate", self.level.is_some() && self.mode != Mode::Violate),
+            ("--side", "--mode boundary", common.side.is_some() && self.mode != Mode::Boundary),
+            ("--only", "--mode violate or boundary", !common.only.is_empty() && self.mode == Mode::Valid),
+            ("--only", "--level constraint", !common.only.is_empty() && self.level.is_some_and(|level| level != Level::Constraint)),
+        ];
+        if let Some((flag, needs, _)) = misplaced.iter().find(|check| check.2) {
+            return Err(Failure::Message(format!("{flag} needs {needs}")));
+        }
+        let mut options = common.options(self.mode);
+        (options.count, options.level, options.max_repeat) = (self.count, self.level.unwrap_or_default(), self.max_repeat);
+        Ok(options)
     }
 }
 
 impl Common {
-    fn run(self, mut options: Options) -> Outcome {
-        let spec = self.flags.load(&self.spec)?;
-        // Below 2^53, so that every JSON reader gets it right.
-        options.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 11);
-        (options.size, options.unique, options.only, options.side) = (self.size, self.unique, self.only, self.side);
+    fn options(&self, mode: Mode) -> Options {
+        let mut options = Options::new(mode).seed(self.seed.unwrap_or_else(args::any_seed));
+        (options.size, options.unique, options.only, options.side) = (self.size, self.unique, self.only.clone(), self.side);
         (options.jobs, options.shard) = (args::jobs(self.jobs), self.shard.unwrap_or((0, 1)));
+        options
+    }
+
+    pub fn load(&self) -> Result<Spec, Failure> {
+        self.flags.load(&self.spec)
+    }
+
+    /// Reads the seeds and settles the goals, saying what the caller has yet to know of them.
+    pub fn generator<'s>(&self, spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Failure> {
+        let mut names = Vec::new();
+        if let Some(folder) = &self.from {
+            (names, options.seeds) = files::read_all("--from", folder, &self.flags)?;
+        }
         if self.seed.is_none() {
             terminal::say(format!("seed {}", options.seed));
         }
-        let (mode, seed) = (options.mode, options.seed);
-        let mut sink = self.output.open(mode, seed, spec.extension())?;
-        let spinner = (mode != Mode::Valid).then(|| terminal::spinner("pursuing goals"));
-        let generator = spec.generator(options)?;
+        let spinner = (options.mode != Mode::Valid).then(|| terminal::spinner("pursuing goals"));
+        let generator = spec.generator(options);
         drop(spinner);
-
-        let bar = terminal::progress(generator.expected(), sink.is_stdout());
-        let (mut given, mut failure) = (0, None);
-        let ended = generator.for_each(|sample| {
-            failure = sink.write(&sample).err();
-            given += 1;
-            if generator.expected() < 100_000 || given % 256 == 0 {
-                bar.set_position(given);
-            }
-            if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        drop(bar);
-        failure.map_or_else(|| sink.finish(), Err)?;
-        if let Some(path) = &self.output.report {
-            write_report(path, seed, generator.goals())?;
-        }
-        if mode != Mode::Valid {
-            summarise(generator.goals());
-        }
-        ended?;
-        if given < generator.expected() {
-            let why = if given == 0 { "no goal was reached" } else { "no more different ones were found" };
-            terminal::say(format!("only {given} of {} inputs: {why}", generator.expected()));
-        }
-        Ok(given == generator.expected() && (mode == Mode::Valid || generator.goals().iter().any(|goal| goal.status == Status::Reached)))
+        let skipped = match &generator {
+            Ok(generator) => generator.skipped_seeds().to_vec(),
+            Err(specgen::Error::NoSeeds) => (0..names.len()).collect(),
+            Err(_) => Vec::new(),
+        };
+        skipped.iter().for_each(|&index| terminal::say(format!("skipped {}: it does not parse", files::shown(&names[index]))));
+        Ok(generator?)
     }
 }
 
-fn write_report(path: &Path, seed: u64, goals: &[GoalReport]) -> Result<(), Failure> {
-    let mut report = output::provenance(seed);
-    report["goals"] = serde_json::json!(goals);
-    std::fs::write(path, format!("{report:#}\n")).map_err(Failure::io(format!("write {}", path.display())))
+fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome {
+    let (spec, mode, seed) = (common.load()?, options.mode, options.seed);
+    let mut sink = output.open(mode, seed, spec.extension())?;
+    let generator = common.generator(&spec, options)?;
+    let bar = terminal::progress(generator.expected(), sink.is_stdout());
+    let (mut given, mut failure) = (0, None);
+    let ended = generator.for_each(|sample| {
+        failure = sink.write(&sample).err();
+        given += 1;
+        if generator.expected() < 100_000 || given % 256 == 0 {
+            bar.set_position(given);
+        }
+        if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    drop(bar);
+    failure.map_or_else(|| sink.finish(), Err)?;
+    if let Some(path) = &output.report {
+        let mut report = output::provenance(seed);
+        report["goals"] = serde_json::json!(generator.goals());
+        files::write(path, format!("{report:#}\n"))?;
+    }
+    conclude(&generator, mode, given, ended)
+}
+
+/// Says what became of the goals, and whether all the inputs that were asked for were given.
+pub fn conclude(generator: &Generator<'_>, mode: Mode, given: u64, ended: Result<(), specgen::Error>) -> Outcome {
+    if mode != Mode::Valid {
+        summarise(generator.goals());
+    }
+    ended?;
+    if given < generator.expected() {
+        let why = if given == 0 { "no goal was reached" } else { "no more different ones were found" };
+        terminal::say(format!("only {given} of {} inputs: {why}", generator.expected()));
+    }
+    Ok(given == generator.expected() && (mode == Mode::Valid || generator.goals().iter().any(|goal| goal.status == Status::Reached)))
 }
 
 fn summarise(goals: &[GoalReport]) {

@@ -1,12 +1,20 @@
 //! The `specgen` command. It uses only the library's public API.
 
+#![deny(unsafe_code)]
+
 mod args;
 mod check;
+mod files;
+mod findings;
 mod generate;
 mod import;
 mod output;
+mod parallel;
 mod parse;
+mod run;
 mod score;
+mod shrink;
+mod target;
 mod terminal;
 
 use std::process::ExitCode;
@@ -23,7 +31,7 @@ Examples:
   specgen score input.c --spec c.spec
 
 SPEC is a path or the name of a built-in spec; `specgen list` shows those.
-Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs); 2 a wrong call, a wrong spec or an I/O error."
+Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs, a finding); 2 a wrong call, a wrong spec or an I/O error."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -36,6 +44,8 @@ enum Command {
     Gen(generate::Gen),
     Cover(generate::Cover),
     Score(score::Score),
+    Run(run::Run),
+    Shrink(shrink::Shrink),
     Parse(parse::Parse),
     Import(import::Import),
     List(check::List),
@@ -48,6 +58,8 @@ pub enum Failure {
     Message(String),
     /// Whoever read the output has stopped, which is no news to them.
     ClosedPipe,
+    /// Ctrl-C, while other programs were being run.
+    Interrupted,
 }
 
 /// The answer: yes or no.
@@ -78,6 +90,8 @@ fn main() -> ExitCode {
         Command::Gen(command) => command.run(),
         Command::Cover(command) => command.run(),
         Command::Score(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Shrink(command) => command.run(),
         Command::Parse(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::List(command) => command.run(),
@@ -85,6 +99,8 @@ fn main() -> ExitCode {
     let (message, status) = match outcome {
         Ok(yes) => return ExitCode::from(u8::from(!yes)),
         Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Interrupted) => ("interrupted".to_owned(), 130),
+        Err(Failure::Library(error @ specgen::Error::NoSeeds)) => (format!("error: {error}"), 2),
         Err(Failure::Library(specgen::Error::Spec(mistakes))) => (mistakes.render(terminal::color(&std::io::stderr())), 2),
         Err(Failure::Library(specgen::Error::Usage(message)) | Failure::Message(message)) => {
             (format!("error: {}", specgen::printable(message.as_bytes())), 2)

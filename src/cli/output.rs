@@ -9,8 +9,8 @@ use clap::Args;
 use serde::Serialize;
 use specgen::{Mode, Sample, Stage};
 
-use crate::Failure;
 use crate::args::one_of;
+use crate::{Failure, files};
 
 /// The version of the manifest's and the report's formats.
 const FORMAT_VERSION: u32 = 1;
@@ -87,28 +87,18 @@ pub fn provenance(seed: u64) -> serde_json::Value {
 
 impl OutputFlags {
     pub fn open(&self, mode: Mode, seed: u64, extension: Option<&str>) -> Result<Sink, Failure> {
-        if let Some(folder) = self
-            .report
-            .as_deref()
-            .and_then(Path::parent)
-            .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir() && Some(*folder) != self.output.as_deref())
-        {
-            return Err(Failure::Message(format!("cannot write the report: there is no folder {}", folder.display())));
+        if let Some(path) = &self.output {
+            files::make_folder(path, self.force)?;
         }
+        self.report.as_deref().map(files::check_writable).transpose()?;
         let buffered = || BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let target = match &self.output {
-            Some(path) => {
-                fs::create_dir_all(path).map_err(Failure::io(format!("make the folder {}", path.display())))?;
-                if !self.force && fs::read_dir(path).map_err(Failure::io(format!("read {}", path.display())))?.next().is_some() {
-                    return Err(Failure::Message(format!("{} is not empty; choose another folder, or pass --force", path.display())));
-                }
-                Target::Folder {
-                    path: path.clone(),
-                    extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(),
-                    seed,
-                    manifest: None,
-                }
-            }
+            Some(path) => Target::Folder {
+                path: path.clone(),
+                extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(),
+                seed,
+                manifest: None,
+            },
             None if self.jsonl => Target::Jsonl(buffered()),
             None if io::stdout().is_terminal() => Target::Terminal(io::stdout().lock()),
             None => Target::Raw(

@@ -3,13 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc::sync_channel;
 
 use clap::Args;
 use specgen::{Scorer, Stage};
 
 use crate::args::{self, SpecFlags, one_of};
-use crate::{Failure, Outcome, terminal};
+use crate::{Failure, Outcome, files, parallel, terminal};
 
 /// Judge inputs: their stage, their violations, and how close they are to a boundary
 #[derive(Args)]
@@ -54,9 +53,10 @@ struct Scored {
 impl Score {
     pub fn run(self) -> Outcome {
         let spec = self.flags.load(&self.spec)?;
+        self.html.as_deref().map(files::check_writable).transpose()?;
         let (mut files, mut groups, mut unread) = (Vec::new(), Vec::new(), 0);
         for input in &self.inputs {
-            list(input, &mut files, &mut |message| {
+            files::list(input, &mut files, &mut |message| {
                 terminal::say(message);
                 unread += 1;
             });
@@ -69,43 +69,28 @@ impl Score {
         };
         let (jobs, bar) = (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
         let (mut summary, mut all_valid) = (summarised.then(|| scorer().summary()), true);
-        std::thread::scope(|scope| {
-            let spawn = |job: usize| {
-                let ((sender, receiver), files, this) = (sync_channel(8), &files, &self);
-                scope.spawn(move || {
-                    let mut scorer = scorer();
-                    files
-                        .iter()
-                        .skip(job)
-                        .step_by(jobs)
-                        .try_for_each(|file| sender.send(this.one(&mut scorer, file, files.len() == 1)).ok())
-                });
-                receiver
-            };
-            let receivers: Vec<_> = (0..jobs).map(spawn).collect();
-            let mut out = std::io::stdout().lock();
-            for (index, result) in bar.wrap_iter(receivers.iter().cycle().map_while(|receiver| receiver.recv().ok())).enumerate() {
-                match result {
-                    Ok(Scored { input, score, text }) => {
-                        all_valid &= score.stage == Stage::Valid;
-                        let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
-                        summary.iter_mut().for_each(|summary| summary.add(group, &files[index].to_string_lossy(), &input, &score));
-                        out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))?;
-                    }
-                    Err(message) => {
-                        bar.suspend(|| terminal::say(format!("error: {}", specgen::printable(message.as_bytes()))));
-                        unread += 1;
-                    }
+        let mut out = std::io::stdout().lock();
+        let work = |scorer: &mut Scorer<'_>, index: usize| (index, self.one(scorer, &files[index], files.len() == 1));
+        parallel::in_order(0..files.len(), jobs, scorer, work, |(index, result)| {
+            bar.inc(1);
+            match result {
+                Ok(Scored { input, score, text }) => {
+                    all_valid &= score.stage == Stage::Valid;
+                    let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
+                    summary.iter_mut().for_each(|summary| summary.add(group, &files[index].to_string_lossy(), &input, &score));
+                    out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))
+                }
+                Err(message) => {
+                    bar.suspend(|| terminal::say(format!("error: {}", specgen::printable(message.as_bytes()))));
+                    unread += 1;
+                    Ok(())
                 }
             }
-            Ok::<(), Failure>(())
         })?;
         drop(bar);
         if let Some(summary) = summary.filter(|_| !files.is_empty()) {
             terminal::say(summary.to_string().trim_end());
-            self.html
-                .iter()
-                .try_for_each(|path| std::fs::write(path, summary.html()).map_err(Failure::io(format!("write {}", path.display()))))?;
+            self.html.iter().try_for_each(|path| files::write(path, summary.html()))?;
         }
         match unread {
             0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
@@ -149,25 +134,5 @@ impl Score {
             status if status.success() => bytes,
             status => Err(failure(format!("`{}` failed with {status}", words[0]))),
         }
-    }
-}
-
-/// Adds `path` or, for a folder, the files under it in name order. What `gen -o` writes beside its
-/// inputs is left out, and so are links to folders.
-fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(String)) {
-    if !path.is_dir() {
-        return files.push(path.to_owned());
-    }
-    let entries = std::fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
-    let mut entries = entries
-        .map_err(|error| complain(format!("error: cannot read {}: {error}", specgen::printable(path.as_os_str().as_encoded_bytes()))))
-        .unwrap_or_default();
-    entries.sort();
-    let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
-    let generated = own.iter().all(|file| entries.contains(file));
-    for entry in entries.iter().filter(|entry| {
-        !(generated && own.contains(entry)) && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
-    }) {
-        list(entry, files, complain);
     }
 }

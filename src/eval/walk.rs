@@ -14,6 +14,8 @@ pub struct Findings {
     pub exercised: Vec<bool>,
     /// The tree is no derivation: a computed count or a `when` does not hold.
     pub broken: bool,
+    /// The repetitions whose computed count does not.
+    pub miscounted: Vec<NodeId>,
     /// Nodes with a `prefer` that does not hold.
     pub disliked: Vec<NodeId>,
     /// The environment after the tree.
@@ -37,7 +39,7 @@ impl<'p> Machine<'p> {
     /// Evaluates the tree under the rule node `root` from scratch, in the environment and with the
     /// arguments that it has.
     pub fn evaluate(&mut self, root: NodeId) -> Findings {
-        let args: Vec<Value> = self.frame_of(root).map_or(Vec::new(), |frame| {
+        let args: Vec<Value> = self.frame_of(root).filter(|frame| frame.base != NONE).map_or(Vec::new(), |frame| {
             let end = frame.alt.labels.first().map_or(frame.alt.slots, |label| label.slot);
             self.tree.slots[frame.slot(crate::ir::FIRST_PARAM)..frame.slot(end)].to_vec()
         });
@@ -65,8 +67,11 @@ impl<'p> Machine<'p> {
                 open.env = deeper(|| self.walk_rule(edge.node, &args, open.env, findings));
             }
             (kind, element) => {
-                if let (NodeKind::Repeat { count }, Kind::Counted { count: wanted, .. }) = (kind, element) {
-                    findings.broken |= self.compute(open, wanted) != Value::Int(count.into());
+                if let (NodeKind::Repeat { count }, Kind::Counted { count: wanted, .. }) = (kind, element)
+                    && self.compute(open, wanted) != Value::Int(count.into())
+                {
+                    findings.broken = true;
+                    findings.miscounted.push(edge.node);
                 }
                 (0..node.edge_count as usize).for_each(|index| self.walk_child(open, self.tree.children(edge.node)[index], findings));
             }

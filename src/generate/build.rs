@@ -48,6 +48,8 @@ pub struct Builder<'p> {
     pub doubtful: bool,
     /// Leave arithmetic and references between list items to repair, which sees the whole list.
     pub loose: bool,
+    /// The alternatives, in order, whose `prefer`s need not hold: a seed did not meet them either.
+    pub tolerated: Vec<AltId>,
     /// How often each constraint has stood in the way.
     pub blame: Vec<u32>,
     /// The latest failure would happen again, however often it was tried.
@@ -169,6 +171,7 @@ impl<'p> Builder<'p> {
             doubtful: false,
             loose: false,
             hopeless: false,
+            tolerated: Vec::new(),
             blame: vec![0; plan.program.constraints.len()],
             scratch: Vec::new(),
             lookahead,
@@ -182,9 +185,15 @@ impl<'p> Builder<'p> {
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
         self.idle = 0;
+        self.tolerated.clear();
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
         self.deadline = self.waste().saturating_add(self.program.limits.budget(allowance));
+    }
+
+    /// Adds to the work that this input may waste.
+    pub fn allow(&mut self, more: u64) {
+        self.deadline = self.deadline.saturating_add(self.program.limits.budget(more));
     }
 
     /// One attempt at a whole input, which is left in the machine's tree.

@@ -8,7 +8,7 @@ use super::wants::{Allowed, Want};
 use crate::ir::{Codec, ElemId, Expr, Kind, NONE, Stage, Value};
 use crate::plan::Measure;
 use crate::random::Random;
-use crate::tree::{DECODED, Edge, NodeId, NodeKind};
+use crate::tree::{Edge, NodeId, NodeKind};
 
 /// The progress of one repetition.
 pub struct Run {
@@ -431,13 +431,8 @@ impl<'p> Builder<'p> {
         let output = std::mem::take(&mut self.machine.tree.bytes);
         let made = self.child(content, task, &inner);
         let tree = &mut self.machine.tree;
-        let plain = std::mem::replace(&mut tree.bytes, output);
+        let plain = tree.set_aside(start.tree.nodes, output);
         made?;
-        let shift = tree.decoded.len() as u32 | DECODED;
-        for node in tree.nodes[start.tree.nodes as usize..].iter_mut().filter(|node| node.start & DECODED == 0) {
-            (node.start, node.end) = (node.start + shift, node.end + shift);
-        }
-        tree.decoded.extend_from_slice(&plain);
         tree.bytes.extend(codec.encode(&plain, [0, 1, 6, 9][self.random.index(4)]));
         // Base64 takes all the digits that it can, which may be more than were meant.
         self.doubtful |= codec == Codec::Base64;

@@ -89,6 +89,14 @@ impl Builder<'_> {
         }
     }
 
+    /// Sets the indentation to that of the line which holds `position`.
+    pub fn indent_as_at(&mut self, position: u32) {
+        let before = &self.machine.tree.bytes[..position as usize];
+        let line = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
+        self.pen =
+            Pen { indent: (line.iter().take(4 * MAX_INDENT as usize).take_while(|&&byte| byte == b' ').count() / 4) as u16, gap: None };
+    }
+
     pub fn end_output(&mut self) {
         if let Some(lexer) = self.program.lexer.as_ref().filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline) {
             self.doubtful |=
@@ -166,7 +174,7 @@ impl Builder<'_> {
 }
 
 /// Whether the lexer could take `next` as a part of what starts with `text`.
-fn runs_on(lexer: &Lexer, text: &[u8], next: u8) -> bool {
+pub fn runs_on(lexer: &Lexer, text: &[u8], next: u8) -> bool {
     lexer.dfa.step(lexer.dfa.run(lexer.dfa.start, text), next) != Dfa::DEAD
 }
 

@@ -2,6 +2,7 @@
 
 mod build;
 mod demand;
+mod edit;
 mod element;
 mod emit;
 mod goals;
@@ -12,13 +13,14 @@ mod repair;
 mod route;
 mod settle;
 mod size;
+mod source;
 mod spell;
 mod stream;
 mod wants;
 mod watch;
 mod worker;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
@@ -29,9 +31,12 @@ use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
 pub use build::Engines;
+pub use edit::shrink;
+use edit::{Corpus, Seed};
 use goals::Goal;
 pub use options::{Criterion, Level, Mode, Options, Side};
 use settle::Reached;
+pub use source::Source;
 pub use stream::Samples;
 use worker::{Made, Worker};
 
@@ -41,6 +46,8 @@ pub struct Generator<'s> {
     options: Options,
     goals: Vec<Goal>,
     reports: Vec<GoalReport>,
+    corpus: Option<Arc<Corpus>>,
+    skipped: Vec<usize>,
     /// What the stream cycles through, unless the mode is valid.
     reached: Vec<Reached>,
     refutation: OnceLock<Option<Vec<String>>>,
@@ -95,7 +102,7 @@ const ATTEMPTS: u64 = 200;
 const MAX_LISTED: usize = 200_000;
 
 impl<'s> Generator<'s> {
-    pub(crate) fn new(spec: &'s Spec, options: Options) -> Result<Generator<'s>, Error> {
+    pub(crate) fn new(spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Error> {
         let program = &spec.program;
         if options.shard.0 >= options.shard.1 {
             return Err(Error::Usage(format!("there is no shard {} of {}: they count from 0", options.shard.0, options.shard.1)));
@@ -105,10 +112,25 @@ impl<'s> Generator<'s> {
             return Err(Limit::Size.into());
         }
         let goals = goals::list(&spec.plan, &options)?;
+        let inputs = std::mem::take(&mut options.seeds);
+        let seeds = settle::in_parallel(
+            inputs.iter(),
+            options.jobs.min(inputs.len()),
+            || spec.scorer(),
+            |scorer, input| Seed::parse(scorer, input),
+        );
+        let skipped: Vec<usize> = (0..seeds.len()).filter(|&index| seeds[index].is_none()).collect();
+        let parsed = seeds.len() - skipped.len();
+        if parsed == 0 && !seeds.is_empty() {
+            return Err(Error::NoSeeds);
+        }
+        let corpus = (parsed > 0).then(|| Arc::new(Corpus::new(program, seeds.into_iter().flatten().collect(), parsed)));
         let mut generator = Generator {
             spec,
             options,
             goals,
+            corpus,
+            skipped,
             reports: Vec::new(),
             reached: Vec::new(),
             refutation: OnceLock::new(),
@@ -129,6 +151,11 @@ impl<'s> Generator<'s> {
         &self.reports
     }
 
+    /// The positions in [`Options::seeds`] of those that do not parse, and so are not used.
+    pub fn skipped_seeds(&self) -> &[usize] {
+        &self.skipped
+    }
+
     /// How many inputs this shard is to give.
     pub fn expected(&self) -> u64 {
         let (shard, shards) = self.options.shard;
@@ -146,7 +173,7 @@ impl<'s> Generator<'s> {
     }
 
     fn worker(&self) -> Worker<'_> {
-        Worker::new(self.spec, self.options.size, self.options.engines)
+        Worker::new(self.spec, self.options.size, self.options.engines, self.corpus.clone())
     }
 
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {

@@ -79,6 +79,8 @@ pub struct Options {
     pub size: Option<u64>,
     /// Leave out inputs that this shard has already given.
     pub unique: bool,
+    /// Inputs to mutate and recombine, in place of generating from nothing. They set the size.
+    pub seeds: Vec<Vec<u8>>,
     /// Keep only the goals of these constraints.
     pub only: Vec<String>,
     /// For violate mode.
@@ -108,6 +110,7 @@ impl Options {
             count: None,
             size: None,
             unique: false,
+            seeds: Vec::new(),
             only: Vec::new(),
             level: Level::default(),
             side: None,

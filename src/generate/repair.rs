@@ -48,7 +48,7 @@ struct Movable {
 }
 
 const ROUNDS: u32 = 40;
-static NO_PLAN: std::sync::LazyLock<AltPlan> = std::sync::LazyLock::new(AltPlan::default);
+pub static NO_PLAN: std::sync::LazyLock<AltPlan> = std::sync::LazyLock::new(AltPlan::default);
 
 impl<'p> Builder<'p> {
     /// Makes the constraints under `root`, the latest node, hold. Gives the environment after it.
@@ -126,7 +126,10 @@ impl<'p> Builder<'p> {
         for &node in &findings.disliked {
             let frame = self.machine.frame_of(node)?;
             list.extend(
-                frame.alt.prefers.iter().filter(|prefer| self.machine.run(prefer, frame).fails()).map(|prefer| (node, prefer, None)),
+                preferences(frame, &self.tolerated)
+                    .iter()
+                    .filter(|prefer| self.machine.run(prefer, frame).fails())
+                    .map(|prefer| (node, prefer, None)),
             );
         }
         if let Some((aim, goal)) =
@@ -187,18 +190,15 @@ impl<'p> Builder<'p> {
         nodes.retain(|_| self.engines.construction && self.moved);
         for node in nodes {
             let Some(frame) = self.machine.frame_of(node) else { continue };
-            for derive in &self.plan_at(node, frame.id).derives {
-                let field = self
-                    .machine
-                    .tree
-                    .children(node)
-                    .iter()
-                    .copied()
-                    .find(|edge| self.program.element(edge.element).label == Some(derive.label));
+            for (label, measure, value) in self.plan_at(node, frame.id).equations() {
+                let field =
+                    self.machine.tree.children(node).iter().copied().find(|edge| self.program.element(edge.element).label == Some(label));
                 let Some(field) = field.filter(|edge| movable.elements.contains_key(&edge.node)) else { continue };
                 self.machine.forget_attributes(frame);
-                let value = self.machine.run(&derive.value, frame);
-                if self.spell_value(field.element, derive.measure, value, &mut text) && text != self.machine.tree.text(field.node) {
+                let value = self.machine.run(value, frame);
+                let present = self.machine.tree.text(field.node);
+                let holds = measure.read(present).is_some_and(|n| Some(n) == self.machine.heap.big(value));
+                if !holds && self.spell_value(field.element, measure, value, &mut text) && text != present {
                     let want =
                         Want { path: SmallVec::new(), measure: Measure::Text, allowed: Allowed::Texts(self.machine.heap.text(&text)) };
                     changed |= self.regenerate(root, field, node, &NO_PLAN, Task::SMALLEST, &[want]).is_some();
@@ -216,8 +216,10 @@ impl<'p> Builder<'p> {
             let Some(frame) = symbolic.machine.frame_of(node) else { continue };
             let (site, aim) = (Site { subject: Subject::Node(node), frame }, goal.filter(|goal| goal.1.node == node).map(|goal| goal.0));
             let requires = frame.alt.requires.iter().filter(|require| !aim.is_some_and(|aim| aim.waiver.covers(require.constraint)));
-            let conditions =
-                requires.map(|require| &require.expr).chain(&frame.alt.prefers).chain(frame.alt.guards.iter().map(|guard| &guard.1));
+            let conditions = requires
+                .map(|require| &require.expr)
+                .chain(preferences(frame, &self.tolerated))
+                .chain(frame.alt.guards.iter().map(|guard| &guard.1));
             for (expr, strictly) in conditions.map(|expr| (expr, false)).chain(aim.map(|aim| (&aim.condition, true))) {
                 let holds = symbolic.holds(expr, site, strictly);
                 symbolic.builder.assert(holds);
@@ -358,6 +360,10 @@ impl<'p> Builder<'p> {
         self.stack.pop();
         made.map(|edge| edge.node)
     }
+}
+
+fn preferences<'p>(frame: Frame<'p>, tolerated: &[u32]) -> &'p [Expr] {
+    if tolerated.binary_search(&frame.id).is_ok() { &[] } else { &frame.alt.prefers }
 }
 
 /// The part of a tree that repairing one subtree can change.

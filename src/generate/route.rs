@@ -132,6 +132,11 @@ impl<'p> Mission<'p> {
         400 + 150 * distance * (distance + 1) + self.size + self.nest.saturating_mul(300)
     }
 
+    /// Whether what has weight leads from an element to the goal's place.
+    pub fn can_be_in(&self, id: ElemId) -> bool {
+        self.distances[id as usize] != NONE
+    }
+
     /// Whether a route has wandered too deep to be getting anywhere.
     pub fn is_lost(&self, depth: usize) -> bool {
         let nested = if let Some(Place::Nest(_, levels)) = self.aim.map(|aim| &aim.place) { levels - self.nest } else { 0 };

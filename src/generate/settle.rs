@@ -23,7 +23,7 @@ const ATTEMPTS: u64 = 96;
 const MAX_KEPT: usize = 64 << 10;
 
 /// Runs `work` on every item, on several threads, each with a state of its own. Keeps the order.
-fn in_parallel<T: Send, S, R: Send>(
+pub fn in_parallel<T: Send, S, R: Send>(
     items: impl Iterator<Item = T> + Send,
     jobs: usize,
     state: impl Fn() -> S + Sync,

@@ -1,8 +1,11 @@
 //! One thread's attempts at inputs, and the check of each label against the bytes.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::build::{Builder, Engines, Task};
+use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
 use super::route::{Mission, Place};
 use crate::ir::{ConstraintId, Limit, NONE, Value};
@@ -13,7 +16,9 @@ use crate::tree::{Edge, NodeId, NodeKind};
 
 pub struct Worker<'p> {
     pub builder: Builder<'p>,
-    scorer: Scorer<'p>,
+    pub scorer: Scorer<'p>,
+    /// The seeds that inputs are made from, if any.
+    pub corpus: Option<Arc<Corpus>>,
     /// The mean size, and whether the caller or the spec has asked for it.
     size: (u64, bool),
 }
@@ -29,7 +34,7 @@ pub struct Made {
 const DEFAULT_SIZE: u64 = 100;
 
 impl<'p> Worker<'p> {
-    pub fn new(spec: &'p Spec, size: Option<u64>, engines: Engines) -> Worker<'p> {
+    pub fn new(spec: &'p Spec, size: Option<u64>, engines: Engines, corpus: Option<Arc<Corpus>>) -> Worker<'p> {
         let program = &spec.program;
         let asked = size.or(program.settings.size);
         let usual = DEFAULT_SIZE.max(program.rule(program.root).drawn.min.saturating_mul(2));
@@ -37,6 +42,7 @@ impl<'p> Worker<'p> {
         builder.engines = engines;
         Worker {
             builder,
+            corpus,
             scorer: Scorer::new(program, &spec.lookahead),
             size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
         }
@@ -65,7 +71,12 @@ impl<'p> Worker<'p> {
                 .saturating_mul(40)
                 .saturating_add(6000),
         );
-        let Ok(root) = builder.input(Task { bytes, firm, carry: aim.is_some() }) else {
+        // What no variation of the seeds reaches is left to the grammar alone.
+        let built = match self.corpus.as_ref().filter(|_| attempt < if aim.is_some() { 12 } else { 60 } || attempt % 2 == 0) {
+            Some(corpus) => builder.vary(corpus, aim.is_some()),
+            None => builder.input(Task { bytes, firm, carry: aim.is_some() }),
+        };
+        let Ok(root) = built else {
             return builder.machine.limit.map_or(Ok(None), Err);
         };
 

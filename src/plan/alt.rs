@@ -166,6 +166,15 @@ impl AltPlan {
         this
     }
 
+    /// Each field that an equation fixes, whether from what follows it or from what comes before:
+    /// its label, what is read of it, and its value.
+    pub fn equations(&self) -> impl Iterator<Item = (u16, Measure, &Expr)> {
+        let bounds = (0..).zip(&self.children).flat_map(|(label, child)| child.bounds.iter().map(move |bound| (label, bound)));
+        let bounds = bounds.filter(|(_, bound)| bound.target.path.is_empty() && bound.target.measure.is_content());
+        let earlier = bounds.filter_map(|(label, bound)| Some((label, bound.target.measure, bound.domain.equation()?)));
+        self.derives.iter().map(|derive| (derive.label, derive.measure, &derive.value)).chain(earlier)
+    }
+
     fn children_of<'a>(&'a mut self, alt: &'a Alt, slots: &'a [Slot]) -> impl Iterator<Item = &'a mut ChildPlan> {
         self.children
             .iter_mut()

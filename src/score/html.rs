@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::summary::{STAGES, Summary, percent};
+use super::summary::{Summary, percent};
 use crate::syntax::printable;
 
 const STYLE: &str = "\
@@ -12,7 +12,8 @@ table{border-collapse:collapse;width:100%}th,td{padding:3px 10px;border-bottom:1
 th:first-child,td:first-child,th:last-child,td:last-child{text-align:left}td:last-child,.note{color:#5a6675}
 pre{background:#f4f6f8;padding:.6em;white-space:pre-wrap;overflow-wrap:anywhere;margin:.3em 0 1em}
 mark{background:#ffd2cc;border-bottom:2px solid #c0392b}mark:empty::after{content:' '}";
-const COLORS: [&str; 4] = ["#7a3e9d", "#c0392b", "#b9770e", "#1e8449"];
+const BARS: [(&str, &str); 5] =
+    [("lexical", "#7a3e9d"), ("syntax", "#c0392b"), ("semantic", "#b9770e"), ("valid", "#1e8449"), ("other", "#5a6675")];
 const MOST_LISTED: usize = 500;
 
 /// Text that can only ever be text.
@@ -85,26 +86,21 @@ impl Summary<'_> {
         writeln!(
             out,
             "<svg viewBox=\"0 0 960 {}\" role=\"img\" aria-label=\"The share of inputs at each stage\">",
-            46 * self.groups.len() + 24
+            46 * (self.groups.len() + self.verdicts.len()) + 24
         )?;
-        for (x, (stage, color)) in (0..).step_by(100).zip(STAGES.iter().zip(COLORS)) {
-            writeln!(
-                out,
-                "<rect x=\"{x}\" width=\"12\" height=\"12\" fill=\"{color}\"/><text x=\"{}\" y=\"11\">{}</text>",
-                x + 17,
-                stage.name()
-            )?;
+        for (x, (stage, color)) in (0..).step_by(100).zip(&BARS[..if self.verdicts.is_empty() { 4 } else { 5 }]) {
+            writeln!(out, "<rect x=\"{x}\" width=\"12\" height=\"12\" fill=\"{color}\"/><text x=\"{}\" y=\"11\">{stage}</text>", x + 17)?;
         }
-        for (y, (name, counts)) in (42..).step_by(46).zip(&self.groups) {
+        let rows = self.groups.iter().map(|row| (&row.0, &row.1[..])).chain(self.verdicts.iter().map(|row| (&row.0, &row.1[..])));
+        for (y, (name, counts)) in (42..).step_by(46).zip(rows) {
             let (total, mut x) = (counts.iter().sum(), 0.0);
             writeln!(out, "<text y=\"{}\">{} ({total})</text>", y - 5, escape(name))?;
-            for (stage, color) in STAGES.into_iter().zip(COLORS) {
-                let share = percent(counts[stage as usize], total);
+            for (&count, (stage, color)) in counts.iter().zip(BARS) {
+                let share = percent(count, total);
                 writeln!(
                     out,
-                    "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"22\" fill=\"{color}\"><title>{share:.1}% {}</title></rect>",
-                    9.6 * share,
-                    stage.name()
+                    "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"22\" fill=\"{color}\"><title>{share:.1}% {stage}</title></rect>",
+                    9.6 * share
                 )?;
                 if share >= 5.0 {
                     writeln!(out, "<text x=\"{:.1}\" y=\"{}\" fill=\"#fff\">{share:.0}%</text>", x + 6.0, y + 15)?;

@@ -21,7 +21,7 @@ pub use derivation::DerivationNode;
 pub use edits::Edit;
 pub use interest::{Boundary, Interestingness, repetition_goals};
 pub use paths::{paths_in, paths_of};
-pub use summary::Summary;
+pub use summary::{Summary, hash};
 pub use violation::Violation;
 
 /// The first check that an input fails.

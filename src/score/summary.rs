@@ -16,6 +16,8 @@ pub struct Summary<'s> {
     max_repeat: u64,
     /// Each group's name, and its inputs by stage.
     pub(super) groups: Vec<(String, [u64; 4])>,
+    /// The same by the word of programs, with a last count for rejections at no known stage.
+    pub(super) verdicts: Vec<(String, [u64; 5])>,
     /// Of bytes, and of token sequences.
     pub(super) duplicates: [u64; 2],
     seen: [Bloom; 2],
@@ -91,6 +93,7 @@ impl<'s> Scorer<'s> {
             program,
             max_repeat: self.max_repeat,
             groups: Vec::new(),
+            verdicts: Vec::new(),
             duplicates: [0; 2],
             seen: [(); 2].map(|()| Bloom(vec![0; Bloom::BITS as usize / 64])),
             constraints: vec![ConstraintFigures::default(); program.constraints.len()],
@@ -105,11 +108,7 @@ impl Summary<'_> {
     /// Counts an input, under a group such as its folder. Its score must come from a scorer
     /// that [`Scorer::for_summary`] has prepared, or it reaches no paths and no boundaries.
     pub fn add(&mut self, group: &str, name: &str, input: &[u8], score: &Score) {
-        let index = self.groups.iter().rposition(|known| known.0 == group).unwrap_or_else(|| {
-            self.groups.push((group.to_owned(), [0; 4]));
-            self.groups.len() - 1
-        });
-        self.groups[index].1[score.stage as usize] += 1;
+        row(&mut self.groups, group)[score.stage as usize] += 1;
         let bytes = hash(input);
         let tokens = score.reach.as_ref().filter(|_| self.program.lexer.is_some()).map_or(bytes, |reach| reach.tokens);
         for (kind, hash) in [bytes, tokens].into_iter().enumerate() {
@@ -137,6 +136,17 @@ impl Summary<'_> {
             self.reach.paths.extend(reach.paths.iter().cloned());
         }
         self.keep_example(name, input, score);
+    }
+
+    /// Counts what a program made of an input, for a row of its own on the page. None stands for
+    /// a rejection at no known stage.
+    pub fn add_verdict(&mut self, program: &str, stage: Option<Stage>) {
+        row(&mut self.verdicts, program)[stage.map_or(4, |stage| stage as usize)] += 1;
+    }
+
+    /// How many of the inputs repeat the bytes of an earlier one.
+    pub fn duplicates(&self) -> u64 {
+        self.duplicates[0]
     }
 
     /// The first input to show each fault.
@@ -191,6 +201,14 @@ impl Summary<'_> {
             ),
         ]
     }
+}
+
+fn row<'a, const N: usize>(rows: &'a mut Vec<(String, [u64; N])>, name: &str) -> &'a mut [u64; N] {
+    let index = rows.iter().rposition(|known| known.0 == name).unwrap_or_else(|| {
+        rows.push((name.to_owned(), [0; N]));
+        rows.len() - 1
+    });
+    &mut rows[index].1
 }
 
 pub(super) const STAGES: [Stage; 4] = [Stage::Lexical, Stage::Syntax, Stage::Semantic, Stage::Valid];

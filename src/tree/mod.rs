@@ -124,6 +124,17 @@ impl Tree {
         tokens.iter().take_while(|token| token.end <= node.end).flat_map(|token| self.slice(token.start, token.end)).copied().collect()
     }
 
+    /// Makes the bytes decoded content, with the nodes from `first` on, and `output` the bytes again.
+    /// Gives that content.
+    pub fn set_aside(&mut self, first: NodeId, output: Vec<u8>) -> Vec<u8> {
+        let (plain, shift) = (std::mem::replace(&mut self.bytes, output), self.decoded.len() as u32 | DECODED);
+        for node in self.nodes[first as usize..].iter_mut().filter(|node| node.start & DECODED == 0) {
+            (node.start, node.end) = (node.start + shift, node.end + shift);
+        }
+        self.decoded.extend_from_slice(&plain);
+        plain
+    }
+
     /// `root` and the nodes under it, in input order, parents first.
     pub fn preorder(&self, root: Edge) -> impl Iterator<Item = Edge> {
         let mut stack = vec![root];
