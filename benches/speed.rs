@@ -1,98 +1,100 @@
-//! Speed and memory on one thread, as a Markdown table: `cargo bench --bench speed`.
+//! specgen against itself, as Markdown tables: `cargo bench --bench speed`. Rates are for each CPU second on one thread.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
-use std::process::Command;
-use std::time::{Duration, Instant};
+#[path = "support/clock.rs"]
+mod clock;
 
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use clock::{Output, short, thread_seconds};
 use specgen::{Mode, Options, Spec, Stage};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const SLICE: Duration = Duration::from_millis(1500);
+const SPECS: [&str; 5] = ["csv.spec", "json.spec", "xml.spec", "tinyc.spec", "c.spec"];
+const SOLVER_BOUND: [(&str, &str); 2] = [
+    (
+        "three coupled fields",
+        r#"start = x:n "," y:n "," z:n where {
+            require sum: 7 * int(x) + 4 * int(y) + int(z) == 2000011;
+            require order: int(y) > int(x);
+            require remainder: int(z) % 997 == 5;
+        };
+        n = r"[0-9]+";"#,
+    ),
+    (
+        "check digits before their number",
+        r#"start = digits:r"[0-9]{2}" account:r"[0-9]{22}" where { require iban: (100 * int(account) + int(digits)) % 97 == 1; };"#,
+    ),
+];
 
 fn main() -> Result<()> {
-    println!("| Measure | Result |\n|---|--:|");
     // First, because the peak never falls.
-    memory()?;
-    for name in ["csv.spec", "xml.spec", "tinyc.spec", "c.spec"] {
+    let memory = memory()?;
+    println!(
+        "| Spec | Start-up | Valid | Violate | Boundary | Two jobs | Generating 10 times as much | Scoring | Scoring 10 times as much |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    for name in SPECS {
+        let (spec, small) = (Spec::load(name)?, if name == "c.spec" { 5_000 } else { 20_000 });
+        let valid = Output::generate(&spec, Options::new(Mode::Valid), 1.0)?;
+        let [violate, boundary] = [Mode::Violate, Mode::Boundary].map(|mode| {
+            let output = Output::generate(&spec, Options::new(mode), 1.0);
+            output.map_or("-".to_owned(), |output| format!("{:.2}", output.rate() / valid.rate()))
+        });
+        let [smaller, larger] = [small, 10 * small].map(|size| Output::generate(&spec, Options::new(Mode::Valid).size(size), 1.0));
+        let (smaller, larger) = (smaller?, larger?);
+        let scoring = [scoring(&spec, &smaller)?, scoring(&spec, &larger)?];
+        let count = (2.0 * valid.inputs as f64 / valid.seconds).to_string().replace('.', " ");
+        let [one, two] = ["1", "2"].map(|jobs| wall(&["gen", name, "-n", count.split(' ').next().unwrap_or("1"), "--jobs", jobs], 2));
+        println!(
+            "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.1} | {}B/s | {:.1} |",
+            1e3 * wall(&["gen", name, "--size", "1"], 10)?,
+            short(valid.rate()),
+            one? / two?,
+            10.0 * smaller.rate() / larger.rate(),
+            short(scoring[0]),
+            10.0 * scoring[0] / scoring[1],
+        );
+    }
+    println!("\n| Solver-bound spec | Distinct inputs/s |\n|---|--:|");
+    for (name, source) in SOLVER_BOUND {
+        let output = Output::generate(&Spec::parse(source)?, Options::new(Mode::Valid), 1.0)?;
+        println!("| {name} | {} |", short(output.inputs as f64 / output.seconds));
+    }
+    println!("\nPeak memory after 10,000 and after 100,000 XML inputs: {}", memory.join(" and "));
+    Ok(())
+}
+
+/// The best of several times that the command takes by the wall clock.
+fn wall(arguments: &[&str], runs: usize) -> Result<f64> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
+    command.args(arguments).args(["--seed", "1"]).stdout(Stdio::null());
+    (0..runs).try_fold(f64::MAX, |best, _| {
         let start = Instant::now();
-        Spec::load(name)?.generator(Options::new(Mode::Valid))?.samples().next().transpose()?;
-        println!("| `{name}`: load, and the first input | {:.1} ms |", start.elapsed().as_secs_f64() * 1e3);
-        println!("| `{name}`: distinct valid output | {} |", generating(name, Options::new(Mode::Valid))?);
-    }
-    println!("| Csmith, with its defaults | {} |", csmith()?);
-    for size in [10_000, 100_000, 1_000_000] {
-        println!("| `c.spec` at size {size} | {} |", generating("c.spec", Options::new(Mode::Valid).size(size))?);
-    }
-    for name in ["csv.spec", "xml.spec", "json.spec", "c.spec"] {
-        for size in [10_000, 100_000] {
-            scoring(name, size)?;
+        command.status()?;
+        Ok(best.min(start.elapsed().as_secs_f64()))
+    })
+}
+
+fn scoring(spec: &Spec, output: &Output) -> Result<f64> {
+    let (mut scorer, start, mut bytes) = (spec.scorer(), thread_seconds(), 0);
+    for input in output.first.iter().cycle().take_while(|_| thread_seconds() - start < 0.7) {
+        if scorer.score(input)?.stage != Stage::Valid {
+            return Err("a valid input does not score as valid".into());
         }
+        bytes += input.len();
     }
-    Ok(())
+    Ok(bytes as f64 / (thread_seconds() - start))
 }
 
-/// Repeats `work`, which gives a number of bytes, for at least `time`.
-fn rate(time: Duration, mut work: impl FnMut() -> Result<usize>) -> Result<String> {
-    let (start, mut bytes) = (Instant::now(), 0);
-    while start.elapsed() < time {
-        bytes += work()?;
-    }
-    Ok(format!("{:.0} KB/s", bytes as f64 / 1e3 / start.elapsed().as_secs_f64()))
-}
-
-fn generating(name: &str, options: Options) -> Result<String> {
-    let spec = Spec::load(name)?;
-    let generator = spec.generator(options.count(u64::MAX))?;
-    let (mut samples, mut seen, hasher) = (generator.samples(), HashSet::new(), RandomState::new());
-    rate(SLICE, || {
-        let bytes = samples.next().ok_or("the inputs ran out")??.bytes;
-        Ok(if seen.insert(hasher.hash_one(&bytes)) { bytes.len() } else { 0 })
-    })
-}
-
-fn csmith() -> Result<String> {
-    // It leaves a file in its working folder.
-    let folder = tempfile::tempdir()?;
-    let run = |arguments: &[&str]| Command::new("csmith").args(arguments).current_dir(&folder).output();
-    if run(&["--version"]).is_err() {
-        return Ok("not installed".to_owned());
-    }
-    let mut seed = 0;
-    rate(3 * SLICE, || {
-        seed += 1;
-        Ok(run(&["--seed", &seed.to_string()])?.stdout.len())
-    })
-}
-
-fn scoring(name: &str, size: u64) -> Result<()> {
-    let spec = Spec::load(name)?;
-    let generator = spec.generator(Options::new(Mode::Valid).size(size).count(20))?;
-    let input = generator
-        .samples()
-        .flatten()
-        .map(|sample| sample.bytes)
-        .find(|bytes| bytes.len() as u64 > size / 2)
-        .ok_or("no input is large enough")?;
-    let mut scorer = spec.scorer();
-    let rate = rate(SLICE / 3, || match scorer.score(&input)?.stage {
-        Stage::Valid => Ok(input.len()),
-        stage => Err(format!("a valid input of {name} scores {}", stage.name()).into()),
-    })?;
-    println!("| `{name}`: scoring {} bytes | {rate} |", input.len());
-    Ok(())
-}
-
-fn memory() -> Result<()> {
-    let spec = Spec::load("xml.spec")?;
+fn memory() -> Result<Vec<String>> {
+    let (spec, mut peaks) = (Spec::load("xml.spec")?, Vec::new());
     for sample in spec.generator(Options::new(Mode::Valid).size(100).count(100_000))?.samples() {
-        let made = sample?.index + 1;
-        if made == 10_000 || made == 100_000 {
-            let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or("unknown", str::trim);
-            println!("| `xml.spec`: peak memory after {made} inputs | {peak} |");
+        if [10_000, 100_000].contains(&(sample?.index + 1)) {
+            let status = std::fs::read_to_string("/proc/self/status")?;
+            peaks.extend(status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned())));
         }
     }
-    Ok(())
+    Ok(peaks)
 }

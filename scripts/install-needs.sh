@@ -18,6 +18,7 @@ if [ "${1:-build}" = test ]; then
   need unzip unzip
   need sqlite3 sqlite3
   need shellcheck shellcheck
+  need afl-fuzz afl++
   python3 -c 'import docutils' 2>/dev/null || /usr/bin/python3 -c 'import docutils' 2>/dev/null || missing+=(python3-docutils)
 fi
 [ "${#missing[@]}" -gt 0 ] || exit 0

@@ -57,6 +57,10 @@ impl Diagnostics {
         Diagnostics(Arc::new((sources, list)))
     }
 
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.1.iter().filter(|diagnostic| !diagnostic.warning)
+    }
+
     /// Whether there is nothing to say.
     pub fn is_empty(&self) -> bool {
         self.0.1.is_empty()

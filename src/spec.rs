@@ -17,6 +17,9 @@ pub struct Spec {
     pub(crate) plan: Plan,
     pub(crate) lookahead: OnceLock<Lookahead>,
     warnings: Diagnostics,
+    /// How it was loaded.
+    origin: Origin,
+    loader: Loader,
 }
 
 /// Loads specs, with changes to them.
@@ -94,6 +97,11 @@ impl Spec {
         Ok(crate::generate::shrink(self, input, &mut test)?)
     }
 
+    /// The spec that its root file would be with this text, with these limits.
+    pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
+        self.loader.clone().limits(limits).compile(&Origin::Edited(Box::new(self.origin.clone()), text))
+    }
+
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
         Scorer::new(&self.program, &self.lookahead)
@@ -157,6 +165,8 @@ impl Loader {
                     program,
                     lookahead: OnceLock::new(),
                     warnings: Diagnostics::new(sources, warnings),
+                    origin: origin.clone(),
+                    loader: self.clone(),
                 })
             }
             Err(Failure::Call(message)) => Err(Error::Usage(message)),

@@ -8,6 +8,7 @@ mod files;
 mod findings;
 mod generate;
 mod import;
+mod infer;
 mod output;
 mod parallel;
 mod parse;
@@ -47,6 +48,7 @@ enum Command {
     Run(run::Run),
     Shrink(shrink::Shrink),
     Parse(parse::Parse),
+    Infer(infer::Infer),
     Import(import::Import),
     List(check::List),
 }
@@ -93,6 +95,7 @@ fn main() -> ExitCode {
         Command::Run(command) => command.run(),
         Command::Shrink(command) => command.run(),
         Command::Parse(command) => command.run(),
+        Command::Infer(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::List(command) => command.run(),
     };

@@ -113,7 +113,7 @@ impl<'s> Generator<'s> {
         }
         let goals = goals::list(&spec.plan, &options)?;
         let inputs = std::mem::take(&mut options.seeds);
-        let seeds = settle::in_parallel(
+        let seeds = crate::parallel::in_parallel(
             inputs.iter(),
             options.jobs.min(inputs.len()),
             || spec.scorer(),

@@ -36,6 +36,16 @@ impl Generator<'_> {
 }
 
 impl Source<'_> {
+    /// The input that a random number decides.
+    pub fn sample(&mut self, seed: u64) -> Result<Sample, Error> {
+        self.worker.corpus.clone_from(&self.generator.corpus);
+        self.seeded(seed)
+    }
+
+    fn seeded(&mut self, seed: u64) -> Result<Sample, Error> {
+        self.generator.sample(&mut self.worker, Random::new(seed, &[]).next(), &|attempt| Random::new(seed, &[attempt]))
+    }
+
     /// The input that these bytes decide, four bytes for each decision, so a small change of them
     /// is mostly a small change of the input. Any bytes will do, however few.
     pub fn draw(&mut self, decisions: &[u8]) -> Result<Sample, Error> {
@@ -52,9 +62,20 @@ impl Source<'_> {
         self.draw(data.bytes(length)?).map_err(|_| arbitrary::Error::IncorrectFormat)
     }
 
+    /// One attempt at a valid input, or at a valid variation of an input with parts of another.
+    pub(crate) fn try_once(&mut self, inputs: Option<(&[u8], &[u8])>, seed: u64) -> Option<Vec<u8>> {
+        self.worker.corpus = inputs.and_then(|(input, other)| self.corpus(input, Some(other)));
+        self.worker.attempt(None, Random::new(seed, &[]), 0).ok()?.map(|made| made.bytes)
+    }
+
     /// A variation of `input`, perhaps with parts of `other`, that has the label of the mode. Where
     /// `input` does not parse, this gives what the generator itself would.
     pub fn mutate(&mut self, input: &[u8], other: Option<&[u8]>, seed: u64) -> Result<Sample, Error> {
+        self.worker.corpus = self.corpus(input, other).or_else(|| self.generator.corpus.clone());
+        self.seeded(seed)
+    }
+
+    fn corpus(&mut self, input: &[u8], other: Option<&[u8]>) -> Option<Arc<Corpus>> {
         let (key, worker) = (crate::score::hash((input, other)), &mut self.worker);
         if self.parsed.as_ref().is_none_or(|parsed| parsed.0 != key) {
             let corpus = Seed::parse(&mut worker.scorer, input).map(|base| {
@@ -63,7 +84,6 @@ impl Source<'_> {
             });
             self.parsed = Some((key, corpus));
         }
-        worker.corpus = self.parsed.as_ref().and_then(|parsed| parsed.1.clone()).or_else(|| self.generator.corpus.clone());
-        self.generator.sample(worker, Random::new(seed, &[]).next(), &|attempt| Random::new(seed, &[attempt]))
+        self.parsed.as_ref()?.1.clone()
     }
 }

@@ -277,7 +277,7 @@ impl<'p> Builder<'p> {
             (start.bytes, self.machine.tree.bytes.len() as u32)
         };
         let args: Vec<Value> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
-        let fragment = Fragment { rule: *rule, args: &args, env: open.env, from, to, detailed: false };
+        let fragment = Fragment { rule: *rule, args: &args, env: open.env, from, to, detailed: false, valid_only: true };
         self.work += 1 + text.len() as u64 / 8;
         let node =
             parse(&mut self.machine, self.lookahead.get_or_init(|| crate::parse::Lookahead::new(self.program)), &mut self.chart, fragment)

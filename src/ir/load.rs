@@ -16,6 +16,8 @@ pub enum Origin {
     Embedded(String),
     /// A name for messages, and the text.
     Text(String, String),
+    /// Another text in the place of this one.
+    Edited(Box<Origin>, String),
 }
 
 pub struct File {
@@ -60,6 +62,7 @@ impl Origin {
                 if !beside.exists() && embedded(&fallback).is_some() { Origin::Embedded(fallback) } else { Origin::File(beside) }
             }
             Origin::Text(..) => Origin::find(Path::new(path)),
+            Origin::Edited(origin, _) => origin.relative(path),
         }
     }
 
@@ -67,6 +70,7 @@ impl Origin {
     pub fn read(&self) -> Result<(String, String), String> {
         match self {
             Origin::Text(name, text) => Ok((name.clone(), syntax::decode(text.as_bytes())?)),
+            Origin::Edited(_, text) => Ok(("the inferred spec".to_owned(), text.clone())),
             Origin::Embedded(path) => {
                 let name = path.trim_start_matches("specs/");
                 Ok((name.to_owned(), embedded(path).ok_or_else(|| format!("no built-in file `{name}`"))?.to_owned()))
@@ -85,6 +89,7 @@ impl Origin {
     fn identity(&self) -> Origin {
         match self {
             Origin::File(path) => Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            Origin::Edited(origin, _) => origin.identity(),
             other => other.clone(),
         }
     }

@@ -30,6 +30,8 @@ pub struct Fragment<'a> {
     pub to: u32,
     /// Make a node of every terminal and group, and not just of those that expressions read.
     pub detailed: bool,
+    /// Give up where no valid derivation is found.
+    pub valid_only: bool,
 }
 
 pub struct Parsed {
@@ -152,7 +154,7 @@ impl Fragment<'_> {
     /// All of the machine's input, which has been split into tokens if the spec has them.
     pub fn whole(machine: &Machine<'_>, detailed: bool) -> Fragment<'static> {
         let to = if machine.program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() };
-        Fragment { rule: machine.program.root, args: &[], env: machine.first_env, from: 0, to: to as u32, detailed }
+        Fragment { rule: machine.program.root, args: &[], env: machine.first_env, from: 0, to: to as u32, detailed, valid_only: false }
     }
 }
 
@@ -223,7 +225,7 @@ impl Parser<'_, '_> {
             }
             self.inexact = true;
             self.may_be_valid |= self.level == 0;
-            if self.best.is_some() {
+            if self.best.is_some() || self.fragment.valid_only {
                 break;
             } else if self.hasty || full {
                 return Err(if full { Limit::Memory } else { Limit::Search });
@@ -238,7 +240,7 @@ impl Parser<'_, '_> {
     fn next_item(&mut self) -> Option<Item> {
         if self.chart.stack.is_empty() {
             let (level, items) = self.chart.later.pop_first()?;
-            if self.best.is_some_and(|best| best.0 < level) {
+            if self.fragment.valid_only || self.best.is_some_and(|best| best.0 < level) {
                 return None;
             }
             (self.level, self.chart.stack) = (level, items);

@@ -191,8 +191,7 @@ impl<'p> Parser<'_, 'p> {
         self.machine.tree.decoded.extend_from_slice(&bytes);
         let args = self.arguments(item, args);
         let args = self.machine.heap.items(args).to_vec();
-        let fragment =
-            Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, detailed: self.fragment.detailed };
+        let fragment = Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, ..self.fragment };
         let parsed =
             deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
         let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };

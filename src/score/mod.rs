@@ -163,6 +163,13 @@ impl<'s> Scorer<'s> {
         Ok((stage, parsed))
     }
 
+    /// The root of a valid derivation, with no search for any other kind.
+    pub(crate) fn valid_root(&mut self, input: &[u8]) -> Option<u32> {
+        parse::load(&mut self.machine, input);
+        let (fragment, lookahead) = (Fragment { valid_only: true, ..Fragment::whole(&self.machine, false) }, self.lookahead());
+        parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment).ok().filter(|parsed| parsed.violated == 0)?.root
+    }
+
     fn lookahead(&self) -> &'s Lookahead {
         self.lookahead.get_or_init(|| Lookahead::new(self.machine.program))
     }

@@ -38,6 +38,10 @@ impl Sources {
         self.0.len() as u32 - 1
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Source> {
+        self.0.iter()
+    }
+
     pub fn get(&self, file: u32) -> &Source {
         &self.0[file as usize]
     }

@@ -42,6 +42,7 @@ type Pass<'p, 't> = fn(&mut Shrinker<'p, 't>, &Seed, u32) -> bool;
 const BUDGET: u64 = 400 << 20;
 const MOST_HOISTED: usize = 12;
 const WIDEST_WINDOW: usize = 4;
+const WIDEST_PHRASE: usize = 24;
 
 pub fn shrink(spec: &Spec, input: &[u8], test: Test<'_>) -> Result<Vec<u8>, Limit> {
     let (program, mut scorer) = (&*spec.program, spec.scorer());
@@ -101,6 +102,7 @@ impl<'p, 't> Shrinker<'p, 't> {
         }
         if self.label.0 < Stage::Semantic {
             self.drop_symbols();
+            self.drop_phrases();
         }
         weight(&self.best) < before && self.budget > 0
     }
@@ -228,8 +230,8 @@ impl<'p, 't> Shrinker<'p, 't> {
         let (input, end) = (seed.input(), seed.span(index).start);
         let before = (seed.piece(index).kind == NodeKind::Leaf).then(|| end - seed.lead(index).len()..end);
         let gaps = before.into_iter().chain((index == 1).then(|| input.len() - seed.tail().len()..input.len()));
-        gaps.filter(|gap| !gap.is_empty() && !input[gap.clone()].trim_ascii().is_empty()).any(|gap| {
-            let blank = &input[gap.start..gap.end - input[gap.clone()].trim_ascii_start().len()];
+        gaps.filter(|gap| !input[gap.clone()].trim_ascii().is_empty() || gap.start == 0 && gap.end > 0).any(|gap| {
+            let blank = if gap.start == 0 { &[] } else { &input[gap.start..gap.end - input[gap.clone()].trim_ascii_start().len()] };
             [blank, b" ", b"\n"].iter().any(|left| self.offer(&[&input[..gap.start], left, &input[gap.end..]].concat()))
         })
     }
@@ -248,33 +250,48 @@ impl<'p, 't> Shrinker<'p, 't> {
                 .any(|last| self.offer(&[&seed.input()[..start], &seed.input()[seed.span(last).end..]].concat()))
     }
 
+    /// Where the best input can be cut: after each token or, without tokens, each byte.
+    fn cuts(&self, in_tokens: bool) -> Vec<usize> {
+        let Some(lexer) = self.program.lexer.as_ref().filter(|_| in_tokens) else { return (0..=self.best.len()).collect() };
+        let mut tokens = Vec::new();
+        lexer.split(&self.best, 0, &mut tokens);
+        [0].into_iter().chain(tokens.iter().map(|token| token.end as usize)).collect()
+    }
+
+    fn without(&self, range: Range<usize>) -> Vec<u8> {
+        [&self.best[..range.start], &self.best[range.end..]].concat()
+    }
+
     /// For an input without a derivation: takes out runs of lines, of tokens, and of bytes.
     fn drop_symbols(&mut self) {
         for unit in 0..3 {
             let mut width = usize::MAX;
             while width > 1 && self.budget > 0 {
-                let input = self.best.clone();
-                let mut cuts: Vec<usize> = match (unit, &self.program.lexer) {
-                    (0, _) => memchr::memchr_iter(b'\n', &input).map(|at| at + 1).collect(),
-                    (1, Some(lexer)) => {
-                        let mut tokens = Vec::new();
-                        lexer.split(&input, 0, &mut tokens);
-                        tokens.iter().map(|token| token.end as usize).collect()
-                    }
-                    (1, None) => break,
-                    _ => (1..input.len()).collect(),
-                };
-                cuts.insert(0, 0);
-                cuts.push(input.len());
+                let lines = || [0].into_iter().chain(memchr::memchr_iter(b'\n', &self.best).map(|at| at + 1)).collect();
+                let cuts: Vec<usize> = if unit == 0 { lines() } else { self.cuts(unit == 1) };
                 width = width.min(cuts.len()).div_ceil(2);
                 // From the end, so that what is taken out moves nothing that is still to be tried.
                 for start in (0..cuts.len() - 1).step_by(width).rev() {
-                    let (from, to) = (cuts[start], cuts[(start + width).min(cuts.len() - 1)].min(self.best.len()));
-                    if self.budget > 0 {
-                        self.offer(&[&self.best[..from], &self.best[to..]].concat());
-                    }
+                    let _ = self.budget > 0 && self.offer(&self.without(cuts[start]..cuts[(start + width).min(cuts.len() - 1)]));
                 }
             }
+        }
+    }
+
+    /// The same for any short run whose loss takes the input no further from the grammar, as that
+    /// of a whole phrase does. The test is spared all the others.
+    fn drop_phrases(&mut self) {
+        let distance = |shrinker: &mut Self, input: &[u8]| {
+            shrinker.budget = shrinker.budget.saturating_sub(100 * input.len() as u64);
+            shrinker.scorer.score(input).map_or(u64::MAX, |score| score.distance)
+        };
+        let (mut cuts, mut start, most) = (self.cuts(true), 0, distance(self, &self.best.clone()));
+        while start < cuts.len() && self.budget > 0 {
+            let taken = (start + 2..cuts.len().min(start + WIDEST_PHRASE)).any(|end| {
+                let candidate = self.without(cuts[start]..cuts[end]);
+                self.budget > 0 && distance(self, &candidate) <= most && self.offer(&candidate)
+            });
+            if taken { cuts = self.cuts(true) } else { start += 1 }
         }
     }
 }

@@ -69,7 +69,11 @@ impl Builder<'_> {
                 break;
             }
             splices.extend(splice);
-            renewals.extend(matches!(renew, Renew::Piece(_)).then_some(renew));
+            if let Renew::Piece(piece) = renew {
+                // What has weight 0 is kept as it is, or replaced by what has weight.
+                let mut above = std::iter::successors(Some(piece), |&piece| Some(seed.piece(piece).parent).filter(|&parent| parent > 0));
+                renewals.extend(above.find(|&piece| self.program.is_generated(seed.piece(piece).element)).map(Renew::Piece));
+            }
         }
         let (root, copying) = self.assemble(seed, &splices);
         self.recount(root, &copying.resized)?;

@@ -287,11 +287,13 @@ impl Lowerer<'_> {
                 let Some(index) = alt.lets.iter().position(|attribute| kind == EnvEntry::Enclosing(rule, attribute.name)) else { continue };
                 alt.publishes.push((entry, index as u16));
                 if alt.lets[index].stage == alt.stages && alt.stages > 0 {
-                    let name = self.blocks[id as usize].lets[index].0;
+                    // One that is only passed on has no `let` to point at.
+                    let (symbol, span) =
+                        (alt.lets[index].name, self.blocks[id as usize].lets.get(index).map_or(alt.span, |written| written.0.span));
                     let help = "only the children to the right of all that it reads can see it".to_owned();
                     self.error_with(
-                        name.span,
-                        format!("`enclosing` cannot read `{}`, which is known only at the end of its node", name.text),
+                        span,
+                        format!("`enclosing` cannot read `{}`, which is known only at the end of its node", self.program.symbol(symbol)),
                         help,
                     );
                 }

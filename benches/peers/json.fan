@@ -1,0 +1,15 @@
+<start> ::= <value>
+<value> ::= <object> | <array> | <string> | <number> | "true" | "false" | "null"
+<object> ::= "{" "}" | "{" <member> <more_members>* "}"
+<more_members> ::= "," <member>
+<member> ::= <string> ":" <value>
+<array> ::= "[" "]" | "[" <value> <more_values>* "]"
+<more_values> ::= "," <value>
+<string> ::= "\"" <character>* "\""
+<character> ::= <letter> | <digit> | " "
+<number> ::= "-"? <whole> <fraction>?
+<whole> ::= "0" | <nonzero> <digit>*
+<fraction> ::= "." <digit>+
+<nonzero> ::= "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9"
+<letter> ::= "a" | "b" | "c" | "d" | "e" | "f" | "g" | "h" | "i" | "j" | "k" | "l" | "m" | "n" | "o" | "p" | "q" | "r" | "s" | "t" | "u" | "v" | "w" | "x" | "y" | "z"
+<digit> ::= "0" | "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9"

@@ -1,0 +1,166 @@
+//! specgen beside its peers, at the mean size of each: `cargo bench --bench peers [-- PEER...]`.
+//! It installs them under `target/tmp`, which needs python3-venv, and Csmith from `scripts/install-needs.sh bench`.
+
+#[path = "../support/clock.rs"]
+mod clock;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use clock::{Output, short};
+use specgen::{Mode, Options, Spec};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers");
+const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/peers");
+const PEER_SECONDS: &str = "15";
+const CSMITH_SMALL: &str = "--max-funcs 1 --max-block-size 2 --max-block-depth 2 --max-expr-complexity 3 --max-array-dim 1 \
+    --max-array-len-per-dim 3 --no-structs --no-unions";
+
+/// A real reader of each language.
+fn validator(language: &str) -> Vec<&'static str> {
+    let python = |script| vec!["/usr/bin/python3", "-c", script];
+    match language {
+        "csv" => python("import csv, sys; sys.exit(len({len(r) for r in csv.reader(sys.stdin, delimiter=';', strict=True)}) != 1)"),
+        "rst" => python("import docutils.core as d, sys; d.publish_string(sys.stdin.read(), settings_overrides={'halt_level': 2})"),
+        "json" => python("import json, sys; json.load(sys.stdin)"),
+        "xml" => vec!["xmllint", "--noout", "--nonet", "{}"],
+        "tar" => vec!["tar", "-tf", "{}"],
+        _ => vec!["clang", "-std=c17", "-fsyntax-only", "-I/usr/include/csmith", "-x", "c", "{}"],
+    }
+}
+
+/// The CPU seconds that a command takes, and its standard output.
+fn timed(command: &mut Command) -> Result<(f64, Vec<u8>)> {
+    let children = || -> Result<f64> {
+        let stat = fs::read_to_string("/proc/self/stat")?;
+        stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+    };
+    let (before, output) = (children()?, command.current_dir(WORK).stderr(Stdio::null()).output()?);
+    Ok((children()? - before, output.stdout))
+}
+
+fn must(command: &mut Command) -> Result<()> {
+    if command.status()?.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
+}
+
+/// A program from PyPI, in an environment of its own.
+fn from_pypi(program: &str, package: &str) -> Result<PathBuf> {
+    let folder = Path::new(WORK).join(program);
+    if !folder.join("bin").join(program).exists() {
+        eprintln!("installing {package}");
+        must(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
+        must(Command::new(folder.join("bin/pip")).args(["install", "--quiet", package]))?;
+    }
+    Ok(folder.join("bin").join(program))
+}
+
+/// The time that it takes to start is not counted.
+fn python_peer(program: &Path, arguments: &[&str]) -> Result<Output> {
+    let folder = tempfile::tempdir()?;
+    let start_up = timed(Command::new(program).arg("--version"))?.0;
+    let seconds = timed(Command::new("timeout").arg(PEER_SECONDS).arg(program).args(arguments).arg("-d").arg(folder.path()))?.0;
+    let inputs = fs::read_dir(&folder)?.map(|entry| Ok(fs::read(entry?.path())?)).collect::<Result<Vec<_>>>()?;
+    Ok(Output::of(inputs.iter().map(Vec::as_slice), seconds - start_up))
+}
+
+fn fandango(language: &str) -> Result<Output> {
+    let grammar = format!("{HERE}/{language}.fan");
+    python_peer(&from_pypi("fandango", "fandango-fuzzer==1.3.1")?, &["fuzz", "-f", &grammar, "-n", "1000000", "--random-seed", "1"])
+}
+
+fn isla(language: &str) -> Result<Output> {
+    let [grammar, constraint] = ["bnf", "isla"].map(|extension| format!("{HERE}/{language}.{extension}"));
+    python_peer(&from_pypi("isla", "isla-solver==1.14.4")?, &["solve", &grammar, &constraint, "-n", "1000000"])
+}
+
+fn fandango_rs(language: &str) -> Result<Output> {
+    let copy = Path::new(WORK).join("compiled");
+    let update = |file: &str, text: String| -> Result<()> {
+        fs::create_dir_all(copy.join(file).parent().unwrap_or(&copy))?;
+        if fs::read_to_string(copy.join(file)).ok().as_ref() == Some(&text) { Ok(()) } else { Ok(fs::write(copy.join(file), text)?) }
+    };
+    ["Cargo.toml", "src/main.rs"].iter().try_for_each(|file| update(file, fs::read_to_string(format!("{HERE}/compiled/{file}"))?))?;
+    for name in ["csv", "xml", "json"] {
+        let grammar = fs::read_to_string(format!("{HERE}/{name}.fan"))?;
+        update(
+            &format!("grammars/{name}.fan"),
+            grammar.lines().filter(|line| line.starts_with('<')).map(|line| format!("{line};\n")).collect(),
+        )?;
+    }
+    must(Command::new("cargo").args(["build", "--quiet", "--release", "--target-dir", "target"]).current_dir(&copy))?;
+    let printed = timed(Command::new(copy.join("target/release/compiled")).args([language, "300000"]))?.1;
+    let (seconds, inputs) = printed.split_at(printed.iter().position(|&byte| byte == b'\n').ok_or("fandango-rs printed nothing")?);
+    Ok(Output::of(inputs[1..].split(|&byte| byte == 0).filter(|input| !input.is_empty()), str::from_utf8(seconds)?.parse()?))
+}
+
+fn csmith(flags: &str, count: u32) -> Result<Output> {
+    let script = format!("for seed in $(seq {count}); do csmith --seed $seed {flags}; printf '\\0'; done");
+    let (seconds, printed) = timed(Command::new("sh").args(["-c", &script]))?;
+    Ok(Output::of(printed.split(|&byte| byte == 0).filter(|input| !input.is_empty()), seconds))
+}
+
+/// specgen's output at the `--size` that comes closest to a mean.
+fn matched(spec: &Spec, mean: f64) -> Result<Output> {
+    let (mut size, options) = (mean, |size: f64| Options::new(Mode::Valid).seed(1).size(size as u64));
+    for _ in 0..if mean < 2e4 { 5 } else { 0 } {
+        size *= (mean / Output::generate(spec, options(size), 0.1)?.mean()).clamp(0.5, 2.0);
+    }
+    Output::generate(spec, options(size), if mean < 3e3 { 0.5 } else { 4.0 })
+}
+
+/// The table's cells: the mean size, the rate, and for the first inputs the share that the
+/// validator accepts and the share of the spec's 2-paths that they reach.
+fn cells(output: &Output, language: &str, spec: &str) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    fs::create_dir(folder.path().join("inputs"))?;
+    (0..).zip(&output.first).try_for_each(|(index, input)| fs::write(folder.path().join(format!("inputs/{index}")), input))?;
+    fs::write(folder.path().join("any.spec"), r#"start = rb"[\x00-\xff]*";"#)?;
+    let specgen = |arguments: &[&str]| -> Result<String> {
+        let output = Command::new(env!("CARGO_BIN_EXE_specgen")).args(arguments).current_dir(&folder).output()?;
+        Ok(String::from_utf8(output.stderr)?)
+    };
+    let run = specgen(
+        &[&["run", "any.spec", "--inputs", "inputs", "--shrink-runs", "0", "-o", "found", "--"], &validator(language)[..]].concat(),
+    )?;
+    let accepted = run.split(" other, ").nth(1).and_then(|rest| rest.split('.').next()).map_or("-".to_owned(), |share| format!("{share}%"));
+    // Csmith's macros keep `c.spec` from reading its programs.
+    let is_readable = output.first.first().is_some_and(|input| !input.starts_with(b"/*"));
+    let scored = if is_readable { specgen(&["score", "inputs", "--spec", spec])? } else { String::new() };
+    let paths = scored.lines().find_map(|line| line.strip_prefix("2-paths that no input reaches: ")?.split_once(" of "));
+    let paths = paths.map_or(Ok::<_, std::num::ParseFloatError>("-".to_owned()), |(left, all)| {
+        Ok(format!("{:.0}%", 100.0 - 100.0 * left.parse::<f64>()? / all.parse::<f64>()?))
+    })?;
+    Ok(format!("{:.0} | {} | {accepted} | {paths}", output.mean(), short(output.rate())))
+}
+
+fn main() -> Result<()> {
+    fs::create_dir_all(WORK)?;
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    type Peer = (&'static str, &'static [&'static str], fn(&str) -> Result<Output>);
+    let peers: [Peer; 5] = [
+        ("Fandango", &["csv", "xml", "rst", "c", "tar"], fandango),
+        ("ISLa", &["csv", "xml", "c"], isla),
+        ("fandango-rs", &["csv", "xml", "json"], fandango_rs),
+        ("Csmith, small", &["c.spec"], |_| csmith(CSMITH_SMALL, 500)),
+        ("Csmith, default", &["c.spec"], |_| csmith("", 12)),
+    ];
+    println!("| Peer | Language | Mean bytes | Bytes/s | Valid | 2-paths | specgen: mean bytes | Bytes/s | Valid | 2-paths | Ratio |");
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    for (peer, languages, run) in peers.into_iter().filter(|peer| wanted.is_empty() || wanted.iter().any(|name| peer.0.starts_with(name))) {
+        for &language in languages {
+            let spec = if language.contains('.') { language.to_owned() } else { format!("{HERE}/{language}.spec") };
+            let theirs = run(language)?;
+            if theirs.inputs == 0 {
+                println!("| {peer} | {language} | no output in {PEER_SECONDS} s | | | | | | | | |");
+                continue;
+            }
+            let ours = matched(&Spec::load(&spec)?, theirs.mean())?;
+            let [left, right] = [&theirs, &ours].map(|output| cells(output, language, &spec));
+            println!("| {peer} | {language} | {} | {} | {} |", left?, right?, short(ours.rate() / theirs.rate()));
+        }
+    }
+    Ok(())
+}
