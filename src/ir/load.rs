@@ -7,6 +7,7 @@ use crate::syntax::{self, Diagnostic, Sources, Span, did_you_mean};
 
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 const MAX_SPEC_BYTES: u64 = 16 << 20;
+const MAX_FILES: usize = 1000;
 
 /// Where a file of a spec comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +75,7 @@ impl Origin {
             Origin::File(path) => {
                 let name = path.display().to_string();
                 let text = read_text(path).map_err(|why| {
+                    let name = syntax::printable(name.as_bytes());
                     let near = did_you_mean(&name, built_in_names()).or_else(|| did_you_mean(&format!("{name}.spec"), built_in_names()));
                     format!("cannot read {name}: {why}{}", near.map(|hint| format!("; {hint}")).unwrap_or_default())
                 })?;
@@ -106,10 +108,22 @@ pub fn read_text(path: &Path) -> Result<String, String> {
 pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>) -> Result<Vec<File>, String> {
     let mut queue = vec![(root.clone(), None::<Span>)];
     let (mut seen, mut files) = (vec![root.identity()], Vec::new());
-    let mut done = 0;
+    let (mut done, mut bytes) = (0, 0);
     while let Some((origin, used_at)) = queue.get(done).cloned() {
         done += 1;
-        let (name, text) = match (origin.read(), used_at) {
+        let read = match &origin {
+            // Reading a pipe or a terminal could wait for ever.
+            Origin::File(path) if used_at.is_some() && path.exists() && !path.is_file() => {
+                Err(format!("cannot read {}: it is not a regular file", path.display()))
+            }
+            _ => origin.read(),
+        };
+        bytes += read.as_ref().map_or(0, |(_, text)| text.len() as u64);
+        let read = match read {
+            Ok(_) if bytes > MAX_SPEC_BYTES => Err(format!("the spec is larger than the limit of {} MiB", MAX_SPEC_BYTES >> 20)),
+            read => read,
+        };
+        let (name, text) = match (read, used_at) {
             (Ok(read), _) => read,
             (Err(why), None) => return Err(why),
             (Err(why), Some(span)) => {
@@ -135,10 +149,15 @@ pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>
                 }
                 _ => continue,
             };
-            if !seen.contains(&next.identity()) {
-                seen.push(next.identity());
-                queue.push((next, Some(span)));
+            let identity = next.identity();
+            if seen.contains(&identity) {
+                continue;
+            } else if seen.len() == MAX_FILES {
+                problems.push(Diagnostic::error(span, format!("the spec uses more than the limit of {MAX_FILES} files")));
+                return Ok(files);
             }
+            seen.push(identity);
+            queue.push((next, Some(span)));
         }
         files.push(File { items, standard: matches!(&origin, Origin::Embedded(path) if path.starts_with("stdlib/")), id });
     }

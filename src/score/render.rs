@@ -38,8 +38,9 @@ impl Score {
             (offset, input.len().min(offset + 1), label.to_owned())
         });
         let faults = stop.into_iter().chain(self.edits.iter().map(|edit| (edit.start, edit.end, edit.advice()))).enumerate();
+        let hints = if self.hints.is_empty() { self.saved_as(input) } else { self.hints.clone() };
         let faults = faults.map(move |(index, (start, end, label))| {
-            let notes = if index == 0 { self.hints.clone() } else { Vec::new() };
+            let notes = if index == 0 { hints.clone() } else { Vec::new() };
             Diagnostic { label: Some(label), notes, ..Diagnostic::error(Span::new(0, start, end), &message) }
         });
         let violations = self.violations.iter().map(|violation| {
@@ -53,6 +54,21 @@ impl Score {
         });
         // Advice on the whole file makes all but the first fault beside the point.
         faults.take(if self.hints.is_empty() { usize::MAX } else { 1 }).chain(violations)
+    }
+
+    /// What an editor has put where the input first goes wrong. Unlike a hint, it need not be the only fault.
+    fn saved_as(&self, input: &[u8]) -> Vec<String> {
+        let Some(offset) = self.error_offset.filter(|&offset| offset < input.len()) else { return Vec::new() };
+        let note = match (input, &input[offset..]) {
+            ([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..], _) if offset < 2 => {
+                "the input seems to be in the UTF-16 encoding"
+            }
+            ([0xef, 0xbb, 0xbf, ..], _) if offset < 3 => "the input starts with a byte-order mark",
+            (_, b"\n" | b"\r\n") => "the input first goes wrong at its final newline",
+            (_, [b'\r', b'\n', ..]) => "the input first goes wrong at a CRLF line ending",
+            _ => return Vec::new(),
+        };
+        vec![note.to_owned()]
     }
 
     /// More about an input that parses: its interestingness, its nearest boundaries, and the

@@ -19,6 +19,8 @@ pub struct Diagnostic {
 const CONTEXT: usize = 100;
 /// A span that covers more lines is shown by its beginning.
 const MOST_LINES: usize = 8;
+/// The renderer numbers its margin by the lines that it is given, and takes memory for each.
+const MOST_ABOVE: usize = 1_000_000;
 
 impl Diagnostic {
     pub fn error(span: Span, message: impl Into<String>) -> Diagnostic {
@@ -50,7 +52,8 @@ impl Diagnostic {
         let tail = bytes[end..].iter().take(CONTEXT).take_while(|&&byte| byte != b'\n' && !ends_line).count();
 
         let line = memchr::memchr_iter(b'\n', &bytes[..start]).count();
-        let mut text = "\n".repeat(line) + if from > line_start { "..." } else { "" };
+        let (above, left_out) = if line < MOST_ABOVE { (line, 0) } else { (0, line) };
+        let mut text = "\n".repeat(above) + if from > line_start { "..." } else { "" };
         text += &printable(&bytes[from..start]);
         let mark = text.len();
         text += &printable(&bytes[start..end]);
@@ -62,19 +65,21 @@ impl Diagnostic {
         let marked = marked.start..(marked.end..=text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
 
         let name = printable(name.as_bytes()).replace('\n', "\\n");
-        let shown_column = text[line..mark].chars().count() + 1;
-        let column = String::from_utf8_lossy(&bytes[line_start..start]).chars().count() + 1;
+        let shown_column = text[above..mark].chars().count() + 1;
+        let width = |chunk: std::str::Utf8Chunk<'_>| chunk.valid().chars().count() + usize::from(!chunk.invalid().is_empty());
+        let column = bytes[line_start..start].utf8_chunks().map(width).sum::<usize>() + 1;
         let (kind, tint) = if self.warning { (ReportKind::Warning, Color::Yellow) } else { (ReportKind::Error, Color::Red) };
         let span = (name.as_str(), marked);
-        let label = Label::new(span.clone()).with_color(tint).with_message(self.label.as_deref().unwrap_or("here"));
+        let label = Label::new(span.clone()).with_color(tint).with_message(printable(self.label.as_deref().unwrap_or("here").as_bytes()));
         let mut report = Report::build(kind, span)
             .with_config(Config::new().with_color(color).with_index_type(IndexType::Byte))
             .with_message(printable(self.message.as_bytes()))
             .with_label(label);
         report.with_notes(self.notes.iter().map(|note| printable(note.as_bytes())));
+        report.with_notes((left_out > 0).then(|| format!("the margin counts from line {}", line + 1)));
         report.with_helps(self.help.iter().map(|help| printable(help.as_bytes())));
         let mut out = Vec::new();
-        let source = ariadne::Source::from(text);
+        let source = ariadne::Source::from(text).with_display_line_offset(left_out);
         report.finish().write((name.as_str(), source), &mut out).expect("writing to memory");
         // The window may start late and holds escapes, so the renderer's column is not the file's.
         let place = |column| format!("{name}:{}:{column}", line + 1);

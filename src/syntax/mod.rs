@@ -48,10 +48,8 @@ pub fn parse_expr(file: u32, text: &str, problems: &mut Vec<Diagnostic>) -> Opti
 
 /// The `///` comment that stands directly above `offset`, as one line.
 pub fn doc_comment(text: &str, offset: usize) -> String {
-    let (above, same_line) = text[..offset].rsplit_once('\n').unwrap_or_default();
-    if !same_line.trim().is_empty() {
-        return String::new();
-    }
+    let before = text[..offset].trim_end_matches(|c: char| c.is_whitespace() && c != '\n');
+    let Some(above) = before.strip_suffix('\n') else { return String::new() };
     let mut lines: Vec<&str> = above.rsplit('\n').map_while(|line| line.trim().strip_prefix("///")).map(str::trim).collect();
     lines.reverse();
     lines.join(" ")
@@ -77,6 +75,8 @@ fn explain(file: u32, text: &str, error: ParseError<usize, Token<'_>, Diagnostic
         "the rule before this one needs a `;` at its end".to_owned()
     } else if matches!(found, "<" | ">") && !expects("==") {
         "a rule's name stands bare: write `name`, not `<name>`".to_owned()
+    } else if matches!(found, ":" | "->" | "<") && expects("=") && expects("[") {
+        "a rule is written `name = ...;`".to_owned()
     } else if found == "where" && expects(")") {
         "`where` follows a whole alternative; move this group into a rule of its own".to_owned()
     } else if token::RESERVED.contains(&found) && expects("name") && !expects(";") {

@@ -1,5 +1,7 @@
 //! Labels and attributes: reading them, inferring their types, and passing them up and down.
 
+use rustc_hash::FxHashSet;
+
 use super::builtin::bare_name;
 use super::expr::{REPORTED, Scope, new_slot};
 use super::types::{Source, Typed};
@@ -202,14 +204,11 @@ impl Lowerer<'_> {
 
     /// `rule`, and the rules whose attributes it passes on.
     fn forwarded_rules(&self, rule: RuleId) -> Vec<RuleId> {
-        let mut found = vec![rule];
+        let (mut found, mut seen) = (vec![rule], FxHashSet::from_iter([rule]));
         let mut done = 0;
         while let Some(&rule) = found.get(done) {
-            for (_, child) in self.program.rule(rule).alts.iter().filter_map(|&alt| self.forwarded_child(alt)) {
-                if !found.contains(&child) {
-                    found.push(child);
-                }
-            }
+            let children = self.program.rule(rule).alts.iter().filter_map(|&alt| self.forwarded_child(alt));
+            found.extend(children.map(|child| child.1).filter(|&child| seen.insert(child)));
             done += 1;
         }
         found
@@ -273,7 +272,7 @@ impl Lowerer<'_> {
             return REPORTED;
         };
         let symbol = self.symbol(&name.text);
-        let entry = self.context_entry(EnvEntry::Enclosing(rule, symbol));
+        let entry = self.context_entry(EnvEntry::Enclosing(rule, symbol), name.span);
         (self.env_entry(entry, name.span, scope), ty)
     }
 

@@ -133,7 +133,7 @@ impl<'a> Lowerer<'a> {
         let shown = scope.shown.iter().map(|(span, part)| (*span, self.staged(id, part, stage).1)).collect();
         let doc = syntax::doc_comment(&self.program.sources.get(source.name.span.file).text, source.start);
         let constraints = &mut self.program.constraints;
-        let constraint = constraints.iter().position(|known| known.name == name).unwrap_or(constraints.len());
+        let constraint = *self.constraint_ids.entry(name).or_insert(constraints.len());
         match constraints.get_mut(constraint) {
             Some(known) if known.doc.is_empty() => known.doc = doc,
             Some(_) => {}

@@ -152,7 +152,7 @@ impl Lowerer<'_> {
                 (Op::Join.of([self.expect(texts, &Type::list(Type::Text), scope), separator]), Type::Text)
             }
             ("matches", [value, ast::Expr { kind: ExprKind::Regex(regex), .. }]) => {
-                let Some(pattern) = self.report(Pattern::parse(regex)) else { return Some(REPORTED) };
+                let Some(pattern) = self.regex(regex) else { return Some(REPORTED) };
                 (Op::Matches(self.test_terminal(pattern, regex.span)).of([self.bytes(value, scope)]), Type::Bool)
             }
             ("decode", [value, codec]) => {
@@ -177,7 +177,7 @@ impl Lowerer<'_> {
             }
             ("inside", [rule]) => {
                 let Some(rule) = self.find_rule(bare_name(rule)?) else { return Some(REPORTED) };
-                let entry = self.context_entry(EnvEntry::Inside(rule));
+                let entry = self.context_entry(EnvEntry::Inside(rule), span);
                 (self.env_entry(entry, span, scope), Type::Bool)
             }
             ("here", []) => {
@@ -188,12 +188,9 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn context_entry(&mut self, entry: EnvEntry) -> u16 {
-        let env = &mut self.program.env;
-        env.iter().position(|&known| known == entry).unwrap_or_else(|| {
-            env.push(entry);
-            env.len() - 1
-        }) as u16
+    pub(super) fn context_entry(&mut self, entry: EnvEntry, span: Span) -> u16 {
+        let known = self.program.env.iter().position(|&known| known == entry);
+        known.map_or_else(|| self.add_entry(entry, span), |index| index as u16)
     }
 }
 

@@ -9,6 +9,11 @@ use crate::syntax::ast::{Binary, ExprKind, Literal};
 /// Stands for the environment until the statement's stage, and so its slot, is known.
 pub const VIEW: Slot = Slot::MAX;
 
+/// Slices, chains and some functions use an operand twice, so nesting them doubles an expression.
+const MAX_OPERATIONS: usize = 100_000;
+/// Each attribute can nest the type of the one before.
+const MAX_TYPE_DEPTH: usize = 200;
+
 /// What an expression can see.
 #[derive(Default)]
 pub struct Scope {
@@ -52,8 +57,22 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn expr(&mut self, source: &ast::Expr, scope: &mut Scope) -> Typed {
+        if self.refusal.is_some() || self.problems.len() > MAX_PROBLEMS {
+            return REPORTED;
+        }
         let before = scope.shown.len();
         let (expr, ty) = deeper(|| self.bare_expr(source, scope));
+        if expr.size() > MAX_OPERATIONS {
+            self.give_up(
+                source.span,
+                format!("this expands to more than the limit of {MAX_OPERATIONS} operations; name its parts with `let`"),
+            );
+        } else if ty.depth() > MAX_TYPE_DEPTH {
+            self.give_up(source.span, format!("the type of this nests deeper than the limit of {MAX_TYPE_DEPTH}"));
+        }
+        if self.refusal.is_some() {
+            return REPORTED;
+        }
         let reads = matches!(
             source.kind,
             ExprKind::Name(_) | ExprKind::Member(..) | ExprKind::Index(..) | ExprKind::Call(..) | ExprKind::Comprehension { .. }

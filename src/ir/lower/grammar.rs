@@ -1,10 +1,13 @@
 //! Rules to elements and labels.
 
+use super::tokens::stand_in;
 use super::*;
 use crate::syntax::ast::{Atom, Branch, ExprKind, Literal, Suffix};
 
 /// Slots and stages are 16 bits wide.
 const MAX_PER_ALTERNATIVE: usize = 10_000;
+/// A longer literal is cut into pieces, so that the automaton of each can always be built.
+pub const LONGEST_LITERAL: usize = 8 << 10;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn lower_grammar(&mut self) -> Result<(), String> {
@@ -138,39 +141,51 @@ impl<'a> Lowerer<'a> {
     fn element(&mut self, source: &'a ast::Element) -> ElemId {
         let span = source.span;
         let atom = deeper(|| self.atom(&source.atom, span));
-        let (min, max) = match &source.suffix {
+        let id = match &source.suffix {
             None | Some(Suffix::Optional) => {
                 let id = source.label.as_ref().map_or(atom, |label| self.label(atom, &label.text));
                 return if source.suffix.is_some() { self.optional(id, span) } else { id };
             }
-            Some(Suffix::Star) => (0, UNBOUNDED),
-            Some(Suffix::Plus) => (1, UNBOUNDED),
-            Some(Suffix::Count(count)) if constant(count).is_none() => (UNBOUNDED, UNBOUNDED),
-            Some(Suffix::Count(count)) => self.count(count).map_or((1, 1), |n| (n, n)),
-            Some(Suffix::Range(min, max)) => {
-                (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED))
-            }
-        };
-        if min > max {
-            self.error(span, format!("this repetition's minimum, {min}, is above its maximum, {max}"));
-        }
-        let item = self.single(atom);
-        let id = match &source.suffix {
-            Some(Suffix::Count(count)) if min == UNBOUNDED => {
+            Some(Suffix::Count(count)) if constant(count).is_none() => {
+                let item = self.single(atom);
                 let id = self.push(Kind::Counted { item, count: Expr::int(0) }, span);
                 self.defer(id, std::slice::from_ref(count))
             }
-            _ => self.push(Kind::Repeat { item, min, max: max.max(min) }, span),
+            Some(suffix) => {
+                let ((min, max), item) = (self.bounds(suffix, span), self.single(atom));
+                self.push(Kind::Repeat { item, min, max }, span)
+            }
         };
         source.label.as_ref().map_or(id, |label| self.label(id, &label.text))
     }
 
+    /// The least and the most repetitions that a suffix with constant counts allows.
+    pub(super) fn bounds(&mut self, suffix: &Suffix, span: Span) -> (u64, u64) {
+        let (min, max) = match suffix {
+            Suffix::Optional => (0, 1),
+            Suffix::Star => (0, UNBOUNDED),
+            Suffix::Plus => (1, UNBOUNDED),
+            Suffix::Count(count) => self.count(count).map_or((1, 1), |n| (n, n)),
+            Suffix::Range(min, max) => (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED)),
+        };
+        if min > max {
+            self.error(span, format!("this repetition's minimum, {min}, is above its maximum, {max}"));
+        }
+        (min, max.max(min))
+    }
+
     fn atom(&mut self, atom: &'a Atom, span: Span) -> ElemId {
         let kind = match atom {
+            Atom::Literal(bytes) if bytes.len() > LONGEST_LITERAL && !self.tokenised => {
+                Kind::Seq(bytes.chunks(LONGEST_LITERAL).map(|part| self.terminal_element(Pattern::Literal(part.to_vec()), span)).collect())
+            }
             Atom::Literal(bytes) => return self.terminal_element(Pattern::Literal(bytes.clone()), span),
-            Atom::Caseless(bytes) => return self.terminal_element(Pattern::caseless(bytes), span),
+            Atom::Caseless(bytes) => {
+                let pattern = self.caseless(bytes, span).unwrap_or_else(stand_in);
+                return self.terminal_element(pattern, span);
+            }
             Atom::Regex(regex) => {
-                let pattern = self.report(Pattern::parse(regex)).unwrap_or(Pattern::Literal(vec![0]));
+                let pattern = self.regex(regex).unwrap_or_else(stand_in);
                 return self.terminal_element(pattern, span);
             }
             Atom::Rule(name, args) => return self.call(name, args, span),

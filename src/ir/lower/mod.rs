@@ -11,6 +11,8 @@ mod settings;
 mod tokens;
 mod types;
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 
 use super::load::{self, File};
@@ -18,6 +20,11 @@ use super::*;
 use crate::syntax::ast::{self, Item, Name};
 use crate::syntax::{self, Diagnostic, did_you_mean};
 use types::Type;
+
+/// Each node with a scope copies the environment, whose indices are 16 bits wide.
+const MAX_ENTRIES: usize = 1000;
+/// Explaining a mistake can take a pass over the whole spec, and only the first few are shown.
+const MAX_PROBLEMS: usize = 200;
 
 /// A spec to compile, and what the caller changes about it.
 #[derive(Default, Clone)]
@@ -52,7 +59,8 @@ pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagn
     }
     let mut lowerer = Lowerer::new(Program { sources, limits: request.limits, ..Program::default() }, request, &files);
     lowerer.run().map_err(Failure::Call)?;
-    let Lowerer { program, mut problems, .. } = lowerer;
+    let Lowerer { program, problems, refusal, .. } = lowerer;
+    let mut problems = refusal.map_or(problems, |refusal| vec![refusal]);
     problems.sort_by_key(|problem| (problem.warning, problem.span));
     problems.dedup();
     if problems.iter().any(|problem| !problem.warning) { Err(Failure::Located(program.sources, problems)) } else { Ok((program, problems)) }
@@ -63,6 +71,8 @@ struct Lowerer<'a> {
     request: &'a Request,
     files: &'a [File],
     problems: Vec<Diagnostic>,
+    /// The limit that stopped the work. What is found after that is no fault of the spec's.
+    refusal: Option<Diagnostic>,
     rules: Table<RuleId>,
     functions: Table<u32>,
     types: Table<u32>,
@@ -70,6 +80,11 @@ struct Lowerer<'a> {
     namespaces: Table<u16>,
     symbols: FxHashMap<String, Symbol>,
     literals: FxHashMap<Vec<u8>, TermId>,
+    /// The other terminals of the grammar, by a hash of their patterns.
+    patterns: FxHashMap<u64, Vec<TermId>>,
+    pattern_bytes: usize,
+    test_terminals: FxHashMap<Span, TermId>,
+    constraint_ids: FxHashMap<&'a str, usize>,
     places: FxHashMap<Span, u32>,
     /// The input is split into tokens.
     tokenised: bool,
@@ -100,11 +115,17 @@ struct Block<'a> {
 struct Table<T> {
     what: &'static str,
     layers: [FxHashMap<String, (T, Span)>; 2],
+    helped: Cell<usize>,
 }
 
 impl<T: Copy> Table<T> {
     fn new(what: &'static str) -> Table<T> {
-        Table { what, layers: Default::default() }
+        Table { what, layers: Default::default(), helped: Cell::new(0) }
+    }
+
+    /// Help that takes a search, which only the first mistakes get.
+    fn help(&self, search: impl FnOnce() -> Option<String>) -> Option<String> {
+        (self.helped.replace(self.helped.get() + 1) < MAX_PROBLEMS).then(search)?
     }
 
     fn get(&self, name: &str, standard: bool) -> Option<T> {
@@ -115,7 +136,7 @@ impl<T: Copy> Table<T> {
         let (_, first) = *self.layers[usize::from(standard)].entry(name.text.clone()).or_insert((value, name.span));
         (first != name.span).then(|| {
             Diagnostic::error(name.span, format!("the {} `{}` is defined twice", self.what, name.text))
-                .with_help(format!("it is also defined at {}", sources.locate(first)))
+                .with_help(self.help(|| Some(format!("it is also defined at {}", sources.locate(first)))))
         })
     }
 
@@ -126,7 +147,7 @@ impl<T: Copy> Table<T> {
     fn find(&self, name: &Name, standard: bool) -> Result<T, Diagnostic> {
         self.get(&name.text, standard).ok_or_else(|| {
             Diagnostic::error(name.span, format!("no {} named `{}`", self.what, name.text))
-                .with_help(did_you_mean(&name.text, self.names()))
+                .with_help(self.help(|| did_you_mean(&name.text, self.names())))
         })
     }
 }
@@ -146,6 +167,11 @@ impl<'a> Lowerer<'a> {
             namespaces: Table::new("namespace"),
             symbols: FxHashMap::default(),
             literals: FxHashMap::default(),
+            refusal: None,
+            patterns: FxHashMap::default(),
+            pattern_bytes: 0,
+            test_terminals: FxHashMap::default(),
+            constraint_ids: FxHashMap::default(),
             places: FxHashMap::default(),
             tokenised: false,
             rule_sources: Vec::new(),
@@ -182,6 +208,9 @@ impl<'a> Lowerer<'a> {
         self.forward_attributes();
         self.publish_attributes();
         self.build_automata();
+        if self.failed() {
+            return Ok(());
+        }
         analysis::measure(&mut self.program);
         self.check_finite();
         if !self.failed() {
@@ -223,9 +252,11 @@ impl<'a> Lowerer<'a> {
                     self.types.define(name, self.is_standard(name.span), self.type_names.len() as u32 - 1, &self.program.sources)
                 }
                 Item::Names(names) => {
-                    let entry = self.program.env.len() as u16;
-                    self.program.env.push(EnvEntry::Names { whole: names.hoisted.then_some(entry + 1) });
-                    self.program.env.extend(names.hoisted.then_some(EnvEntry::Whole));
+                    let whole = names.hoisted.then_some(self.program.env.len() as u16 + 1);
+                    let entry = self.add_entry(EnvEntry::Names { whole }, names.name.span);
+                    if names.hoisted {
+                        self.add_entry(EnvEntry::Whole, names.name.span);
+                    }
                     self.program.namespaces.resize(self.program.env.len(), names.name.text.clone());
                     self.namespaces.define(&names.name, self.is_standard(names.name.span), entry, &self.program.sources)
                 }
@@ -235,14 +266,27 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn add_entry(&mut self, entry: EnvEntry, span: Span) -> u16 {
+        if self.program.env.len() < MAX_ENTRIES {
+            self.program.env.push(entry);
+        } else {
+            self.give_up(
+                span,
+                format!("the spec has more than the limit of {MAX_ENTRIES} namespaces and uses of `inside` and `enclosing`"),
+            );
+        }
+        self.program.env.len() as u16 - 1
+    }
+
     fn check_finite(&mut self) {
         let endless = |rule: &Rule| rule.size.min == UNBOUNDED;
         let graph = self.program.call_graph();
         // Only the innermost are to blame: the others are endless because they need one of those.
         for (members, _) in components(&graph) {
+            let inside: rustc_hash::FxHashSet<RuleId> = members.iter().copied().collect();
             for &id in &members {
                 let rule = self.program.rule(id);
-                let excused = graph[id as usize].iter().any(|other| !members.contains(other) && endless(self.program.rule(*other)));
+                let excused = graph[id as usize].iter().any(|other| !inside.contains(other) && endless(self.program.rule(*other)));
                 if !endless(rule) && rule.drawn.min == UNBOUNDED && rule.recursive && rule.reachable {
                     let message = format!("the rule `{}` derives nothing finite, but by way of what has weight 0", rule.name);
                     self.problems.push(Diagnostic::error(rule.span, message));
@@ -256,7 +300,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn is_standard(&self, span: Span) -> bool {
-        self.files.iter().any(|file| file.id == span.file && file.standard)
+        self.files.get(span.file as usize).is_some_and(|file| file.standard)
     }
 
     fn find_rule(&mut self, name: &Name) -> Option<RuleId> {
@@ -284,8 +328,12 @@ impl<'a> Lowerer<'a> {
         self.problems.push(Diagnostic::error(span, message).with_help(help));
     }
 
+    fn give_up(&mut self, span: Span, message: String) {
+        self.refusal.get_or_insert(Diagnostic::error(span, message));
+    }
+
     fn failed(&self) -> bool {
-        self.problems.iter().any(|problem| !problem.warning)
+        self.refusal.is_some() || self.problems.iter().any(|problem| !problem.warning)
     }
 }
 

@@ -46,7 +46,7 @@ impl Lowerer<'_> {
             ("advice", ExprKind::List(items)) => {
                 let [ast::Expr { kind: ExprKind::Regex(regex), .. }, message] = &items[..] else { return None };
                 let message = String::from_utf8(text(message)?).ok()?;
-                let pattern = self.report(Pattern::parse(regex))?;
+                let pattern = self.regex(regex)?;
                 let terminal = self.test_terminal(pattern.anywhere(), regex.span);
                 self.program.settings.hints.insert(0, (terminal, message));
             }

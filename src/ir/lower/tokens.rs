@@ -1,17 +1,87 @@
 //! Terminals, token rules, and the automata that recognise them.
 
-use super::*;
-use crate::syntax::ast::{Atom, Branch, Suffix};
+use std::hash::{Hash, Hasher};
 
-/// The most pieces that one token's definition may expand to.
+use rustc_hash::FxHasher;
+
+use super::grammar::LONGEST_LITERAL;
+use super::*;
+use crate::syntax::ast::{Atom, Branch, Regex};
+
+/// The most pieces that one token's definition may expand to, and how deep its rules and groups may nest.
 const MAX_PIECES: u32 = 100_000;
+const MAX_DEPTH: usize = 250;
+/// The most memory for all patterns of a spec, by the estimates below. It is checked before they are made.
+const MAX_PATTERN_BYTES: usize = 512 << 20;
+const PIECE_BYTES: usize = 256;
+const UNICODE_CLASS_BYTES: usize = 16 << 10;
+/// Folding the case of a class visits each of its characters, so this stands for time.
+const CASELESS_CLASS_BYTES: usize = 64 << 10;
+/// The most states in the automata of all regexes together.
+const MAX_STATES: usize = 1_000_000;
+
+/// How far the expansion of one token has come.
+#[derive(Default)]
+struct Expansion {
+    open: Vec<RuleId>,
+    depth: usize,
+    pieces: u32,
+}
+
+/// Takes the place of a pattern whose mistake has been reported.
+pub(super) fn stand_in() -> Pattern {
+    Pattern::Literal(vec![0])
+}
+
+fn fingerprint(pattern: &Pattern, hasher: &mut FxHasher) {
+    match pattern {
+        Pattern::Literal(bytes) => bytes.hash(hasher),
+        Pattern::Class(class) => (&class.single, &class.wide).hash(hasher),
+        Pattern::Seq(items) => items.iter().for_each(|item| fingerprint(item, hasher)),
+        Pattern::Choice(branches) => branches.iter().for_each(|branch| fingerprint(&branch.1, hasher)),
+        Pattern::Repeat { item, min, max } => {
+            (min, max).hash(hasher);
+            fingerprint(item, hasher);
+        }
+    }
+}
 
 impl<'a> Lowerer<'a> {
+    /// Takes `bytes` from the memory for patterns, if there is that much.
+    fn reserve(&mut self, bytes: usize, span: Span) -> Option<()> {
+        self.pattern_bytes = self.pattern_bytes.saturating_add(bytes);
+        if self.pattern_bytes > MAX_PATTERN_BYTES {
+            self.give_up(span, format!("the regexes and tokens expand to more than the limit of {} MiB", MAX_PATTERN_BYTES >> 20));
+        }
+        self.refusal.is_none().then_some(())
+    }
+
+    pub(super) fn regex(&mut self, regex: &Regex) -> Option<Pattern> {
+        let text = &regex.pattern;
+        let unicode = text.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'd', 'D', 'p', 'P'])).count();
+        let folds = text.split("(?").skip(1).any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i'));
+        let caseless = if folds { unicode + text.matches('[').count() } else { 0 };
+        self.reserve(text.len() * PIECE_BYTES + unicode * UNICODE_CLASS_BYTES + caseless * CASELESS_CLASS_BYTES, regex.span)?;
+        self.report(Pattern::parse(regex))
+    }
+
+    pub(super) fn caseless(&mut self, text: &[u8], span: Span) -> Option<Pattern> {
+        self.reserve(text.len() * PIECE_BYTES, span).map(|()| Pattern::caseless(text))
+    }
+
     pub(super) fn terminal(&mut self, pattern: Pattern, span: Span) -> TermId {
         let fresh = self.program.terminals.len() as TermId;
         let id = match pattern.literal() {
             Some(bytes) => *self.literals.entry(bytes.to_vec()).or_insert(fresh),
-            None => self.program.terminals.iter().position(|known| known.pattern == pattern).map_or(fresh, |id| id as TermId),
+            None => {
+                let mut hasher = FxHasher::default();
+                fingerprint(&pattern, &mut hasher);
+                let alike = self.patterns.entry(hasher.finish()).or_default();
+                alike.iter().copied().find(|&id| self.program.terminal(id).pattern == pattern).unwrap_or_else(|| {
+                    alike.push(fresh);
+                    fresh
+                })
+            }
         };
         if id == fresh {
             let name = match pattern.literal() {
@@ -41,61 +111,64 @@ impl<'a> Lowerer<'a> {
             let help = "put the alternatives in a group, or the `where` in a rule that uses the token".to_owned();
             self.error_with(source.name.span, "a token with a `where` has one alternative", help);
         }
-        let pattern = self.choice_pattern(source.alts.iter().map(|alt| &alt.branch), &mut vec![id], &mut 0);
+        let pattern =
+            self.choice_pattern(source.alts.iter().map(|alt| &alt.branch), &mut Expansion { open: vec![id], ..Expansion::default() });
         self.open_alt(id, source.name.span, None, statements);
         let element = self.terminal_element(pattern, source.name.span);
         self.close_alt(vec![element]);
     }
 
-    fn choice_pattern<'b>(&mut self, branches: impl Iterator<Item = &'b Branch>, open: &mut Vec<RuleId>, pieces: &mut u32) -> Pattern {
+    fn choice_pattern<'b>(&mut self, branches: impl Iterator<Item = &'b Branch>, expansion: &mut Expansion) -> Pattern {
+        expansion.depth += 1;
         let mut branches: Vec<(u32, Pattern)> = branches
             .map(|branch| {
-                let mut items: Vec<Pattern> = branch.elements.iter().map(|element| self.element_pattern(element, open, pieces)).collect();
+                self.reserve(PIECE_BYTES, branch.span);
+                let mut items: Vec<Pattern> = branch.elements.iter().map(|element| self.element_pattern(element, expansion)).collect();
                 (branch.weight.unwrap_or(1), if items.len() == 1 { items.remove(0) } else { Pattern::Seq(items) })
             })
             .collect();
+        expansion.depth -= 1;
         if branches.len() == 1 { branches.remove(0).1 } else { Pattern::Choice(branches) }
     }
 
-    fn element_pattern(&mut self, element: &ast::Element, open: &mut Vec<RuleId>, pieces: &mut u32) -> Pattern {
-        *pieces += 1;
-        let irregular = |why: &str| Err(Diagnostic::error(element.span, format!("a token must be regular, but {why}")));
-        let atom = match &element.atom {
-            _ if *pieces > MAX_PIECES => return Pattern::Literal(vec![0]),
-            _ if *pieces == MAX_PIECES || open.len() > 50 => irregular("this one is too large to expand"),
-            Atom::Literal(bytes) => Ok(Pattern::Literal(bytes.clone())),
-            Atom::Caseless(bytes) => Ok(Pattern::caseless(bytes)),
-            Atom::Regex(regex) => Pattern::parse(regex),
-            Atom::Group(branches) => Ok(deeper(|| self.choice_pattern(branches.iter(), open, pieces))),
-            Atom::Layout(_) | Atom::Encoded(..) => irregular("this is not"),
-            Atom::Rule(name, _) => self.rules.find(name, self.is_standard(name.span)).and_then(|id| {
+    fn element_pattern(&mut self, element: &ast::Element, expansion: &mut Expansion) -> Pattern {
+        expansion.pieces += 1;
+        if expansion.pieces > MAX_PIECES {
+            self.give_up(element.span, format!("a token expands to more than the limit of {MAX_PIECES} pieces"));
+        } else if expansion.depth > MAX_DEPTH {
+            self.give_up(element.span, format!("a token's rules and groups nest deeper than the limit of {MAX_DEPTH}"));
+        }
+        let atom = self.atom_pattern(element, expansion).unwrap_or_else(stand_in);
+        let Some(suffix) = &element.suffix else { return atom };
+        let (min, max) = self.bounds(suffix, element.span);
+        atom.repeated(min, max)
+    }
+
+    fn atom_pattern(&mut self, element: &ast::Element, expansion: &mut Expansion) -> Option<Pattern> {
+        self.reserve(PIECE_BYTES, element.span)?;
+        let why = match &element.atom {
+            Atom::Literal(bytes) => return self.reserve(4 * bytes.len(), element.span).map(|()| Pattern::Literal(bytes.clone())),
+            Atom::Caseless(bytes) => return self.caseless(bytes, element.span),
+            Atom::Regex(regex) => return self.regex(regex),
+            Atom::Group(branches) => return Some(deeper(|| self.choice_pattern(branches.iter(), expansion))),
+            Atom::Layout(_) | Atom::Encoded(..) => "this is not".to_owned(),
+            Atom::Rule(name, _) => {
+                let id = self.find_rule(name)?;
                 let rule = self.rule_sources[id as usize];
-                if open.contains(&id) {
-                    return irregular(&format!("`{}` is recursive", name.text));
+                if expansion.open.contains(&id) {
+                    format!("`{}` is recursive", name.text)
                 } else if !rule.params.is_empty() || rule.alts.iter().any(|alt| !alt.body.is_empty()) {
-                    return irregular(&format!("`{}` has parameters or a `where`", name.text));
+                    format!("`{}` has parameters or a `where`", name.text)
+                } else {
+                    expansion.open.push(id);
+                    let pattern = deeper(|| self.choice_pattern(rule.alts.iter().map(|alt| &alt.branch), expansion));
+                    expansion.open.pop();
+                    return Some(pattern);
                 }
-                open.push(id);
-                let pattern = self.choice_pattern(rule.alts.iter().map(|alt| &alt.branch), open, pieces);
-                open.pop();
-                Ok(pattern)
-            }),
-        };
-        let atom = self.report(atom).unwrap_or(Pattern::Literal(vec![0]));
-        let (min, max) = match &element.suffix {
-            None => return atom,
-            Some(Suffix::Optional) => (0, 1),
-            Some(Suffix::Star) => (0, UNBOUNDED),
-            Some(Suffix::Plus) => (1, UNBOUNDED),
-            Some(Suffix::Count(count)) => self.count(count).map_or((1, 1), |n| (n, n)),
-            Some(Suffix::Range(min, max)) => {
-                (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED))
             }
         };
-        if min > max {
-            self.error(element.span, format!("this repetition's minimum, {min}, is above its maximum, {max}"));
-        }
-        atom.repeated(min, max.max(min))
+        self.error(element.span, format!("a token must be regular, but {why}"));
+        None
     }
 
     /// Builds the lexer, and every automaton that could turn out too large.
@@ -112,13 +185,18 @@ impl<'a> Lowerer<'a> {
                 idle[id as usize] = Some(idle[id as usize].unwrap_or(true) && unused);
             }
         }
+        let mut states = 0;
         for (id, _) in (0..).zip(idle).filter(|&(_, idle)| idle != Some(true)) {
-            let terminal = self.program.terminal(id);
-            if terminal.token.is_none() && terminal.pattern.literal().is_none() {
-                match Dfa::build([&terminal.pattern]) {
-                    Some(dfa) => drop(terminal.dfa.set(dfa)),
-                    None => self.too_large(self.terminal_spans[id as usize], "this regex needs"),
-                }
+            let (terminal, span) = (self.program.terminal(id), self.terminal_spans[id as usize]);
+            if terminal.token.is_some() || self.failed() || terminal.pattern.literal().is_some_and(|text| text.len() <= LONGEST_LITERAL) {
+                continue;
+            }
+            // Finding one too large takes long, so only the first is reported.
+            let Some(dfa) = Dfa::build([&terminal.pattern]) else { return self.too_large(span, "this regex needs") };
+            states += dfa.states();
+            drop(terminal.dfa.set(dfa));
+            if states > MAX_STATES {
+                return self.give_up(span, format!("the automata of the regexes have more than the limit of {MAX_STATES} states in all"));
             }
         }
     }
@@ -136,8 +214,11 @@ impl<'a> Lowerer<'a> {
                 Item::Reject(branches) => (Lexed::Reject, branches),
                 _ => continue,
             };
-            let pattern = self.choice_pattern(branches.iter(), &mut Vec::new(), &mut 0);
+            let pattern = self.choice_pattern(branches.iter(), &mut Expansion::default());
             kinds.push((true, branches[0].span, lexed, pattern));
+        }
+        if self.failed() {
+            return;
         }
         let skip_span = kinds[0].1;
         for id in self.token_terminals() {
@@ -200,11 +281,13 @@ impl<'a> Lowerer<'a> {
 
     /// A terminal for `matches` and the like, which is never a token.
     pub(super) fn test_terminal(&mut self, pattern: Pattern, span: Span) -> TermId {
-        if let Some(known) = self.terminal_spans.iter().position(|&known| known == span) {
-            return known as TermId;
+        let fresh = self.program.terminals.len() as TermId;
+        let id = *self.test_terminals.entry(span).or_insert(fresh);
+        if id != fresh {
+            return id;
         }
         self.program.terminals.push(Terminal { name: self.program.sources.excerpt(span), pattern, token: None, dfa: OnceLock::new() });
         self.terminal_spans.push(span);
-        self.program.terminals.len() as TermId - 1
+        id
     }
 }

@@ -37,6 +37,11 @@ impl Type {
         Type::Node([Source::Rule(rule)].into())
     }
 
+    /// How many lists and namespaces nest in it.
+    pub fn depth(&self) -> usize {
+        if let Type::List(inner) | Type::Names(inner) = self { 1 + inner.depth() } else { 0 }
+    }
+
     pub fn has_nodes(&self) -> bool {
         match self {
             Type::List(item) => item.has_nodes(),
@@ -262,13 +267,9 @@ impl Lowerer<'_> {
     /// Brings values to one type: nodes become lists or text where others are.
     pub(super) fn unify(&mut self, values: Vec<(Typed, Span)>) -> (Vec<Expr>, Type) {
         let mut common = Type::Any;
+        let has_list = values.iter().any(|(value, _)| matches!(value.1, Type::List(_)));
         for (value, _) in &values {
-            let is_list = |ty: &Type| matches!(ty, Type::List(_));
-            let ty = if values.iter().any(|other| is_list(&other.0.1)) {
-                self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1))
-            } else {
-                value.1.clone()
-            };
+            let ty = if has_list { self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1)) } else { value.1.clone() };
             common = common.join(&ty).or_else(|| common.content().join(&ty.content())).unwrap_or(common);
         }
         (values.into_iter().map(|(value, span)| self.convert(value, &common, span)).collect(), common)

@@ -67,6 +67,8 @@ struct Search<'a> {
 const WINDOW: usize = 20;
 const BEAM: u32 = 3;
 const MAX_CHANGES: usize = 10_000;
+/// An item costs one more for each this many that it leads to, which may never be taken up themselves.
+const FAN_OUT: u64 = 16;
 
 /// `budget` counts items, and is spent at most twice in all.
 pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> Distance {
@@ -107,7 +109,7 @@ impl Search<'_> {
         let (mut at, mut editing_until, mut first_failure) = (0, 0, None);
         while at <= self.symbols.len() && self.budget > 0 {
             let (best, editing) = (items.iter().map(|item| item.total).min().unwrap_or(0), at < editing_until);
-            let ceiling = if at == self.symbols.len() && editing { NONE - 1 } else { best + if editing { BEAM } else { 0 } };
+            let ceiling = if at == self.symbols.len() && editing { NONE - 1 } else { best.saturating_add(if editing { BEAM } else { 0 }) };
             let mut next = Vec::new();
             if let Some(done) = self.advance(at, &items, at == self.symbols.len(), editing, ceiling, &mut next) {
                 return (Some(self.result(done, 0)), first_failure.unwrap_or(at));
@@ -196,12 +198,13 @@ impl Search<'_> {
                 return Some(item);
             } else if state.ends != NONE && item.origin != here {
                 let waiting = &self.waiting[self.waiting_from[item.origin as usize]..self.waiting_from[item.origin as usize + 1]];
-                for &(_, waiter) in
-                    waiting[waiting.partition_point(|entry| entry.0 < state.ends)..].iter().take_while(|entry| entry.0 == state.ends)
-                {
+                let waiting = &waiting[waiting.partition_point(|entry| entry.0 < state.ends)..];
+                let waiting = &waiting[..waiting.partition_point(|entry| entry.0 == state.ends)];
+                self.budget = self.budget.saturating_sub(waiting.len() as u64 / FAN_OUT);
+                for &(_, waiter) in waiting {
                     let resumed = Item {
-                        total: waiter.total + item.inner,
-                        inner: waiter.inner + item.inner,
+                        total: waiter.total.saturating_add(item.inner),
+                        inner: waiter.inner.saturating_add(item.inner),
                         trail: join(&mut self.trails, waiter.trail, item.trail),
                         ..waiter
                     };
@@ -209,6 +212,7 @@ impl Search<'_> {
                 }
             }
             let mut reads = finishes;
+            self.budget = self.budget.saturating_sub(state.moves.len() as u64 / FAN_OUT);
             for &(step, to) in &state.moves {
                 let (moved, width) = (Item { state: to, ..item }, network.width(step));
                 match step {

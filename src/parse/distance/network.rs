@@ -35,6 +35,7 @@ pub struct Rule {
     pub start: u32,
 }
 
+/// Past this many states repetitions are no longer unrolled, and past twice as many terminals are not spelled out.
 const MAX_STATES: usize = 400_000;
 
 impl Network {
@@ -97,14 +98,17 @@ impl Network {
                 self.loose = true;
                 self.repeat(program, item, (0, UNBOUNDED), from)
             }
-            Kind::Encoded(..) => {
-                let (any, state) = (self.symbols(0..256), self.after(from, Move::Free));
-                self.link(state, any, state);
-                self.loose = true;
-                self.after(state, Move::Free)
-            }
+            Kind::Encoded(..) => self.any_bytes(from),
             Kind::Layout(_) => from,
         }
+    }
+
+    /// Stands in for what the network cannot hold.
+    fn any_bytes(&mut self, from: u32) -> u32 {
+        let (any, state) = (self.symbols(0..256), self.after(from, Move::Free));
+        self.link(state, any, state);
+        self.loose = true;
+        self.after(state, Move::Free)
     }
 
     fn repeat(&mut self, program: &Program, item: ElemId, (min, max): (u64, u64), mut state: u32) -> u32 {
@@ -130,6 +134,7 @@ impl Network {
         let terminal = program.terminal(id);
         let sequence: Vec<u32> = match (terminal.token, terminal.pattern.literal()) {
             (Some(kind), _) => vec![kind],
+            (None, _) if self.states.len() > 2 * MAX_STATES => return self.any_bytes(from),
             (None, Some(bytes)) => bytes.iter().map(|&byte| byte.into()).collect(),
             (None, None) if program.dfa(id).states() <= 64 => return self.automaton(program.dfa(id), from),
             (None, None) => {
