@@ -72,3 +72,93 @@ fn a_broken_grammar_is_located() {
         assert!(message.contains(place), "{source:?} gave {message}");
     }
 }
+
+#[test]
+fn what_only_the_checker_finds_is_located_in_the_grammar() {
+    for (name, source, place) in [
+        ("G.g4", "grammar G;\ns: A;\nA: [\\p{Nothing}];", "G.g4:3:1"),
+        ("g.abnf", "a = b\nb = \"x\" b\n", "g.abnf:2:1"),
+        ("g.fan", "<start> ::= <a>\n<a> ::= r'(?=x)'\n", "g.fan:2:1"),
+    ] {
+        let message = import(name, source).unwrap_err().to_string();
+        assert!(message.contains(place), "{source:?} gave {message}");
+    }
+}
+
+#[test]
+fn antlr_tokens_that_the_parser_never_sees() {
+    let source =
+        "grammar G; tokens { INDENT, DEDENT } s: NOTE* (A | block)+; block: INDENT s DEDENT; A: 'a'; NOTE: '#' -> channel(HIDDEN);";
+    let imported = check("G.g4", source, &["a#a", "#a"], &["", "#"]);
+    assert!(["only code can make", "this rule needs a token"].iter().all(|part| imported.warnings.to_string().contains(part)));
+    assert!(import("G.g4", "grammar G; tokens { T } s: T;").unwrap_err().to_string().contains("`s` matches nothing"));
+}
+
+#[test]
+fn an_antlr_fragment_is_never_a_token() {
+    let source = "grammar G; s: NAME TEXT?; fragment IDLE: [eE]; fragment X: 'x'; NAME: [a-z]+; TEXT: '<' (X | [0-9])*? '>';";
+    check("G.g4", source, &["e", "x<x1>"], &["E"]);
+}
+
+#[test]
+fn antlr_loops_that_stop_early() {
+    check("G.g4", "grammar G; s: A+; A: 'a'; C: '/*' .*? ('*/' | EOF) -> skip;", &["a/* b */a"], &["a/* b */ */", "a/*b"]);
+    check("G.g4", "grammar G; s: (options {} : A); A: ('<' .*?) 'é';", &["<èêé", "<é"], &["<éé", "<è"]);
+}
+
+#[test]
+fn antlr_recursion_inside_a_loop_that_stops_early() {
+    let source = r#"grammar G; s: B+; W: ' ' -> skip;
+        B: '{' (B | '"' ('\\' . | ~["\\])*? '"' | '`' .*? '`' | '/*' .*? '*/' | '//' ~[\n]* | '\\' . | ~["`{\\])*? '}';"#;
+    check("G.g4", source, &["{a} {\"}\"}"], &["{a"]);
+}
+
+#[test]
+fn the_files_that_a_grammar_names_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, source) in [
+        ("P.g4", "parser grammar P; options { tokenVocab = L; } s: A B;"),
+        ("L.g4", "lexer grammar L; import Base, L; A: 'a';"),
+        ("Base.g4", "lexer grammar Base; A: 'x'; B: 'b';"),
+        ("top.fan", "include('base.fan')\n<a> ::= 'a'"),
+        ("base.fan", "include('top.fan')\n<start> ::= <a> 'b'; <a> ::= 'x'"),
+    ] {
+        std::fs::write(folder.path().join(name), source).unwrap();
+    }
+    for name in ["P.g4", "top.fan"] {
+        let spec = Spec::parse(&specgen::import(&[folder.path().join(name)]).unwrap().spec).unwrap();
+        assert_eq!([b"ab", b"xb"].map(|input| spec.score(input).unwrap().stage == Stage::Valid), [true, false]);
+    }
+}
+
+#[test]
+fn abnf_as_http_writes_it() {
+    check("g.abnf", "a = 1#2(\"x\" | \"y\") \";\" #DIGIT", &["x;", "x , y;1,2,3"], &[";", "x,y,x;", "x;1,"]);
+}
+
+#[test]
+fn fandango_parties_permutations_and_python_strings() {
+    let source = "<start> ::= <Client:Server:a> [[ 'x' 'y' <STX> ]]\n    where str(<a>) != 'A'\n<a> ::= '\\101' | r'^\\<\\\\\"$'";
+    check("g.fan", source, &["<\\\"y\x02x"], &["Axy\x02", "<\\\"xx\x02"]);
+}
+
+#[test]
+fn a_grammar_that_explodes_is_refused() {
+    let doubling: String = (0..40).map(|i| format!("fragment F{i}: F{0} | F{0};", i + 1)).collect();
+    for (name, source) in [
+        ("G.g4", format!("grammar G; s: A; A: .*? F0; {doubling} fragment F40: 'a';")),
+        ("G.g4", format!("grammar G; s: A; A: ~F0; {doubling} fragment F40: 'a';")),
+        ("G.g4", format!("grammar G; s: {};", "(".repeat(10_000))),
+        ("g.abnf", format!("a = {}\"x\"{}", "#(".repeat(60), ")".repeat(60))),
+        ("g.fan", format!("<start> ::= [[ {} ]]", "'a' ".repeat(30))),
+    ] {
+        let message = import(name, &source).unwrap_err().to_string();
+        assert!(message.contains("the limit of") && message.contains(&format!("{name}:1:")), "{message}");
+    }
+}
+
+#[test]
+fn a_grammar_cannot_drive_the_terminal() {
+    let imported = check("g.fan", "<start> ::= r'\x1b' 'a'\nwhere str(<start>) != '\x1b'\n\x07", &["\x1ba"], &[]);
+    assert!(!format!("{}{}", imported.spec, imported.warnings).contains(['\x1b', '\x07']));
+}

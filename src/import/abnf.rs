@@ -1,40 +1,49 @@
 //! ABNF, as RFC 5234 and RFC 7405 define it, and as RFCs print it.
 
+use rustc_hash::FxHashMap;
+
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role, Rule, regex_range};
+use super::grammar::{Grammar, Node, Role, regex_range};
+use crate::syntax::Span;
 
 const CORE: &str = "ALPHA = %x41-5A / %x61-7A\nBIT = \"0\" / \"1\"\nCHAR = %x01-7F\nCR = %x0D\nCRLF = CR LF\nCTL = %x00-1F / %x7F\n\
     DIGIT = %x30-39\nDQUOTE = %x22\nHEXDIG = DIGIT / %x41-46 / %x61-66\nHTAB = %x09\nLF = %x0A\nLWSP = *(WSP / CRLF WSP)\n\
     OCTET = %x00-FF\nSP = %x20\nVCHAR = %x21-7E\nWSP = SP / HTAB\n";
 
-struct Reader<'g> {
-    grammar: &'g mut Grammar,
+#[derive(Default)]
+struct Reader {
+    grammar: Grammar,
+    /// Names are the same in any case: the index of each rule by its name in lower case.
+    defined: FxHashMap<String, usize>,
     /// Some value is above 255, so values are characters and not bytes.
     unicode: bool,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
-    let mut reader = Reader { grammar: &mut Grammar::default(), unicode: false };
-    files.iter().try_for_each(|&file| reader.rules(file))?;
-    let mut reader = Reader { unicode: reader.unicode, grammar };
-    files.iter().try_for_each(|&file| reader.rules(file))?;
-    grammar.root = grammar.rules.first().map(|rule| rule.name.clone());
-    let mut core = Grammar::default();
-    Reader { grammar: &mut core, unicode: false }.rules(Cursor::new(0, CORE))?;
-    // Names are the same in any case, and the core rules need no definition.
+    let pass = |files: &[Cursor<'_>], unicode| {
+        let mut reader = Reader { unicode, ..Reader::default() };
+        files.iter().try_for_each(|&file| reader.rules(file)).map(|()| reader)
+    };
+    let mut reader = pass(&files, pass(&files, false)?.unicode)?;
+    let core = pass(&[Cursor::new(0, CORE)], false)?;
+    // The core rules need no definition.
     let mut index = 0;
-    while let Some(mut body) = grammar.rules.get(index).map(|rule| rule.body.clone()) {
+    while let Some(rule) = reader.grammar.rules.get_mut(index) {
+        let (mut body, span) = (std::mem::replace(&mut rule.body, Node::EMPTY), rule.span);
         body.visit(&mut |node| {
             let Node::Rule(name, _) = node else { return };
-            let same = |rule: &Rule| rule.name.eq_ignore_ascii_case(name);
-            if !grammar.rules.iter().any(same) {
-                grammar.rules.extend(core.rules.iter().position(same).map(|at| core.rules.remove(at)));
+            if let (None, Some(at)) = (reader.find(name), core.find(name)) {
+                reader.define(&core.grammar.rules[at].name, span, core.grammar.rules[at].body.clone());
             }
-            *name = grammar.rules.iter().find(|rule| same(rule)).map_or(name.clone(), |rule| rule.name.clone());
+            if let Some(at) = reader.find(name) {
+                name.clone_from(&reader.grammar.rules[at].name);
+            }
         });
-        grammar.rules[index].body = body;
+        reader.grammar.rules[index].body = body;
         index += 1;
     }
+    *grammar = reader.grammar;
+    grammar.root = grammar.rules.first().map(|rule| rule.name.clone());
     Ok(())
 }
 
@@ -50,6 +59,9 @@ fn name<'t>(cursor: &mut Cursor<'t>) -> &'t str {
 fn skip(cursor: &mut Cursor<'_>) {
     loop {
         let blanks = cursor.take_while(char::is_whitespace);
+        if !blanks.contains('\n') && cursor.peek() != Some(';') {
+            return;
+        }
         let line = cursor.rest().lines().next().unwrap_or_default().trim_end();
         let page_break =
             blanks.contains('\n') && (line.ends_with(']') && line.contains("  [Page ") || line.starts_with("RFC ") && line.contains("   "));
@@ -67,7 +79,16 @@ fn starts_rule(mut cursor: Cursor<'_>) -> bool {
     named && cursor.eat("=")
 }
 
-impl Reader<'_> {
+impl Reader {
+    fn find(&self, name: &str) -> Option<usize> {
+        self.defined.get(&name.to_ascii_lowercase()).copied()
+    }
+
+    fn define(&mut self, name: &str, span: Span, body: Node) {
+        self.defined.insert(name.to_ascii_lowercase(), self.grammar.rules.len());
+        self.grammar.add(name, span, Role::Plain, body);
+    }
+
     fn rules(&mut self, mut cursor: Cursor<'_>) -> Read<()> {
         skip(&mut cursor);
         while cursor.peek().is_some() {
@@ -75,44 +96,45 @@ impl Reader<'_> {
                 return cursor.error("expected a rule, as in `name = ...`");
             }
             let (start, name) = (cursor, name(&mut cursor));
+            let span = cursor.since(start.at);
             skip(&mut cursor);
             let extends = cursor.eat("=/") || !cursor.eat("=");
             let body = self.alternatives(&mut cursor)?;
-            let branches = |node: Node| if let Node::Choice(branches) = node { branches } else { vec![node] };
-            match self.grammar.rules.iter_mut().find(|rule| rule.name.eq_ignore_ascii_case(name)) {
-                Some(rule) if extends => rule.body = Node::Choice([branches(rule.body.clone()), branches(body)].concat()),
+            match self.find(name) {
+                Some(at) if extends => self.grammar.rules[at].body.add_branches(body),
                 Some(_) => return start.error(format!("`{name}` is defined twice; `=/` adds alternatives")),
-                None => self.grammar.rules.push(Rule { name: name.to_owned(), role: Role::Plain, body }),
+                None => self.define(name, span, body),
             }
         }
         Ok(())
     }
 
     fn alternatives(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
-        let (mut branches, mut items) = (Vec::new(), Vec::new());
-        loop {
+        // The older RFCs write `|`.
+        cursor.alternatives(&["/", "|"], |cursor| {
             skip(cursor);
-            if !starts_rule(*cursor) && cursor.peek().is_some_and(|c| !"/)]".contains(c)) {
-                items.push(self.repetition(cursor)?);
-                continue;
-            } else if items.is_empty() {
-                return cursor.error("expected an element");
-            }
-            branches.push(Node::seq(std::mem::take(&mut items)));
-            if !cursor.eat("/") {
-                return Ok(Node::choice(branches));
-            }
-        }
+            let more = !starts_rule(*cursor) && cursor.peek().is_some_and(|c| !"/|)]".contains(c));
+            more.then(|| self.repetition(cursor)).transpose()
+        })
     }
 
     fn repetition(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
-        let min = cursor.number(10)?;
-        let bounds = if cursor.eat("*") { Some((min.unwrap_or(0), cursor.number(10)?)) } else { min.map(|count| (count, Some(count))) };
+        let (start, min, list) = (cursor.at, cursor.number(10)?, cursor.eat("#"));
+        let bounds =
+            if list || cursor.eat("*") { Some((min.unwrap_or(0), cursor.number(10)?)) } else { min.map(|count| (count, Some(count))) };
         match bounds {
             Some((min, Some(max))) if min > max => cursor.error("this repetition's minimum is above its maximum"),
             Some((_, Some(0))) if cursor.eat("<") => {
                 cursor.take_while(|c| c != '>');
                 cursor.expect(">").map(|()| Node::EMPTY)
+            }
+            // HTTP's list, with commas and optional blanks between its items.
+            Some((min, max)) if list && max != Some(0) => {
+                let item = self.element(cursor)?;
+                cursor.may_copy(start, &item, 2)?;
+                let further = Node::seq(vec![Node::Regex(r"[ \t]*,[ \t]*".to_owned(), false), item.clone()]);
+                let items = Node::seq(vec![item, further.repeated(min.saturating_sub(1), max.map(|max| max - 1))]);
+                Ok(if min == 0 { items.repeated(0, Some(1)) } else { items })
             }
             Some((min, max)) => Ok(self.element(cursor)?.repeated(min, max)),
             None => self.element(cursor),
@@ -152,9 +174,7 @@ impl Reader<'_> {
             return cursor.error("expected `b`, `d`, `x`, `s` or `i`");
         };
         cursor.bump();
-        let number = |cursor: &mut Cursor<'_>| {
-            cursor.number(base)?.filter(|&value| value <= 0x10_ffff).map_or_else(|| cursor.error("expected the number of a character"), Ok)
-        };
+        let number = |cursor: &mut Cursor<'_>| cursor.number(base)?.map_or_else(|| cursor.error("expected the number of a character"), Ok);
         let mut values = vec![number(cursor)?];
         let high = if cursor.eat("-") { Some(number(cursor)?) } else { None };
         while high.is_none() && cursor.eat(".") {
@@ -171,7 +191,7 @@ impl Reader<'_> {
                 .into_iter()
                 .map(char::from_u32)
                 .collect::<Option<String>>()
-                .map_or_else(|| cursor.error("a surrogate is no character"), |text| Ok(Node::Text(text))),
+                .map_or_else(|| cursor.error("a surrogate, or a value above 10FFFF, is no character"), |text| Ok(Node::Text(text))),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::antlr_tokens::{self, ANY_TOKEN};
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role, Rule, regex_range};
+use super::grammar::{Grammar, Node, Role, regex_range};
+use crate::syntax::Span;
 
 struct Reader<'g> {
     grammar: &'g mut Grammar,
@@ -11,21 +12,65 @@ struct Reader<'g> {
     caseless: bool,
     skipped: bool,
     /// The token kinds that `type(...)` gives the text of other rules.
-    retyped: Vec<(String, Node)>,
+    retyped: Vec<(String, String, Span)>,
+    /// The names in `tokens {}`.
+    declared: Vec<(String, Span)>,
     kind: Option<String>,
     ends_input: bool,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
-    let mut reader = Reader { grammar, lexing: false, caseless: false, skipped: false, retyped: Vec::new(), kind: None, ends_input: false };
+    let mut reader = Reader {
+        grammar,
+        lexing: false,
+        caseless: false,
+        skipped: false,
+        retyped: Vec::new(),
+        declared: Vec::new(),
+        kind: None,
+        ends_input: false,
+    };
     files.into_iter().try_for_each(|file| reader.file(file))?;
-    for (kind, body) in std::mem::take(&mut reader.retyped) {
-        match grammar.rules.iter_mut().find(|rule| rule.name == kind) {
-            Some(rule) => rule.body = Node::Choice(vec![rule.body.clone(), body]),
-            None => grammar.rules.push(Rule { name: kind, role: Role::Token, body }),
+    let Reader { retyped, declared, .. } = reader;
+    for (kind, name, span) in retyped {
+        match grammar.position(&kind) {
+            Some(at) => grammar.rules[at].body.add_branches(Node::Rule(name, span)),
+            None => grammar.add(&kind, span, Role::Token, Node::Rule(name, span)),
+        }
+    }
+    for (name, span) in declared {
+        if grammar.rule(&name).is_none() {
+            grammar.omit(span, &name, "only code can make this token, so the alternatives that need it are left out");
+            grammar.add(&name, span, Role::Plain, Node::Choice(Vec::new()));
         }
     }
     antlr_tokens::finish(grammar)
+}
+
+/// The files of the grammars that `import` and `tokenVocab` name. They stand before the first rule.
+pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
+    let (cursor, mut names) = (&mut cursor, Vec::new());
+    loop {
+        match word(cursor) {
+            "tokenVocab" if eat(cursor, "=") => {
+                eat(cursor, "'");
+                names.push(word(cursor));
+            }
+            "import" => loop {
+                let name = word(cursor);
+                names.push(if eat(cursor, "=") { word(cursor) } else { name });
+                if !eat(cursor, ",") {
+                    break;
+                }
+            },
+            "" if cursor.eat("@") => {
+                cursor.take_while(|c| c != '{');
+                let _ = cursor.expect("{").and_then(|()| balanced(cursor, '{', '}'));
+            }
+            "" if cursor.bump().is_none_or(|c| c == ':') => return names.iter().map(|name| format!("{name}.g4")).collect(),
+            _ => {}
+        }
+    }
 }
 
 fn skip(cursor: &mut Cursor<'_>) {
@@ -98,15 +143,19 @@ impl Reader<'_> {
                 "options" if eat(cursor, "{") => caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless),
                 "channels" if eat(cursor, "{") => _ = balanced(cursor, '{', '}')?,
                 "tokens" if eat(cursor, "{") => {
-                    balanced(cursor, '{', '}')?;
-                    self.omit(cursor, start, "tokens without a lexer rule are not carried over");
+                    while !eat(cursor, "}") {
+                        match (cursor.at, cursor.word()) {
+                            (_, "") => cursor.expect(",").or_else(|mistake| cursor.expect(";").map_err(|_| mistake))?,
+                            (at, name) => self.declared.push((name.to_owned(), cursor.since(at))),
+                        }
+                    }
                 }
                 "catch" | "finally" if !eat(&mut { *cursor }, ":") => self.named_action(cursor, start)?,
                 "public" | "private" | "protected" if !eat(&mut { *cursor }, ":") => {}
-                "fragment" => {
-                    let name = word(cursor);
-                    self.rule(cursor, name, true, caseless)?;
-                }
+                "fragment" => match word(cursor) {
+                    "" => return cursor.error("expected the name of the fragment"),
+                    name => self.rule(cursor, name, true, caseless)?,
+                },
                 name => self.rule(cursor, name, false, caseless)?,
             }
         }
@@ -122,6 +171,7 @@ impl Reader<'_> {
 
     fn rule(&mut self, cursor: &mut Cursor<'_>, name: &str, fragment: bool, caseless: bool) -> Read<()> {
         (self.lexing, self.caseless, self.skipped, self.ends_input) = (name.starts_with(char::is_uppercase), caseless, false, false);
+        let span = cursor.since(cursor.at - name.len());
         while !eat(cursor, ":") {
             let start = cursor.at;
             match cursor.word() {
@@ -146,10 +196,10 @@ impl Reader<'_> {
         } else {
             Role::Plain
         };
-        self.retyped.extend(kind.map(|kind| (kind, Node::Rule(name.to_owned(), cursor.since(cursor.at)))));
         // A grammar's own rule takes the place of one that it imports, which is read later.
         if self.grammar.rule(name).is_none() {
-            self.grammar.rules.push(Rule { name: name.to_owned(), role, body });
+            self.retyped.extend(kind.map(|kind| (kind, name.to_owned(), span)));
+            self.grammar.add(name, span, role, body);
         }
         Ok(())
     }
@@ -170,7 +220,11 @@ impl Reader<'_> {
             } else if cursor.eat("->") {
                 self.commands(cursor)?;
             } else if cursor.peek().is_some_and(|c| !"|);".contains(c)) {
-                items.push(self.element(cursor)?);
+                match self.element(cursor)? {
+                    // A loop that stops early looks past the end of its group.
+                    Node::Seq(inner) if self.lexing => items.extend(inner),
+                    element => items.push(element),
+                }
             } else {
                 branches.push(Node::seq(std::mem::take(&mut items)));
                 if !cursor.eat("|") {
@@ -188,6 +242,7 @@ impl Reader<'_> {
             match command {
                 "" => return cursor.error("expected a lexer command"),
                 "skip" | "channel" => self.skipped |= !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL"),
+                "type" if argument.is_empty() => return cursor.error("expected `type(TOKEN)`"),
                 "type" => self.kind = Some(argument.to_owned()),
                 _ => self.omit(cursor, start, "this lexer command is not carried over"),
             }
@@ -236,6 +291,12 @@ impl Reader<'_> {
             )
         };
         Ok(if cursor.eat("(") {
+            let mut after = *cursor;
+            if word(&mut after) == "options" && eat(&mut after, "{") {
+                balanced(&mut after, '{', '}')?;
+                *cursor = after;
+            }
+            eat(cursor, ":");
             let inner = cursor.nested(|cursor| self.alternatives(cursor))?;
             cursor.expect(")").map(|()| inner)?
         } else if cursor.eat("~") {

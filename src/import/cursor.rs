@@ -1,5 +1,6 @@
 //! A position in a grammar's text.
 
+use super::grammar::Node;
 use crate::syntax::{Diagnostic, Span};
 
 pub type Read<T> = Result<T, Diagnostic>;
@@ -13,6 +14,8 @@ pub struct Cursor<'t> {
 }
 
 const MAX_DEPTH: usize = 90;
+/// The most elements that one form may stand for, where writing it out copies its parts.
+const MAX_COPIED: usize = 2000;
 
 impl<'t> Cursor<'t> {
     pub fn new(file: u32, text: &'t str) -> Cursor<'t> {
@@ -66,6 +69,29 @@ impl<'t> Cursor<'t> {
             "" => Ok(None),
             digits => u32::from_str_radix(digits, base).map(Some).or_else(|_| self.error("this number is too large")),
         }
+    }
+
+    /// Sequences of at least one element, between any of `separators`. `element` gives None at the end of a sequence.
+    pub fn alternatives(&mut self, separators: &[&str], mut element: impl FnMut(&mut Self) -> Read<Option<Node>>) -> Read<Node> {
+        let mut branches = Vec::new();
+        loop {
+            let items: Vec<Node> = std::iter::from_fn(|| element(self).transpose()).collect::<Read<_>>()?;
+            if items.is_empty() {
+                return self.error("expected an element");
+            }
+            branches.push(Node::seq(items));
+            if !separators.iter().any(|separator| self.eat(separator)) {
+                return Ok(Node::choice(branches));
+            }
+        }
+    }
+
+    /// Refuses to make so many copies of `node`, read since `start`, that nesting could explode.
+    pub fn may_copy(&self, start: usize, node: &Node, copies: usize) -> Read<()> {
+        if node.size().saturating_mul(copies) <= MAX_COPIED {
+            return Ok(());
+        }
+        Err(Diagnostic::error(self.since(start), format!("written out, this has more than the limit of {MAX_COPIED} elements")))
     }
 
     /// Reads what stands inside brackets.

@@ -1,8 +1,11 @@
 //! Reads Fandango's `.fan` files.
 
+use rustc_hash::FxHashSet;
+
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role, Rule, identifier};
+use super::grammar::{Grammar, Node, Role, identifier, regex_char};
 use super::python;
+use crate::syntax::{Span, printable};
 
 /// Fandango's standard symbols: their regexes, and whether those are over bytes.
 const STANDARD: &[(&str, &str, bool)] = &[
@@ -15,12 +18,23 @@ const STANDARD: &[(&str, &str, bool)] = &[
     ("punctuation", "[[:punct:]]", false),
     ("whitespace", r"[ \t\n\r\x0b\x0c]", false),
     ("printable", r"[ -~\t\n\r\x0b\x0c]", false),
-    ("alphanum", "[a-zA-Z0-9]", false),
+    ("alphanum", "[a-zA-Z0-9_]", false),
+    ("any_letter", r"\w", false),
+    ("any_digit", r"\d", false),
+    ("any_whitespace", r"\s", false),
+    ("any_non_letter", r"\W", false),
+    ("any_non_digit", r"\D", false),
+    ("any_non_whitespace", r"\S", false),
     ("any_char", "(?s).", false),
     ("char", "(?s).", false),
     ("ascii_char", r"[\x00-\x7f]", false),
-    ("ascii_control", r"[\x00-\x1f\x7f]", false),
+    ("ascii_control", r"[\x00-\x20\x7f]", false),
     ("utf8_char", "(?s).", false),
+    ("utf8_char1", r"[\x00-\x7f]", false),
+    ("utf8_char2", r"[\xc2-\xdf][\x80-\xbf]", true),
+    ("utf8_char3", r"[\xe0-\xef][\x80-\xbf]{2}", true),
+    ("utf8_char4", r"[\xf0-\xf5][\x80-\xbf]{3}", true),
+    ("utf8_continuation_byte", r"[\x80-\xbf]", true),
     ("byte", r"[\x00-\xff]", true),
     ("int8", r"[\x00-\xff]", true),
     ("int16", r"[\x00-\xff]{2}", true),
@@ -28,68 +42,105 @@ const STANDARD: &[(&str, &str, bool)] = &[
     ("int64", r"[\x00-\xff]{8}", true),
     ("float32", r"[\x00-\xff]{4}", true),
     ("float64", r"[\x00-\xff]{8}", true),
-    ("NUL", r"\x00", false),
-    ("HT", r"\t", false),
-    ("LF", r"\n", false),
-    ("CR", r"\r", false),
-    ("ESC", r"\x1b", false),
-    ("SP", " ", false),
     ("DEL", r"\x7f", false),
 ];
+/// The standard symbols for the characters from 0 on.
+const CONTROLS: &str =
+    "NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP";
+/// How often the constraints are put to the checker, which may stop at the first mistakes.
+const MAX_CHECKS: usize = 10;
+
+/// A constraint as an expression, with the rules that it needs as labels.
+struct Constraint<'t> {
+    source: Cursor<'t>,
+    expr: String,
+    labels: Vec<String>,
+}
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
     let mut others = Vec::new();
     for mut cursor in files {
         while let Some(mut statement) = statement(&mut cursor) {
             let mut after = statement;
-            match symbol(&mut after).filter(|_| eat(&mut after, "::=")) {
-                Some(name) => rule(&mut after, name, grammar)?,
+            match symbol(&mut after).map(|name| (name, after.since(statement.at))).filter(|_| eat(&mut after, "::=")) {
+                Some((name, span)) => rule(&mut after, name, span, grammar)?,
                 None if statement.rest().starts_with('<') && statement.rest().contains(":=") => return after.error("expected `::=`"),
-                None => others.push((statement.eat("where"), statement)),
+                None if included(statement).is_some() => {}
+                None => others.push((python::keyword(&mut statement, "where"), statement)),
             }
         }
     }
-    for (name, _) in grammar.rules.iter().flat_map(|rule| rule.body.references()).collect::<Vec<_>>() {
-        let standard = STANDARD.iter().find(|known| known.0 == name.trim_start_matches('_')).filter(|_| grammar.rule(&name).is_none());
-        grammar.rules.extend(standard.map(|known| Rule { name, role: Role::Plain, body: Node::Regex(known.1.to_owned(), known.2) }));
+    let missing = grammar.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| grammar.rule(name).is_none());
+    for (name, span, body) in missing.filter_map(|(name, span)| Some((name.to_owned(), span, standard(name)?))).collect::<Vec<_>>() {
+        grammar.add(&name, span, Role::Plain, body);
     }
     grammar.root = grammar.rule("start").or(grammar.rules.first()).map(|rule| rule.name.clone());
-    for (is_constraint, statement) in others {
-        let span = Cursor { at: statement.text.len(), ..statement }.since(statement.at);
-        let name = format!("constraint_{}", grammar.items.len() + 1);
-        let root = grammar.root.clone().unwrap_or_default();
-        let item = python::constraint(statement, &root).filter(|_| is_constraint).map(|(expr, labels)| {
-            let before: Vec<Node> = grammar.rules.iter().map(|rule| rule.body.clone()).collect();
-            labels.iter().for_each(|label| add_label(grammar, label));
-            grammar
-                .items
-                .push(format!("/// {}\nrequire {name}: {expr};", statement.rest().split_whitespace().collect::<Vec<_>>().join(" ")));
-            before
-        });
-        // Only the checker can tell whether the translation is well typed.
-        let fits = item.is_some() && grammar.undefined().is_empty() && crate::spec::Spec::parse(&grammar.print("")).is_ok();
-        if let Some(before) = item.filter(|_| !fits) {
-            grammar.items.pop();
-            grammar.rules.iter_mut().zip(before).for_each(|(rule, body)| rule.body = body);
-        }
-        if !fits {
-            grammar.omit(
-                span,
-                statement.rest(),
-                if is_constraint { "this constraint has no equivalent, and is not carried over" } else { "Python is not carried over" },
-            );
-        }
+    let Some(root) = grammar.root.clone().filter(|_| grammar.undefined().is_empty()) else { return Ok(()) };
+    let translate = |source| python::constraint(source, &root).map(|(expr, labels)| Constraint { source, expr, labels });
+    add_constraints(grammar, others.iter().filter(|other| other.0).filter_map(|other| translate(other.1)).collect());
+    let kept: FxHashSet<Span> = grammar.items.iter().map(|item| item.1).collect();
+    for (is_constraint, statement) in others.into_iter().filter(|other| !kept.contains(&to_end(other.1))) {
+        let message =
+            if is_constraint { "this constraint has no equivalent, and is not carried over" } else { "Python is not carried over" };
+        grammar.omit(to_end(statement), statement.rest(), message);
     }
     Ok(())
 }
 
-/// Labels each use of a rule with that rule's name, so that `<a>.<name>` can be written `a.name`.
-fn add_label(grammar: &mut Grammar, name: &str) {
+/// The files that `include` names.
+pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
+    std::iter::from_fn(|| statement(&mut cursor)).filter_map(included).collect()
+}
+
+fn included(mut cursor: Cursor<'_>) -> Option<String> {
+    (python::keyword(&mut cursor, "include") && eat(&mut cursor, "(")).then(|| skip(&mut cursor))?;
+    let Ok(Node::Text(name)) = python::string(&mut cursor) else { return None };
+    eat(&mut cursor, ")").then_some(name)
+}
+
+fn to_end(cursor: Cursor<'_>) -> Span {
+    Span::new(cursor.file, cursor.at, cursor.text.len())
+}
+
+fn standard(name: &str) -> Option<Node> {
+    let name = name.trim_start_matches('_');
+    let control = CONTROLS.split(' ').position(|known| known == name).map(|code| Node::Regex(regex_char(code as u32), false));
+    control.or_else(|| STANDARD.iter().find(|known| known.0 == name).map(|known| Node::Regex(known.1.to_owned(), known.2)))
+}
+
+/// Adds those constraints whose translation is well typed, which only the checker can tell.
+fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) {
+    for _ in 0..MAX_CHECKS {
+        if constraints.is_empty() {
+            return;
+        }
+        let mut trial = grammar.clone();
+        add_labels(&mut trial, &constraints.iter().flat_map(|constraint| &constraint.labels).collect());
+        for (number, Constraint { source, expr, .. }) in (1..).zip(&constraints) {
+            let doc = printable(source.rest().split_whitespace().collect::<Vec<_>>().join(" ").as_bytes());
+            trial.items.push((format!("/// {doc}\nrequire constraint_{number}: {expr};"), to_end(*source)));
+        }
+        let wrong: FxHashSet<Span> = trial.print("").mistakes().into_iter().map(|mistake| mistake.span).collect();
+        let before = constraints.len();
+        constraints.retain(|constraint| !wrong.contains(&to_end(constraint.source)));
+        if wrong.is_empty() {
+            *grammar = trial;
+        }
+        if constraints.len() == before {
+            return;
+        }
+    }
+}
+
+/// Labels each use of these rules with the rule's name, so that `<a>.<name>` can be written `a.name`.
+fn add_labels(grammar: &mut Grammar, names: &FxHashSet<&String>) {
     for rule in &mut grammar.rules {
-        rule.body.visit(&mut |node| match node {
-            Node::Rule(used, _) if identifier(used) == name => *node = Node::Labelled(name.to_owned(), Box::new(node.clone())),
-            Node::Labelled(_, inner) if matches!(**inner, Node::Labelled(..)) => *node = *inner.clone(),
-            _ => {}
+        rule.body.visit(&mut |node| {
+            if let Node::Rule(used, _) = node
+                && names.contains(&identifier(used))
+            {
+                *node = Node::Labelled(used.clone(), Box::new(node.clone()));
+            }
         });
     }
 }
@@ -97,16 +148,28 @@ fn add_label(grammar: &mut Grammar, name: &str) {
 /// The next logical line and its indented continuations, as a cursor that ends with it.
 fn statement<'t>(cursor: &mut Cursor<'t>) -> Option<Cursor<'t>> {
     skip(cursor);
-    cursor.peek()?;
-    let (start, mut depth) = (*cursor, 0);
+    let (is_rule, start, mut depth) = (cursor.peek()? == '<', *cursor, 0);
     while let Some(c) = cursor.peek() {
-        let next = cursor.rest().get(1..).unwrap_or_default().trim_start_matches('\n');
-        let continues = next.starts_with([' ', '\t', '|'])
-            && !next.lines().next().is_some_and(|line| line.trim_start().starts_with('<') && line.contains("::="));
         match c {
-            '\n' if depth <= 0 && !continues => break,
+            ';' if depth <= 0 && is_rule => break,
+            '\n' if depth <= 0 => {
+                let mut next = *cursor;
+                next.take_while(|c| c == '\n');
+                let line = next.rest().lines().next().unwrap_or_default().trim_start();
+                let is_own = line.starts_with('<') && line.contains("::=") || line.starts_with("where ");
+                if is_own || !next.rest().starts_with([' ', '\t', '|']) {
+                    break;
+                }
+                *cursor = next;
+            }
             '#' => _ = cursor.take_while(|c| c != '\n'),
-            '"' | '\'' if python::string(&mut { *cursor }).is_ok() => _ = python::string(cursor),
+            '"' | '\'' => {
+                let opening = *cursor;
+                if python::string(cursor).is_err() {
+                    *cursor = opening;
+                    cursor.take_while(|c| c != '\n');
+                }
+            }
             _ => {
                 depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
                 cursor.bump();
@@ -136,47 +199,63 @@ pub fn symbol<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
     Some(name)
 }
 
-fn rule(cursor: &mut Cursor<'_>, name: &str, grammar: &mut Grammar) -> Read<()> {
+fn rule(cursor: &mut Cursor<'_>, name: &str, span: Span, grammar: &mut Grammar) -> Read<()> {
     let body = alternatives(cursor, grammar)?;
-    if cursor.rest().starts_with(":=") {
-        grammar.omit(
-            Cursor { at: cursor.text.len(), ..*cursor }.since(cursor.at),
-            cursor.rest(),
-            "this generator is not carried over, so the rule gives all that it derives",
-        );
+    if [":=", "::", "="].iter().any(|mark| cursor.rest().starts_with(mark)) {
+        grammar.omit(to_end(*cursor), cursor.rest(), "this generator is not carried over, so the rule gives all that it derives");
     } else if cursor.peek().is_some() {
         return cursor.error("unexpected text after the rule");
     }
     // A later definition takes the place of an earlier one.
-    grammar.rules.retain(|rule| rule.name != name);
-    grammar.rules.push(Rule { name: name.to_owned(), role: Role::Plain, body });
+    grammar.add(name, span, Role::Plain, body);
     Ok(())
 }
 
 fn alternatives(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
-    let (mut branches, mut items) = (Vec::new(), Vec::new());
-    loop {
+    cursor.alternatives(&["|"], |cursor| {
         skip(cursor);
-        if cursor.peek().is_some_and(|c| !"|):".contains(c)) {
-            items.push(element(cursor, grammar)?);
-            continue;
-        } else if items.is_empty() {
-            return cursor.error("expected an element");
-        }
-        branches.push(Node::seq(std::mem::take(&mut items)));
-        if !cursor.eat("|") {
-            return Ok(Node::choice(branches));
-        }
+        cursor.peek().is_some_and(|c| !"|):=".contains(c)).then(|| element(cursor, grammar)).transpose()
+    })
+}
+
+/// `<sender:name>` or `<sender:receiver:name>`
+fn message<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
+    let mut after = *cursor;
+    let inside = after.eat("<").then(|| after.take_while(|c| c.is_alphanumeric() || "_:".contains(c)))?;
+    let (_, name) = inside.rsplit_once(':').filter(|(_, name)| !name.is_empty() && after.eat(">"))?;
+    *cursor = after;
+    Some(name)
+}
+
+/// The elements up to `]]`, in any order.
+fn permutation(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
+    fn orders(items: &[Node]) -> Node {
+        let starting_with = |at: usize| Node::seq(vec![items[at].clone(), orders(&[&items[..at], &items[at + 1..]].concat())]);
+        if items.is_empty() { Node::EMPTY } else { Node::choice((0..items.len()).map(starting_with).collect()) }
     }
+    let (start, mut items) = (cursor.at, Vec::new());
+    while !eat(cursor, "]]") {
+        items.push(element(cursor, grammar)?);
+    }
+    cursor.may_copy(start, &Node::Seq(items.clone()), (1..=items.len()).fold(1, usize::saturating_mul))?;
+    Ok(orders(&items))
 }
 
 fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
+    const PARTIES: &str = "parties are not carried over, so the messages of all follow each other in one input";
     let start = cursor.at;
     let atom = if let Some(name) = symbol(cursor) {
+        Node::Rule(name.to_owned(), cursor.since(start))
+    } else if let Some(name) = message(cursor) {
+        if !grammar.warnings.iter().rev().any(|warning| warning.message == PARTIES) {
+            grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], PARTIES);
+        }
         Node::Rule(name.to_owned(), cursor.since(start))
     } else if cursor.eat("(") {
         let inner = cursor.nested(|cursor| alternatives(cursor, grammar))?;
         cursor.expect(")").map(|()| inner)?
+    } else if cursor.eat("[[") {
+        cursor.nested(|cursor| permutation(cursor, grammar))?
     } else if cursor.peek().is_some_and(|c| c.is_ascii_digit()) {
         return cursor.error("single bits cannot be imported; describe whole bytes, and read bits with `bits` of std.binary");
     } else {

@@ -2,27 +2,39 @@
 
 use std::fmt::Write;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ir::{self, Failure, Origin, Request};
 use crate::syntax::token::RESERVED;
 use crate::syntax::{Diagnostic, Span, did_you_mean, printable};
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Grammar {
+    /// Only `add` and `retain` change which there are.
     pub rules: Vec<Rule>,
+    index: FxHashMap<String, usize>,
     /// The root, unless a rule is named `start`.
     pub root: Option<String>,
     /// The root is a rule that reads to the end of the input, which makes it the best guess.
     pub root_ends_input: bool,
-    /// Items to print after the rules.
-    pub items: Vec<String>,
+    /// Items to print after the rules, and where they come from.
+    pub items: Vec<(String, Span)>,
     pub warnings: Vec<Diagnostic>,
     /// What was left out, for the reader of the spec.
     omissions: Vec<String>,
 }
 
+/// The text of a spec.
+pub struct Printed {
+    pub text: String,
+    /// The offsets at which its rules and items start, and where they come from.
+    places: Vec<(usize, Span)>,
+}
+
+#[derive(Clone)]
 pub struct Rule {
     pub name: String,
+    pub span: Span,
     pub role: Role,
     pub body: Node,
 }
@@ -62,6 +74,14 @@ impl Node {
         if branches.len() == 1 { branches.remove(0) } else { Node::Choice(branches) }
     }
 
+    /// Adds alternatives.
+    pub fn add_branches(&mut self, more: Node) {
+        let branches = |node: Node| if let Node::Choice(branches) = node { branches } else { vec![node] };
+        let mut all = branches(std::mem::replace(self, Node::EMPTY));
+        all.extend(branches(more));
+        *self = Node::Choice(all);
+    }
+
     pub fn repeated(self, min: u32, max: Option<u32>) -> Node {
         Node::Repeat(Box::new(self), min, max)
     }
@@ -75,11 +95,50 @@ impl Node {
         visitor(self);
     }
 
+    /// As `visit`, to read.
+    pub fn walk<'n>(&'n self, visitor: &mut impl FnMut(&'n Node)) {
+        match self {
+            Node::Seq(items) | Node::Choice(items) => items.iter().for_each(|item| item.walk(visitor)),
+            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => item.walk(visitor),
+            _ => {}
+        }
+        visitor(self);
+    }
+
+    /// Its elements, with a long text counted as several.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |node| {
+            size += match node {
+                Node::Text(text) | Node::Caseless(text) | Node::Regex(text, _) | Node::Rule(text, _) => 1 + text.len() / 64,
+                Node::Bytes(bytes) => 1 + bytes.len() / 64,
+                _ => 1,
+            }
+        });
+        size
+    }
+
     /// The rules that it names.
-    pub fn references(&self) -> Vec<(String, Span)> {
+    pub fn references(&self) -> Vec<(&str, Span)> {
         let mut found = Vec::new();
-        self.clone().visit(&mut |node| found.extend(if let Node::Rule(name, span) = node { Some((name.clone(), *span)) } else { None }));
+        self.walk(&mut |node| found.extend(if let Node::Rule(name, span) = node { Some((name.as_str(), *span)) } else { None }));
         found
+    }
+
+    /// What is left of it where the rules for which `absent` holds match nothing. None if nothing is.
+    pub fn without(&self, absent: &impl Fn(&str) -> bool) -> Option<Node> {
+        match self {
+            Node::Rule(name, _) if absent(name) => None,
+            Node::Seq(items) => items.iter().map(|item| item.without(absent)).collect::<Option<_>>().map(Node::seq),
+            Node::Choice(branches) => {
+                let branches: Vec<Node> = branches.iter().filter_map(|branch| branch.without(absent)).collect();
+                (!branches.is_empty()).then(|| Node::choice(branches))
+            }
+            Node::Repeat(item, min, max) => {
+                item.without(absent).map(|item| item.repeated(*min, *max)).or((*min == 0).then_some(Node::EMPTY))
+            }
+            other => Some(other.clone()),
+        }
     }
 }
 
@@ -137,7 +196,26 @@ pub fn identifier(name: &str) -> String {
 
 impl Grammar {
     pub fn rule(&self, name: &str) -> Option<&Rule> {
-        self.rules.iter().find(|rule| rule.name == name)
+        self.position(name).map(|index| &self.rules[index])
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.index.get(name).copied()
+    }
+
+    /// Adds a rule, in the place of any with its name.
+    pub fn add(&mut self, name: &str, span: Span, role: Role, body: Node) {
+        let rule = Rule { name: name.to_owned(), span, role, body };
+        let index = *self.index.entry(name.to_owned()).or_insert(self.rules.len());
+        match self.rules.get_mut(index) {
+            Some(known) => *known = rule,
+            None => self.rules.push(rule),
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Rule) -> bool) {
+        self.rules.retain(keep);
+        self.index = self.rules.iter().map(|rule| rule.name.clone()).zip(0..).collect();
     }
 
     /// Notes that `source`, at `span`, is not carried over as it is.
@@ -148,30 +226,35 @@ impl Grammar {
     }
 
     pub fn undefined(&self) -> Vec<Diagnostic> {
+        const MOST: usize = 100;
         let names = || self.rules.iter().map(|rule| rule.name.as_str());
-        let known: rustc_hash::FxHashSet<&str> = names().collect();
-        let missing = self.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| !known.contains(name.as_str()));
+        let missing = self.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| self.rule(name).is_none()).take(MOST);
         let mistakes =
-            missing.map(|(name, span)| Diagnostic::error(span, format!("no rule named `{name}`")).with_help(did_you_mean(&name, names())));
+            missing.map(|(name, span)| Diagnostic::error(span, format!("no rule named `{name}`")).with_help(did_you_mean(name, names())));
         mistakes.chain(self.rules.is_empty().then(|| Diagnostic::error(Span::default(), "the grammar has no rules"))).collect()
     }
 
-    pub fn print(&self, origin: &str) -> String {
-        let mut names: FxHashMap<&str, String> = FxHashMap::default();
+    pub fn print(&self, origin: &str) -> Printed {
+        let (mut names, mut taken) = (FxHashMap::<&str, String>::default(), FxHashSet::default());
         let root = self.root.as_deref().unwrap_or("start");
-        for rule in &self.rules {
+        for (number, rule) in self.rules.iter().enumerate() {
             let mut name = identifier(&rule.name);
-            while names.values().any(|taken| *taken == name) || name == "start" && rule.name != root {
+            if taken.contains(&name) || name == "start" && rule.name != root {
                 name.push('_');
             }
-            names.entry(&rule.name).or_insert(name);
+            while !taken.insert(name.clone()) {
+                name += &number.to_string();
+            }
+            names.insert(&rule.name, name);
         }
-        let mut out =
-            format!("// Imported from {origin}.\n\n{}{}", self.omissions.join("\n"), if self.omissions.is_empty() { "" } else { "\n" });
+        let (origin, gap) = (printable(origin.as_bytes()).replace('\n', " "), if self.omissions.is_empty() { "" } else { "\n" });
+        let mut out = format!("// Imported from {origin}.\n\n{}{gap}", self.omissions.join("\n"));
+        let mut places = vec![(0, self.rule(root).map(|rule| rule.span).unwrap_or_default())];
         if let Some(root) = names.get(root).filter(|name| *name != "start") {
             let _ = writeln!(out, "start = {root};\n");
         }
         for rule in &self.rules {
+            places.push((out.len(), rule.span));
             let name = &names[rule.name.as_str()];
             let branches: Vec<String> =
                 if let Node::Choice(branches) = &rule.body { &branches[..] } else { std::slice::from_ref(&rule.body) }
@@ -189,7 +272,27 @@ impl Grammar {
                 let _ = writeln!(out, "skip {name};");
             }
         }
-        self.items.iter().fold(out, |out, item| out + "\n" + item + "\n")
+        for (item, span) in &self.items {
+            places.push((out.len(), *span));
+            let _ = writeln!(out, "\n{item}");
+        }
+        Printed { text: out, places }
+    }
+}
+
+impl Printed {
+    /// What the checker finds wrong, each at the rule or the item of the grammar that it comes from.
+    pub fn mistakes(&self) -> Vec<Diagnostic> {
+        let place = |offset: u32| self.places[self.places.partition_point(|place| place.0 <= offset as usize) - 1].1;
+        match ir::compile(&Origin::Text(String::new(), self.text.clone()), &Request::default()) {
+            Ok(_) => Vec::new(),
+            Err(Failure::Call(message)) => vec![Diagnostic::error(place(0), message)],
+            Err(Failure::Located(_, found)) => found
+                .into_iter()
+                .filter(|found| !found.warning)
+                .map(|found| Diagnostic { span: place(found.span.start), ..found })
+                .collect(),
+        }
     }
 }
 
@@ -201,7 +304,10 @@ fn print(node: &Node, tightness: u8, names: &FxHashMap<&str, String>) -> String 
         Node::Text(text) | Node::Caseless(text) => return quoted(text),
         Node::Bytes(bytes) => return format!("b\"{}\"", bytes.escape_ascii()),
         Node::Regex(pattern, bytes) => {
-            let hashes = (0..).map(|count| "#".repeat(count)).find(|hashes| !pattern.contains(&format!("\"{hashes}"))).unwrap_or_default();
+            let spell = |c: char| if c.is_control() { regex_char(c.into()) } else { c.to_string() };
+            let pattern: String = pattern.chars().map(spell).collect();
+            let after_quotes = pattern.split('"').skip(1).map(|rest| 1 + rest.len() - rest.trim_start_matches('#').len());
+            let hashes = "#".repeat(after_quotes.max().unwrap_or(0));
             return format!("{}{hashes}\"{pattern}\"{hashes}", if *bytes { "rb" } else { "r" });
         }
         Node::Rule(name, _) => return names[name.as_str()].clone(),

@@ -21,7 +21,6 @@ pub fn string(cursor: &mut Cursor<'_>) -> Read<Node> {
             ('n', '\n'),
             ('r', '\r'),
             ('t', '\t'),
-            ('0', '\0'),
             ('a', '\x07'),
             ('b', '\x08'),
             ('f', '\x0c'),
@@ -32,6 +31,14 @@ pub fn string(cursor: &mut Cursor<'_>) -> Read<Node> {
         ];
         match (simple.iter().find(|known| known.0 == escaped), [('x', 2), ('u', 4), ('U', 8)].iter().find(|known| known.0 == escaped)) {
             _ if c != '\\' => text.push(c),
+            // In our regexes these would be word boundaries.
+            _ if raw && "<>'\"".contains(escaped) => text.push(escaped),
+            _ if !raw && escaped == '\n' => {}
+            _ if !raw && escaped.is_digit(8) => {
+                let more = cursor.rest().bytes().take(2).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
+                text.extend(u32::from_str_radix(&cursor.text[cursor.at - 1..cursor.at + more], 8).ok().and_then(char::from_u32));
+                cursor.at += more;
+            }
             (Some(known), _) if !raw => text.push(known.1),
             (_, Some(&(_, width))) if !raw => {
                 let value = cursor.rest().get(..width).and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?));
@@ -42,10 +49,17 @@ pub fn string(cursor: &mut Cursor<'_>) -> Read<Node> {
         }
     }
     Ok(match (raw, bytes) {
-        (true, _) => Node::Regex(text.trim_start_matches('^').replace("\\'", "'").replace("\\\"", "\""), bytes),
+        (true, _) => Node::Regex(unanchored(&text).to_owned(), bytes),
         (false, true) => Node::Bytes(text.chars().map(|c| c as u8).collect()),
         (false, false) => Node::Text(text),
     })
+}
+
+/// A regex of ours matches a whole string anyway.
+fn unanchored(regex: &str) -> &str {
+    let is_escaped = |before: &str| (before.len() - before.trim_end_matches('\\').len()) % 2 == 1;
+    let regex = regex.trim_start_matches('^');
+    regex.strip_suffix('$').filter(|before| !is_escaped(before)).unwrap_or(regex)
 }
 
 /// A constraint as an expression, with the rules that it needs as labels. A symbol that no quantifier
@@ -67,7 +81,7 @@ struct Translator {
     depth: usize,
 }
 
-fn keyword(cursor: &mut Cursor<'_>, wanted: &str) -> bool {
+pub fn keyword(cursor: &mut Cursor<'_>, wanted: &str) -> bool {
     let mut after = *cursor;
     skip(&mut after);
     let found = after.word() == wanted;
@@ -154,6 +168,7 @@ impl Translator {
                     // The length of a tree is its number of children, and that of a string is in characters.
                     match word {
                         "len" => args.starts_with("text(").then(|| format!("count(chars({args}))"))?,
+                        "str" if ["count(", "int("].iter().any(|number| args.starts_with(number)) => format!("digits({args})"),
                         _ => format!("{}({args})", word.replace("str", "text")),
                     }
                 }
