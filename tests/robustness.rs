@@ -40,7 +40,7 @@ fn deep_nesting_is_refused() {
 #[test]
 fn patterns_share_one_limit() {
     refused(&format!("start = r\"{}\";", r"\w".repeat(100_000)), "limit of 512 MiB");
-    refused(&format!("start = r\"(?i){}\";", r"[\s\S]".repeat(10_000)), "limit of 512 MiB");
+    refused(&format!("start = r\"(?i){}\";", r"[\s\S]".repeat(2000)), "limit of 512 MiB");
     refused(&format!("start = i\"{}\";", "a".repeat(3 << 20)), "limit of 512 MiB");
     refused(&format!("skip \" \"; token start = r0; {}", doubling(14, &format!("\"{}\"", "a".repeat(100_000)))), "limit of 512 MiB");
     refused(&format!("skip \" \"; token start = r0; {}", doubling(30, "\"a\"")), "limit of 100000 pieces");

@@ -15,8 +15,8 @@ const MAX_DEPTH: usize = 250;
 const MAX_PATTERN_BYTES: usize = 512 << 20;
 const PIECE_BYTES: usize = 256;
 const UNICODE_CLASS_BYTES: usize = 16 << 10;
-/// Folding the case of a class visits each of its characters, so this stands for time.
-const CASELESS_CLASS_BYTES: usize = 64 << 10;
+/// Folding the case of a class beyond ASCII visits each of its characters, so this stands for time.
+const CASELESS_CLASS_BYTES: usize = 512 << 10;
 /// The most states in the automata of all regexes together.
 const MAX_STATES: usize = 1_000_000;
 
@@ -58,9 +58,14 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn regex(&mut self, regex: &Regex) -> Option<Pattern> {
         let text = &regex.pattern;
-        let unicode = text.split('\\').skip(1).filter(|rest| rest.starts_with(['w', 'W', 'd', 'D', 'p', 'P'])).count();
+        let escapes = |letters: &[char]| text.split('\\').skip(1).filter(|rest| rest.starts_with(letters)).count();
+        let unicode = escapes(&['w', 'W', 'd', 'D', 'p', 'P']);
         let folds = text.split("(?").skip(1).any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i'));
-        let caseless = if folds { unicode + text.matches('[').count() } else { 0 };
+        let wide = unicode > 0
+            || escapes(&['S', 'u', 'U']) > 0
+            || !text.is_ascii()
+            || ["\\x{", "[^", "[:^"].iter().any(|mark| text.contains(mark));
+        let caseless = if folds && wide { escapes(&['p', 'P']) + text.matches('[').count() } else { 0 };
         self.reserve(text.len() * PIECE_BYTES + unicode * UNICODE_CLASS_BYTES + caseless * CASELESS_CLASS_BYTES, regex.span)?;
         self.report(Pattern::parse(regex))
     }
