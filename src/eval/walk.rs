@@ -22,6 +22,10 @@ pub struct Findings {
     pub env: u32,
 }
 
+impl Findings {
+ pub fn is_valid(&self) -> bool { self.violations.is_empty() && !self.broken }
+}
+
 /// A constraint at one node, and under an outer `forall` at one element.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Instance {

@@ -38,7 +38,9 @@ pub struct Builder<'p> {
     pub work: u64,
     /// The recursive rules so far that have written nothing.
     pub idle: usize,
-    /// The waste at which retrying stops.
+    /// How many rules without nodes are open.
+ pub depth: u32,
+/// The waste at which retrying stops.
     deadline: u64,
     /// How far the nodes on the stack have gone past their budgets by choice.
     overdraft: u32,
@@ -164,8 +166,7 @@ impl<'p> Builder<'p> {
             mission: Mission::default(),
             engines: Engines::default(),
             work: 0,
-            idle: 0,
-            deadline: 0,
+            idle: 0, depth: 0, deadline: 0,
             overdraft: 0,
             moved: false,
             doubtful: false,
@@ -198,7 +199,12 @@ impl<'p> Builder<'p> {
 
     /// One attempt at a whole input, which is left in the machine's tree.
     pub fn input(&mut self, task: Task) -> Result<NodeId, Stuck> {
-        let (root, _) = self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?;
+        let root = if self.program.rule(self.program.root).inert && !task.carry {
+ self.plain(self.program.alt(self.program.root_alt()).body, task);
+ self.machine.tree.add(NodeKind::Leaf, 0, self.machine.tree.bytes.len() as u32, self.machine.first_env, &[])
+ } else {
+ self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?.0
+ };
         if self.program.has_hoisted_names() || self.moved && self.plan.reads_offsets {
             self.repair(root)?;
         }
@@ -349,7 +355,7 @@ impl<'p> Builder<'p> {
             let args = if self.program.alt(pick.alt).rule == rule { args } else { &[] };
             let before = self.work;
             let failure = match self
-                .overdrawing(pick.size, choices.picks[choices.smallest].size, task, !args.is_empty(), |builder| {
+                .overdrawing(pick.size, choices.picks[choices.menu.smallest].size, task, !args.is_empty(), |builder| {
                     deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted))
                 })
                 .unwrap_or(Err(Failure::RuledOut))
@@ -374,7 +380,7 @@ impl<'p> Builder<'p> {
                     // What rules a goal out is mostly settled further up.
                     wasted += u32::from(task.carry && self.mission.nest == 0);
                     // With the end of a recursion ruled out, going deeper is unlikely to help.
-                    if index == choices.smallest
+                    if index == choices.menu.smallest
                         && scrutiny == Scrutiny::Hard
                         && !task.carry
                         && self.program.rule(rule).recursive
@@ -498,7 +504,7 @@ impl<'p> Builder<'p> {
             return Err(Stuck);
         } else if self.is_sound(frame, is_goal) {
             return Ok((node, self.machine.outside(&open)));
-        } else if plan.hard || attempt == 0 && self.would_solve(frame.id, plan) {
+        } else if plan.hard || attempt == 0 && !plan.narrow && self.would_solve(frame.id, plan) {
             return Err(Stuck);
         }
         Ok((node, self.repair(node)?))

@@ -34,7 +34,7 @@ impl<'p> Builder<'p> {
         if open.frame.base == NONE {
             return true;
         }
-        if attempt > 0 || !self.engines.construction {
+        if attempt > 0 || plan.narrow || !self.engines.construction {
             self.solve_fields();
         }
         if !self.engines.construction {

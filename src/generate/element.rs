@@ -5,14 +5,14 @@ use smallvec::SmallVec;
 use super::build::{Builder, Checkpoint, Scrutiny, Stuck, Task};
 use super::route::Force;
 use super::wants::{Allowed, Want};
+use crate::eval::Open;
 use crate::ir::{Codec, ElemId, Expr, Kind, NONE, Stage, Value};
-use crate::plan::Measure;
+use crate::plan::{Measure, Part};
 use crate::random::Random;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// The progress of one repetition.
-pub struct Run {
-    item: ElemId,
+pub struct Run { item: Part,
     min: u64,
     max: u64,
     /// The count to reach, unless the budget decides.
@@ -27,22 +27,18 @@ impl<'p> Builder<'p> {
     pub fn children(&mut self, task: Task) -> Result<(), Stuck> {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         let body = self.program.body(frame.id);
-        let mut shares = self.shares(body, task);
-        if frame.base == NONE {
-            return body.iter().enumerate().try_for_each(|(index, &id)| {
-                let task = self.share(&mut shares, index, id, task);
-                self.element(id, task, &[])
-            });
-        }
+        let sequence = self.plan.sequence(frame.alt.body, body);
+ let mut shares = self.shares(sequence, task);
+ if frame.base == NONE { return sequence.parts.iter().enumerate().try_for_each(|(index, part)| { let task = self.share(&mut shares, index, part, task); self.element(part.id, task, &[]) }); }
         let mut rehearsal = None;
         if let Some((stages, entries)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
-            let tasks: Vec<Task> = body.iter().enumerate().map(|(index, &id)| self.share(&mut shares, index, id, task)).collect();
+            let tasks: Vec<Task> = sequence.parts.iter().enumerate().map(|(index, part)| self.share(&mut shares, index, part, task)).collect();
             rehearsal = Some((self.rehearse(stages.clone(), entries, &tasks)?, tasks));
         }
         for (stage, &id) in (0..).zip(body) {
             let task = rehearsal
                 .as_ref()
-                .map_or_else(|| self.share(&mut shares, stage as usize, id, task), |rehearsal| rehearsal.1[stage as usize]);
+                .map_or_else(|| self.share(&mut shares, stage as usize, &sequence.parts[stage as usize], task), |rehearsal| rehearsal.1[stage as usize]);
             match (&plan.rehearsed, &mut rehearsal) {
                 (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => {
                     self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?
@@ -53,7 +49,8 @@ impl<'p> Builder<'p> {
         Ok(())
     }
 
-    fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Result<(), Stuck> {
+    #[inline]
+ fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Result<(), Stuck> {
         let mut open = self.top().open;
         if open.frame.alt.acts_at(stage) {
             if !self.machine.reach(&mut open, stage) {
@@ -88,7 +85,7 @@ impl<'p> Builder<'p> {
             let whole = self.machine.hoist(outer[entry as usize - usize::from(outer[entry as usize] == Value::Unknown)], all);
             env = self.machine.with_entry(env, entry, whole);
         }
-        self.top().open = crate::eval::Open { env, ..before };
+        self.top().open = Open { env, ..before };
         Ok(seed)
     }
 
@@ -112,32 +109,52 @@ impl<'p> Builder<'p> {
         result
     }
 
-    pub fn element(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
-        let (program, element) = (self.program, self.program.element(id));
-        let free = given.is_empty() && !task.carry && self.top().wants.iter().all(|want| program.element(want.0).stage != element.stage);
-        if element.inert && !element.observed && free && element.kind.item().is_none() {
-            // What can vary in length gets a node, so that repair can resize it.
-            let start = self.checkpoint();
-            self.plain(id, task);
-            if element.size.min != element.size.max && self.top().open.frame.base != NONE || self.plan.reads_offsets {
-                let node = self.node_since(start, NodeKind::Leaf);
-                self.edges.push(Edge { element: id, node });
-            }
-            return Ok(());
-        }
-        match &element.kind {
+    #[inline]
+ pub fn element(&mut self, id: ElemId, task: Task, given: &[Want]) -> Result<(), Stuck> {
+ let element = self.program.element(id);
+ if !(element.inert && given.is_empty() && !task.carry && self.is_free(id)) {
+ return self.inspected(id, task, given);
+ }
+ // What can vary in length gets a node, so that repair can resize it.
+ let (tree, Open { frame, env, .. }) = (&self.machine.tree, self.stack[self.stack.len() - 1].open);
+ let (bytes, tokens, repeats) = (tree.bytes.len() as u32, tree.tokens.len(), element.kind.item().is_some());
+ let count = self.plain(id, task);
+ if element.observed || repeats || element.size.min != element.size.max && frame.base != NONE || self.plan.reads_offsets {
+ let tree = &mut self.machine.tree;
+ let (kind, start) = (if repeats { NodeKind::Repeat { count } } else { NodeKind::Leaf }, tree.tokens.get(tokens).map_or(bytes, |token| token.start));
+ let edge = Edge { element: id, node: tree.add(kind, start, tree.bytes.len() as u32, env, &[]) };
+ self.edges.push(edge);
+ self.machine.bind(frame, edge);
+ }
+ Ok(())
+ }
+
+ /// Whether any text of an inert element will do.
+ #[inline]
+ fn is_free(&self, id: ElemId) -> bool {
+ let (active, element) = (&self.stack[self.stack.len() - 1], self.program.element(id));
+ let wanted = |want: &(ElemId, Want)| self.program.element(want.0).stage == element.stage && (want.0 == id || element.label.is_none());
+ if active.wants.iter().any(wanted) {
+ return false;
+ } else if !element.observed && element.kind.item().is_none() {
+ return true;
+ }
+ let child = element.label.and_then(|label| active.plan.children.get(label as usize));
+ child.is_none_or(|child| child.is_free() && !(active.demanded && child.feeds)) && active.plan.own.is_empty() && self.watches_on(id).is_empty()
+ }
+
+ fn inspected(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
+ let (program, element) = (self.program, self.program.element(id));
+match &element.kind {
             Kind::Layout(hint) => self.layout(*hint),
             Kind::Seq(items) => {
-                let mut shares = self.shares(items, task);
-                for (index, &item) in items.iter().enumerate() {
-                    let task = self.share(&mut shares, index, item, task);
-                    self.element(item, task, if items.len() == 1 { given } else { &[] })?;
+                let sequence = self.plan.sequence(id, items); let mut shares = self.shares(sequence, task); for (index, part) in sequence.parts.iter().enumerate() { let task = self.share(&mut shares, index, part, task); self.element(part.id, task, if items.len() == 1 { given } else { &[] })?;
                 }
             }
             Kind::Choice(branches) => {
                 let (start, mut tried) = (self.checkpoint(), SmallVec::<[usize; 4]>::new());
                 loop {
-                    let index = self.choose_branch(branches, &mut task, &tried).ok_or(Stuck)?;
+                    let index = self.choose_branch(self.plan.menu(id, branches), &mut task, &tried).ok_or(Stuck)?;
                     let (branch, size) = (branches[index].1, program.element(branches[index].1).drawn);
                     let counting = size.min <= task.bytes
                         || !self.plan.appetite[branch as usize].nests
@@ -316,7 +333,13 @@ impl<'p> Builder<'p> {
 
     fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
         let (item, width) = (self.program.element(id).kind.item().ok_or(Stuck)?, self.plan.item_width(id));
-        let sets = wants.iter().filter(|want| want.path.is_empty()).filter_map(|want| match (want.measure, &want.allowed, width) {
+        if let [Want { path, measure: Measure::Count, allowed: Allowed::Ints(set) }] = wants
+ && let Some(count) = set.only().filter(|_| path.is_empty())
+ {
+ let count = u64::try_from(count).ok().filter(|count| (min..=max).contains(count)).ok_or(Stuck)?;
+ return if self.has_room(count.saturating_mul(self.program.element(item).drawn.min.max(1))) { Ok(Some(count)) } else { Err(Stuck) };
+ }
+ let sets = wants.iter().filter(|want| want.path.is_empty()).filter_map(|want| match (want.measure, &want.allowed, width) {
             (Measure::Count, Allowed::Ints(set), _) => Some(set.clone()),
             (Measure::Len, Allowed::Ints(set), Some(width)) => Some(set.divided(&width.into())),
             _ => None,
@@ -325,7 +348,7 @@ impl<'p> Builder<'p> {
         let allowed = allowed.intersect(&crate::smt::IntSet::counts(min, max));
         let size = self.program.element(item).drawn;
         let room = task.bytes / if size.min == size.max { size.min.max(1) } else { 2 * size.min + 2 };
-        let natural = if task.firm { room } else { self.natural_count(min, max, item) };
+        let natural = if task.firm { room } else { self.natural_count(min, max, size) };
         let count = if allowed.contains(&natural.into()) {
             Some(natural.into())
         } else {
@@ -336,12 +359,11 @@ impl<'p> Builder<'p> {
     }
 
     #[inline]
-    pub fn run_of(&mut self, item: ElemId, min: u64, max: u64, task: Task, count: Option<u64>) -> Run {
-        let least = self.program.element(item).drawn.min.max(1);
+    pub fn run_of(&mut self, item: Part, min: u64, max: u64, task: Task, count: Option<u64>) -> Run { let least = item.size.min.max(1);
         let (min, max) = count.map_or((min, max), |count| (count, count));
         let wanted = match max - min {
             0 => Some(min),
-            _ if !task.firm => Some(self.natural_count(min, max, item)),
+            _ if !task.firm => Some(self.natural_count(min, max, item.size)),
             room if room <= 8 && max.saturating_mul(least) < task.bytes => Some(max - self.random.below(room + 1) / 2),
             _ => None,
         };
@@ -352,25 +374,27 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn next_item(&mut self, run: &mut Run) -> Option<Task> {
         let used = (self.spent() - run.start) as u64;
-        let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), self.program.element(run.item).drawn);
-        let typical = if run.wanted.is_some() { size.min } else { size.min.max(used / (run.count + 1)) / 2 };
+        let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), run.item.size);
+// What is left is less than an item needs, or than half of a typical one.
+ let is_spent = if run.wanted.is_some() { left < size.min } else { left < size.min / 2 || left.saturating_mul(2 * run.count + 2) < used };
         let short = !size.branches && size.min <= 2 && !run.task.firm && run.count < 3;
-        let done = run.count >= run.wanted.unwrap_or(run.max) || run.count >= run.min && (left == 0 || left < typical) && !short;
+        let done = run.count >= run.wanted.unwrap_or(run.max) || run.count >= run.min && (left == 0 || is_spent) && !short;
         if done || run.count % 1024 == 1023 && !self.has_room(0) {
             return None;
         } else if size.min == size.max {
             return Some(Task { bytes: size.min, ..Task::SMALLEST });
         }
-        Some(self.item_task(run.item, left, run.wanted.map(|wanted| wanted - run.count), run.task.firm))
+        Some(self.item_task(&run.item, left, run.wanted.map(|wanted| wanted - run.count), run.task.firm))
     }
 
     /// Generates the items of a repetition. One of them, late enough to have a context, takes the goal.
     fn repeat(&mut self, item: ElemId, min: u64, max: u64, task: Task, count: Option<u64>) -> Result<u32, Stuck> {
-        let mut run = self.run_of(item, min, max, task, count);
+        let mut run = self.run_of(Part::new(self.plan, item), min, max, task, count);
         let (mut carrying, mut failures, mut misses) = (task.carry, 0, 0);
         let due = if carrying && self.mission.nest == 0 { self.random.share(task.bytes, 0, 100) } else { 0 };
         if let (Some(count), Some(text), false) = (count, self.constant_text(item), carrying) {
-            (0..count).for_each(|_| self.machine.tree.bytes.extend_from_slice(text));
+            let bytes = &mut self.machine.tree.bytes;
+ match text { [] => {} [byte] => bytes.resize(bytes.len() + count as usize, *byte), _ => (0..count).for_each(|_| bytes.extend_from_slice(text)), }
             return Ok(count as u32);
         }
         let quick = self.program.element(item).inert && !self.program.element(item).observed;

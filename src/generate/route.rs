@@ -48,7 +48,9 @@ pub struct Mission<'p> {
     /// The size that the goal itself asks for.
     pub size: u64,
     pub reached: Option<Edge>,
-}
+/// If set, it ranks the ways to nest, and every level takes the best. An operator that can stand
+/// in itself then nests to any depth, where a random chain soon has one that is ill typed.
+ pub ranking: Option<u64>, }
 
 impl Aim {
     pub fn new(place: Place, condition: Expr, waiver: Waiver) -> Aim {
@@ -116,7 +118,7 @@ impl<'p> Mission<'p> {
             Place::Path(alts) => alts.len() as u64,
             _ => 0,
         };
-        Mission { aim: Some(aim), distances: aim.distances(program), nest, size, reached: None }
+        Mission { aim: Some(aim), distances: aim.distances(program), nest, size, reached: None, ranking: None }
     }
 
     /// The work that a rule on the way may waste. It grows with the distance left, so that those
@@ -160,10 +162,13 @@ impl<'p> Mission<'p> {
 }
 
 impl<'p> Builder<'p> {
-    /// A path names the alternatives that only pass a rule on, so it cannot have them flattened away.
+    /// A goal may name an alternative that only passes a rule on, which must then not be flattened away.
     #[inline]
     pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
-        let on_path = task.carry && self.mission.aim.is_some_and(|aim| matches!(aim.place, Place::Path(_)));
+        let on_path = task.carry && self.mission.aim.is_some_and(|aim| match aim.place {
+ Place::Element(id, _) => self.program.alt(self.program.element(id).alt).passes.is_some(),
+ ref place => matches!(place, Place::Path(_)),
+ });
         if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
     }
 
@@ -177,7 +182,11 @@ impl<'p> Builder<'p> {
         }
         let distance = |option: &(u64, ElemId)| Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE);
         let nearest = options.iter().filter_map(distance).min()?;
-        let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
+        if let Some(ranking) = self.mission.ranking {
+ let closest = (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
+ return closest.max_by_key(|&index| crate::random::Random::new(ranking, &[options[index].1.into()]).next());
+ }
+ let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
         self.random.weighted(
             options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)),
         )

@@ -4,11 +4,8 @@ use smallvec::SmallVec;
 
 use super::build::{Builder, Task};
 use super::wants::Want;
-use crate::ir::{ElemId, RuleId, Size};
-use crate::plan::Choices;
-
-/// Below this many spare bytes, nothing is stretched to use them.
-const SLACK: u64 = 8;
+use crate::ir::{RuleId, Size};
+use crate::plan::{Choices, Menu, Part, SLACK, Sequence, fits};
 
 /// The state of one sequence's budget.
 pub struct Shares {
@@ -37,8 +34,7 @@ impl Builder<'_> {
     /// Whether an option of this size suits the task.
     #[inline]
     pub fn fitness(size: Size, task: Task, stretching: Stretch) -> bool {
-        let fits = size.min < task.bytes || !size.branches && size.max <= task.bytes + 2 * SLACK || !size.branches && size.min <= SLACK;
-        fits && match stretching {
+        fits(size, task.bytes)&& match stretching {
             Stretch::No => true,
             Stretch::Branches => size.branches,
             Stretch::Length => size.max >= task.bytes / 2,
@@ -69,14 +65,32 @@ impl Builder<'_> {
         self.random.weighted(options.map(|(weight, size)| if weight == 0 { 0 } else { (weight / closeness(size)).max(1) }))
     }
 
-    #[inline]
-    pub fn choose(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+    /// As `choose_sized`, by the menu's tables where they tell.
+ #[inline]
+ pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
+ let growing = task.firm && task.bytes >= SLACK;
+ match menu.choose(task.bytes, growing, self.random.next() as u32) {
+ Some(index) => { task.firm = growing; index }
+ None => self.choose_slowly(menu, task),
+ }
+ }
+
+ #[inline(never)]
+ fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
+ self.choose_sized(menu.options.iter().map(|option| (option.0, option.1.size)), task, menu.smallest).unwrap_or(menu.smallest)
+ }
+
+ #[inline] pub fn choose(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
         let picks = &choices.picks;
         if picks.len() == 1 {
             return tried.is_empty().then_some(0);
         } else if tried.is_empty() && wants.is_empty() && !task.carry {
-            return self.choose_sized(picks.iter().map(|pick| (pick.weight, pick.size)), task, choices.smallest);
-        }
+            return Some(self.choose_from(&choices.menu, task)); }
+ self.choose_among_rest(choices, task, tried, wants)
+ }
+
+ fn choose_among_rest(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+ let picks = &choices.picks;
         let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.carry {
@@ -93,44 +107,31 @@ impl Builder<'_> {
                 (weights, task.firm) = (serving, false);
             }
         }
-        self.choose_sized(weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)), task, choices.smallest)
+        self.choose_sized(weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)), task, choices.menu.smallest)
     }
 
-    #[inline]
-    pub fn shares(&mut self, items: &[ElemId], task: Task) -> Shares {
-        let mut shares = Shares { main: None, carrier: None, needed: 0, growing: 0, start: self.spent() };
-        for size in items.iter().map(|&id| self.program.element(id).drawn) {
-            shares.needed = shares.needed.saturating_add(size.min);
-            shares.growing += u64::from(size.branches);
-        }
-        if task.firm && task.bytes >= shares.needed.saturating_add(SLACK) {
-            let rank = |id: ElemId| {
-                let (size, appetite) = (self.program.element(id).drawn, self.plan.appetite[id as usize]);
-                let absorbs = size.max - size.min >= (task.bytes - shares.needed) / 2;
-                match (absorbs, size.branches) {
-                    (false, _) => u64::from(size.branches),
-                    (true, false) => 8,
-                    (true, true) => {
-                        500 << (6 * u8::from(appetite.hinted)
-                            + 4 * u8::from(appetite.nests)
-                            + 2 * u8::from(appetite.constrained)
-                            + 5 * u8::from(self.program.element(id).kind.item().is_some() && appetite.hinted))
-                    }
-                }
-            };
-            shares.main = self.random.weighted(items.iter().map(|&id| rank(id)));
-        }
-        if task.carry {
-            shares.carrier = self.choose_route(items.iter().map(|&id| (1, id)).collect());
-        }
-        shares
-    }
+    #[inline(always)]
+ pub fn shares(&mut self, sequence: &Sequence, task: Task) -> Shares {
+ let Sequence { ref parts, needed, growing } = *sequence;
+ let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) { self.main_part(parts, task.bytes - needed) } else { None };
+ let carrier = if task.carry { self.choose_route(parts.iter().map(|part| (1, part.id)).collect()) } else { None };
+ Shares { main, carrier, needed, growing, start: self.spent() }
+ }
 
-    /// The task for the next element of a sequence.
-    #[inline]
-    pub fn share(&mut self, shares: &mut Shares, index: usize, id: ElemId, task: Task) -> Task {
-        let size = self.program.element(id).drawn;
-        let carry = shares.carrier == Some(index);
+ fn main_part(&mut self, parts: &[Part], spare: u64) -> Option<usize> {
+ let rank = |&Part { size, appetite, repeats, .. }: &Part| match (size.max - size.min >= spare / 2, size.branches) {
+ (false, _) => u64::from(size.branches),
+ (true, false) => 8,
+ (true, true) => 500 << (6 * u8::from(appetite.hinted) + 4 * u8::from(appetite.nests) + 2 * u8::from(appetite.constrained) + 5 * u8::from(repeats && appetite.hinted)),
+ };
+ self.random.weighted(parts.iter().map(rank))
+ }
+
+ /// The task for the next element of a sequence.
+ #[inline(always)]
+ pub fn share(&mut self, shares: &mut Shares, index: usize, part: &Part, task: Task) -> Task {
+ let size = part.size;
+let carry = shares.carrier == Some(index);
         let spare = task.bytes.saturating_sub((self.spent() - shares.start) as u64).saturating_sub(shares.needed);
         shares.needed = shares.needed.saturating_sub(size.min);
         shares.growing -= u64::from(size.branches);
@@ -139,9 +140,9 @@ impl Builder<'_> {
             _ if size.min == size.max => 0,
             _ if firm && shares.growing == 0 => spare,
             _ if firm => spare - spare.isqrt().saturating_mul(2 * shares.growing).min(spare / 3),
-            Some(main) if main > index && !self.plan.appetite[id as usize].hinted => self.modest(spare / (shares.growing + 1)),
+            Some(main) if main > index && !part.appetite.hinted => self.modest(divide(spare, shares.growing + 1)),
             _ if !size.branches || shares.growing == 0 => spare,
-            _ => self.random.share(spare / (shares.growing + 1), 40, 160).min(spare),
+            _ => self.random.share(divide(spare, shares.growing + 1), 40, 160).min(spare),
         };
         Task { bytes: size.min.saturating_add(extra), firm, carry }
     }
@@ -156,11 +157,10 @@ impl Builder<'_> {
 
     /// The task for the next item of a repetition that has `left` bytes and, if that is known, `items` to go.
     #[inline]
-    pub fn item_task(&mut self, item: ElemId, left: u64, items: Option<u64>, firm: bool) -> Task {
-        let least = self.program.element(item).drawn.min;
+    pub fn item_task(&mut self, item: &Part, left: u64, items: Option<u64>, firm: bool) -> Task { let least = item.size.min;
         let bytes = match items {
-            Some(items) => self.random.share(left / items.max(1), 50, 150).min(left),
-            None if self.plan.appetite[item as usize].hinted => self.random.share(left, 40, 100),
+            Some(items) => self.random.share(divide(left, items.max(1)), 50, 150).min(left),
+            None if item.appetite.hinted => self.random.share(left, 40, 100),
             None => least + self.modest(left.saturating_sub(least)),
         };
         Task { bytes: bytes.max(least), firm: firm && items.is_some_and(|items| items < 4), carry: false }
@@ -168,13 +168,19 @@ impl Builder<'_> {
 
     /// The count of a repetition that need not fill its budget.
     #[inline]
-    pub fn natural_count(&mut self, min: u64, max: u64, item: ElemId) -> u64 {
+    pub fn natural_count(&mut self, min: u64, max: u64, item: Size) -> u64 {
         match max - min {
             0 => min,
             narrow @ 1..=12 => min + self.random.below(narrow + 1),
-            wide => min + self.random.geometric(if self.program.element(item).drawn.max <= 4 { 4 } else { 2 }).min(wide),
+            wide => min + self.random.geometric(if item.max <= 4 { 4 } else { 2 }).min(wide),
         }
     }
+}
+
+/// Narrow division is several times as quick.
+#[inline]
+fn divide(a: u64, b: u64) -> u64 {
+ if (a | b) >> 32 == 0 { u64::from(a as u32 / b as u32) } else { a / b }
 }
 
 /// How an option must be able to use a firm budget.

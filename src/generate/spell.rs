@@ -29,6 +29,7 @@ impl<'p> Builder<'p> {
         };
         wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
             (Measure::Count | Measure::Value, _) => false,
+ (_, Allowed::Matches(_, false)) if self.program.language(id).is_none() => false,
             _ if matches!(element.kind, Kind::Counted { .. }) && self.plan.item_width(id).is_none() => false,
             (Measure::Len, _) => {
                 self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some()

@@ -30,7 +30,7 @@ pub enum Allowed {
 
 impl Want {
     pub fn on(target: &Target, allowed: Allowed) -> Want {
-        Want { path: target.path[..].into(), measure: target.measure, allowed }
+        Want { path: SmallVec::from_slice(&target.path), measure: target.measure, allowed }
     }
 
     /// Whether a node is unlikely to meet it by chance.
@@ -110,12 +110,10 @@ impl<'p> Builder<'p> {
         if bounds.peek().is_some() {
             self.machine.forget_attributes(frame);
         }
-        wants.extend(
-            bounds
-                .filter_map(|bound| Some(Want::on(&bound.target, self.allowed(&bound.domain, frame, &[])?)))
-                .collect::<SmallVec<[Want; 2]>>(),
-        );
-        if element.kind.item().is_some() {
+        for bound in bounds {
+ wants.extend(self.allowed(&bound.domain, frame, &[]).map(|allowed| Want::on(&bound.target, allowed)));
+ }
+if element.kind.item().is_some() {
             self.list_wants(id, &mut wants);
         }
         for target in child.into_iter().flat_map(|child| &child.1.sizes) {
@@ -128,8 +126,8 @@ impl<'p> Builder<'p> {
     /// What is wanted of the count of a label that stands in this repetition.
     fn list_wants(&mut self, id: ElemId, wants: &mut Vec<Want>) {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
-        for (label, child) in frame.alt.labels.iter().zip(&plan.children).filter(|pair| pair.0.list && !pair.1.bounds.is_empty()) {
-            let Some((_, fixed)) = self.plan.counted(frame.id, label).filter(|counted| counted.0 == id) else { continue };
+        for child in &plan.children {
+            let Some((_, fixed)) = child.counted.filter(|counted| counted.0 == id) else { continue };
             for bound in child.bounds.iter().filter(|bound| bound.target.measure == Measure::Count) {
                 if let Some(Allowed::Ints(set)) = self.allowed(&bound.domain, frame, &[]) {
                     wants.push(Want::on(&bound.target, Allowed::Ints(set.moved(false, &-dashu_int::IBig::from(fixed)))));
@@ -176,19 +174,18 @@ impl<'p> Builder<'p> {
             },
             _ => return,
         };
-        let counted = self.plan.counted(frame.id, label).filter(|_| label.list);
-        let elements = match (counted, &mut inner.allowed) {
-            (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
-                *set = set.moved(false, &-dashu_int::IBig::from(fixed));
-                vec![repeat]
-            }
-            _ if label.list => return,
-            _ => label.elements.clone(),
-        };
-        self.top().wants.extend(elements.into_iter().map(|id| (id, inner.clone())));
-    }
+        let counted = alt.labels.iter().zip(&plan.children).find(|pair| pair.0.slot == label.slot).and_then(|pair| pair.1.counted);
+ match (counted, &mut inner.allowed) {
+ (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
+ *set = set.moved(false, &-dashu_int::IBig::from(fixed));
+ self.top().wants.push((repeat, inner));
+ }
+ _ if label.list => {}
+ _ => self.top().wants.extend(label.elements.iter().map(|&id| (id, inner.clone()))),
+ }
+ }
 
-    /// Whether an alternative can take wants to a place where they can be met directly.
+/// Whether an alternative can take wants to a place where they can be met directly.
     pub fn serves(&self, id: AltId, wants: &[Want]) -> bool {
         let alt = self.program.alt(id);
         wants.iter().all(|want| match want.path.first().map(|&name| alt.member(name)) {

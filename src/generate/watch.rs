@@ -43,20 +43,13 @@ impl Watching<'_> {
         &self.all[watch as usize].items
     }
 
-    fn relevant(&self) -> impl Iterator<Item = u32> + use<> {
-        let near = self.all.len().saturating_sub(NEAREST) as u32;
-        self.wide
-            .iter()
-            .copied()
-            .filter(|&index| index < near)
-            .collect::<SmallVec<[u32; 4]>>()
-            .into_iter()
-            .chain(near..self.all.len() as u32)
-    }
+    fn relevant(wide: &[u32], all: usize) -> impl Iterator<Item = u32> {
+ let near = all.saturating_sub(NEAREST) as u32;
+ wide.iter().copied().take_while(move |&index| index < near).chain(near..all as u32) }
 
     /// Forgets the items whose nodes are gone.
     pub fn rewind(&mut self, nodes: u32) {
-        for index in self.relevant() {
+        for index in Self::relevant(&self.wide, self.all.len()) {
             let watcher = &mut self.all[index as usize];
             while let Some((_, key)) = watcher.items.pop_if(|item| item.0 >= nodes) {
                 watcher.keys.remove(&key);
@@ -90,7 +83,7 @@ impl<'p> Builder<'p> {
         if self.watching.all.is_empty() || !element.observed && element.kind.rule().is_none_or(|rule| !self.program.rule(rule).collected) {
             return SmallVec::new();
         }
-        let matching = self.watching.relevant().filter(|&index| {
+        let matching = Watching::relevant(&self.watching.wide, self.watching.all.len()).filter(|&index| {
             let Watcher { watch, level, .. } = &self.watching.all[index as usize];
             let (source, depth) = (&watch.source, self.stack.len() - 1 - level);
             let top = if depth == 0 { element } else { self.program.element(self.stack[*level].element) };
@@ -101,7 +94,9 @@ impl<'p> Builder<'p> {
                     depth == source.depth && source.elements.contains(&id)
                 }
         });
-        matching.collect()
+        let mut found = SmallVec::new();
+ matching.for_each(|index| found.push(index));
+ found
     }
 
     /// The variables of a watch's expressions for the next item, if the watch applies to that one.
@@ -114,7 +109,8 @@ impl<'p> Builder<'p> {
     }
 
     pub fn watch_wants(&mut self, wants: &mut Vec<Want>) {
-        for index in self.top().watches.clone() {
+        for position in 0..self.top().watches.len() {
+ let index = self.top().watches[position];
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, Value::Unknown) else { continue };
             let frame = self.stack[level].open.frame;
@@ -136,7 +132,8 @@ impl<'p> Builder<'p> {
     }
 
     pub fn watches_accept(&mut self, level: usize, item: Value) -> bool {
-        self.stack[level].watches.clone().into_iter().all(|index| {
+        (0..self.stack[level].watches.len()).all(|position| {
+ let index = self.stack[level].watches[position];
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, item) else { return true };
             match &watch.duty {
@@ -163,7 +160,8 @@ impl<'p> Builder<'p> {
     }
 
     pub fn watches_note(&mut self, node: NodeId) {
-        for index in self.top().watches.clone() {
+        for position in 0..self.top().watches.len() {
+ let index = self.top().watches[position];
             let Some(key) = self.key(index, Value::Node(node)) else { continue };
             let watcher = &mut self.watching.all[index as usize];
             watcher.items.push((node, key));

@@ -60,7 +60,8 @@ impl<'p> Worker<'p> {
             (bytes, firm) = ((bytes.min(50_000) << 2) >> builder.random.below(8), firm && builder.random.percent(70));
         }
         builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
-        let mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
+        let mut mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
+ mission.ranking = (attempt % 3 > 0 && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)))).then(|| builder.random.next());
         let root_size = program.rule(program.root).drawn.min;
         builder.reset(
             mission,
@@ -93,7 +94,7 @@ impl<'p> Worker<'p> {
         }
         let bytes = builder.machine.tree.bytes.clone();
         // One derivation proves an input valid. Any other label is a claim about all of them.
-        if outcome == Outcome::Valid && !builder.doubtful {
+        if outcome == Outcome::Valid && (!builder.doubtful || self.scorer.quickly_valid(&bytes).is_some()) {
             return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
         }
         let Some((made, instances)) = self.judge(bytes) else { return Ok(None) };

@@ -40,7 +40,7 @@ impl Program {
     }
 
     pub fn as_pattern(&self, id: ElemId) -> Option<Pattern> {
-        let mut regular = Regular { program: self, open: Vec::new(), room: 20_000 };
+        let mut regular = Regular { program: self, open: Vec::new(), room: 20_000, depth: 0 };
         match self.element(id).kind {
             Kind::Counted { item, .. } => Some(regular.element(item)?.repeated(0, UNBOUNDED)),
             _ => regular.element(id),
@@ -52,12 +52,14 @@ struct Regular<'p> {
     program: &'p Program,
     open: Vec<RuleId>,
     room: u32,
+    depth: u32,
 }
 
 impl Regular<'_> {
     fn element(&mut self, id: ElemId) -> Option<Pattern> {
-        self.room = self.room.checked_sub(1)?;
-        Some(match &self.program.element(id).kind {
+        self.room = self.room.checked_sub(1).filter(|_| self.depth < 250)?;
+        self.depth += 1;
+        let pattern = match &self.program.element(id).kind {
             Kind::Terminal(terminal) => self.program.terminal(*terminal).pattern.clone(),
             Kind::Call(rule, _) => self.rule(*rule)?,
             Kind::Seq(items) => self.sequence(items)?,
@@ -68,7 +70,9 @@ impl Regular<'_> {
             Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
             Kind::Layout(_) => Pattern::Literal(Vec::new()),
             Kind::Counted { .. } | Kind::Encoded(..) => return None,
-        })
+        };
+        self.depth -= 1;
+        Some(pattern)
     }
 
     fn sequence(&mut self, items: &[ElemId]) -> Option<Pattern> {

@@ -5,6 +5,7 @@
 //! input costs one derivation, and the first ones found for an invalid input are the best.
 
 mod calls;
+mod descent;
 mod distance;
 mod lookahead;
 mod rank;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::eval::{MAX_BYTES, Machine};
 use crate::ir::{AltId, ElemId, Kind, Limit, NONE, Program, RuleId, Value};
 use crate::tree::{Edge, NodeId};
+pub use descent::descend;
 pub use distance::{Change, Network, distance};
 pub use lookahead::Lookahead;
 
@@ -255,8 +257,7 @@ impl Parser<'_, '_> {
         items.sort_by_key(|item| (!item.debt, item.pos, std::cmp::Reverse(item.violated)));
         self.chart.stack = items;
         self.hasty = true;
-        let counts = self.program.elements.iter().any(|element| matches!(element.kind, Kind::Counted { .. }));
-        self.context_free = !counts && self.program.alts.iter().all(|alt| alt.guards.is_empty());
+        self.context_free = self.lookahead.context_free;
     }
 
     #[inline]
@@ -286,16 +287,15 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// The bytes of the symbols `from..to`.
-    #[inline]
-    fn span(&self, from: u32, to: u32) -> (u32, u32) {
-        if self.program.lexer.is_none() {
-            return (from, to);
-        }
-        let tokens = &self.machine.tree.tokens;
-        let end = to.checked_sub(1).map_or(0, |last| tokens[last as usize].end);
-        (if from < to { tokens[from as usize].start } else { end }, end)
     }
+
+/// The bytes of the symbols `from..to`.
+#[inline]
+fn span(machine: &Machine<'_>, from: u32, to: u32) -> (u32, u32) {
+ if machine.program.lexer.is_none() { return (from, to); }
+ let tokens = &machine.tree.tokens;
+ let end = to.checked_sub(1).map_or(0, |last| tokens[last as usize].end);
+ (if from < to { tokens[from as usize].start } else { end }, end)
 }
 
 impl Chart {

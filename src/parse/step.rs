@@ -194,9 +194,10 @@ impl<'p> Parser<'_, 'p> {
         let fragment = Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, ..self.fragment };
         let parsed =
             deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
-        let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
-        self.inexact |= !exact;
         self.chart.signatures.resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
+ let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
+        self.inexact |= !exact;
+        
         self.chart.links.push((Edge { element: content, node: root }, NONE));
         let end = item.pos + used as u32;
         let node = self.make_node(NodeKind::Encoded, item.pos, end, item.env, self.chart.links.len() as u32 - 1, (0, 0));
@@ -328,7 +329,7 @@ impl<'p> Parser<'_, 'p> {
         self.chart.edges.clear();
         Chart::unlink(&self.chart.links, edges, &mut self.chart.edges);
         self.chart.signatures.push(signature);
-        let (start, end) = self.span(from, to);
+        let (start, end) = span(self.machine, from, to);
         self.machine.tree.add(kind, start, end, env, &self.chart.edges)
     }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::watch::watches;
 use super::{Applies, Domain, Measure, Plan, Solved, Target, Waiver, Watch};
-use crate::ir::{Alt, AltId, Comparison, ConstraintId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage, Value, reach, reversed};
+use crate::ir::{Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage, Value, reach, reversed};
 
 /// Something that a node is generated to satisfy.
 #[derive(Clone)]
@@ -35,7 +35,9 @@ pub struct AltPlan {
     pub attributes: Vec<Option<Target>>,
     /// Some condition relates several fields in a way that bounds may not meet.
     pub coupled: bool,
-    /// Every condition is about names and types, where repair has nothing to offer.
+    /// An equation ties three fields or more, so going from left to right is not worth a try.
+ pub narrow: bool,
+/// Every condition is about names and types, where repair has nothing to offer.
     pub hard: bool,
     /// Top-level elements that declare hoisted names which earlier ones use, and those names' entries.
     pub rehearsed: Option<(RangeInclusive<Stage>, Vec<u16>)>,
@@ -53,7 +55,9 @@ pub struct ChildPlan {
     /// An attribute that others read depends on it.
     pub feeds: bool,
     pub derived: bool,
-    /// What follows it was generated from its value, so it cannot be changed afterwards.
+    /// For a list: the repetition that sets its count, and how many items stand outside that.
+ pub counted: Option<(ElemId, u64)>,
+/// What follows it was generated from its value, so it cannot be changed afterwards.
     pub frozen: bool,
 }
 
@@ -75,6 +79,12 @@ pub struct Derive {
     pub value: Expr,
     /// Its value can depend on its own length.
     pub circular: bool,
+}
+
+impl ChildPlan {
+ /// Whether nothing is asked of it.
+ #[inline]
+ pub fn is_free(&self) -> bool { self.bounds.is_empty() && self.tests.is_empty() && self.sizes.is_empty() && !self.hard && !self.derived }
 }
 
 impl Condition {
@@ -123,7 +133,7 @@ impl Program {
 impl AltPlan {
     pub fn new(plan: &Plan, id: AltId, conditions: Vec<Condition>) -> AltPlan {
         let (program, alt) = (&*plan.program, plan.program.alt(id));
-        let mut this = AltPlan { children: alt.labels.iter().map(|_| ChildPlan::default()).collect(), hard: true, ..AltPlan::default() };
+        let mut this = AltPlan { children: alt.labels.iter().map(|label| ChildPlan { counted: plan.counted(id, label).filter(|_| label.list), ..ChildPlan::default() }).collect(), hard: true, ..AltPlan::default() };
         this.attributes = alt.lets.iter().map(|attribute| Target::behind(&program.exposed(alt, &attribute.expr))).collect();
         this.note_uses(program, id);
         let mut parts: Vec<Expr> = Vec::new();
@@ -286,7 +296,8 @@ impl AltPlan {
         let alt = program.alt(id);
         let targets = Target::all_in(part);
         let numeric = targets.iter().filter(|target| target.measure != Measure::Text).count();
-        let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
+        let values = targets.iter().filter(|target| target.measure.is_content() && target.measure != Measure::Text).count();
+ let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
         if targets.iter().any(|target| matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == stage)
             && matches!(part, Expr::Op(Op::Compare(..), _))
         {
@@ -303,7 +314,8 @@ impl AltPlan {
             last_is_bounded |= alt.stage_of(&target.expr) == stage;
             index.map_or(&mut self.own, |index| &mut self.children[index].bounds).push(Bound { target, domain });
         }
-        self.coupled |= numeric > 1 || numeric == 1 && !last_is_bounded;
+        self.narrow |= values > 2 && matches!(part, Expr::Op(Op::Compare(Comparison::Eq, _), _));
+ self.coupled |= numeric > 1 || numeric == 1 && !last_is_bounded;
     }
 }
 

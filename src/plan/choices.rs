@@ -1,14 +1,15 @@
 //! The alternatives that a rule is generated from. Those that only pass on another rule are replaced
 //! by that rule's, so that a chain of precedence levels is one weighted choice and starves nothing.
 
+use super::{Menu, Part, Plan};
 use crate::ir::{AltId, Expr, Op, Program, RuleId, Size};
 
 pub struct Choices {
     pub picks: Vec<Pick>,
     /// The leaves that look a name up, from which witnesses are drawn.
     pub lookups: Vec<AltId>,
-    /// The index of the smallest pick, which leads to no cycle.
-    pub smallest: usize,
+    /// The bodies of the picks.
+ pub menu: Menu,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -22,10 +23,10 @@ pub struct Pick {
 const UNIT: u64 = 1 << 12;
 
 impl Choices {
-    pub fn new(program: &Program, rule: RuleId, flat: bool) -> Choices {
+    pub fn new(plan: &Plan, rule: RuleId, flat: bool) -> Choices { let program = &*plan.program;
         let picks = flatten(program, rule, &mut vec![rule], if flat { 40 } else { 0 });
-        let smallest = (0..picks.len()).min_by_key(|&index| (picks[index].size.min, picks[index].size.height)).unwrap_or(0);
-        let looks_up = |pick: &&Pick| {
+        let menu = Menu::new(picks.iter().map(|pick| (pick.weight, Part::new(plan, program.alt(pick.alt).body))).collect());
+let looks_up = |pick: &&Pick| {
             let alt = program.alt(pick.alt);
             let mut conditions = alt.requires.iter().map(|require| &require.expr).chain(alt.guards.iter().map(|guard| &guard.1));
             !pick.size.branches
@@ -39,7 +40,7 @@ impl Choices {
                         .any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_))))
                 })
         };
-        Choices { lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(), picks, smallest }
+        Choices { lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(), picks, menu }
     }
 }
 

@@ -9,6 +9,7 @@ mod field;
 mod isolate;
 mod places;
 mod prove;
+mod sketch;
 mod symbolic;
 mod watch;
 
@@ -25,6 +26,7 @@ pub use explain::{explain, print};
 pub use field::{Lengths, Numbers, strings};
 pub use isolate::canonical;
 pub use prove::{Claim, Proof, Solved, Waiver};
+pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
 pub use watch::{Applies, Duty, Watch};
 
@@ -33,7 +35,7 @@ pub struct Plan {
     pub program: Arc<Program>,
     alts: Vec<OnceLock<AltPlan>>,
     choices: Vec<[OnceLock<Choices>; 2]>,
-    fields: Vec<Field>,
+    fields: Vec<Field>, sketches: Vec<OnceLock<Sketch>>,
     matching: Mutex<FxHashMap<(ElemId, TermId, bool), Option<Spelling>>>,
     /// By element: how good a place it is for a large size.
     pub appetite: Vec<Appetite>,
@@ -44,8 +46,7 @@ pub struct Plan {
 type Spelling = Arc<(Dfa, Lengths)>;
 
 #[derive(Default)]
-struct Field {
-    pattern: OnceLock<Option<Box<Pattern>>>,
+struct Field { sequence: OnceLock<Sequence>, menu: OnceLock<Box<Menu>>, pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
     drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
@@ -88,7 +89,7 @@ impl Plan {
             alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
             choices: program.rules.iter().map(|_| Default::default()).collect(),
             fields: program.elements.iter().map(|_| Field::default()).collect(),
-            matching: Mutex::default(),
+            sketches: program.elements.iter().map(|_| OnceLock::new()).collect(), matching: Mutex::default(),
             appetite,
             reads_offsets,
             program,
@@ -102,15 +103,27 @@ impl Plan {
 
     #[inline]
     pub fn choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule as usize][0].get_or_init(|| Choices::new(&self.program, rule, true))
+        self.choices[rule as usize][0].get_or_init(|| Choices::new(self, rule, true))
     }
 
     /// The rule's own alternatives, with none flattened.
     pub fn own_choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule as usize][1].get_or_init(|| Choices::new(&self.program, rule, false))
+        self.choices[rule as usize][1].get_or_init(|| Choices::new(self, rule, false))
     }
 
-    /// The element as a pattern, if it is regular.
+    /// Of an inert element.
+ #[inline]
+ pub fn sketch(&self, id: ElemId) -> &Sketch { self.sketches[id as usize].get_or_init(|| Sketch::new(self, id)) }
+
+ /// Of the sequence `id`, which has these items.
+ #[inline]
+ pub fn sequence(&self, id: ElemId, items: &[ElemId]) -> &Sequence { self.fields[id as usize].sequence.get_or_init(|| Sequence::new(self, items)) }
+
+ /// Of the choice `id`, which has these branches.
+ #[inline]
+ pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu { self.fields[id as usize].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches))) }
+
+ /// The element as a pattern, if it is regular.
     pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
         self.fields[id as usize].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
     }
