@@ -22,7 +22,7 @@ skip r"[ \t\r\n\x0b\x0c]+" | r"\\\r?\n" | b"\xef\xbb\xbf"
     | rb"//([^\n\\]|\\+[^\n\r\\]|\\+\r?\n)*\\*"
     | rb"/\*([^*]|\*+[^*/])*\*+/"
     // Line markers and pragmas.
-    | rb"#[ \t]*([0-9]|line[ \t]|pragma)[^\n]*"
+    | rb"#[ \t]*([0-9]|line[ \t]|pragma)[^\n]*" | r#"_Pragma\s*\(\s*"([^"\\\n]|\\.)*"\s*\)"#
     // What a preprocessor leaves of the system's headers.
     | r"__attribute__\s*\(\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)\)"
     | r"__asm__\s*\([^()]*\)" | "__extension__";

@@ -6,6 +6,7 @@ type Kind =
     // Values
       Temporary
     | Effect        // the result of a call, an assignment, `++` or `--`
+    | Trapping      // it would be `Integer`, but divides by zero; an operand that is not evaluated may
     // Constants
     | Integer       // an integer constant expression
     | Floating      // a floating constant; its `value` is the whole part
@@ -16,13 +17,14 @@ type Kind =
     // Lvalues and function designators
     | Object
     | Static        // its address is a constant
-    | Known         // a `Static` and `const` number, whose value is `Folded`
+    | Known         // a `Static` whose value is `Folded`: a `const` number, a compound literal, `"abc"[1]`
     | Text          // a string literal
     | Register
     | BitField;
 
 fn is_lvalue(k: Kind) -> bool = match k { Object | Static | Known | Text | Register | BitField => true, _ => false };
 fn is_number(k: Kind) -> bool = match k { Integer | Floating | Arithmetic => true, _ => false };
+fn is_integral(k: Kind) -> bool = k is Integer or k is Trapping;
 fn is_folded(k: Kind) -> bool = k is Folded or k is Known;
 fn has_known_value(k: Kind) -> bool = is_number(k) or is_folded(k) or k is Null or k is Address;
 fn is_address(t: Ty, k: Kind) -> bool = match k {
@@ -42,13 +44,14 @@ fn combined(a: Kind, b: Kind) -> Kind =
     if a is Integer and b is Integer then Integer
     else if is_number(a) and is_number(b) then Arithmetic
     else if has_known_value(a) and has_known_value(b) then Folded
+    else if is_integral(a) and is_integral(b) then Trapping
     else Temporary;
 fn tested(k: Kind) -> Kind = combined(k, Integer);
 /// `decided` says that `&&` or `||` does not evaluate its right side.
 fn short_circuited(a: Kind, b: Kind, decided: bool) -> Kind =
-    if combined(a, b) is Temporary and a is Integer and decided then Folded else combined(a, b);
+    if a is Integer and decided and not has_known_value(b) then (if b is Trapping then Integer else Folded) else combined(a, b);
 fn divided(a: Kind, b: Kind, divisor: int) -> Kind =
-    if a is Integer and b is Integer and divisor == 0 then Temporary else combined(a, b);
+    if a is Integer and b is Integer and divisor == 0 then Trapping else combined(a, b);
 /// The kind of a sum of two numbers, or of a pointer and a number.
 fn displaced(a: Ty, ak: Kind, b: Ty, bk: Kind) -> Kind =
     if is_address(a, ak) and is_number(bk) or is_number(ak) and is_address(b, bk) then Address

@@ -17,7 +17,7 @@ tag_declaration =
       @12 r:record_definition where { require declares_something: not r.anonymous; }
     | @4 enum_definition
     | @2 local_tag
-    | @0 enum_reference;
+    | @0 e:enum_reference where { require enum_defined: e.ty is Enum implies e.name in local(tags); };
 
 static_assertion = static_assert_keyword @glue "(" e:constant_expression "," string_literal ")" ";" where {
     /// The condition of a `_Static_assert` is not zero.
@@ -56,7 +56,7 @@ init_declarator[t: Ty, words: [text], align: int, place: Place] =
         let known = d.kind is Static and qualifiers_of(ty) == 1 and is_arithmetic(ty) and i.constant;
         declare vars[d.name] = Named(ty, if known then Known else d.kind, d.linkage)
             if (known or is_open_array(d.ty)) and storage != "typedef";
-        declare linked[d.name] = Symbol(ty, d.linkage, Defined) if place is File and storage != "typedef";
+        declare linked[d.name] = Symbol(ty, d.linkage, Defined, d.threaded, d.alignment) if place is File and storage != "typedef";
     };
 
 fn has_static_storage(words: [text]) -> bool = "static" in words or "extern" in words;
@@ -79,6 +79,9 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     let again = name in local(vars);
     let clash = again and (if is_typedef then not vars[name] is Alias else linkage is NoLinkage or not inherits);
     let relinked = not clash and not linkage is NoLinkage and name in linked;
+    let repeated = relinked and compatible(linked[name].ty, d.ty);
+    let threaded = "_Thread_local" in words;
+    let alignment = if relinked then max(align, linked[name].align) else align;
 
     /// A name without linkage is declared once in its scope.
     require no_redeclaration: not clash;
@@ -87,17 +90,20 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     /// All declarations of an object or a function have compatible types.
     require redeclaration_compatible: relinked implies compatible(linked[name].ty, d.ty);
     /// A name does not have both internal and external linkage.
-    require linkage_agrees: relinked and compatible(linked[name].ty, d.ty) and (at_file_scope(place) or storage != "static")
+    require linkage_agrees: repeated and (at_file_scope(place) or storage != "static")
         implies linked[name].linkage == linkage;
     /// A function declared in a block has no storage class but `extern`.
     require block_function_storage: is_function and not at_file_scope(place) implies storage == "" or storage == "extern";
     require for_declares_automatic: place is ForLoop implies not is_function;
     require function_specifier_on_function: is_inline(words) implies is_function;
-    require thread_local_storage: "_Thread_local" in words implies not is_function;
+    require thread_local_storage: threaded implies not is_function;
+    require thread_local_storage: repeated implies is_function or linked[name].threaded == threaded;
     require alignment_on_object: "_Alignas" in words implies not is_function;
-    /// `_Alignas` does not weaken the alignment of a type.
+    /// `_Alignas` does not weaken the alignment of a type, or differ from that of an earlier declaration.
     require alignment_not_weaker: align > 0 and align & align - 1 == 0 and (d.ty is Array or is_complete(d.ty, records))
         implies align >= align_of(d.ty, records);
+    require alignment_not_weaker: repeated and linked[name].align != 0 and (align != 0 or storage != "extern")
+        implies align == linked[name].align;
     /// Only a name in a block, without linkage, has a variably modified type; a `static` array has a fixed size.
     require vla_is_automatic: is_variably_modified(d.ty)
         implies not at_file_scope(place) and linkage is NoLinkage and not (storage == "static" and is_vla(d.ty));
@@ -109,22 +115,25 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
         implies is_definition(place) and storage == "static" or place is Block and not is_inline(words);
     prefer storage == "register" implies not is_aggregate(d.ty);
     prefer is_typedef implies not (is_variably_modified(d.ty) or is_open_array(d.ty));
-    prefer relinked implies at_file_scope(place) and "_Thread_local" not in words and "_Alignas" not in words
-        and (compatible(linked[name].ty, d.ty) implies linked[name].ty == d.ty);
+    prefer relinked implies at_file_scope(place) and "_Alignas" not in words and linked[name].align == 0
+        and not threaded and not linked[name].threaded;
+    prefer repeated implies linked[name].ty == d.ty;
 
     let ty = if relinked and inherits then composite(d.ty, vars[name].ty) else d.ty;
     let kind = if storage == "register" then Register
-        else if "_Thread_local" in words or linkage is NoLinkage and storage != "static" then Object
+        else if threaded or linkage is NoLinkage and storage != "static" then Object
         else Static;
-    let was_defined = relinked and linked[name].state is Defined and compatible(linked[name].ty, d.ty);
+    let was_defined = repeated and linked[name].state is Defined;
     let state = if relinked and not linked[name].state is Declared then linked[name].state
         else if place is File and storage == "" and (is_record(ty) or is_complete(ty, records)) then Tentative
         else Declared;
+    let usable = not clash and (linkage is NoLinkage implies ty is Array or is_complete(ty, records));
     let params = d.params;
     let param_names = d.param_names;
-    declare vars[name] = if is_typedef then Alias(ty) else Named(only_if(not clash, ty), kind, linkage);
+    declare vars[name] = if is_typedef then Alias(ty) else Named(only_if(usable, ty), kind, linkage);
     declare aliases[name] = is_typedef if is_typedef or name in aliases;
-    declare linked[name] = Symbol(if relinked then composite(ty, linked[name].ty) else ty, linkage, state) if not linkage is NoLinkage;
+    declare linked[name] = Symbol(if relinked then composite(ty, linked[name].ty) else ty, linkage, state, threaded, alignment)
+        if not linkage is NoLinkage;
     declare vlas[here()] if is_variably_modified(d.ty) and not at_file_scope(place);
 };
 
@@ -142,14 +151,15 @@ function_head[place: Place] =
         let result = d.ty.result;
         /// A function that is defined returns `void` or a complete type.
         require definition_result_complete: is_readable(result, records);
-        let untyped = [p.name for p in d.params if p.ty is Hole];
+        let untyped = [p.name for p in d.params.all if p.ty is Hole];
         require parameters_typed: count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
-        let params = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params];
-        let ty = if d.ty.form is Unspecified then Func(result, [bare(p.ty) for p in params], Unspecified) else d.ty;
+        let all = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params.all];
+        let params = Params(all, d.params.constants, d.params.tags);
+        let ty = if d.ty.form is Unspecified then Func(result, [bare(p.ty) for p in all], Unspecified) else d.ty;
         require redeclaration_compatible: count(untyped) > 0 and not d.ty.form is Unspecified
-            implies compatible(Func(result, [bare(p.ty) for p in params], Unspecified), d.ty);
+            implies compatible(Func(result, [bare(p.ty) for p in all], Unspecified), d.ty);
         let param_names = d.param_names;
-        declare linked[d.name] = Symbol(ty, d.linkage, Defined);
+        declare linked[d.name] = Symbol(ty, d.linkage, Defined, d.threaded, d.alignment);
     };
 
 fn typed(p: Param) -> Param = if p.ty is Hole then Param(p.name, Int, p.kind) else p;
@@ -163,17 +173,22 @@ old_declarations =
     };
 
 old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:declarator[s.ty, Parameter])* ";" where {
-    let params = [Param(x.name, if x.ty is Qualified then x.ty else decay(x.ty), Object) for x in d];
+    require void_parameter_alone: forall x in d: not is_void(x.ty);
+    require definition_parameters_complete: forall x in d: is_readable(x.ty, records);
+    let kind = if s.storage == "register" then Register else Object;
+    let params = [Param(x.name, if x.ty is Qualified then x.ty else decay(x.ty), kind) for x in d];
     declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params;
 };
 
-@size(450) function_body[returns: Ty, params: [Param], param_names: [text]] =
+@size(450) function_body[returns: Ty, params: Params, param_names: [text]] =
     open_brace @indent enter[params, param_names] (@1 (unreachable block_item[Plain])+ | @0) ending[Body] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas, labels;
         let result = returns;
     };
 
-enter[params: [Param], param_names: [text]] = where {
-    declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params if p.name != "";
-    declare aliases[name] = false for name in param_names if name in aliases;
+enter[params: Params, param_names: [text]] = where {
+    declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params.all if p.name != "";
+    declare vars[e.name] = e.entity for e in params.constants;
+    declare tags[e.name] = e.entity.ty for e in params.tags;
+    declare aliases[name] = false for name in param_names;
 };

@@ -2,9 +2,12 @@
 //
 // Each takes the type to its left and gives the declared `ty`. What stands in parentheses is read
 // around a `Hole`, which the suffixes to its right then fill. `params` and `param_names` are those
-// of the suffix nearest the name, which a function definition needs.
+// of the suffix nearest the name, which a function definition needs. The parser reads only
+// `param_names`: the names in the list that hide a typedef name.
 
 type Param = Param(name: text, ty: Ty, kind: Kind);
+/// A parameter list, with the enumerators and the tags that are declared in it.
+type Params = Params(all: [Param], constants: [Export], tags: [Export]);
 
 declarator[t: Ty, place: Place] =
       @10 id:ident s:suffixes[t, place] where {
@@ -20,7 +23,7 @@ declarator[t: Ty, place: Place] =
         prefer place is Main;
         let name = text(id);
         let ty = Func(t, [], Prototype);
-        let params: [Param] = [];
+        let params = Params([], [], []);
         let param_names: [text] = [];
     }
     | @4 p:pointer[t] d:declarator[p.ty, place] where {
@@ -36,6 +39,8 @@ declarator[t: Ty, place: Place] =
         prefer not is_definition(place) and not place is Nested;
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
+        require restrict_on_pointer: restricts_hole(d.ty) implies not s.ty is Func;
+        prefer not restricts_hole(d.ty);
         let name = d.name;
         let ty = fill(d.ty, s.ty);
         let params = if d.ty is Hole then s.params else d.params;
@@ -61,6 +66,13 @@ fn around_hole(t: Ty) -> Ty = {
     let next = match t { Hole => t, Ptr(to) => to, Func(result, _, _) => result, _ => t.of };
     if next is Hole then t else around_hole(next)
 };
+fn restricts_hole(t: Ty) -> bool = match t {
+    Qualified(bits, of) => if of == Ptr(Hole) then bits & 4 != 0 else restricts_hole(of),
+    Ptr(to) => restricts_hole(to),
+    Array(of, _) => restricts_hole(of),
+    Func(result, _, _) => restricts_hole(result),
+    _ => false,
+};
 
 // `place` is `Row` after one pair of brackets, `Element` after more, and `Pointee` after parentheses.
 suffixes[t: Ty, place: Place] =
@@ -82,10 +94,12 @@ suffix[t: Ty, place: Place] =
         require array_element_complete: place is Row or place is Element or is_complete(t, records);
         require array_element_complete: is_complete(t, records) implies is_complete(rest.ty, records);
         require flexible_record_not_nested: place is Row or place is Element or not is_flexible(t, records);
-        let ty = only_if(is_complete(rest.ty, records), Array(rest.ty, n.length));
+        let array = only_if(is_complete(rest.ty, records), Array(rest.ty, n.length));
+        // The parameter `a[const]` is `*const a`.
+        let ty = if place is Parameter and n.bits != 0 then qualify(decay(array), n.bits) else array;
         /// An array is smaller than 2^61 bytes.
-        require array_size_limit: size_of(ty, records) < 1 << 61;
-        prefer size_of(ty, records) < 1 << 16 or size_of(ty, records) >= 1 << 61;
+        require array_size_limit: size_of(array, records) < 1 << 61;
+        prefer size_of(array, records) < 1 << 16 or size_of(array, records) >= 1 << 61;
     }
     | @2 @glue "(" p:parameters[is_definition(place)] ")" rest:results[t] where {
         scope vars, aliases, tags;
@@ -94,21 +108,25 @@ suffix[t: Ty, place: Place] =
         require function_result: not (t is Array or t is Func);
         prefer not t is Qualified;
         let ty = only_if(not (rest.ty is Array or rest.ty is Func), Func(rest.ty, p.types, p.form));
-        let params = p.params;
-        let param_names = p.param_names;
+        let params = Params(p.params,
+            [Export(name, inner(vars)[name]) for name in keys(inner(vars)) if inner(vars)[name] is Constant],
+            [Export(name, Alias(inner(tags)[name])) for name in keys(inner(tags))]);
+        let param_names: [text] = keys(inner(aliases));
     };
 
 results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { require function_result: t is Array or t is Func; let ty = only_if(false, t); };
 
 // The first alternative is only the commonest case of the second.
 @size(4) array_length[place: Place] =
-      @30 array_qualifiers[place] n:plain_integer where {
+      @30 q:array_qualifiers[place] n:plain_integer where {
+        let bits = q.bits;
         /// A constant array size is positive.
         require array_size_positive: n.value >= 1;
         prefer n.value <= 16 or n.value >= 1 << 61;
         let length = Fixed(max(n.value, 1));
     }
-    | @3 array_qualifiers[place] e:assignment where {
+    | @3 q:array_qualifiers[place] e:assignment where {
+        let bits = q.bits;
         /// An array size is an integer.
         require array_size_integer: is_integer(e.ty);
         require array_size_positive: e.kind is Integer implies e.value >= 1;
@@ -116,14 +134,24 @@ results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { requ
         prefer if e.kind is Integer then e.value <= 64 else e.kind is Floating or is_plainly_variable(e.ty, e.kind);
         let length = if not is_integer(e.ty) then none else if e.kind is Integer then Fixed(max(e.value, 1)) else Variable;
     }
-    | @3 array_qualifiers[place] where { prefer not place is Pointee; let length = Open; }
-    | @0 array_qualifiers[place] "*" where {
-        require array_parameter_syntax: inside(parameters);
+    | @3 q:array_qualifiers[place] where {
+        when not q.static;
+        prefer not place is Pointee;
+        let bits = q.bits;
+        let length = Open;
+    }
+    | @0 q:array_qualifiers[place] "*" where {
+        when not q.static;
+        require array_parameter_syntax: inside(parameters) and not enclosing(parameters).in_definition;
+        let bits = q.bits;
         let length = Variable;
     };
 
-array_qualifiers[place: Place] = @40
-    | ("const" | @0 "static" qualifier* | @0 "volatile" | @0 "restrict" | @0 "__restrict" | @0 qualifier+ ("static" | qualifier)) where {
+array_qualifiers[place: Place] =
+      @40 where { let bits = 0; let static = false; }
+    | (q:qualifier | @0 s:"static" q:qualifier* | @0 q:qualifier+ (s:"static" | q:qualifier)) where {
+        let bits = qualifier_bits([text(x) for x in q]);
+        let static = present(s);
         /// Only the outermost brackets of a parameter hold qualifiers or `static`, and only a prototype has `[*]`.
         require array_parameter_syntax: place is Parameter;
         prefer not place is Parameter;
@@ -133,20 +161,18 @@ parameters[defining: bool] =
       @10 list:parameter_list[defining, 0] where {
         let params = [p for p in list.all if not is_void(p.ty)];
         let types = [bare(p.ty) for p in params];
-        let param_names = list.names;
+        let in_definition = defining;
         let form = list.form;
     }
     // Only the commonest case of the first alternative.
     | @2 "void" where {
         let params: [Param] = [];
         let types: [Ty] = [];
-        let param_names: [text] = [];
         let form = Prototype;
     }
     | @0 where {
         let params: [Param] = [];
         let types = [bare(p.ty) for p in params];
-        let param_names: [text] = [];
         let form = Unspecified;
     }
     | @1 name:old_parameter (@1 | @0 ("," name:old_parameter)+) where {
@@ -156,7 +182,6 @@ parameters[defining: bool] =
         require parameter_names_distinct: distinct([text(n) for n in name]);
         let params = [Param(text(n), Hole, Object) for n in name];
         let types: [Ty] = [];
-        let param_names = [text(n) for n in name];
         let form = Unspecified;
     };
 
@@ -167,20 +192,17 @@ parameter_list[defining: bool, i: int] =
         /// `void` as a parameter stands alone, without a name or a qualifier.
         require void_parameter_alone: is_void(p.param.ty) implies i == 0 and p.name == "" and p.plain;
         let all = [p.param];
-        let names = [p.name];
         let form = Prototype;
     }
     | @8 p:parameter[defining] "," rest:parameter_list[defining, i + 1] where {
         require void_parameter_alone: not is_void(p.param.ty);
         prefer i < 3;
         let all = [p.param] ++ rest.all;
-        let names = [p.name] ++ rest.names;
         let form = rest.form;
     }
     | @2 p:parameter[defining] "," "..." where {
         require void_parameter_alone: not is_void(p.param.ty);
         let all = [p.param];
-        let names = [p.name];
         let form = Variadic;
     };
 
@@ -228,5 +250,6 @@ derivation[t: Ty, place: Place] =
     | @0 "(" d:derivation[Hole, Nested] ")" s:suffixes[t, Pointee] where {
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
+        require restrict_on_pointer: restricts_hole(d.ty) implies not s.ty is Func;
         let ty = fill(d.ty, s.ty);
     };

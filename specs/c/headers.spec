@@ -1,8 +1,6 @@
 // What the common standard headers declare on x86-64 Linux, and what compilers predefine.
 // None of it is generated.
 
-type Export = Export(name: text, entity: Entity);
-
 /// The function-like macros that have a syntax of their own.
 names macros: ();
 
@@ -11,7 +9,7 @@ include = line:include_line where {
     let all = exports(header);
     declare vars[e.name] = e.entity for e in all;
     declare aliases[name] = true for name in [e.name for e in header_types(header)];
-    declare linked[e.name] = Symbol(e.entity.ty, External, Declared) for e in all if has_linkage(e.entity);
+    declare linked[e.name] = Symbol(e.entity.ty, External, Declared, false, 0) for e in all if has_linkage(e.entity);
     declare records[r.id] = lay_out("struct", r.all, records) for r in header_records();
     declare macros[name] for name in header_macros(header);
 };

@@ -194,6 +194,7 @@ chosen =
         prefer is_natural(decay(a.ty), b.ty, is_null(b.kind, b.value)) and is_natural(decay(b.ty), a.ty, is_null(a.kind, a.value));
         let ty = branch_type(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value));
         let kind = if not is_constant(c.ty, c.kind) then Temporary
+            else if c.kind is Integer and is_integral(a.kind) and is_integral(b.kind) then (if c.value != 0 then a.kind else b.kind)
             else if not (is_constant(a.ty, a.kind) and is_constant(b.ty, b.kind)) then
                 (if c.kind is Integer and (if c.value != 0 then is_constant(a.ty, a.kind) else is_constant(b.ty, b.kind))
                     then Folded else Temporary)
@@ -210,7 +211,7 @@ assigning =
       @12 l:conditional "=" r:assignment where {
         /// What is assigned to is an lvalue, and is not an array, a function or `void`.
         require assignment_lvalue: is_assignable_place(l.ty, l.kind) and not is_void(l.ty);
-        require modifies_no_const: not has_const(l.ty, records);
+        require modifies_no_const: l.ty is Array or not has_const(l.ty, records);
         let ty = only_if(is_assignable_place(l.ty, l.kind) and not is_void(l.ty), bare(l.ty));
         require value_complete: is_readable(ty, records);
         /// The right side of `=` converts to the type of the left.
@@ -221,7 +222,7 @@ assigning =
     }
     | @3 l:conditional ("+=" | "-=") r:assignment where {
         require assignment_lvalue: is_assignable_place(l.ty, l.kind);
-        require modifies_no_const: not is_const(l.ty);
+        require modifies_no_const: l.ty is Array or not is_const(l.ty);
         let ty = only_if(is_assignable_place(l.ty, l.kind), bare(l.ty));
         /// `+=` and `-=` take two numbers, or a pointer and then an integer.
         require additive_assignment_operands: is_arithmetic(ty) and is_arithmetic(r.ty) or ty is Ptr and is_integer(r.ty);
@@ -230,7 +231,7 @@ assigning =
     }
     | @1 l:conditional ("*=" | "/=") r:assignment where {
         require assignment_lvalue: is_assignable_place(l.ty, l.kind);
-        require modifies_no_const: not is_const(l.ty);
+        require modifies_no_const: l.ty is Array or not is_const(l.ty);
         let ty = only_if(is_assignable_place(l.ty, l.kind), bare(l.ty));
         /// `*=` and `/=` take numbers.
         require multiplicative_assignment_operands: is_arithmetic(ty) and is_arithmetic(r.ty);
@@ -239,7 +240,7 @@ assigning =
     }
     | @2 l:conditional ("%=" | "<<=" | ">>=" | "&=" | "^=" | "|=") r:assignment where {
         require assignment_lvalue: is_assignable_place(l.ty, l.kind);
-        require modifies_no_const: not is_const(l.ty);
+        require modifies_no_const: l.ty is Array or not is_const(l.ty);
         let ty = only_if(is_assignable_place(l.ty, l.kind), bare(l.ty));
         /// `%=`, `<<=`, `>>=`, `&=`, `^=` and `|=` take integers.
         require integer_assignment_operands: is_integer(ty) and is_integer(r.ty);

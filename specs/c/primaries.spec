@@ -14,6 +14,9 @@ variable = name:ident where {
     prefer name != "main" and name != enclosing(init_declarator).name;
     let ty = vars[name].ty;
     let kind = vars[name].kind;
+    let decays_register = if kind is Register then ty is Array and not inside(measured) else false;
+    require address_not_of_register: not decays_register;
+    prefer not decays_register;
     let value = if vars[name] is Constant then vars[name].value else none;
 };
 
@@ -64,12 +67,13 @@ postfix = primary
         prefer not is_pointer(i.ty) and not a.kind is Text and not is_constant(Int, a.kind);
         prefer i.kind is Integer implies 0 <= i.value < (if a.ty is Array and a.ty.length is Fixed then a.ty.length.n else 8);
         let ty = only_if(is_complete(element, records), element);
-        let kind = if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
+        let kind = if a.kind is Text and i.kind is Integer then Known
+            else if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
     }
     | @14 call
     | @22 e:postfix @glue "." name:ident where {
-        /// The left side of `.` is a struct or a union.
-        require member_of_record: is_record(e.ty);
+        /// The left side of `.` is a struct or a union that is not atomic.
+        require member_of_record: is_record(e.ty) and qualifiers_of(e.ty) & 8 == 0;
         /// Only a complete struct or union has members.
         require member_of_complete_type: is_readable(e.ty, records);
         let layout = layout_of(e.ty, records);
@@ -96,7 +100,7 @@ postfix = primary
         prefer inside(function_body) and not inside(braced);
         prefer is_aggregate(t.ty);
         let ty = completed(literal_type(t.ty, records), i.extent);
-        let kind = if inside(function_body) then Object else Static;
+        let kind = if inside(function_body) then Object else if t.ty is Array then Static else Known;
     };
 
 fn layout_of(t: Ty, known: names(Layout)) -> Layout = if is_record(t) and is_complete(t, known) then known[bare(t).id] else none;
@@ -109,7 +113,7 @@ increment = e:postfix @glue ("++" | "--") where {
     /// The operand of `++` or `--` is a real number or a pointer.
     require increment_operand: is_assignable_place(e.ty, e.kind) implies is_real(e.ty) or is_pointer(e.ty);
     /// What is modified is not `const`, and has no `const` member.
-    require modifies_no_const: not is_const(e.ty);
+    require modifies_no_const: e.ty is Array or not is_const(e.ty);
     /// Pointer arithmetic is on pointers to complete object types.
     require pointer_arithmetic_complete: bare(e.ty) is Ptr implies can_step(e.ty, records);
     let ty = only_if(is_scalar(e.ty), decay(e.ty));
@@ -167,7 +171,7 @@ unary = postfix
     | @1 ("++" | "--") @glue e:unary where {
         require increment_lvalue: is_assignable_place(e.ty, e.kind);
         require increment_operand: is_assignable_place(e.ty, e.kind) implies is_real(e.ty) or is_pointer(e.ty);
-        require modifies_no_const: not is_const(e.ty);
+        require modifies_no_const: e.ty is Array or not is_const(e.ty);
         require pointer_arithmetic_complete: bare(e.ty) is Ptr implies can_step(e.ty, records);
         let ty = only_if(is_scalar(e.ty), decay(e.ty));
         let kind = Effect;
@@ -177,8 +181,8 @@ unary = postfix
         require address_of_lvalue: is_lvalue(e.kind);
         /// A bit-field has no address.
         require address_not_of_bit_field: not e.kind is BitField;
-        /// A `register` object has no address.
-        require address_not_of_register: not e.kind is Register;
+        /// A `register` object has no address, so a `register` array is only for `sizeof`.
+        require address_not_of_register: e.kind is Register implies e.ty is Array;
         prefer not e.kind is Text and not is_vla(e.ty) and not is_void(e.ty) and not e.ty is Func;
         let ty = only_if(is_lvalue(e.kind), Ptr(e.ty));
         let kind = if e.kind is Static or e.kind is Known or e.kind is Text then Address else Temporary;
@@ -220,7 +224,7 @@ unary = postfix
         let kind = tested(e.kind);
         let value = truth(e.value == 0);
     }
-    | @1 "sizeof" e:unary where {
+    | @1 "sizeof" e:measured where {
         /// `sizeof` and `_Alignof` apply to a complete object type.
         require sizeof_complete: is_complete(e.ty, records);
         /// `sizeof` does not apply to a bit-field.
@@ -242,6 +246,8 @@ unary = postfix
         let kind = Integer;
         let value = align_of(t.ty, records);
     };
+
+measured = unary;
 
 cast = unary
     // Only the commonest case of the next alternative.
@@ -268,7 +274,8 @@ cast = unary
     };
 
 fn cast_kind(to: Ty, from: Ty, k: Kind, zero: bool) -> Kind =
-    if to is Void or not is_constant(from, k) then Temporary
+    if k is Trapping and is_integer(to) then k
+    else if to is Void or not is_constant(from, k) then Temporary
     else if is_folded(k) then Folded
     else if to is Ptr then (if zero and to.to is Void then Null else Address)
     else if is_integer(to) and (k is Integer or k is Floating) then Integer

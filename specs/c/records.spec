@@ -84,14 +84,19 @@ member[t: Ty, align: int, keyword: text, before: [Member]] =
         require flexible_record_not_nested: keyword == "struct" implies not is_flexible(d.ty, records);
         prefer keyword == "union" implies not is_flexible(d.ty, records);
         prefer is_complete(d.ty, records) implies size_of(d.ty, records) < 4096;
+        require alignment_not_weaker: align != 0 and (d.ty is Array or is_complete(d.ty, records))
+            implies align >= align_of(d.ty, records);
+        prefer align == 0;
         let usable = d.ty is Array or is_complete(d.ty, records);
         let member = Member(d.name, if usable then d.ty else none, -1, align, 0);
         declare members[d.name];
     }
     | @3 d:declarator[t, Field] ":" width:constant_expression where {
         require member_names_distinct: d.name not in local(members);
-        /// A bit-field has an integer type.
-        require bit_field_type: is_integer(d.ty);
+        /// A bit-field has an integer type that is not atomic.
+        require bit_field_type: is_integer(d.ty) and qualifiers_of(d.ty) & 8 == 0;
+        require alignment_on_object: align == 0;
+        prefer align == 0;
         /// A bit-field is no wider than its type.
         require bit_field_width_fits: is_integer(d.ty) implies width.value <= bit_width(d.ty);
         /// A bit-field's width is positive, or zero if it has no name.

@@ -3,7 +3,9 @@
 type Entity = Named(ty: Ty, kind: Kind, linkage: Linkage) | Constant(ty: Ty, kind: Kind, value: int) | Alias(ty: Ty);
 type Linkage = NoLinkage | Internal | External;
 type State = Declared | Tentative | Defined;
-type Symbol = Symbol(ty: Ty, linkage: Linkage, state: State);
+type Symbol = Symbol(ty: Ty, linkage: Linkage, state: State, threaded: bool, align: int);
+/// A name that a header or a parameter list hands on to another scope.
+type Export = Export(name: text, entity: Entity);
 
 /// Where a declaration stands. `Main` is a `Definition` that ends the file; `Nested` is inside parentheses.
 type Place = File | Block | ForLoop | Definition | Main | Parameter | Field | TypeName | Literal

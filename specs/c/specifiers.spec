@@ -13,9 +13,9 @@ specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
     /// An array or a function is not `_Atomic`, nor is the operand of `_Atomic( )` qualified or incomplete.
     require atomic_type: "_Atomic" in words implies not (t.ty is Array or t.ty is Func);
-    /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones.
+    /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones, in all their declarations.
     require thread_local_storage: "_Thread_local" in words and (place is Block or place is ForLoop) implies has_static_storage(words);
-    /// No typedef, function, parameter or `register` object has an `_Alignas`.
+    /// No typedef, function, parameter, bit-field or `register` object has an `_Alignas`.
     require alignment_on_object: "_Alignas" in words implies not (place is Parameter or storage == "typedef" or storage == "register");
     prefer is_inline(words) implies place is Parameter or storage == "static";
     prefer qualifier_bits(words) != 0 implies not (t.ty is Array or t.ty is Func or is_void(t.ty));

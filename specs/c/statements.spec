@@ -40,7 +40,9 @@ unbraced =
 
 labelled = statement | @0 jump[Plain] | @0 switch_label;
 
-substatement[role: Role] = block[role] | @0 unbraced | @0 jump[Plain] | @0 switch_label;
+substatement[role: Role] = block[role]
+    | @0 s:braceless where { scope vars, aliases, tags; let open = s.open; };
+braceless = unbraced | jump[Plain] | switch_label;
 
 label_name = name:ident where {
     /// The labels of a function have different names.
@@ -71,7 +73,7 @@ if_statement =
 
 loop =
       @2 "while" "(" condition ")" s:substatement[Plain] where { scope vars, aliases, tags; let open = s.open; }
-    | @1 "do" substatement[Plain] "while" "(" condition ")" ";" where { let open = false; }
+    | @1 "do" substatement[Plain] "while" "(" condition ")" ";" where { scope vars, aliases, tags; let open = false; }
     | @3 "for" "(" (@3 declaration[ForLoop] | (@3 full_effect |) ";") (@12 condition |) ";" (@12 loop_step |) ")" s:substatement[Plain] where {
         scope vars, aliases, tags, vlas;
         let open = s.open;

@@ -43,7 +43,9 @@ token string = @8 "\"" word "\"" | @4 "\"" word " " word r#"(\\n)?""# | @1 "L\""
     | @1 r#""\\x1[0-9a-f]{1,2}""#
     | @0 r#"(u8|[LuU])?""# (rb#"[^"\\\n]"# | escape)* "\"";
 
-escape = r#"\\(['"?\\abfnrtv0-7]|x[0-9A-Fa-f]|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|\r?\n)"#;
+escape = r#"\\(['"?\\abfnrtv0-7]|x[0-9A-Fa-f]|\r?\n)"# | r"\\(u|U0000)" short_code | r"\\U00(0[1-9A-Fa-f]|10)[0-9A-Fa-f]{4}";
+// No surrogate, and below 00A0 only `$`, `@` and the backquote.
+short_code = r"(?i)00(24|40|60|[a-f][0-9a-f])|(0[1-9a-f]|d[0-7]|[1-9a-cef][0-9a-f])[0-9a-f]{2}";
 
 token include_line =
     r"#[ \t]*include[ \t]*<(stdio|stdlib|string|stdarg|stddef|stdint|stdbool|limits|math|ctype|assert)\.h>";
