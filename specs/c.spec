@@ -16,6 +16,7 @@ use "c/declarators.spec";
 use "c/declarations.spec";
 use "c/initializers.spec";
 use "c/statements.spec";
+use "c/stock.spec";
 use "c/headers.spec";
 
 skip r"[ \t\r\n\x0b\x0c]+" | r"\\\r?\n" | b"\xef\xbb\xbf"
@@ -42,7 +43,7 @@ set advice = [
     "this header is not built in: add --preprocess 'cc -E -P {}'"
 ];
 
-start = opening external* last_external where {
+start = opening external* (@30 | stock_external) last_external where {
     let objects = if present(self) then values(linked) else [];
     /// A tentative definition has a complete type by the end of the file.
     require object_type_complete: forall o in objects:
@@ -50,11 +51,13 @@ start = opening external* last_external where {
 };
 
 // A generated program begins with some types and objects for its functions to use.
-@size(200) opening = (@4 record_definition_line | @1) (declaration[File] @line){2,4} | @0;
+@size(230) opening = (@4 record_definition_line | @1) (opaque_line |) (declaration[File] @line){2,4} | @0;
+opaque_line = "extern" t:local_tag declared[t.ty, ["extern"], 0, File] ";" @line;
 record_definition_line = r:record_definition ";" @line where { when not r.anonymous; };
 
 external = @10 function_definition[Definition] @line
     | @10 declaration[File] @line
+    | @1 opaque_line function_definition[Definition] @line
     | @0 include;
 
 // Any file ends in something; a generated one ends in `main`.

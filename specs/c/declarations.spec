@@ -3,9 +3,11 @@
 declaration[place: Place] =
       @24 s:specifiers[place] init_declarator[s.ty, s.words, s.align, place]
         (@10 | "," init_declarator[s.ty, s.words, s.align, place] (@1 | @0 ("," init_declarator[s.ty, s.words, s.align, place])+)) ";"
+        where { let storage = s.storage; }
+    | @3 s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";" where { when not place is ForLoop; }
     | @10 late_modifiers[place] tag_declaration late_modifiers[place] ";" where {
         require for_declares_automatic: not place is ForLoop;
-        prefer place is File;
+        prefer not place is Block;
     }
     | @1 s:specifiers[place] ";" where {
         when not s.tagged;
@@ -28,18 +30,20 @@ static_assert_keyword = "_Static_assert" | @0 name:ident where { when name == "s
 
 init_declarator[t: Ty, words: [text], align: int, place: Place] =
       @2 d:declared[t, words, align, place] where {
+        let id = d.name;
         let storage = storage_of(words);
         /// An object that is defined has a complete type.
         require object_type_complete: storage == "typedef" or storage == "extern" or d.ty is Func
             or is_complete(d.ty, records)
             or place is File and (storage == "" and is_record(d.ty) or d.ty is Array);
         prefer place is File and storage != "typedef" and not d.ty is Func implies is_complete(d.ty, records) or is_void(d.ty);
-        prefer not place is ForLoop;
+        prefer place is ForLoop implies storage == "extern" or d.ty is Func;
         prefer not (storage == "extern" and is_void(d.ty));
     }
     | @5 d:declared[t, words, align, place] "="
         i:initializer[initialized_type(d.ty, words, records), place is File or has_static_storage(words)] where {
         let name = d.name;
+        let id = d.name;
         let storage = storage_of(words);
         /// Only an object has an initialiser: no typedef or function does.
         require initializer_on_object: storage != "typedef";
@@ -81,6 +85,9 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     let relinked = not clash and not linkage is NoLinkage and name in linked;
     let repeated = relinked and compatible(linked[name].ty, d.ty);
     let threaded = "_Thread_local" in words;
+    let same_duration = repeated implies is_function or linked[name].threaded == threaded;
+    let same_alignment = repeated and linked[name].align != 0 and (align != 0 or storage != "extern")
+        implies align == linked[name].align;
     let alignment = if relinked then max(align, linked[name].align) else align;
 
     /// A name without linkage is declared once in its scope.
@@ -97,13 +104,12 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     require for_declares_automatic: place is ForLoop implies not is_function;
     require function_specifier_on_function: is_inline(words) implies is_function;
     require thread_local_storage: threaded implies not is_function;
-    require thread_local_storage: repeated implies is_function or linked[name].threaded == threaded;
+    require thread_local_storage: same_duration;
     require alignment_on_object: "_Alignas" in words implies not is_function;
     /// `_Alignas` does not weaken the alignment of a type, or differ from that of an earlier declaration.
     require alignment_not_weaker: align > 0 and align & align - 1 == 0 and (d.ty is Array or is_complete(d.ty, records))
         implies align >= align_of(d.ty, records);
-    require alignment_not_weaker: repeated and linked[name].align != 0 and (align != 0 or storage != "extern")
-        implies align == linked[name].align;
+    require alignment_not_weaker: same_alignment;
     /// Only a name in a block, without linkage, has a variably modified type; a `static` array has a fixed size.
     require vla_is_automatic: is_variably_modified(d.ty)
         implies not at_file_scope(place) and linkage is NoLinkage and not (storage == "static" and is_vla(d.ty));
@@ -115,8 +121,8 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
         implies is_definition(place) and storage == "static" or place is Block and not is_inline(words);
     prefer storage == "register" implies not is_aggregate(d.ty);
     prefer is_typedef implies not (is_variably_modified(d.ty) or is_open_array(d.ty));
-    prefer relinked implies at_file_scope(place) and "_Alignas" not in words and linked[name].align == 0
-        and not threaded and not linked[name].threaded;
+    prefer relinked implies at_file_scope(place) and "_Alignas" not in words;
+    prefer same_duration and same_alignment;
     prefer repeated implies linked[name].ty == d.ty;
 
     let ty = if relinked and inherits then composite(d.ty, vars[name].ty) else d.ty;
@@ -151,13 +157,19 @@ function_head[place: Place] =
         let result = d.ty.result;
         /// A function that is defined returns `void` or a complete type.
         require definition_result_complete: is_readable(result, records);
+        // Without an object to return, the whole body would be made in vain.
+        prefer is_record(result) implies (exists v in values(vars): v is Named and bare(v.ty) == bare(result));
         let untyped = [p.name for p in d.params.all if p.ty is Hole];
-        require parameters_typed: count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
+        let all_typed = count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
+        require parameters_typed: all_typed;
         let all = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params.all];
         let params = Params(all, d.params.constants, d.params.tags);
         let ty = if d.ty.form is Unspecified then Func(result, [bare(p.ty) for p in all], Unspecified) else d.ty;
-        require redeclaration_compatible: count(untyped) > 0 and not d.ty.form is Unspecified
+        let agrees = count(untyped) > 0 and not d.ty.form is Unspecified
             implies compatible(Func(result, [bare(p.ty) for p in all], Unspecified), d.ty);
+        require redeclaration_compatible: agrees;
+        // No old-style definition is generated.
+        prefer all_typed and agrees;
         let param_names = d.param_names;
         declare linked[d.name] = Symbol(ty, d.linkage, Defined, d.threaded, d.alignment);
     };
@@ -181,7 +193,10 @@ old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:d
 };
 
 @size(450) function_body[returns: Ty, params: Params, param_names: [text]] =
-    open_brace @indent enter[params, param_names] (@1 (unreachable block_item[Plain])+ | @0) ending[Body] @dedent @line close_brace where {
+    open_brace @indent enter[params, param_names]
+    // `evaluated` is only one case of an item. It is the shortest way to an expression, which may here have any type.
+    (@1 (unreachable (@600 block_item[Plain] | @2 stock_locals @line evaluated ";" | @line evaluated ";"))+ | @0)
+    ending[Body] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas, labels;
         let result = returns;
     };

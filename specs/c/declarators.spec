@@ -11,7 +11,7 @@ type Params = Params(all: [Param], constants: [Export], tags: [Export]);
 
 declarator[t: Ty, place: Place] =
       @10 id:ident s:suffixes[t, place] where {
-        prefer not place is Nested and not place is Main;
+        prefer not place is Main;
         let name = text(id);
         let ty = s.ty;
         let params = s.params;
@@ -28,19 +28,24 @@ declarator[t: Ty, place: Place] =
     }
     | @4 p:pointer[t] d:declarator[p.ty, place] where {
         prefer not place is Main;
-        prefer not (bare(t) is Ptr and bare(bare(t).to) is Ptr);
         let name = d.name;
         let ty = d.ty;
         let params = d.params;
         let param_names = d.param_names;
     }
-    | @1 "(" d:declarator[Hole, if is_definition(place) then place else Nested] ")"
-        @glue s:suffixes[t, if d.ty is Hole then place else Pointee] where {
+    // Only one case of the last alternative: a pointer to an array or to a function.
+    | @1 "(" "*" @glue d:declarator[Ptr(Hole), if is_definition(place) then place else Nested] ")" @glue s:suffixes[t, Pointee] where {
         prefer not is_definition(place) and not place is Nested;
+        let name = d.name;
+        let ty = fill(d.ty, s.ty);
+        let params = d.params;
+        let param_names = if present(d.param_names) then d.param_names else s.param_names;
+    }
+    | @0 "(" d:declarator[Hole, if is_definition(place) then place else Nested] ")"
+        @glue s:suffixes[t, if d.ty is Hole then place else Pointee] where {
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
         require restrict_on_pointer: restricts_hole(d.ty) implies not s.ty is Func;
-        prefer not restricts_hole(d.ty);
         let name = d.name;
         let ty = fill(d.ty, s.ty);
         let params = if d.ty is Hole then s.params else d.params;
@@ -50,7 +55,6 @@ declarator[t: Ty, place: Place] =
 pointer[t: Ty] = "*" (@12 @glue | q:qualifier (@1 | @0 q:qualifier+)) where {
     let bits = qualifier_bits([text(x) for x in q]);
     require restrict_on_pointer: bits & 4 != 0 implies not t is Func;
-    prefer t is Hole implies bits == 0;
     let ty = qualify(Ptr(t), bits);
 };
 
@@ -81,7 +85,7 @@ suffixes[t: Ty, place: Place] =
         let ty = t;
     }
     | @5 s:suffix[t, place] where {
-        prefer not t is Hole and not place is Element;
+        prefer not place is Element;
         let ty = s.ty;
         let params = s.params;
         let param_names = s.param_names;
@@ -134,7 +138,7 @@ results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { requ
         prefer if e.kind is Integer then e.value <= 64 else e.kind is Floating or is_plainly_variable(e.ty, e.kind);
         let length = if not is_integer(e.ty) then none else if e.kind is Integer then Fixed(max(e.value, 1)) else Variable;
     }
-    | @3 q:array_qualifiers[place] where {
+    | @5 q:array_qualifiers[place] where {
         when not q.static;
         prefer not place is Pointee;
         let bits = q.bits;
@@ -175,14 +179,20 @@ parameters[defining: bool] =
         let types = [bare(p.ty) for p in params];
         let form = Unspecified;
     }
-    | @1 name:old_parameter (@1 | @0 ("," name:old_parameter)+) where {
+    | @1 list:old_parameters where {
         prefer not defining;
         /// Only a function definition lists parameters without types.
         require parameters_typed: defining;
-        require parameter_names_distinct: distinct([text(n) for n in name]);
-        let params = [Param(text(n), Hole, Object) for n in name];
+        let params = [Param(name, Hole, Object) for name in list.names];
         let types: [Ty] = [];
         let form = Unspecified;
+    };
+
+old_parameters =
+      name:old_parameter where { let names = [text(name)]; }
+    | @0 name:old_parameter ("," name:old_parameter)+ where {
+        let names = [text(n) for n in name];
+        require parameter_names_distinct: distinct(names);
     };
 
 old_parameter = name:ident where { when not is_alias(name, aliases); };
@@ -196,7 +206,6 @@ parameter_list[defining: bool, i: int] =
     }
     | @8 p:parameter[defining] "," rest:parameter_list[defining, i + 1] where {
         require void_parameter_alone: not is_void(p.param.ty);
-        prefer i < 3;
         let all = [p.param] ++ rest.all;
         let form = rest.form;
     }

@@ -65,7 +65,14 @@ item[t: Ty, fixed: bool, at: Cursor] =
         let extent = v.extent;
     };
 
-element[fixed: bool, at: Cursor] =
+element[fixed: bool, at: Cursor] = v:element_value[fixed, at] where {
+    /// A flexible array member has no initialiser.
+    require flexible_member_not_initialized: not is_flexible_member(at, records);
+    let next = v.next;
+    let extent = v.extent;
+};
+
+element_value[fixed: bool, at: Cursor] =
       @10 e:assignment where {
         let found = descend(at, e.ty, e.kind is Text, records);
         let t = target(found, records);
@@ -74,23 +81,20 @@ element[fixed: bool, at: Cursor] =
         require initializer_type: is_string or assignable(t, e.ty, is_null(e.kind, e.value));
         require conversion_keeps_qualifiers: keeps_qualifiers(t, e.ty);
         require static_initializer_constant: fixed and assignable(t, e.ty, is_null(e.kind, e.value)) implies is_constant(e.ty, e.kind);
-        /// A flexible array member has no initialiser.
-        require flexible_member_not_initialized: not is_flexible_member(at, records);
         prefer not is_aggregate(target(at, records));
-        prefer found == at and is_natural(t, e.ty, is_null(e.kind, e.value)) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
+        prefer is_string or found == at;
+        prefer is_natural(t, e.ty, is_null(e.kind, e.value)) and (fixed implies is_plain_constant(t, e.ty, e.kind, e.value));
         let next = advance(found, records);
         let extent = if found.whole is Hole then e.ty.length.n else outermost(at) + 1;
     }
     | @10 braced[target(at, records), fixed] where {
         /// A scalar has one pair of braces at most.
         require scalar_braces: is_aggregate(at.whole);
-        require flexible_member_not_initialized: not is_flexible_member(at, records);
         prefer is_aggregate(target(at, records)) or not is_aggregate(at.whole);
         let next = advance(at, records);
         let extent = outermost(at) + 1;
     }
     | @1 zero where {
-        require flexible_member_not_initialized: not is_flexible_member(at, records);
         prefer not is_aggregate(target(at, records));
         let next = advance(descend(at, Int, false, records), records);
         let extent = outermost(at) + 1;

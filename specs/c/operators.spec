@@ -192,7 +192,7 @@ chosen =
         require value_complete: is_readable(a.ty, records);
         prefer is_testable(c.ty, c.kind) and not a.ty is Func and not b.ty is Func;
         prefer is_natural(decay(a.ty), b.ty, is_null(b.kind, b.value)) and is_natural(decay(b.ty), a.ty, is_null(a.kind, a.value));
-        let ty = branch_type(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value));
+        let ty = only_if(is_readable(a.ty, records), branch_type(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value)));
         let kind = if not is_constant(c.ty, c.kind) then Temporary
             else if c.kind is Integer and is_integral(a.kind) and is_integral(b.kind) then (if c.value != 0 then a.kind else b.kind)
             else if not (is_constant(a.ty, a.kind) and is_constant(b.ty, b.kind)) then
@@ -212,8 +212,8 @@ assigning =
         /// What is assigned to is an lvalue, and is not an array, a function or `void`.
         require assignment_lvalue: is_assignable_place(l.ty, l.kind) and not is_void(l.ty);
         require modifies_no_const: l.ty is Array or not has_const(l.ty, records);
-        let ty = only_if(is_assignable_place(l.ty, l.kind) and not is_void(l.ty), bare(l.ty));
-        require value_complete: is_readable(ty, records);
+        require value_complete: is_lvalue(l.kind) implies is_readable(l.ty, records);
+        let ty = only_if(is_assignable_place(l.ty, l.kind) and not is_void(l.ty) and is_readable(l.ty, records), bare(l.ty));
         /// The right side of `=` converts to the type of the left.
         require assignment_types: assignable(ty, r.ty, is_null(r.kind, r.value));
         require conversion_keeps_qualifiers: keeps_qualifiers(ty, r.ty);
@@ -252,21 +252,24 @@ expression = assignment
     | @1 l:expression "," r:assignment where {
         require value_complete: is_readable(l.ty, records) and is_readable(r.ty, records);
         prefer l.kind is Effect;
-        let ty = decay(r.ty);
-        let kind = if has_known_value(l.kind) and is_constant(r.ty, r.kind) then Folded else Temporary;
+        let ty = only_if(is_readable(r.ty, records), decay(r.ty));
+        let kind = if has_known_value(l.kind) and is_constant(r.ty, r.kind) then Folded
+            else if r.kind is Effect then Effect else Temporary;
     };
 
 // The first alternatives are only the commonest cases of the last.
 @size(4) constant_expression =
       @16 n:plain_integer where { let value = n.value; }
     | @1 "-" @glue n:plain_integer where { let value = -n.value; }
-    | @2 e:conditional where {
-        /// Case labels, enumerators, bit-field widths, designators, alignments and static assertions
-        /// take integer constant expressions.
-        require integer_constant_expression: e.kind is Integer;
-        prefer e.kind is Integer or e.kind is Floating or is_plainly_variable(e.ty, e.kind);
-        let value = if e.kind is Integer then e.value else none;
-    };
+    | @2 e:computed where { let value = e.value; };
+
+computed = e:conditional where {
+    /// Case labels, enumerators, bit-field widths, designators, alignments and static assertions
+    /// take integer constant expressions.
+    require integer_constant_expression: e.kind is Integer;
+    prefer e.kind is Integer or e.kind is Floating or is_plainly_variable(e.ty, e.kind);
+    let value = if e.kind is Integer then e.value else none;
+};
 
 // What is worth putting in parentheses.
 operation = @10 added | @2 multiplied | @2 shifted | @1 ordered | @1 equated | masked | toggled | merged

@@ -23,7 +23,7 @@ variable = name:ident where {
 type Choice = Choice(when_ty: Ty, ty: Ty, kind: Kind, value: int);
 
 // A `default` association has the type `Hole`.
-generic_selection = "_Generic" @glue "(" e:assignment "," list:associations[decay(e.ty), []] ")" where {
+generic_selection = "_Generic" @glue "(" e:assignment "," list:associations ")" where {
     prefer is_lvalue(e.kind) and not e.kind is BitField and is_scalar(e.ty);
     let matching = [c for c in list.choices if compatible(c.when_ty, decay(e.ty))];
     let chosen = (matching ++ [c for c in list.choices if c.when_ty is Hole])[0];
@@ -34,12 +34,9 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations[deca
     let value = chosen.value;
 };
 
-associations[control: Ty, seen: [Ty]] =
-      a:association[seen] where { let choices = [a.choice]; }
-    | @2 a:association[seen] "," rest:associations[control, seen ++ [a.choice.when_ty]] where {
-        prefer count(seen) < 3;
-        let choices = [a.choice] ++ rest.choices;
-    };
+associations = a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
+    let choices = [x.choice for x in a];
+};
 
 association[seen: [Ty]] =
       t:type_name @glue ":" e:assignment where {
@@ -48,12 +45,14 @@ association[seen: [Ty]] =
         /// No two associations name compatible types.
         require generic_types_distinct: forall s in seen: not compatible(s, t.ty);
         prefer is_arithmetic(e.ty) and not e.kind is BitField;
+        let types = seen ++ [t.ty];
         let choice = Choice(t.ty, e.ty, e.kind, e.value);
     }
     | "default" @glue ":" e:assignment where {
         /// A `_Generic` has at most one `default`.
         require generic_one_default: Hole not in seen;
         prefer is_arithmetic(e.ty) and not e.kind is BitField;
+        let types = seen ++ [Hole];
         let choice = Choice(Hole, e.ty, e.kind, e.value);
     };
 
@@ -149,7 +148,7 @@ argument_list[f: Ty, i: int] =
     }
     | argument[f, i] "," argument_list[f, i + 1] where {
         require no_extra_arguments: f.form is Prototype implies i != arity(f);
-        prefer i + 1 < arity(f) + (if f.form is Variadic then 3 else 0);
+        prefer f.form is Variadic or i + 1 < arity(f) or i == arity(f);
     };
 
 argument[f: Ty, i: int] = @10 passed[f, i]
@@ -250,7 +249,16 @@ unary = postfix
 measured = unary;
 
 cast = unary
-    // Only the commonest case of the next alternative.
+    // These three are only common cases of the last alternative.
+    | @3 "(" "const" "char" "*" ")" @glue string_literal where {
+        let ty = Ptr(qualify(Char, 1));
+        let kind = Address;
+    }
+    | @4 "(" "void" ")" @glue e:variable where {
+        require value_complete: is_readable(e.ty, records);
+        let ty = Void;
+        let kind = Temporary;
+    }
     | @2 "(" "void" "*" ")" @glue n:decimal where {
         when n in ["0"];
         let ty = Ptr(Void);

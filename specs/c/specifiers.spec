@@ -3,28 +3,45 @@
 // A modifier is any specifier that is not a type specifier. Each list of them has the attributes
 // `words` and `align`. A typedef name is a specifier only where no other type specifier is.
 
-specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after:late_modifiers[place] where {
+specifiers[place: Place] = before:leading_modifiers[place] t:type_specifier[place] after:late_modifiers[place] where {
     let words = before.words ++ t.words ++ after.words;
     let storage = storage_of(words);
-    /// A declaration has one storage class at most, but `_Thread_local` goes with `static` or `extern`.
-    require one_storage_class: distinct([0 for w in words if is_storage_class(w)])
-        and ("_Thread_local" in words implies storage in ["", "static", "extern"]);
+    let atomic = qualifier_bits(words) & 8 != 0;
+    // Modifiers after a type specifier are judged with those before it. None is generated.
+    let late = before.sound and words != before.words;
+    prefer not late;
+    require one_storage_class: late implies has_one_storage_class(words);
+    require alignment_on_object: late implies may_be_aligned(words, place);
     /// Only a pointer to an object is `restrict`.
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
     /// An array or a function is not `_Atomic`, nor is the operand of `_Atomic( )` qualified or incomplete.
-    require atomic_type: "_Atomic" in words implies not (t.ty is Array or t.ty is Func);
+    require atomic_type: atomic implies not (t.ty is Array or t.ty is Func);
     /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones, in all their declarations.
     require thread_local_storage: "_Thread_local" in words and (place is Block or place is ForLoop) implies has_static_storage(words);
-    /// No typedef, function, parameter, bit-field or `register` object has an `_Alignas`.
-    require alignment_on_object: "_Alignas" in words implies not (place is Parameter or storage == "typedef" or storage == "register");
     prefer is_inline(words) implies place is Parameter or storage == "static";
     prefer qualifier_bits(words) != 0 implies not (t.ty is Array or t.ty is Func or is_void(t.ty));
+    prefer not atomic;
     let ty = qualify(t.ty, qualifier_bits(words));
     let align = max(before.align, after.align);
     let anonymous = t.anonymous;
     let tagged = present(t.tagged);
 };
 
+// Their own rule, so that the generator can steer them before the type is there.
+leading_modifiers[place: Place] = m:modifiers[place] where {
+    let words = m.words;
+    let align = m.align;
+    /// A declaration has one storage class at most, but `_Thread_local` goes with `static` or `extern`.
+    require one_storage_class: has_one_storage_class(words);
+    /// No typedef, function, parameter, bit-field or `register` object has an `_Alignas`.
+    require alignment_on_object: may_be_aligned(words, place);
+    let sound = has_one_storage_class(words) and may_be_aligned(words, place);
+};
+
+fn has_one_storage_class(words: [text]) -> bool = distinct([0 for w in words if is_storage_class(w)])
+    and ("_Thread_local" in words implies storage_of(words) in ["", "static", "extern"]);
+fn may_be_aligned(words: [text], place: Place) -> bool =
+    "_Alignas" in words implies not (place is Parameter or storage_of(words) in ["typedef", "register"]);
 fn is_storage_class(word: text) -> bool = word in ["typedef", "extern", "static", "auto", "register"];
 fn storage_of(words: [text]) -> text = ([w for w in words if is_storage_class(w)] ++ [""])[0];
 fn is_inline(words: [text]) -> bool = exists w in words: w in ["inline", "__inline", "__inline__", "_Noreturn"];
@@ -48,7 +65,7 @@ second_modifiers[place: Place] =
         let words = [text(m)] ++ rest.words;
         let align = rest.align;
     }
-    | @8 m:other_modifier[place] rest:late_modifiers[place] where {
+    | @12 m:other_modifier[place] rest:late_modifiers[place] where {
         let words = [m.word] ++ rest.words;
         let align = max(m.align, rest.align);
     };
@@ -69,19 +86,15 @@ storage_class[place: Place] =
         when takes_storage(place);
         /// The only storage class of a parameter is `register`.
         require parameter_storage: not place is Parameter;
-        /// A `for` loop declares only automatic objects.
-        require for_declares_automatic: not place is ForLoop;
     }
     | @12 "typedef" where {
         when takes_storage(place) and not is_definition(place);
         require parameter_storage: not place is Parameter;
-        require for_declares_automatic: not place is ForLoop;
-        prefer not place is Block;
+        prefer not place is Block and not place is ForLoop;
     }
-    | @4 "extern" where {
+    | @6 "extern" where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
-        require for_declares_automatic: not place is ForLoop;
         prefer not is_definition(place);
     }
     | @3 "register" where {
@@ -96,7 +109,7 @@ storage_class[place: Place] =
         require parameter_storage: not place is Parameter;
     };
 
-fn is_alignment(n: int) -> bool = n == 0 or n in [1 << i for i in range(29)];
+fn is_alignment(n: int) -> bool = n in [0] ++ [1 << i for i in range(29)];
 fn takes_storage(p: Place) -> bool = not (p is Field or p is TypeName);
 
 other_modifier[place: Place] =
@@ -109,14 +122,14 @@ other_modifier[place: Place] =
         let word = text(w);
         let align = 0;
     }
-    | @2 "_Thread_local" where {
+    | @6 "_Thread_local" where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
         prefer not is_definition(place);
         let word = "_Thread_local";
         let align = 0;
     }
-    | @1 "_Alignas" @glue "(" n:constant_expression ")" where {
+    | @4 "_Alignas" @glue "(" n:constant_expression ")" where {
         when not place is TypeName;
         /// An alignment is zero or a power of two, up to 2^28.
         require alignment_power_of_two: is_alignment(n.value);
@@ -142,7 +155,7 @@ type_specifier[place: Place] =
         let words: [text] = [];
     }
     // Only two cases of the first alternative.
-    | @1 w:(@20 "int" | "long") where { prefer place is Main; let ty = basic_type([text(w)]); let words: [text] = []; }
+    | @1 w:(@3 "int" | "long") where { prefer place is Main; let ty = basic_type([text(w)]); let words: [text] = []; }
     | @6 first:(adjective | @0 noun) m:late_modifiers[place] w:(adjective | @4 noun)
         (@1 | @0 (m:late_modifiers[place] w:(adjective | noun))+) where {
         let ty = basic_type([text(first)] ++ [text(x) for x in w]);

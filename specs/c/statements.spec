@@ -19,8 +19,9 @@ block_items[role: Role] =
 unreachable = | @0 jump[Plain]+;
 
 ending[role: Role] =
-      @3 where { prefer role is Plain or role is Cases or role is Body and not is_complete(enclosing(function_body).result, records); }
-    | @line jump[role] unreachable where { prefer not role is Cases; };
+      @300 where { prefer role is Plain or role is Cases or role is Body and not is_complete(enclosing(function_body).result, records); }
+    | @100 @line jump[role] unreachable where { prefer not role is Cases; }
+    | @1 @line stock_block @line jump[Plain] where { prefer role is Body; };
 
 block_item[role: Role] =
       @9 @line declaration[Block] where { prefer not role is Cases; }
@@ -55,7 +56,9 @@ label_name = name:ident where {
       @12 assigning
     | @5 call
     | @1 increment
-    | @0 e:expression where { require value_complete: is_readable(e.ty, records); };
+    | @0 evaluated;
+
+evaluated = e:expression where { require value_complete: is_readable(e.ty, records); };
 
 @size(24) condition = e:(@5 ordered | @3 equated | @3 expression) where {
     /// A condition is a number or a pointer.
@@ -74,10 +77,15 @@ if_statement =
 loop =
       @2 "while" "(" condition ")" s:substatement[Plain] where { scope vars, aliases, tags; let open = s.open; }
     | @1 "do" substatement[Plain] "while" "(" condition ")" ";" where { scope vars, aliases, tags; let open = false; }
-    | @3 "for" "(" (@3 declaration[ForLoop] | (@3 full_effect |) ";") (@12 condition |) ";" (@12 loop_step |) ")" s:substatement[Plain] where {
+    | @3 "for" "(" (@3 loop_declaration | (@3 full_effect |) ";") (@12 condition |) ";" (@12 loop_step |) ")" s:substatement[Plain] where {
         scope vars, aliases, tags, vlas;
         let open = s.open;
     };
+
+loop_declaration = d:declaration[ForLoop] where {
+    /// A `for` loop declares only automatic objects.
+    require for_declares_automatic: d.storage not in ["static", "extern", "typedef"];
+};
 
 loop_step = @3 increment | full_effect;
 
@@ -88,14 +96,22 @@ loop_step = @3 increment | full_effect;
     let ty = common_integer(e.ty, Int);
 };
 
-switch_body[control: Ty, outer_vlas: [int]] = s:substatement[Cases] where {
-    scope cases;
-    let ty = control;
-    let vlas_before = outer_vlas;
-    let open = s.open;
-};
+@size(160) switch_body[control: Ty, outer_vlas: [int]] =
+      @2 s:substatement[Cases] where {
+        scope cases;
+        let ty = control;
+        let vlas_before = outer_vlas;
+        let open = s.open;
+    }
+    // Only one case of the first alternative: two items, of which the first can make the second wrong.
+    | open_brace @indent @line (@6 switch_label | stock_vla) @line switch_label @dedent @line close_brace where {
+        scope cases, vars, aliases, tags, vlas;
+        let ty = control;
+        let vlas_before = outer_vlas;
+        let open = false;
+    };
 
-switch_label = (@2 case_label | default_label) @glue ":" s:substatement[Arm] where {
+@size(60) switch_label = (@2 case_label | default_label) @glue ":" s:substatement[Arm] where {
     /// No `goto` or `switch` jumps into the scope of a variably modified type.
     require jump_skips_no_vla: inside(switch_body) implies count(vlas) == count(enclosing(switch_body).vlas_before);
     let open = s.open;

@@ -23,7 +23,7 @@ token open_bracket = "[" | @0 "<:";
 token close_bracket = "]" | @0 ":>";
 
 token decimal = @600 r"[0-9]" | @300 r"[1-9][0-9]" | @40 r"[1-9][0-9]{2}" | @4 r"[1-9][0-9]{3,9}"
-    | @1 r"[1-9][0-9]{10,20}" | @0 r"[1-9][0-9]*";
+    | @1 r"[1-9][0-9]{10,18}" | @0 r"[1-9][0-9]*";
 
 // Every integer constant that is not a plain `decimal`.
 token other_integer = @16 r"0x[0-9a-f]{1,2}" | @4 r"0[0-7]{1,3}" | @16 r"[1-9][0-9]?(u|L|UL|LL)" | r"0x1[0-9a-f]{15,16}"
@@ -36,11 +36,12 @@ token floating = @6 r"[1-9]?[0-9]\.[0-9]{1,2}" | @2 r"[0-9]\.[0-9]f" | r"[1-9]\.
 // A preprocessing number that is no constant, such as `1foo` or `1.0e`.
 reject r"\.?[0-9]([0-9A-Za-z_.]|[eEpP][+-])*";
 
-token character = @16 r"'[a-zA-Z0-9 +*#]'" | @4 r"'\\[nt0]'" | r"'\\x1[0-9a-f]{1,2}'"
+token character = @160 r"'[a-zA-Z0-9 +*#]'" | @40 r"'\\[nt0]'" | @6 r"'\\x1[0-9a-f]'" | @4 r"L'\\x1[0-9a-f]{2}'"
+    | @2 r"'\\x1[0-9a-f]{2}'"
     | @0 r"[LuU]?'" (rb"[^'\\\n]" | escape)+ "'";
 
-token string = @8 "\"" word "\"" | @4 "\"" word " " word r#"(\\n)?""# | @1 "L\"" word "\"" | @1 "u\"" word "\""
-    | @1 r#""\\x1[0-9a-f]{1,2}""#
+token string = @80 "\"" word "\"" | @40 "\"" word " " word r#"(\\n)?""# | @10 "L\"" word "\"" | @10 "u\"" word "\""
+    | @8 r#""\\x1[0-9a-f]""# | @2 r#""\\x1[0-9a-f]{2}""#
     | @0 r#"(u8|[LuU])?""# (rb#"[^"\\\n]"# | escape)* "\"";
 
 escape = r#"\\(['"?\\abfnrtv0-7]|x[0-9A-Fa-f]|\r?\n)"# | r"\\(u|U0000)" short_code | r"\\U00(0[1-9A-Fa-f]|10)[0-9A-Fa-f]{4}";
