@@ -43,11 +43,11 @@ set advice = [
     "this header is not built in: add --preprocess 'cc -E -P {}'"
 ];
 
-start = opening external* (@30 | stock_external) last_external where {
+start = opening (@40 | stock_line) (@40 | stock_external) external* last_external where {
     let objects = if present(self) then values(linked) else [];
     /// A tentative definition has a complete type by the end of the file.
     require object_type_complete: forall o in objects:
-        o.state is Tentative implies o.ty is Array or is_complete(o.ty, records);
+        o.state is Tentative implies o.ty is Array or o.ty is Func or is_complete(o.ty, records);
 };
 
 // A generated program begins with some types and objects for its functions to use.

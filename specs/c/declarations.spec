@@ -3,8 +3,8 @@
 declaration[place: Place] =
       @24 s:specifiers[place] init_declarator[s.ty, s.words, s.align, place]
         (@10 | "," init_declarator[s.ty, s.words, s.align, place] (@1 | @0 ("," init_declarator[s.ty, s.words, s.align, place])+)) ";"
-        where { let storage = s.storage; }
-    | @3 s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";" where { when not place is ForLoop; }
+        where { let words = s.words; }
+    | @3 s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";" where { let words = s.words; }
     | @10 late_modifiers[place] tag_declaration late_modifiers[place] ";" where {
         require for_declares_automatic: not place is ForLoop;
         prefer not place is Block;
@@ -31,6 +31,7 @@ static_assert_keyword = "_Static_assert" | @0 name:ident where { when name == "s
 init_declarator[t: Ty, words: [text], align: int, place: Place] =
       @2 d:declared[t, words, align, place] where {
         let id = d.name;
+        let ty = d.ty;
         let storage = storage_of(words);
         /// An object that is defined has a complete type.
         require object_type_complete: storage == "typedef" or storage == "extern" or d.ty is Func
@@ -202,7 +203,7 @@ old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:d
     };
 
 enter[params: Params, param_names: [text]] = where {
-    declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params.all if p.name != "";
+    declare vars[p.name] = Named(only_if(is_readable(p.ty, records), p.ty), p.kind, NoLinkage) for p in params.all if p.name != "";
     declare vars[e.name] = e.entity for e in params.constants;
     declare tags[e.name] = e.entity.ty for e in params.tags;
     declare aliases[name] = false for name in param_names;

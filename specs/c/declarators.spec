@@ -52,7 +52,7 @@ declarator[t: Ty, place: Place] =
         let param_names = if present(d.param_names) then d.param_names else s.param_names;
     };
 
-pointer[t: Ty] = "*" (@12 @glue | q:qualifier (@1 | @0 q:qualifier+)) where {
+pointer[t: Ty] = "*" (@24 @glue | @2 q:qualifier (@1 | @0 q:qualifier+) | q:"restrict") where {
     let bits = qualifier_bits([text(x) for x in q]);
     require restrict_on_pointer: bits & 4 != 0 implies not t is Func;
     let ty = qualify(Ptr(t), bits);
@@ -129,7 +129,7 @@ results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { requ
         prefer n.value <= 16 or n.value >= 1 << 61;
         let length = Fixed(max(n.value, 1));
     }
-    | @3 q:array_qualifiers[place] e:assignment where {
+    | @5 q:array_qualifiers[place] e:assignment where {
         let bits = q.bits;
         /// An array size is an integer.
         require array_size_integer: is_integer(e.ty);

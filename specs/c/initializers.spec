@@ -7,17 +7,19 @@
 type Cursor = At(whole: Ty, index: int, outer: Cursor) | End;
 
 initializer[t: Ty, fixed: bool] =
-      @10 e:single[t, fixed] where { let extent = e.extent; let constant = e.constant; }
-    | @10 b:braced[t, fixed] where { prefer is_aggregate(t) or t is Float; let extent = b.extent; let constant = false; }
+      @30 e:single[t, fixed] where { let extent = e.extent; let constant = e.constant; }
+    | @30 b:braced[t, fixed] where { prefer is_aggregate(t); let extent = b.extent; let constant = false; }
+    // The same, but seldom generated.
+    | @1 b:braced[t, fixed] where { prefer not is_aggregate(t); let extent = b.extent; let constant = false; }
     // These two are only common cases of the first.
-    | @20 s:string_literal where {
+    | @60 s:string_literal where {
         prefer t is Array and t.of is Char;
         require array_initializer: t is Array and takes_string(t, s.ty);
         require string_fits: if t is Array then holds_string(t, s.ty) else true;
         let extent = s.ty.length.n;
         let constant = true;
     }
-    | @1 zero where {
+    | @3 zero where {
         require initializer_type: is_scalar(t) and not t is Array;
         let extent = 1;
         let constant = true;

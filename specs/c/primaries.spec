@@ -223,16 +223,7 @@ unary = postfix
         let kind = tested(e.kind);
         let value = truth(e.value == 0);
     }
-    | @1 "sizeof" e:measured where {
-        /// `sizeof` and `_Alignof` apply to a complete object type.
-        require sizeof_complete: is_complete(e.ty, records);
-        /// `sizeof` does not apply to a bit-field.
-        require sizeof_not_bit_field: not e.kind is BitField;
-        prefer is_lvalue(e.kind) and not is_vla(e.ty);
-        let ty = ULong;
-        let kind = if is_vla(e.ty) then Temporary else Integer;
-        let value = size_of(e.ty, records);
-    }
+    | @1 measured
     | @1 "sizeof" @glue "(" t:type_name ")" where {
         require sizeof_complete: is_complete(t.ty, records);
         let ty = ULong;
@@ -246,7 +237,16 @@ unary = postfix
         let value = align_of(t.ty, records);
     };
 
-measured = unary;
+measured = "sizeof" e:unary where {
+    /// `sizeof` and `_Alignof` apply to a complete object type.
+    require sizeof_complete: is_complete(e.ty, records);
+    /// `sizeof` does not apply to a bit-field.
+    require sizeof_not_bit_field: not e.kind is BitField;
+    prefer is_lvalue(e.kind) and not is_vla(e.ty);
+    let ty = ULong;
+    let kind = if is_vla(e.ty) then Temporary else Integer;
+    let value = size_of(e.ty, records);
+};
 
 cast = unary
     // These three are only common cases of the last alternative.

@@ -16,8 +16,6 @@ specifiers[place: Place] = before:leading_modifiers[place] t:type_specifier[plac
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
     /// An array or a function is not `_Atomic`, nor is the operand of `_Atomic( )` qualified or incomplete.
     require atomic_type: atomic implies not (t.ty is Array or t.ty is Func);
-    /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones, in all their declarations.
-    require thread_local_storage: "_Thread_local" in words and (place is Block or place is ForLoop) implies has_static_storage(words);
     prefer is_inline(words) implies place is Parameter or storage == "static";
     prefer qualifier_bits(words) != 0 implies not (t.ty is Array or t.ty is Func or is_void(t.ty));
     prefer not atomic;
@@ -154,7 +152,8 @@ type_specifier[place: Place] =
         let ty = basic_type([text(w)]);
         let words: [text] = [];
     }
-    // Only two cases of the first alternative.
+    // These two are only cases of the first alternative.
+    | @10 "void" where { prefer place is Definition or place is TypeName; let ty = Void; let words: [text] = []; }
     | @1 w:(@3 "int" | "long") where { prefer place is Main; let ty = basic_type([text(w)]); let words: [text] = []; }
     | @6 first:(adjective | @0 noun) m:late_modifiers[place] w:(adjective | @4 noun)
         (@1 | @0 (m:late_modifiers[place] w:(adjective | noun))+) where {

@@ -24,7 +24,11 @@ ending[role: Role] =
     | @1 @line stock_block @line jump[Plain] where { prefer role is Body; };
 
 block_item[role: Role] =
-      @9 @line declaration[Block] where { prefer not role is Cases; }
+      @9 @line d:declaration[Block] where {
+        /// `_Thread_local` is for objects at file scope, or `static` or `extern` ones, in all their declarations.
+        require thread_local_storage: "_Thread_local" in d.words implies has_static_storage(d.words);
+        prefer not role is Cases;
+    }
     | @24 @line statement where { prefer not role is Cases; }
     | @4 @line switch_label where { prefer role is Cases or not inside(switch_body); };
 
@@ -84,7 +88,8 @@ loop =
 
 loop_declaration = d:declaration[ForLoop] where {
     /// A `for` loop declares only automatic objects.
-    require for_declares_automatic: d.storage not in ["static", "extern", "typedef"];
+    require for_declares_automatic: storage_of(d.words) not in ["static", "extern", "typedef"]
+        and "_Thread_local" not in d.words;
 };
 
 loop_step = @3 increment | full_effect;

@@ -1,9 +1,12 @@
 // Ready-made declarations, for the mistakes that need a setting which chance seldom gives.
 //
-// Each is only one case of `declaration`, and means the same. The alternatives that use them weigh
+// Each is only one case of the general rules, and means the same. The alternatives that use them weigh
 // little, so valid programs have few; violate mode turns to them when the usual ones lead nowhere.
 
-stock_external = @4 stock_declaration[File] @line | @2 stock_array @line | @2 stock_pair @line | @2 record_definition_line;
+stock_line = @2 stock_declaration[File] @line | stock_array @line | @2 stock_object @line;
+
+stock_external = @3 stock_pair @line | @2 stock_alias @line | record_definition_line
+    | @3 opaque_line function_definition[Definition] @line;
 
 stock_declaration[place: Place] = s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";";
 
@@ -11,19 +14,30 @@ stock_array = "char" d:init_declarator[Char, [], 0, File] ";" where {
     prefer present(d.ty) and d.ty is Array and (d.ty.length is Fixed implies d.ty.length.n <= 4);
 };
 
+stock_object = r:stock_record d:init_declarator[r.ty, [], 0, File] ";" where { prefer d.ty is Record; };
+
+// A typedef name for a function type, and a use of it.
+stock_alias = "typedef" "int" d:init_declarator[Int, ["typedef"], 0, File] ";"
+    @line again:ident init_declarator[d.ty, [], 0, File] ";" where {
+        when again == d.id;
+        prefer d.ty is Func;
+    };
+
 // One name, declared twice.
-stock_pair = "static" "int" first:init_declarator[Int, ["static"], 0, File] ";" @line
-    ("extern" "int" again:init_declarator[Int, ["extern"], 0, File] | "int" again:init_declarator[Int, [], 0, File]) ";"
-    where { prefer again.id == first.id; };
+stock_pair =
+      "typedef" "int" first:init_declarator[Int, ["typedef"], 0, File] ";" @line
+      "typedef" "int" again:init_declarator[Int, ["typedef"], 0, File] ";" where { prefer again.id == first.id; }
+    | @2 "static" "int" first:init_declarator[Int, ["static"], 0, File] ";" @line
+      ("extern" "int" again:init_declarator[Int, ["extern"], 0, File] | @3 "int" again:init_declarator[Int, [], 0, File]) ";"
+      where { prefer again.id == first.id; };
 
 stock_specifiers[place: Place] =
       @6 "char" where { let ty = Char; let words: [text] = []; let align = 0; }
-    | @4 "float" where { let ty = Float; let words: [text] = []; let align = 0; }
-    | @6 r:stock_record where { let ty = r.ty; let words: [text] = []; let align = 0; }
+    | @6 r:stock_record where { prefer not place is ForLoop; let ty = r.ty; let words: [text] = []; let align = 0; }
     | @2 "extern" "int" where { let ty = Int; let words = ["extern"]; let align = 0; }
     | "static" "int" where { let ty = Int; let words = ["static"]; let align = 0; }
-    | "static" "_Thread_local" "int" where { let ty = Int; let words = ["static", "_Thread_local"]; let align = 0; }
-    | "static" "inline" "int" where { prefer place is File; let ty = Int; let words = ["static", "inline"]; let align = 0; }
+    | @2 "_Thread_local" "int" where { let ty = Int; let words = ["_Thread_local"]; let align = 0; }
+    | @2 "static" "inline" "int" where { prefer place is File; let ty = Int; let words = ["static", "inline"]; let align = 0; }
     | @2 "_Alignas" @glue "(" n:decimal ")" "long" where {
         when n in ["1", "2", "4", "8", "16"];
         let ty = Long;
@@ -42,8 +56,11 @@ stock_record = "struct" open_brace "unsigned" bits:ident ":" width:decimal ";" "
 // Locals for the expression after them to misuse.
 stock_locals =
     @line "register" "char" "*" @glue local_name[Ptr(Char), Register] "=" zero ";"
+    @line "const" "int" local_name[qualify(Int, 1), Object] "=" zero ";"
     @line "void" "(" "*" @glue local_name[Ptr(Func(Void, [Ptr(Char)], Variadic)), Object] ")" @glue "(" "char" "*" "," "..." ")" ";"
-    @line r:stock_record local_name[r.ty, Object] ";";
+    @line r:stock_record local_name[r.ty, Object] ";"
+    @line tag:local_tag ";" @line "extern" t:record_reference init_declarator[t.ty, ["extern"], 0, Block] ";"
+    where { prefer t.ty == tag.ty; };
 
 stock_vla = "int" size:local_name[Int, Object] "=" plain_integer ";"
     @line "char" local_name[Array(Char, Variable), Object] open_bracket again:ident close_bracket ";" where {
