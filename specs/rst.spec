@@ -60,15 +60,16 @@ rule = @0 r#"={3,}|-{3,}|~{3,}|\^{3,}|\*{3,}|\+{3,}|"{3,}|'{3,}|`{3,}|_{3,}|\.{3
 
 // Paragraphs and lists
 
-paragraph = first:line (more:line)* where {
-    // These would start something else.
-    when not matches(first, r"(\.\.|[*+\-]|[0-9]+\.|#\.)( [^\n]*)?\n");
+paragraph = first:line more:line* where {
+    when not first.has_marker;
     when forall l in more: not is_rule(l);
     when not is_rule(first) or count(more) == 0;
 };
 fn is_rule(l: text) -> bool = matches(l, r#"(={3,}|-{3,}|~{3,}|\^{3,}|\*{3,}|\+{3,}|"{3,}|'{3,}|`{3,}|_{3,}|\.{3,}|:{3,}|\x23{3,})\n"#);
 
-line = first_word (space inline)* full_stop "\n" | @0 inline (space inline)* r" *\n";
+// A line with a marker starts something other than a paragraph.
+line = first_word (space inline)* full_stop "\n" where { let has_marker = false; }
+    | @0 inline (space inline)* r" *\n" where { let has_marker = matches(self, r"(\.\.|[*+\-]|[0-9]+\.|#\.)( [^\n]*)?\n"); };
 first_word = r"[A-Z][a-z]{2,8}";
 full_stop = "." | "";
 space = @0 r" +" | " ";
@@ -78,7 +79,7 @@ bullet_item[mark: text] = m:r"[*+\-]" space line continuation where { when m == 
 continuation = "" | @0 (r" +" line)+;
 
 numbered_list = @4 numbered_items | @1 ("#." space line continuation)+;
-numbered_items = n:number "." space line continuation (@5 second_item[int(n) + 1] | "") where { prefer int(n) == 1; };
+numbered_items = n:(@12 "1" | number) "." space line continuation (@5 second_item[int(n) + 1] | "");
 // A wrong second number is syntax: the lines are then no list at all.
 second_item[expected: int] = n:number "." space line continuation later_items[expected + 1] where { when int(n) == expected; };
 later_items[expected: int] = ""
@@ -107,7 +108,7 @@ other_word = r#"[(\["'<]*([^ \n`*|(\["'<][^ \n]*)?"# where {
 
 markup = @3 emphasis | @1 inline_literal | @1 role | @1 link | @5 reference | @2 footnote_reference | @2 substitution_reference;
 
-emphasis = open:r"\*\*?" phrase close:r"(\*\*?)?" where {
+emphasis = open:r"\*\*?" phrase close:(r"\*\*?" | "") where {
     /// Emphasis ends with as many stars as it starts with.
     require emphasis_closed: starts_with(close, open);
     prefer close == open or close == "";
