@@ -50,10 +50,11 @@ use_of_tables = @2 create_index | add_column | @4 insert | @2 update | delete | 
 // The schema
 
 create_table = i"CREATE" i"TABLE" (@0 if_not_exists | "") n:new_name "(" @indent
-    @line items:column_definition ("," @line items:column_definition)* (@0 ("," table_constraint)+ | "") @dedent @line ")"
+    @line items:column_definition
+    (@5 ("," @line items:column_definition){1,5} | ("," @line items:column_definition){12,14} | @0 ("," @line items:column_definition)*)
+    (@0 ("," table_constraint)+ | "") @dedent @line ")"
 where {
     scope listed;
-    prefer 2 <= count(items) <= 6;
     declare tables[n.key] = [item.key for item in items];
 };
 if_not_exists = i"IF" i"NOT" i"EXISTS";
@@ -122,7 +123,7 @@ rows[width: int] = @5 i"VALUES" row[width] ("," row[width])* | @indent @line sel
 row[width: int] = "(" items:value ("," items:value)* ")" where {
     /// A row has one value for each column that it is inserted into.
     require one_value_per_column: count(items) == width;
-    prefer count(items) <= width + 3;
+    prefer count(items) <= width + 12;
 };
 value = @8 literal | @1 expression[Context(0, 0, false, false)];
 
@@ -179,7 +180,7 @@ results[c: Context, wanted: int] =
     items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(items) == wanted;
-        prefer count(items) <= wanted + 4;
+        prefer count(items) <= wanted + 13;
         let names = [item.key for item in items];
         let width = count(items);
     }
@@ -190,7 +191,12 @@ results[c: Context, wanted: int] =
 
 result[c: Context] = @3 n:column[c] where { let key = n.key; }
     | @2 expression[c] (i"AS" | @0 "") n:identifier where { let key = n.key; declare result_names[n.key]; }
-    | @0 expression[c] where { let key = ""; };
+    | @0 e:expression[c] where {
+        // A bare column is for the first alternative. Otherwise n of them could be read in 2^n ways.
+        when not matches(e, r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)?") or lower(e) == "null"
+            or lower(e) in result_names or lower(e) in built_in_names();
+        let key = "";
+    };
 
 from[depth: int] = i"FROM" first:source[depth] joins:join[depth]* where {
     prefer count(joins) <= 2;
@@ -269,7 +275,8 @@ operand[c: Context] = @24 column[c] | @10 literal | @4 call[c] | @6 aggregate[c]
     | i"CASE" (@0 sum[c] | "") i"WHEN" condition[c] i"THEN" sum[c] (@0 (i"WHEN" condition[c] i"THEN" sum[c])+ | "")
       (i"ELSE" sum[c])? i"END"
     | @0 operand[c] i"COLLATE" collation
-    | @0 n:identifier where { when n.key in result_names or n.key in ["true", "false", "rowid", "current_timestamp"]; };
+    | @0 n:identifier where { when n.key in result_names or n.key in built_in_names(); };
+fn built_in_names() -> [text] = ["true", "false", "rowid", "current_timestamp"];
 
 subquery[c: Context, width: int] = "(" select[c.depth + 1, c.lowest, width] ")" where { prefer c.depth < 2 and not c.qualify; };
 
@@ -314,7 +321,7 @@ arguments[c: Context, counts: [int]] =
     @9 items:expression[c] ("," items:expression[c])* where {
         /// A function gets as many arguments as it takes.
         require argument_count: counts[0] <= count(items) <= counts[1];
-        prefer count(items) <= 4;
+        prefer count(items) <= 13;
     }
     | @1 "" where {
         /// A function gets as many arguments as it takes.
