@@ -72,9 +72,9 @@ palette_chunk[image: Image] = length:u32 body:palette[image] crc:u32 where {
 };
 
 palette[image: Image] = "PLTE" colors:u24{0,300} where {
-    let limit = if image.color == 3 then min(256, 1 << image.depth) else 256;
+    let limit = if image.color == 3 then 1 << image.depth else 256;
     /// A palette has 1 to 256 entries, and no more than an indexed image's bit depth can name.
-    require palette_size: 1 <= count(colors) <= limit;
+    require palette_size: 1 <= count(colors) <= 256 and count(colors) <= limit;
     // A full palette has an entry for any pixel.
     prefer image.color != 3 or count(colors) >= limit;
     declare seen["PLTE"] = count(colors);
@@ -234,7 +234,7 @@ keyword = value:keyword_text where {
 keyword_text = @0 rb"[\x20-\x7e\xa1-\xff]{1,79}"
     | @8 r"Title|Author|Description|Copyright|Software|Comment"
     | @3 r"[A-Z][a-z]{2,8}( [a-z]{2,8})?"
-    | r" [a-z]{3,6}|[a-z]{3,6}(  [a-z]{3}| )";
+    | @1 (" Title" | "Title " | "Creation  Time");
 latin1 = @0 rb"[\x01-\xff]*" | rb"[A-Z][a-z\xe0-\xf6]{1,8}( [a-z]{1,8}){0,5}";
 utf8 = @0 r"[^\x00]*" | r"[a-zà-öα-ω]{1,8}( [a-z]{1,8}){0,5}";
 // A language tag and the translated keyword.

@@ -73,7 +73,7 @@ owner = value:account "\0"{32 - len(value)};
 unused[n: int] = "\0"{n};
 
 path = @0 rb"[\x01-\xff]{0,100}"
-     | @20 r"([a-z]{2,8}/){0,2}[a-z]{2,10}(\.(txt|c|bin|md))?"
+     | @20 r"([a-z]{2,8}/){0,2}[a-z]{1,10}(\.(txt|c|bin|md))?"
      | @2 r"[A-Za-zà-ö][a-z0-9 _à-ö\-]{1,20}"
      | r"[a-z]{49}/[a-z]{50}"
      | "";

@@ -33,8 +33,8 @@ fn fits(to: Ty, from: Ty) -> bool = if from is Zero then is_scalar(to) else is_s
 
 start = (@2 function | global)+;
 
-object_type = @5 "int" where { let ty = Int; }
-    | @3 t:object_type "*" @glue where { prefer t.ty is Int or t.ty.to is Int; let ty = Ptr(t.ty); };
+object_type = @7 "int" where { let ty = Int; }
+    | @3 t:object_type "*" @glue where { let ty = Ptr(t.ty); };
 result_type = @5 object_type | "void" where { let ty = Void; };
 
 global = t:object_type name:identifier (@1 "=" value:literal | @0 "") ";" @line where {

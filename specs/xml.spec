@@ -91,7 +91,8 @@ namespace_name = @0 r#""[^<"\x00-\x1f]*"|'[^<'\x00-\x1f]*'"#
     | @12 r#""http://example\.(com|org)/[a-z]{2,6}""#
     | @8 r#""urn:example:[ab]""#
     | "\"\""
-    | r#""http://www\.w3\.org/(XML/1998/namespace|2000/xmlns/)""#;
+    | r#""[a-z]""#
+    | @1 ("\"http://www.w3.org/XML/1998/namespace\"" | "\"http://www.w3.org/2000/xmlns/\"");
 
 fn unquote(x: text) -> text = x[1:len(x) - 1];
 fn reserved(uri: text) -> bool = uri in ["http://www.w3.org/XML/1998/namespace", "http://www.w3.org/2000/xmlns/"];
@@ -199,7 +200,7 @@ name = @0 any_name
     | r"[A-W_à-öα-ω][a-z0-9._\-]{0,6}";
 any_name = r"[A-Z_a-z\u{c0}-\u{d6}\u{d8}-\u{f6}\u{f8}-\u{2ff}\u{370}-\u{37d}\u{37f}-\u{1fff}\u{200c}\u{200d}\u{2070}-\u{218f}\u{2c00}-\u{2fef}\u{3001}-\u{d7ff}\u{f900}-\u{fdcf}\u{fdf0}-\u{fffd}\u{10000}-\u{effff}][\-.0-9A-Z_a-z\u{b7}\u{c0}-\u{d6}\u{d8}-\u{f6}\u{f8}-\u{37d}\u{37f}-\u{1fff}\u{200c}\u{200d}\u{203f}\u{2040}\u{2070}-\u{218f}\u{2c00}-\u{2fef}\u{3001}-\u{d7ff}\u{f900}-\u{fdcf}\u{fdf0}-\u{fffd}\u{10000}-\u{effff}]*";
 qualified_name = @4 name | name ":" name;
-new_prefix = @0 any_name | @20 r"[a-w]{1,3}" | r"xml(ns)?";
+new_prefix = @0 any_name | @40 r"[a-w]{1,3}" | "xml" | "xmlns";
 local_name = @0 any_name | r"id|href|type";
 
 equals = @0 r"[ \t\r\n]*=[ \t\r\n]*" | @20 "=" | " = ";
