@@ -34,9 +34,15 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations ")" 
     let value = chosen.value;
 };
 
-associations = a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
-    let choices = [x.choice for x in a];
-};
+associations =
+      @2 a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
+        let choices = [x.choice for x in a];
+    }
+    // Only one case of the first alternative: the `default` comes first.
+    | a:association[[]] "," b:association[a.types] where {
+        prefer a.types == [Hole];
+        let choices = [a.choice, b.choice];
+    };
 
 association[seen: [Ty]] =
       t:type_name @glue ":" e:assignment where {
@@ -82,7 +88,7 @@ postfix = primary
         let kind = if not is_lvalue(e.kind) then Temporary else if field(layout, name).width >= 0 then BitField else e.kind;
         prefer ty is Array implies not is_const(ty) and (kind is Object or kind is Static);
     }
-    | @22 e:postfix "->" name:ident where {
+    | @50 e:postfix "->" name:ident where {
         /// The left side of `->` points to a struct or a union.
         require arrow_on_record_pointer: is_pointer(e.ty) and is_record(pointee(e.ty));
         require member_of_complete_type: is_pointer(e.ty) implies is_readable(pointee(e.ty), records);
