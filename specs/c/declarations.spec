@@ -3,9 +3,11 @@
 declaration[place: Place] =
       @24 s:specifiers[place] init_declarator[s.ty, s.words, s.align, place]
         (@10 | "," init_declarator[s.ty, s.words, s.align, place] (@1 | @0 ("," init_declarator[s.ty, s.words, s.align, place])+)) ";"
+        where { let words = s.words; }
+    | @3 s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";" where { let words = s.words; }
     | @10 late_modifiers[place] tag_declaration late_modifiers[place] ";" where {
         require for_declares_automatic: not place is ForLoop;
-        prefer place is File;
+        prefer not place is Block;
     }
     | @1 s:specifiers[place] ";" where {
         when not s.tagged;
@@ -17,7 +19,7 @@ tag_declaration =
       @12 r:record_definition where { require declares_something: not r.anonymous; }
     | @4 enum_definition
     | @2 local_tag
-    | @0 enum_reference;
+    | @0 e:enum_reference where { require enum_defined: e.ty is Enum implies e.name in local(tags); };
 
 static_assertion = static_assert_keyword @glue "(" e:constant_expression "," string_literal ")" ";" where {
     /// The condition of a `_Static_assert` is not zero.
@@ -28,18 +30,21 @@ static_assert_keyword = "_Static_assert" | @0 name:ident where { when name == "s
 
 init_declarator[t: Ty, words: [text], align: int, place: Place] =
       @2 d:declared[t, words, align, place] where {
+        let id = d.name;
+        let ty = d.ty;
         let storage = storage_of(words);
         /// An object that is defined has a complete type.
         require object_type_complete: storage == "typedef" or storage == "extern" or d.ty is Func
             or is_complete(d.ty, records)
             or place is File and (storage == "" and is_record(d.ty) or d.ty is Array);
         prefer place is File and storage != "typedef" and not d.ty is Func implies is_complete(d.ty, records) or is_void(d.ty);
-        prefer not place is ForLoop;
+        prefer place is ForLoop implies storage == "extern" or d.ty is Func;
         prefer not (storage == "extern" and is_void(d.ty));
     }
     | @5 d:declared[t, words, align, place] "="
         i:initializer[initialized_type(d.ty, words, records), place is File or has_static_storage(words)] where {
         let name = d.name;
+        let id = d.name;
         let storage = storage_of(words);
         /// Only an object has an initialiser: no typedef or function does.
         require initializer_on_object: storage != "typedef";
@@ -56,7 +61,7 @@ init_declarator[t: Ty, words: [text], align: int, place: Place] =
         let known = d.kind is Static and qualifiers_of(ty) == 1 and is_arithmetic(ty) and i.constant;
         declare vars[d.name] = Named(ty, if known then Known else d.kind, d.linkage)
             if (known or is_open_array(d.ty)) and storage != "typedef";
-        declare linked[d.name] = Symbol(ty, d.linkage, Defined) if place is File and storage != "typedef";
+        declare linked[d.name] = Symbol(ty, d.linkage, Defined, d.threaded, d.alignment) if place is File and storage != "typedef";
     };
 
 fn has_static_storage(words: [text]) -> bool = "static" in words or "extern" in words;
@@ -79,6 +84,12 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     let again = name in local(vars);
     let clash = again and (if is_typedef then not vars[name] is Alias else linkage is NoLinkage or not inherits);
     let relinked = not clash and not linkage is NoLinkage and name in linked;
+    let repeated = relinked and compatible(linked[name].ty, d.ty);
+    let threaded = "_Thread_local" in words;
+    let same_duration = repeated implies is_function or linked[name].threaded == threaded;
+    let same_alignment = repeated and linked[name].align != 0 and (align != 0 or storage != "extern")
+        implies align == linked[name].align;
+    let alignment = if relinked then max(align, linked[name].align) else align;
 
     /// A name without linkage is declared once in its scope.
     require no_redeclaration: not clash;
@@ -87,17 +98,19 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     /// All declarations of an object or a function have compatible types.
     require redeclaration_compatible: relinked implies compatible(linked[name].ty, d.ty);
     /// A name does not have both internal and external linkage.
-    require linkage_agrees: relinked and compatible(linked[name].ty, d.ty) and (at_file_scope(place) or storage != "static")
+    require linkage_agrees: repeated and (at_file_scope(place) or storage != "static")
         implies linked[name].linkage == linkage;
     /// A function declared in a block has no storage class but `extern`.
     require block_function_storage: is_function and not at_file_scope(place) implies storage == "" or storage == "extern";
     require for_declares_automatic: place is ForLoop implies not is_function;
     require function_specifier_on_function: is_inline(words) implies is_function;
-    require thread_local_storage: "_Thread_local" in words implies not is_function;
+    require thread_local_storage: threaded implies not is_function;
+    require thread_local_storage: same_duration;
     require alignment_on_object: "_Alignas" in words implies not is_function;
-    /// `_Alignas` does not weaken the alignment of a type.
+    /// `_Alignas` does not weaken the alignment of a type, or differ from that of an earlier declaration.
     require alignment_not_weaker: align > 0 and align & align - 1 == 0 and (d.ty is Array or is_complete(d.ty, records))
         implies align >= align_of(d.ty, records);
+    require alignment_not_weaker: same_alignment;
     /// Only a name in a block, without linkage, has a variably modified type; a `static` array has a fixed size.
     require vla_is_automatic: is_variably_modified(d.ty)
         implies not at_file_scope(place) and linkage is NoLinkage and not (storage == "static" and is_vla(d.ty));
@@ -109,22 +122,25 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
         implies is_definition(place) and storage == "static" or place is Block and not is_inline(words);
     prefer storage == "register" implies not is_aggregate(d.ty);
     prefer is_typedef implies not (is_variably_modified(d.ty) or is_open_array(d.ty));
-    prefer relinked implies at_file_scope(place) and "_Thread_local" not in words and "_Alignas" not in words
-        and (compatible(linked[name].ty, d.ty) implies linked[name].ty == d.ty);
+    prefer relinked implies at_file_scope(place) and "_Alignas" not in words;
+    prefer same_duration and same_alignment;
+    prefer repeated implies linked[name].ty == d.ty;
 
     let ty = if relinked and inherits then composite(d.ty, vars[name].ty) else d.ty;
     let kind = if storage == "register" then Register
-        else if "_Thread_local" in words or linkage is NoLinkage and storage != "static" then Object
+        else if threaded or linkage is NoLinkage and storage != "static" then Object
         else Static;
-    let was_defined = relinked and linked[name].state is Defined and compatible(linked[name].ty, d.ty);
+    let was_defined = repeated and linked[name].state is Defined;
     let state = if relinked and not linked[name].state is Declared then linked[name].state
         else if place is File and storage == "" and (is_record(ty) or is_complete(ty, records)) then Tentative
         else Declared;
+    let usable = not clash and (linkage is NoLinkage implies ty is Array or is_complete(ty, records));
     let params = d.params;
     let param_names = d.param_names;
-    declare vars[name] = if is_typedef then Alias(ty) else Named(only_if(not clash, ty), kind, linkage);
+    declare vars[name] = if is_typedef then Alias(ty) else Named(only_if(usable, ty), kind, linkage);
     declare aliases[name] = is_typedef if is_typedef or name in aliases;
-    declare linked[name] = Symbol(if relinked then composite(ty, linked[name].ty) else ty, linkage, state) if not linkage is NoLinkage;
+    declare linked[name] = Symbol(if relinked then composite(ty, linked[name].ty) else ty, linkage, state, threaded, alignment)
+        if not linkage is NoLinkage;
     declare vlas[here()] if is_variably_modified(d.ty) and not at_file_scope(place);
 };
 
@@ -142,14 +158,21 @@ function_head[place: Place] =
         let result = d.ty.result;
         /// A function that is defined returns `void` or a complete type.
         require definition_result_complete: is_readable(result, records);
-        let untyped = [p.name for p in d.params if p.ty is Hole];
-        require parameters_typed: count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
-        let params = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params];
-        let ty = if d.ty.form is Unspecified then Func(result, [bare(p.ty) for p in params], Unspecified) else d.ty;
-        require redeclaration_compatible: count(untyped) > 0 and not d.ty.form is Unspecified
-            implies compatible(Func(result, [bare(p.ty) for p in params], Unspecified), d.ty);
+        // Without an object to return, the whole body would be made in vain.
+        prefer is_record(result) implies (exists v in values(vars): v is Named and bare(v.ty) == bare(result));
+        let untyped = [p.name for p in d.params.all if p.ty is Hole];
+        let all_typed = count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
+        require parameters_typed: all_typed;
+        let all = [([o for o in old.params if o.name == p.name] ++ [typed(p)])[0] for p in d.params.all];
+        let params = Params(all, d.params.constants, d.params.tags);
+        let ty = if d.ty.form is Unspecified then Func(result, [bare(p.ty) for p in all], Unspecified) else d.ty;
+        let agrees = count(untyped) > 0 and not d.ty.form is Unspecified
+            implies compatible(Func(result, [bare(p.ty) for p in all], Unspecified), d.ty);
+        require redeclaration_compatible: agrees;
+        // No old-style definition is generated.
+        prefer all_typed and agrees;
         let param_names = d.param_names;
-        declare linked[d.name] = Symbol(ty, d.linkage, Defined);
+        declare linked[d.name] = Symbol(ty, d.linkage, Defined, d.threaded, d.alignment);
     };
 
 fn typed(p: Param) -> Param = if p.ty is Hole then Param(p.name, Int, p.kind) else p;
@@ -163,17 +186,25 @@ old_declarations =
     };
 
 old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:declarator[s.ty, Parameter])* ";" where {
-    let params = [Param(x.name, if x.ty is Qualified then x.ty else decay(x.ty), Object) for x in d];
+    require void_parameter_alone: forall x in d: not is_void(x.ty);
+    require definition_parameters_complete: forall x in d: is_readable(x.ty, records);
+    let kind = if s.storage == "register" then Register else Object;
+    let params = [Param(x.name, if x.ty is Qualified then x.ty else decay(x.ty), kind) for x in d];
     declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params;
 };
 
-@size(450) function_body[returns: Ty, params: [Param], param_names: [text]] =
-    open_brace @indent enter[params, param_names] (@1 (unreachable block_item[Plain])+ | @0) ending[Body] @dedent @line close_brace where {
+@size(450) function_body[returns: Ty, params: Params, param_names: [text]] =
+    open_brace @indent enter[params, param_names]
+    // `evaluated` is only one case of an item. It is the shortest way to an expression, which may here have any type.
+    (@1 (unreachable (@600 block_item[Plain] | @2 stock_locals @line evaluated ";" | @line evaluated ";"))+ | @0)
+    ending[Body] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas, labels;
         let result = returns;
     };
 
-enter[params: [Param], param_names: [text]] = where {
-    declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params if p.name != "";
-    declare aliases[name] = false for name in param_names if name in aliases;
+enter[params: Params, param_names: [text]] = where {
+    declare vars[p.name] = Named(only_if(is_readable(p.ty, records), p.ty), p.kind, NoLinkage) for p in params.all if p.name != "";
+    declare vars[e.name] = e.entity for e in params.constants;
+    declare tags[e.name] = e.entity.ty for e in params.tags;
+    declare aliases[name] = false for name in param_names;
 };

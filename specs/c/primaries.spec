@@ -14,13 +14,16 @@ variable = name:ident where {
     prefer name != "main" and name != enclosing(init_declarator).name;
     let ty = vars[name].ty;
     let kind = vars[name].kind;
+    let decays_register = if kind is Register then ty is Array and not inside(measured) else false;
+    require address_not_of_register: not decays_register;
+    prefer not decays_register;
     let value = if vars[name] is Constant then vars[name].value else none;
 };
 
 type Choice = Choice(when_ty: Ty, ty: Ty, kind: Kind, value: int);
 
 // A `default` association has the type `Hole`.
-generic_selection = "_Generic" @glue "(" e:assignment "," list:associations[decay(e.ty), []] ")" where {
+generic_selection = "_Generic" @glue "(" e:assignment "," list:associations ")" where {
     prefer is_lvalue(e.kind) and not e.kind is BitField and is_scalar(e.ty);
     let matching = [c for c in list.choices if compatible(c.when_ty, decay(e.ty))];
     let chosen = (matching ++ [c for c in list.choices if c.when_ty is Hole])[0];
@@ -31,11 +34,14 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations[deca
     let value = chosen.value;
 };
 
-associations[control: Ty, seen: [Ty]] =
-      a:association[seen] where { let choices = [a.choice]; }
-    | @2 a:association[seen] "," rest:associations[control, seen ++ [a.choice.when_ty]] where {
-        prefer count(seen) < 3;
-        let choices = [a.choice] ++ rest.choices;
+associations =
+      @2 a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
+        let choices = [x.choice for x in a];
+    }
+    // Only one case of the first alternative: the `default` comes first.
+    | a:association[[]] "," b:association[a.types] where {
+        prefer a.types == [Hole];
+        let choices = [a.choice, b.choice];
     };
 
 association[seen: [Ty]] =
@@ -45,12 +51,14 @@ association[seen: [Ty]] =
         /// No two associations name compatible types.
         require generic_types_distinct: forall s in seen: not compatible(s, t.ty);
         prefer is_arithmetic(e.ty) and not e.kind is BitField;
+        let types = seen ++ [t.ty];
         let choice = Choice(t.ty, e.ty, e.kind, e.value);
     }
     | "default" @glue ":" e:assignment where {
         /// A `_Generic` has at most one `default`.
         require generic_one_default: Hole not in seen;
         prefer is_arithmetic(e.ty) and not e.kind is BitField;
+        let types = seen ++ [Hole];
         let choice = Choice(Hole, e.ty, e.kind, e.value);
     };
 
@@ -64,12 +72,13 @@ postfix = primary
         prefer not is_pointer(i.ty) and not a.kind is Text and not is_constant(Int, a.kind);
         prefer i.kind is Integer implies 0 <= i.value < (if a.ty is Array and a.ty.length is Fixed then a.ty.length.n else 8);
         let ty = only_if(is_complete(element, records), element);
-        let kind = if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
+        let kind = if a.kind is Text and i.kind is Integer then Known
+            else if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
     }
     | @14 call
     | @22 e:postfix @glue "." name:ident where {
-        /// The left side of `.` is a struct or a union.
-        require member_of_record: is_record(e.ty);
+        /// The left side of `.` is a struct or a union that is not atomic.
+        require member_of_record: is_record(e.ty) and qualifiers_of(e.ty) & 8 == 0;
         /// Only a complete struct or union has members.
         require member_of_complete_type: is_readable(e.ty, records);
         let layout = layout_of(e.ty, records);
@@ -79,7 +88,7 @@ postfix = primary
         let kind = if not is_lvalue(e.kind) then Temporary else if field(layout, name).width >= 0 then BitField else e.kind;
         prefer ty is Array implies not is_const(ty) and (kind is Object or kind is Static);
     }
-    | @22 e:postfix "->" name:ident where {
+    | @50 e:postfix "->" name:ident where {
         /// The left side of `->` points to a struct or a union.
         require arrow_on_record_pointer: is_pointer(e.ty) and is_record(pointee(e.ty));
         require member_of_complete_type: is_pointer(e.ty) implies is_readable(pointee(e.ty), records);
@@ -96,7 +105,7 @@ postfix = primary
         prefer inside(function_body) and not inside(braced);
         prefer is_aggregate(t.ty);
         let ty = completed(literal_type(t.ty, records), i.extent);
-        let kind = if inside(function_body) then Object else Static;
+        let kind = if inside(function_body) then Object else if t.ty is Array then Static else Known;
     };
 
 fn layout_of(t: Ty, known: names(Layout)) -> Layout = if is_record(t) and is_complete(t, known) then known[bare(t).id] else none;
@@ -109,7 +118,7 @@ increment = e:postfix @glue ("++" | "--") where {
     /// The operand of `++` or `--` is a real number or a pointer.
     require increment_operand: is_assignable_place(e.ty, e.kind) implies is_real(e.ty) or is_pointer(e.ty);
     /// What is modified is not `const`, and has no `const` member.
-    require modifies_no_const: not is_const(e.ty);
+    require modifies_no_const: e.ty is Array or not is_const(e.ty);
     /// Pointer arithmetic is on pointers to complete object types.
     require pointer_arithmetic_complete: bare(e.ty) is Ptr implies can_step(e.ty, records);
     let ty = only_if(is_scalar(e.ty), decay(e.ty));
@@ -145,7 +154,7 @@ argument_list[f: Ty, i: int] =
     }
     | argument[f, i] "," argument_list[f, i + 1] where {
         require no_extra_arguments: f.form is Prototype implies i != arity(f);
-        prefer i + 1 < arity(f) + (if f.form is Variadic then 3 else 0);
+        prefer f.form is Variadic or i + 1 < arity(f) or i == arity(f);
     };
 
 argument[f: Ty, i: int] = @10 passed[f, i]
@@ -167,7 +176,7 @@ unary = postfix
     | @1 ("++" | "--") @glue e:unary where {
         require increment_lvalue: is_assignable_place(e.ty, e.kind);
         require increment_operand: is_assignable_place(e.ty, e.kind) implies is_real(e.ty) or is_pointer(e.ty);
-        require modifies_no_const: not is_const(e.ty);
+        require modifies_no_const: e.ty is Array or not is_const(e.ty);
         require pointer_arithmetic_complete: bare(e.ty) is Ptr implies can_step(e.ty, records);
         let ty = only_if(is_scalar(e.ty), decay(e.ty));
         let kind = Effect;
@@ -177,8 +186,8 @@ unary = postfix
         require address_of_lvalue: is_lvalue(e.kind);
         /// A bit-field has no address.
         require address_not_of_bit_field: not e.kind is BitField;
-        /// A `register` object has no address.
-        require address_not_of_register: not e.kind is Register;
+        /// A `register` object has no address, so a `register` array is only for `sizeof`.
+        require address_not_of_register: e.kind is Register implies e.ty is Array;
         prefer not e.kind is Text and not is_vla(e.ty) and not is_void(e.ty) and not e.ty is Func;
         let ty = only_if(is_lvalue(e.kind), Ptr(e.ty));
         let kind = if e.kind is Static or e.kind is Known or e.kind is Text then Address else Temporary;
@@ -220,16 +229,7 @@ unary = postfix
         let kind = tested(e.kind);
         let value = truth(e.value == 0);
     }
-    | @1 "sizeof" e:unary where {
-        /// `sizeof` and `_Alignof` apply to a complete object type.
-        require sizeof_complete: is_complete(e.ty, records);
-        /// `sizeof` does not apply to a bit-field.
-        require sizeof_not_bit_field: not e.kind is BitField;
-        prefer is_lvalue(e.kind) and not is_vla(e.ty);
-        let ty = ULong;
-        let kind = if is_vla(e.ty) then Temporary else Integer;
-        let value = size_of(e.ty, records);
-    }
+    | @1 measured
     | @1 "sizeof" @glue "(" t:type_name ")" where {
         require sizeof_complete: is_complete(t.ty, records);
         let ty = ULong;
@@ -243,8 +243,28 @@ unary = postfix
         let value = align_of(t.ty, records);
     };
 
+measured = "sizeof" e:unary where {
+    /// `sizeof` and `_Alignof` apply to a complete object type.
+    require sizeof_complete: is_complete(e.ty, records);
+    /// `sizeof` does not apply to a bit-field.
+    require sizeof_not_bit_field: not e.kind is BitField;
+    prefer is_lvalue(e.kind) and not is_vla(e.ty);
+    let ty = ULong;
+    let kind = if is_vla(e.ty) then Temporary else Integer;
+    let value = size_of(e.ty, records);
+};
+
 cast = unary
-    // Only the commonest case of the next alternative.
+    // These three are only common cases of the last alternative.
+    | @3 "(" "const" "char" "*" ")" @glue string_literal where {
+        let ty = Ptr(qualify(Char, 1));
+        let kind = Address;
+    }
+    | @4 "(" "void" ")" @glue e:variable where {
+        require value_complete: is_readable(e.ty, records);
+        let ty = Void;
+        let kind = Temporary;
+    }
     | @2 "(" "void" "*" ")" @glue n:decimal where {
         when n in ["0"];
         let ty = Ptr(Void);
@@ -268,7 +288,8 @@ cast = unary
     };
 
 fn cast_kind(to: Ty, from: Ty, k: Kind, zero: bool) -> Kind =
-    if to is Void or not is_constant(from, k) then Temporary
+    if k is Trapping and is_integer(to) then k
+    else if to is Void or not is_constant(from, k) then Temporary
     else if is_folded(k) then Folded
     else if to is Ptr then (if zero and to.to is Void then Null else Address)
     else if is_integer(to) and (k is Integer or k is Floating) then Integer
