@@ -40,13 +40,13 @@ fn main() -> Result<()> {
         let valid = Output::generate(&spec, Options::new(Mode::Valid), 1.0)?;
         let [violate, boundary] = [Mode::Violate, Mode::Boundary].map(|mode| {
             let output = Output::generate(&spec, Options::new(mode), 1.0);
-            output.map_or("-".to_owned(), |output| format!("{:.2}", output.rate() / valid.rate()))
+            output.ok().filter(|output| output.inputs > 0).map_or("-".to_owned(), |output| format!("{:.2}", output.rate() / valid.rate()))
         });
         let [smaller, larger] = [small, 10 * small].map(|size| Output::generate(&spec, Options::new(Mode::Valid).size(size), 1.0));
         let (smaller, larger) = (smaller?, larger?);
         let scoring = [scoring(&spec, &smaller)?, scoring(&spec, &larger)?];
-        let count = (2.0 * valid.inputs as f64 / valid.seconds).to_string().replace('.', " ");
-        let [one, two] = ["1", "2"].map(|jobs| wall(&["gen", name, "-n", count.split(' ').next().unwrap_or("1"), "--jobs", jobs], 2));
+        let count = ((2.0 * valid.inputs as f64 / valid.seconds) as u64).to_string();
+        let [one, two] = ["1", "2"].map(|jobs| wall(&["gen", name, "-n", &count, "--jobs", jobs], 2));
         println!(
             "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.1} | {}B/s | {:.1} |",
             1e3 * wall(&["gen", name, "--size", "1"], 10)?,

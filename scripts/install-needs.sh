@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu, and says so first.
-# Usage: install-needs.sh build|test
+# Usage: install-needs.sh build|test|bench
 set -euo pipefail
 
 missing=()
@@ -9,7 +9,12 @@ need() { command -v "$1" >/dev/null || missing+=("$2"); }
 need cc build-essential
 need pkg-config pkg-config
 [ -e /usr/include/z3.h ] || pkg-config --exists z3 2>/dev/null || missing+=(libz3-dev)
-if [ "${1:-build}" = test ]; then
+if [ "${1:-build}" = bench ]; then
+  need csmith csmith
+  [ -e /usr/include/csmith ] || missing+=(libcsmith-dev)
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+fi
+if [ "${1:-build}" != build ]; then
   need clang clang
   need gcc gcc
   need xmllint libxml2-utils

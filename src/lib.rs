@@ -33,7 +33,7 @@ mod syntax;
 mod tree;
 
 pub use error::{Diagnostics, Error};
-pub use generate::{Criterion, Engines, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status};
+pub use generate::{Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status};
 pub use import::{Imported, import};
 pub use infer::{Inference, Inferred};
 pub use ir::{Limit, Limits};

@@ -21,7 +21,9 @@ const CSMITH_SMALL: &str = "--max-funcs 1 --max-block-size 2 --max-block-depth 2
 
 /// A real reader of each language.
 fn validator(language: &str) -> Vec<&'static str> {
-    let python = |script| vec!["/usr/bin/python3", "-c", script];
+    let has_docutils =
+        |python: &&str| Command::new(python).args(["-c", "import docutils"]).output().is_ok_and(|output| output.status.success());
+    let python = |script| vec![Some("python3").filter(has_docutils).unwrap_or("/usr/bin/python3"), "-c", script];
     match language {
         "csv" => python("import csv, sys; sys.exit(len({len(r) for r in csv.reader(sys.stdin, delimiter=';', strict=True)}) != 1)"),
         "rst" => python("import docutils.core as d, sys; d.publish_string(sys.stdin.read(), settings_overrides={'halt_level': 2})"),
@@ -102,11 +104,15 @@ fn csmith(flags: &str, count: u32) -> Result<Output> {
     Ok(Output::of(printed.split(|&byte| byte == 0).filter(|input| !input.is_empty()), seconds))
 }
 
+fn mean_size(output: &Output) -> f64 {
+    output.bytes as f64 / output.inputs.max(1) as f64
+}
+
 /// specgen's output at the `--size` that comes closest to a mean.
 fn matched(spec: &Spec, mean: f64) -> Result<Output> {
     let (mut size, options) = (mean, |size: f64| Options::new(Mode::Valid).seed(1).size(size as u64));
     for _ in 0..if mean < 2e4 { 5 } else { 0 } {
-        size *= (mean / Output::generate(spec, options(size), 0.1)?.mean()).clamp(0.5, 2.0);
+        size *= (mean / mean_size(&Output::generate(spec, options(size), 0.1)?)).clamp(0.5, 2.0);
     }
     Output::generate(spec, options(size), if mean < 3e3 { 0.5 } else { 4.0 })
 }
@@ -133,7 +139,7 @@ fn cells(output: &Output, language: &str, spec: &str) -> Result<String> {
     let paths = paths.map_or(Ok::<_, std::num::ParseFloatError>("-".to_owned()), |(left, all)| {
         Ok(format!("{:.0}%", 100.0 - 100.0 * left.parse::<f64>()? / all.parse::<f64>()?))
     })?;
-    Ok(format!("{:.0} | {} | {accepted} | {paths}", output.mean(), short(output.rate())))
+    Ok(format!("{:.0} | {} | {accepted} | {paths}", mean_size(output), short(output.rate())))
 }
 
 fn main() -> Result<()> {
@@ -157,7 +163,7 @@ fn main() -> Result<()> {
                 println!("| {peer} | {language} | no output in {PEER_SECONDS} s | | | | | | | | |");
                 continue;
             }
-            let ours = matched(&Spec::load(&spec)?, theirs.mean())?;
+            let ours = matched(&Spec::load(&spec)?, mean_size(&theirs))?;
             let [left, right] = [&theirs, &ours].map(|output| cells(output, language, &spec));
             println!("| {peer} | {language} | {} | {} | {} |", left?, right?, short(ours.rate() / theirs.rate()));
         }

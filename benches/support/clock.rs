@@ -52,10 +52,6 @@ impl Output {
     pub fn rate(&self) -> f64 {
         self.bytes as f64 / self.seconds
     }
-
-    pub fn mean(&self) -> f64 {
-        self.bytes as f64 / self.inputs.max(1) as f64
-    }
 }
 
 /// Three digits, with K or M.

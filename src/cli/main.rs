@@ -4,6 +4,7 @@
 
 mod args;
 mod check;
+mod completions;
 mod files;
 mod findings;
 mod generate;
@@ -51,6 +52,7 @@ enum Command {
     Infer(infer::Infer),
     Import(import::Import),
     List(check::List),
+    Completions(completions::Completions),
 }
 
 /// Why a command could not give its answer.
@@ -98,6 +100,7 @@ fn main() -> ExitCode {
         Command::Infer(command) => command.run(),
         Command::Import(command) => command.run(),
         Command::List(command) => command.run(),
+        Command::Completions(command) => command.run(),
     };
     let (message, status) = match outcome {
         Ok(yes) => return ExitCode::from(u8::from(!yes)),

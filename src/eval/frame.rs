@@ -124,9 +124,9 @@ impl<'p> Machine<'p> {
             let slot = open.frame.slot(label.slot);
             if label.list {
                 let first = self.locals.len();
- self.locals.extend(self.pending[open.pending as usize..].iter().filter(|item| item.0 == label.slot).map(|item| item.1));
- self.tree.slots[slot] = if self.locals.len() == first { Value::EMPTY_LIST } else { self.heap.list(&self.locals[first..]) };
- self.locals.truncate(first);
+                self.locals.extend(self.pending[open.pending as usize..].iter().filter(|item| item.0 == label.slot).map(|item| item.1));
+                self.tree.slots[slot] = if self.locals.len() == first { Value::EMPTY_LIST } else { self.heap.list(&self.locals[first..]) };
+                self.locals.truncate(first);
             } else if !matches!(self.tree.slots[slot], Value::Node(_)) {
                 self.tree.slots[slot] = Value::Excused;
             }

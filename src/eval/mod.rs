@@ -228,13 +228,13 @@ impl<'p> Machine<'p> {
                 other => mistyped(other),
             },
             (Op::Equal, [Expr::Op(Op::Content, a), Expr::Op(Op::Content, b)]) => match (self.eval(&a[0], frame), self.eval(&b[0], frame)) {
- (Value::Node(a), Value::Node(b)) => Value::Bool(self.tree.content(a) == self.tree.content(b)),
- (a, b) => {
- let contents = [a, b].map(|value| self.apply(Op::Content, &[value]));
- self.apply(Op::Equal, &contents)
- }
- },
- (Op::Equal, [a, b]) => match (self.eval(a, frame), self.eval(b, frame)) {
+                (Value::Node(a), Value::Node(b)) => Value::Bool(self.tree.content(a) == self.tree.content(b)),
+                (a, b) => {
+                    let contents = [a, b].map(|value| self.apply(Op::Content, &[value]));
+                    self.apply(Op::Equal, &contents)
+                }
+            },
+            (Op::Equal, [a, b]) => match (self.eval(a, frame), self.eval(b, frame)) {
                 (a, b) if a.is_defined() && b.is_defined() => Value::Bool(a == b),
                 (a, b) => worst(a, b),
             },

@@ -23,7 +23,9 @@ pub struct Findings {
 }
 
 impl Findings {
- pub fn is_valid(&self) -> bool { self.violations.is_empty() && !self.broken }
+    pub fn is_valid(&self) -> bool {
+        self.violations.is_empty() && !self.broken
+    }
 }
 
 /// A constraint at one node, and under an outer `forall` at one element.

@@ -39,13 +39,15 @@ pub struct Builder<'p> {
     /// The recursive rules so far that have written nothing.
     pub idle: usize,
     /// How many rules without nodes are open.
- pub depth: u32,
-/// The waste at which retrying stops.
+    pub depth: u32,
+    /// The waste at which retrying stops.
     deadline: u64,
     /// How far the nodes on the stack have gone past their budgets by choice.
     overdraft: u32,
     /// Bytes were changed after later ones were made, so positions must be checked again.
     pub moved: bool,
+    /// A node has looked up a hoisted name.
+    pub provisional: bool,
     /// It is not sure that the output splits into the tokens that were meant.
     pub doubtful: bool,
     /// Leave arithmetic and references between list items to repair, which sees the whole list.
@@ -166,9 +168,12 @@ impl<'p> Builder<'p> {
             mission: Mission::default(),
             engines: Engines::default(),
             work: 0,
-            idle: 0, depth: 0, deadline: 0,
+            idle: 0,
+            depth: 0,
+            deadline: 0,
             overdraft: 0,
             moved: false,
+            provisional: false,
             doubtful: false,
             loose: false,
             hopeless: false,
@@ -185,7 +190,7 @@ impl<'p> Builder<'p> {
         self.machine.reset();
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
-        self.idle = 0;
+        (self.idle, self.provisional) = (0, false);
         self.tolerated.clear();
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
@@ -200,12 +205,12 @@ impl<'p> Builder<'p> {
     /// One attempt at a whole input, which is left in the machine's tree.
     pub fn input(&mut self, task: Task) -> Result<NodeId, Stuck> {
         let root = if self.program.rule(self.program.root).inert && !task.carry {
- self.plain(self.program.alt(self.program.root_alt()).body, task);
- self.machine.tree.add(NodeKind::Leaf, 0, self.machine.tree.bytes.len() as u32, self.machine.first_env, &[])
- } else {
- self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?.0
- };
-        if self.program.has_hoisted_names() || self.moved && self.plan.reads_offsets {
+            self.plain(self.program.alt(self.program.root_alt()).body, task);
+            self.machine.tree.add(NodeKind::Leaf, 0, self.machine.tree.bytes.len() as u32, self.machine.first_env, &[])
+        } else {
+            self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?.0
+        };
+        if self.provisional || self.moved && self.plan.reads_offsets {
             self.repair(root)?;
         }
         self.end_output();
@@ -486,7 +491,7 @@ impl<'p> Builder<'p> {
     fn fill(&mut self, start: Checkpoint, task: Task, env: u32, is_goal: bool, attempt: u32) -> Result<(NodeId, u32), Stuck> {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         self.children(task)?;
-        self.hopeless = false;
+        (self.hopeless, self.provisional) = (false, self.provisional || plan.provisional);
         let (from, to) = self.span_since(start);
         let node = self.machine.tree.add(NodeKind::Rule { alt: frame.id, slots: frame.base }, from, to, env, &self.edges[start.edges..]);
         self.edges.truncate(start.edges);

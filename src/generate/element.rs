@@ -12,7 +12,8 @@ use crate::random::Random;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// The progress of one repetition.
-pub struct Run { item: Part,
+pub struct Run {
+    item: Part,
     min: u64,
     max: u64,
     /// The count to reach, unless the budget decides.
@@ -28,17 +29,24 @@ impl<'p> Builder<'p> {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         let body = self.program.body(frame.id);
         let sequence = self.plan.sequence(frame.alt.body, body);
- let mut shares = self.shares(sequence, task);
- if frame.base == NONE { return sequence.parts.iter().enumerate().try_for_each(|(index, part)| { let task = self.share(&mut shares, index, part, task); self.element(part.id, task, &[]) }); }
+        let mut shares = self.shares(sequence, task);
+        if frame.base == NONE {
+            return sequence.parts.iter().enumerate().try_for_each(|(index, part)| {
+                let task = self.share(&mut shares, index, part, task);
+                self.element(part.id, task, &[])
+            });
+        }
         let mut rehearsal = None;
         if let Some((stages, entries)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
-            let tasks: Vec<Task> = sequence.parts.iter().enumerate().map(|(index, part)| self.share(&mut shares, index, part, task)).collect();
+            let tasks: Vec<Task> =
+                sequence.parts.iter().enumerate().map(|(index, part)| self.share(&mut shares, index, part, task)).collect();
             rehearsal = Some((self.rehearse(stages.clone(), entries, &tasks)?, tasks));
         }
         for (stage, &id) in (0..).zip(body) {
-            let task = rehearsal
-                .as_ref()
-                .map_or_else(|| self.share(&mut shares, stage as usize, &sequence.parts[stage as usize], task), |rehearsal| rehearsal.1[stage as usize]);
+            let task = rehearsal.as_ref().map_or_else(
+                || self.share(&mut shares, stage as usize, &sequence.parts[stage as usize], task),
+                |rehearsal| rehearsal.1[stage as usize],
+            );
             match (&plan.rehearsed, &mut rehearsal) {
                 (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => {
                     self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?
@@ -50,7 +58,7 @@ impl<'p> Builder<'p> {
     }
 
     #[inline]
- fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Result<(), Stuck> {
+    fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Result<(), Stuck> {
         let mut open = self.top().open;
         if open.frame.alt.acts_at(stage) {
             if !self.machine.reach(&mut open, stage) {
@@ -110,45 +118,57 @@ impl<'p> Builder<'p> {
     }
 
     #[inline]
- pub fn element(&mut self, id: ElemId, task: Task, given: &[Want]) -> Result<(), Stuck> {
- let element = self.program.element(id);
- if !(element.inert && given.is_empty() && !task.carry && self.is_free(id)) {
- return self.inspected(id, task, given);
- }
- // What can vary in length gets a node, so that repair can resize it.
- let (tree, Open { frame, env, .. }) = (&self.machine.tree, self.stack[self.stack.len() - 1].open);
- let (bytes, tokens, repeats) = (tree.bytes.len() as u32, tree.tokens.len(), element.kind.item().is_some());
- let count = self.plain(id, task);
- if element.observed || repeats || element.size.min != element.size.max && frame.base != NONE || self.plan.reads_offsets {
- let tree = &mut self.machine.tree;
- let (kind, start) = (if repeats { NodeKind::Repeat { count } } else { NodeKind::Leaf }, tree.tokens.get(tokens).map_or(bytes, |token| token.start));
- let edge = Edge { element: id, node: tree.add(kind, start, tree.bytes.len() as u32, env, &[]) };
- self.edges.push(edge);
- self.machine.bind(frame, edge);
- }
- Ok(())
- }
+    pub fn element(&mut self, id: ElemId, task: Task, given: &[Want]) -> Result<(), Stuck> {
+        let element = self.program.element(id);
+        if !(element.inert && given.is_empty() && !task.carry && self.is_free(id)) {
+            return self.inspected(id, task, given);
+        }
+        // What can vary in length gets a node, so that repair can resize it.
+        let (tree, Open { frame, env, .. }) = (&self.machine.tree, self.stack[self.stack.len() - 1].open);
+        let (bytes, tokens, repeats) = (tree.bytes.len() as u32, tree.tokens.len(), element.kind.item().is_some());
+        let count = self.plain(id, task);
+        if element.observed || repeats || element.size.min != element.size.max && frame.base != NONE || self.plan.reads_offsets {
+            let tree = &mut self.machine.tree;
+            let (kind, start) = (
+                if repeats { NodeKind::Repeat { count } } else { NodeKind::Leaf },
+                tree.tokens.get(tokens).map_or(bytes, |token| token.start),
+            );
+            let edge = Edge { element: id, node: tree.add(kind, start, tree.bytes.len() as u32, env, &[]) };
+            self.edges.push(edge);
+            self.machine.bind(frame, edge);
+        }
+        Ok(())
+    }
 
- /// Whether any text of an inert element will do.
- #[inline]
- fn is_free(&self, id: ElemId) -> bool {
- let (active, element) = (&self.stack[self.stack.len() - 1], self.program.element(id));
- let wanted = |want: &(ElemId, Want)| self.program.element(want.0).stage == element.stage && (want.0 == id || element.label.is_none());
- if active.wants.iter().any(wanted) {
- return false;
- } else if !element.observed && element.kind.item().is_none() {
- return true;
- }
- let child = element.label.and_then(|label| active.plan.children.get(label as usize));
- child.is_none_or(|child| child.is_free() && !(active.demanded && child.feeds)) && active.plan.own.is_empty() && self.watches_on(id).is_empty()
- }
+    /// Whether any text of an inert element will do.
+    #[inline]
+    fn is_free(&self, id: ElemId) -> bool {
+        let (active, element) = (&self.stack[self.stack.len() - 1], self.program.element(id));
+        let wanted =
+            |want: &(ElemId, Want)| self.program.element(want.0).stage == element.stage && (want.0 == id || element.label.is_none());
+        if active.wants.iter().any(wanted) {
+            return false;
+        } else if !element.observed && element.kind.item().is_none() {
+            return true;
+        }
+        // Nothing can be told of a list before it is whole.
+        let is_read = |label: u16| active.demanded && !active.open.frame.alt.labels[label as usize].list;
+        let child = element.label.and_then(|label| Some((label, active.plan.children.get(label as usize)?)));
+        child.is_none_or(|(label, child)| child.is_free() && !(child.feeds && is_read(label)))
+            && active.plan.own.is_empty()
+            && self.watches_on(id).is_empty()
+    }
 
- fn inspected(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
- let (program, element) = (self.program, self.program.element(id));
-match &element.kind {
+    fn inspected(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
+        let (program, element) = (self.program, self.program.element(id));
+        match &element.kind {
             Kind::Layout(hint) => self.layout(*hint),
             Kind::Seq(items) => {
-                let sequence = self.plan.sequence(id, items); let mut shares = self.shares(sequence, task); for (index, part) in sequence.parts.iter().enumerate() { let task = self.share(&mut shares, index, part, task); self.element(part.id, task, if items.len() == 1 { given } else { &[] })?;
+                let sequence = self.plan.sequence(id, items);
+                let mut shares = self.shares(sequence, task);
+                for (index, part) in sequence.parts.iter().enumerate() {
+                    let task = self.share(&mut shares, index, part, task);
+                    self.element(part.id, task, if items.len() == 1 { given } else { &[] })?;
                 }
             }
             Kind::Choice(branches) => {
@@ -334,12 +354,16 @@ match &element.kind {
     fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
         let (item, width) = (self.program.element(id).kind.item().ok_or(Stuck)?, self.plan.item_width(id));
         if let [Want { path, measure: Measure::Count, allowed: Allowed::Ints(set) }] = wants
- && let Some(count) = set.only().filter(|_| path.is_empty())
- {
- let count = u64::try_from(count).ok().filter(|count| (min..=max).contains(count)).ok_or(Stuck)?;
- return if self.has_room(count.saturating_mul(self.program.element(item).drawn.min.max(1))) { Ok(Some(count)) } else { Err(Stuck) };
- }
- let sets = wants.iter().filter(|want| want.path.is_empty()).filter_map(|want| match (want.measure, &want.allowed, width) {
+            && let Some(count) = set.only().filter(|_| path.is_empty())
+        {
+            let count = u64::try_from(count).ok().filter(|count| (min..=max).contains(count)).ok_or(Stuck)?;
+            return if self.has_room(count.saturating_mul(self.program.element(item).drawn.min.max(1))) {
+                Ok(Some(count))
+            } else {
+                Err(Stuck)
+            };
+        }
+        let sets = wants.iter().filter(|want| want.path.is_empty()).filter_map(|want| match (want.measure, &want.allowed, width) {
             (Measure::Count, Allowed::Ints(set), _) => Some(set.clone()),
             (Measure::Len, Allowed::Ints(set), Some(width)) => Some(set.divided(&width.into())),
             _ => None,
@@ -359,7 +383,8 @@ match &element.kind {
     }
 
     #[inline]
-    pub fn run_of(&mut self, item: Part, min: u64, max: u64, task: Task, count: Option<u64>) -> Run { let least = item.size.min.max(1);
+    pub fn run_of(&mut self, item: Part, min: u64, max: u64, task: Task, count: Option<u64>) -> Run {
+        let least = item.size.min.max(1);
         let (min, max) = count.map_or((min, max), |count| (count, count));
         let wanted = match max - min {
             0 => Some(min),
@@ -375,8 +400,9 @@ match &element.kind {
     pub fn next_item(&mut self, run: &mut Run) -> Option<Task> {
         let used = (self.spent() - run.start) as u64;
         let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), run.item.size);
-// What is left is less than an item needs, or than half of a typical one.
- let is_spent = if run.wanted.is_some() { left < size.min } else { left < size.min / 2 || left.saturating_mul(2 * run.count + 2) < used };
+        // What is left is less than an item needs, or than half of a typical one.
+        let is_spent =
+            if run.wanted.is_some() { left < size.min } else { left < size.min / 2 || left.saturating_mul(2 * run.count + 2) < used };
         let short = !size.branches && size.min <= 2 && !run.task.firm && run.count < 3;
         let done = run.count >= run.wanted.unwrap_or(run.max) || run.count >= run.min && (left == 0 || is_spent) && !short;
         if done || run.count % 1024 == 1023 && !self.has_room(0) {
@@ -394,7 +420,11 @@ match &element.kind {
         let due = if carrying && self.mission.nest == 0 { self.random.share(task.bytes, 0, 100) } else { 0 };
         if let (Some(count), Some(text), false) = (count, self.constant_text(item), carrying) {
             let bytes = &mut self.machine.tree.bytes;
- match text { [] => {} [byte] => bytes.resize(bytes.len() + count as usize, *byte), _ => (0..count).for_each(|_| bytes.extend_from_slice(text)), }
+            match text {
+                [] => {}
+                [byte] => bytes.resize(bytes.len() + count as usize, *byte),
+                _ => (0..count).for_each(|_| bytes.extend_from_slice(text)),
+            }
             return Ok(count as u32);
         }
         let quick = self.program.element(item).inert && !self.program.element(item).observed;

@@ -24,76 +24,90 @@ impl Builder<'_> {
     }
 
     /// Writes an element that needs no nodes. Gives the count, if it is a repetition.
- #[inline(always)]
- pub fn plain(&mut self, id: ElemId, task: Task) -> u32 {
- match self.plan.sketch(id) {
- Sketch::Nothing => {}
- Sketch::Byte(byte) => self.machine.tree.bytes.push(*byte),
- Sketch::Text(text) => self.machine.tree.bytes.extend_from_slice(text),
- Sketch::Regex(pattern, least) => sample(pattern, &mut self.random, &mut self.machine.tree.bytes, &mut if task.firm { task.bytes.saturating_sub(*least) } else { 0 }),
- sketch => return self.compound(sketch, task),
- }
- 0
- }
+    #[inline(always)]
+    pub fn plain(&mut self, id: ElemId, task: Task) -> u32 {
+        match self.plan.sketch(id) {
+            Sketch::Nothing => {}
+            Sketch::Byte(byte) => self.machine.tree.bytes.push(*byte),
+            Sketch::Text(text) => self.machine.tree.bytes.extend_from_slice(text),
+            Sketch::Regex(pattern, least) => sample(
+                pattern,
+                &mut self.random,
+                &mut self.machine.tree.bytes,
+                &mut if task.firm { task.bytes.saturating_sub(*least) } else { 0 },
+            ),
+            sketch => return self.compound(sketch, task),
+        }
+        0
+    }
 
- fn compound(&mut self, sketch: &Sketch, mut task: Task) -> u32 {
- match sketch {
- Sketch::Rule(rule) => {
- let (menu, mut task) = (&self.plan.choices(*rule).menu, self.sized(*rule, task));
- let index = if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
- let (body, before) = (menu.options[index].1, self.machine.tree.bytes.len());
- self.depth += 1;
- // Looking at the stack costs more than a small rule does.
- if self.depth.is_multiple_of(8) { deeper(|| self.plain(body.id, task)) } else { self.plain(body.id, task) };
- self.depth -= 1;
- self.idle += usize::from(self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive);
- }
- Sketch::Seq(sequence) => {
- let mut shares = self.shares(sequence, task);
- for (index, part) in sequence.parts.iter().enumerate() {
- let task = self.share(&mut shares, index, part, task);
- self.plain(part.id, task);
- }
- }
- Sketch::Choice(menu) => {
- let index = self.choose_from(menu, &mut task);
- self.plain(menu.options[index].1.id, task);
- }
- Sketch::Repeat { item, min, .. } if item.size.max == 0 && self.program.lexer.is_none() => return *min as u32,
- Sketch::Repeat { item, min, max } if min == max && let Sketch::Byte(byte) = self.plan.sketch(item.id) && self.has_room(*min) => {
- let bytes = &mut self.machine.tree.bytes;
- bytes.resize(bytes.len() + *min as usize, *byte);
- return *min as u32;
- }
- Sketch::Repeat { item, min, max } => {
- let mut run = self.run_of(*item, *min, *max, task, None);
- while let Some(task) = self.next_item(&mut run) {
- self.plain(item.id, task);
- run.count += 1;
- }
- return run.count as u32;
- }
- Sketch::Token(terminal) => self.terminal(*terminal, task),
- Sketch::Layout(hint) => self.layout(*hint),
- Sketch::Nothing | Sketch::Byte(_) | Sketch::Text(_) | Sketch::Regex(..) => unreachable!("`plain` writes these"),
- }
- 0
- }
+    fn compound(&mut self, sketch: &Sketch, mut task: Task) -> u32 {
+        match sketch {
+            Sketch::Rule(rule) => {
+                let (menu, mut task) = (&self.plan.choices(*rule).menu, self.sized(*rule, task));
+                let index = if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
+                let (body, before) = (menu.options[index].1, self.machine.tree.bytes.len());
+                self.depth += 1;
+                // Looking at the stack costs more than a small rule does.
+                if self.depth.is_multiple_of(8) {
+                    deeper(|| self.plain(body.id, task))
+                } else {
+                    self.plain(body.id, task)
+                };
+                self.depth -= 1;
+                self.idle += usize::from(self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive);
+            }
+            Sketch::Seq(sequence) => {
+                let mut shares = self.shares(sequence, task);
+                for (index, part) in sequence.parts.iter().enumerate() {
+                    let task = self.share(&mut shares, index, part, task);
+                    self.plain(part.id, task);
+                }
+            }
+            Sketch::Choice(menu) => {
+                let index = self.choose_from(menu, &mut task);
+                self.plain(menu.options[index].1.id, task);
+            }
+            Sketch::Repeat { item, min, .. } if item.size.max == 0 && self.program.lexer.is_none() => return *min as u32,
+            Sketch::Repeat { item, min, max }
+                if min == max
+                    && let Sketch::Byte(byte) = self.plan.sketch(item.id)
+                    && self.has_room(*min) =>
+            {
+                let bytes = &mut self.machine.tree.bytes;
+                bytes.resize(bytes.len() + *min as usize, *byte);
+                return *min as u32;
+            }
+            Sketch::Repeat { item, min, max } => {
+                let mut run = self.run_of(*item, *min, *max, task, None);
+                while let Some(task) = self.next_item(&mut run) {
+                    self.plain(item.id, task);
+                    run.count += 1;
+                }
+                return run.count as u32;
+            }
+            Sketch::Token(terminal) => self.terminal(*terminal, task),
+            Sketch::Layout(hint) => self.layout(*hint),
+            Sketch::Nothing | Sketch::Byte(_) | Sketch::Text(_) | Sketch::Regex(..) => unreachable!("`plain` writes these"),
+        }
+        0
+    }
 
- #[inline]
- pub fn choose_branch(&mut self, menu: &Menu, task: &mut Task, tried: &[usize]) -> Option<usize> {
- let options = menu.options.iter().enumerate().map(|(index, (weight, part))| (if tried.contains(&index) { 0 } else { *weight }, part));
- if task.carry {
- return self.choose_route(options.map(|(weight, part)| (weight, part.id)).collect());
- } else if tried.is_empty() {
- return Some(self.choose_from(menu, task));
- }
- let options = options.map(|(weight, part)| (weight, part.size));
- let smallest = options.clone().enumerate().min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?.0;
- self.choose_sized(options, task, smallest)
- }
+    #[inline]
+    pub fn choose_branch(&mut self, menu: &Menu, task: &mut Task, tried: &[usize]) -> Option<usize> {
+        let options =
+            menu.options.iter().enumerate().map(|(index, (weight, part))| (if tried.contains(&index) { 0 } else { *weight }, part));
+        if task.carry {
+            return self.choose_route(options.map(|(weight, part)| (weight, part.id)).collect());
+        } else if tried.is_empty() {
+            return Some(self.choose_from(menu, task));
+        }
+        let options = options.map(|(weight, part)| (weight, part.size));
+        let smallest = options.clone().enumerate().min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?.0;
+        self.choose_sized(options, task, smallest)
+    }
 
-pub fn layout(&mut self, hint: Layout) {
+    pub fn layout(&mut self, hint: Layout) {
         match hint {
             Layout::Indent => self.pen.indent = self.pen.indent.wrapping_add(1),
             Layout::Dedent => self.pen.indent = self.pen.indent.wrapping_sub(1),
@@ -119,13 +133,13 @@ pub fn layout(&mut self, hint: Layout) {
     }
 
     fn terminal(&mut self, id: TermId, task: Task) {
- let terminal = self.program.terminal(id);
- let (Some(lexer), Some(kind)) = (&self.program.lexer, terminal.token) else { return };
-if let Some(literal) = terminal.pattern.literal() {
+        let terminal = self.program.terminal(id);
+        let (Some(lexer), Some(kind)) = (&self.program.lexer, terminal.token) else { return };
+        if let Some(literal) = terminal.pattern.literal() {
             return self.token(lexer, kind, literal);
         }
         let spare = if task.firm { task.bytes.saturating_sub(terminal.pattern.lengths().0) } else { 0 };
-// A keyword, say, is no identifier.
+        // A keyword, say, is no identifier.
         let mut text = std::mem::take(&mut self.scratch);
         let own_kind = (0..50).any(|round| {
             text.clear();
@@ -191,13 +205,16 @@ pub fn runs_on(lexer: &Lexer, text: &[u8], next: u8) -> bool {
 /// Appends a string of `pattern`. The first repetition that can takes up the `spare` bytes.
 #[inline(always)]
 pub fn sample(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64) {
- match pattern {
- Pattern::Literal(bytes) if bytes.len() == 1 => out.push(bytes[0]),
- _ => sample_compound(pattern, random, out, spare),
- }
+    match pattern {
+        Pattern::Literal(bytes) if bytes.len() == 1 => out.push(bytes[0]),
+        _ => sample_compound(pattern, random, out, spare),
+    }
 }
 
-fn sample_compound(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64) { match pattern { Pattern::Literal(bytes) => out.extend_from_slice(bytes), Pattern::Class(class) => characters(class, 1, random, out),
+fn sample_compound(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64) {
+    match pattern {
+        Pattern::Literal(bytes) => out.extend_from_slice(bytes),
+        Pattern::Class(class) => characters(class, 1, random, out),
         Pattern::Seq(items) => items.iter().for_each(|item| sample(item, random, out, spare)),
         Pattern::Choice(branches) => {
             let stretches = |branch: &&(u32, Pattern)| *spare < 8 || branch.1.lengths().1 >= *spare;
@@ -233,23 +250,23 @@ fn characters(class: &Class, count: usize, random: &mut Random, out: &mut Vec<u8
     let unusual = class.single.len() != class.common.len() || !class.wide.is_empty();
     let mut left = count;
     // One draw gives eight common characters, and says whether one is to be an unusual one.
- while left > 0 {
- let (mut bits, mut now) = (random.next(), left.min(8));
- left -= now;
- if class.common.is_empty() || unusual && bits & 0x7f < now as u64 {
- (0..if class.common.is_empty() { now } else { 1 }).for_each(|_| unusual_character(class, random, out));
- now = if class.common.is_empty() { 0 } else { now - 1 };
- }
- if now > 0 {
- // Writing all eight and taking some back is quicker than a loop whose length is random.
- out.extend_from_slice(&std::array::from_fn::<u8, 8, _>(|_| {
- let product = u128::from(bits) * class.common.len() as u128;
- bits = product as u64;
- class.common[(product >> 64) as usize]
- }));
- out.truncate(out.len() - (8 - now));
- }
- }
+    while left > 0 {
+        let (mut bits, mut now) = (random.next(), left.min(8));
+        left -= now;
+        if class.common.is_empty() || unusual && bits & 0x7f < now as u64 {
+            (0..if class.common.is_empty() { now } else { 1 }).for_each(|_| unusual_character(class, random, out));
+            now = if class.common.is_empty() { 0 } else { now - 1 };
+        }
+        if now > 0 {
+            // Writing all eight and taking some back is quicker than a loop whose length is random.
+            out.extend_from_slice(&std::array::from_fn::<u8, 8, _>(|_| {
+                let product = u128::from(bits) * class.common.len() as u128;
+                bits = product as u64;
+                class.common[(product >> 64) as usize]
+            }));
+            out.truncate(out.len() - (8 - now));
+        }
+    }
 }
 
 #[cold]

@@ -190,7 +190,7 @@ impl<'s> Generator<'s> {
         let reached = self.reached.get((index % self.reached.len().max(1) as u64) as usize).ok_or(Error::GaveUp(Vec::new()))?;
         let goal = &self.goals[reached.goal];
         worker.builder.engines = reached.engines;
-// A goal that is too hard to reach again gives the input that first reached it.
+        // A goal that is too hard to reach again gives the input that first reached it.
         let again = (0..(2 * reached.attempt + 8).min(48)).find_map(|attempt| {
             let mut random = random(attempt);
             let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) { random.index(goal.ways.len()) } else { reached.way };

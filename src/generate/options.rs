@@ -35,6 +35,7 @@ pub enum Level {
 
 /// Which side of its edges an input is to be on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Side {
     /// The side that the constraint allows. These inputs are valid.
     Inside,
@@ -97,7 +98,8 @@ pub struct Options {
     pub jobs: usize,
     /// `(i, n)` keeps the inputs whose index leaves `i` when divided by `n`.
     pub shard: (u64, u64),
-    /// For studying the generator: the ways of meeting constraints that it may use.
+    /// For the benchmark of the engines: the ways of meeting constraints that may be used. Not a part of the API.
+    #[doc(hidden)]
     pub engines: Engines,
 }
 

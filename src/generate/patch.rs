@@ -4,7 +4,7 @@ use super::build::Builder;
 use crate::eval::Frame;
 use crate::ir::{ElemId, NONE, SELF_SLOT, Value};
 use crate::plan::{AltPlan, Measure};
-use crate::tree::{DECODED, Edge, NodeId, NodeKind};
+use crate::tree::{DECODED, Edge, NodeId, NodeKind, Tree};
 
 impl<'p> Builder<'p> {
     #[inline]
@@ -108,8 +108,8 @@ impl<'p> Builder<'p> {
                 lead = separator.len() as u32;
                 text.splice(0..0, separator.iter().copied());
             }
-            self.doubtful = true;
         }
+        let meant = self.program.lexer.as_ref().map(|_| meant_tokens(tree, root, old, end));
         tree.bytes.truncate(end as usize);
         tree.bytes.splice(was.start as usize..was.end as usize, text.iter().copied());
         let growth = (text.len() as u32).wrapping_sub(was.end - was.start);
@@ -138,10 +138,12 @@ impl<'p> Builder<'p> {
             let moved = |position: u32| position.clamp(fresh.start, fresh.end) - fresh.start + was.start + lead;
             (node.start, node.end) = (moved(node.start), moved(node.end));
         }
-        if let Some(lexer) = &self.program.lexer {
-            let from = tree.node(root).start;
-            tree.tokens.truncate(tree.token_at(from));
-            lexer.split(&tree.bytes, from as usize, &mut tree.tokens);
+        if let Some((lexer, (first, meant))) = self.program.lexer.as_ref().zip(meant) {
+            // The token before the subtree is split again too, since the new text may run into it.
+            let from = if first == 0 { 0 } else { tree.tokens[first].start as usize };
+            tree.tokens.truncate(first);
+            lexer.split(&tree.bytes, from, &mut tree.tokens);
+            self.doubtful |= !tree.tokens[first..].iter().map(|token| (token.kind, token.end - token.start)).eq(meant);
         }
         self.moved = true;
     }
@@ -155,4 +157,14 @@ impl<'p> Builder<'p> {
         self.transplant(root, old.node, Edge { node, ..old }, node, end);
         self.mission.reached = Some(Edge { node, ..old });
     }
+}
+
+/// The index of the token before `root`, and from there on the kinds and lengths of the tokens, with
+/// those after `end` in the place of `old`'s.
+fn meant_tokens(tree: &Tree, root: NodeId, old: NodeId, end: u32) -> (usize, Vec<(u32, u32)>) {
+    let [first, from, to, new] =
+        [tree.node(root).start, tree.node(old).start, tree.node(old).end, end].map(|position| tree.token_at(position));
+    let first = first.min(from).saturating_sub(1);
+    let parts = [first..from, new..tree.tokens.len(), to..new];
+    (first, parts.into_iter().flat_map(|range| &tree.tokens[range]).map(|token| (token.kind, token.end - token.start)).collect())
 }

@@ -388,7 +388,7 @@ impl Snapshot {
             nodes,
             from: from as usize,
             bytes: tree.bytes[from as usize..].to_vec(),
-            tokens: tree.tokens[tree.token_at(from)..].to_vec(),
+            tokens: tree.tokens[tree.token_at(from).saturating_sub(1)..].to_vec(),
             reached,
         }
     }

@@ -48,9 +48,10 @@ pub struct Mission<'p> {
     /// The size that the goal itself asks for.
     pub size: u64,
     pub reached: Option<Edge>,
-/// If set, it ranks the ways to nest, and every level takes the best. An operator that can stand
-/// in itself then nests to any depth, where a random chain soon has one that is ill typed.
- pub ranking: Option<u64>, }
+    /// If set, it ranks the ways to nest, and every level takes the best. An operator that can stand
+    /// in itself then nests to any depth, where a random chain soon has one that is ill typed.
+    pub ranking: Option<u64>,
+}
 
 impl Aim {
     pub fn new(place: Place, condition: Expr, waiver: Waiver) -> Aim {
@@ -165,10 +166,11 @@ impl<'p> Builder<'p> {
     /// A goal may name an alternative that only passes a rule on, which must then not be flattened away.
     #[inline]
     pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
-        let on_path = task.carry && self.mission.aim.is_some_and(|aim| match aim.place {
- Place::Element(id, _) => self.program.alt(self.program.element(id).alt).passes.is_some(),
- ref place => matches!(place, Place::Path(_)),
- });
+        let on_path = task.carry
+            && self.mission.aim.is_some_and(|aim| match aim.place {
+                Place::Element(id, _) => self.program.alt(self.program.element(id).alt).passes.is_some(),
+                ref place => matches!(place, Place::Path(_)),
+            });
         if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
     }
 
@@ -183,10 +185,10 @@ impl<'p> Builder<'p> {
         let distance = |option: &(u64, ElemId)| Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE);
         let nearest = options.iter().filter_map(distance).min()?;
         if let Some(ranking) = self.mission.ranking {
- let closest = (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
- return closest.max_by_key(|&index| crate::random::Random::new(ranking, &[options[index].1.into()]).next());
- }
- let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
+            let closest = (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
+            return closest.max_by_key(|&index| crate::random::Random::new(ranking, &[options[index].1.into()]).next());
+        }
+        let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
         self.random.weighted(
             options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)),
         )

@@ -1,8 +1,8 @@
 //! Decides each goal of a run: reached, infeasible or unknown. In cover mode, also picks the suite.
 
 use super::goals::{Goal, Outcome, Way};
-use super::worker::{Made, Worker};
 use super::route::Place;
+use super::worker::{Made, Worker};
 use super::{Engines, Generator, GoalReport, Mode, Status};
 use crate::error::Error;
 use crate::ir::Limit;
@@ -13,7 +13,9 @@ use crate::random::Random;
 pub struct Reached {
     pub goal: usize,
     pub way: usize,
-    pub attempt: u64, pub engines: Engines, /// The input, unless it is large enough to be better made again.
+    pub attempt: u64,
+    pub engines: Engines,
+    /// The input, unless it is large enough to be better made again.
     made: Option<Made>,
 }
 
@@ -62,50 +64,52 @@ impl Generator<'_> {
     }
 
     /// Who takes a turn at each attempt. Where a goal couples fields, what construction fixes first
- /// often leaves the rest no solution, so there local search also gets the whole node to itself.
- fn turns(&self, goal: &Goal) -> Vec<Engines> {
- let (all, plan) = (self.options.engines, &self.spec.plan);
- let is_coupled = |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).coupled && !plan.alt(alt).hard && plan.program.env.is_empty());
- let alone = Engines { construction: false, local_search: true, solver: false };
- [all].into_iter().chain((all.local_search && all != alone && goal.ways.iter().any(is_coupled)).then_some(alone)).collect()
- }
+    /// often leaves the rest no solution, so there local search also gets the whole node to itself.
+    fn turns(&self, goal: &Goal) -> Vec<Engines> {
+        let (all, plan) = (self.options.engines, &self.spec.plan);
+        let is_coupled = |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).coupled && !plan.alt(alt).hard && plan.program.env.is_empty());
+        let alone = Engines { construction: false, local_search: true, solver: false };
+        [all].into_iter().chain((all.local_search && all != alone && goal.ways.iter().any(is_coupled)).then_some(alone)).collect()
+    }
 
- /// Gives each way its share of the attempts, the best way first.
- fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize) -> Result<(Reached, Made), Limit> {
- let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
- let (attempts, mut limits) = (budget(ATTEMPTS), Vec::new());
- let mut turns: Vec<(Engines, u64)> = self.turns(goal).into_iter().map(|engines| (engines, 0)).collect();
- for attempt in (0..attempts).filter(|_| goal.obstacle.is_none()) {
- for (engines, work) in &mut turns {
- let way = match goal.outcome {
- Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
- _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
- _ if attempt < attempts / 6 && *work < budget(WORK / 6) || attempt % 4 == 0 => 0,
- _ => goal.ways.len() - 1,
- };
- worker.builder.engines = *engines;
- match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
- Ok(Some(made)) => {
- let kept = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
- return Ok((Reached { goal: index, way, attempt, engines: *engines, made: kept }, made));
- }
- Ok(None) => {}
- Err(limit) => limits.push(limit),
- }
- *work += worker.builder.effort();
- }
- // Attempts at a huge input are few.
- turns.retain(|turn| attempt < 2 || turn.1 <= budget(WORK));
- if limits.len() > 2 || turns.is_empty() {
- break;
- }
- }
- Err(limits.pop().unwrap_or(Limit::Search))
- }
+    /// Gives each way its share of the attempts, the best way first.
+    fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize) -> Result<(Reached, Made), Limit> {
+        let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
+        let (attempts, mut limits) = (budget(ATTEMPTS), Vec::new());
+        let mut turns: Vec<(Engines, u64)> = self.turns(goal).into_iter().map(|engines| (engines, 0)).collect();
+        for attempt in (0..attempts).filter(|_| goal.obstacle.is_none()) {
+            for (engines, work) in &mut turns {
+                let way = match goal.outcome {
+                    Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
+                    _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
+                    _ if attempt < attempts / 6 && *work < budget(WORK / 6) || attempt % 4 == 0 => 0,
+                    _ => goal.ways.len() - 1,
+                };
+                worker.builder.engines = *engines;
+                match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
+                    Ok(Some(made)) => {
+                        let kept = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
+                        return Ok((Reached { goal: index, way, attempt, engines: *engines, made: kept }, made));
+                    }
+                    Ok(None) => {}
+                    Err(limit) => limits.push(limit),
+                }
+                *work += worker.builder.effort();
+            }
+            // Attempts at a huge input are few.
+            turns.retain(|turn| attempt < 2 || turn.1 <= budget(WORK));
+            if limits.len() > 2 || turns.is_empty() {
+                break;
+            }
+        }
+        Err(limits.pop().unwrap_or(Limit::Search))
+    }
 
-/// The input that first reached a goal.
+    /// The input that first reached a goal.
     pub(super) fn recall<'w>(&'w self, worker: &mut Worker<'w>, reached: &Reached) -> Result<Made, Error> {
-        let goal = &self.goals[reached.goal]; worker.builder.engines = reached.engines; let mut again =
+        let goal = &self.goals[reached.goal];
+        worker.builder.engines = reached.engines;
+        let mut again =
             || worker.attempt(Some((goal, &goal.ways[reached.way])), self.first_random(reached.goal, reached.attempt), reached.attempt);
         reached.made.clone().map_or_else(&mut again, |made| Ok(Some(made)))?.ok_or(Error::GaveUp(Vec::new()))
     }

@@ -34,11 +34,12 @@ impl Builder<'_> {
     /// Whether an option of this size suits the task.
     #[inline]
     pub fn fitness(size: Size, task: Task, stretching: Stretch) -> bool {
-        fits(size, task.bytes)&& match stretching {
-            Stretch::No => true,
-            Stretch::Branches => size.branches,
-            Stretch::Length => size.max >= task.bytes / 2,
-        }
+        fits(size, task.bytes)
+            && match stretching {
+                Stretch::No => true,
+                Stretch::Branches => size.branches,
+                Stretch::Length => size.max >= task.bytes / 2,
+            }
     }
 
     /// Chooses by weight among what suits the budget. Failing that, it gives `smallest` if that has
@@ -66,31 +67,36 @@ impl Builder<'_> {
     }
 
     /// As `choose_sized`, by the menu's tables where they tell.
- #[inline]
- pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
- let growing = task.firm && task.bytes >= SLACK;
- match menu.choose(task.bytes, growing, self.random.next() as u32) {
- Some(index) => { task.firm = growing; index }
- None => self.choose_slowly(menu, task),
- }
- }
+    #[inline]
+    pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
+        let growing = task.firm && task.bytes >= SLACK;
+        match menu.choose(task.bytes, growing, self.random.next() as u32) {
+            Some(index) => {
+                task.firm = growing;
+                index
+            }
+            None => self.choose_slowly(menu, task),
+        }
+    }
 
- #[inline(never)]
- fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
- self.choose_sized(menu.options.iter().map(|option| (option.0, option.1.size)), task, menu.smallest).unwrap_or(menu.smallest)
- }
+    #[inline(never)]
+    fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
+        self.choose_sized(menu.options.iter().map(|option| (option.0, option.1.size)), task, menu.smallest).unwrap_or(menu.smallest)
+    }
 
- #[inline] pub fn choose(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+    #[inline]
+    pub fn choose(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
         let picks = &choices.picks;
         if picks.len() == 1 {
             return tried.is_empty().then_some(0);
         } else if tried.is_empty() && wants.is_empty() && !task.carry {
-            return Some(self.choose_from(&choices.menu, task)); }
- self.choose_among_rest(choices, task, tried, wants)
- }
+            return Some(self.choose_from(&choices.menu, task));
+        }
+        self.choose_among_rest(choices, task, tried, wants)
+    }
 
- fn choose_among_rest(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
- let picks = &choices.picks;
+    fn choose_among_rest(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+        let picks = &choices.picks;
         let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.carry {
@@ -111,27 +117,32 @@ impl Builder<'_> {
     }
 
     #[inline(always)]
- pub fn shares(&mut self, sequence: &Sequence, task: Task) -> Shares {
- let Sequence { ref parts, needed, growing } = *sequence;
- let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) { self.main_part(parts, task.bytes - needed) } else { None };
- let carrier = if task.carry { self.choose_route(parts.iter().map(|part| (1, part.id)).collect()) } else { None };
- Shares { main, carrier, needed, growing, start: self.spent() }
- }
+    pub fn shares(&mut self, sequence: &Sequence, task: Task) -> Shares {
+        let Sequence { ref parts, needed, growing } = *sequence;
+        let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) { self.main_part(parts, task.bytes - needed) } else { None };
+        let carrier = if task.carry { self.choose_route(parts.iter().map(|part| (1, part.id)).collect()) } else { None };
+        Shares { main, carrier, needed, growing, start: self.spent() }
+    }
 
- fn main_part(&mut self, parts: &[Part], spare: u64) -> Option<usize> {
- let rank = |&Part { size, appetite, repeats, .. }: &Part| match (size.max - size.min >= spare / 2, size.branches) {
- (false, _) => u64::from(size.branches),
- (true, false) => 8,
- (true, true) => 500 << (6 * u8::from(appetite.hinted) + 4 * u8::from(appetite.nests) + 2 * u8::from(appetite.constrained) + 5 * u8::from(repeats && appetite.hinted)),
- };
- self.random.weighted(parts.iter().map(rank))
- }
+    fn main_part(&mut self, parts: &[Part], spare: u64) -> Option<usize> {
+        let rank = |&Part { size, appetite, repeats, .. }: &Part| match (size.max - size.min >= spare / 2, size.branches) {
+            (false, _) => u64::from(size.branches),
+            (true, false) => 8,
+            (true, true) => {
+                500 << (6 * u8::from(appetite.hinted)
+                    + 4 * u8::from(appetite.nests)
+                    + 2 * u8::from(appetite.constrained)
+                    + 5 * u8::from(repeats && appetite.hinted))
+            }
+        };
+        self.random.weighted(parts.iter().map(rank))
+    }
 
- /// The task for the next element of a sequence.
- #[inline(always)]
- pub fn share(&mut self, shares: &mut Shares, index: usize, part: &Part, task: Task) -> Task {
- let size = part.size;
-let carry = shares.carrier == Some(index);
+    /// The task for the next element of a sequence.
+    #[inline(always)]
+    pub fn share(&mut self, shares: &mut Shares, index: usize, part: &Part, task: Task) -> Task {
+        let size = part.size;
+        let carry = shares.carrier == Some(index);
         let spare = task.bytes.saturating_sub((self.spent() - shares.start) as u64).saturating_sub(shares.needed);
         shares.needed = shares.needed.saturating_sub(size.min);
         shares.growing -= u64::from(size.branches);
@@ -157,7 +168,8 @@ let carry = shares.carrier == Some(index);
 
     /// The task for the next item of a repetition that has `left` bytes and, if that is known, `items` to go.
     #[inline]
-    pub fn item_task(&mut self, item: &Part, left: u64, items: Option<u64>, firm: bool) -> Task { let least = item.size.min;
+    pub fn item_task(&mut self, item: &Part, left: u64, items: Option<u64>, firm: bool) -> Task {
+        let least = item.size.min;
         let bytes = match items {
             Some(items) => self.random.share(divide(left, items.max(1)), 50, 150).min(left),
             None if item.appetite.hinted => self.random.share(left, 40, 100),
@@ -180,7 +192,7 @@ let carry = shares.carrier == Some(index);
 /// Narrow division is several times as quick.
 #[inline]
 fn divide(a: u64, b: u64) -> u64 {
- if (a | b) >> 32 == 0 { u64::from(a as u32 / b as u32) } else { a / b }
+    if (a | b) >> 32 == 0 { u64::from(a as u32 / b as u32) } else { a / b }
 }
 
 /// How an option must be able to use a firm budget.

@@ -29,7 +29,7 @@ impl<'p> Builder<'p> {
         };
         wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
             (Measure::Count | Measure::Value, _) => false,
- (_, Allowed::Matches(_, false)) if self.program.language(id).is_none() => false,
+            (_, Allowed::Matches(_, false)) if self.program.language(id).is_none() => false,
             _ if matches!(element.kind, Kind::Counted { .. }) && self.plan.item_width(id).is_none() => false,
             (Measure::Len, _) => {
                 self.plan.item_width(id).is_none() && element.inert && self.is_one_piece(id) && self.plan.lengths(id).is_some()
@@ -280,6 +280,7 @@ impl<'p> Builder<'p> {
         let args: Vec<Value> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
         let fragment = Fragment { rule: *rule, args: &args, env: open.env, from, to, detailed: false, valid_only: true };
         self.work += 1 + text.len() as u64 / 8;
+        self.provisional |= self.program.has_hoisted_names();
         let node =
             parse(&mut self.machine, self.lookahead.get_or_init(|| crate::parse::Lookahead::new(self.program)), &mut self.chart, fragment)
                 .ok()?

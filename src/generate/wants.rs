@@ -111,9 +111,9 @@ impl<'p> Builder<'p> {
             self.machine.forget_attributes(frame);
         }
         for bound in bounds {
- wants.extend(self.allowed(&bound.domain, frame, &[]).map(|allowed| Want::on(&bound.target, allowed)));
- }
-if element.kind.item().is_some() {
+            wants.extend(self.allowed(&bound.domain, frame, &[]).map(|allowed| Want::on(&bound.target, allowed)));
+        }
+        if element.kind.item().is_some() {
             self.list_wants(id, &mut wants);
         }
         for target in child.into_iter().flat_map(|child| &child.1.sizes) {
@@ -175,17 +175,17 @@ if element.kind.item().is_some() {
             _ => return,
         };
         let counted = alt.labels.iter().zip(&plan.children).find(|pair| pair.0.slot == label.slot).and_then(|pair| pair.1.counted);
- match (counted, &mut inner.allowed) {
- (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
- *set = set.moved(false, &-dashu_int::IBig::from(fixed));
- self.top().wants.push((repeat, inner));
- }
- _ if label.list => {}
- _ => self.top().wants.extend(label.elements.iter().map(|&id| (id, inner.clone()))),
- }
- }
+        match (counted, &mut inner.allowed) {
+            (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
+                *set = set.moved(false, &-dashu_int::IBig::from(fixed));
+                self.top().wants.push((repeat, inner));
+            }
+            _ if label.list => {}
+            _ => self.top().wants.extend(label.elements.iter().map(|&id| (id, inner.clone()))),
+        }
+    }
 
-/// Whether an alternative can take wants to a place where they can be met directly.
+    /// Whether an alternative can take wants to a place where they can be met directly.
     pub fn serves(&self, id: AltId, wants: &[Want]) -> bool {
         let alt = self.program.alt(id);
         wants.iter().all(|want| match want.path.first().map(|&name| alt.member(name)) {

@@ -44,8 +44,9 @@ impl Watching<'_> {
     }
 
     fn relevant(wide: &[u32], all: usize) -> impl Iterator<Item = u32> {
- let near = all.saturating_sub(NEAREST) as u32;
- wide.iter().copied().take_while(move |&index| index < near).chain(near..all as u32) }
+        let near = all.saturating_sub(NEAREST) as u32;
+        wide.iter().copied().take_while(move |&index| index < near).chain(near..all as u32)
+    }
 
     /// Forgets the items whose nodes are gone.
     pub fn rewind(&mut self, nodes: u32) {
@@ -95,8 +96,8 @@ impl<'p> Builder<'p> {
                 }
         });
         let mut found = SmallVec::new();
- matching.for_each(|index| found.push(index));
- found
+        matching.for_each(|index| found.push(index));
+        found
     }
 
     /// The variables of a watch's expressions for the next item, if the watch applies to that one.
@@ -110,7 +111,7 @@ impl<'p> Builder<'p> {
 
     pub fn watch_wants(&mut self, wants: &mut Vec<Want>) {
         for position in 0..self.top().watches.len() {
- let index = self.top().watches[position];
+            let index = self.top().watches[position];
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, Value::Unknown) else { continue };
             let frame = self.stack[level].open.frame;
@@ -133,7 +134,7 @@ impl<'p> Builder<'p> {
 
     pub fn watches_accept(&mut self, level: usize, item: Value) -> bool {
         (0..self.stack[level].watches.len()).all(|position| {
- let index = self.stack[level].watches[position];
+            let index = self.stack[level].watches[position];
             let Watcher { watch, level, .. } = self.watching.all[index as usize];
             let Some(variables) = self.variables(index, item) else { return true };
             match &watch.duty {
@@ -161,7 +162,7 @@ impl<'p> Builder<'p> {
 
     pub fn watches_note(&mut self, node: NodeId) {
         for position in 0..self.top().watches.len() {
- let index = self.top().watches[position];
+            let index = self.top().watches[position];
             let Some(key) = self.key(index, Value::Node(node)) else { continue };
             let watcher = &mut self.watching.all[index as usize];
             watcher.items.push((node, key));

@@ -61,7 +61,8 @@ impl<'p> Worker<'p> {
         }
         builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
         let mut mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
- mission.ranking = (attempt % 3 > 0 && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)))).then(|| builder.random.next());
+        mission.ranking =
+            (attempt % 3 > 0 && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)))).then(|| builder.random.next());
         let root_size = program.rule(program.root).drawn.min;
         builder.reset(
             mission,

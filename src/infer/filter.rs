@@ -127,8 +127,7 @@ impl Trial {
                     _ => machine.bytes_of(a).filter(|text| text.len() < 256).map(|text| Seen::Text(text.to_vec())),
                 };
                 self.exercised += 1;
-                self.refuted |=
-                    seen.map(|seen| self.sight(seen)).is_none();
+                self.refuted |= seen.map(|seen| self.sight(seen)).is_none();
                 self.refuted |= match self.fit {
                     Fit::Bound(Comparison::Eq) | Fit::Factor => self.seen.len() > 1,
                     Fit::Set(true) => self.seen.len() > MOST_MEMBERS,
@@ -139,9 +138,13 @@ impl Trial {
         }
     }
 
-    fn sight(&mut self, seen: Seen) { if self.current.insert(seen.clone()) { *self.seen.entry(seen).or_default() += 1; } }
+    fn sight(&mut self, seen: Seen) {
+        if self.current.insert(seen.clone()) {
+            *self.seen.entry(seen).or_default() += 1;
+        }
+    }
 
- fn note(&mut self, verdict: Value) {
+    fn note(&mut self, verdict: Value) {
         self.exercised += u64::from(verdict == Value::TRUE);
         self.misses = self.misses.map(|misses| misses + u64::from(verdict.fails()));
         self.refuted |= verdict.fails() && self.misses.is_none_or(|misses| misses > 3 + self.exercised / 4);

@@ -47,6 +47,8 @@ const STEPS_PER_SYMBOL: u64 = 120;
 /// The root of a derivation of the machine's input, if one is easily found.
 pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool) -> Option<NodeId> {
     let (program, env) = (machine.program, machine.first_env);
+    // Trying every alternative for the longest, each with a frame, is slower than the full parser.
+    (program.lexer.is_none() || lookahead.context_free).then_some(())?;
     let limit = if program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() } as u32;
     let mut descent = Descent {
         program,
@@ -143,8 +145,15 @@ impl<'p> Descent<'_, 'p> {
         }
         while let Some(left) = best.filter(|_| grows) {
             let (lookahead, symbol) = (self.lookahead, self.symbol(left.end));
-            let viable = program.rule(rule).alts.iter().filter(|&&id| program.alt(id).left_recursion.is_some_and(|first| lookahead.can_follow(first, symbol)));
-            let longer = viable.filter_map(|&id| self.alt(id, args, env, start, Some(left))).filter(|found| found.end > left.end).min_by_key(|found| !found.end);
+            let viable = program
+                .rule(rule)
+                .alts
+                .iter()
+                .filter(|&&id| program.alt(id).left_recursion.is_some_and(|first| lookahead.can_follow(first, symbol)));
+            let longer = viable
+                .filter_map(|&id| self.alt(id, args, env, start, Some(left)))
+                .filter(|found| found.end > left.end)
+                .min_by_key(|found| !found.end);
             (best, grows) = (longer.or(best), longer.is_some());
         }
         best
@@ -172,6 +181,8 @@ impl<'p> Descent<'_, 'p> {
         }
         self.machine.drop_pending(open.pending);
         let node = node.filter(|&node| self.machine.finish(&mut open, node))?;
+        // Attributes are evaluated when they are read, and now from the whole node.
+        self.machine.forget_attributes(open.frame);
         Some(Match { node, end: self.pos, env: self.machine.outside(&open) })
     }
 
@@ -247,7 +258,9 @@ impl<'p> Descent<'_, 'p> {
             Kind::Choice(branches) => {
                 let (lookahead, symbol) = (self.lookahead, self.symbol(start));
                 let mut viable = branches.iter().filter(|branch| lookahead.can_enter(branch.1, symbol));
-                return viable.any(|branch| self.attempt(open, branch.1, |this| lookahead.can_follow(id, this.symbol(this.pos)))).then_some(());
+                return viable
+                    .any(|branch| self.attempt(open, branch.1, |this| lookahead.can_follow(id, this.symbol(this.pos))))
+                    .then_some(());
             }
             Kind::Group(inner) => self.element(open, *inner, None).map(|()| NodeKind::Group)?,
             &Kind::Repeat { item, min, max } => {
@@ -286,7 +299,8 @@ impl<'p> Descent<'_, 'p> {
             // A separator and then nothing, at the very end, is more likely a terminator.
             let is_idle = |this: &Self| {
                 let is_empty = |edge: &Edge| this.machine.tree.text(edge.node).is_empty();
-                this.pos == start || this.pos == this.limit && this.edges[edges..].last().is_some_and(is_empty) && this.may_end_in(id, start)
+                this.pos == start
+                    || this.pos == this.limit && this.edges[edges..].last().is_some_and(is_empty) && this.may_end_in(id, start)
             };
             if !self.attempt(open, item, |this| count < min || !is_idle(this)) {
                 break;
@@ -311,7 +325,8 @@ impl<'p> Descent<'_, 'p> {
         }
         let rest = &self.machine.tree.bytes[start as usize..self.limit as usize];
         if let Some(literal) = terminal.pattern.literal() {
-            return (rest.len() >= literal.len() && rest.iter().zip(literal).all(|pair| pair.0 == pair.1)).then_some(start + literal.len() as u32);
+            return (rest.len() >= literal.len() && rest.iter().zip(literal).all(|pair| pair.0 == pair.1))
+                .then_some(start + literal.len() as u32);
         }
         let dfa = self.program.dfa(id);
         let (mut state, mut end, mut best) = (dfa.start, start, None);

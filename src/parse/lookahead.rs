@@ -15,10 +15,11 @@ pub struct Lookahead {
     known: Vec<u64>,
     /// By element: what comes after it in its sequence.
     pub next: Vec<ElemId>,
-/// There is no `when` and no computed count.
- pub context_free: bool,
-/// There is one of those, or a length that steers the parser.
- pub reads_values: bool, }
+    /// There is no `when` and no computed count.
+    pub context_free: bool,
+    /// There is one of those, or a length that steers the parser.
+    pub reads_values: bool,
+}
 
 impl Lookahead {
     pub fn new(program: &Program) -> Lookahead {
@@ -83,9 +84,9 @@ impl Lookahead {
             enter.iter_mut().zip(follow).filter(|_| nullable[id]).for_each(|(word, other)| *word |= *other);
         }
         let counts = program.elements.iter().any(|element| matches!(element.kind, Kind::Counted { .. }));
- let context_free = !counts && program.alts.iter().all(|alt| alt.guards.is_empty());
- let reads_values = !context_free || program.elements.iter().any(|element| element.steer.is_some());
- Lookahead { words, enter, follow, known, next, context_free, reads_values }
+        let context_free = !counts && program.alts.iter().all(|alt| alt.guards.is_empty());
+        let reads_values = !context_free || program.elements.iter().any(|element| element.steer.is_some());
+        Lookahead { words, enter, follow, known, next, context_free, reads_values }
     }
 
     #[inline]

@@ -286,16 +286,17 @@ impl Parser<'_, '_> {
             self.machine.tree.slice(pos, pos + 1)[0] as usize + 1
         }
     }
-
-    }
+}
 
 /// The bytes of the symbols `from..to`.
 #[inline]
 fn span(machine: &Machine<'_>, from: u32, to: u32) -> (u32, u32) {
- if machine.program.lexer.is_none() { return (from, to); }
- let tokens = &machine.tree.tokens;
- let end = to.checked_sub(1).map_or(0, |last| tokens[last as usize].end);
- (if from < to { tokens[from as usize].start } else { end }, end)
+    if machine.program.lexer.is_none() {
+        return (from, to);
+    }
+    let tokens = &machine.tree.tokens;
+    let end = to.checked_sub(1).map_or(0, |last| tokens[last as usize].end);
+    (if from < to { tokens[from as usize].start } else { end }, end)
 }
 
 impl Chart {

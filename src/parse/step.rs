@@ -195,9 +195,9 @@ impl<'p> Parser<'_, 'p> {
         let parsed =
             deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
         self.chart.signatures.resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
- let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
+        let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
         self.inexact |= !exact;
-        
+
         self.chart.links.push((Edge { element: content, node: root }, NONE));
         let end = item.pos + used as u32;
         let node = self.make_node(NodeKind::Encoded, item.pos, end, item.env, self.chart.links.len() as u32 - 1, (0, 0));

@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 
 use super::watch::watches;
 use super::{Applies, Domain, Measure, Plan, Solved, Target, Waiver, Watch};
-use crate::ir::{Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage, Value, reach, reversed};
+use crate::ir::{
+    Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage, Value, reach, reversed,
+};
 
 /// Something that a node is generated to satisfy.
 #[derive(Clone)]
@@ -36,9 +38,11 @@ pub struct AltPlan {
     /// Some condition relates several fields in a way that bounds may not meet.
     pub coupled: bool,
     /// An equation ties three fields or more, so going from left to right is not worth a try.
- pub narrow: bool,
-/// Every condition is about names and types, where repair has nothing to offer.
+    pub narrow: bool,
+    /// Every condition is about names and types, where repair has nothing to offer.
     pub hard: bool,
+    /// It looks up a hoisted name, so its verdicts are provisional until the input is whole.
+    pub provisional: bool,
     /// Top-level elements that declare hoisted names which earlier ones use, and those names' entries.
     pub rehearsed: Option<(RangeInclusive<Stage>, Vec<u16>)>,
     pub solved: OnceLock<Option<Solved>>,
@@ -56,8 +60,8 @@ pub struct ChildPlan {
     pub feeds: bool,
     pub derived: bool,
     /// For a list: the repetition that sets its count, and how many items stand outside that.
- pub counted: Option<(ElemId, u64)>,
-/// What follows it was generated from its value, so it cannot be changed afterwards.
+    pub counted: Option<(ElemId, u64)>,
+    /// What follows it was generated from its value, so it cannot be changed afterwards.
     pub frozen: bool,
 }
 
@@ -82,9 +86,11 @@ pub struct Derive {
 }
 
 impl ChildPlan {
- /// Whether nothing is asked of it.
- #[inline]
- pub fn is_free(&self) -> bool { self.bounds.is_empty() && self.tests.is_empty() && self.sizes.is_empty() && !self.hard && !self.derived }
+    /// Whether nothing is asked of it.
+    #[inline]
+    pub fn is_free(&self) -> bool {
+        self.bounds.is_empty() && self.tests.is_empty() && self.sizes.is_empty() && !self.hard && !self.derived
+    }
 }
 
 impl Condition {
@@ -133,7 +139,15 @@ impl Program {
 impl AltPlan {
     pub fn new(plan: &Plan, id: AltId, conditions: Vec<Condition>) -> AltPlan {
         let (program, alt) = (&*plan.program, plan.program.alt(id));
-        let mut this = AltPlan { children: alt.labels.iter().map(|label| ChildPlan { counted: plan.counted(id, label).filter(|_| label.list), ..ChildPlan::default() }).collect(), hard: true, ..AltPlan::default() };
+        let mut this = AltPlan {
+            children: alt
+                .labels
+                .iter()
+                .map(|label| ChildPlan { counted: plan.counted(id, label).filter(|_| label.list), ..ChildPlan::default() })
+                .collect(),
+            hard: true,
+            ..AltPlan::default()
+        };
         this.attributes = alt.lets.iter().map(|attribute| Target::behind(&program.exposed(alt, &attribute.expr))).collect();
         this.note_uses(program, id);
         let mut parts: Vec<Expr> = Vec::new();
@@ -214,6 +228,10 @@ impl AltPlan {
                 _ => {}
             }
         }
+        let stated =
+            alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)).chain(&alt.prefers);
+        let is_hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if program.env[entry as usize] == EnvEntry::Whole);
+        self.provisional = stated.chain(used.iter().copied()).any(|expr| expr.contains(&is_hoisted));
         used.into_iter().for_each(|expr| self.children_of(alt, &alt.slots_read(expr)).for_each(|child| child.frozen = true));
     }
 
@@ -297,7 +315,7 @@ impl AltPlan {
         let targets = Target::all_in(part);
         let numeric = targets.iter().filter(|target| target.measure != Measure::Text).count();
         let values = targets.iter().filter(|target| target.measure.is_content() && target.measure != Measure::Text).count();
- let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
+        let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
         if targets.iter().any(|target| matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == stage)
             && matches!(part, Expr::Op(Op::Compare(..), _))
         {
@@ -315,7 +333,7 @@ impl AltPlan {
             index.map_or(&mut self.own, |index| &mut self.children[index].bounds).push(Bound { target, domain });
         }
         self.narrow |= values > 2 && matches!(part, Expr::Op(Op::Compare(Comparison::Eq, _), _));
- self.coupled |= numeric > 1 || numeric == 1 && !last_is_bounded;
+        self.coupled |= numeric > 1 || numeric == 1 && !last_is_bounded;
     }
 }
 

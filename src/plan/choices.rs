@@ -9,7 +9,7 @@ pub struct Choices {
     /// The leaves that look a name up, from which witnesses are drawn.
     pub lookups: Vec<AltId>,
     /// The bodies of the picks.
- pub menu: Menu,
+    pub menu: Menu,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -23,10 +23,11 @@ pub struct Pick {
 const UNIT: u64 = 1 << 12;
 
 impl Choices {
-    pub fn new(plan: &Plan, rule: RuleId, flat: bool) -> Choices { let program = &*plan.program;
+    pub fn new(plan: &Plan, rule: RuleId, flat: bool) -> Choices {
+        let program = &*plan.program;
         let picks = flatten(program, rule, &mut vec![rule], if flat { 40 } else { 0 });
         let menu = Menu::new(picks.iter().map(|pick| (pick.weight, Part::new(plan, program.alt(pick.alt).body))).collect());
-let looks_up = |pick: &&Pick| {
+        let looks_up = |pick: &&Pick| {
             let alt = program.alt(pick.alt);
             let mut conditions = alt.requires.iter().map(|require| &require.expr).chain(alt.guards.iter().map(|guard| &guard.1));
             !pick.size.branches

@@ -35,7 +35,8 @@ pub struct Plan {
     pub program: Arc<Program>,
     alts: Vec<OnceLock<AltPlan>>,
     choices: Vec<[OnceLock<Choices>; 2]>,
-    fields: Vec<Field>, sketches: Vec<OnceLock<Sketch>>,
+    fields: Vec<Field>,
+    sketches: Vec<OnceLock<Sketch>>,
     matching: Mutex<FxHashMap<(ElemId, TermId, bool), Option<Spelling>>>,
     /// By element: how good a place it is for a large size.
     pub appetite: Vec<Appetite>,
@@ -46,7 +47,10 @@ pub struct Plan {
 type Spelling = Arc<(Dfa, Lengths)>;
 
 #[derive(Default)]
-struct Field { sequence: OnceLock<Sequence>, menu: OnceLock<Box<Menu>>, pattern: OnceLock<Option<Box<Pattern>>>,
+struct Field {
+    sequence: OnceLock<Sequence>,
+    menu: OnceLock<Box<Menu>>,
+    pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
     drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
@@ -89,7 +93,8 @@ impl Plan {
             alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
             choices: program.rules.iter().map(|_| Default::default()).collect(),
             fields: program.elements.iter().map(|_| Field::default()).collect(),
-            sketches: program.elements.iter().map(|_| OnceLock::new()).collect(), matching: Mutex::default(),
+            sketches: program.elements.iter().map(|_| OnceLock::new()).collect(),
+            matching: Mutex::default(),
             appetite,
             reads_offsets,
             program,
@@ -112,18 +117,24 @@ impl Plan {
     }
 
     /// Of an inert element.
- #[inline]
- pub fn sketch(&self, id: ElemId) -> &Sketch { self.sketches[id as usize].get_or_init(|| Sketch::new(self, id)) }
+    #[inline]
+    pub fn sketch(&self, id: ElemId) -> &Sketch {
+        self.sketches[id as usize].get_or_init(|| Sketch::new(self, id))
+    }
 
- /// Of the sequence `id`, which has these items.
- #[inline]
- pub fn sequence(&self, id: ElemId, items: &[ElemId]) -> &Sequence { self.fields[id as usize].sequence.get_or_init(|| Sequence::new(self, items)) }
+    /// Of the sequence `id`, which has these items.
+    #[inline]
+    pub fn sequence(&self, id: ElemId, items: &[ElemId]) -> &Sequence {
+        self.fields[id as usize].sequence.get_or_init(|| Sequence::new(self, items))
+    }
 
- /// Of the choice `id`, which has these branches.
- #[inline]
- pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu { self.fields[id as usize].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches))) }
+    /// Of the choice `id`, which has these branches.
+    #[inline]
+    pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu {
+        self.fields[id as usize].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches)))
+    }
 
- /// The element as a pattern, if it is regular.
+    /// The element as a pattern, if it is regular.
     pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
         self.fields[id as usize].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
     }

@@ -16,7 +16,11 @@ pub enum Sketch {
     Choice(Menu),
     /// One that has a choice, a `@size` or recursion. Any other is replaced by its body.
     Rule(RuleId),
-    Repeat { item: Part, min: u64, max: u64 },
+    Repeat {
+        item: Part,
+        min: u64,
+        max: u64,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +45,7 @@ pub struct Menu {
     pub smallest: usize,
     /// From this budget on, every option fits.
     roomy: u64,
-    /// For each budget up to `TABLED` and then for a roomy one, of all options and then of those
+    /// For each budget up to `TABLED` and then for a roomy and a large one, of all options and then of those
     /// that can grow: the share of 2^32 that those up to each one have. Empty where none fits.
     tables: Box<[Box<[u32]>]>,
 }
@@ -49,6 +53,7 @@ pub struct Menu {
 /// Below this many spare bytes, nothing is stretched to use them.
 pub const SLACK: u64 = 8;
 const TABLED: u64 = 24;
+const LARGE: u64 = 1000;
 
 /// Whether an option of this size suits a budget.
 pub fn fits(size: Size, bytes: u64) -> bool {
@@ -75,8 +80,13 @@ impl Menu {
         let rank = |index: &usize| (options[*index].0 == 0, options[*index].1.size.min, options[*index].1.size.height);
         let smallest = (0..options.len()).min_by_key(rank).unwrap_or(0);
         let roomy = options.iter().map(|option| option.1.size.min.saturating_add(1)).max().unwrap_or(0);
+        // A large budget is better spread over a structure than poured into one flat list.
+        let appetite = |part: &Part| part.appetite.hinted || part.appetite.nests;
+        let best = options.iter().any(|option| option.0 > 0 && appetite(&option.1));
         let table = |(bytes, growing): (u64, bool)| {
-            let weights = options.iter().map(|(weight, part)| if fits(part.size, bytes) && (part.size.branches || !growing) { u128::from(*weight) } else { 0 });
+            let suits =
+                |part: &Part| fits(part.size, bytes) && (!growing || part.size.branches && (bytes < u64::MAX || appetite(part) == best));
+            let weights = options.iter().map(|(weight, part)| if suits(part) { u128::from(*weight) } else { 0 });
             let (total, mut sum) = (weights.clone().sum::<u128>(), 0);
             let share = |weight| {
                 sum += weight;
@@ -84,7 +94,7 @@ impl Menu {
             };
             if total == 0 { Box::default() } else { weights.map(share).collect() }
         };
-        let budgets = (0..roomy.min(TABLED)).chain([roomy]).flat_map(|bytes| [(bytes, false), (bytes, true)]);
+        let budgets = (0..roomy.min(TABLED)).chain([roomy, u64::MAX]).flat_map(|bytes| [(bytes, false), (bytes, true)]);
         Menu { tables: budgets.map(table).collect(), options, smallest, roomy }
     }
 
@@ -92,7 +102,11 @@ impl Menu {
     /// None where the tables do not tell.
     #[inline]
     pub fn choose(&self, bytes: u64, growing: bool, bits: u32) -> Option<usize> {
-        let row = if bytes >= self.roomy { self.tables.len() / 2 - 1 } else { Some(bytes as usize).filter(|_| bytes < TABLED)? };
+        let row = if bytes >= self.roomy {
+            self.tables.len() / 2 - 1 - usize::from(bytes < LARGE)
+        } else {
+            Some(bytes as usize).filter(|_| bytes < TABLED)?
+        };
         let (table, bits) = (&self.tables[2 * row + usize::from(growing)], bits.min(u32::MAX - 1));
         (!table.is_empty()).then(|| table.iter().filter(|&&share| share <= bits).count())
     }
@@ -132,6 +146,8 @@ impl Sketch {
 impl Menu {
     pub fn of_branches(plan: &Plan, branches: &[(u32, ElemId)]) -> Menu {
         let any_weight = branches.iter().any(|branch| branch.0 > 0);
-        Menu::new(branches.iter().map(|&(weight, id)| (u64::from(if any_weight { weight } else { 1 }) << 12, Part::new(plan, id))).collect())
+        Menu::new(
+            branches.iter().map(|&(weight, id)| (u64::from(if any_weight { weight } else { 1 }) << 12, Part::new(plan, id))).collect(),
+        )
     }
 }

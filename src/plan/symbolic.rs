@@ -28,6 +28,8 @@ pub struct Symbolic<'a, 'p> {
     pub(super) measured: FxHashMap<(Subject, Aspect), Sym>,
     text_ids: FxHashMap<Value, usize>,
     attributes: FxHashMap<(Subject, AltId, u16), Sym>,
+    /// The truth that stands for a test of a place which cannot be expressed.
+    opaque: FxHashMap<(Op, u32), Truth>,
     locals: Vec<Sym>,
     steps: u64,
 }
@@ -112,6 +114,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             measured: FxHashMap::default(),
             text_ids: FxHashMap::default(),
             attributes: FxHashMap::default(),
+            opaque: FxHashMap::default(),
             locals: Vec::new(),
             steps: 0,
         }
@@ -238,6 +241,13 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Bytes, [Sym::Known(Value::Node(node))]) => return self.bytes(*node),
             (Op::Offset, [Sym::Known(Value::Node(node))]) => return self.offset(*node),
             (Op::Items, [place @ Sym::Place(_)]) => place.clone(),
+            (Op::Is(_) | Op::Matches(_), &[Sym::Place(place)]) if !self.on_tree() => {
+                let fresh = self.opaque.get(&(op, place)).copied().unwrap_or_else(|| {
+                    let free = self.free();
+                    self.truth(free)
+                });
+                Sym::Bool(*self.opaque.entry((op, place)).or_insert(fresh))
+            }
             (Op::Present, [Sym::Place(place)]) => {
                 let present = self.places[*place as usize].present;
                 Sym::Bool(Truth { is_true: present, is_false: self.builder.not(present), lax: false })

@@ -136,20 +136,22 @@ impl Scorer<'_> {
         score.boundaries.sort_by_key(|boundary| boundary.distance);
 
         // For each repetition: its goal counts, and the least distance from one.
- let (mut nearest, mut stack) = (FxHashMap::<ElemId, (Vec<u64>, u64)>::default(), vec![root]);
- while let Some(node) = stack.pop() {
- for edge in tree.children(node) {
- let child = tree.node(edge.node);
- stack.extend((child.edge_count > 0).then_some(edge.node));
- let NodeKind::Repeat { count } = child.kind else { continue };
- let (goals, least) = nearest.entry(edge.element).or_insert_with(|| (repetition_goals(&program.element(edge.element).kind, self.max_repeat), u64::MAX));
- let distance = goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
- *least = distance.min(*least);
- score.reach.iter_mut().filter(|_| distance == 0).for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
- }
- }
- let repetitions = nearest.into_iter().filter(|entry| !entry.1.0.is_empty()).map(|(element, (_, least))| (element, least)).collect();
-if let Some(reach) = &mut score.reach {
+        let (mut nearest, mut stack) = (FxHashMap::<ElemId, (Vec<u64>, u64)>::default(), vec![root]);
+        while let Some(node) = stack.pop() {
+            for edge in tree.children(node) {
+                let child = tree.node(edge.node);
+                stack.extend((child.edge_count > 0).then_some(edge.node));
+                let NodeKind::Repeat { count } = child.kind else { continue };
+                let (goals, least) = nearest
+                    .entry(edge.element)
+                    .or_insert_with(|| (repetition_goals(&program.element(edge.element).kind, self.max_repeat), u64::MAX));
+                let distance = goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
+                *least = distance.min(*least);
+                score.reach.iter_mut().filter(|_| distance == 0).for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
+            }
+        }
+        let repetitions = nearest.into_iter().filter(|entry| !entry.1.0.is_empty()).map(|(element, (_, least))| (element, least)).collect();
+        if let Some(reach) = &mut score.reach {
             reach.comparisons.extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
             super::paths_in(tree, root, super::summary::PATH_LENGTH, &mut reach.paths);
         }

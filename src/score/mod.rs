@@ -116,38 +116,40 @@ impl<'s> Scorer<'s> {
     /// Judges `input` byte for byte. Fails only where a limit is in the way.
     pub fn score(&mut self, input: &[u8]) -> Result<Score, Error> {
         if let Some(root) = self.guess(input, self.surveying) {
- let mut score = self.blank(Stage::Valid, true);
- if self.score_tree(root, &mut score, true).is_ok_and(|valid| valid) {
- return Ok(score);
- }
- }
- let (stage, parsed) = self.classify(input, self.surveying)?;
- let mut score = self.blank(stage, parsed.exact);
- match parsed.root {
- Some(root) => _ = self.score_tree(root, &mut score, false)?,
- None => self.score_failure(input, parsed.furthest, &mut score),
- }
- Ok(score)
- }
+            let mut score = self.blank(Stage::Valid, true);
+            if self.score_tree(root, &mut score, true).is_ok_and(|valid| valid) {
+                return Ok(score);
+            }
+        }
+        let (stage, parsed) = self.classify(input, self.surveying)?;
+        let mut score = self.blank(stage, parsed.exact);
+        match parsed.root {
+            Some(root) => _ = self.score_tree(root, &mut score, false)?,
+            None => self.score_failure(input, parsed.furthest, &mut score),
+        }
+        Ok(score)
+    }
 
- /// A tree that is likely to be a valid derivation, if there is one.
- fn guess(&mut self, input: &[u8], detailed: bool) -> Option<u32> {
- (input.len() as u64 <= self.machine.program.limits.size()).then(|| parse::load(&mut self.machine, input))?;
- let lookahead = self.lookahead();
- parse::descend(&mut self.machine, lookahead, detailed)
- }
+    /// A tree that is likely to be a valid derivation, if there is one.
+    fn guess(&mut self, input: &[u8], detailed: bool) -> Option<u32> {
+        (input.len() as u64 <= self.machine.program.limits.size()).then(|| parse::load(&mut self.machine, input))?;
+        let lookahead = self.lookahead();
+        parse::descend(&mut self.machine, lookahead, detailed)
+    }
 
- /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
- pub(crate) fn quickly_valid(&mut self, input: &[u8]) -> Option<u32> {
- let root = self.guess(input, false)?;
- (self.machine.evaluate(root).is_valid() && self.machine.limit.is_none()).then_some(root)
- }
+    /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
+    pub(crate) fn quickly_valid(&mut self, input: &[u8]) -> Option<u32> {
+        let root = self.guess(input, false)?;
+        (self.machine.evaluate(root).is_valid() && self.machine.limit.is_none()).then_some(root)
+    }
 
- fn blank(&self, stage: Stage, violations_exact: bool) -> Score {
- let tree = &self.machine.tree;
+    fn blank(&self, stage: Stage, violations_exact: bool) -> Score {
+        let tree = &self.machine.tree;
         let tokens = || summary::hash(tree.tokens.iter().map(|token| tree.slice(token.start, token.end)).collect::<Vec<_>>());
         let reach = self.surveying.then(|| Box::new(summary::Reach { tokens: tokens(), ..Default::default() }));
-        Score { stage, correctness: 1.0,
+        Score {
+            stage,
+            correctness: 1.0,
             distance: 0,
             distance_exact: true,
             fulfilled: 0,
@@ -160,7 +162,9 @@ impl<'s> Scorer<'s> {
             error_offset: None,
             edits: Vec::new(),
             hints: Vec::new(),
-            reach, } }
+            reach,
+        }
+    }
 
     /// The stage alone, and the best derivation, which stays in the machine.
     pub(crate) fn classify(&mut self, input: &[u8], detailed: bool) -> Result<(Stage, Parsed), Limit> {
@@ -202,14 +206,16 @@ impl<'s> Scorer<'s> {
     }
 
     /// Says whether the tree is a valid derivation. A `guessed` one that is not is left unscored.
- fn score_tree(&mut self, root: u32, score: &mut Score, guessed: bool) -> Result<bool, Limit> {
+    fn score_tree(&mut self, root: u32, score: &mut Score, guessed: bool) -> Result<bool, Limit> {
         let program = self.machine.program;
         self.machine.start_trace();
         self.machine.steps = 0;
         let findings = self.machine.evaluate(root);
         let trace = self.machine.trace.take().unwrap_or_default();
         self.machine.limit.map_or(Ok(()), Err)?;
- if guessed && !findings.is_valid() { return Ok(false); }
+        if guessed && !findings.is_valid() {
+            return Ok(false);
+        }
         (score.fulfilled, score.violated) = (findings.fulfilled, findings.violations.len() as u64);
         if score.violated > 0 {
             score.correctness = (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
@@ -217,7 +223,8 @@ impl<'s> Scorer<'s> {
         score.violations = self.describe(root, &findings.violations);
         let idle = program.constraints.iter().zip(&findings.exercised).filter(|pair| !pair.1);
         score.unexercised = idle.map(|pair| pair.0.name.clone()).collect();
-        self.rate(root, &trace, score); Ok(findings.is_valid())
+        self.rate(root, &trace, score);
+        Ok(findings.is_valid())
     }
 
     fn score_failure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {

@@ -151,11 +151,11 @@ impl IntSet {
     /// The set shifted by `offset`, after a change of sign if `negate`.
     pub fn moved(&self, negate: bool, offset: &IBig) -> IntSet {
         if self.stride.is_none() && !negate {
- let mut ranges = SmallVec::new();
- self.ranges.iter().for_each(|(low, high)| ranges.push((low.map(|n| n + offset), high.map(|n| n + offset))));
- return IntSet { ranges, stride: None };
- }
- let turn = |n: Option<&IBig>| n.map(|n| if negate { offset - n } else { offset + n });
+            let mut ranges = SmallVec::new();
+            self.ranges.iter().for_each(|(low, high)| ranges.push((low.map(|n| n + offset), high.map(|n| n + offset))));
+            return IntSet { ranges, stride: None };
+        }
+        let turn = |n: Option<&IBig>| n.map(|n| if negate { offset - n } else { offset + n });
         IntSet::union(
             self.ranges()
                 .map(|(low, high)| if negate { IntSet::between(turn(high), turn(low)) } else { IntSet::between(turn(low), turn(high)) }),
@@ -193,9 +193,11 @@ impl IntSet {
     }
 
     /// Its member, if it has just one.
- pub fn only(&self) -> Option<&IBig> { self.min().filter(|&min| Some(min) == self.max()) }
+    pub fn only(&self) -> Option<&IBig> {
+        self.min().filter(|&min| Some(min) == self.max())
+    }
 
- /// The smallest range around the set.
+    /// The smallest range around the set.
     pub fn hull(&self) -> IntSet {
         if self.is_empty() { IntSet::empty() } else { IntSet::between(self.min().cloned(), self.max().cloned()) }
     }

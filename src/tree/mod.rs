@@ -82,7 +82,11 @@ impl Tree {
     #[inline]
     pub fn add(&mut self, kind: NodeKind, start: u32, end: u32, env: u32, children: &[Edge]) -> NodeId {
         self.nodes.push(Node { kind, start, end, first_edge: self.edges.len() as u32, edge_count: children.len() as u32, env });
-        match children { [] => {} [only] => self.edges.push(*only), _ => self.edges.extend_from_slice(children), }
+        match children {
+            [] => {}
+            [only] => self.edges.push(*only),
+            _ => self.edges.extend_from_slice(children),
+        }
         self.nodes.len() as NodeId - 1
     }
 
@@ -116,8 +120,11 @@ impl Tree {
 
     /// The text of a node, without what is skipped between its tokens.
     pub fn content(&self, id: NodeId) -> std::borrow::Cow<'_, [u8]> {
-        if self.tokens.is_empty() { return self.text(id).into(); }
- let node = self.node(id); let tokens = &self.tokens[self.token_at(node.start)..];
+        if self.tokens.is_empty() {
+            return self.text(id).into();
+        }
+        let node = self.node(id);
+        let tokens = &self.tokens[self.token_at(node.start)..];
         if tokens.first().is_none_or(|first| first.end >= node.end) {
             return self.text(id).into();
         }

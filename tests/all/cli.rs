@@ -1,51 +1,10 @@
 //! The command, as a script sees it.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-/// A working folder that holds `age.spec`.
-struct Folder(TempDir);
-
-struct Output {
-    stdout: String,
-    stderr: String,
-}
-
-impl Folder {
-    fn new() -> Folder {
-        let folder = Folder(tempfile::tempdir().unwrap());
-        folder.write("age.spec", r#"set extension = "txt"; start = "age " n:r"[1-9][0-9]?" where { require adult: int(n) > 18; };"#);
-        folder
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    /// Runs the command, with the file `stdin` as its input if there is one, and expects an exit status.
-    #[track_caller]
-    fn run(&self, arguments: &str, status: i32) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
-        if let Ok(file) = fs::File::open(self.0.path().join("stdin")) {
-            command.stdin(file);
-        }
-        let output = command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert_eq!(output.status.code(), Some(status), "specgen {arguments}\n{stderr}");
-        Output { stdout, stderr }
-    }
-}
-
-fn records(lines: &str) -> Vec<Value> {
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
+use crate::folder::{Folder, records};
 
 #[test]
 fn raw_output_is_exactly_the_bytes() {
@@ -170,4 +129,23 @@ fn a_wrong_call_gets_status_2_and_a_message() {
         let output = folder.run(arguments, 2);
         assert!(output.stdout.is_empty() && output.stderr.contains(mention), "specgen {arguments}\n{}", output.stderr);
     }
+}
+
+#[test]
+fn every_command_has_an_example_and_its_flags_are_in_the_reference() {
+    let (folder, reference) = (Folder::new(), fs::read_to_string(crate::support::in_repository("docs/cli.md")).unwrap());
+    for command in ["check", "gen", "cover", "score", "run", "shrink", "parse", "infer", "import", "list", "completions"] {
+        let help = folder.run(&format!("{command} --help"), 0).stdout;
+        assert!(help.contains(&format!("\n  specgen {command}")), "{command} has no example");
+        let flags = help
+            .split("Example")
+            .next()
+            .unwrap()
+            .lines()
+            .filter_map(|line| line.split_whitespace().take(2).find(|word| word.starts_with("--")));
+        for flag in flags.filter(|flag| flag.len() > 2 && *flag != "--help") {
+            assert!(reference.contains(flag), "docs/cli.md lacks {flag} of {command}");
+        }
+    }
+    assert!(folder.run("completions bash", 0).stdout.contains("--max-repeat"));
 }

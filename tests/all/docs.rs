@@ -24,3 +24,19 @@ fn every_spec_block_loads_and_generates() {
     }
     assert!(blocks >= 5, "only {blocks} blocks were found");
 }
+
+#[test]
+fn modules_use_only_those_above_them_in_the_architecture() {
+    let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
+    let order: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(order.len() > 10, "{order:?}");
+    for (rank, module) in order.iter().enumerate().filter(|module| *module.1 != "cli") {
+        let mut paths = vec![in_repository(&format!("src/{module}"))];
+        while let Some(path) = paths.pop() {
+            paths.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            let text = fs::read_to_string(&path).unwrap_or_default();
+            let lower = order[rank + 1..].iter().find(|lower| text.contains(&format!("crate::{lower}::")));
+            assert_eq!(lower, None, "in {}", path.display());
+        }
+    }
+}

@@ -4,8 +4,14 @@
 mod cli;
 mod diagnostics;
 mod docs;
+mod editing;
+#[cfg(feature = "cli")]
+mod folder;
 mod formats;
+mod infer;
 mod language;
 mod modes;
 mod random_specs;
 mod support;
+#[cfg(feature = "cli")]
+mod targets;

@@ -291,3 +291,41 @@ fn jobs_and_shards_give_the_same_stream() {
         }
     }
 }
+
+#[test]
+fn goals_are_reached_behind_pass_through_rules_and_in_typed_nesting() {
+    let typed = r#"type T = Int | Ptr(to: T); start = e;
+        e = "x" where { let t = Int; let place = true; }
+          | "-" a:e where { require number: a.t is Int; let t = Int; let place = false; }
+          | "&" a:e where { require place: a.place; let t = Ptr(a.t); let place = false; }
+          | "*" a:e where { require pointer: a.t is Ptr; let t = a.t.to; let place = true; };"#;
+    for source in [r#"start = item+; item = code | "x"; code = r"a{2,4}";"#, typed] {
+        let run = run(&Spec::parse(source).unwrap(), options(Mode::Boundary, |options| options.max_repeat = Some(60)));
+        assert_eq!(run.goals_with(Status::Unknown), [""; 0], "{source}");
+    }
+}
+
+#[test]
+fn a_negated_regex_on_a_recursive_child_leaves_its_alternative_alive() {
+    let source = r#"start = (p | "x\n"){20}; p = l:line where { when not matches(l, r"-[^\n]*\n"); };
+        line = "A" w* "\n" | @0 "-" w* "\n"; w = " a" | "(" w ")";"#;
+    assert!(run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(5)).texts().iter().any(|text| text.contains('A')));
+}
+
+#[test]
+fn a_preference_for_a_variant_is_proved_to_rule_its_violation_out() {
+    let source = r#"type T = A | B; start = x:item where { require is_a: x.t is A; prefer x.t is A; };
+        item = "a" where { let t = A; } | "b" where { let t = B; };"#;
+    assert_eq!(run(&Spec::parse(source).unwrap(), Options::new(Mode::Violate)).goals_with(Status::Infeasible).len(), 1);
+}
+
+#[test]
+fn inputs_that_once_broke_the_engine_get_an_answer() {
+    let nested = Spec::parse(r#"start = base64<c> | w; c = d r"[ab]" "z"; d = "a"; w = r"[A-Za-z=]+";"#).unwrap();
+    assert_eq!(nested.score(b"YWI=").unwrap().stage, specgen::Stage::Valid);
+    let empty = Spec::parse(r#"start = (""{4294967295}){4294967295};"#).unwrap();
+    assert_eq!(empty.generator(Options::new(Mode::Valid)).unwrap().samples().next().unwrap().unwrap().bytes, b"");
+    let passed_on = r#"start = outer; outer = inner "."; inner = "a" where { let n = 1; } | "(" outer ")" x where { let n = 2; };
+        x = "x" where { require r: enclosing(inner).n > 0; };"#;
+    assert!(Spec::parse(&format!("{passed_on} y = i:inner where {{ let m = i.n; }};")).is_ok());
+}

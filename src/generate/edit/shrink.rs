@@ -185,14 +185,18 @@ impl<'p, 't> Shrinker<'p, 't> {
     /// Puts a descendant in the place of a node.
     fn hoist(&mut self, seed: &Seed, index: u32) -> bool {
         let (program, piece) = (self.program, seed.piece(index));
-        let Kind::Call(rule, _) = program.element(piece.element).kind else { return false };
-        let (fits, mut inner, mut found) = (stand_ins(program, rule), index + 1, Vec::new());
-        while inner < piece.after && found.len() < MOST_HOISTED {
-            let fitting = seed.alt(inner).is_some_and(|alt| fits[program.alt(alt).rule as usize]);
-            found.extend(fitting.then_some(inner));
-            inner = if fitting { seed.piece(inner).after } else { inner + 1 };
-        }
-        found.into_iter().any(|inner| self.attempt(seed, &[Splice::replace(seed, index, Part::Copy(piece.element, seed, inner))], None))
+        // In a choice, the descendant may stand for another branch.
+        let parent = program.element(piece.element).parent;
+        let branches = if matches!(program.element(parent).kind, Kind::Choice(_)) { program.makers(parent) } else { vec![piece.element] };
+        branches.into_iter().filter_map(|id| Some((id, program.element(id).kind.rule()?))).take(MOST_HOISTED).any(|(element, rule)| {
+            let (fits, mut inner, mut found) = (stand_ins(program, rule), index + 1, Vec::new());
+            while inner < piece.after && found.len() < MOST_HOISTED {
+                let fitting = seed.alt(inner).is_some_and(|alt| fits[program.alt(alt).rule as usize]);
+                found.extend(fitting.then_some(inner));
+                inner = if fitting { seed.piece(inner).after } else { inner + 1 };
+            }
+            found.into_iter().any(|inner| self.attempt(seed, &[Splice::replace(seed, index, Part::Copy(element, seed, inner))], None))
+        })
     }
 
     fn drop_optional(&mut self, seed: &Seed, index: u32) -> bool {
@@ -228,7 +232,7 @@ impl<'p, 't> Shrinker<'p, 't> {
     /// Takes out comments and the like. White space stays, so that the result can be read.
     fn drop_skipped(&mut self, seed: &Seed, index: u32) -> bool {
         let (input, end) = (seed.input(), seed.span(index).start);
-        let before = (seed.piece(index).kind == NodeKind::Leaf).then(|| end - seed.lead(index).len()..end);
+        let before = (seed.piece(index).kind == NodeKind::Leaf && end <= input.len()).then(|| end - seed.lead(index).len()..end);
         let gaps = before.into_iter().chain((index == 1).then(|| input.len() - seed.tail().len()..input.len()));
         gaps.filter(|gap| !input[gap.clone()].trim_ascii().is_empty() || gap.start == 0 && gap.end > 0).any(|gap| {
             let blank = if gap.start == 0 { &[] } else { &input[gap.start..gap.end - input[gap.clone()].trim_ascii_start().len()] };

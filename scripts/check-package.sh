@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs specgen from its package archive and from a git URL, runs each in an empty folder, and
+# embeds the library in a crate without the command's dependencies. It checks what is committed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+
+try() (
+  mkdir "$work/$1/empty" && cd "$work/$1/empty"
+  ../bin/specgen gen c.spec --mode violate --seed 1 > /dev/null
+  echo 'int main(void) { return 0; }' > input.c
+  ../bin/specgen score input.c --spec c.spec
+)
+
+cargo package --locked --no-verify
+tar -xf "$CARGO_TARGET_DIR"/package/specgen-*.crate -C "$work"
+cargo install --locked --debug --path "$work"/specgen-* --root "$work/archive" && try archive
+cargo install --locked --debug --git "file://$root" specgen --root "$work/git" && try git
+
+cargo new --quiet "$work/user" && cd "$work/user"
+cargo add --quiet --path "$work"/specgen-* --no-default-features
+cp "$root/examples/generate.rs" src/main.rs
+if cargo tree --edges normal | grep -E ' (clap|indicatif|toml) v'; then exit 1; fi
+cargo check
