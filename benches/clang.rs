@@ -48,7 +48,10 @@ impl Random {
 fn generate(spec: &Spec, mode: Mode, count: usize) -> Result<Vec<Vec<u8>>> {
     let (mut options, mut inputs) = (Options::new(mode).seed(1).size(SIZE).count(count as u64), Vec::new());
     options.jobs = std::thread::available_parallelism()?.into();
-    spec.generator(options)?.for_each(|sample| std::ops::ControlFlow::Continue(inputs.push(sample.bytes)))?;
+    spec.generator(options)?.for_each(|sample| {
+        inputs.push(sample.bytes);
+        std::ops::ControlFlow::Continue(())
+    })?;
     Ok(inputs)
 }
 

@@ -42,7 +42,7 @@ const ENGINES: [[bool; 3]; 4] = [[true, false, false], [false, true, false], [fa
 fn main() -> Result<(), Error> {
     println!("| Spec | Effort | Goals | Infeasible | Construction | Local search | Solver | Together |\n|---|--:|--:|--:|--:|--:|--:|--:|");
     for (name, source) in BUILT_IN.map(|name| (name, None)).into_iter().chain(ARITHMETIC.map(|(name, source)| (name, Some(source)))) {
-        for effort in [10, 30, 100] {
+        for effort in if source.is_some() { [3, 10, 30] } else { [10, 30, 100] } {
             let mut limits = Limits::default();
             limits.effort = effort;
             let loader = Loader::new().limits(limits);

@@ -25,6 +25,11 @@ relation = "$value-matches-$size: $value == $size" offset
     | "$value-is-total: $value == $value2 + $value3"
     | "$value-is-total: $value == $size + $size2" offset
     | "$value-is-product: $value == $value2 * $value3"
+    | "$value-is-product: $value2 * $value3 == # * $value"
+    | "$size-multiple-of-$value: $size % $value == 0"
+    | "$value-differs-from-$value2: $value != $value2"
+    | "$text-differs-from-$text2: $text != $text2"
+    | "$text-before-$text2: text($text) " ("<" | "<=") " text($text2)"
     | "$value-fits-$computed: $value " ("==" | "<=" | ">=") " $computed"
     | "$size-fits-$computed: $size " ("==" | "<=" | ">=") " $computed"
     | "$text2-matches-$text: $text2 == $text";
@@ -42,14 +47,14 @@ bound = "$value-fixed: $value == #"
     | "$size-max: $size <= #"
     | "$size-not-empty: $size > 0"
     | "$size-aligned: $size % # == 0"
-    | "$value-for-$case: $case implies $value " ("==" | "<=" | ">=") " #"
-    | "$size-for-$case: $case implies $size == #"
-    | "$value-for-$case: $case implies $value " ("==" | "<=") " $value2";
+    | "$value-when-$case: $case implies $value " ("==" | "<=" | ">=") " #"
+    | "$size-when-$case: $case implies $size == #"
+    | "$value-when-$case: $case implies $value == $value2";
 
 membership = "$value-known: $value in #numbers"
     | "$value-allowed: $value not in #numbers"
     | "$value-allowed: $value in $numbers"
-    | "$value-for-$case: $case implies $value in #numbers"
+    | "$value-when-$case: $case implies $value in #numbers"
     | "$text-known: $text in #texts"
     | "$text-allowed: $text not in #texts"
     | r#"\$bytes-zero: matches\(\$bytes, rb"\\x00\*"\)"#;
@@ -79,12 +84,15 @@ list = "$items.value-min: forall $x in $items: $items.value{$x} >= #"
     | "$items.text-match: forall $x in $items: $items.text{$x} == $text"
     | "$items.text-unique: distinct([text($items.text{$x}) for $x in $items])"
     | "$items.value-unique: distinct([$items.value{$x} for $x in $items])"
-    | "$items.value-total: sum([$items.value{$x} for $x in $items]) " ("== $value" | "== #" | "<= #")
+    | "$value-is-sum-of-$items.value: sum([$items.value{$x} for $x in $items]) == $value"
+    | "$items.value-sum-fixed: sum([$items.value{$x} for $x in $items]) == #"
+    | "$items.value-starts: count($items) > 0 implies $items.value{$items[0]} == #"
     | "$items.size-total: sum([$items.size{$x} for $x in $items]) == $value"
     | "$items.value-ordered: forall $i in range(count($items) - 1): $items.value{$items[$i]} "
       ("<" | "<=" | ">" | ">=") " $items.value{$items[$i + 1]}"
     | "$items.value-consecutive: forall $i in range(count($items) - 1): $items.value{$items[$i + 1]} == $items.value{$items[$i]} + #"
     | "$text-listed: exists $x in $items: $items.text{$x} == $text"
     | "$value-listed: exists $x in $items: $items.value{$x} == $value"
-    | "$items-declared: forall $x in $items: exists $y in $items2: " reference ("" | " and offset($y) < offset($x)");
-reference = "$items2.text{$y} == $items.text{$x}" | "$items2.value{$y} == $items.value{$x}";
+    | "$items.text-declared: forall $x in $items: exists $y in $items2: $items2.text{$y} == $items.text{$x}" earlier
+    | "$items.value-declared: forall $x in $items: exists $y in $items2: $items2.value{$y} == $items.value{$x}" earlier;
+earlier = "" | " and offset($y) < offset($x)";

@@ -8,7 +8,7 @@ use specgen::{Inference, Inferred, Spec};
 
 use crate::args::{self, SpecFlags};
 use crate::target::{Supervisor, TargetFlags, Verdict};
-use crate::{Outcome, files, terminal};
+use crate::{Failure, Outcome, files, terminal};
 
 /// Print a spec with the constraints that its valid samples show it to lack
 #[derive(Args)]
@@ -64,7 +64,10 @@ impl Infer {
                 let mut runner = target.runner(&supervisor, false)?;
                 inference.run_against(&spec, self.max_runs, |input| match runner.run(input) {
                     Ok(answer) => ControlFlow::Continue(answer.verdict == Verdict::Accepted),
-                    Err(error) => ControlFlow::Break(failure = Some(error)),
+                    Err(error) => {
+                        failure = Some(error);
+                        ControlFlow::Break(())
+                    }
                 })?
             }
         };
@@ -74,6 +77,9 @@ impl Infer {
             let violation = score.as_ref().and_then(|score| score.violations.first());
             let why = violation.map_or("it does not parse".to_owned(), |violation| format!("it violates {}", violation.constraint));
             terminal::say(format!("skipped {}: {why}", files::shown(&valid_names[index])));
+        }
+        if inferred.skipped.len() == valid_names.len() {
+            return Err(Failure::Message(format!("the spec accepts none of {}; `specgen score` says why", self.valid.display())));
         }
         terminal::print(&inferred.spec)?;
         inferred.unexplained.iter().for_each(|&index| terminal::say(format!("still accepted: {}", files::shown(&invalid_names[index]))));
@@ -89,6 +95,9 @@ fn summarise(inferred: &Inferred, samples: usize) {
         0 if *candidates == 0 => "there is nothing to state a constraint of; label the parts of the rules, as in `size:number`".to_owned(),
         count => format!("{candidates} candidates, {survivors} true of all {samples} samples, {count} added"),
     });
+    if !inferred.untested.is_empty() {
+        terminal::say(format!("not tested against the program (a higher --max-runs may help): {}", inferred.untested.join(", ")));
+    }
     if let Some((before, after)) = inferred.accepted {
         terminal::say(format!("the program accepts {:.0}% of generated inputs before, and {:.0}% after", 100.0 * before, 100.0 * after));
     }

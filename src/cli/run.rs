@@ -232,7 +232,9 @@ impl Tally<'_, '_> {
 
     fn publish(&self, target: &Target, flags: &ResultFlags, seed: u64, generator: Option<&Generator<'_>>) -> Result<(), Failure> {
         let (crashes, timeouts, duplicates) = (self.count("crash"), self.count("timeout"), self.summary.duplicates());
-        let shares = STAGES.map(|stage| format!("{:.1}% {stage}", 100.0 * self.count(stage) as f64 / self.inputs().max(1) as f64));
+        let verdicts = STAGES.into_iter().chain(["crash", "timeout"].into_iter().filter(|verdict| self.count(verdict) > 0));
+        let shares: Vec<String> =
+            verdicts.map(|verdict| format!("{:.1}% {verdict}", 100.0 * self.count(verdict) as f64 / self.inputs().max(1) as f64)).collect();
         self.findings.summarise();
         if self.inputs() > 0 {
             terminal::say(format!("{} inputs, by {}: {}", self.inputs(), specgen::printable(target.name().as_bytes()), shares.join(", ")));

@@ -19,7 +19,7 @@ use crate::tree::{Edge, NodeId, NodeKind, Tree};
 pub struct Samplers {
     known: FxHashMap<Formula, Sampler>,
     /// The questions that the current input may still ask.
-    allowance: u32,
+    pub allowance: u32,
 }
 
 impl Samplers {

@@ -61,8 +61,8 @@ impl<'p> Worker<'p> {
         }
         builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
         let mut mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
-        mission.ranking =
-            (attempt % 3 > 0 && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)))).then(|| builder.random.next());
+        mission.ranking = (!attempt.is_multiple_of(3) && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..))))
+            .then(|| builder.random.next());
         let root_size = program.rule(program.root).drawn.min;
         builder.reset(
             mission,
@@ -74,8 +74,12 @@ impl<'p> Worker<'p> {
                 .saturating_add(6000),
         );
         // What no variation of the seeds reaches is left to the grammar alone.
-        let built = match self.corpus.as_ref().filter(|_| attempt < if aim.is_some() { 12 } else { 60 } || attempt % 2 == 0) {
-            Some(corpus) => builder.vary(corpus, aim.is_some()),
+        let built = match self.corpus.as_ref().filter(|_| attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2)) {
+            Some(corpus) => {
+                // Another change is much cheaper to try than z3.
+                builder.samplers.allowance *= u32::from(attempt >= 8);
+                builder.vary(corpus, aim.is_some())
+            }
             None => builder.input(Task { bytes, firm, carry: aim.is_some() }),
         };
         let Ok(root) = built else {

@@ -52,6 +52,8 @@ struct Trial {
     /// Of an ordering: some values of its lesser side and its greater, and how often they are as near as it allows.
     pairs: Vec<(i64, i64)>,
     tight: u64,
+    /// Of a demand that values differ: the pairs of them that could have been equal.
+    chances: u64,
 }
 
 const MOST_MEMBERS: usize = 12;
@@ -80,6 +82,28 @@ fn shape<'e>(program: &Program, expr: &'e Expr) -> Option<(Fit, &'e Expr, Option
         },
         _ => return None,
     })
+}
+
+fn seen(machine: &Machine<'_>, value: Value) -> Option<Seen> {
+    if let Value::Int(n) = value {
+        Some(Seen::Int(n))
+    } else {
+        machine.bytes_of(value).filter(|text| text.len() < 256).map(|text| Seen::Text(text.to_vec()))
+    }
+}
+
+/// The values that `a != b`, or `distinct` of numbers, says to differ. A list of names is taken at its word.
+fn distinguished<'p>(machine: &mut Machine<'p>, expr: &Expr, frame: Frame<'p>, variables: &[Value]) -> Option<Vec<Seen>> {
+    let operands = match expr.split()? {
+        (Op::Compare(Comparison::Ne, _) | Op::Distinct, operands) => operands,
+        (Op::Not, [Expr::Op(Op::Equal, operands)]) => operands,
+        _ => return None,
+    };
+    let values = match operands.iter().map(|operand| machine.run_with(operand, frame, variables)).collect::<Vec<_>>()[..] {
+        [Value::List(list)] => machine.heap.items(list).iter().copied().filter(|item| matches!(item, Value::Int(_))).collect(),
+        ref pair => pair.to_vec(),
+    };
+    values.into_iter().map(|value| seen(machine, value)).collect()
 }
 
 impl Trial {
@@ -112,7 +136,17 @@ impl Trial {
                 }
                 self.note(verdict);
             }
-            _ if self.fit == Fit::Nothing => self.note(value(expr)),
+            _ if self.fit == Fit::Nothing => {
+                let verdict = value(expr);
+                if let Some(values) = distinguished(machine, expr, frame, variables) {
+                    self.chances += (values.len() * values.len().saturating_sub(1) / 2) as u64;
+                    values
+                        .into_iter()
+                        .take(if self.seen.len() < MOST_SEEN { 100 } else { 0 })
+                        .for_each(|seen| *self.seen.entry(seen).or_default() += 1);
+                }
+                self.note(verdict);
+            }
             _ => {
                 let Some((_, a, b)) = shape(machine.program, expr) else { return };
                 let (a, b) = (machine.run_with(a, frame, variables), b.map(|b| machine.run_with(b, frame, variables)));
@@ -123,8 +157,8 @@ impl Trial {
                         (a.checked_rem(b) == Some(0)).then(|| Seen::Int(a / b))
                     }
                     (Value::Int(a), Some(Value::Int(b))) => a.checked_sub(b).map(Seen::Int),
-                    (Value::Int(a), None) => Some(Seen::Int(a)),
-                    _ => machine.bytes_of(a).filter(|text| text.len() < 256).map(|text| Seen::Text(text.to_vec())),
+                    (_, None) => seen(machine, a),
+                    _ => None,
                 };
                 self.exercised += 1;
                 self.refuted |= seen.map(|seen| self.sight(seen)).is_none();
@@ -174,8 +208,10 @@ impl Trial {
                 // An ordering that would hold between any two samples is one of ranges, not of the fields.
                 let crossings = self.pairs.iter().map(|pair| self.pairs.iter().filter(|other| pair.0 > other.1).count()).sum::<usize>();
                 let constant_side = self.pairs.iter().all(|pair| pair.0 == self.pairs[0].0);
-                let loose = crossings < 2 * self.pairs.len() || candidate.of_size && self.tight * 50 < self.exercised;
-                found.doubtful = loose && !constant_side;
+                let loose = crossings < 2 * self.pairs.len() && self.tight < 3 || candidate.of_size && self.tight * 50 < self.exercised;
+                // Values that would hardly have met anyway say nothing of whether they may.
+                let meetings = self.seen.values().map(|&count| (count * (count - 1)) as f64).sum::<f64>() / (sightings as f64).powi(2);
+                found.doubtful = loose && !constant_side || self.chances > 0 && meetings * (self.chances as f64) < 4.0;
                 return Some(found);
             }
             Fit::Bound(Comparison::Eq) => low.0.to_string(),
@@ -256,6 +292,7 @@ impl Learner<'_> {
                     current,
                     pairs,
                     tight: 0,
+                    chances: 0,
                 })
             };
             let mut trials: Vec<Vec<(Expr, Trial)>> = probed

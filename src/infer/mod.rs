@@ -61,6 +61,8 @@ pub struct Inferred {
     pub skipped: Vec<usize>,
     /// The positions in [`Inference::invalid`] of the samples that the result still accepts.
     pub unexplained: Vec<usize>,
+    /// With a program to ask: the new constraints that it was not asked about, for want of budget or of an input that violates one alone.
+    pub untested: Vec<String>,
     /// There are too few different samples to support anything.
     pub too_few: bool,
     /// How many candidates were tried.
@@ -91,6 +93,8 @@ struct Candidate {
     exercised: u64,
     /// It may well be an accident of the samples, so only an invalid sample can speak for it.
     doubtful: bool,
+    /// A program has rejected inputs that violate it alone.
+    tested: bool,
     /// For a bound: the condition without its constant, the constant, and the sign of a step outward.
     bound: Option<(String, i64, i64)>,
 }
@@ -178,6 +182,7 @@ impl<'a> Inference<'a> {
             refuted: Vec::new(),
             counts: (0, 0),
         };
+        let asks = oracle.is_some();
         let too_few = (learner.valid.len() as u64) < MIN_SAMPLES.max(MIN_INSTANCES);
         let shares = match oracle {
             _ if too_few => None,
@@ -187,7 +192,18 @@ impl<'a> Inference<'a> {
         learner.chosen.sort_by_key(|candidate| candidate.alt);
         let unexplained = accepted(&learner.draft.compile(&learner.statements(), 100)?, &self.invalid, true);
         let (text, (candidates, survivors)) = (learner.draft.write(&learner.statements()).0, learner.counts);
-        Ok(Inferred { spec: text, constraints: learner.names(), skipped, unexplained, too_few, candidates, survivors, accepted: shares })
+        let untested = learner.names().into_iter().zip(&learner.chosen).filter(|pair| asks && !pair.1.tested).map(|pair| pair.0).collect();
+        Ok(Inferred {
+            spec: text,
+            untested,
+            constraints: learner.names(),
+            skipped,
+            unexplained,
+            too_few,
+            candidates,
+            survivors,
+            accepted: shares,
+        })
     }
 }
 

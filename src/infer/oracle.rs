@@ -16,7 +16,7 @@ pub struct Oracle<'a> {
     left: u64,
 }
 
-const ROUNDS: u64 = 6;
+const ROUNDS: u64 = 5;
 /// The inputs behind each share that is reported, and behind each test of a constraint.
 const MEASURED: u64 = 100;
 const VIOLATIONS: u64 = 6;
@@ -52,8 +52,10 @@ impl Learner<'_> {
             oracle.left -= kept;
             let refuted = self.test_each(oracle, round)?;
             oracle.left += kept;
+            let earlier = after.or(before);
             after = self.measure(oracle, round, size)?.or(after);
-            if !refuted && after == Some(1.0) || oracle.left < 2 * size.max(1) {
+            let is_stuck = round > 1 && after <= earlier;
+            if !refuted && after == Some(1.0) || is_stuck || oracle.left < 3 * size.max(1) {
                 break;
             }
         }
@@ -66,12 +68,12 @@ impl Learner<'_> {
         Ok(spec.generator(options).map_or(Vec::new(), |generator| generator.samples().flatten().map(|sample| sample.bytes).collect()))
     }
 
-    /// The share of valid inputs that the program accepts. Those that it rejects are invalid samples.
+    /// The share of valid inputs that the program accepts. Each becomes a sample, of one kind or the other.
     fn measure(&mut self, oracle: &mut Oracle<'_>, round: u64, count: u64) -> Result<Option<f64>, Error> {
         let inputs = self.generate(Options::new(Mode::Valid).count(count), round)?;
         let answers: Vec<(bool, Vec<u8>)> = inputs.into_iter().map_while(|input| Some((oracle.accepts(&input)?, input))).collect();
         let share = (!answers.is_empty()).then(|| answers.iter().filter(|answer| answer.0).count() as f64 / answers.len() as f64);
-        self.invalid.extend(answers.into_iter().filter(|answer| !answer.0).map(|answer| answer.1));
+        answers.into_iter().for_each(|(accepted, input)| if accepted { &mut self.valid } else { &mut self.invalid }.push(input));
         Ok(share)
     }
 
@@ -80,7 +82,9 @@ impl Learner<'_> {
     fn test_each(&mut self, oracle: &mut Oracle<'_>, round: u64) -> Result<bool, Error> {
         let mut refuted = false;
         for index in (0..self.chosen.len()).rev() {
-            if self.accepts_violation(oracle, index, VIOLATIONS, round)? == Some(true) {
+            let verdict = self.accepts_violation(oracle, index, VIOLATIONS, round)?;
+            self.chosen[index].tested = verdict.is_some();
+            if verdict == Some(true) {
                 refuted = true;
                 if !self.move_bound(oracle, index, round)? {
                     self.refuted.push(self.chosen.remove(index));
@@ -94,6 +98,8 @@ impl Learner<'_> {
     fn accepts_violation(&mut self, oracle: &mut Oracle<'_>, index: usize, count: u64, round: u64) -> Result<Option<bool>, Error> {
         let mut options = Options::new(Mode::Violate).count(count);
         options.only.push(self.names().swap_remove(index));
+        // A changed sample is likely to be right in what the spec does not know yet.
+        options.seeds = self.valid.iter().take(16).cloned().collect();
         let mut verdict = None;
         for input in if oracle.left == 0 { Vec::new() } else { self.generate(options, round)? } {
             match oracle.accepts(&input) {
@@ -115,10 +121,10 @@ impl Learner<'_> {
         let at = |step: i64| start.saturating_add(step.saturating_mul(outward));
         // The program accepts what is just beyond `wrong`. Beyond `right` it accepts nothing, or there is nothing.
         let (mut wrong, mut right, mut rejects) = (0i64, None, false);
-        while right != Some(wrong + 1) && wrong < 1 << 40 && oracle.left > 0 {
-            let step = right.map_or(4 * wrong + 1, |right: i64| wrong.midpoint(right));
+        while right != Some(wrong + 1) && wrong < 1 << 32 && oracle.left > 0 {
+            let step = right.map_or(16 * wrong + 1, |right: i64| wrong.midpoint(right));
             self.chosen[index].condition = with_constant(&template, &at(step).to_string());
-            match self.accepts_violation(oracle, index, 1, round)? {
+            match self.accepts_violation(oracle, index, 3, round)? {
                 Some(true) if self.chosen[index].of_size && step > 2000 => return Ok(false),
                 Some(true) => wrong = step,
                 verdict => (right, rejects) = (Some(step), verdict.is_some()),
@@ -130,6 +136,6 @@ impl Learner<'_> {
             bound: Some((template, edge, outward)),
             ..self.chosen[index].clone()
         };
-        Ok(rejects)
+        Ok(rejects && right == Some(wrong + 1))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::draft::Draft;
 use super::terms::{Reads, Term, Terms, literal};
-use crate::ir::{Alt, AltId, ElemId, EnvEntry, FIRST_PARAM, Kind, Program, RuleId, Slot, reach, reversed};
+use crate::ir::{Alt, AltId, Dfa, ElemId, EnvEntry, FIRST_PARAM, Kind, Program, RuleId, Slot, reach, reversed};
 use crate::syntax::ast::{Item, Type};
 
 /// Stands for an item of a list, in the text of its terms.
@@ -19,10 +19,18 @@ pub struct Path {
     pub list: Option<String>,
     pub reads: Reads,
     pub optional: bool,
-    /// The grammar gives it one length.
-    pub fixed: bool,
+    pub form: Form,
     /// It is the result of a function.
     pub call: bool,
+}
+
+/// What the grammar says of a label's text.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Form {
+    /// It has one length.
+    pub fixed: bool,
+    /// It can have a 7, but no 8.
+    pub octal: bool,
 }
 
 const MOST_CALLS: usize = 150;
@@ -32,31 +40,40 @@ impl Path {
         self.list.as_ref().map_or(self.text.clone(), |list| format!("[{} for {ITEM} in {list}]", self.text))
     }
 
-    fn member(&self, (name, fixed): &(&str, bool)) -> Path {
+    fn member(&self, (name, form): &(&str, Form)) -> Path {
         let own = if self.list.is_some() { (*name).to_owned() } else { format!("{}_{name}", self.name) };
-        Path { text: format!("{}.{name}", self.text), name: own, optional: false, fixed: *fixed, ..self.clone() }
+        Path { text: format!("{}.{name}", self.text), name: own, optional: false, form: *form, ..self.clone() }
     }
 
     /// It and its members or, for a list, those of its items.
-    fn with_members(self, members: &[(&str, bool)], is_list: bool) -> Vec<Path> {
-        let item = Path { text: ITEM.to_owned(), list: Some(self.text.clone()), optional: false, fixed: false, ..self.clone() };
+    fn with_members(self, members: &[(&str, Form)], is_list: bool) -> Vec<Path> {
+        let item = Path { text: ITEM.to_owned(), list: Some(self.text.clone()), optional: false, form: Form::default(), ..self.clone() };
         let inner: Vec<Path> = members.iter().map(|member| if is_list { &item } else { &self }.member(member)).collect();
         [self].into_iter().chain(is_list.then_some(item)).chain(inner).collect()
     }
 }
 
-fn is_fixed(program: &Program, elements: &[ElemId]) -> bool {
-    elements.iter().map(|&id| program.element(id).size).all(|size| size.min == size.max)
+fn form_of(program: &Program, elements: &[ElemId]) -> Form {
+    let can_have = |id: ElemId, digit: u8| {
+        let dfa = program.language(id).filter(|_| !program.element(id).size.branches || program.element(id).kind.item().is_some());
+        dfa.is_some_and(|dfa| (0..dfa.states() as u32).any(|state| dfa.step(state, digit) != Dfa::DEAD))
+    };
+    let fixed = elements.iter().map(|&id| program.element(id).size).all(|size| size.min == size.max);
+    Form { fixed, octal: elements.iter().all(|&id| can_have(id, b'7') && !can_have(id, b'8')) }
 }
 
 /// The labels of these rules, and every attribute, since a rule may pass those on.
-fn members(program: &Program, rules: impl Iterator<Item = RuleId>) -> Vec<(&str, bool)> {
+fn members(program: &Program, rules: impl Iterator<Item = RuleId>) -> Vec<(&str, Form)> {
     let alts: Vec<AltId> = rules.flat_map(|rule| program.rule(rule).alts.iter().copied()).collect();
     let labels =
-        alts.iter().flat_map(|&alt| &program.alt(alt).labels).map(|label| (program.symbol(label.name), is_fixed(program, &label.elements)));
-    let lets =
-        program.alts.iter().flat_map(|alt| &alt.lets).filter(|_| !alts.is_empty()).map(|attribute| (program.symbol(attribute.name), false));
-    let mut found: Vec<(&str, bool)> = labels.chain(lets).collect();
+        alts.iter().flat_map(|&alt| &program.alt(alt).labels).map(|label| (program.symbol(label.name), form_of(program, &label.elements)));
+    let lets = program
+        .alts
+        .iter()
+        .flat_map(|alt| &alt.lets)
+        .filter(|_| !alts.is_empty())
+        .map(|attribute| (program.symbol(attribute.name), Form::default()));
+    let mut found: Vec<(&str, Form)> = labels.chain(lets).collect();
     found.sort_unstable();
     found.dedup_by_key(|member| member.0);
     found
@@ -79,7 +96,7 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
                 label.elements.iter().filter_map(|&id| program.element(id).kind.item()).flat_map(|item| program.makers(item)).collect();
             let rules = if items.is_empty() { &label.elements } else { &items }.iter().filter_map(|&id| program.element(id).kind.rule());
             let own =
-                Path { optional: label.optional && !label.list, fixed: is_fixed(program, &label.elements), ..path(name, name, Reads::Own) };
+                Path { optional: label.optional && !label.list, form: form_of(program, &label.elements), ..path(name, name, Reads::Own) };
             paths.extend(own.with_members(&members(program, rules), label.list || !items.is_empty()));
         }
         for attribute in &alt.lets {
@@ -92,7 +109,10 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
         if !top && alt.labels.is_empty() && matches!(program.body(id), [only] if matches!(program.element(*only).kind, Kind::Terminal(_))) {
             continue;
         } else if !top && alt.labels.iter().any(|label| !label.list) && !program.rule(alt.rule).recursive {
-            paths.push(Path { fixed: is_fixed(program, &[alt.body]), ..path("self", name, Reads::Own) });
+            paths.push(Path {
+                form: Form { fixed: program.element(alt.body).size.min == program.element(alt.body).size.max, octal: false },
+                ..path("self", name, Reads::Own)
+            });
         }
         // At the top every rule, and elsewhere those that the alternative repeats without a label.
         let unlabelled = program.within(alt.body).into_iter().filter(|&id| program.element(id).label.is_none());

@@ -44,8 +44,11 @@ fn sort_of(hole: &str) -> &str {
     hole.rsplit('.').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
-fn suits(span: &Term, value: &Term) -> bool {
-    value.sort != "value" || span.partners.as_ref().is_none_or(|names| names.contains(&value.name))
+/// A span goes only with its partners, and a case not with the term that it is a case of.
+fn suits(term: &Term, other: &Term) -> bool {
+    let is_own_case =
+        term.sort == "case" && term.text.strip_prefix('(').is_some_and(|case| case.starts_with(&format!("{} == ", other.text)));
+    !is_own_case && (other.sort != "value" || term.partners.as_ref().is_none_or(|names| names.contains(&other.name)))
 }
 
 pub fn draw(assertions: &Spec) -> Result<Vec<Template>, Error> {

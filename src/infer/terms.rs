@@ -147,7 +147,7 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
         }
         Some(Datum::Text { count: repeated, .. }) => {
             let texts: Vec<(&[u8], usize)> = defined.filter_map(text_of).collect();
-            let readings = readings(&texts);
+            let readings = readings(&texts, path.form.octal);
             for (form, read) in &readings {
                 add("value", form.replace('_', p), "", &|datum| text_of(datum).and_then(|text| read(text.0)));
             }
@@ -156,7 +156,7 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
                 add("size", format!("count({p})"), "_count", &count);
                 add("items", p.clone(), "", &count);
             }
-            if readings.is_empty() && !unit_is_byte && !path.fixed {
+            if readings.is_empty() && !unit_is_byte && !path.form.fixed {
                 add("size", format!("len({p})"), "_length", &|datum| text_of(datum).map(|text| text.1 as i64));
             }
             let is_short = texts.iter().filter(|text| text.1 <= LONGEST_TEXT).count() * 10 >= texts.len() * 9;
@@ -180,12 +180,12 @@ fn text_of(datum: &Datum) -> Option<(&[u8], usize)> {
 type Reading = (&'static str, Box<dyn Fn(&[u8]) -> Option<i64>>);
 
 /// The ways in which all of the texts are numbers, each with `_` for the text.
-fn readings(texts: &[(&[u8], usize)]) -> Vec<Reading> {
+fn readings(texts: &[(&[u8], usize)], octal: bool) -> Vec<Reading> {
     let written = |base: u32| Box::new(move |text: &[u8]| parse_int(text, base).map(|n| i64::try_from(n).unwrap_or(i64::MAX)));
     let is_in = |base: u32| texts.iter().all(|text| text.1 <= LONGEST_TEXT && parse_int(text.0, base).is_some());
     let bytes = || texts.iter().flat_map(|text| text.0);
     let digit = |n: i64, byte: &u8| n.saturating_mul(256).saturating_add((*byte).into());
-    if is_in(8) && bytes().filter(|byte| (b'2'..=b'7').contains(byte)).count() > 150 && texts.iter().any(|text| text.1 > 2) {
+    if octal && is_in(8) && texts.iter().any(|text| text.1 > 1) {
         vec![("int(_, 8)", written(8))]
     } else if is_in(10) {
         vec![("int(_)", written(10))]

@@ -30,6 +30,12 @@ fn shrinking_recomputes_counts_lengths_and_checksums() {
 }
 
 #[test]
+fn shrinking_drops_the_head_of_a_list() {
+    let spec = Spec::parse(r#"start = n:r"[0-9]" ":" xs:x ("," xs:x)* where { require r: int(n) == count(xs); }; x = r"[a-z]";"#).unwrap();
+    assert_eq!(shrunk(&spec, "3:a,b,c", "c"), "1:c");
+}
+
+#[test]
 fn shrinking_keeps_the_one_violation() {
     let spec = Spec::parse(PACKETS).unwrap();
     let small = shrunk(&spec, "3:2=ab/195;3=xyz/7;1=c/99;", "y");
@@ -58,7 +64,13 @@ fn shrinking_an_input_that_does_not_parse_keeps_its_stage() {
 #[test]
 fn shrinking_stops_when_the_test_says_so() {
     let mut calls = 0;
-    let small = Spec::load("json.spec").unwrap().shrink(b"[1, 2, 3]", |_| Break(calls += 1)).unwrap();
+    let small = Spec::load("json.spec")
+        .unwrap()
+        .shrink(b"[1, 2, 3]", |_| {
+            calls += 1;
+            Break(())
+        })
+        .unwrap();
     assert_eq!((calls, &small[..]), (1, &b"[1, 2, 3]"[..]));
 }
 

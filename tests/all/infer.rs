@@ -97,6 +97,16 @@ fn a_bound_that_samples_only_happen_to_have_needs_evidence() {
 }
 
 #[test]
+fn digits_are_octal_only_where_the_grammar_has_no_others() {
+    for (digits, reading) in [("0-9", "int(year) <= 2024"), ("0-7", "int(year, 8) <= 1044")] {
+        let spec = Spec::parse(&format!(r#"start = year:r"[{digits}]{{4}}" " " r"[a-z]+";"#)).unwrap();
+        let samples = (0..200).map(|i| format!("{} {}", 2020 + i % 5, "x".repeat(1 + i / 5)).into_bytes()).collect();
+        let inferred = Inference::new(samples).run(&spec).unwrap().spec;
+        assert!(inferred.contains(reading), "{inferred}");
+    }
+}
+
+#[test]
 fn a_program_refutes_what_the_samples_suggest() {
     let spec = Spec::parse(r#"start = a:r"[a-z]{3}" "-" b:r"[a-z]{3}";"#).unwrap();
     let inference = Inference::new((b'a'..=b'z').map(|c| vec![c, b'x', b'y', b'-', c, b'x', b'y']).collect());

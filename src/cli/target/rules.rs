@@ -97,7 +97,9 @@ impl Rules {
         let sanitizer = output.lines().find(|line| line.starts_with("SUMMARY: ") && line.contains("Sanitizer: "));
         let signal =
             status.signal().map(|signal| signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from));
-        if let Some(message) = line_of(&self.crash).or(sanitizer).map(String::from).or(signal) {
+        if let Some(message) =
+            sanitizer.or(line_of(&self.crash).map(|line| line_of(&self.message).unwrap_or(line))).map(String::from).or(signal)
+        {
             return (Verdict::Crashed, message);
         }
         let (code, rejection) = (status.code().unwrap_or_default(), line_of(&self.reject));

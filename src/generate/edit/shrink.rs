@@ -85,7 +85,7 @@ impl<'p, 't> Shrinker<'p, 't> {
     fn round(&mut self) -> bool {
         let before = weight(&self.best);
         let passes: [&[Pass<'p, 't>]; 4] = [
-            &[Self::drop_items, Self::drop_column],
+            &[Self::drop_items, Self::drop_head, Self::drop_column],
             &[Self::hoist, Self::drop_optional, Self::smallest],
             &[Self::shorten, Self::drop_skipped],
             &[Self::drop_leaves],
@@ -163,6 +163,24 @@ impl<'p, 't> Shrinker<'p, 't> {
         chunks(items.len())
             .filter(|chunk| chunk.len() as u64 <= spare)
             .any(|chunk| self.attempt(seed, &[Splice::remove(seed, items[chunk.start]..seed.piece(items[chunk.end - 1]).after)], None))
+    }
+
+    /// In `a ("," a)*`, the first item takes the place of what stands before the repetition.
+    fn drop_head(&mut self, seed: &Seed, index: u32) -> bool {
+        let (program, list) = (self.program, seed.piece(index));
+        let (NodeKind::Repeat { count: 1.. }, Some(head)) = (list.kind, seed.children(list.parent).filter(|&other| other < index).last())
+        else {
+            return false;
+        };
+        let (element, item) = (seed.piece(head).element, index + 1..seed.piece(index + 1).after);
+        let alike = |&inner: &u32| match (&program.element(element).kind, &program.element(seed.piece(inner).element).kind) {
+            (Kind::Call(a, _), Kind::Call(b, _)) => a == b,
+            (Kind::Terminal(a), Kind::Terminal(b)) => program.terminal(*a).pattern == program.terminal(*b).pattern,
+            _ => false,
+        };
+        item.clone().find(alike).is_some_and(|next| {
+            self.attempt(seed, &[Splice::replace(seed, head, Part::Copy(element, seed, next)), Splice::remove(seed, item)], None)
+        })
     }
 
     /// Lists that must keep step lose the same item: all those of one element, or any two.
