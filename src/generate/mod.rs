@@ -98,6 +98,7 @@ pub enum Status {
 }
 
 const ATTEMPTS: u64 = 200;
+const WORK: u64 = 2_500_000;
 /// A language of at most this many strings can be searched by listing it.
 const MAX_LISTED: usize = 200_000;
 
@@ -200,8 +201,13 @@ impl<'s> Generator<'s> {
     }
 
     fn valid<'w>(&'w self, worker: &mut Worker<'w>, random: &dyn Fn(u64) -> Random) -> Result<Made, Error> {
-        let mut limits = 0;
-        for attempt in 0..self.spec.program.limits.budget(ATTEMPTS) {
+        let (mut limits, mut work, budget) = (0, 0, |usual| self.spec.program.limits.budget(usual));
+        for attempt in 0..budget(ATTEMPTS) {
+            // Attempts that each go a long way are few.
+            work += if attempt > 0 { worker.builder.effort() } else { 0 };
+            if attempt > 8 && work > budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000))) {
+                break;
+            }
             match worker.attempt(None, random(attempt), attempt) {
                 Ok(Some(made)) => return Ok(made),
                 Err(limit) if limits == 2 => return Err(limit.into()),

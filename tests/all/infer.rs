@@ -81,7 +81,7 @@ fn sets_bounds_and_implications_join_what_is_there() {
 #[test]
 fn a_bound_that_samples_only_happen_to_have_needs_evidence() {
     let (truth, stripped) = parts(r#"start = "n=" n:r"[0-9]{4}" «where { require a: int(n) >= 3000; }»;"#);
-    let mut inference = Inference::new((0..60).map(|i| format!("n={}", 3456 + 47 * i + i * i).into_bytes()).collect());
+    let mut inference = Inference::new((0..60).map(|i| format!("n={}", 3456 + 97 * i + i * i % 31).into_bytes()).collect());
     assert_eq!(inference.run(&stripped).unwrap().constraints, [""; 0]);
 
     let inferred = inference.run_against(&stripped, 2000, |input| Continue(accepts(&truth, input))).unwrap();
