@@ -9,6 +9,7 @@ pub fn in_parallel<T: Send, S, R: Send>(
     state: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, T) -> R + Sync,
 ) -> Vec<R> {
+    let most = items.size_hint().1.unwrap_or(jobs);
     let (items, results) = (Mutex::new(items.enumerate()), Mutex::new(Vec::new()));
     let run = || {
         let mut state = state();
@@ -18,7 +19,7 @@ pub fn in_parallel<T: Send, S, R: Send>(
         }
     };
     std::thread::scope(|scope| {
-        (1..jobs).for_each(|_| _ = scope.spawn(run));
+        (1..jobs.min(most)).for_each(|_| _ = scope.spawn(run));
         run();
     });
     let mut results = results.into_inner().unwrap_or_default();

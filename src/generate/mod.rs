@@ -114,12 +114,7 @@ impl<'s> Generator<'s> {
         }
         let goals = goals::list(&spec.plan, &options)?;
         let inputs = std::mem::take(&mut options.seeds);
-        let seeds = crate::parallel::in_parallel(
-            inputs.iter(),
-            options.jobs.min(inputs.len()),
-            || spec.scorer(),
-            |scorer, input| Seed::parse(scorer, input),
-        );
+        let seeds = crate::parallel::in_parallel(inputs.iter(), options.jobs, || spec.scorer(), |scorer, input| Seed::parse(scorer, input));
         let skipped: Vec<usize> = (0..seeds.len()).filter(|&index| seeds[index].is_none()).collect();
         let parsed = seeds.len() - skipped.len();
         if parsed == 0 && !seeds.is_empty() {

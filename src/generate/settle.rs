@@ -19,9 +19,10 @@ pub struct Reached {
     made: Option<Made>,
 }
 
-/// The attempts for one goal. The open goals get them in rounds, so easy ones cost little.
+/// The attempts for one goal in one round, and their work.
 const ATTEMPTS: u64 = 96;
 const WORK: u64 = 600_000;
+const ROUNDS: u64 = 5;
 const MAX_KEPT: usize = 64 << 10;
 
 impl Generator<'_> {
@@ -34,12 +35,29 @@ impl Generator<'_> {
         let (results, reached) = if options.mode == Mode::Cover {
             self.cover()
         } else {
-            let found = in_parallel(
-                0..self.goals.len(),
-                options.jobs,
-                || self.worker(),
-                |worker, goal| self.pursue(worker, goal).map(|found| found.0),
-            );
+            let pursue = |goals: Vec<usize>, round| {
+                in_parallel(
+                    goals.into_iter(),
+                    options.jobs,
+                    || self.worker(),
+                    |worker, goal| (goal, self.pursue(worker, goal, round).map(|found| found.0)),
+                )
+            };
+            let mut found: Vec<Result<Reached, Limit>> =
+                pursue((0..self.goals.len()).collect(), 0).into_iter().map(|pair| pair.1).collect();
+            // A constraint without any input is worth more than one more way to fail another.
+            for round in 1..ROUNDS {
+                let served: Vec<_> = found.iter().flatten().map(|reached| self.goals[reached.goal].constraint).collect();
+                let is_wanting = |&goal: &usize| {
+                    matches!(found[goal], Err(Limit::Search))
+                        && self.goals[goal].obstacle.is_none()
+                        && self.goals[goal].constraint.is_some()
+                        && !served.contains(&self.goals[goal].constraint)
+                };
+                pursue((0..self.goals.len()).filter(is_wanting).collect(), round)
+                    .into_iter()
+                    .for_each(|(goal, result)| found[goal] = result);
+            }
             (found.iter().map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit)).collect(), found.into_iter().flatten().collect())
         };
         let report = |(goal, result): (&Goal, Result<(), Limit>)| {
@@ -73,11 +91,11 @@ impl Generator<'_> {
     }
 
     /// Gives each way its share of the attempts, the best way first.
-    fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize) -> Result<(Reached, Made), Limit> {
+    fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64) -> Result<(Reached, Made), Limit> {
         let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
         let (attempts, mut limits) = (budget(ATTEMPTS), Vec::new());
         let mut turns: Vec<(Engines, u64)> = self.turns(goal).into_iter().map(|engines| (engines, 0)).collect();
-        for attempt in (0..attempts).filter(|_| goal.obstacle.is_none()) {
+        for attempt in (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none()) {
             for (engines, work) in &mut turns {
                 let way = match goal.outcome {
                     Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
@@ -120,7 +138,7 @@ impl Generator<'_> {
         let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
         let (mut covers, mut limits) = (vec![0u32; self.goals.len()], vec![Limit::Search; self.goals.len()]);
         for index in 0..self.goals.len() {
-            match (covers[index] == 0).then(|| self.pursue(&mut worker, index)) {
+            match (covers[index] == 0).then(|| self.pursue(&mut worker, index, 0)) {
                 Some(Ok((reached, made))) => {
                     let covered = worker.covered(&made, &self.goals, self.options.k.max(1));
                     let covered: Vec<usize> = (0..covered.len()).filter(|&goal| covered[goal] || goal == index).collect();
