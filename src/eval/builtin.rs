@@ -33,12 +33,7 @@ impl Machine<'_> {
             (Op::Compare(op, _), &[a, b]) => self.compare(op, NO_PLACE, a, b),
             (Op::Equal, [a, b]) => Value::Bool(a == b),
             (Op::Int, &[text, base]) => self.written_int(text, base),
-            (Op::Env(entry), &[Value::List(env)]) => match self.heap.items(env)[entry as usize] {
-                Value::Unknown if self.optimistic && self.program.env[entry as usize] == crate::ir::EnvEntry::Whole => {
-                    self.heap.items(env)[entry as usize - 1]
-                }
-                value => value,
-            },
+            (Op::Env(entry), &[Value::List(env)]) => self.entry(env, entry),
             (Op::In, &[key, Value::Names(state, local)]) => Value::Bool(self.heap.bindings.get(state, local, key).is_some()),
             (Op::In, &[value, Value::List(list)]) => Value::Bool(self.has(list, value)),
             (Op::Range, &[Value::Int(from), Value::Int(to)]) if to.saturating_sub(from) <= MAX_LIST as i64 => {

@@ -114,8 +114,15 @@ impl<'p> Machine<'p> {
         self.pending.truncate(keep as usize);
     }
 
-    /// Gives their final values to the labels whose last place is in `stages`.
+    /// Follows the top-level element at `stage`.
     #[inline]
+    pub fn pass(&mut self, open: &Open<'p>, stage: Stage) {
+        if open.frame.alt.completes_at(stage + 1) {
+            self.complete_labels(open, stage + 1..=stage + 1);
+        }
+    }
+
+    /// Gives their final values to the labels whose last place is in `stages`.
     pub fn complete_labels(&mut self, open: &Open<'p>, stages: std::ops::RangeInclusive<Stage>) {
         for label in &open.frame.alt.labels {
             if !label.read || !(label.list || label.optional) || !stages.contains(&label.stage) {

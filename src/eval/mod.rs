@@ -13,7 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{
-    Alt, AltId, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value, deeper,
+    Alt, AltId, Arith, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value,
+    deeper,
 };
 use crate::tree::{NodeId, NodeKind, Tree};
 pub use arith::{arith, flip_distance, parse_int};
@@ -52,6 +53,8 @@ pub struct Machine<'p> {
     /// All the names of each scope of a hoisted namespace that has any, from an earlier pass.
     wholes: FxHashMap<(NodeId, u16), u32>,
     wholes_changed: bool,
+    /// An expression has read a hoisted namespace, so a verdict from one pass may not stand.
+    pub read_hoisted: bool,
 }
 
 /// The slots of one node.
@@ -123,6 +126,7 @@ impl<'p> Machine<'p> {
             pending: Vec::new(),
             wholes: FxHashMap::default(),
             wholes_changed: false,
+            read_hoisted: false,
         }
     }
 
@@ -136,7 +140,7 @@ impl<'p> Machine<'p> {
         self.tree.clear();
         self.pending.clear();
         self.wholes.clear();
-        (self.limit, self.trace, self.steps) = (None, None, 0);
+        (self.limit, self.trace, self.steps, self.read_hoisted) = (None, None, 0, false);
     }
 
     pub fn start_trace(&mut self) {
@@ -251,12 +255,24 @@ impl<'p> Machine<'p> {
                 self.under(value, body, frame)
             }
             (Op::Excuse, [a]) => Some(self.eval(a, frame)).filter(|&value| value != Value::Error).unwrap_or(Value::Excused),
-            (Op::Env(entry), [Expr::Slot(slot)])
-                if let Value::List(env) = self.tree.slots[frame.slot(*slot)]
-                    && self.heap.items(env)[entry as usize] != Value::Unknown =>
-            {
-                self.heap.items(env)[entry as usize]
-            }
+            (Op::Env(entry), [Expr::Slot(slot)]) if let Value::List(env) = self.tree.slots[frame.slot(*slot)] => self.entry(env, entry),
+            (Op::Count, [a]) => match self.eval(a, frame) {
+                Value::List(list) => Value::Int(self.heap.items(list).len() as i64),
+                other => self.apply(op, &[other]),
+            },
+            (Op::Content, [a]) => match self.eval(a, frame) {
+                Value::Node(node) => self.heap.text(&self.tree.content(node)),
+                other => self.apply(op, &[other]),
+            },
+            (Op::In | Op::Index, [a, b]) => match (op, self.eval(a, frame), self.eval(b, frame)) {
+                (Op::In, key, Value::Names(state, local)) if key.is_defined() => {
+                    Value::Bool(self.heap.bindings.get(state, local, key).is_some())
+                }
+                (Op::Index, Value::Names(state, local), key) if key.is_defined() => {
+                    self.heap.bindings.get(state, local, key).unwrap_or(Value::Error)
+                }
+                (_, a, b) => self.apply(op, &[a, b]),
+            },
             _ => self.operate_slowly(op, operands, frame),
         }
     }
@@ -281,10 +297,7 @@ impl<'p> Machine<'p> {
                 })
             }
             (Op::Matching, [list, key, probe]) => self.matching(list, key, probe, frame),
-            (Op::Sum, [Expr::Op(Op::Bytes, source)]) => {
-                let source = self.eval(&source[0], frame);
-                self.bytes_of(source).map_or_else(|| opaque(source), |bytes| Value::Int(bytes.iter().map(|&byte| i64::from(byte)).sum()))
-            }
+            (Op::Sum, [Expr::Op(Op::Bytes, source)]) => self.byte_sum(&source[0], frame),
             (_, [a]) => {
                 let a = self.eval(a, frame);
                 self.apply(op, &[a])
@@ -298,6 +311,27 @@ impl<'p> Machine<'p> {
                 self.apply(op, &values)
             }
         }
+    }
+
+    /// `sum(bytes(text))`, without making the list or joining the text's parts.
+    fn byte_sum(&mut self, text: &Expr, frame: Frame<'p>) -> Value {
+        let source = match text.split() {
+            Some((Op::Concat, [a, b])) => {
+                let (a, b) = (self.byte_sum(a, frame), self.byte_sum(b, frame));
+                return self.arith(Arith::Add, a, b);
+            }
+            Some((Op::Content, [node])) if self.program.lexer.is_none() => self.eval(node, frame),
+            _ => self.eval(text, frame),
+        };
+        let sum = |part: &[u8]| i64::from(part.iter().map(|&byte| u16::from(byte)).sum::<u16>());
+        self.bytes_of(source).map_or_else(|| opaque(source), |bytes| Value::Int(bytes.chunks(256).map(sum).sum()))
+    }
+
+    #[inline]
+    fn entry(&mut self, env: u32, entry: u16) -> Value {
+        let (entries, hoisted) = (self.heap.items(env), matches!(self.program.env[entry as usize], EnvEntry::Whole));
+        self.read_hoisted |= hoisted;
+        entries[entry as usize - usize::from(hoisted && self.optimistic && entries[entry as usize] == Value::Unknown)]
     }
 
     #[inline]

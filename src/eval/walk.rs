@@ -85,6 +85,21 @@ impl<'p> Machine<'p> {
         self.bind(open.frame, edge);
     }
 
+    /// Keeps the hoisted names of a finished node's scopes, for the next pass over it.
+    #[inline]
+    pub fn note_hoisted(&mut self, open: &Open<'p>, node: NodeId) {
+        for &entry in open.frame.alt.scoped.iter().filter(|&&entry| self.program.env[entry as usize] == EnvEntry::Whole) {
+            if let Value::Names(all, _) = self.heap.items(open.env)[entry as usize - 1] {
+                let all = Some(all).filter(|&all| !self.heap.bindings.is_empty(all, true));
+                let known = match all {
+                    Some(all) => self.wholes.insert((node, entry), all),
+                    None => self.wholes.remove(&(node, entry)),
+                };
+                self.wholes_changed |= known != all;
+            }
+        }
+    }
+
     fn walk_rule(&mut self, node: NodeId, args: &[Value], env: u32, findings: &mut Findings) -> u32 {
         let NodeKind::Rule { alt: id, slots } = self.tree.node(node).kind else { return env };
         let (alt, children) = (self.program.alt(id), self.tree.children(node).len());
@@ -112,19 +127,10 @@ impl<'p> Machine<'p> {
                 self.walk_child(&mut open, edge, findings);
                 next += 1;
             }
-            self.complete_labels(&open, stage + 1..=stage + 1);
+            self.pass(&open, stage);
         }
         findings.broken |= !self.finish(&mut open, node);
-        for &entry in alt.scoped.iter().filter(|&&entry| self.program.env[entry as usize] == EnvEntry::Whole) {
-            if let Value::Names(all, _) = self.heap.items(open.env)[entry as usize - 1] {
-                let all = Some(all).filter(|&all| !self.heap.bindings.is_empty(all, true));
-                let known = match all {
-                    Some(all) => self.wholes.insert((node, entry), all),
-                    None => self.wholes.remove(&(node, entry)),
-                };
-                self.wholes_changed |= known != all;
-            }
-        }
+        self.note_hoisted(&open, node);
         self.judge(frame, &mut |require, element, value| {
             let constraint = alt.requires[require].constraint;
             findings.fulfilled += u64::from(value == Value::TRUE);

@@ -45,7 +45,7 @@ impl<'p> Builder<'p> {
             return false;
         }
         // A goal may need an operand of a kind that nothing has had a reason to build.
-        self.pin_witnesses() || (is_goal || task.carry) && self.random.percent(50)
+        !plan.has_operands || self.pin_witnesses() || (is_goal || task.carry) && self.random.percent(50)
     }
 
     /// Lets the statements from `stage` on see the names as they are now, until their turn comes.

@@ -6,8 +6,8 @@ use super::build::{Builder, Checkpoint, Scrutiny, Stuck, Task};
 use super::route::Force;
 use super::wants::{Allowed, Want};
 use crate::eval::Open;
-use crate::ir::{Codec, ElemId, Expr, Kind, NONE, Stage, Value};
-use crate::plan::{Measure, Part};
+use crate::ir::{Codec, ElemId, Expr, Kind, NONE, RuleId, Stage, Value};
+use crate::plan::{ChildPlan, Measure, Part};
 use crate::random::Random;
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -30,29 +30,23 @@ impl<'p> Builder<'p> {
         let body = self.program.body(frame.id);
         let sequence = self.plan.sequence(frame.alt.body, body);
         let mut shares = self.shares(sequence, task);
-        if frame.base == NONE {
-            return sequence.parts.iter().enumerate().try_for_each(|(index, part)| {
-                let task = self.share(&mut shares, index, part, task);
-                self.element(part.id, task, &[])
-            });
-        }
-        let mut rehearsal = None;
         if let Some((stages, entries)) = plan.rehearsed.as_ref().filter(|_| self.engines.construction) {
             let tasks: Vec<Task> =
                 sequence.parts.iter().enumerate().map(|(index, part)| self.share(&mut shares, index, part, task)).collect();
-            rehearsal = Some((self.rehearse(stages.clone(), entries, &tasks)?, tasks));
+            let mut random = self.rehearse(stages.clone(), entries, &tasks)?;
+            return (0..).zip(body).zip(tasks).try_for_each(|((stage, &id), task)| match stages.contains(&stage) {
+                true => self.in_isolation(&mut random, entries, |builder| builder.stage(stage, id, task)),
+                false => self.stage(stage, id, task),
+            });
         }
-        for (stage, &id) in (0..).zip(body) {
-            let task = rehearsal.as_ref().map_or_else(
-                || self.share(&mut shares, stage as usize, &sequence.parts[stage as usize], task),
-                |rehearsal| rehearsal.1[stage as usize],
-            );
-            match (&plan.rehearsed, &mut rehearsal) {
-                (Some((stages, entries)), Some((random, _))) if stages.contains(&stage) => {
-                    self.in_isolation(random, entries, |builder| builder.stage(stage, id, task))?
-                }
-                _ => self.stage(stage, id, task)?,
+        for (stage, part) in (0..).zip(&sequence.parts) {
+            if part.literal && !task.carry && !frame.alt.acts_at(stage) && self.top().wants.is_empty() && plan.own.is_empty() {
+                shares.skip(part);
+                self.plain(part.id, Task::SMALLEST);
+                continue;
             }
+            let task = self.share(&mut shares, stage as usize, part, task);
+            if frame.base == NONE { self.element(part.id, task, &[])? } else { self.stage(stage, part.id, task)? }
         }
         Ok(())
     }
@@ -68,7 +62,7 @@ impl<'p> Builder<'p> {
         }
         self.preview(&open, stage + 1);
         self.element(id, task, &[])?;
-        self.machine.complete_labels(&open, stage + 1..=stage + 1);
+        self.machine.pass(&open, stage);
         Ok(())
     }
 
@@ -211,11 +205,14 @@ impl<'p> Builder<'p> {
     /// Generates an element that makes a node, until the conditions on it hold.
     pub fn child(&mut self, id: ElemId, mut task: Task, given: &[Want]) -> Result<(), Stuck> {
         let watches = self.watches_on(id);
+        if watches.is_empty() && given.is_empty() && !task.carry && self.is_unasked(id) {
+            return self.unasked_child(id, task);
+        }
         let outer = (std::mem::replace(&mut self.top().element, id), std::mem::replace(&mut self.top().watches, watches));
         let scrutiny = self.scrutiny();
         self.top().verdicts.clear();
         let mut wants = self.wants_for(id, task);
-        wants.extend_from_slice(given);
+        given.iter().for_each(|want| wants.push(want.clone()));
         let force = self.mission.forces(id).filter(|_| task.carry);
         if let Some(force) = force {
             task.carry = false;
@@ -244,13 +241,62 @@ impl<'p> Builder<'p> {
         result
     }
 
+    /// Whether the top alternative asks nothing of an element, watches aside.
+    #[inline]
+    fn is_unasked(&self, id: ElemId) -> bool {
+        let (active, element) = (&self.stack[self.stack.len() - 1], self.program.element(id));
+        let child = element.label.and_then(|label| active.plan.children.get(label as usize));
+        let is_counted = |child: &ChildPlan| child.counted.is_some_and(|counted| counted.0 == id) && !child.bounds.is_empty();
+        child.is_none_or(|child| child.is_free() && !(child.feeds && active.demanded))
+            && active.plan.own.is_empty()
+            && active.watches.is_empty()
+            && active.wants.iter().all(|want| want.0 != id)
+            && (element.kind.item().is_none() || !active.plan.children.iter().any(is_counted))
+    }
+
+    /// As `child`, where the first node that is made will do.
+    fn unasked_child(&mut self, id: ElemId, task: Task) -> Result<(), Stuck> {
+        let (element, outer) = (self.program.element(id), std::mem::replace(&mut self.top().element, id));
+        self.hopeless = false;
+        let node = match &element.kind {
+            Kind::Call(rule, args) if !element.inert => self.call(*rule, args, task, &[], Scrutiny::None),
+            _ => {
+                let start = self.checkpoint();
+                self.work += 1;
+                self.make(id, task, &[], start).inspect_err(|Stuck| {
+                    self.rewind(start);
+                    self.hopeless = false;
+                })
+            }
+        };
+        let active = self.top();
+        let (frame, edge) = (active.open.frame, node.map(|node| Edge { element: id, node }));
+        active.element = outer;
+        edge.map(|edge| {
+            self.edges.push(edge);
+            self.machine.bind(frame, edge);
+        })
+    }
+
+    #[inline]
+    fn call(&mut self, rule: RuleId, args: &[Expr], task: Task, wants: &[Want], scrutiny: Scrutiny) -> Result<NodeId, Stuck> {
+        let (open, mut values) = (self.top().open, SmallVec::<[Value; 4]>::new());
+        if !args.is_empty() {
+            self.machine.forget_attributes(open.frame);
+            args.iter().for_each(|arg| values.push(self.machine.compute(&open, arg)));
+        }
+        let (node, env) = self.rule(rule, &values, open.env, task, wants, scrutiny)?;
+        self.top().open.env = env;
+        Ok(node)
+    }
+
     fn leaves_to_repair(&mut self, id: ElemId) -> bool {
         let (alt, plan) = (self.top().open.frame.id, self.top().plan);
         !plan.hard && self.program.element(id).stage > 0 && self.may_retry() && (self.loose || !self.would_solve(alt, plan))
     }
 
     fn tries(&mut self, id: ElemId, mut task: Task, wants: &mut Vec<Want>, scrutiny: Scrutiny) -> Result<NodeId, Stuck> {
-        let (element, start) = (self.program.element(id), self.checkpoint());
+        let element = self.program.element(id);
         self.hopeless = wants.iter().any(|want| matches!(&want.allowed, Allowed::Ints(set) if set.is_empty()));
         if self.hopeless {
             return Err(Stuck);
@@ -267,14 +313,7 @@ impl<'p> Builder<'p> {
             wants.extend(Force::Count(count).want());
         }
         if let (Kind::Call(rule, args), false) = (&element.kind, spelled || element.inert && !task.carry && wants.is_empty()) {
-            let open = self.top().open;
-            if !args.is_empty() {
-                self.machine.forget_attributes(open.frame);
-            }
-            let args: SmallVec<[Value; 4]> = args.iter().map(|arg| self.machine.compute(&open, arg)).collect();
-            let (node, env) = self.rule(*rule, &args, open.env, task, wants, scrutiny)?;
-            self.top().open.env = env;
-            return Ok(node);
+            return self.call(*rule, args, task, wants, scrutiny);
         }
         let cheap = element.inert && !element.drawn.branches || spelled;
         let most = match scrutiny {
@@ -283,10 +322,15 @@ impl<'p> Builder<'p> {
             _ if cheap => 8,
             _ => 3,
         };
-        let offset = self.random.next() as u32;
+        let (offset, start) = (self.random.next() as u32, self.checkpoint());
         for attempt in 0..most {
             self.work += 1;
-            let made = if spelled { self.spell(id, task, wants, offset, attempt) } else { self.make(id, task, wants, attempt, scrutiny) };
+            let made = if spelled {
+                self.spell(id, task, wants, offset, attempt)
+            } else {
+                let recycled = if scrutiny == Scrutiny::Hard && attempt % 2 == 1 && element.inert { self.recycle(id) } else { None };
+                recycled.map_or_else(|| self.make(id, task, wants, start), Ok).map(Some)
+            };
             match made {
                 Ok(Some(node)) if scrutiny == Scrutiny::None || scrutiny == Scrutiny::Soft && attempt + 1 == most => return Ok(node),
                 Ok(Some(node)) => {
@@ -311,25 +355,18 @@ impl<'p> Builder<'p> {
         Err(Stuck)
     }
 
-    fn make(&mut self, id: ElemId, task: Task, wants: &[Want], attempt: u32, scrutiny: Scrutiny) -> Result<Option<NodeId>, Stuck> {
-        let (element, start) = (self.program.element(id), self.checkpoint());
-        if scrutiny == Scrutiny::Hard
-            && attempt % 2 == 1
-            && element.inert
-            && let Some(node) = self.recycle(id)
-        {
-            return Ok(Some(node));
-        }
+    fn make(&mut self, id: ElemId, task: Task, wants: &[Want], start: Checkpoint) -> Result<NodeId, Stuck> {
+        let element = self.program.element(id);
         let kind = match &element.kind {
             &Kind::Repeat { item, min, max } => {
-                let count = self.wanted_count(id, min, max, task, wants)?;
+                let count = if wants.is_empty() { None } else { self.wanted_count(id, min, max, task, wants)? };
                 NodeKind::Repeat { count: self.repeat(item, min, max, task, count)? }
             }
             Kind::Counted { item, count } => {
                 let count = self.computed_count(*item, count)?;
                 NodeKind::Repeat { count: self.repeat(*item, count, count, task, Some(count))? }
             }
-            Kind::Encoded(codec, content) => return self.encoded(*codec, *content, task, wants).map(Some),
+            Kind::Encoded(codec, content) => return self.encoded(*codec, *content, task, wants),
             Kind::Group(inner) if !element.inert || task.carry => {
                 self.element(*inner, task, &[])?;
                 NodeKind::Group
@@ -339,7 +376,7 @@ impl<'p> Builder<'p> {
                 NodeKind::Leaf
             }
         };
-        Ok(Some(self.node_since(start, kind)))
+        Ok(self.node_since(start, kind))
     }
 
     pub fn computed_count(&mut self, item: ElemId, count: &Expr) -> Result<u64, Stuck> {
@@ -437,6 +474,9 @@ impl<'p> Builder<'p> {
                 _ if carry && self.mission.nest > 0 => Task { carry, ..Task::SMALLEST },
                 Some(task) => Task { carry, bytes: if carry { task.bytes.max(run.task.bytes / 3) } else { task.bytes }, ..task },
                 None if carry => Task { carry, bytes: run.task.bytes / 3, firm: false },
+                None if run.count < run.max && failures == 0 && self.chooses_next(item) => {
+                    self.item_task(&run.item, task.bytes / 3, Some(1), false)
+                }
                 None => break,
             };
             if quick && !carry {

@@ -60,8 +60,13 @@ impl Builder<'_> {
             Sketch::Seq(sequence) => {
                 let mut shares = self.shares(sequence, task);
                 for (index, part) in sequence.parts.iter().enumerate() {
-                    let task = self.share(&mut shares, index, part, task);
-                    self.plain(part.id, task);
+                    if part.literal {
+                        shares.skip(part);
+                        self.plain(part.id, Task::SMALLEST);
+                    } else {
+                        let task = self.share(&mut shares, index, part, task);
+                        self.plain(part.id, task);
+                    }
                 }
             }
             Sketch::Choice(menu) => {

@@ -18,6 +18,14 @@ pub struct Shares {
     start: usize,
 }
 
+impl Shares {
+    /// Passes an element of fixed size, which needs no task.
+    #[inline(always)]
+    pub fn skip(&mut self, part: &Part) {
+        self.needed = self.needed.saturating_sub(part.size.min);
+    }
+}
+
 impl Builder<'_> {
     /// The task for a rule, with its `@size` taken into account.
     #[inline]
@@ -118,12 +126,17 @@ impl Builder<'_> {
 
     #[inline(always)]
     pub fn shares(&mut self, sequence: &Sequence, task: Task) -> Shares {
-        let Sequence { ref parts, needed, growing } = *sequence;
-        let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) { self.main_part(parts, task.bytes - needed) } else { None };
+        let Sequence { ref parts, needed, growing, sole } = *sequence;
+        let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) {
+            sole.or_else(|| self.main_part(parts, task.bytes - needed))
+        } else {
+            None
+        };
         let carrier = if task.carry { self.choose_route(parts.iter().map(|part| (1, part.id)).collect()) } else { None };
         Shares { main, carrier, needed, growing, start: self.spent() }
     }
 
+    #[inline(never)]
     fn main_part(&mut self, parts: &[Part], spare: u64) -> Option<usize> {
         let rank = |&Part { size, appetite, repeats, .. }: &Part| match (size.max - size.min >= spare / 2, size.branches) {
             (false, _) => u64::from(size.branches),

@@ -190,14 +190,10 @@ impl<'p> Builder<'p> {
         Ok(match *allowed {
             Allowed::Texts(Value::List(list)) => heap.items(list)[index(heap.items(list).len())?],
             Allowed::Texts(Value::Names(state, local)) => {
-                let few: smallvec::SmallVec<[Value; FEW + 1]> = heap
-                    .bindings
-                    .visible(state, local)
-                    .map(|entry| entry.0)
-                    .take(if local || heap.bindings.history(state) < 40 { FEW + 1 } else { 0 })
-                    .collect();
-                if local || heap.bindings.history(state) < 40 && few.len() <= FEW {
-                    return Ok(few[index(few.len())?]);
+                let keys = || heap.bindings.declared(state, local);
+                let few = if local || heap.bindings.history(state) < 40 { keys().take(FEW + 1).count() } else { FEW + 1 };
+                if local || few <= FEW {
+                    return keys().nth(index(few)?).ok_or(Stuck);
                 }
                 let mut key = || heap.bindings.key_before(state, index(heap.bindings.history(state) as usize).ok()? as u32);
                 (0..4).find_map(|_| key()).unwrap_or(Value::Unknown)

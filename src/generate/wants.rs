@@ -98,7 +98,8 @@ impl<'p> Builder<'p> {
     pub fn wants_for(&mut self, id: ElemId, task: Task) -> Vec<Want> {
         let active = self.top();
         let (frame, plan) = (active.open.frame, active.plan);
-        let mut wants: Vec<Want> = active.wants.iter().filter(|want| want.0 == id).map(|want| want.1.clone()).collect();
+        let mut wants = Vec::new();
+        active.wants.iter().filter(|want| want.0 == id).for_each(|want| wants.push(want.1.clone()));
         let element = self.program.element(id);
         if !self.engines.construction {
             return wants;

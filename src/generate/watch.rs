@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::build::Builder;
 use super::wants::{Allowed, Want};
-use crate::ir::{ElemId, Value};
+use crate::ir::{ElemId, NONE, Value};
 use crate::plan::{Applies, Duty, Watch};
 use crate::smt::IntSet;
 use crate::tree::NodeId;
@@ -22,7 +22,9 @@ struct Watcher<'p> {
     watch: &'p Watch,
     /// The level of its alternative on the stack.
     level: usize,
+    /// The item that an `exists` asks for, and whether it has been brought forward to end the list.
     chosen: usize,
+    hurried: bool,
     /// The items so far, with their keys.
     items: Vec<(NodeId, Value)>,
     keys: FxHashSet<Value>,
@@ -43,15 +45,25 @@ impl Watching<'_> {
         &self.all[watch as usize].items
     }
 
-    fn relevant(wide: &[u32], all: usize) -> impl Iterator<Item = u32> {
-        let near = all.saturating_sub(NEAREST) as u32;
-        wide.iter().copied().take_while(move |&index| index < near).chain(near..all as u32)
+    /// The first of the nearest watches, and the wide ones before it.
+    #[inline]
+    fn relevant(wide: &[u32], all: usize) -> (usize, &[u32]) {
+        let near = all.saturating_sub(NEAREST);
+        (near, if near == 0 { &[] } else { &wide[..wide.partition_point(|&index| (index as usize) < near)] })
+    }
+
+    #[inline]
+    fn visit(&self, mut visitor: impl FnMut(u32, &Watcher<'_>)) {
+        let (near, wide) = Self::relevant(&self.wide, self.all.len());
+        wide.iter().for_each(|&index| visitor(index, &self.all[index as usize]));
+        (near as u32..).zip(&self.all[near..]).for_each(|(index, watcher)| visitor(index, watcher));
     }
 
     /// Forgets the items whose nodes are gone.
     pub fn rewind(&mut self, nodes: u32) {
-        for index in Self::relevant(&self.wide, self.all.len()) {
-            let watcher = &mut self.all[index as usize];
+        let (near, wide) = Self::relevant(&self.wide, self.all.len());
+        for index in wide.iter().map(|&index| index as usize).chain(near..self.all.len()) {
+            let watcher = &mut self.all[index];
             while let Some((_, key)) = watcher.items.pop_if(|item| item.0 >= nodes) {
                 watcher.keys.remove(&key);
             }
@@ -72,7 +84,7 @@ impl<'p> Builder<'p> {
             if watch.source.rule.is_some() && self.watching.wide.len() < NEAREST {
                 self.watching.wide.push(self.watching.all.len() as u32);
             }
-            self.watching.all.push(Watcher { watch, level, chosen, items: Vec::new(), keys: FxHashSet::default() });
+            self.watching.all.push(Watcher { watch, level, chosen, hurried: false, items: Vec::new(), keys: FxHashSet::default() });
         }
         keep
     }
@@ -80,24 +92,40 @@ impl<'p> Builder<'p> {
     /// The watches whose lists the node of this element will be an item of.
     #[inline]
     pub fn watches_on(&self, id: ElemId) -> SmallVec<[u32; 2]> {
-        let element = self.program.element(id);
+        let (element, mut found) = (self.program.element(id), SmallVec::new());
         if self.watching.all.is_empty() || !element.observed && element.kind.rule().is_none_or(|rule| !self.program.rule(rule).collected) {
-            return SmallVec::new();
+            return found;
         }
-        let matching = Watching::relevant(&self.watching.wide, self.watching.all.len()).filter(|&index| {
-            let Watcher { watch, level, .. } = &self.watching.all[index as usize];
-            let (source, depth) = (&watch.source, self.stack.len() - 1 - level);
-            let top = if depth == 0 { element } else { self.program.element(self.stack[*level].element) };
-            source.stage.is_none_or(|stage| stage == top.stage)
-                && if source.rule.is_some() {
-                    source.rule == element.kind.rule()
-                } else {
-                    depth == source.depth && source.elements.contains(&id)
-                }
+        self.watching.visit(|index, Watcher { watch: Watch { source, .. }, level, .. }| {
+            let depth = self.stack.len() - 1 - level;
+            let is_item = if source.rule.is_some() {
+                source.rule == element.kind.rule()
+            } else {
+                depth == source.depth && source.elements.contains(&id)
+            };
+            let top = || if depth == 0 { element } else { self.program.element(self.stack[*level].element) };
+            if is_item && source.stage.is_none_or(|stage| stage == top().stage) {
+                found.push(index);
+            }
         });
-        let mut found = SmallVec::new();
-        matching.for_each(|index| found.push(index));
         found
+    }
+
+    /// At the end of a repetition: if the item that an `exists` asks for is still to come, makes it the next.
+    pub fn chooses_next(&mut self, item: ElemId) -> bool {
+        let (level, program) = (self.stack.len() - 1, self.program);
+        let is_inside = |&id: &ElemId| {
+            std::iter::successors(Some(id), |&id| Some(program.element(id).parent).filter(|&id| id != NONE)).any(|id| id == item)
+        };
+        let own = self.watching.all.iter_mut().rev().take_while(|watcher| watcher.level == level);
+        let mut is_owed = false;
+        for watcher in own.filter(|watcher| watcher.watch.applies != Applies::All && watcher.items.len() <= watcher.chosen) {
+            if watcher.watch.source.depth == 0 && watcher.watch.source.elements.iter().any(is_inside) && !watcher.hurried {
+                (watcher.chosen, watcher.hurried) = (watcher.items.len(), true);
+                is_owed |= watcher.watch.applies == Applies::Chosen;
+            }
+        }
+        is_owed
     }
 
     /// The variables of a watch's expressions for the next item, if the watch applies to that one.

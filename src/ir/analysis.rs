@@ -1,6 +1,6 @@
 //! Facts about the grammar as a whole: sizes, recursion, and which nodes anything can observe.
 
-use super::{AltId, ElemId, Kind, Program, RuleId, Size, UNBOUNDED};
+use super::{Alt, AltId, ElemId, Kind, Program, RuleId, Size, UNBOUNDED};
 
 const IMPOSSIBLE: Size = Size { min: UNBOUNDED, max: 0, height: u32::MAX, branches: false };
 /// The minimum of something finite that is too large to count.
@@ -195,6 +195,7 @@ pub fn observe(program: &mut Program) {
         seen.extend(element.label.filter(|&label| program.alt(element.alt).labels[label as usize].read).map(|_| id));
         seen.into_iter().for_each(|id| program.elements[id as usize].observed = true);
     }
+    program.alts.iter_mut().for_each(note_stages);
     for id in 0..program.alts.len() as AltId {
         let computes = program.within(program.alt(id).body).into_iter().any(|id| match &program.element(id).kind {
             Kind::Call(_, args) => !args.is_empty(),
@@ -232,6 +233,19 @@ pub fn observe(program: &mut Program) {
             kind => kind.children().into_iter().all(|child| program.element(child).inert && !program.element(child).observed),
         };
     }
+}
+
+fn note_stages(alt: &mut Alt) {
+    let mut staged = vec![(false, false); alt.stages as usize + 1];
+    let (views, guards) = (alt.views.iter().map(|view| view.0), alt.guards.iter().map(|guard| guard.0));
+    let publishes = alt.publishes.iter().map(|publish| alt.lets[publish.1 as usize].stage);
+    views
+        .chain(guards)
+        .chain(publishes)
+        .chain(alt.declares.iter().map(|declare| declare.stage))
+        .for_each(|stage| staged[stage as usize].0 = true);
+    alt.labels.iter().filter(|label| label.read && (label.list || label.optional)).for_each(|label| staged[label.stage as usize].1 = true);
+    alt.staged = staged;
 }
 
 /// Whether reading any export of the alternative's rule gives the same on its only child's node.

@@ -141,6 +141,8 @@ pub struct Alt {
     pub passes: Option<RuleId>,
     /// Its first element, if that is its own rule and nothing happens before it.
     pub left_recursion: Option<ElemId>,
+    /// By stage: whether any statement takes effect there, and whether a list or an optional label is complete.
+    staged: Vec<(bool, bool)>,
 }
 
 pub struct Label {
@@ -219,7 +221,7 @@ pub struct Element {
     pub drawn: Size,
     generated: bool,
     pub steer: Option<Steer>,
-    language: OnceLock<Option<Dfa>>,
+    language: OnceLock<Option<Box<Dfa>>>,
 }
 
 pub enum Kind {
@@ -404,10 +406,13 @@ impl Alt {
     /// Whether any statement takes effect at `stage`.
     #[inline]
     pub fn acts_at(&self, stage: Stage) -> bool {
-        self.views.iter().any(|view| view.0 == stage)
-            || self.guards.iter().any(|guard| guard.0 == stage)
-            || self.declares.iter().any(|declare| declare.stage == stage)
-            || self.publishes.iter().any(|publish| self.lets[publish.1 as usize].stage == stage)
+        self.staged[stage as usize].0
+    }
+
+    /// Whether a label that is read gets its final value only at `stage`.
+    #[inline]
+    pub fn completes_at(&self, stage: Stage) -> bool {
+        self.staged[stage as usize].1
     }
 
     pub fn label_at(&self, slot: Slot) -> Option<&Label> {

@@ -74,8 +74,17 @@ impl Bindings {
             .map(|entry| (entry.key, entry.value))
     }
 
+    /// The keys of [`Bindings::visible`], with one that is declared again as often. That needs no lookups.
+    pub fn declared(&self, state: u32, local: bool) -> impl Iterator<Item = Value> {
+        let depth = self.entry(state).depth;
+        std::iter::successors(Some(self.entry(state)), |entry| Some(self.entry(entry.previous)))
+            .take_while(move |entry| entry.len > 0 && !(local && entry.key == OPENING))
+            .filter(move |entry| entry.key != OPENING && (!local || entry.level == depth))
+            .map(|entry| entry.key)
+    }
+
     pub fn is_empty(&self, state: u32, local: bool) -> bool {
-        if local { self.visible(state, true).next().is_none() } else { self.entry(state).trie == 0 }
+        if local { self.declared(state, true).next().is_none() } else { self.entry(state).trie == 0 }
     }
 
     /// How many declarations and openings led to `state`.

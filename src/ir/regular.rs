@@ -19,7 +19,7 @@ impl Program {
         let element = self.element(id);
         match self.sole_terminal(id) {
             Some(terminal) => Some(self.dfa(terminal)),
-            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?])).as_ref(),
+            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?]).map(Box::new)).as_deref(),
         }
     }
 

@@ -187,6 +187,7 @@ impl<'p> Parser<'_, 'p> {
         let mut undecided = false;
         if let Some(mut open) = open {
             allowed &= self.machine.finish(&mut open, found.node);
+            self.machine.note_hoisted(&open, found.node);
             let before = self.machine.steps;
             self.machine.judge(open.frame, &mut |_, _, value| {
                 found.fulfilled += u32::from(value == Value::TRUE);
@@ -283,7 +284,7 @@ impl<'p> Parser<'_, 'p> {
     /// Considers a derivation of the whole fragment.
     fn offer(&mut self, found: Found) {
         let mut candidate = (found.violated, found.fulfilled, found.alt, found.node);
-        if self.program.has_hoisted_names() && self.fragment.rule == self.program.root {
+        if self.machine.read_hoisted && self.fragment.rule == self.program.root {
             let findings = self.machine.evaluate(found.node);
             self.steps += u64::from(self.fragment.to);
             (candidate.0, candidate.1) = (findings.violations.len() as u32, findings.fulfilled as u32);

@@ -210,7 +210,7 @@ impl<'p> Descent<'_, 'p> {
                 }
             }
             if framed {
-                self.machine.complete_labels(open, stage + 1..=stage + 1);
+                self.machine.pass(open, stage);
             }
         }
         Some(())

@@ -41,6 +41,8 @@ pub struct AltPlan {
     pub narrow: bool,
     /// Every condition is about names and types, where repair has nothing to offer.
     pub hard: bool,
+    /// A child is an expression that may be a name, so witnesses can be sought for it.
+    pub has_operands: bool,
     /// It looks up a hoisted name, so its verdicts are provisional until the input is whole.
     pub provisional: bool,
     /// Top-level elements that declare hoisted names which earlier ones use, and those names' entries.
@@ -185,6 +187,8 @@ impl AltPlan {
             });
             this.bound(program, id, &part);
         }
+        let mut callees = alt.labels.iter().flat_map(|label| &label.elements).filter_map(|&element| program.element(element).kind.rule());
+        this.has_operands = callees.any(|rule| !plan.choices(rule).lookups.is_empty());
         this.rehearsed = rehearsed(program, id);
         this.conditions = conditions;
         this

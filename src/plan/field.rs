@@ -66,8 +66,18 @@ impl Lengths {
     }
 
     pub fn can_finish(&self, state: u32, length: u64) -> bool {
+        has(&self.ready[self.row(length)], state)
+    }
+
+    fn row(&self, length: u64) -> usize {
         let (cycle, known) = (self.cycle as u64, self.ready.len() as u64);
-        has(&self.ready[if length < known { length } else { cycle + (length - cycle) % (known - cycle) } as usize], state)
+        (if length < known {
+            length
+        } else if known - cycle == 1 {
+            cycle
+        } else {
+            cycle + (length - cycle) % (known - cycle)
+        }) as usize
     }
 
     /// Appends a string of exactly `length` bytes that takes `state` to acceptance, if there is one.
@@ -79,12 +89,17 @@ impl Lengths {
         let weight = |bytes: &[u8]| {
             if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' { 40 * bytes.len() as u64 } else { 1 + bytes.len() as u64 / 4 }
         };
+        let mut open: smallvec::SmallVec<[(u64, &[u8], u32); 8]> = smallvec::SmallVec::new();
+        let mut known = None;
         for left in (0..length).rev() {
-            let edges = dfa.edges(state).filter(|edge| self.can_finish(edge.1, left));
-            let Some((bytes, next)) = random.weighted(edges.clone().map(|edge| weight(edge.0))).and_then(|index| edges.clone().nth(index))
-            else {
-                return false;
-            };
+            // A long run stays in one state, with the same ways on.
+            let place = Some((state, self.row(left)));
+            if std::mem::replace(&mut known, place) != place {
+                open.clear();
+                open.extend(dfa.edges(state).filter(|edge| self.can_finish(edge.1, left)).map(|edge| (weight(edge.0), edge.0, edge.1)));
+            }
+            let index = if open.len() == 1 { Some(0) } else { random.weighted(open.iter().map(|edge| edge.0)) };
+            let Some((_, bytes, next)) = index.map(|index| open[index]) else { return false };
             let byte = bytes[random.index(bytes.len())];
             out.push(if byte < b' ' && bytes.len() < 200 { bytes[random.index(bytes.len())] } else { byte });
             state = next;

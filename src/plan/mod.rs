@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed};
 use crate::smt::IntSet;
-pub use alt::{AltPlan, Bound, Condition, Test};
+pub use alt::{AltPlan, Bound, ChildPlan, Condition, Test};
 pub use choices::{Choices, Pick};
 pub use domain::{Domain, Measure, Target};
 pub use explain::{explain, print};

@@ -29,6 +29,8 @@ pub struct Part {
     pub size: Size,
     pub appetite: Appetite,
     pub repeats: bool,
+    /// It is a fixed text or a layout hint, and nothing reads it or its position.
+    pub literal: bool,
 }
 
 pub struct Sequence {
@@ -36,6 +38,8 @@ pub struct Sequence {
     /// The least that they need, and how many of them can grow.
     pub needed: u64,
     pub growing: u64,
+    /// The only one that can vary in length.
+    pub sole: Option<usize>,
 }
 
 /// Weighted options.
@@ -63,7 +67,12 @@ pub fn fits(size: Size, bytes: u64) -> bool {
 impl Part {
     pub fn new(plan: &Plan, id: ElemId) -> Part {
         let element = plan.program.element(id);
-        Part { id, size: element.drawn, appetite: plan.appetite[id as usize], repeats: element.kind.item().is_some() }
+        let fixed = match element.kind {
+            Kind::Terminal(terminal) => plan.program.terminal(terminal).pattern.literal().is_some(),
+            ref kind => matches!(kind, Kind::Layout(_)),
+        };
+        let literal = fixed && element.label.is_none() && !element.observed && !plan.reads_offsets;
+        Part { id, size: element.drawn, appetite: plan.appetite[id as usize], repeats: element.kind.item().is_some(), literal }
     }
 }
 
@@ -71,7 +80,9 @@ impl Sequence {
     pub fn new(plan: &Plan, items: &[ElemId]) -> Sequence {
         let parts: Box<[Part]> = items.iter().map(|&id| Part::new(plan, id)).collect();
         let needed = parts.iter().fold(0u64, |sum, part| sum.saturating_add(part.size.min));
-        Sequence { needed, growing: parts.iter().filter(|part| part.size.branches).count() as u64, parts }
+        let mut varying = (0..parts.len()).filter(|&index| parts[index].size.min != parts[index].size.max);
+        let sole = varying.next().filter(|&first| parts[first].size.branches && varying.next().is_none());
+        Sequence { needed, growing: parts.iter().filter(|part| part.size.branches).count() as u64, sole, parts }
     }
 }
 
