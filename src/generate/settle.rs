@@ -22,6 +22,8 @@ pub struct Reached {
 /// The attempts for one goal in one round, and their work.
 const ATTEMPTS: u64 = 96;
 const WORK: u64 = 600_000;
+/// With fewer, at a low effort, even cheap goals are a matter of luck.
+const FEWEST_ATTEMPTS: u64 = 12;
 const ROUNDS: u64 = 5;
 const MAX_KEPT: usize = 64 << 10;
 
@@ -90,11 +92,20 @@ impl Generator<'_> {
         [all].into_iter().chain((all.local_search && all != alone && goal.ways.iter().any(is_coupled)).then_some(alone)).collect()
     }
 
-    /// Gives each way its share of the attempts, the best way first.
+    /// Repair can spend the budget on trees that are better given up, so construction gets a last try without it.
     fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64) -> Result<(Reached, Made), Limit> {
+        let (all, alone) = (self.options.engines, Engines { construction: true, local_search: false, solver: false });
+        match self.take_turns(worker, index, round, self.turns(&self.goals[index])) {
+            Err(Limit::Search) if round == 0 && all.construction && all != alone => self.take_turns(worker, index, round, vec![alone]),
+            result => result,
+        }
+    }
+
+    /// Gives each way its share of the attempts, the best way first.
+    fn take_turns<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64, team: Vec<Engines>) -> Result<(Reached, Made), Limit> {
         let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
-        let (attempts, mut limits) = (budget(ATTEMPTS), Vec::new());
-        let mut turns: Vec<(Engines, u64)> = self.turns(goal).into_iter().map(|engines| (engines, 0)).collect();
+        let (attempts, mut limits) = (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new());
+        let mut turns: Vec<(Engines, u64)> = team.into_iter().map(|engines| (engines, 0)).collect();
         for attempt in (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none()) {
             for (engines, work) in &mut turns {
                 let way = match goal.outcome {
