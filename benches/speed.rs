@@ -32,9 +32,9 @@ fn main() -> Result<()> {
     // First, because the peak never falls.
     let memory = memory()?;
     println!(
-        "| Spec | Start-up | Valid | Violate | Boundary | Two jobs | Generating 10 times as much | Scoring | Scoring 10 times as much |"
+        "| Spec | Start-up | Valid | Violate | Boundary | Two jobs | Two processes | Generating 10 times as much | Scoring | Scoring 10 times as much |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     for name in SPECS {
         let (spec, small) = (Spec::load(name)?, if name == "c.spec" { 5_000 } else { 20_000 });
         let valid = Output::generate(&spec, Options::new(Mode::Valid), 1.0)?;
@@ -46,12 +46,16 @@ fn main() -> Result<()> {
         let (smaller, larger) = (smaller?, larger?);
         let scoring = [scoring(&spec, &smaller)?, scoring(&spec, &larger)?];
         let count = ((2.0 * valid.inputs as f64 / valid.seconds) as u64).to_string();
-        let [one, two] = ["1", "2"].map(|jobs| wall(&["gen", name, "-n", &count, "--jobs", jobs], 2));
+        // Two processes that share nothing show how much the machine lets two jobs gain.
+        let [one, two, apart] =
+            [("1", 1), ("2", 1), ("1", 2)].map(|(jobs, copies)| wall(&["gen", name, "-n", &count, "--jobs", jobs], copies, 3));
+        let one = one?;
         println!(
-            "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.1} | {}B/s | {:.1} |",
-            1e3 * wall(&["gen", name, "--size", "1"], 10)?,
+            "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.2} | {:.1} | {}B/s | {:.1} |",
+            1e3 * wall(&["gen", name, "--size", "1"], 1, 10)?,
             short(valid.rate()),
-            one? / two?,
+            one / two?,
+            2.0 * one / apart?,
             10.0 * smaller.rate() / larger.rate(),
             short(scoring[0]),
             10.0 * scoring[0] / scoring[1],
@@ -66,13 +70,15 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The best of several times that the command takes by the wall clock.
-fn wall(arguments: &[&str], runs: usize) -> Result<f64> {
+/// The best of several times that copies of the command take, all at once, by the wall clock.
+fn wall(arguments: &[&str], copies: usize, runs: usize) -> Result<f64> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
     command.args(arguments).args(["--seed", "1"]).stdout(Stdio::null());
     (0..runs).try_fold(f64::MAX, |best, _| {
         let start = Instant::now();
-        command.status()?;
+        for mut child in (0..copies).map(|_| command.spawn()).collect::<std::io::Result<Vec<_>>>()? {
+            child.wait()?;
+        }
         Ok(best.min(start.elapsed().as_secs_f64()))
     })
 }

@@ -114,6 +114,10 @@ fn matched(spec: &Spec, mean: f64) -> Result<Output> {
     for _ in 0..if mean < 2e4 { 5 } else { 0 } {
         size *= (mean / mean_size(&Output::generate(spec, options(size), 0.1)?)).clamp(0.5, 2.0);
     }
+    // Close to the shortest input there are too few different ones to time.
+    while size < 50.0 && Output::generate(spec, options(size), 0.1)?.inputs < 2000 {
+        size *= 1.2;
+    }
     Output::generate(spec, options(size), if mean < 3e3 { 0.5 } else { 4.0 })
 }
 
