@@ -11,6 +11,7 @@ use specgen::{Mode, Options, Spec, Stage};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const ROUNDS: usize = 5;
 const SPECS: [&str; 5] = ["csv.spec", "json.spec", "xml.spec", "tinyc.spec", "c.spec"];
 const SOLVER_BOUND: [(&str, &str); 2] = [
     (
@@ -36,51 +37,71 @@ fn main() -> Result<()> {
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     for name in SPECS {
-        let (spec, small) = (Spec::load(name)?, if name == "c.spec" { 5_000 } else { 20_000 });
-        let valid = Output::generate(&spec, Options::new(Mode::Valid), 1.0)?;
-        let [violate, boundary] = [Mode::Violate, Mode::Boundary].map(|mode| {
-            let output = Output::generate(&spec, Options::new(mode), 1.0);
-            output.ok().filter(|output| output.inputs > 0).map_or("-".to_owned(), |output| format!("{:.2}", output.rate() / valid.rate()))
-        });
-        let [smaller, larger] = [small, 10 * small].map(|size| Output::generate(&spec, Options::new(Mode::Valid).size(size), 1.0));
-        let (smaller, larger) = (smaller?, larger?);
-        let scoring = [scoring(&spec, &smaller)?, scoring(&spec, &larger)?];
-        let count = ((2.0 * valid.inputs as f64 / valid.seconds) as u64).to_string();
-        // Two processes that share nothing show how much the machine lets two jobs gain.
-        let [one, two, apart] =
-            [("1", 1), ("2", 1), ("1", 2)].map(|(jobs, copies)| wall(&["gen", name, "-n", &count, "--jobs", jobs], copies, 3));
-        let one = one?;
+        let spec = Spec::load(name)?;
+        let [starts, valid, violate, boundary, one, two, apart, small, large, scoring, scoring_large] = best(|| rates(name, &spec))?;
+        let [violate, boundary] = [violate, boundary].map(|rate| if rate > 0.0 { format!("{:.2}", rate / valid) } else { "-".to_owned() });
         println!(
             "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.2} | {:.1} | {}B/s | {:.1} |",
-            1e3 * wall(&["gen", name, "--size", "1"], 1, 10)?,
-            short(valid.rate()),
-            one / two?,
-            2.0 * one / apart?,
-            10.0 * smaller.rate() / larger.rate(),
-            short(scoring[0]),
-            10.0 * scoring[0] / scoring[1],
+            1e3 / starts,
+            short(valid),
+            two / one,
+            apart / one,
+            10.0 * small / large,
+            short(scoring),
+            10.0 * scoring / scoring_large,
         );
     }
     println!("\n| Solver-bound spec | Distinct inputs/s |\n|---|--:|");
     for (name, source) in SOLVER_BOUND {
-        let output = Output::generate(&Spec::parse(source)?, Options::new(Mode::Valid), 1.0)?;
-        println!("| {name} | {} |", short(output.inputs as f64 / output.seconds));
+        let spec = Spec::parse(source)?;
+        let [rate] =
+            best(|| Output::generate(&spec, Options::new(Mode::Valid), 1.0).map(|output| [output.inputs as f64 / output.seconds]))?;
+        println!("| {name} | {} |", short(rate));
     }
     println!("\nPeak memory after 10,000 and after 100,000 XML inputs: {}", memory.join(" and "));
     Ok(())
 }
 
-/// The best of several times that copies of the command take, all at once, by the wall clock.
-fn wall(arguments: &[&str], copies: usize, runs: usize) -> Result<f64> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
+/// The highest of each rate in several rounds, since other work on the machine can only lower one.
+fn best<const N: usize>(round: impl Fn() -> Result<[f64; N]>) -> Result<[f64; N]> {
+    (0..ROUNDS).try_fold([0.0; N], |best, _| round().map(|rates| std::array::from_fn(|index| rates[index].max(best[index]))))
+}
+
+fn rates(name: &str, spec: &Spec) -> Result<[f64; 11]> {
+    let valid = Output::generate(spec, Options::new(Mode::Valid), 0.5)?;
+    let [violate, boundary] = [Mode::Violate, Mode::Boundary].map(|mode| {
+        Output::generate(spec, Options::new(mode), 0.5).ok().filter(|output| output.inputs > 0).map_or(0.0, |output| output.rate())
+    });
+    let size = if name == "c.spec" { 5_000 } else { 20_000 };
+    let [small, large] = [size, 10 * size].map(|size| Output::generate(spec, Options::new(Mode::Valid).size(size), 0.5));
+    let (small, large, count) = (small?, large?, (1.5 * valid.inputs as f64 / valid.seconds).ceil());
+    // Two processes that share nothing show how much the machine lets two jobs gain.
+    let [one, two, apart] = [("1", 1), ("2", 1), ("1", 2)]
+        .map(|(jobs, copies)| runs_a_second(&["gen", name, "-n", &count.to_string(), "--jobs", jobs], copies).map(|runs| runs * count));
+    let [starts] = best(|| Ok([runs_a_second(&["gen", name, "--size", "1"], 1)?]))?;
+    Ok([
+        starts,
+        valid.rate(),
+        violate,
+        boundary,
+        one?,
+        two?,
+        apart?,
+        small.rate(),
+        large.rate(),
+        scoring(spec, &small)?,
+        scoring(spec, &large)?,
+    ])
+}
+
+/// Runs copies of the command, all at once, by the wall clock.
+fn runs_a_second(arguments: &[&str], copies: u32) -> Result<f64> {
+    let (mut command, start) = (Command::new(env!("CARGO_BIN_EXE_specgen")), Instant::now());
     command.args(arguments).args(["--seed", "1"]).stdout(Stdio::null());
-    (0..runs).try_fold(f64::MAX, |best, _| {
-        let start = Instant::now();
-        for mut child in (0..copies).map(|_| command.spawn()).collect::<std::io::Result<Vec<_>>>()? {
-            child.wait()?;
-        }
-        Ok(best.min(start.elapsed().as_secs_f64()))
-    })
+    for mut child in (0..copies).map(|_| command.spawn()).collect::<std::io::Result<Vec<_>>>()? {
+        child.wait()?;
+    }
+    Ok(f64::from(copies) / start.elapsed().as_secs_f64())
 }
 
 fn scoring(spec: &Spec, output: &Output) -> Result<f64> {
