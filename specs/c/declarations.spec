@@ -142,6 +142,7 @@ declared[t: Ty, words: [text], align: int, place: Place] = d:declarator[t, place
     declare linked[name] = Symbol(if relinked then composite(ty, linked[name].ty) else ty, linkage, state, threaded, alignment)
         if not linkage is NoLinkage;
     declare vlas[here()] if is_variably_modified(d.ty) and not at_file_scope(place);
+    declare instances[bare(ty)] if place is File and not is_typedef and is_record(ty);
 };
 
 fn is_main(f: Ty) -> bool = bare(f.result) is Int and count(f.params) <= 3
@@ -159,7 +160,7 @@ function_head[place: Place] =
         /// A function that is defined returns `void` or a complete type.
         require definition_result_complete: is_readable(result, records);
         // Without an object to return, the whole body would be made in vain.
-        prefer is_record(result) implies (exists v in values(vars): v is Named and bare(v.ty) == bare(result));
+        prefer is_record(result) implies bare(result) in instances;
         let untyped = [p.name for p in d.params.all if p.ty is Hole];
         let all_typed = count(untyped) == count(old.params) and (forall p in old.params: p.name in untyped);
         require parameters_typed: all_typed;

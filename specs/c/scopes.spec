@@ -31,6 +31,8 @@ names linked: Symbol;
 names records: Layout;
 /// Those whose definition has begun.
 names opened: ();
+/// Those that have an object at file scope, by type.
+names instances: ();
 
 // For one function, switch or member list:
 
