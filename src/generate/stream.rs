@@ -1,14 +1,21 @@
 //! The inputs of a run in order: on one thread or several, sharded, and without repeats if asked.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::ControlFlow;
-use std::sync::mpsc::sync_channel;
+use std::ops::{ControlFlow, Range};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
 use super::worker::Worker;
 use super::{Generator, Mode, Sample};
 use crate::error::Error;
+
+type Batch = Vec<Result<Sample, Error>>;
+
+/// Long enough to be worth waking another thread. It decides only who makes an input, never what is made.
+const BATCH_TIME: Duration = Duration::from_millis(4);
 
 /// An iterator over the inputs of a [`Generator`].
 pub struct Samples<'g> {
@@ -98,15 +105,7 @@ impl Generator<'_> {
     /// [`Options::jobs`](super::Options::jobs) threads. Memory does not grow with their number.
     pub fn for_each(&self, mut take: impl FnMut(Sample) -> ControlFlow<()>) -> Result<(), Error> {
         let mut samples = self.samples();
-        // The first input tells how many make a batch that is worth handing between threads.
-        let Some(first) = samples.next().transpose()? else { return Ok(()) };
-        let jobs = self.options.jobs as u64;
-        let batch = ((32 << 10) / (first.bytes.len().max(self.options.size.unwrap_or(0) as usize) as u64 + 64))
-            .min(samples.gate.left / (4 * jobs).max(1))
-            .max(1);
-        if take(first).is_break()
-            || jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, jobs, batch, &mut take)?.is_break()
-        {
+        if self.options.jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, &mut take)?.is_break() {
             return Ok(());
         }
         for sample in samples {
@@ -117,34 +116,17 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn in_batches(
-        &self,
-        gate: &mut Gate,
-        jobs: u64,
-        batch: u64,
-        take: &mut impl FnMut(Sample) -> ControlFlow<()>,
-    ) -> Result<ControlFlow<()>, Error> {
-        let (start, end) = (gate.position, if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) });
+    /// A thread that is free claims the next positions, and queues the channel that their inputs will come through.
+    fn in_batches(&self, gate: &mut Gate, take: &mut impl FnMut(Sample) -> ControlFlow<()>) -> Result<ControlFlow<()>, Error> {
+        let end = if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) };
+        let jobs = gate.left.min(self.options.jobs as u64) as usize;
+        let (queue, batches) = sync_channel::<Receiver<Batch>>(4 * jobs);
+        let unclaimed = &Mutex::new(gate.position..end);
         std::thread::scope(|scope| {
-            let spawn = |job: u64| {
-                let (sender, receiver) = sync_channel::<Vec<Result<Sample, Error>>>(4);
-                scope.spawn(move || {
-                    let mut worker = self.worker();
-                    for from in (start + job * batch..end).step_by((jobs * batch) as usize) {
-                        let mut failed = false;
-                        let positions = from..end.min(from.saturating_add(batch));
-                        let made = positions.map_while(|position| {
-                            (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err())
-                        });
-                        if sender.send(made.collect()).is_err() || failed {
-                            break;
-                        }
-                    }
-                });
-                receiver
-            };
-            let receivers: Vec<_> = (0..jobs).map(spawn).collect();
-            for sample in receivers.iter().cycle().map_while(|receiver| receiver.recv().ok()).flatten() {
+            for queue in std::iter::repeat_n(queue, jobs) {
+                scope.spawn(move || self.make_batches(unclaimed, &queue));
+            }
+            for sample in batches.into_iter().map_while(|batch| batch.recv().ok()).flatten() {
                 let sample = sample?;
                 if gate.admits(&sample) && take(sample).is_break() {
                     return Ok(ControlFlow::Break(()));
@@ -154,5 +136,26 @@ impl Generator<'_> {
             }
             Ok(ControlFlow::Continue(()))
         })
+    }
+
+    /// Stops at the end, at an error, or when nothing reads the queue any more.
+    fn make_batches(&self, unclaimed: &Mutex<Range<u64>>, queue: &SyncSender<Receiver<Batch>>) -> Option<()> {
+        let (mut worker, mut count) = (self.worker(), 1u64);
+        loop {
+            let (sender, receiver) = sync_channel(1);
+            let positions = {
+                let mut rest = unclaimed.lock().ok().filter(|rest| !rest.is_empty())?;
+                queue.send(receiver).ok()?;
+                let claimed = rest.start..rest.end.min(rest.start.saturating_add(count));
+                rest.start = claimed.end;
+                claimed
+            };
+            let (start, mut failed) = (Instant::now(), false);
+            let made = positions.map_while(|position| {
+                (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err())
+            });
+            sender.send(made.collect()).ok().filter(|()| !failed)?;
+            count = if start.elapsed() < BATCH_TIME { count.saturating_mul(2) } else { count.div_ceil(2) };
+        }
     }
 }
