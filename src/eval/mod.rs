@@ -35,6 +35,8 @@ pub struct Machine<'p> {
     pub locals: Vec<Value>,
     /// The steps of quantifiers and comprehensions so far, which searches charge to their budgets.
     pub steps: u64,
+    /// Those outside memoised calls. Unlike the others, they do not depend on which inputs came before.
+    pub repeatable_steps: u64,
     /// The environment at the root.
     pub first_env: u32,
     /// How many traces have been started.
@@ -82,6 +84,8 @@ pub enum Reader {
 }
 
 const MAX_CALL_DEPTH: u32 = 100_000;
+/// The steps of quantifiers and comprehensions for one input.
+pub const MAX_STEPS: u64 = 400_000_000;
 /// The most memory for one input's values, and for its tree.
 pub const MAX_BYTES: usize = 1 << 30;
 
@@ -115,6 +119,7 @@ impl<'p> Machine<'p> {
             optimistic: false,
             locals: Vec::new(),
             steps: 0,
+            repeatable_steps: 0,
             traces: 0,
             fuel: 0,
             depth: 0,
@@ -140,7 +145,7 @@ impl<'p> Machine<'p> {
         self.tree.clear();
         self.pending.clear();
         self.wholes.clear();
-        (self.limit, self.trace, self.steps, self.read_hoisted) = (None, None, 0, false);
+        (self.limit, self.trace, self.steps, self.repeatable_steps, self.read_hoisted) = (None, None, 0, 0, false);
     }
 
     pub fn start_trace(&mut self) {
@@ -427,7 +432,8 @@ impl<'p> Machine<'p> {
     /// Charges for a pass over a list, and says whether there is work left for it.
     fn afford(&mut self, items: usize) -> bool {
         self.steps += items as u64;
-        if self.steps > self.program.limits.budget(400_000_000) {
+        self.repeatable_steps += items as u64;
+        if self.steps > self.program.limits.budget(MAX_STEPS) {
             self.hit(Limit::Search);
         }
         self.limit.is_none()
@@ -501,7 +507,9 @@ impl<'p> Machine<'p> {
             key.set(index, *value);
         }
         self.memo.get(&key).unwrap_or_else(|| {
+            let before = self.repeatable_steps;
             let result = self.invoke(function, &values[..args.len()], frame);
+            self.repeatable_steps = before;
             if self.limit.is_none() {
                 self.memo.put(key, result);
             }

@@ -233,7 +233,7 @@ impl<'p> Builder<'p> {
     /// All the work on this input so far.
     #[inline]
     pub fn effort(&self) -> u64 {
-        self.work + self.machine.steps / 8
+        self.work + self.machine.repeatable_steps / 8
     }
 
     /// How much of the size budget is spent. Recursion that writes nothing spends some too.

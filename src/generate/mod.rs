@@ -25,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 use serde::Serialize;
 
 use crate::error::Error;
+use crate::eval::MAX_STEPS;
 use crate::ir::Limit;
 use crate::plan::{Proof, strings};
 use crate::random::Random;
@@ -196,11 +197,15 @@ impl<'s> Generator<'s> {
     }
 
     fn valid<'w>(&'w self, worker: &mut Worker<'w>, random: &dyn Fn(u64) -> Random) -> Result<Made, Error> {
-        let (mut limits, mut work, budget) = (0, 0, |usual| self.spec.program.limits.budget(usual));
+        let (mut limits, mut work, mut steps, budget) = (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
         for attempt in 0..budget(ATTEMPTS) {
             // Attempts that each go a long way are few.
-            work += if attempt > 0 { worker.builder.effort() } else { 0 };
-            if attempt > 8 && work > budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000))) {
+            if attempt > 0 {
+                (work, steps) = (work + worker.builder.effort(), steps + worker.builder.machine.steps);
+            }
+            if attempt > 8
+                && (work > budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000))) || steps > budget(MAX_STEPS))
+            {
                 break;
             }
             match worker.attempt(None, random(attempt), attempt) {

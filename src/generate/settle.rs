@@ -5,6 +5,7 @@ use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Engines, Generator, GoalReport, Mode, Status};
 use crate::error::Error;
+use crate::eval::MAX_STEPS;
 use crate::ir::Limit;
 use crate::parallel::in_parallel;
 use crate::random::Random;
@@ -104,7 +105,7 @@ impl Generator<'_> {
     /// Gives each way its share of the attempts, the best way first.
     fn take_turns<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64, team: Vec<Engines>) -> Result<(Reached, Made), Limit> {
         let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
-        let (attempts, mut limits) = (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new());
+        let (attempts, mut limits, mut steps) = (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new(), 0);
         let mut turns: Vec<(Engines, u64)> = team.into_iter().map(|engines| (engines, 0)).collect();
         for attempt in (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none()) {
             for (engines, work) in &mut turns {
@@ -124,10 +125,11 @@ impl Generator<'_> {
                     Err(limit) => limits.push(limit),
                 }
                 *work += worker.builder.effort();
+                steps += worker.builder.machine.steps;
             }
             // Attempts at a huge input are few.
             turns.retain(|turn| attempt < 2 || turn.1 <= budget(WORK));
-            if limits.len() > 2 || turns.is_empty() {
+            if limits.len() > 2 || turns.is_empty() || steps > budget(MAX_STEPS) {
                 break;
             }
         }

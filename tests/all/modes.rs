@@ -354,3 +354,11 @@ fn the_engines_together_reach_all_that_any_reaches_alone() {
         assert!(alone.is_subset(&together), "{:?}", alone.difference(&together));
     }
 }
+
+#[test]
+fn an_input_does_not_depend_on_the_function_results_that_earlier_ones_left() {
+    let spec = Spec::load("c.spec").unwrap();
+    let texts = |shard| run(&spec, options(Mode::Valid, |options| options.shard = shard).seed(1).count(24)).texts();
+    let (part, whole) = (texts((3, 4)), texts((0, 1)));
+    assert!(part.len() == 6 && part.is_subset(&whole));
+}
