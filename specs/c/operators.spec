@@ -191,6 +191,8 @@ chosen =
         require conditional_branches: branches_agree(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value));
         require value_complete: is_readable(a.ty, records);
         prefer is_testable(c.ty, c.kind) and not a.ty is Func and not b.ty is Func;
+        // Against a `void *`, gcc makes the result point to a `restrict void`, and rejects that.
+        prefer not points_to_restrict(decay(a.ty)) and not points_to_restrict(decay(b.ty));
         prefer is_natural(decay(a.ty), b.ty, is_null(b.kind, b.value)) and is_natural(decay(b.ty), a.ty, is_null(a.kind, a.value));
         let ty = only_if(is_readable(a.ty, records), branch_type(a.ty, is_null(a.kind, a.value), b.ty, is_null(b.kind, b.value)));
         let kind = if not is_constant(c.ty, c.kind) then Temporary

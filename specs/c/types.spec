@@ -42,6 +42,7 @@ fn qualify(t: Ty, more: int) -> Ty = if more == 0 then t else match t {
     Func => t,
     _ => Qualified(more, t),
 };
+fn points_to_restrict(t: Ty) -> bool = t is Ptr and qualifiers_of(t.to) & 4 != 0;
 fn may_be_restrict(t: Ty) -> bool = match bare(t) {
     Ptr(to) => not to is Func,
     Array(of, _) => may_be_restrict(of),
