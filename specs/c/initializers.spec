@@ -55,28 +55,30 @@ more_items[t: Ty, fixed: bool, at: Cursor] =
     };
 
 item[t: Ty, fixed: bool, at: Cursor] =
-      @5 v:element[fixed, if at is End then none else at] where {
+      @5 v:element[fixed, if at is End then none else at, false] where {
         /// A list has no more initialisers than its object has parts.
         require no_excess_initializers: at is At;
         let next = v.next;
         let extent = v.extent;
     }
-    | @1 d:designators[t, End] "=" v:element[fixed, d.at] where {
+    | @1 d:designators[t, End] "=" v:element[fixed, d.at, true] where {
         prefer at is At;
         let next = v.next;
         let extent = v.extent;
     };
 
-element[fixed: bool, at: Cursor] = v:element_value[fixed, at] where {
+element[fixed: bool, at: Cursor, designated: bool] = v:element_value[fixed, at, designated] where {
     /// A flexible array member has no initialiser.
     require flexible_member_not_initialized: not is_flexible_member(at, records);
     let next = v.next;
     let extent = v.extent;
 };
 
-element_value[fixed: bool, at: Cursor] =
+element_value[fixed: bool, at: Cursor, designated: bool] =
       @10 e:assignment where {
-        let found = descend(at, e.ty, e.kind is Text, records);
+        // After a designator, a string is for the one element, and does not fill the array around it.
+        let fills = e.kind is Text and not (designated and not is_aggregate(target(at, records)));
+        let found = descend(at, e.ty, fills, records);
         let t = target(found, records);
         let is_string = t is Array;
         require string_fits: if is_string then holds_string(t, e.ty) else true;

@@ -166,3 +166,11 @@ fn c_violations_are_rejected() {
     assert_eq!(run.violated(), some.into());
     agrees(&format!("{CLANG} && {GCC}"), &run.samples);
 }
+
+#[test]
+fn a_designated_c_string_is_for_one_element() {
+    let spec = Spec::load("c.spec").unwrap();
+    let stage = |source: &str| spec.score(source.as_bytes()).unwrap().stage;
+    assert_eq!(stage(r#"char a[4] = { [0] = "x" };"#), specgen::Stage::Semantic);
+    assert_eq!(stage(r#"char a[4] = { "x" }, b[2][4] = { [0] = "x" }, *p[2] = { [0] = "x" };"#), specgen::Stage::Valid);
+}
