@@ -65,22 +65,20 @@ impl Bindings {
 
     /// The visible keys and their values, latest first.
     pub fn visible(&self, state: u32, local: bool) -> impl Iterator<Item = (Value, Value)> {
-        let depth = self.entry(state).depth;
-        std::iter::successors(Some(state), |&id| Some(self.entry(id).previous))
-            .take_while(move |&id| id != Self::EMPTY && !(local && self.entry(id).key == OPENING))
-            .filter(move |&id| self.find(state, self.entry(id).key) == Some(id))
-            .map(|id| self.entry(id))
-            .filter(move |entry| !local || entry.level == depth)
-            .map(|entry| (entry.key, entry.value))
+        let latest = move |&(id, entry): &(u32, &Entry)| self.find(state, entry.key) == Some(id);
+        self.declarations(state, local).filter(latest).map(|(_, entry)| (entry.key, entry.value))
     }
 
     /// The keys of [`Bindings::visible`], with one that is declared again as often. That needs no lookups.
     pub fn declared(&self, state: u32, local: bool) -> impl Iterator<Item = Value> {
+        self.declarations(state, local).map(|(_, entry)| entry.key)
+    }
+
+    fn declarations(&self, state: u32, local: bool) -> impl Iterator<Item = (u32, &Entry)> {
         let depth = self.entry(state).depth;
-        std::iter::successors(Some(self.entry(state)), |entry| Some(self.entry(entry.previous)))
-            .take_while(move |entry| entry.len > 0 && !(local && entry.key == OPENING))
-            .filter(move |entry| entry.key != OPENING && (!local || entry.level == depth))
-            .map(|entry| entry.key)
+        std::iter::successors(Some((state, self.entry(state))), |(_, entry)| Some((entry.previous, self.entry(entry.previous))))
+            .take_while(move |&(id, entry)| id != Self::EMPTY && !(local && entry.key == OPENING))
+            .filter(move |(_, entry)| entry.key != OPENING && (!local || entry.level == depth))
     }
 
     pub fn is_empty(&self, state: u32, local: bool) -> bool {
