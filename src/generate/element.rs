@@ -390,7 +390,7 @@ impl<'p> Builder<'p> {
 
     fn wanted_count(&mut self, id: ElemId, min: u64, max: u64, task: Task, wants: &[Want]) -> Result<Option<u64>, Stuck> {
         let (item, width) = (self.program.element(id).kind.item().ok_or(Stuck)?, self.plan.item_width(id));
-        if let [Want { path, measure: Measure::Count, allowed: Allowed::Ints(set) }] = wants
+        if let [Want { path, measure: Measure::Count, allowed: Allowed::Ints(set), .. }] = wants
             && let Some(count) = set.only().filter(|_| path.is_empty())
         {
             let count = u64::try_from(count).ok().filter(|count| (min..=max).contains(count)).ok_or(Stuck)?;
@@ -542,6 +542,6 @@ impl Force {
             Force::Length(length) => (Measure::Len, length),
             Force::Visit => return None,
         };
-        Some(Want { path: SmallVec::new(), measure, allowed: Allowed::Ints(crate::smt::IntSet::one(n)) })
+        Some(Want::own(measure, Allowed::Ints(crate::smt::IntSet::one(n))))
     }
 }

@@ -199,8 +199,7 @@ impl<'p> Builder<'p> {
                 let present = self.machine.tree.text(field.node);
                 let holds = measure.read(present).is_some_and(|n| Some(n) == self.machine.heap.big(value));
                 if !holds && self.spell_value(field.element, measure, value, &mut text) && text != present {
-                    let want =
-                        Want { path: SmallVec::new(), measure: Measure::Text, allowed: Allowed::Texts(self.machine.heap.text(&text)) };
+                    let want = Want::own(Measure::Text, Allowed::Texts(self.machine.heap.text(&text)));
                     changed |= self.regenerate(root, field, node, &NO_PLAN, Task::SMALLEST, &[want]).is_some();
                 }
             }
@@ -288,7 +287,7 @@ impl<'p> Builder<'p> {
         });
         numbers
             .chain(text.map(|text| (Measure::Text, Allowed::Texts(text))))
-            .map(|(measure, allowed)| Want { path: SmallVec::new(), measure, allowed })
+            .map(|(measure, allowed)| Want::own(measure, allowed))
             .collect()
     }
 

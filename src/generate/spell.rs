@@ -8,7 +8,7 @@ use super::wants::{Allowed, Want};
 use crate::eval::Findings;
 use crate::ir::{Dfa, ElemId, EnvEntry, Kind, Op, Value};
 use crate::parse::{Fragment, parse};
-use crate::plan::{Lengths, Measure};
+use crate::plan::{Lengths, Measure, recase};
 use crate::smt::IntSet;
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -46,8 +46,12 @@ impl<'p> Builder<'p> {
     pub fn spell(&mut self, id: ElemId, task: Task, wants: &[Want], offset: u32, attempt: u32) -> Result<Option<NodeId>, Stuck> {
         let mut text = std::mem::take(&mut self.scratch);
         text.clear();
-        let node =
-            self.choose_text(id, task, wants, (offset, attempt), &mut text).map(|found| found.then(|| self.node_of(id, &text)).flatten());
+        let found = self.choose_text(id, task, wants, (offset, attempt), &mut text);
+        let mut on_text = wants.iter().filter(|want| want.path.is_empty() && want.measure.is_content()).peekable();
+        if on_text.peek().is_some() && on_text.all(|want| want.any_case) {
+            self.choose_case(id, &mut text);
+        }
+        let node = found.map(|found| found.then(|| self.node_of(id, &text)).flatten());
         self.work += text.len() as u64 / 64;
         self.scratch = text;
         node
@@ -61,7 +65,9 @@ impl<'p> Builder<'p> {
                 .filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set.clone()) } else { None })
                 .reduce(|a, b| a.intersect(&b))
         };
-        if let Some(want) = own().find(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))) {
+        if let Some(want) =
+            own().filter(|want| matches!(want.allowed, Allowed::Texts(_) | Allowed::Noted(_))).min_by_key(|want| want.any_case)
+        {
             match self.candidate(&want.allowed, turn)? {
                 Value::Text(found) => text.extend_from_slice(self.machine.heap.bytes(found)),
                 number => return Ok(self.machine.heap.big(number).is_some_and(|n| self.spell_number(id, want.measure, &n, None, text))),
@@ -146,6 +152,16 @@ impl<'p> Builder<'p> {
                 let (dfa, table) = self.plan.drawn(id).ok_or(Stuck)?;
                 self.of_length(dfa, table, &lengths, task, text)
             }
+        }
+    }
+
+    /// Varies the case of a text within what the element generates or, failing that, fits it to what it accepts.
+    fn choose_case(&mut self, id: ElemId, text: &mut [u8]) {
+        let percent = [0, 0, 50, 100][self.random.index(4)];
+        if !self.plan.drawn(id).is_some_and(|drawn| recase(drawn.0, text, || self.random.percent(percent)))
+            && let Some(language) = self.program.language(id)
+        {
+            recase(language, text, || false);
         }
     }
 

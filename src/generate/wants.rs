@@ -13,6 +13,8 @@ use crate::smt::IntSet;
 pub struct Want {
     pub path: SmallVec<[Symbol; 2]>,
     pub measure: Measure,
+    /// A text that is allowed may be written in any case.
+    pub any_case: bool,
     pub allowed: Allowed,
 }
 
@@ -30,7 +32,12 @@ pub enum Allowed {
 
 impl Want {
     pub fn on(target: &Target, allowed: Allowed) -> Want {
-        Want { path: SmallVec::from_slice(&target.path), measure: target.measure, allowed }
+        Want { path: SmallVec::from_slice(&target.path), measure: target.measure, any_case: target.any_case, allowed }
+    }
+
+    /// A want of the node itself.
+    pub fn own(measure: Measure, allowed: Allowed) -> Want {
+        Want { path: SmallVec::new(), measure, any_case: false, allowed }
     }
 
     /// Whether a node is unlikely to meet it by chance.
@@ -160,7 +167,7 @@ impl<'p> Builder<'p> {
             (Some(label), _) => (label, Want { path: rest.into(), ..want.clone() }),
             (None, Some(Expr::Let(index))) if rest.is_empty() => match plan.attributes.get(*index as usize).and_then(Option::as_ref) {
                 Some(target) => {
-                    let inner = Want::on(target, want.allowed.clone());
+                    let inner = Want { any_case: target.any_case || want.any_case, ..Want::on(target, want.allowed.clone()) };
                     match target.root.and_then(|slot| alt.label_at(slot)) {
                         Some(label) => (label, inner),
                         None if target.root == Some(crate::ir::SELF_SLOT) => return self.pass_on(&inner),
@@ -169,7 +176,7 @@ impl<'p> Builder<'p> {
                 }
                 // The attribute of a leaf is often the number that it spells, by some roundabout way.
                 None if body.len() == 1 && matches!(want.allowed, Allowed::Ints(_)) && want.is_narrow() && self.random.percent(70) => {
-                    return self.pass_on(&Want { path: SmallVec::new(), measure: Measure::Int(10), allowed: want.allowed.clone() });
+                    return self.pass_on(&Want::own(Measure::Int(10), want.allowed.clone()));
                 }
                 None => return,
             },
@@ -217,7 +224,7 @@ impl<'p> Builder<'p> {
         for (sampler, fields) in &solved.clusters {
             for (value, field) in sampler.sample(&mut self.random).into_iter().flatten().zip(fields) {
                 if let Some((path, measure)) = field {
-                    self.pass_on(&Want { path: path[..].into(), measure: *measure, allowed: Allowed::Ints(IntSet::one(value)) });
+                    self.pass_on(&Want { path: path[..].into(), ..Want::own(*measure, Allowed::Ints(IntSet::one(value))) });
                 }
             }
         }

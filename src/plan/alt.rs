@@ -198,7 +198,7 @@ impl AltPlan {
     /// its label, what is read of it, and its value.
     pub fn equations(&self) -> impl Iterator<Item = (u16, Measure, &Expr)> {
         let bounds = (0..).zip(&self.children).flat_map(|(label, child)| child.bounds.iter().map(move |bound| (label, bound)));
-        let bounds = bounds.filter(|(_, bound)| bound.target.path.is_empty() && bound.target.measure.is_content());
+        let bounds = bounds.filter(|(_, bound)| bound.target.path.is_empty() && bound.target.is_whole());
         let earlier = bounds.filter_map(|(label, bound)| Some((label, bound.target.measure, bound.domain.equation()?)));
         self.derives.iter().map(|derive| (derive.label, derive.measure, &derive.value)).chain(earlier)
     }
@@ -265,7 +265,7 @@ impl AltPlan {
             return false;
         }
         let mut candidates = Vec::new();
-        for target in Target::all_in(part).into_iter().filter(|target| target.measure.is_content()) {
+        for target in Target::all_in(part).into_iter().filter(Target::is_whole) {
             let Some(index) = alt.labels.iter().position(|label| Some(label.slot) == target.root && !label.list) else { continue };
             let (label, domain) = (&alt.labels[index], Domain::of(part, &target));
             let Some(value) = domain.equation() else { continue };

@@ -24,6 +24,8 @@ pub struct Target {
     pub root: Option<Slot>,
     pub path: Vec<Symbol>,
     pub measure: Measure,
+    /// It is read through `lower` or `upper`, so its letters may have either case.
+    pub any_case: bool,
     /// The expression that reads it.
     pub expr: Expr,
 }
@@ -72,6 +74,11 @@ impl Measure {
 }
 
 impl Target {
+    /// Whether its value leaves the node nothing else to say, so that an equation fixes the node.
+    pub fn is_whole(&self) -> bool {
+        self.measure.is_content() && !self.any_case
+    }
+
     /// Reads `expr` as a target. `compared` says that it is an operand of arithmetic or of a comparison.
     pub fn parse(expr: &Expr, compared: bool) -> Option<Target> {
         let (op, [first, rest @ ..]) = expr.split()? else { return None };
@@ -82,9 +89,15 @@ impl Target {
         Target::at(node, measure, expr)
     }
 
-    /// The target that a value is or, for `lower` and `upper`, can be taken to be.
+    /// The target that a value is, case aside.
     pub fn behind(expr: &Expr) -> Option<Target> {
-        Target::parse(expr, true).or_else(|| Target::tested(expr).filter(|_| matches!(expr, Expr::Op(Op::Lower | Op::Upper, _))))
+        Target::parse(expr, true).or_else(|| Target::folded(expr))
+    }
+
+    /// The text under `lower` or `upper`.
+    fn folded(expr: &Expr) -> Option<Target> {
+        let (Op::Lower | Op::Upper, [node]) = expr.split()? else { return None };
+        Some(Target { any_case: true, ..Target::at(node, Measure::Text, node)? })
     }
 
     fn at(mut node: &Expr, measure: Measure, expr: &Expr) -> Option<Target> {
@@ -101,15 +114,18 @@ impl Target {
                 _ => return None,
             }
         };
-        Some(Target { root, path, measure, expr: expr.clone() })
+        Some(Target { root, path, measure, any_case: false, expr: expr.clone() })
     }
 
     /// The text of the node that a test such as `matches` is about.
     fn tested(expr: &Expr) -> Option<Target> {
-        let (Op::Matches(_) | Op::Contains | Op::StartsWith | Op::EndsWith | Op::Lower | Op::Upper, [node, ..]) = expr.split()? else {
-            return None;
-        };
-        Target::at(node, Measure::Text, node)
+        match expr.split()? {
+            (Op::Matches(_), [node, ..]) => Target::at(node, Measure::Text, node),
+            (Op::Contains | Op::StartsWith | Op::EndsWith, [node, ..]) => {
+                Target::at(node, Measure::Text, node).or_else(|| Target::folded(node))
+            }
+            _ => Target::folded(expr),
+        }
     }
 
     /// The targets in a condition, outside its binders.
@@ -137,8 +153,9 @@ impl Domain {
         let both = |a, b| Box::new([Domain::of(a, target), Domain::of(b, target)]);
         let free = |expr: &Expr| !expr.contains(&|part| *part == target.expr);
         let is_target = |expr: &Expr| {
-            Target::parse(expr, true)
-                .is_some_and(|found| (found.root, &found.path, found.measure) == (target.root, &target.path, target.measure))
+            Target::behind(expr).is_some_and(|found| {
+                (found.root, &found.path, found.measure, found.any_case) == (target.root, &target.path, target.measure, target.any_case)
+            })
         };
         let tests_target = |test: &Expr| Target::tested(test).is_some_and(|found| found == *target);
         match condition.split() {
@@ -155,11 +172,7 @@ impl Domain {
             Some((Op::Compare(op, _), [a, b])) if target.measure != Measure::Text => Domain::compare(op, a, b, target),
             Some((Op::Equal, [a, b])) if is_target(a) && free(b) => Domain::Among(b.clone()),
             Some((Op::Equal, [a, b])) if is_target(b) && free(a) => Domain::Among(a.clone()),
-            Some((Op::In, [a, b]))
-                if free(b) && (is_target(a) || matches!(a.split(), Some((Op::Lower | Op::Upper, [node])) if *node == target.expr)) =>
-            {
-                Domain::Among(b.clone())
-            }
+            Some((Op::In, [a, b])) if is_target(a) && free(b) => Domain::Among(b.clone()),
             Some((Op::Matches(regex), _)) if tests_target(condition) => Domain::Matches(regex, true),
             Some((op @ (Op::Contains | Op::StartsWith | Op::EndsWith), [_, part])) if tests_target(condition) && free(part) => {
                 Domain::Affix(op, part.clone())

@@ -2,6 +2,7 @@
 
 use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Measure;
 use crate::eval::parse_int;
@@ -30,6 +31,8 @@ pub struct Numbers {
 
 const MAX_TABLE_WORDS: usize = 4 << 20;
 const MAX_RANGES: usize = 64;
+/// How many casings of a prefix are followed at once.
+const MAX_CASINGS: usize = 32;
 
 impl Lengths {
     /// None if the table would be too large.
@@ -89,7 +92,7 @@ impl Lengths {
         let weight = |bytes: &[u8]| {
             if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' { 40 * bytes.len() as u64 } else { 1 + bytes.len() as u64 / 4 }
         };
-        let mut open: smallvec::SmallVec<[(u64, &[u8], u32); 8]> = smallvec::SmallVec::new();
+        let mut open: SmallVec<[(u64, &[u8], u32); 8]> = SmallVec::new();
         let mut known = None;
         for left in (0..length).rev() {
             // A long run stays in one state, with the same ways on.
@@ -133,6 +136,31 @@ pub fn strings(dfa: &Dfa, most: usize) -> Option<Vec<Vec<u8>>> {
         layer = next;
     }
     Some(found)
+}
+
+/// Changes the case of letters so that `dfa` accepts the text, and says whether that worked. Where
+/// there is a choice, `change` makes it.
+pub fn recase(dfa: &Dfa, text: &mut [u8], mut change: impl FnMut() -> bool) -> bool {
+    // Each state that a prefix can lead to, with the last byte and the index of the step before.
+    let mut steps = SmallVec::<[(u32, u8, usize); 32]>::from_slice(&[(dfa.start, 0, 0)]);
+    let mut layer = 0..1;
+    for &byte in &*text {
+        let other = if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { byte };
+        let cases = if change() { [other, byte] } else { [byte, other] };
+        for (from, byte) in layer.clone().flat_map(|from| cases.map(|byte| (from, byte))) {
+            let state = dfa.step(steps[from].0, byte);
+            let reached = &steps[layer.end..];
+            if state != Dfa::DEAD && reached.len() < MAX_CASINGS && reached.iter().all(|step| step.0 != state) {
+                steps.push((state, byte, from));
+            }
+        }
+        layer = layer.end..steps.len();
+    }
+    let Some(mut at) = layer.find(|&index| dfa.is_final(steps[index].0)) else { return false };
+    for byte in text.iter_mut().rev() {
+        (_, *byte, at) = steps[at];
+    }
+    true
 }
 
 impl Measure {

@@ -23,7 +23,7 @@ pub use alt::{AltPlan, Bound, ChildPlan, Condition, Test};
 pub use choices::{Choices, Pick};
 pub use domain::{Domain, Measure, Target};
 pub use explain::{explain, print};
-pub use field::{Lengths, Numbers, strings};
+pub use field::{Lengths, Numbers, recase, strings};
 pub use isolate::canonical;
 pub use prove::{Claim, Proof, Solved, Waiver};
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};

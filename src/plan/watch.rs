@@ -92,7 +92,7 @@ fn reference(source: impl Fn(&Expr) -> Option<Source>, condition: &Expr) -> Opti
         }
         _ => return None,
     };
-    Some((note(source, &keys, false)?, Target::parse(&probe, true).filter(|target| target.root.is_none())?))
+    Some((note(source, &keys, false)?, Target::behind(&probe).filter(|target| target.root.is_none())?))
 }
 
 /// Lets `xs[0]` stand for the first item, and `[... if p]` and `xs[1:]` for conditions on the item.

@@ -362,3 +362,21 @@ fn an_input_does_not_depend_on_the_function_results_that_earlier_ones_left() {
     let (part, whole) = (texts((3, 4)), texts((0, 1)));
     assert!(part.len() == 6 && part.is_subset(&whole));
 }
+
+#[test]
+fn text_that_is_compared_in_any_case_is_picked() {
+    let texts = |source: &str| run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(40)).texts();
+    let field = |regex: &str, test: &str| texts(&format!(r#"start = f:r"{regex}" where {{ require c: {test}; }};"#));
+    assert_eq!(field("[A-Z]{5}", r#"lower(f) in ["hello", "world"]"#), ["HELLO", "WORLD"].map(String::from).into());
+    assert_eq!(field("[A-Z][a-z]{4}", r#"upper(f) == "HELLO""#), ["Hello"].map(String::from).into());
+    assert!(field("[A-Za-z]{5}", r#"lower(f) == "hello""#).len() > 4);
+    assert!(field("[A-Z]{9}", r#"starts_with(lower(f), "hello")"#).len() > 30);
+    assert!(texts(r#"start = a:r"[a-z]{8}" b:r"[A-Z]{8}" where { require c: lower(a) == lower(b); };"#).len() > 30);
+    let keyed = r#"start = k:key where { require c: k.key == "content-type"; };
+        key = n:r"[A-Z-]+" where { let key = lower(n); };"#;
+    assert_eq!(texts(keyed), ["CONTENT-TYPE"].map(String::from).into());
+    let referring = r#"start = ds:def+ us:ref+ where { require c: forall u in us: exists d in ds: lower(d.n) == lower(u.n); };
+        def = "+" n:r"[a-z]{8}";
+        ref = "?" n:r"[A-Z]{8}";"#;
+    assert!(texts(referring).len() > 30);
+}
