@@ -109,10 +109,17 @@ other_word = r#"[(\["'<]*([^ \n`*|(\["'<][^ \n]*)?"# where {
 markup = @3 emphasis | @1 inline_literal | @1 role | @1 link | @5 reference | @2 footnote_reference | @2 substitution_reference;
 
 emphasis = open:r"\*\*?" phrase close:(r"\*\*?" | "") where {
-    /// Emphasis ends with as many stars as it starts with.
-    require emphasis_closed: starts_with(close, open);
-    prefer close == open or close == "";
-};
+        /// Emphasis ends with as many stars as it starts with.
+        require emphasis_closed: starts_with(close, open);
+        prefer close == open or close == "";
+    }
+    // It runs to the first stars that can end it, over lines and over other markup.
+    | @0 open:r"\*\*?" inside:r"[^ \n*]([^\n]|\n[^ \n*+\-#0-9]|\n +[^ \n])*" close:r"\*\*?" where {
+        when close == open and not ends_with(inside, " ") and not has_end(inside, len(open));
+    };
+fn has_end(t: text, stars: int) -> bool =
+    if stars == 1 then matches(t, r#"(?s).*[^ \n]\*[ \n.,;:!?)\]"'>/\\\-].*"#)
+    else matches(t, r#"(?s).*[^ \n]\*\*[ \n.,;:!?)\]"'>/\\\-].*"#);
 phrase = @0 r"[^ \n*]([^*\n]*(\n *[^ \n*][^*\n]*)?[^ \n*])?" | r"[a-z]{2,8}( [a-z]{2,8})?";
 
 inline_literal = @0 r"``[^ \n]([^`\n]|`[^`\n]|\n *[^ \n`])*``" | r"``[a-z]{1,6}([*_(=][a-z)]{1,4})?``";

@@ -21,6 +21,8 @@ token blob = @0 r"[xX]'([0-9A-Fa-f]{2})*'" | r"x'([0-9a-f]{2}){0,4}'";
 // A table or a subquery in a `FROM`. `depth` counts the queries around it.
 type Source = Source(columns: [text], depth: int);
 type Column = Column(ambiguous: bool, depth: int);
+// A name that `AS` or a lone `*` gives to a result column.
+type ResultName = ResultName(aggregate: bool, depth: int);
 // Where an expression stands. `aggregates` tells whether it may have aggregate functions. The rest
 // only shapes the output: it reads no query outside `lowest`, and may have to qualify its columns.
 type Context = Context(depth: int, lowest: int, aggregates: bool, qualify: bool);
@@ -32,10 +34,13 @@ names indexes: ();
 names listed: ();
 names sources: Source hoisted;
 names columns: Column hoisted;
-names result_names: ();
+names result_names: ResultName;
 
 identifier = n:name where { let key = lower(n); }
+    | @0 n:soft_keyword where { let key = lower(n); }
     | @0 n:quoted_name where { let key = lower(n[1:len(n) - 1]); };
+// Some of the keywords that SQLite also takes as names.
+soft_keyword = i"ASC" | i"BEGIN" | i"CASCADE" | i"DESC" | i"END" | i"IGNORE" | i"KEY" | i"OFFSET" | i"REPLACE";
 
 start = (statement ";" @line)+;
 
@@ -80,7 +85,8 @@ column_type = t:name (@0 "(" integer ("," integer)? ")" | "") where {
 column_constraint = @6 "" | @2 default | i"COLLATE" collation
     | @0 (default | i"COLLATE" collation | i"NOT"? i"NULL" | i"UNIQUE" | i"PRIMARY" i"KEY" i"AUTOINCREMENT"? | references | check)+;
 default = i"DEFAULT" (literal | @0 "-" literal | @0 name);
-collation = i"NOCASE" | i"RTRIM" | i"BINARY";
+collation = n:name where { when upper(n) in collations(); prefer n in collations(); };
+fn collations() -> [text] = ["NOCASE", "RTRIM", "BINARY"];
 references = i"REFERENCES" identifier name_list? (i"ON" (i"DELETE" | i"UPDATE") (i"CASCADE" | i"SET" i"NULL"))*;
 table_constraint = (i"CONSTRAINT" identifier)?
     ((i"PRIMARY" i"KEY" | i"UNIQUE") name_list | i"FOREIGN" i"KEY" name_list references | check);
@@ -160,7 +166,7 @@ query[depth: int, lowest: int, wanted: int, whole: bool] =
         let names = r.names;
         let width = r.width;
     }
-    | i"SELECT" quantifier "*" f:from[depth] clauses[depth, lowest] ending[depth, count(f.names), whole] where {
+    | i"SELECT" quantifier f:all_from[depth] clauses[depth, lowest] ending[depth, count(f.names), whole] where {
         scope sources, columns, listed, result_names;
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(f.names) in [wanted];
@@ -176,21 +182,32 @@ query[depth: int, lowest: int, wanted: int, whole: bool] =
     };
 quantifier = @8 "" | i"DISTINCT" | @0 i"ALL";
 
+all_from[depth: int] = "*" f:from[depth] where {
+    declare result_names[key] = ResultName(false, depth) for key in f.names;
+    let names = f.names;
+};
+
 results[c: Context, wanted: int] =
     items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(items) == wanted;
         prefer count(items) <= wanted + 13;
+        declare result_names[item.key] = item.given for item in items if present(item.given);
         let names = [item.key for item in items];
         let width = count(items);
     }
     // With a star among them, their names and number are not followed.
-    | @0 (result[c] ",")* identifier "." "*" ("," (result[c] | identifier "." "*"))*
-    | @0 "*" ("," result[c])+
-    | @0 result[c] ("," result[c])* "," "*";
+    | @0 (items:result[c] | stars:star) ("," (items:result[c] | stars:star))* where {
+        when count(stars) > 0 and self != "*";
+        declare result_names[item.key] = item.given for item in items if present(item.given);
+    };
+star = (identifier ".")? "*";
 
 result[c: Context] = @3 n:column[c] where { let key = n.key; }
-    | @2 expression[c] (i"AS" | @0 "") n:identifier where { let key = n.key; declare result_names[n.key]; }
+    | @2 e:expression[c] (i"AS" | @0 "") n:identifier where {
+        let key = n.key;
+        let given = ResultName(exists call in e..aggregate: call.depth == c.depth, c.depth);
+    }
     | @0 e:expression[c] where {
         // A bare column is for the first alternative. Otherwise n of them could be read in 2^n ways.
         when not matches(e, r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)?") or lower(e) == "null"
@@ -244,7 +261,12 @@ ordering[depth: int, width: int] =
         /// A number in `ORDER BY` is the position of a result column.
         require order_position_in_range: 1 <= int(n) <= width;
     }
-    | @0 e:expression[Context(depth, depth, true, false)] direction where { when not matches(e, r"[0-9]+"); };
+    // On its own, the name of a result comes before any column.
+    | @0 n:identifier direction where { when n.key in local(result_names); }
+    // A number beyond 32 bits is a constant, and not a position.
+    | @0 e:expression[Context(depth, depth, true, false)] direction where {
+        when not matches(e, r"[0-9]+") or int(e) >= 1 << 31;
+    };
 limit = @3 "" | limit_clause;
 limit_clause = i"LIMIT" integer (i"OFFSET" integer | @3 "");
 
@@ -253,7 +275,7 @@ limit_clause = i"LIMIT" integer (i"OFFSET" integer | @3 "");
 condition[c: Context] = test[c] (@3 "" | (i"AND" | i"OR") condition[c]);
 
 test[c: Context] = @10 sum[c] comparison_operator sum[c]
-    | @2 sum[c] i"IS" i"NOT"? i"NULL"
+    | @2 (@4 column[c] | call[c] | @0 sum[c]) i"IS" i"NOT"? i"NULL"
     | sum[c] i"NOT"? i"BETWEEN" sum[c] i"AND" sum[c]
     | sum[c] i"NOT"? (i"LIKE" | i"GLOB") (string | @0 sum[c])
     | sum[c] i"NOT"? i"IN" "(" (literal | @0 sum[c]) ("," (literal | @0 sum[c]))* ")"
@@ -275,10 +297,25 @@ operand[c: Context] = @24 column[c] | @10 literal | @4 call[c] | @6 aggregate[c]
     | i"CASE" (@0 sum[c] | "") i"WHEN" condition[c] i"THEN" sum[c] (@0 (i"WHEN" condition[c] i"THEN" sum[c])+ | "")
       (i"ELSE" sum[c])? i"END"
     | @0 operand[c] i"COLLATE" collation
-    | @0 n:identifier where { when n.key in result_names or n.key in built_in_names(); };
+    | @0 result_name[c]
+    | @0 n:identifier where { when n.key in built_in_names(); };
 fn built_in_names() -> [text] = ["true", "false", "rowid", "current_timestamp"];
 
-subquery[c: Context, width: int] = "(" select[c.depth + 1, c.lowest, width] ")" where { prefer c.depth < 2 and not c.qualify; };
+// A name is looked up from the innermost query outward: in each, first the columns and then the results.
+result_name[c: Context] = n:identifier where {
+    when n.key in result_names;
+    let found = result_names[n.key];
+    /// A column that two tables of a query have is written with its table.
+    require column_unambiguous: n.key not in columns or columns[n.key].depth < found.depth;
+    /// An aggregate stands among the results, in `HAVING` or in `ORDER BY`, and not inside another.
+    require aggregate_placement: c.aggregates or not found.aggregate or found.depth < c.depth;
+};
+
+subquery[c: Context, width: int] = "(" select[c.depth + 1, c.lowest, width] ")" where {
+    prefer c.depth < 2 and not c.qualify;
+    // SQLite drops the results of an inner query that nothing reads, without checking a subquery among them.
+    prefer c.depth == 0 or not c.aggregates;
+};
 
 literal = @6 integer | @4 string | real | i"NULL" | blob;
 
@@ -291,6 +328,7 @@ column[c: Context] =
         require column_unambiguous: not found.ambiguous;
         prefer not c.qualify;
         prefer found.depth >= c.lowest;
+        prefer n.key not in result_names or result_names[n.key].depth <= found.depth;
         let key = n.key;
     }
     | s:source_name[c] "." n:identifier where {
@@ -309,12 +347,17 @@ source_name[c: Context] = n:identifier where {
 
 // Functions
 
-call[c: Context] = f:function_name @glue "(" arguments[c, arity(lower(f))] ")";
+call[c: Context] = @24 f:function_name @glue "(" arguments[c, arity(lower(f))] ")"
+    | f:name @glue "(" real_product[c] ")" where { when lower(f) == "abs"; };
 
-function_name = f:name where {
+// `abs` and `sum` fail when an integer overflows, so they are generated only on reals.
+real_product[c: Context] = column[c] "*" real;
+
+function_name = f:(name | @0 i"REPLACE") where {
     when lower(f) not in ["count", "sum", "avg", "total", "group_concat"];
     /// A function is one that SQLite has built in.
     require function_exists: lower(f) in scalar_functions();
+    prefer lower(f) != "abs";
 };
 
 arguments[c: Context, counts: [int]] =
@@ -347,10 +390,15 @@ fn arity(f: text) -> [int] =
 aggregate[c: Context] = aggregate_call[Context(c.depth, c.depth, false, c.qualify)] where {
     /// An aggregate stands among the results, in `HAVING` or in `ORDER BY`, and not inside another.
     require aggregate_placement: c.aggregates;
+    let depth = c.depth;
 };
 
 aggregate_call[c: Context] =
-    f:name @glue "(" "*" ")" where { when lower(f) == "count"; }
-    | @2 f:aggregate_name @glue "(" (@5 "" | i"DISTINCT") term[c] ")"
+    @3 f:name @glue "(" "*" ")" where { when lower(f) == "count"; }
+    | @5 f:aggregate_name @glue "(" (@5 "" | i"DISTINCT") term[c] ")"
+    | f:name @glue "(" real_product[c] ")" where { when lower(f) == "sum"; }
     | @0 f:name "(" expression[c] "," expression[c] ")" where { when lower(f) == "group_concat"; };
-aggregate_name = f:name where { when lower(f) in ["count", "sum", "avg", "total", "min", "max", "group_concat"]; };
+aggregate_name = f:name where {
+    when lower(f) in ["count", "sum", "avg", "total", "min", "max", "group_concat"];
+    prefer lower(f) != "sum";
+};

@@ -14,6 +14,9 @@ const XMLLINT: &str = r#"out=$(xmllint --noout --nonet "$1" 2>&1) && ! echo "$ou
 const CSV: &str = r#"python3 -c 'import csv, sys
 rows = csv.reader(open(sys.argv[1], newline="", encoding="utf-8"), strict=True)
 assert len({max(len(row), 1) for row in rows}) == 1' "$1""#;
+const SQLITE: &str = r#"sqlite3 -bail :memory: < "$1""#;
+const DOCUTILS: &str = r#"python3 -c 'import docutils.core, sys
+docutils.core.publish_doctree(open(sys.argv[1], encoding="utf-8").read(), settings_overrides={"halt_level": 2})' "$1""#;
 
 fn generate(name: &str, options: Options) -> Vec<Sample> {
     let samples = run(&Spec::load(name).unwrap(), options).samples;
@@ -26,9 +29,9 @@ fn valid(name: &str, count: u64) -> Vec<Sample> {
 }
 
 /// What the shell command says against the input in the file `$1`, if it rejects it.
-fn complaint(reader: &str, sample: &Sample) -> Option<String> {
+fn complaint(reader: &str, input: &[u8]) -> Option<String> {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("input"), &sample.bytes).unwrap();
+    fs::write(folder.path().join("input"), input).unwrap();
     let output = Command::new("sh").args(["-c", reader, "sh", "input"]).current_dir(&folder).output().unwrap();
     let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     assert_ne!(output.status.code(), Some(127), "a reader is not installed: {reader}\n{said}");
@@ -39,7 +42,7 @@ fn complaint(reader: &str, sample: &Sample) -> Option<String> {
 #[track_caller]
 fn agrees(reader: &str, samples: &[Sample]) {
     for sample in samples {
-        let complaint = complaint(reader, sample);
+        let complaint = complaint(reader, &sample.bytes);
         assert_eq!(
             complaint.is_none(),
             sample.stage == Stage::Valid,
@@ -48,6 +51,16 @@ fn agrees(reader: &str, samples: &[Sample]) {
             sample.goal,
             complaint.unwrap_or_default()
         );
+    }
+}
+
+/// The spec and the reader both accept just the inputs that are marked so.
+#[track_caller]
+fn judged_alike(name: &str, reader: &str, inputs: impl IntoIterator<Item = (String, bool)>) {
+    let spec = Spec::load(name).unwrap();
+    for (input, valid) in inputs {
+        assert_eq!(complaint(reader, input.as_bytes()).is_none(), valid, "the reader, on {input}");
+        assert_eq!(spec.score(input.as_bytes()).unwrap().stage == Stage::Valid, valid, "{name}, on {input}");
     }
 }
 
@@ -112,17 +125,52 @@ fn png() {
 #[test]
 fn sql() {
     let samples = valid("sql.spec", 30);
-    agrees(r#"sqlite3 -bail :memory: < "$1""#, &samples);
+    agrees(SQLITE, &samples);
     are_common(&["SELECT", "INSERT", "JOIN", "WHERE"], &samples);
 }
 
 #[test]
+fn sql_that_can_overflow_is_generated_on_reals() {
+    let all: String = valid("sql.spec", 300).iter().map(text).collect();
+    assert!(all.contains("count(*)") && all.contains("COLLATE NOCASE"));
+    for function in ["sum(", "abs("] {
+        let arguments: Vec<&str> = all.split(function).skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
+        let is_real = |argument: &&str| argument.split_once(" * ").is_some_and(|(_, factor)| factor.contains('.'));
+        assert!(!arguments.is_empty() && arguments.iter().all(is_real), "{function} {arguments:?}");
+    }
+}
+
+#[test]
+fn sql_names_resolve_as_in_sqlite() {
+    let queries = [
+        ("SELECT t.a AS a FROM t, t AS u ORDER BY a", true),
+        ("SELECT * FROM t, t AS u ORDER BY a", true),
+        ("SELECT t.a FROM t, t AS u ORDER BY a", false),
+        ("SELECT 1 AS a FROM t, t AS u WHERE a = 1", false),
+        ("SELECT a AS m FROM t WHERE m = 1", true),
+        ("SELECT a AS m, m + 1 FROM t", false),
+        ("SELECT max(a) AS m FROM t WHERE m = 1", false),
+        ("SELECT max(a) AS m FROM t GROUP BY a HAVING m = 1", true),
+        ("SELECT (SELECT max(a) FROM t) AS m FROM t WHERE m = 1", true),
+        ("SELECT a FROM t ORDER BY 2147483647", false),
+        ("SELECT a FROM t ORDER BY 2147483648", true),
+        ("SELECT *, a AS m, t.* FROM t ORDER BY m", true),
+        ("SELECT replace(key, 'x', 'y'), rtrim(a), sum(a), abs(a) FROM t", true),
+    ];
+    judged_alike("sql.spec", SQLITE, queries.map(|(query, valid)| (format!("CREATE TABLE t (a, key); {query};"), valid)));
+}
+
+#[test]
 fn rst() {
-    let reader = r#"python3 -c 'import docutils.core, sys
-docutils.core.publish_doctree(open(sys.argv[1], encoding="utf-8").read(), settings_overrides={"halt_level": 2})' "$1""#;
     let samples = valid("rst.spec", 8);
-    agrees(reader, &samples);
+    agrees(DOCUTILS, &samples);
     are_common(&["**", ".. "], &samples);
+}
+
+#[test]
+fn rst_emphasis_runs_to_the_first_stars_that_can_end_it() {
+    let texts = [("A *b\nc\nd **e** f\n", true), ("A **b **c d** e\n", true), ("A **b *c* d\n", false), ("A *b\n\nC *d*\n", false)];
+    judged_alike("rst.spec", DOCUTILS, texts.map(|(text, valid)| (text.to_owned(), valid)));
 }
 
 #[test]
