@@ -14,7 +14,7 @@ use crate::Failure;
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/targets.rs"));
 const FORMAT_VERSION: u32 = 1;
 
-/// `docs/targets.md` explains each field. The defaults are those of a bare command.
+/// `docs/running.md` explains each field. The defaults are those of a bare command.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
