@@ -190,7 +190,7 @@ old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:d
     require void_parameter_alone: forall x in d: not is_void(x.ty);
     require definition_parameters_complete: forall x in d: is_readable(x.ty, records);
     let kind = if s.storage == "register" then Register else Object;
-    let params = [Param(x.name, if x.ty is Qualified then x.ty else decay(x.ty), kind) for x in d];
+    let params = [Param(x.name, adjusted(x.ty), kind) for x in d];
     declare vars[p.name] = Named(p.ty, p.kind, NoLinkage) for p in params;
 };
 

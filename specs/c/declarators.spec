@@ -34,14 +34,14 @@ declarator[t: Ty, place: Place] =
         let param_names = d.param_names;
     }
     // Only one case of the last alternative: a pointer to an array or to a function.
-    | @1 "(" "*" @glue d:declarator[Ptr(Hole), if is_definition(place) then place else Nested] ")" @glue s:suffixes[t, Pointee] where {
-        prefer not is_definition(place) and not place is Nested;
+    | @1 "(" "*" @glue d:declarator[Ptr(Hole), nested(place)] ")" @glue s:suffixes[t, Pointee] where {
+        prefer not is_definition(place) and not place is Nested and not place is NestedParameter;
         let name = d.name;
         let ty = fill(d.ty, s.ty);
         let params = d.params;
         let param_names = if present(d.param_names) then d.param_names else s.param_names;
     }
-    | @0 "(" d:declarator[Hole, if is_definition(place) then place else Nested] ")"
+    | @0 "(" d:declarator[Hole, nested(place)] ")"
         @glue s:suffixes[t, if d.ty is Hole then place else Pointee] where {
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
@@ -99,8 +99,7 @@ suffix[t: Ty, place: Place] =
         require array_element_complete: is_complete(t, records) implies is_complete(rest.ty, records);
         require flexible_record_not_nested: place is Row or place is Element or not is_flexible(t, records);
         let array = only_if(is_complete(rest.ty, records), Array(rest.ty, n.length));
-        // The parameter `a[const]` is `*const a`.
-        let ty = if place is Parameter and n.bits != 0 then qualify(decay(array), n.bits) else array;
+        let ty = if is_parameter(place) and n.bits != 0 then Qualified(n.bits, array) else array;
         /// An array is smaller than 2^61 bytes.
         require array_size_limit: size_of(array, records) < 1 << 61;
         prefer size_of(array, records) < 1 << 16 or size_of(array, records) >= 1 << 61;
@@ -157,8 +156,8 @@ array_qualifiers[place: Place] =
         let bits = qualifier_bits([text(x) for x in q]);
         let static = present(s);
         /// Only the outermost brackets of a parameter hold qualifiers or `static`, and only a prototype has `[*]`.
-        require array_parameter_syntax: place is Parameter;
-        prefer not place is Parameter;
+        require array_parameter_syntax: is_parameter(place);
+        prefer not is_parameter(place);
     };
 
 parameters[defining: bool] =
@@ -215,11 +214,14 @@ parameter_list[defining: bool, i: int] =
         let form = Variadic;
     };
 
+/// The type that a parameter has. `a[const]` is `*const a`.
+fn adjusted(t: Ty) -> Ty = match t { Qualified(bits, of) => Qualified(bits, decay(of)), _ => decay(t) };
+
 @size(16) parameter[defining: bool] =
       @1 s:specifiers[Parameter] d:abstract_declarator[s.ty, Parameter] where {
         let name = "";
         let plain = d.ty is Void and s.storage == "";
-        let param = Param("", decay(d.ty), Object);
+        let param = Param("", adjusted(d.ty), Object);
         /// Every parameter of a function definition has a name.
         require definition_parameters_named: not defining;
         prefer is_readable(d.ty, records);
@@ -236,7 +238,7 @@ parameter_list[defining: bool, i: int] =
         require parameter_names_distinct: d.name not in local(vars);
         let name = d.name;
         let plain = false;
-        let param = Param(d.name, if d.ty is Qualified then d.ty else decay(d.ty), if s.storage == "register" then Register else Object);
+        let param = Param(d.name, adjusted(d.ty), if s.storage == "register" then Register else Object);
         /// Every parameter of a function definition has a complete type.
         require definition_parameters_complete: defining implies is_readable(d.ty, records);
         prefer not defining implies is_readable(d.ty, records);
@@ -256,7 +258,7 @@ derivation[t: Ty, place: Place] =
         let ty = d.ty;
     }
     | @6 s:suffix[t, place] where { prefer not place is TypeName; let ty = s.ty; }
-    | @0 "(" d:derivation[Hole, Nested] ")" s:suffixes[t, Pointee] where {
+    | @0 "(" d:derivation[Hole, nested(place)] ")" s:suffixes[t, Pointee] where {
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
         require restrict_on_pointer: restricts_hole(d.ty) implies not s.ty is Func;

@@ -7,10 +7,13 @@ type Symbol = Symbol(ty: Ty, linkage: Linkage, state: State, threaded: bool, ali
 /// A name that a header or a parameter list hands on to another scope.
 type Export = Export(name: text, entity: Entity);
 
-/// Where a declaration stands. `Main` is a `Definition` that ends the file; `Nested` is inside parentheses.
+/// Where a declaration stands. `Main` is a `Definition` that ends the file; `Nested` and `NestedParameter`
+/// are inside a declarator's parentheses.
 type Place = File | Block | ForLoop | Definition | Main | Parameter | Field | TypeName | Literal
-    | Nested | Row | Element | Pointee;
+    | Nested | NestedParameter | Row | Element | Pointee;
 fn is_definition(p: Place) -> bool = p is Definition or p is Main;
+fn is_parameter(p: Place) -> bool = p is Parameter or p is NestedParameter;
+fn nested(p: Place) -> Place = if is_definition(p) then p else if is_parameter(p) then NestedParameter else Nested;
 fn at_file_scope(p: Place) -> bool = p is File or is_definition(p);
 
 // With block scope:

@@ -222,3 +222,17 @@ fn a_designated_c_string_is_for_one_element() {
     assert_eq!(stage(r#"char a[4] = { [0] = "x" };"#), specgen::Stage::Semantic);
     assert_eq!(stage(r#"char a[4] = { "x" }, b[2][4] = { [0] = "x" }, *p[2] = { [0] = "x" };"#), specgen::Stage::Valid);
 }
+
+#[test]
+fn c_qualifiers_stand_in_the_outermost_brackets_of_a_parameter() {
+    let sources = [
+        ("void f(int (*a[const 1])[7], int (b[static 2]), int (*(c)[restrict]), int (*[const 2])(void));", true),
+        ("void f(int (a[const 1])[7]); void f(int (*a)[7]) { a = 0; }", true),
+        ("void f(int (a[const 1])[7]) { a = 0; }", false),
+        ("void f(int (*a)[const 1]);", false),
+        ("void f(int (a[1])[const 1]);", false),
+        ("void f(void (a[const 1]));", false),
+        ("int (*a[const 1])[7];", false),
+    ];
+    judged_alike("c.spec", CLANG, sources.map(|(source, valid)| (format!("{source}\n"), valid)));
+}
