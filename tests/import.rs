@@ -107,6 +107,57 @@ fn antlr_loops_that_stop_early() {
 }
 
 #[test]
+fn antlr_loops_stop_only_for_the_paths_that_are_preferred() {
+    check("G.g4", r#"grammar G; s: A; A: '"' ('\\"' | .)*? '"';"#, &[r#""a\"b""#, r#""a\""#], &[r#""a"b""#]);
+    check("G.g4", "grammar G; s: A; A: '<' B '>'; fragment B: .*?;", &["<a>", "<>"], &["<a>>"]);
+    check("G.g4", "grammar G; s: A; A: 'ab' | 'a' .*? 'c';", &["ab", "axbc"], &["abc"]);
+}
+
+#[test]
+fn antlr_tokens_keep_their_place_and_their_channel() {
+    check("G.g4", "grammar G; s: A ';' | B '!'; X: 'a' [0-9] -> type(B); A: [a-z] [0-9]; B: [A-Z];", &["a1!", "b1;", "Q!"], &["a1;"]);
+    check("G.g4", "grammar G; tokens { T } s: T '+'; X: 'x' -> type(T); P: '+'; Y: 'y' -> type(P);", &["x+", "xy"], &["yy"]);
+    check("G.g4", "grammar G; s: A (',' A)*; A: 'a'; COMMA: ',' -> skip;", &["a,"], &["a,a"]);
+    let warnings = import("G.g4", "grammar G; s: N K D; N: [a-z]+; K: 'if'; D: [0-9]*;").unwrap().warnings.to_string();
+    assert!(warnings.contains("`N` comes first") && warnings.contains("can be empty"), "{warnings}");
+}
+
+#[test]
+fn antlr_eof_is_only_at_the_end() {
+    check("G.g4", "grammar G; s: line* EOF; line: 'a' end; end: ';' | EOF;", &["a;a", "a;a;", ""], &["aa", "aa;"]);
+    check("G.g4", "grammar G; s: 'a' (';' s? | EOF) 'b'?;", &["a", "a;b", "a;a"], &["ab", "a;ab"]);
+    check("G.g4", "grammar G; s: ~('b' | EOF) EOF; A: 'a'; B: 'b';", &["a"], &["b"]);
+    assert!(import("G.g4", "grammar G; s: EOF 'a';").unwrap_err().to_string().contains("goes on after `EOF`"));
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    assert!(import("G.g4", "grammar G; import Base; s: A;").unwrap_err().to_string().contains("Base.g4"));
+}
+
+#[test]
+fn abnf_core_rules_follow_the_grammar() {
+    check("g.abnf", "a = WSP\nWSP =/ \"k\"", &[" ", "k"], &["x"]);
+    check("g.abnf", "a = OCTET / %x100", &["é", "\u{100}"], &["\u{101}"]);
+}
+
+#[test]
+fn fandango_constraints_keep_their_meaning() {
+    let pair = |constraint: &str| format!("<start> ::= <a> <a> <b>?\n<a> ::= <digit>\n<b> ::= ' ' <digit>\nwhere {constraint}");
+    check("g.fan", &pair("int(<a>) > 5 and int(<b>) > 5"), &["67", "67 8"], &["11", "67 1"]);
+    check("g.fan", &pair("(int(<a>) == 1 or int(<a>) == 2) and (int(<a>) + 1) * 2 > 0"), &["11", "22"], &["12"]);
+    check("g.fan", &pair("not (int(<a>) == 1 or int(<a>) == 2)"), &["34"], &["31"]);
+    for constraint in ["int(<a>) % -3 == -1", "<a>..<a> == '1'"] {
+        assert!(import("g.fan", &pair(constraint)).unwrap().warnings.to_string().contains("no equivalent"));
+    }
+}
+
+#[test]
+fn fandango_regexes_are_read_as_python_does() {
+    check("g.fan", r"<start> ::= r'{a{,2}}[[&&~][\0-\7][]x]'", &["{aa}&\x01]", "{}[\0x"], &["{aaa}&\x01]", "{}a\0x"]);
+}
+
+#[test]
 fn antlr_recursion_inside_a_loop_that_stops_early() {
     let source = r#"grammar G; s: B+; W: ' ' -> skip;
         B: '{' (B | '"' ('\\' . | ~["\\])*? '"' | '`' .*? '`' | '/*' .*? '*/' | '//' ~[\n]* | '\\' . | ~["`{\\])*? '}';"#;

@@ -17,6 +17,8 @@ struct Reader {
     defined: FxHashMap<String, usize>,
     /// Some value is above 255, so values are characters and not bytes.
     unicode: bool,
+    /// The rules that have a `=/` and no `=` before it.
+    extended: Vec<usize>,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
@@ -25,7 +27,12 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
         files.iter().try_for_each(|&file| reader.rules(file)).map(|()| reader)
     };
     let mut reader = pass(&files, pass(&files, false)?.unicode)?;
-    let core = pass(&[Cursor::new(0, CORE)], false)?;
+    let core = pass(&[Cursor::new(0, CORE)], reader.unicode)?;
+    for at in std::mem::take(&mut reader.extended) {
+        if let Some(base) = core.find(&reader.grammar.rules[at].name) {
+            reader.grammar.rules[at].body.add_branches(core.grammar.rules[base].body.clone());
+        }
+    }
     // The core rules need no definition.
     let mut index = 0;
     while let Some(rule) = reader.grammar.rules.get_mut(index) {
@@ -103,7 +110,10 @@ impl Reader {
             match self.find(name) {
                 Some(at) if extends => self.grammar.rules[at].body.add_branches(body),
                 Some(_) => return start.error(format!("`{name}` is defined twice; `=/` adds alternatives")),
-                None => self.define(name, span, body),
+                None => {
+                    self.extended.extend(extends.then_some(self.grammar.rules.len()));
+                    self.define(name, span, body);
+                }
             }
         }
         Ok(())

@@ -1,6 +1,10 @@
 //! Reads ANTLR 4 grammars.
 
-use super::antlr_tokens::{self, ANY_TOKEN};
+use rustc_hash::FxHashMap;
+
+use super::antlr_eof::EOF;
+use super::antlr_tokens;
+use super::antlr_writer::{ANY_TOKEN, is_lexer_rule};
 use super::cursor::{Cursor, Read};
 use super::grammar::{Grammar, Node, Role, regex_range};
 use crate::syntax::Span;
@@ -11,8 +15,10 @@ struct Reader<'g> {
     lexing: bool,
     caseless: bool,
     skipped: bool,
-    /// The token kinds that `type(...)` gives the text of other rules.
-    retyped: Vec<(String, String, Span)>,
+    /// For each kind that `type(...)` names, the tokens that have it.
+    retyped: FxHashMap<String, Vec<Node>>,
+    /// The number of rules before the first `mode`.
+    plain: usize,
     /// The names in `tokens {}`.
     declared: Vec<(String, Span)>,
     kind: Option<String>,
@@ -25,26 +31,41 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
         lexing: false,
         caseless: false,
         skipped: false,
-        retyped: Vec::new(),
+        retyped: FxHashMap::default(),
+        plain: usize::MAX,
         declared: Vec::new(),
         kind: None,
         ends_input: false,
     };
     files.into_iter().try_for_each(|file| reader.file(file))?;
-    let Reader { retyped, declared, .. } = reader;
-    for (kind, name, span) in retyped {
-        match grammar.position(&kind) {
-            Some(at) => grammar.rules[at].body.add_branches(Node::Rule(name, span)),
-            None => grammar.add(&kind, span, Role::Token, Node::Rule(name, span)),
+    let Reader { retyped, declared, plain, .. } = reader;
+    // A token of another kind keeps its own rule, whose place decides ties, and stands in wherever the kind does.
+    for index in 0..grammar.rules.len() {
+        let mut body = std::mem::replace(&mut grammar.rules[index].body, Node::EMPTY);
+        if !is_lexer_rule(&grammar.rules[index].name) {
+            body.visit(&mut |node| {
+                let kind = match &*node {
+                    Node::Rule(name, _) => Some(name),
+                    Node::Text(text) | Node::Caseless(text) => retyped.keys().filter(|kind| is_literal(grammar, kind, text)).min(),
+                    _ => None,
+                };
+                let Some((kind, others)) = kind.and_then(|kind| retyped.get_key_value(kind)) else { return };
+                *node = Node::choice(grammar.rule(kind).map(|_| node.clone()).into_iter().chain(others.iter().cloned()).collect());
+            });
         }
+        grammar.rules[index].body = body;
     }
     for (name, span) in declared {
-        if grammar.rule(&name).is_none() {
+        if grammar.rule(&name).is_none() && !retyped.contains_key(&name) {
             grammar.omit(span, &name, "only code can make this token, so the alternatives that need it are left out");
             grammar.add(&name, span, Role::Plain, Node::Choice(Vec::new()));
         }
     }
-    antlr_tokens::finish(grammar)
+    antlr_tokens::finish(grammar, plain)
+}
+
+fn is_literal(grammar: &Grammar, token: &str, text: &str) -> bool {
+    matches!(grammar.rule(token).map(|rule| &rule.body), Some(Node::Text(own) | Node::Caseless(own)) if own == text)
 }
 
 /// The files of the grammars that `import` and `tokenVocab` name. They stand before the first rule.
@@ -137,6 +158,7 @@ impl Reader<'_> {
                     cursor.take_while(|c| c != ';');
                     cursor.expect(";")?;
                     if keyword == "mode" {
+                        self.plain = self.plain.min(self.grammar.rules.len());
                         self.omit(cursor, start, "lexer modes are not carried over, so the tokens of this one match everywhere");
                     }
                 }
@@ -188,17 +210,17 @@ impl Reader<'_> {
         if !self.lexing && (self.grammar.root.is_none() || self.ends_input && !self.grammar.root_ends_input) {
             (self.grammar.root, self.grammar.root_ends_input) = (Some(name.to_owned()), self.ends_input);
         }
-        let kind = self.kind.take().filter(|kind| kind != name && !self.skipped);
+        let kind = self.kind.take().filter(|kind| kind != name && !self.skipped && !fragment);
         let role = if self.skipped {
             Role::Skip
-        } else if self.lexing && !fragment && kind.is_none() {
+        } else if self.lexing && !fragment {
             Role::Token
         } else {
             Role::Plain
         };
         // A grammar's own rule takes the place of one that it imports, which is read later.
         if self.grammar.rule(name).is_none() {
-            self.retyped.extend(kind.map(|kind| (kind, name.to_owned(), span)));
+            kind.into_iter().for_each(|kind| self.retyped.entry(kind).or_default().push(Node::Rule(name.to_owned(), span)));
             self.grammar.add(name, span, role, body);
         }
         Ok(())
@@ -301,6 +323,7 @@ impl Reader<'_> {
             cursor.expect(")").map(|()| inner)?
         } else if cursor.eat("~") {
             let excluded = cursor.nested(|cursor| self.atom(cursor))?;
+            let excluded = excluded.without(&|name| name == EOF && !self.lexing).unwrap_or(Node::Choice(Vec::new()));
             Node::Labelled(if self.lexing { "~" } else { ANY_TOKEN }.to_owned(), Box::new(excluded))
         } else if cursor.eat(".") {
             if self.lexing {
@@ -325,12 +348,10 @@ impl Reader<'_> {
             let name = match cursor.word() {
                 "" => return cursor.error("expected an element, or `;` at the end of the rule"),
                 _ if eat(&mut { *cursor }, ":") => return cursor.error("the rule before this one needs a `;` at its end"),
-                "EOF" if self.lexing => Node::Rule("EOF".to_owned(), cursor.since(start)),
-                "EOF" => {
-                    self.ends_input = true;
-                    Node::EMPTY
+                name => {
+                    self.ends_input |= name == EOF;
+                    Node::Rule(name.to_owned(), cursor.since(start))
                 }
-                name => Node::Rule(name.to_owned(), cursor.since(start)),
             };
             if !self.lexing && eat(cursor, "[") {
                 balanced(cursor, '[', ']')?;

@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 use super::cursor::{Cursor, Read};
 use super::grammar::{Grammar, Node, Role, identifier, regex_char};
 use super::python;
+use crate::ir::{Dfa, Pattern, reach, reversed};
+use crate::syntax::ast::Regex;
 use crate::syntax::{Span, printable};
 
 /// Fandango's standard symbols: their regexes, and whether those are over bytes.
@@ -76,7 +78,8 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
     }
     grammar.root = grammar.rule("start").or(grammar.rules.first()).map(|rule| rule.name.clone());
     let Some(root) = grammar.root.clone().filter(|_| grammar.undefined().is_empty()) else { return Ok(()) };
-    let translate = |source| python::constraint(source, &root).map(|(expr, labels)| Constraint { source, expr, labels });
+    let padded = padded(grammar);
+    let translate = |source| python::constraint(source, &root, &padded).map(|(expr, labels)| Constraint { source, expr, labels });
     add_constraints(grammar, others.iter().filter(|other| other.0).filter_map(|other| translate(other.1)).collect());
     let kept: FxHashSet<Span> = grammar.items.iter().map(|item| item.1).collect();
     for (is_constraint, statement) in others.into_iter().filter(|other| !kept.contains(&to_end(other.1))) {
@@ -108,6 +111,38 @@ fn standard(name: &str) -> Option<Node> {
     control.or_else(|| STANDARD.iter().find(|known| known.0 == name).map(|known| Node::Regex(known.1.to_owned(), known.2)))
 }
 
+/// The rules whose text can hold a blank or a `_`, by their names in a spec.
+fn padded(grammar: &Grammar) -> FxHashSet<String> {
+    fn in_pattern(pattern: &Pattern) -> bool {
+        match pattern {
+            Pattern::Literal(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
+            Pattern::Class(_) => Dfa::build([pattern]).is_some_and(|dfa| PADDING.iter().any(|&byte| dfa.accepts(&[byte]))),
+            Pattern::Seq(items) => items.iter().any(in_pattern),
+            Pattern::Choice(branches) => branches.iter().any(|branch| in_pattern(&branch.1)),
+            Pattern::Repeat { item, .. } => in_pattern(item),
+        }
+    }
+    const PADDING: &[u8] = b" \t\n\r_";
+    let is_padded = |index: &u32| {
+        let mut found = false;
+        grammar.rules[*index as usize].body.walk(&mut |node| {
+            found = found
+                || match node {
+                    Node::Text(text) => text.bytes().any(|byte| PADDING.contains(&byte)),
+                    Node::Bytes(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
+                    Node::Regex(pattern, bytes) => {
+                        Pattern::parse(&Regex { pattern: pattern.clone(), bytes: *bytes, span: Span::default() })
+                            .is_ok_and(|pattern| in_pattern(&pattern))
+                    }
+                    _ => false,
+                }
+        });
+        found
+    };
+    let above = reach(&reversed(&grammar.call_graph()), (0..grammar.rules.len() as u32).filter(is_padded));
+    grammar.rules.iter().zip(above).filter(|pair| pair.1).map(|pair| identifier(&pair.0.name)).collect()
+}
+
 /// Adds those constraints whose translation is well typed, which only the checker can tell.
 fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) {
     for _ in 0..MAX_CHECKS {
@@ -119,6 +154,9 @@ fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) 
         for (number, Constraint { source, expr, .. }) in (1..).zip(&constraints) {
             let doc = printable(source.rest().split_whitespace().collect::<Vec<_>>().join(" ").as_bytes());
             trial.items.push((format!("/// {doc}\nrequire constraint_{number}: {expr};"), to_end(*source)));
+        }
+        if constraints.iter().any(|constraint| constraint.expr.contains("int(numeral(")) {
+            trial.items.push((python::NUMERAL.to_owned(), Span::default()));
         }
         let wrong: FxHashSet<Span> = trial.print("").mistakes().into_iter().map(|mistake| mistake.span).collect();
         let before = constraints.len();

@@ -8,6 +8,9 @@ use crate::ir::{self, Failure, Origin, Request};
 use crate::syntax::token::RESERVED;
 use crate::syntax::{Diagnostic, Span, did_you_mean, printable};
 
+/// A regex that matches nothing.
+pub const NOTHING: &str = "[^\\s\\S]";
+
 #[derive(Default, Clone)]
 pub struct Grammar {
     /// Only `add` and `retain` change which there are.
@@ -118,6 +121,12 @@ impl Node {
         size
     }
 
+    pub fn stops_early(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= matches!(node, Node::Lazy(..)));
+        found
+    }
+
     /// The rules that it names.
     pub fn references(&self) -> Vec<(&str, Span)> {
         let mut found = Vec::new();
@@ -201,6 +210,12 @@ impl Grammar {
 
     pub fn position(&self, name: &str) -> Option<usize> {
         self.index.get(name).copied()
+    }
+
+    /// For each rule, the positions of those that it names.
+    pub fn call_graph(&self) -> Vec<Vec<u32>> {
+        let callees = |rule: &Rule| rule.body.references().into_iter().filter_map(|(name, _)| Some(self.position(name)? as u32)).collect();
+        self.rules.iter().map(callees).collect()
     }
 
     /// Adds a rule, in the place of any with its name.

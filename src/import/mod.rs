@@ -3,11 +3,15 @@
 
 mod abnf;
 mod antlr;
+mod antlr_eof;
+mod antlr_lazy;
 mod antlr_tokens;
+mod antlr_writer;
 mod cursor;
 mod fandango;
 mod grammar;
 mod python;
+mod python_regex;
 
 use std::path::{Path, PathBuf};
 
@@ -56,15 +60,21 @@ pub fn import<P: AsRef<Path>>(paths: &[P]) -> Result<Imported, Error> {
     let notation = NOTATIONS.iter().find(|notation| !paths.is_empty() && paths.iter().all(|path| notation.covers(path)));
     let notation = notation
         .ok_or_else(|| Error::Usage("the files must all end in .g4 (ANTLR 4), all in .abnf, or all in .fan (Fandango)".to_owned()))?;
-    let mut files = Files { notation, given: &paths, sources: Sources::default(), seen: Vec::new(), order: Vec::new() };
+    let mut files =
+        Files { notation, given: &paths, sources: Sources::default(), seen: Vec::new(), order: Vec::new(), missing: Vec::new() };
     paths.iter().try_for_each(|path| files.add(path))?;
-    let Files { sources, order, .. } = files;
+    let Files { sources, order, missing, .. } = files;
     let names: Vec<_> = paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
     let cursors = order.into_iter().map(|file| Cursor::new(file, &sources.get(file).text)).collect();
     // The readers recurse over nesting that they cap, which a thread's stack may not hold.
     match stacker::grow(32 << 20, || convert(notation, cursors, &names.join(" and "))) {
         Ok((spec, warnings)) => Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) }),
-        Err(mistakes) => Err(Error::Spec(Diagnostics::new(sources, mistakes))),
+        Err(mut mistakes) => {
+            if let Some((first, name)) = mistakes.first_mut().zip(missing.first()) {
+                *first = first.clone().with_help(format!("the grammar names {name}, which is not beside it; pass that file too"));
+            }
+            Err(Error::Spec(Diagnostics::new(sources, mistakes)))
+        }
     }
 }
 
@@ -89,6 +99,8 @@ struct Files<'a> {
     seen: Vec<PathBuf>,
     /// The order in which they are to be read.
     order: Vec<u32>,
+    /// Those that are named and not there.
+    missing: Vec<String>,
 }
 
 impl Files<'_> {
@@ -109,6 +121,8 @@ impl Files<'_> {
             let used = given.map_or(beside, |given| given.to_path_buf());
             if self.notation.covers(&used) && used.is_file() {
                 self.add(&used)?;
+            } else {
+                self.missing.push(printable(used.file_name().unwrap_or_default().as_encoded_bytes()));
             }
         }
         self.order.extend(self.notation.used_first.then_some(file));

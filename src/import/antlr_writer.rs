@@ -1,0 +1,214 @@
+//! What ANTLR's lexer has and ours does not, as regular expressions: complements, loops that stop
+//! early, and recursion.
+
+use rustc_hash::FxHashSet;
+
+use super::antlr_lazy::{MAX_STATES, Paths};
+use super::grammar::{Grammar, NOTHING, Node, Role, Rule, regex_char, suffix};
+
+/// The label on a set of tokens that stands for any other token.
+pub const ANY_TOKEN: &str = "any token but";
+/// A recursive token is unfolded at most this many times.
+const UNFOLDINGS: usize = 3;
+/// The most bytes that writing out may make, for one grammar. Automata count towards it too.
+const MAX_WRITTEN: usize = 8 << 20;
+/// How deep the rules may nest that one regex is made of.
+const MAX_OPEN: usize = 50;
+/// Inside a recursive token, a longer regex for such a loop is not worth its automaton.
+const MAX_NESTED_LOOP: usize = 1000;
+/// The most work for the automaton of one such loop.
+const MAX_STEPS: usize = 20_000_000;
+
+pub fn is_lexer_rule(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
+}
+
+/// What tells a token from the others: its text if it has only one, or else its name.
+fn spelling(grammar: &Grammar, node: &Node) -> Option<String> {
+    match node {
+        Node::Text(text) | Node::Caseless(text) => Some(format!("'{text}")),
+        Node::Rule(name, _) => match &grammar.rule(name)?.body {
+            literal @ (Node::Text(_) | Node::Caseless(_)) => spelling(grammar, literal),
+            _ => Some(name.clone()),
+        },
+        _ => None,
+    }
+}
+
+/// Each token that the parser can see, with its spelling.
+fn all_tokens(grammar: &Grammar) -> Vec<(String, Node)> {
+    let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+    for rule in &grammar.rules {
+        all.extend((rule.role == Role::Token).then(|| Node::Rule(rule.name.clone(), rule.span)));
+        if !is_lexer_rule(&rule.name) {
+            rule.body.walk(&mut |node| all.extend(matches!(node, Node::Text(_) | Node::Caseless(_)).then(|| node.clone())));
+        }
+    }
+    all.into_iter().filter_map(|node| Some((spelling(grammar, &node)?, node))).filter(|token| seen.insert(token.0.clone())).collect()
+}
+
+/// The error says why a rule cannot be imported.
+pub type Written<T> = Result<T, String>;
+
+/// Writes out what a spec has no form for, within one budget.
+pub struct Writer<'g> {
+    grammar: &'g Grammar,
+    pub tokens: Vec<(String, Node)>,
+    /// The rules that are being unfolded.
+    open: Vec<&'g str>,
+    unfoldings: usize,
+    /// A loop that stops early was too large, and was left to go on.
+    pub greedy: bool,
+    /// Such loops are written as they are, with a `?`.
+    verbatim: bool,
+    room: usize,
+}
+
+impl<'g> Writer<'g> {
+    pub fn new(grammar: &'g Grammar) -> Writer<'g> {
+        let tokens = all_tokens(grammar);
+        Writer { grammar, tokens, open: Vec::new(), unfoldings: UNFOLDINGS, greedy: false, verbatim: false, room: MAX_WRITTEN }
+    }
+
+    /// The paths through a token, with all its fragments.
+    pub fn paths(&mut self, rule: &'g Rule) -> Option<Paths> {
+        self.verbatim = true;
+        let regex = self.unfold(rule);
+        self.verbatim = false;
+        Paths::new(&regex.ok()?)
+    }
+
+    fn spend(&mut self, bytes: usize) -> Written<()> {
+        let too_large = || format!("written out, the grammar is larger than the limit of {} MiB", MAX_WRITTEN >> 20);
+        self.room = self.room.checked_sub(bytes + 1).ok_or_else(too_large)?;
+        Ok(())
+    }
+
+    pub fn rewrite(&mut self, node: Node) -> Written<Node> {
+        let mut each = |items: Vec<Node>| items.into_iter().map(|item| self.rewrite(item)).collect::<Written<Vec<_>>>();
+        Ok(match node {
+            Node::Labelled(label, excluded) if label == ANY_TOKEN => {
+                let mut taken = FxHashSet::default();
+                excluded.walk(&mut |node| taken.extend(spelling(self.grammar, node)));
+                self.spend(self.tokens.iter().map(|token| token.0.len() + 3).sum())?;
+                Node::Choice(self.tokens.iter().filter(|token| !taken.contains(&token.0)).map(|token| token.1.clone()).collect())
+            }
+            Node::Labelled(_, excluded) => Node::Regex(self.complement(&excluded, 0)?, false),
+            Node::Seq(mut items) => {
+                let tail = items.split_off(items.iter().position(|item| matches!(item, Node::Lazy(..))).unwrap_or(items.len()));
+                let mut items = each(items)?;
+                if !tail.is_empty() {
+                    items.push(Node::Regex(self.sequence(&tail)?, false));
+                }
+                Node::seq(items)
+            }
+            Node::Choice(branches) => Node::Choice(each(branches)?),
+            Node::Repeat(item, min, max) => self.rewrite(*item)?.repeated(min, max),
+            // With nothing after it, such a loop stops at once.
+            Node::Lazy(item, min, _) => self.rewrite(*item)?.repeated(min, Some(min)),
+            leaf => leaf,
+        })
+    }
+
+    /// A class of the characters that are not in a set.
+    fn complement(&mut self, set: &Node, depth: usize) -> Written<String> {
+        let members = self.members(set, depth)?;
+        Ok(format!("{}[^{}]", if members.contains("(?i)") { "(?i)" } else { "" }, members.replace("(?i)", "")))
+    }
+
+    /// The inside of a class, with `(?i)` somewhere if case does not matter.
+    fn members(&mut self, node: &Node, depth: usize) -> Written<String> {
+        let members = match node {
+            Node::Choice(items) | Node::Seq(items) => items.iter().map(|item| self.members(item, depth)).collect::<Written<_>>()?,
+            Node::Text(text) => text.chars().map(|c| regex_char(c.into())).collect(),
+            Node::Caseless(text) => text.chars().map(|c| regex_char(c.into()) + if c.is_alphabetic() { "(?i)" } else { "" }).collect(),
+            Node::Regex(class, _) if class.contains("[^") => class.clone(),
+            Node::Regex(class, _) if class.ends_with(']') => class[..class.len() - 1].replacen('[', "", 1),
+            Node::Labelled(_, inner) => self.complement(inner, depth)?,
+            Node::Rule(name, _) if depth < MAX_OPEN => self.members(&self.rule(name).body, depth + 1)?,
+            _ => return Err("`~` takes a set of single characters".to_owned()),
+        };
+        self.spend(members.len()).map(|()| members)
+    }
+
+    fn rule(&self, name: &str) -> &'g Rule {
+        self.grammar.rule(name).expect("a grammar with undefined names is not written out")
+    }
+
+    /// The regex of a recursive rule, and how deep it nests: as deep as fits, with loops that still stop early.
+    pub fn recursive(&mut self, rule: &'g Rule) -> Written<(String, usize)> {
+        (self.unfoldings, self.greedy) = (1, false);
+        let mut best = (self.unfold(rule)?, 1);
+        while !self.greedy && self.unfoldings < UNFOLDINGS {
+            self.unfoldings += 1;
+            let deeper = self.unfold(rule).ok();
+            let Some(regex) = deeper.filter(|_| !self.greedy) else {
+                self.greedy = false;
+                break;
+            };
+            best = (regex, self.unfoldings);
+        }
+        self.unfoldings = UNFOLDINGS;
+        Ok(best)
+    }
+
+    fn unfold(&mut self, rule: &'g Rule) -> Written<String> {
+        let times = self.open.iter().filter(|open| **open == rule.name).count();
+        if times == self.unfoldings || times > 0 && self.open.len() >= 16 {
+            return Ok(NOTHING.to_owned());
+        } else if self.open.len() == MAX_OPEN {
+            return Err(format!("its rules nest deeper than the limit of {MAX_OPEN}"));
+        }
+        self.open.push(&rule.name);
+        let regex = self.regex(&rule.body);
+        self.open.pop();
+        regex
+    }
+
+    fn regex(&mut self, node: &Node) -> Written<String> {
+        let spell = |text: &str| text.chars().map(|c| regex_char(c.into())).collect::<String>();
+        let regex = match node {
+            Node::Text(text) => spell(text),
+            Node::Caseless(text) => format!("(?i:{})", spell(text)),
+            Node::Bytes(_) => String::new(),
+            Node::Regex(pattern, _) => format!("(?:{pattern})"),
+            Node::Labelled(_, inner) => format!("(?:{})", self.complement(inner, 0)?),
+            Node::Seq(items) => self.sequence(items)?,
+            Node::Choice(branches) if branches.is_empty() => NOTHING.to_owned(),
+            Node::Choice(branches) => {
+                format!("(?:{})", branches.iter().map(|branch| self.regex(branch)).collect::<Written<Vec<_>>>()?.join("|"))
+            }
+            Node::Repeat(item, min, max) => format!("(?:{}){}", self.regex(item)?, suffix(*min, *max)),
+            Node::Lazy(item, min, max) => format!("(?:{}){}?", self.regex(item)?, suffix(*min, *max)),
+            Node::Rule(name, _) => self.unfold(self.rule(name))?,
+        };
+        self.spend(regex.len()).map(|()| regex)
+    }
+
+    /// From each loop that stops early to the end, a sequence is written as if it ended its token.
+    fn sequence(&mut self, items: &[Node]) -> Written<String> {
+        let mut parts = Vec::new();
+        for item in items.iter().rev() {
+            parts.push(self.regex(item)?);
+            if matches!(item, Node::Lazy(..)) && !self.verbatim {
+                let tail: String = parts.drain(..).rev().collect();
+                let nested = !self.open.is_empty();
+                let settled = if nested && tail.len() > MAX_NESTED_LOOP { None } else { self.settled(&tail)? };
+                if settled.is_none() && !nested {
+                    return Err(format!("its loop that stops early needs more than the limit of {MAX_STATES} states"));
+                }
+                self.greedy |= settled.is_none();
+                parts.push(settled.unwrap_or(tail));
+            }
+        }
+        Ok(parts.into_iter().rev().collect())
+    }
+
+    /// The same language, without loops that stop early.
+    fn settled(&mut self, regex: &str) -> Written<Option<String>> {
+        self.spend(64 * regex.len())?;
+        let mut steps = MAX_STEPS;
+        let settled = Paths::new(regex).and_then(|paths| paths.automaton(&mut steps)?.regex());
+        self.spend((MAX_STEPS - steps) / 32 + settled.as_ref().map_or(0, String::len)).map(|()| settled)
+    }
+}
