@@ -36,6 +36,8 @@ pub struct Builder<'p> {
     pub mission: Mission<'p>,
     pub engines: Engines,
     pub work: u64,
+    /// The terms that local search has evaluated.
+    pub searched: u64,
     /// The recursive rules so far that have written nothing.
     pub idle: usize,
     /// How many rules without nodes are open.
@@ -168,6 +170,7 @@ impl<'p> Builder<'p> {
             mission: Mission::default(),
             engines: Engines::default(),
             work: 0,
+            searched: 0,
             idle: 0,
             depth: 0,
             deadline: 0,
@@ -190,7 +193,7 @@ impl<'p> Builder<'p> {
         self.machine.reset();
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
-        (self.idle, self.provisional) = (0, false);
+        (self.idle, self.provisional, self.searched) = (0, false, 0);
         self.tolerated.clear();
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
@@ -234,6 +237,11 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn effort(&self) -> u64 {
         self.work + self.machine.repeatable_steps / 8
+    }
+
+    /// What an attempt has cost. Local search counts here, but not towards the deadlines of nodes, which one search would use up.
+    pub fn expense(&self) -> u64 {
+        self.effort() + self.searched / 8
     }
 
     /// How much of the size budget is spent. Recursion that writes nothing spends some too.

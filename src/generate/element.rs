@@ -9,7 +9,10 @@ use crate::eval::Open;
 use crate::ir::{Codec, ElemId, Expr, Kind, NONE, RuleId, Stage, Value};
 use crate::plan::{ChildPlan, Measure, Part};
 use crate::random::Random;
-use crate::tree::{Edge, NodeId, NodeKind};
+use crate::tree::{Edge, Node, NodeId, NodeKind};
+
+/// How often a child is made again because an attribute of it sets a huge size.
+const MAX_REDRAWS: u32 = 48;
 
 /// The progress of one repetition.
 pub struct Run {
@@ -121,7 +124,8 @@ impl<'p> Builder<'p> {
         let (tree, Open { frame, env, .. }) = (&self.machine.tree, self.stack[self.stack.len() - 1].open);
         let (bytes, tokens, repeats) = (tree.bytes.len() as u32, tree.tokens.len(), element.kind.item().is_some());
         let count = self.plain(id, task);
-        if element.observed || repeats || element.size.min != element.size.max && frame.base != NONE || self.plan.reads_offsets {
+        let is_varied = frame.base != NONE && (element.size.min != element.size.max || self.top().plan.reads_own_bytes);
+        if element.observed || repeats || is_varied || self.plan.reads_offsets {
             let tree = &mut self.machine.tree;
             let (kind, start) = (
                 if repeats { NodeKind::Repeat { count } } else { NodeKind::Leaf },
@@ -218,7 +222,15 @@ impl<'p> Builder<'p> {
             task.carry = false;
             wants.extend(force.want());
         }
+        let start = self.checkpoint();
         let mut result = self.tries(id, task, &mut wants, scrutiny);
+        for _ in 0..MAX_REDRAWS {
+            if !result.as_ref().is_ok_and(|&node| self.sets_huge_size(id, node, &wants)) {
+                break;
+            }
+            self.rewind(start);
+            result = self.tries(id, task, &mut wants, scrutiny);
+        }
         // Earlier fields may have left this one no value, which repair can mend by changing those.
         if result.is_err()
             && scrutiny == Scrutiny::Soft
@@ -228,6 +240,10 @@ impl<'p> Builder<'p> {
             && self.leaves_to_repair(id)
         {
             result = self.tries(id, task, &mut Vec::new(), Scrutiny::None);
+        }
+        // A text that other wants have chosen may be of another size.
+        if result.as_ref().is_ok_and(|&node| force.is_some_and(|force| !force.is_met_by(self.machine.tree.node(node)))) {
+            result = Err(Stuck);
         }
         let result = result.map(|node| {
             let edge = Edge { element: id, node };
@@ -536,6 +552,14 @@ impl<'p> Builder<'p> {
 }
 
 impl Force {
+    fn is_met_by(self, node: &Node) -> bool {
+        match self {
+            Force::Count(wanted) => matches!(node.kind, NodeKind::Repeat { count } if u64::from(count) == wanted),
+            Force::Length(length) => u64::from(node.end - node.start) == length,
+            Force::Visit => true,
+        }
+    }
+
     fn want(self) -> Option<Want> {
         let (measure, n) = match self {
             Force::Count(count) => (Measure::Count, count),

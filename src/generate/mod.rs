@@ -201,7 +201,7 @@ impl<'s> Generator<'s> {
         for attempt in 0..budget(ATTEMPTS) {
             // Attempts that each go a long way are few.
             if attempt > 0 {
-                (work, steps) = (work + worker.builder.effort(), steps + worker.builder.machine.steps);
+                (work, steps) = (work + worker.builder.expense(), steps + worker.builder.machine.steps);
             }
             if attempt > 8
                 && (work > budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000))) || steps > budget(MAX_STEPS))

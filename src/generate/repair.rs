@@ -245,7 +245,7 @@ impl<'p> Builder<'p> {
             let near = self
                 .engines
                 .local_search
-                .then(|| smt::search(&formula, &start, &mut self.random, self.program.limits.budget(1_000_000)))
+                .then(|| smt::search(&formula, &start, None, &mut self.random, self.program.limits.budget(1_000_000), &mut self.searched))
                 .flatten();
             let found = near.or_else(|| self.ask_solver(formula, sizes));
             vars.iter().zip(found.into_iter().flatten()).for_each(|(&var, value)| solution[var as usize] = value);
@@ -299,7 +299,11 @@ impl<'p> Builder<'p> {
         self.samplers.allowance = self.samplers.allowance.checked_sub(1)?;
         self.work += 1000;
         let rlimit = self.program.limits.budget(200_000);
-        self.samplers.known.entry(formula).or_insert_with_key(|formula| Sampler::new(formula.clone(), 3, rlimit)).sample(&mut self.random)
+        self.samplers
+            .known
+            .entry(formula)
+            .or_insert_with_key(|formula| Sampler::new(formula.clone(), 3, rlimit))
+            .sample(&mut self.random, &mut self.searched)
     }
 
     /// Regenerates one node that a failing condition reads, or a part of one.

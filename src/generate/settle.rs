@@ -124,7 +124,7 @@ impl Generator<'_> {
                     Ok(None) => {}
                     Err(limit) => limits.push(limit),
                 }
-                *work += worker.builder.effort();
+                *work += worker.builder.expense();
                 steps += worker.builder.machine.steps;
             }
             // Attempts at a huge input are few.

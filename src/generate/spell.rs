@@ -27,7 +27,13 @@ impl<'p> Builder<'p> {
                         .all(|&alt| self.program.body(alt).len() == 1 && self.program.is_single(self.program.body(alt)[0]))
             })
         };
-        wants.iter().filter(|want| want.path.is_empty()).any(|want| match (want.measure, &want.allowed) {
+        let own = || wants.iter().filter(|want| want.path.is_empty());
+        // Where items differ in width, a text neither follows from a count nor tells the nodes inside it.
+        let is_uneven = element.kind.rule().is_none() && self.plan.item_width(id).is_none();
+        if is_uneven && (!element.inert && element.kind.item().is_some() || own().any(|want| want.measure == Measure::Count)) {
+            return false;
+        }
+        own().any(|want| match (want.measure, &want.allowed) {
             (Measure::Count | Measure::Value, _) => false,
             (_, Allowed::Matches(_, false)) if self.program.language(id).is_none() => false,
             _ if matches!(element.kind, Kind::Counted { .. }) && self.plan.item_width(id).is_none() => false,
@@ -259,13 +265,13 @@ impl<'p> Builder<'p> {
                 return Some(self.node_since(start, NodeKind::Repeat { count: (text.len() as u64 / width) as u32 }));
             }
             (kind, width) if element.inert && language.is_some() => {
+                let made = match (kind.item(), width) {
+                    (None, _) => NodeKind::Leaf,
+                    (Some(_), Some(width)) => NodeKind::Repeat { count: (text.len() as u64 / width) as u32 },
+                    (Some(item), None) => NodeKind::Repeat { count: self.items_in(kind, item, text)? },
+                };
                 self.write(id, text);
-                // With items of several widths, only parsing tells how many there are.
-                self.doubtful |= kind.item().is_some() && width.is_none();
-                return Some(self.node_since(
-                    start,
-                    kind.item().map_or(NodeKind::Leaf, |_| NodeKind::Repeat { count: (text.len() as u64 / width.unwrap_or(1)) as u32 }),
-                ));
+                return Some(self.node_since(start, made));
             }
             _ => {}
         }
@@ -274,6 +280,34 @@ impl<'p> Builder<'p> {
             self.rewind(start);
         }
         node
+    }
+
+    /// A number of items of several widths that a repetition can split `text` into: the longest ones, or else the shortest.
+    fn items_in(&mut self, repetition: &Kind, item: ElemId, text: &[u8]) -> Option<u32> {
+        let (&Kind::Repeat { min, max, .. }, Some(dfa)) = (repetition, self.program.language(item)) else { return None };
+        let padding = if dfa.is_final(dfa.start) { min } else { 0 };
+        [true, false].into_iter().find_map(|longest| {
+            let (mut stack, mut seen) = (vec![(0, 0)], vec![false; text.len() + 1]);
+            while let Some((at, count)) = stack.pop() {
+                if at == text.len() {
+                    return Some(padding.max(count)).filter(|count| (min..=max).contains(count)).map(|count| count as u32);
+                } else if std::mem::replace(&mut seen[at], true) {
+                    continue;
+                }
+                let (first, mut state) = (stack.len(), dfa.start);
+                let states = text[at..].iter().map(|&byte| {
+                    state = dfa.step(state, byte);
+                    state
+                });
+                let ends = (at + 1..).zip(states.take_while(|&state| state != Dfa::DEAD)).filter(|end| dfa.is_final(end.1));
+                stack.extend(ends.take(if longest { usize::MAX } else { 16 }).map(|end| (end.0, count + 1)));
+                self.work += (stack.len() - first) as u64 / 64;
+                if !longest {
+                    stack[first..].reverse();
+                }
+            }
+            None
+        })
     }
 
     /// Writes `text`, and parses it as the element's rule.

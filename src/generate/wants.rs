@@ -7,6 +7,7 @@ use crate::eval::Frame;
 use crate::ir::{AltId, ElemId, Expr, Op, Symbol, TermId, Value};
 use crate::plan::{AltPlan, Domain, Measure, Target};
 use crate::smt::IntSet;
+use crate::tree::NodeId;
 
 /// The values that a measure of a node, or of a node inside it, should have.
 #[derive(Clone)]
@@ -155,6 +156,30 @@ impl<'p> Builder<'p> {
         wants.push(Want::on(target, Allowed::Ints(allowed.preferring_up_to(if sizes > 1 { room.isqrt() } else { room }.max(4)))));
     }
 
+    /// Whether an attribute of `node` that sets a later size is far above what was wanted of it. One that is
+    /// computed, as from a varint, cannot be steered.
+    #[inline]
+    pub fn sets_huge_size(&mut self, id: ElemId, node: NodeId, wants: &[Want]) -> bool {
+        let (frame, plan) = (self.top().open.frame, self.top().plan);
+        let child = self.program.element(id).label.and_then(|label| plan.children.get(label as usize));
+        child.into_iter().flat_map(|child| &child.sizes).filter(|target| target.measure == Measure::Value).any(|target| {
+            let attribute = target.path.iter().fold(Expr::Const(Value::Node(node)), |inner, &name| Op::Member(name).of([inner]));
+            let value = self.machine.run(&attribute, frame);
+            let Some(value) = self.machine.heap.big(value).filter(|value| *value > 4096.into()) else { return false };
+            let is_exceeded = |want: &Want| matches!(&want.allowed, Allowed::Ints(set) if set.max().is_some_and(|max| value > max * 4));
+            wants.iter().any(|want| want.path[..] == target.path && is_exceeded(want))
+        })
+    }
+
+    /// Whether a want is of an attribute that a child computes from several parts, so that it steers nothing.
+    fn is_opaque(&self, (id, want): &(ElemId, Want)) -> bool {
+        let (Some(rule), &[name]) = (self.program.element(*id).kind.rule(), &want.path[..]) else { return false };
+        self.program.rule(rule).alts.iter().all(|&alt| {
+            let is_computed = |index: u16| self.plan.alt(alt).attributes[index as usize].is_none();
+            matches!(self.program.alt(alt).member(name), Some(&Expr::Let(index)) if is_computed(index)) && self.program.body(alt).len() > 1
+        })
+    }
+
     /// Hands a want on to the children of the alternative on top of the stack.
     pub fn pass_on(&mut self, want: &Want) {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
@@ -213,7 +238,7 @@ impl<'p> Builder<'p> {
             && !plan.hard
             && self.engines.solver
             && self.may_retry()
-            && self.stack.last().is_some_and(|active| active.wants.is_empty())
+            && self.stack.last().is_some_and(|active| active.wants.iter().all(|want| self.is_opaque(want)))
             && self.plan.solved(id, plan).is_some()
     }
 
@@ -222,7 +247,7 @@ impl<'p> Builder<'p> {
         let (id, plan) = (self.top().open.frame.id, self.top().plan);
         let Some(solved) = self.would_solve(id, plan).then(|| self.plan.solved(id, plan)).flatten() else { return };
         for (sampler, fields) in &solved.clusters {
-            for (value, field) in sampler.sample(&mut self.random).into_iter().flatten().zip(fields) {
+            for (value, field) in sampler.sample(&mut self.random, &mut self.searched).into_iter().flatten().zip(fields) {
                 if let Some((path, measure)) = field {
                     self.pass_on(&Want { path: path[..].into(), ..Want::own(*measure, Allowed::Ints(IntSet::one(value))) });
                 }

@@ -47,6 +47,8 @@ pub struct AltPlan {
     pub provisional: bool,
     /// Top-level elements that declare hoisted names which earlier ones use, and those names' entries.
     pub rehearsed: Option<(RangeInclusive<Stage>, Vec<u16>)>,
+    /// A condition computes with the bytes of the whole node, so repair needs a node for every field.
+    pub reads_own_bytes: bool,
     pub solved: OnceLock<Option<Solved>>,
 }
 
@@ -175,6 +177,10 @@ impl AltPlan {
             }
         }
         this.order_derives(alt);
+        this.reads_own_bytes = parts.iter().any(|part| {
+            alt.slots_read(part).contains(&SELF_SLOT)
+                && program.inline(alt, part, &|_| true).contains(&|inner| matches!(inner, Expr::Op(Op::Bytes, _)))
+        });
         for part in &parts {
             // What is said of a derived field is said of what it is derived from.
             let part = part.replace(&mut |inner, _| {
@@ -244,6 +250,20 @@ impl AltPlan {
             Target::all_in(expr).into_iter().filter(|target| !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text))
         {
             self.children_of(alt, target.root.as_slice()).for_each(|child| child.sizes.push(target.clone()));
+        }
+    }
+
+    /// Notes the numbers that a condition compares with the size of something later.
+    fn note_compared_sizes(&mut self, alt: &Alt, condition: &Expr) {
+        let is_last_size = |target: &Target| {
+            matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == alt.stage_of(condition)
+        };
+        match condition.split() {
+            Some((Op::Compare(..), _)) if Target::all_in(condition).iter().any(is_last_size) => self.note_sizes(alt, condition),
+            Some((Op::And | Op::Or, parts) | (Op::If, [_, parts @ ..])) => {
+                parts.iter().for_each(|part| self.note_compared_sizes(alt, part))
+            }
+            _ => {}
         }
     }
 
@@ -320,11 +340,7 @@ impl AltPlan {
         let numeric = targets.iter().filter(|target| target.measure != Measure::Text).count();
         let values = targets.iter().filter(|target| target.measure.is_content() && target.measure != Measure::Text).count();
         let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
-        if targets.iter().any(|target| matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == stage)
-            && matches!(part, Expr::Op(Op::Compare(..), _))
-        {
-            self.note_sizes(alt, part);
-        }
+        self.note_compared_sizes(alt, part);
         for target in targets {
             let index = alt.labels.iter().position(|label| Some(label.slot) == target.root);
             let own = target.root == Some(SELF_SLOT) && target.path.is_empty() && program.body(id).len() == 1;

@@ -30,7 +30,9 @@ pub enum Step {
 /// Sizes are solved for at or below this, where they can be.
 const MODEST: u64 = 48;
 const MAX_GROWTH: u32 = 100_000;
+/// The longest field whose bytes are variables, and the longest node that is put together from such fields.
 const MAX_BYTES: usize = 64;
+const MAX_COMPOSED: usize = 2000;
 
 impl<'p> Symbolic<'_, 'p> {
     pub fn place(&mut self, parent: u32, step: Step, element: ElemId, sure: bool) -> u32 {
@@ -220,8 +222,31 @@ impl<'p> Symbolic<'_, 'p> {
         Some(Sym::Int(Number::sure(self.builder.arith(Arith::Add, count.value, fixed))))
     }
 
-    /// Each byte of a short field can be any that the others allow.
+    /// Those of a short field or, for any other node, of the fields in it that nothing else reads.
     pub(super) fn bytes(&mut self, node: NodeId) -> Option<Sym> {
+        if let Some(bytes) = self.field_bytes(node) {
+            return Some(Sym::List(bytes.into()));
+        }
+        let (program, tree) = (self.machine.program, &self.machine.tree);
+        let text = Some(tree.text(node)).filter(|text| text.len() <= MAX_COMPOSED && tree.node(node).kind != NodeKind::Encoded)?;
+        let mut bytes: Vec<Sym> = text.iter().map(|&byte| Sym::Known(Value::Int(byte.into()))).collect();
+        let is_free = |edge: &&Edge| {
+            let element = program.element(edge.element);
+            element.inert && element.label.is_none_or(|label| !program.alt(element.alt).labels[label as usize].read)
+        };
+        let at = |edge: &Edge| (edge.node, (tree.node(edge.node).start - tree.node(node).start) as usize);
+        let (fields, mut free): (Vec<_>, _) = (tree.children(node).iter().filter(is_free).map(at).collect(), 0);
+        for (field, at) in fields {
+            for (byte, sym) in bytes[at..].iter_mut().zip((free < MAX_BYTES).then(|| self.field_bytes(field)).flatten().unwrap_or_default())
+            {
+                (*byte, free) = (sym, free + 1);
+            }
+        }
+        (free > 0).then(|| Sym::List(bytes.into()))
+    }
+
+    /// Each byte of a short field can be any that the others allow.
+    fn field_bytes(&mut self, node: NodeId) -> Option<Vec<Sym>> {
         let subject = Subject::Node(node);
         let dfa = self.machine.program.language(self.element_of(subject)?)?;
         let text = Some(self.machine.tree.text(node)).filter(|text| text.len() <= MAX_BYTES)?.to_vec();
@@ -235,7 +260,7 @@ impl<'p> Symbolic<'_, 'p> {
                 self.measured.entry(key).or_insert(sym).clone()
             })
         };
-        Some(Sym::List((0..text.len()).map(byte).collect()))
+        Some((0..text.len()).map(byte).collect())
     }
 
     /// Ties a new measure to the others of the same subject.

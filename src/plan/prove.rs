@@ -177,7 +177,7 @@ impl Plan {
         // Most claims are easily true, and asking z3 costs milliseconds.
         formula.asserts.extend(&switches);
         let start: Vec<IBig> = formula.vars.iter().map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default()).collect();
-        if smt::search(&formula, &start, &mut crate::random::Random::new(0, &[]), 50_000).is_some() {
+        if smt::search(&formula, &start, None, &mut crate::random::Random::new(0, &[]), 50_000, &mut 0).is_some() {
             return Proof::Open;
         }
         formula.asserts.truncate(asserted);
@@ -198,7 +198,7 @@ impl Plan {
         let touching = builder.compare(Comparison::Eq, gap, FALSE);
         let start: Vec<IBig> = builder.formula.vars.iter().map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default()).collect();
         builder.formula.asserts.push(touching);
-        if smt::search(&builder.formula, &start, &mut crate::random::Random::new(0, &[]), 50_000).is_some() {
+        if smt::search(&builder.formula, &start, None, &mut crate::random::Random::new(0, &[]), 50_000, &mut 0).is_some() {
             return Some(IBig::ZERO);
         }
         builder.formula.asserts.pop();
@@ -262,7 +262,7 @@ impl Plan {
             .map(|(formula, vars, _)| (formula, vars.iter().map(field).collect::<Vec<_>>()));
         let clusters: Vec<_> = clusters
             .filter(|cluster| cluster.1.iter().any(Option::is_some))
-            .map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()), fields))
+            .map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()).loosened(), fields))
             .collect();
         (!clusters.is_empty() && clusters.iter().all(|cluster| !cluster.0.is_empty())).then_some(Solved { clusters })
     }

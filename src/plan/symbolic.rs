@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Measure, Plan};
 use crate::eval::{Frame, Machine};
-use crate::ir::{AltId, Arith, Comparison, Expr, Op, Value, deeper};
+use crate::ir::{AltId, Arith, Comparison, Expr, Op, SELF_SLOT, Value, deeper};
 use crate::smt::{Builder, FALSE, IntSet, T, TRUE, Var};
 use crate::tree::NodeId;
 
@@ -31,6 +31,8 @@ pub struct Symbolic<'a, 'p> {
     /// The truth that stands for a test of a place which cannot be expressed.
     opaque: FxHashMap<(Op, u32), Truth>,
     locals: Vec<Sym>,
+    /// For a text that a node has taken of itself: the node, and where in it the text starts.
+    origins: FxHashMap<Value, (NodeId, usize)>,
     steps: u64,
 }
 
@@ -116,6 +118,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             attributes: FxHashMap::default(),
             opaque: FxHashMap::default(),
             locals: Vec::new(),
+            origins: FxHashMap::default(),
             steps: 0,
         }
     }
@@ -229,9 +232,28 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 let args: Vec<Sym> = operands.iter().map(|operand| self.eval(operand, site)).collect();
                 let measure = Measure::of(op, operands.get(1..).unwrap_or_default());
                 let expressed = measure.and_then(|measure| self.measure(&args[0], measure)).or_else(|| self.express(op, &args, site));
-                expressed.unwrap_or_else(|| self.concretely(op, &args, site))
+                let result = expressed.unwrap_or_else(|| self.concretely(op, &args, site));
+                let origin = match (op, operands, site.subject) {
+                    (Op::Content | Op::Text, [Expr::Slot(SELF_SLOT)], Subject::Node(node)) => Some((node, 0)),
+                    (Op::Slice, ..) => self.origin(&args[0]).and_then(|(node, start)| match self.value(&args[1])? {
+                        Value::Int(from) => Some((node, start + usize::try_from(from).ok()?)),
+                        _ => None,
+                    }),
+                    _ => None,
+                };
+                if let Some(origin) = origin.filter(|_| self.machine.program.lexer.is_none())
+                    && let Some(text @ Value::Text(_)) = self.value(&result)
+                {
+                    self.origins.insert(text, origin);
+                }
+                result
             }
         }
+    }
+
+    fn origin(&mut self, text: &Sym) -> Option<(NodeId, usize)> {
+        let text = (!self.origins.is_empty()).then(|| self.value(text))??;
+        self.origins.get(&text).copied()
     }
 
     fn express(&mut self, op: Op, args: &[Sym], site: Site<'p>) -> Option<Sym> {
@@ -239,6 +261,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         Some(match (op, args) {
             (Op::Member(name), [subject]) => return self.member(subject, name),
             (Op::Bytes, [Sym::Known(Value::Node(node))]) => return self.bytes(*node),
+            (Op::Bytes, [text]) => {
+                let ((node, start), text) = (self.origin(text)?, self.value(text)?);
+                let (length, whole) = (self.machine.bytes_of(text)?.len(), self.bytes(node)?);
+                Sym::List(self.items(&whole)?.get(start..start + length)?.into())
+            }
             (Op::Offset, [Sym::Known(Value::Node(node))]) => return self.offset(*node),
             (Op::Items, [place @ Sym::Place(_)]) => place.clone(),
             (Op::Is(_) | Op::Matches(_), &[Sym::Place(place)]) if !self.on_tree() => {
@@ -254,7 +281,8 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             }
             (Op::Call(id), _) => {
                 let function = &self.machine.program.functions[id as usize];
-                if function.recursive || function.host.is_some() || all_known && function.memoised {
+                let is_constant = all_known && args.iter().all(|arg| self.origin(arg).is_none());
+                if function.recursive || function.host.is_some() || is_constant && function.memoised {
                     return None;
                 }
                 self.locals.extend_from_slice(args);

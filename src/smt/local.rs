@@ -1,22 +1,32 @@
 //! Local search: changes one variable at a time, to a value that is solved for and not guessed.
 
 use dashu_int::IBig;
+use dashu_int::ops::Abs;
 
 use super::{Formula, IntSet, T, Term};
 use crate::ir::{Arith, Comparison};
 use crate::random::Random;
 
-/// A solution near `start`, within about `work` evaluations of terms.
-pub fn search(formula: &Formula, start: &[IBig], random: &mut Random, work: u64) -> Option<Vec<IBig>> {
+/// A solution near `start`, within about `work` evaluations of terms. Adds those that it took to `spent`.
+/// One variable may be `pinned` to its value.
+pub fn search(
+    formula: &Formula,
+    start: &[IBig],
+    pinned: Option<u32>,
+    random: &mut Random,
+    work: u64,
+    spent: &mut u64,
+) -> Option<Vec<IBig>> {
     let (mut vars, mut values, mut last) = (start.to_vec(), Vec::new(), None);
     let steps = (work / (4 * formula.terms.len() as u64)).min(30 + 6 * (formula.asserts.len() + formula.vars.len()) as u64);
     for _ in 0..=steps {
         formula.evaluate(&vars, &mut values);
+        *spent += 4 * formula.terms.len() as u64;
         let failing: Vec<T> = formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
         let Some(&aim) = random.pick(&failing) else { return Some(vars) };
         let involved =
             formula.cone(&[aim]).into_iter().filter_map(|t| if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None });
-        let mut involved: Vec<u32> = involved.collect();
+        let mut involved: Vec<u32> = involved.filter(|&var| Some(var) != pinned).collect();
         if involved.len() > 1 {
             involved.retain(|&var| Some(var) != last);
         }
@@ -36,6 +46,31 @@ pub fn search(formula: &Formula, start: &[IBig], random: &mut Random, work: u64)
         (vars[var as usize], last) = (value, Some(var));
     }
     None
+}
+
+/// The values that a variable has by its domain and by the asserts that read no other.
+pub fn own_range(formula: &Formula, at: &[IBig], var: u32) -> IntSet {
+    let mut values = Vec::new();
+    formula.evaluate(at, &mut values);
+    let change = Move::new(formula, &values, var);
+    let is_own = |t: &&T| formula.cone(&[**t]).iter().all(|&t| !matches!(formula.terms[t as usize], Term::Var(other) if other != var));
+    let sets = formula.asserts.iter().filter(is_own).filter_map(|&t| change.solve(t, true, &at[var as usize]));
+    let range = sets.fold(formula.vars[var as usize].domain.clone(), |range, set| range.intersect(&set));
+    formula.vars[var as usize].modest.map_or(range.clone(), |modest| range.preferring_up_to(modest))
+}
+
+/// How far a condition is from the truth value `wanted`.
+fn gap(formula: &Formula, values: &[IBig], t: T, wanted: bool) -> IBig {
+    match &formula.terms[t as usize] {
+        _ if values[t as usize].is_one() == wanted => IBig::ZERO,
+        Term::Not(inner) => gap(formula, values, *inner, !wanted),
+        term @ (Term::And(parts) | Term::Or(parts)) => {
+            let gaps = parts.iter().map(|&part| crate::ir::deeper(|| gap(formula, values, part, wanted)));
+            if matches!(term, Term::And(_)) == wanted { gaps.sum() } else { gaps.min().unwrap_or(IBig::ONE) }
+        }
+        Term::Compare(_, a, b) => (&values[*a as usize] - &values[*b as usize]).abs().max(IBig::ONE),
+        _ => IBig::ONE,
+    }
 }
 
 /// The formula as a function of one variable.
@@ -153,14 +188,30 @@ impl<'a> Move<'a> {
             });
             return Some((broken, toward.or_else(|| allowed.sample(random))?));
         }
+        self.guess(aim, vars, &allowed, random)
+    }
+
+    /// The best of some values: a neighbour, those to which the slope towards it points, and random ones.
+    fn guess(&self, aim: T, vars: &[IBig], allowed: &IntSet, random: &mut Random) -> Option<(usize, IBig)> {
+        let (formula, current) = (self.formula, &vars[self.var as usize]);
+        let (before, mut root) = (gap(formula, self.values, aim, true), None::<IBig>);
         let (mut trial, mut values) = (vars.to_vec(), Vec::new());
         let guesses = (0..12).filter_map(|round| {
-            let near = current + IBig::from(random.below(33)) - 16;
-            trial[self.var as usize] = if round % 3 == 0 { allowed.nearest(&near) } else { allowed.sample(random) }?;
-            self.formula.evaluate(&trial, &mut values);
-            let failing = self.formula.asserts.iter().filter(|&&t| values[t as usize].is_zero()).count();
-            Some((failing, trial[self.var as usize].clone()))
+            let value = match (round, &root) {
+                (0, _) => [current + 1, current - 1].into_iter().find(|neighbour| allowed.contains(neighbour)),
+                (1..=3, Some(root)) => allowed.nearest(&(root + (round - 2))),
+                _ if round % 3 == 0 => allowed.nearest(&(current + IBig::from(random.below(33)) - 16)),
+                _ => allowed.sample(random),
+            }?;
+            trial[self.var as usize] = value.clone();
+            formula.evaluate(&trial, &mut values);
+            if round == 0 {
+                let slope = (gap(formula, &values, aim, true) - &before) * (&value - current);
+                root = (!slope.is_zero()).then(|| current - &before / slope);
+            }
+            let failing = formula.asserts.iter().filter(|&&t| values[t as usize].is_zero());
+            Some((failing.clone().count(), failing.map(|&t| gap(formula, &values, t, true)).sum::<IBig>(), value))
         });
-        guesses.min_by_key(|guess| guess.0)
+        guesses.min_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1))).map(|best| (best.0, best.2))
     }
 }

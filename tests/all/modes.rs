@@ -380,3 +380,64 @@ fn text_that_is_compared_in_any_case_is_picked() {
         ref = "?" n:r"[A-Z]{8}";"#;
     assert!(texts(referring).len() > 30);
 }
+
+#[test]
+fn a_forced_size_holds_beside_a_test_of_the_text() {
+    for test in [r#"ends_with(self, "halt\n")"#, r#"contains(self, "halt")"#] {
+        let source = format!(r#"start = line+ where {{ require halts: {test}; }}; line = "nop\n" | "halt\n";"#);
+        let run = run(&Spec::parse(&source).unwrap(), options(Mode::Boundary, |o| o.max_repeat = Some(5)));
+        let counts: BTreeSet<usize> = run.texts().iter().map(|text| text.lines().count()).collect();
+        assert_eq!(counts, [1, 2, 5].into());
+    }
+    let spec = Spec::parse(r#"start = r"[a-z]{1,6}" where { require known: self in ["abc", "abcd"]; };"#).unwrap();
+    for sample in run(&spec, Options::new(Mode::Boundary)).samples {
+        let goal = sample.goal.unwrap();
+        assert!(goal.ends_with(&format!(": {} bytes", sample.bytes.len())), "{goal}");
+    }
+}
+
+#[test]
+fn a_list_with_constraints_inside_can_have_a_suffix() {
+    let source = r#"names labels: () hoisted;
+        start = line+ where { scope labels; require halts: ends_with(self, "halt\n"); };
+        line = l:r"[a-z]{3}" ":\n" where { declare labels[l]; }
+            | "jmp " t:r"[a-z]{3}" "\n" where { require defined: t in labels; }
+            | "halt\n";"#;
+    let texts = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(30)).texts();
+    assert!(texts.iter().all(|text| text.ends_with("halt\n")) && texts.iter().any(|text| text.contains("jmp")));
+}
+
+#[test]
+fn a_checksum_can_cover_its_own_field() {
+    let source = r#"use std.binary; use std.checksums;
+        start = b"\x45\x00" u16 u32 u32 "." blob where { require sums: internet_checksum(text(self)[0:12]) == 0; };"#;
+    for sample in run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(20)).samples {
+        let words = sample.bytes[..12].chunks(2).map(|word| u32::from(word[0]) * 256 + u32::from(word[1]));
+        assert_eq!(words.sum::<u32>() % 0xffff, 0);
+    }
+}
+
+#[test]
+fn a_drawn_number_sets_no_huge_size() {
+    for source in [
+        "use std.binary; start = n:u32 data:blob where { require size: le(n) == 0 or le(n) == len(data); };",
+        r#"start = n:varint data:rb"[\x00-\xff]*" where { require size: n.value == len(data); };
+           varint = rb"[\x80-\xff]{0,3}[\x00-\x7f]" where { let value = sum([(bytes(self)[i] & 127) << 7 * i for i in range(len(self))]); };"#,
+    ] {
+        let samples = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(60)).samples;
+        assert!(samples.iter().all(|sample| sample.bytes.len() < 5000), "{source}");
+    }
+}
+
+#[test]
+fn fields_vary_behind_arithmetic_that_is_not_linear() {
+    let source = r#"start = a:date " " b:date where { require next: 0 < b.days - a.days <= 2; };
+        date = y:r"[0-9]{4}" "-" m:r"[0-9]{2}" "-" d:r"[0-9]{2}" where {
+            require range: 1970 <= int(y) <= 2100 and 1 <= int(m) <= 12 and 1 <= int(d) <= 28;
+            let year = if int(m) <= 2 then int(y) - 1 else int(y);
+            let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((int(m) + 9) % 12) + 2) / 5 + int(d);
+        };"#;
+    let texts = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(40)).texts();
+    let years: BTreeSet<&str> = texts.iter().map(|text| &text[..4]).collect();
+    assert!(years.len() >= 15, "{texts:?}");
+}
