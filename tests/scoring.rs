@@ -95,3 +95,15 @@ fn too_many_ways_to_end_a_regex_hit_a_limit() {
     let spec = specgen::Loader::new().limits(limits).parse(r#"start = r"a*" r"a*" "b";"#).unwrap();
     assert!(matches!(spec.score(&[b'a'; 100_000]), Err(specgen::Error::Limit(specgen::Limit::Memory))));
 }
+
+#[test]
+fn the_way_that_a_file_was_saved_is_named() {
+    let hints = |source: &str, input: &[u8]| Spec::parse(source).unwrap().score(input).unwrap().hints;
+    let setting = r#"start = "a=" v:r"(?s).*" where { require number: matches(v, r"[0-9]+"); };"#;
+    assert_eq!(hints(setting, b"a=1\n"), ["the input is valid without its final newline"]);
+    assert!(hints(setting, b"a=x\n").is_empty());
+    assert_eq!(
+        hints(r#"start = (r"[a-zé]+" "\n")+;"#, b"caf\xe9\r\n"),
+        ["the input parses in the UTF-8 encoding in place of Latin-1 and with LF line endings in place of CRLF"]
+    );
+}

@@ -31,6 +31,11 @@ impl Limits {
         (usual.saturating_mul(self.effort) / 100).max(1)
     }
 
+    /// The most bytes for parsing one input.
+    pub(crate) fn parser_memory(&self) -> usize {
+        self.budget(2 << 30) as usize
+    }
+
     pub(crate) fn size(&self) -> u64 {
         self.max_size.min(Self::LARGEST_INPUT)
     }

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::Lookahead;
 use super::lookahead::END;
-use crate::eval::{MAX_BYTES, Machine, Open};
-use crate::ir::{AltId, Dfa, ElemId, Kind, NONE, Program, RuleId, SteerKind, TermId, Value, deeper};
+use crate::eval::{Machine, Open};
+use crate::ir::{AltId, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, TermId, Value, deeper};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 struct Descent<'a, 'p> {
@@ -43,6 +43,8 @@ struct Match {
 const MAX_DEPTH: usize = 4000;
 /// The rules that may be tried for each symbol that is passed.
 const STEPS_PER_SYMBOL: u64 = 120;
+/// Where descent runs out of memory at no more than this, so would the full parser.
+const LEAN_BYTES_PER_SYMBOL: u64 = 200;
 
 /// The root of a derivation of the machine's input, if one is easily found.
 pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool) -> Option<NodeId> {
@@ -84,7 +86,14 @@ impl<'p> Descent<'_, 'p> {
         self.steps += 1;
         if self.steps.is_multiple_of(256) {
             self.furthest = self.furthest.max(self.pos);
-            self.given_up |= self.steps > 2000 + STEPS_PER_SYMBOL * u64::from(self.furthest) || self.machine.tree.footprint() > MAX_BYTES;
+            let (passed, bytes) = (u64::from(self.furthest), self.machine.tree.footprint());
+            self.given_up |= self.steps > 2000 + STEPS_PER_SYMBOL * passed;
+            if bytes > self.program.limits.parser_memory() {
+                self.given_up = true;
+                if bytes as u64 <= LEAN_BYTES_PER_SYMBOL * passed {
+                    self.machine.hit(Limit::Memory);
+                }
+            }
         }
         (!self.given_up).then_some(())
     }

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::eval::{MAX_BYTES, Machine};
+use crate::eval::Machine;
 use crate::ir::{AltId, ElemId, Kind, Limit, NONE, Program, RuleId, Value};
 use crate::tree::{Edge, NodeId};
 pub use descent::descend;
@@ -221,7 +221,7 @@ impl Parser<'_, '_> {
                 continue;
             }
             checked = self.steps;
-            let full = self.chart.footprint() + self.machine.tree.footprint() > limits.budget(2 * MAX_BYTES as u64) as usize;
+            let full = self.chart.footprint() + self.machine.tree.footprint() > limits.parser_memory();
             if self.steps <= budget && !full {
                 continue;
             }

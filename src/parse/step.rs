@@ -153,7 +153,7 @@ impl<'p> Parser<'_, 'p> {
         ends.extend(dfa.is_final(state).then_some(end));
         self.furthest = self.furthest.max(end);
         self.steps += u64::from(end - item.pos) / 16;
-        if ends.len() * size_of::<Item>() > self.program.limits.budget(MAX_BYTES as u64 / 4) as usize {
+        if ends.len() * size_of::<Item>() > self.program.limits.parser_memory() / 8 {
             self.machine.hit(Limit::Memory);
             ends.clear();
         }

@@ -6,6 +6,7 @@ mod html;
 mod interest;
 mod paths;
 mod render;
+mod saving;
 mod summary;
 mod violation;
 
@@ -121,10 +122,16 @@ impl<'s> Scorer<'s> {
                 return Ok(score);
             }
         }
+        // The full parser would need more still.
+        (self.machine.limit != Some(Limit::Memory)).then_some(()).ok_or(Limit::Memory)?;
         let (stage, parsed) = self.classify(input, self.surveying)?;
         let mut score = self.blank(stage, parsed.exact);
         match parsed.root {
-            Some(root) => _ = self.score_tree(root, &mut score, false)?,
+            Some(root) => {
+                if !self.score_tree(root, &mut score, false)? {
+                    score.hints.extend(self.saving_hint(input, stage));
+                }
+            }
             None => self.score_failure(input, parsed.furthest, &mut score),
         }
         Ok(score)
@@ -132,6 +139,7 @@ impl<'s> Scorer<'s> {
 
     /// A tree that is likely to be a valid derivation, if there is one.
     fn guess(&mut self, input: &[u8], detailed: bool) -> Option<u32> {
+        self.machine.limit = None;
         (input.len() as u64 <= self.machine.program.limits.size()).then(|| parse::load(&mut self.machine, input))?;
         let lookahead = self.lookahead();
         parse::descend(&mut self.machine, lookahead, detailed)
@@ -244,36 +252,6 @@ impl<'s> Scorer<'s> {
         };
         let advice = program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));
         score.hints = advice.map(|hint| hint.1.clone()).collect();
-        score.hints.extend(self.saving_hint(input));
-    }
-
-    /// Names the way that the file was saved, if undoing that makes it parse.
-    fn saving_hint(&mut self, input: &[u8]) -> Option<String> {
-        let replace = |from: &[u8], to: &[u8]| {
-            let mut start = 0;
-            let ends = memchr::memmem::find_iter(input, from).chain([input.len()]);
-            ends.map(|end| &input[std::mem::replace(&mut start, end + from.len())..end]).collect::<Vec<_>>().join(to)
-        };
-        let wide = input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff");
-        let latin = || input.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes();
-        type Change<'a> = &'a dyn Fn() -> Option<Vec<u8>>;
-        let changes: [(&str, Change<'_>); 7] = [
-            ("without its final newline", &|| input.strip_suffix(b"\r\n").or(input.strip_suffix(b"\n")).map(<[u8]>::to_vec)),
-            ("without its byte-order mark", &|| input.strip_prefix(b"\xef\xbb\xbf").map(<[u8]>::to_vec)),
-            ("with LF line endings in place of CRLF", &|| Some(replace(b"\r\n", b"\n"))),
-            ("with CRLF line endings in place of LF", &|| (!input.contains(&b'\r')).then(|| replace(b"\n", b"\r\n"))),
-            ("with a final newline", &|| (!input.ends_with(b"\n")).then(|| [input, b"\n"].concat())),
-            ("in the UTF-8 encoding in place of UTF-16", &|| {
-                wide.then(|| crate::syntax::decode(input).ok().map(String::into_bytes)).flatten()
-            }),
-            ("in the UTF-8 encoding in place of Latin-1", &|| std::str::from_utf8(input).is_err().then(latin)),
-        ];
-        let parses = |scorer: &mut Self, changed: Vec<u8>| {
-            changed != input && scorer.classify(&changed, false).is_ok_and(|found| found.0 >= Stage::Semantic)
-        };
-        changes
-            .into_iter()
-            .find(|change| change.1().is_some_and(|changed| parses(self, changed)))
-            .map(|change| format!("the input parses {}", change.0))
+        score.hints.extend(self.saving_hint(input, score.stage));
     }
 }

@@ -43,12 +43,13 @@ impl Score {
             let notes = if index == 0 { hints.clone() } else { Vec::new() };
             Diagnostic { label: Some(label), notes, ..Diagnostic::error(Span::new(0, start, end), &message) }
         });
-        let violations = self.violations.iter().map(|violation| {
+        let violations = self.violations.iter().enumerate().map(|(index, violation)| {
+            let hints = self.hints.iter().filter(|_| index == 0).cloned();
             let message = format!("violates `{}`: {}", violation.constraint, violation.condition);
             let away = (violation.distance > 1).then(|| format!("it is {} away from passing", violation.distance));
             Diagnostic {
                 label: Some(violation.explanation()).filter(|label| !label.is_empty()),
-                notes: Some(violation.doc.clone()).filter(|doc| !doc.is_empty()).into_iter().chain(away).collect(),
+                notes: Some(violation.doc.clone()).filter(|doc| !doc.is_empty()).into_iter().chain(away).chain(hints).collect(),
                 ..Diagnostic::error(Span::new(0, violation.start, violation.end), message)
             }
         });

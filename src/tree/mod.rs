@@ -175,6 +175,10 @@ impl Tree {
     }
 
     pub fn clear(&mut self) {
+        // What a huge tree leaves behind would add to the memory of whatever comes next.
+        if self.nodes.capacity() > 1 << 22 {
+            *self = Tree::default();
+        }
         self.rewind(Mark { bytes: 0, decoded: 0, tokens: 0, nodes: 0, edges: 0, slots: 0 });
     }
 
