@@ -1,6 +1,7 @@
 //! Folders of inputs, and folders and files for results.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::args::SpecFlags;
@@ -50,13 +51,28 @@ pub fn make_folder(path: &Path, force: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Fails now for a file that could not be written at the end of a long run.
+/// Fails now for a report that could not be written at the end of a long run, or only over some other file.
 pub fn check_writable(path: &Path) -> Result<(), Failure> {
     match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
         Some(folder) => Err(Failure::Message(format!("cannot write {}: there is no folder {}", path.display(), folder.display()))),
         None if path.is_dir() => Err(Failure::Message(format!("cannot write {}: it is a folder", path.display()))),
+        None if path.is_file() && !is_report(path) => Err(Failure::Message(format!(
+            "{} is there already, and is no report of specgen; remove it, or choose another name",
+            path.display()
+        ))),
         None => Ok(()),
     }
+}
+
+/// An empty file is as good as one.
+fn is_report(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let is_read = fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
+    let head = String::from_utf8_lossy(&head);
+    is_read
+        && (head.is_empty()
+            || head.starts_with('{') && head.contains("\"specgen\":")
+            || head.contains("name=\"generator\" content=\"specgen\""))
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {

@@ -13,6 +13,7 @@ mod infer;
 mod output;
 mod parallel;
 mod parse;
+mod pause;
 mod run;
 mod score;
 mod shrink;

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use clap::Args;
 use serde::Serialize;
-use specgen::{Mode, Sample, Stage};
+use specgen::{Mode, Sample, Stage, Summary};
 
 use crate::args::one_of;
+use crate::pause::Pause;
 use crate::{Failure, files};
 
 /// The version of the manifest's and the report's formats.
@@ -53,6 +54,7 @@ enum Target {
         extension: String,
         seed: u64,
         manifest: Option<File>,
+        pause: Pause,
     },
 }
 
@@ -80,9 +82,15 @@ enum Content<'a> {
 }
 
 /// What it takes to make a run's output again.
-pub fn provenance(seed: u64) -> serde_json::Value {
+pub fn provenance(seed: impl Serialize) -> serde_json::Value {
     let arguments: Vec<String> = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
     serde_json::json!({"version": FORMAT_VERSION, "specgen": env!("CARGO_PKG_VERSION"), "seed": seed, "arguments": arguments})
+}
+
+/// A summary as a page, which ends with its provenance.
+pub fn page(summary: &Summary<'_>, seed: Option<u64>) -> String {
+    let made = specgen::printable(provenance(seed).to_string().as_bytes()).replace('&', "&amp;").replace('<', "&lt;");
+    summary.html().replacen("</html>", &format!("<h2>This run</h2>\n<pre>{made}</pre>\n</html>"), 1)
 }
 
 impl OutputFlags {
@@ -98,6 +106,7 @@ impl OutputFlags {
                 extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(),
                 seed,
                 manifest: None,
+                pause: Pause::new()?,
             },
             None if self.jsonl => Target::Jsonl(buffered()),
             None if io::stdout().is_terminal() => Target::Terminal(io::stdout().lock()),
@@ -138,20 +147,22 @@ impl Sink {
                     .map_or_else(|_| Content::Base64(base64::engine::general_purpose::STANDARD.encode(&sample.bytes)), Content::Text);
                 serde_json::to_writer(&mut *out, &record(content)).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
             }
-            Target::Folder { path, extension, seed, manifest } => {
+            Target::Folder { path, extension, seed, manifest, pause } => {
                 let manifest = match manifest {
                     Some(manifest) => manifest,
-                    None => manifest.insert(start_run(path, *seed)?),
+                    None => manifest.insert(pause.during(|| start_run(path, *seed))?),
                 };
                 let name = format!("{:06}{extension}", sample.index);
                 let line = serde_json::json!(Record { version: Some(FORMAT_VERSION), seed: Some(*seed), ..record(Content::File(&name)) });
-                // The file is whole before the manifest names it, and a line that does not fit is taken back.
-                create(&path.join(&name), &sample.bytes)?;
-                let length = manifest.metadata().map(|metadata| metadata.len());
-                return manifest
-                    .write_all(format!("{line}\n").as_bytes())
-                    .inspect_err(|_| _ = length.map(|length| manifest.set_len(length)))
-                    .map_err(Failure::io("write the manifest"));
+                // The file is whole before the manifest names it, and both are taken back if the line does not fit.
+                let (file, length) = (path.join(&name), manifest.metadata().map(|metadata| metadata.len()));
+                return pause.during(|| {
+                    create(&file, &sample.bytes)?;
+                    let written = manifest.write_all(format!("{line}\n").as_bytes());
+                    written
+                        .inspect_err(|_| _ = (length.map(|length| manifest.set_len(length)), fs::remove_file(&file)))
+                        .map_err(Failure::io("write the manifest"))
+                });
             }
         };
         written.map_err(Failure::io("write the output"))

@@ -7,7 +7,7 @@ use std::sync::mpsc::sync_channel;
 
 use clap::Args;
 use serde_json::json;
-use specgen::{Generator, Sample, Score, Scorer, Stage, Summary};
+use specgen::{Error, Generator, Sample, Score, Stage, Summary};
 
 use crate::args::one_of;
 use crate::findings::{Findings, Kind, Label};
@@ -127,9 +127,11 @@ impl Run {
                 *generated = generator.iter().try_for_each(|generator| generator.for_each(|sample| send(Input::Made(sample))));
             });
             let bar = terminal::progress(total, results.jsonl);
-            let state = || (spec.scorer().for_summary(), target.runner(&supervisor, traced).map_err(Some));
-            let work = |(scorer, runner): &mut (Scorer<'_>, Result<Runner<'_>, Option<Failure>>), input| {
-                self.trial(scorer, runner.as_mut().map_err(|failure| failure.take().unwrap_or(Failure::Interrupted))?, input)
+            let (room, fresh) = (parallel::Room::default(), || spec.scorer().for_summary());
+            let state = || (fresh(), target.runner(&supervisor, traced).map_err(Some));
+            let work = |(scorer, runner): &mut (_, Result<Runner<'_>, Option<Failure>>), input| {
+                let score = |input: &[u8]| room.with(input.len(), scorer, fresh, |scorer| scorer.score(input));
+                self.trial(score, runner.as_mut().map_err(|failure| failure.take().unwrap_or(Failure::Interrupted))?, input)
             };
             parallel::in_order(inputs.into_iter(), options.jobs, state, work, |trial| {
                 bar.inc(1);
@@ -155,15 +157,20 @@ impl Run {
     }
 
     /// The inner error says why this one input is skipped.
-    fn trial(&self, scorer: &mut Scorer<'_>, runner: &mut Runner<'_>, input: Input) -> Result<Result<Trial, String>, Failure> {
+    fn trial(
+        &self,
+        score: impl FnOnce(&[u8]) -> Result<Score, Error>,
+        runner: &mut Runner<'_>,
+        input: Input,
+    ) -> Result<Result<Trial, String>, Failure> {
         let (name, bytes, label, score) = match input {
             Input::Made(Sample { index, bytes, stage, violates, .. }) => {
-                let score = scorer.score(&bytes).ok();
+                let score = score(&bytes).ok();
                 (index.to_string(), bytes, Label { stage, violates }, score)
             }
             Input::File(file) => {
                 let read = self.common.flags.read(&file).map_err(|why| why.to_string());
-                match read.and_then(|bytes| Ok((scorer.score(&bytes).map_err(|why| why.to_string())?, bytes))) {
+                match read.and_then(|bytes| Ok((score(&bytes).map_err(|why| why.to_string())?, bytes))) {
                     Ok((score, bytes)) => (file.to_string_lossy().into_owned(), bytes, label_of(&score), Some(score)),
                     Err(why) => return Ok(Err(format!("error: skipped {}: {why}", files::shown(&file)))),
                 }
@@ -253,6 +260,6 @@ impl Tally<'_, '_> {
         report["findings"] = self.findings.json();
         report["goals"] = json!(generator.map_or(&[][..], Generator::goals));
         flags.report.iter().try_for_each(|path| files::write(path, format!("{report:#}\n")))?;
-        flags.html.iter().try_for_each(|path| files::write(path, self.summary.html()))
+        flags.html.iter().try_for_each(|path| files::write(path, output::page(&self.summary, Some(seed))))
     }
 }

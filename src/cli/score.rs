@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use clap::Args;
-use specgen::{Scorer, Stage};
+use specgen::{Error, Scorer, Stage};
 
 use crate::args::{self, SpecFlags, one_of};
-use crate::{Failure, Outcome, files, parallel, terminal};
+use crate::{Failure, Outcome, files, output, parallel, terminal};
 
 /// Judge inputs: their stage, their violations, and how close they are to a boundary
 #[derive(Args)]
@@ -70,7 +70,11 @@ impl Score {
         let (jobs, bar) = (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
         let (mut summary, mut all_valid) = (summarised.then(|| scorer().summary()), true);
         let mut out = std::io::stdout().lock();
-        let work = |scorer: &mut Scorer<'_>, index: usize| (index, self.one(scorer, &files[index], files.len() == 1));
+        let room = parallel::Room::default();
+        let work = |state: &mut _, index: usize| {
+            let score = |input: &[u8]| room.with(input.len(), state, scorer, |scorer| scorer.score(input));
+            (index, self.one(score, &files[index], files.len() == 1))
+        };
         parallel::in_order(0..files.len(), jobs, scorer, work, |(index, result)| {
             bar.inc(1);
             match result {
@@ -90,7 +94,7 @@ impl Score {
         drop(bar);
         if let Some(summary) = summary.filter(|_| !files.is_empty()) {
             terminal::say(summary.to_string().trim_end());
-            self.html.iter().try_for_each(|path| files::write(path, summary.html()))?;
+            self.html.iter().try_for_each(|path| files::write(path, output::page(&summary, None)))?;
         }
         match unread {
             0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
@@ -99,7 +103,7 @@ impl Score {
         }
     }
 
-    fn one(&self, scorer: &mut Scorer<'_>, file: &Path, in_detail: bool) -> Result<Scored, String> {
+    fn one(&self, score: impl FnOnce(&[u8]) -> Result<specgen::Score, Error>, file: &Path, in_detail: bool) -> Result<Scored, String> {
         #[derive(serde::Serialize)]
         struct Record<'a> {
             file: &'a str,
@@ -108,7 +112,7 @@ impl Score {
         }
         let name = file.to_string_lossy();
         let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
-        let score = scorer.score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
+        let score = score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
         let text = if self.jsonl {
             serde_json::to_string(&Record { file: &name, score: &score }).map_err(|error| error.to_string())? + "\n"
         } else {

@@ -37,6 +37,7 @@ impl Summary<'_> {
             out,
             "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">"
         )?;
+        writeln!(out, "<meta name=\"generator\" content=\"specgen\">")?;
         writeln!(out, "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">")?;
         writeln!(out, "<title>{title}</title><style>{STYLE}</style>\n<h1>{title}</h1>")?;
         writeln!(out, "<p>Duplicates: {} of bytes, {} of token sequences.</p>\n<h2>Stages</h2>", self.duplicates[0], self.duplicates[1])?;

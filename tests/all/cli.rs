@@ -59,6 +59,36 @@ fn an_output_folder_is_reused_only_by_force() {
 }
 
 #[test]
+fn a_report_replaces_only_a_report() {
+    let folder = Folder::new();
+    folder.write("input", "age 20");
+    for command in ["gen age.spec --report", "score input --spec age.spec --html"] {
+        assert!(folder.run(&format!("{command} age.spec"), 2).stderr.contains("no report of specgen"));
+        folder.run(&format!("{command} out"), 0);
+        folder.run(&format!("{command} out"), 0);
+        assert!(folder.read("out").contains("\"arguments\""));
+    }
+}
+
+#[test]
+fn an_interrupted_run_leaves_only_files_that_its_manifest_names() {
+    use std::process::Command;
+    for _ in 0..10 {
+        let folder = Folder::new();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
+        let mut child = command.args("gen age.spec -n 10000000 --seed 1 -o out".split(' ')).current_dir(&folder.0).spawn().unwrap();
+        while !folder.0.path().join("out/000020.txt").exists() {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::yield_now();
+        }
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        assert!(!child.wait().unwrap().success());
+        let files = std::fs::read_dir(folder.0.path().join("out")).unwrap().count();
+        assert_eq!(files, 2 + folder.read("out/manifest.jsonl").lines().count());
+    }
+}
+
+#[test]
 fn cover_reports_each_goal() {
     let folder = Folder::new();
     let output = folder.run("cover age.spec --criterion limit --seed 1 --report goals.json", 0);
