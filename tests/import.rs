@@ -118,6 +118,7 @@ fn antlr_tokens_keep_their_place_and_their_channel() {
     check("G.g4", "grammar G; s: A ';' | B '!'; X: 'a' [0-9] -> type(B); A: [a-z] [0-9]; B: [A-Z];", &["a1!", "b1;", "Q!"], &["a1;"]);
     check("G.g4", "grammar G; tokens { T } s: T '+'; X: 'x' -> type(T); P: '+'; Y: 'y' -> type(P);", &["x+", "xy"], &["yy"]);
     check("G.g4", "grammar G; s: A (',' A)*; A: 'a'; COMMA: ',' -> skip;", &["a,"], &["a,a"]);
+    assert!(check("G.g4", "grammar G; s: B; B: YES | 'no'; YES: 'yes';", &["yes", "no"], &[]).warnings.is_empty());
     let warnings = import("G.g4", "grammar G; s: N K D; N: [a-z]+; K: 'if'; D: [0-9]*;").unwrap().warnings.to_string();
     assert!(warnings.contains("`N` comes first") && warnings.contains("can be empty"), "{warnings}");
 }
@@ -161,6 +162,8 @@ fn fandango_regexes_are_read_as_python_does() {
 fn antlr_recursion_inside_a_loop_that_stops_early() {
     let source = r#"grammar G; s: B+; W: ' ' -> skip;
         B: '{' (B | '"' ('\\' . | ~["\\])*? '"' | '`' .*? '`' | '/*' .*? '*/' | '//' ~[\n]* | '\\' . | ~["`{\\])*? '}';"#;
+    let comments = "grammar G; s: A+; A: 'a'; C: '/*' (C | .)*? '*/' -> skip;";
+    assert!(check("G.g4", comments, &["a/* b */a/* c */", "a/* /* b */ c */a"], &["a/* b */ */"]).spec.len() < 6000);
     check("G.g4", source, &["{a} {\"}\"}"], &["{a"]);
 }
 

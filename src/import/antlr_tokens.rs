@@ -60,12 +60,23 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
     let (recursive, lazy) = (above(&|index| recursive[index]), above(&|index| original.rules[index].body.stops_early()));
     let rewritten = grammar.clone();
     let (mut theirs, mut ours, mut room) = (Writer::new(original), Writer::new(&rewritten), 200_000_000);
+    // The names and the texts that the parser asks for.
+    let mut parsed = FxHashSet::default();
+    for rule in original.rules.iter().filter(|rule| !is_lexer_rule(&rule.name)) {
+        rule.body.walk(&mut |node| {
+            parsed.extend(if let Node::Rule(text, _) | Node::Text(text) | Node::Caseless(text) = node { Some(text) } else { None })
+        });
+    }
     let mut earlier: Vec<(&str, Paths)> = Vec::new();
     for (index, rule) in original.rules.iter().enumerate().filter(|(index, rule)| rule.role != Role::Plain && !recursive[*index]) {
         let mut warn = |message: &str| grammar.omit(rule.span, &rule.name, message);
         if let Node::Text(text) | Node::Caseless(text) = &rule.body {
-            if let Some((name, _)) = earlier.iter().find(|known| index < plain && known.1.matches(text, &mut room) == Some(true)) {
-                warn(&format!("ANTLR never makes this token, since `{name}` comes first and matches its text; here this one wins"));
+            match earlier.iter().find(|known| index < plain && known.1.matches(text, &mut room) == Some(true)) {
+                Some((name, _)) if parsed.contains(&rule.name) || parsed.contains(text) => {
+                    warn(&format!("ANTLR never makes this token, since `{name}` comes first and matches its text; here this one wins"));
+                }
+                Some(_) => grammar.rules[index].role = Role::Plain,
+                None => {}
             }
             continue;
         }

@@ -16,6 +16,8 @@ const MAX_WRITTEN: usize = 8 << 20;
 const MAX_OPEN: usize = 50;
 /// Inside a recursive token, a longer regex for such a loop is not worth its automaton.
 const MAX_NESTED_LOOP: usize = 1000;
+/// A recursive token with such a loop is unfolded no further than to a regex of this length.
+const MAX_READABLE: usize = 5000;
 /// The most work for the automaton of one such loop.
 const MAX_STEPS: usize = 20_000_000;
 
@@ -72,10 +74,14 @@ impl<'g> Writer<'g> {
 
     /// The paths through a token, with all its fragments.
     pub fn paths(&mut self, rule: &'g Rule) -> Option<Paths> {
+        Paths::new(&self.verbatim(rule).ok()?)
+    }
+
+    fn verbatim(&mut self, rule: &'g Rule) -> Written<String> {
         self.verbatim = true;
         let regex = self.unfold(rule);
         self.verbatim = false;
-        Paths::new(&regex.ok()?)
+        regex
     }
 
     fn spend(&mut self, bytes: usize) -> Written<()> {
@@ -138,11 +144,11 @@ impl<'g> Writer<'g> {
     /// The regex of a recursive rule, and how deep it nests: as deep as fits, with loops that still stop early.
     pub fn recursive(&mut self, rule: &'g Rule) -> Written<(String, usize)> {
         (self.unfoldings, self.greedy) = (1, false);
-        let mut best = (self.unfold(rule)?, 1);
+        let mut best = (self.whole(rule)?, 1);
         while !self.greedy && self.unfoldings < UNFOLDINGS {
             self.unfoldings += 1;
-            let deeper = self.unfold(rule).ok();
-            let Some(regex) = deeper.filter(|_| !self.greedy) else {
+            let deeper = self.whole(rule).ok();
+            let Some(regex) = deeper.filter(|regex| !self.greedy && (regex.len() <= MAX_READABLE || !rule.body.stops_early())) else {
                 self.greedy = false;
                 break;
             };
@@ -150,6 +156,13 @@ impl<'g> Writer<'g> {
         }
         self.unfoldings = UNFOLDINGS;
         Ok(best)
+    }
+
+    /// A recursive rule as ANTLR reads it or, where that is too large, with each loop that stops early taken by itself.
+    fn whole(&mut self, rule: &'g Rule) -> Written<String> {
+        let verbatim = self.verbatim(rule).ok().filter(|regex| rule.body.stops_early() && regex.len() <= MAX_NESTED_LOOP);
+        let exact = verbatim.map(|regex| self.settled(&regex)).transpose()?.flatten();
+        exact.filter(|regex| regex.len() <= MAX_READABLE).map_or_else(|| self.unfold(rule), Ok)
     }
 
     fn unfold(&mut self, rule: &'g Rule) -> Written<String> {
