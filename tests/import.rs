@@ -32,6 +32,12 @@ fn antlr_lexer_features() {
 }
 
 #[test]
+fn antlr_unicode_blocks() {
+    let source = r"grammar G; s: A; A: [\p{InBasic_Latin}\p{Block=Cyrillic}] [\P{InLatin_1_Supplement}] [\p{Inherited}]?;";
+    check("G.g4", source, &["ab", "яĀ", "a\u{7f}\u{301}"], &["éa", "aé", "aÿ", "abc"]);
+}
+
+#[test]
 fn antlr_without_a_skip_still_has_tokens() {
     check("G.g4", "grammar G; s: A A | A ',' A; A: 'a'+;", &["a,aa"], &["aa", "a ,a"]);
 }
@@ -65,6 +71,7 @@ fn a_broken_grammar_is_located() {
     for (name, source, place) in [
         ("G.g4", "grammar G;\ns: a;\n", ":2:4"),
         ("G.g4", "grammar G;\ns: 'a'\nt: 'b';", ":3:2"),
+        ("G.g4", "grammar G;\ns: 'a' ws;\nws: ' ' -> skip;", ":3:9"),
         ("g.abnf", "a = b\nb = (\"x\"\n", ":3:1"),
         ("g.fan", "<start> ::= <a>\n<a> ::= 'x\n", ":2:9"),
     ] {

@@ -1,5 +1,7 @@
 //! Reads ANTLR 4 grammars.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use super::antlr_eof::EOF;
@@ -239,6 +241,8 @@ impl Reader<'_> {
                 balanced(cursor, '{', '}')?;
                 let message = if cursor.eat("?") { "this predicate is taken to be true" } else { "this action is not carried over" };
                 self.omit(cursor, start, message);
+            } else if cursor.rest().starts_with("->") && !self.lexing {
+                return cursor.error("only a lexer rule, whose name starts with a capital, can have a command");
             } else if cursor.eat("->") {
                 self.commands(cursor)?;
             } else if cursor.peek().is_some_and(|c| !"|);".contains(c)) {
@@ -386,12 +390,27 @@ fn literal(cursor: &mut Cursor<'_>) -> Read<Vec<u32>> {
     Ok(text)
 }
 
+/// The range of a property such as `InBasic_Latin` or `Block=Cyrillic`. Regexes know the other properties.
+fn block(property: &str) -> Option<String> {
+    let loose = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
+    let property = loose(property);
+    let name = ["in", "block=", "blk="].iter().find_map(|prefix| property.strip_prefix(prefix))?;
+    static BLOCKS: OnceLock<FxHashMap<String, String>> = OnceLock::new();
+    let blocks = ('\0'..=char::MAX).step_by(16).filter_map(unicode_blocks::find_unicode_block);
+    BLOCKS.get_or_init(|| blocks.map(|block| (loose(block.name()), regex_range(block.start(), block.end()))).collect()).get(name).cloned()
+}
+
 /// The inside of a class, in the syntax of our regexes.
 fn set(cursor: &mut Cursor<'_>) -> Read<String> {
     let mut inside = String::new();
     while !cursor.eat("]") {
         if cursor.rest().starts_with("\\p{") || cursor.rest().starts_with("\\P{") {
-            inside = inside + cursor.take_while(|c| c != '}') + "}";
+            let (escape, name) = cursor.take_while(|c| c != '}').split_at(3);
+            inside += &match block(name) {
+                Some(range) if escape == "\\P{" => format!("[^{range}]"),
+                Some(range) => range,
+                None => format!("{escape}{name}}}"),
+            };
             cursor.expect("}")?;
         } else {
             let low = character(cursor)?;
