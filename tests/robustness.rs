@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use specgen::{Mode, Options, Spec, Stage};
+use specgen::{Limits, Loader, Mode, Options, Spec, Stage};
 
 fn each(count: usize, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect()
@@ -169,4 +169,44 @@ fn no_text_drives_the_terminal() {
     for text in texts {
         assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
     }
+}
+
+fn low_limits(text: &str) -> Spec {
+    let mut limits = Limits::default();
+    (limits.effort, limits.max_size) = (1, 1 << 20);
+    Loader::new().limits(limits).parse(text).unwrap()
+}
+
+fn first_error(spec: &Spec) -> String {
+    spec.generator(Options::new(Mode::Valid)).and_then(|generator| generator.samples().next().unwrap()).unwrap_err().to_string()
+}
+
+#[test]
+fn generating_a_vast_derivation_of_empty_parts_is_refused() {
+    let counted = r#"start = n:"100000" (("a"?){int(n)}){int(n)};"#.to_owned();
+    let doubled = ["\"a\"?", "\"a\" | \"\""].map(|last| format!("start = r0; {}", doubling(60, last)));
+    for text in doubled.into_iter().chain([r#"start = ("a"?){4000000000};"#.to_owned(), counted]) {
+        assert!(first_error(&low_limits(&text)).contains("--effort"), "{text}");
+    }
+}
+
+#[test]
+fn small_computed_counts_that_multiply_meet_the_size_limit() {
+    let spec = low_limits(r#"start = n:"1000" ((("a"{int(n)}){int(n)}){int(n)}){int(n)};"#);
+    assert!(first_error(&spec).contains("--max-size"));
+}
+
+#[test]
+fn scoring_a_vast_derivation_of_empty_parts_is_refused() {
+    let spec = |depth| Spec::parse(&format!("start = r0 \"x\"; {}", doubling(depth, "\"a\"?"))).unwrap();
+    assert!(spec(60).score(b"aax").unwrap_err().to_string().contains("--effort"));
+    assert_eq!(spec(12).score(b"aax").unwrap().stage, Stage::Valid);
+}
+
+#[test]
+fn a_limit_on_a_small_language_is_not_called_unsatisfiable() {
+    let text = r#"fn down(n: int) -> bool = if n == 0 then true else down(n - 1);
+        start = d:r"[a-z]{3}[0-5]" where { require deep: if crc32(d) == crc32("abc3") then down(5000000 + len(d)) else false; };"#;
+    let message = first_error(&Spec::parse(text).unwrap());
+    assert!(message.contains("--fuel") || message.contains("--effort"), "{message}");
 }

@@ -40,6 +40,8 @@ pub struct Builder<'p> {
     pub searched: u64,
     /// The recursive rules so far that have written nothing.
     pub idle: usize,
+    /// How many more parts may write nothing. The size limit does not bound those.
+    blanks: u64,
     /// How many rules without nodes are open.
     pub depth: u32,
     /// The waste at which retrying stops.
@@ -172,6 +174,7 @@ impl<'p> Builder<'p> {
             work: 0,
             searched: 0,
             idle: 0,
+            blanks: 0,
             depth: 0,
             deadline: 0,
             overdraft: 0,
@@ -194,6 +197,7 @@ impl<'p> Builder<'p> {
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
         (self.idle, self.provisional, self.searched) = (0, false, 0);
+        self.blanks = self.program.limits.budget(allowance.saturating_mul(4).saturating_add(5_000_000));
         self.tolerated.clear();
         self.samplers.start_input();
         (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
@@ -217,9 +221,7 @@ impl<'p> Builder<'p> {
             self.repair(root)?;
         }
         self.end_output();
-        if self.machine.tree.bytes.len() as u64 > self.program.limits.size() {
-            self.machine.hit(Limit::Size);
-        }
+        self.end_part(0);
         if self.machine.limit.is_some() { Err(Stuck) } else { Ok(root) }
     }
 
@@ -248,6 +250,20 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn spent(&self) -> usize {
         self.machine.tree.bytes.len() + self.idle
+    }
+
+    /// Holds a part that began at offset `start` to the limits. Every part that can repeat or nest passes here.
+    #[inline]
+    pub fn end_part(&mut self, start: usize) {
+        let end = self.machine.tree.bytes.len();
+        if end as u64 > self.program.limits.size() {
+            self.machine.hit(Limit::Size);
+        } else if end == start {
+            match self.blanks.checked_sub(1) {
+                Some(left) => self.blanks = left,
+                None => _ = self.machine.hit(Limit::Search),
+            }
+        }
     }
 
     /// The work that has not become output, plus a constant. A count may ask for far more bytes
@@ -354,7 +370,7 @@ impl<'p> Builder<'p> {
         let checkpoint = self.checkpoint();
         let (mut tried, mut wasted) = (SmallVec::<[u32; 8]>::new(), 0);
         let result = loop {
-            if task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
+            if self.machine.limit.is_some() || task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
                 break Err(Stuck);
             }
             let struggling = scrutiny == Scrutiny::Hard
@@ -379,8 +395,9 @@ impl<'p> Builder<'p> {
                         || scrutiny == Scrutiny::Soft && wasted >= 2 =>
                 {
                     self.note_witness(choices, node);
-                    self.idle +=
-                        usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == checkpoint.tree.bytes as usize);
+                    let start = checkpoint.tree.bytes as usize;
+                    self.idle += usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == start);
+                    self.end_part(start);
                     break Ok((node, after));
                 }
                 Ok(_) => Failure::Wasted,
@@ -424,11 +441,7 @@ impl<'p> Builder<'p> {
             } else {
                 4 + choices.picks.len().min(8) as u32
             };
-            if wasted >= patience
-                || self.machine.limit.is_some()
-                || tried.len() > 200
-                || struggling && tried.len() > if self.may_retry() { 16 } else { 3 }
-            {
+            if wasted >= patience || tried.len() > 200 || struggling && tried.len() > if self.may_retry() { 16 } else { 3 } {
                 break Err(Stuck);
             }
         };

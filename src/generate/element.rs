@@ -23,6 +23,8 @@ pub struct Run {
     wanted: Option<u64>,
     task: Task,
     start: usize,
+    /// The offset of the latest item.
+    latest: usize,
     pub count: u64,
 }
 
@@ -445,20 +447,21 @@ impl<'p> Builder<'p> {
             room if room <= 8 && max.saturating_mul(least) < task.bytes => Some(max - self.random.below(room + 1) / 2),
             _ => None,
         };
-        Run { item, min, max, wanted, task, start: self.spent(), count: 0 }
+        Run { item, min, max, wanted, task, start: self.spent(), latest: usize::MAX, count: 0 }
     }
 
     /// The task for one more item, if there is to be one.
     #[inline]
     pub fn next_item(&mut self, run: &mut Run) -> Option<Task> {
         let used = (self.spent() - run.start) as u64;
+        self.end_part(std::mem::replace(&mut run.latest, self.machine.tree.bytes.len()));
         let (left, size) = (run.task.bytes.saturating_sub(used.max(run.count / 2)), run.item.size);
         // What is left is less than an item needs, or than half of a typical one.
         let is_spent =
             if run.wanted.is_some() { left < size.min } else { left < size.min / 2 || left.saturating_mul(2 * run.count + 2) < used };
         let short = !size.branches && size.min <= 2 && !run.task.firm && run.count < 3;
         let done = run.count >= run.wanted.unwrap_or(run.max) || run.count >= run.min && (left == 0 || is_spent) && !short;
-        if done || run.count % 1024 == 1023 && !self.has_room(0) {
+        if done || self.machine.limit.is_some() || run.count % 1024 == 1023 && !self.has_room(0) {
             return None;
         } else if size.min == size.max {
             return Some(Task { bytes: size.min, ..Task::SMALLEST });

@@ -57,8 +57,9 @@ impl Builder<'_> {
                 self.depth -= 1;
                 self.idle += usize::from(self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive);
             }
+            Sketch::Seq(_) if self.machine.limit.is_some() => {}
             Sketch::Seq(sequence) => {
-                let mut shares = self.shares(sequence, task);
+                let (mut shares, start) = (self.shares(sequence, task), self.machine.tree.bytes.len());
                 for (index, part) in sequence.parts.iter().enumerate() {
                     if part.literal {
                         shares.skip(part);
@@ -68,6 +69,7 @@ impl Builder<'_> {
                         self.plain(part.id, task);
                     }
                 }
+                self.end_part(start);
             }
             Sketch::Choice(menu) => {
                 let index = self.choose_from(menu, &mut task);

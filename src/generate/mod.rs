@@ -210,7 +210,7 @@ impl<'s> Generator<'s> {
             }
             match worker.attempt(None, random(attempt), attempt) {
                 Ok(Some(made)) => return Ok(made),
-                Err(limit) if limits == 2 => return Err(limit.into()),
+                Err(limit) if limits + 1 == budget(ATTEMPTS).min(3) => return Err(limit.into()),
                 Err(_) => limits += 1,
                 Ok(None)
                     if attempt >= 2
@@ -250,13 +250,7 @@ impl<'s> Generator<'s> {
                 program.language(start).filter(|_| program.lexer.is_none() && program.element(start).size.max < 1000)?,
                 MAX_LISTED,
             )?;
-            Some(
-                all.into_iter()
-                    .filter_map(|bytes| worker.judge(bytes))
-                    .map(|judged| judged.0)
-                    .filter(|made| made.stage == Stage::Valid)
-                    .collect(),
-            )
+            worker.valid_among(all)
         };
         self.whole_language.get_or_init(list).as_ref()
     }

@@ -102,7 +102,7 @@ impl<'p> Worker<'p> {
         if outcome == Outcome::Valid && (!builder.doubtful || self.scorer.quickly_valid(&bytes).is_some()) {
             return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
         }
-        let Some((made, instances)) = self.judge(bytes) else { return Ok(None) };
+        let Some((made, instances)) = self.judge(bytes)? else { return Ok(None) };
         let fits = match outcome {
             Outcome::Valid => made.stage == Stage::Valid,
             Outcome::Violates(id) => made.violates == Some(id),
@@ -113,14 +113,32 @@ impl<'p> Worker<'p> {
     }
 
     /// The label that scoring gives the bytes, and the number of violated instances. None if they
-    /// violate several constraints, or if the search cannot tell.
-    pub fn judge(&mut self, bytes: Vec<u8>) -> Option<(Made, usize)> {
-        let (stage, parsed) = self.scorer.classify(&bytes, false).ok().filter(|found| found.0 == Stage::Valid || !found.1.may_be_valid)?;
+    /// violate several constraints, or if the search cannot tell. A search that has used up all of
+    /// its budget is an error, because few of those can be afforded.
+    fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, usize)>, Limit> {
+        let (stage, parsed) = match self.scorer.classify(&bytes, false) {
+            Ok(found) if found.0 == Stage::Valid || !found.1.may_be_valid => found,
+            Err(limit @ (Limit::Search | Limit::Memory)) => return Err(limit),
+            _ => return Ok(None),
+        };
         let violations =
             parsed.root.filter(|_| stage == Stage::Semantic).map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates) && (parsed.exact || violations.len() <= 1);
-        single.then_some((Made { bytes, stage, violates }, violations.len()))
+        Ok(single.then_some((Made { bytes, stage, violates }, violations.len())))
+    }
+
+    /// The valid ones among `inputs`. None if the search cannot tell of one.
+    pub fn valid_among(&mut self, inputs: Vec<Vec<u8>>) -> Option<Vec<Made>> {
+        let mut valid = Vec::new();
+        for bytes in inputs {
+            match self.scorer.classify(&bytes, false).ok()? {
+                (stage @ Stage::Valid, _) => valid.push(Made { bytes, stage, violates: None }),
+                (_, parsed) if parsed.may_be_valid => return None,
+                _ => {}
+            }
+        }
+        Some(valid)
     }
 
     /// For each goal, whether the input covers it.

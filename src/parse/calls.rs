@@ -5,6 +5,9 @@ use crate::eval::Frame;
 use crate::ir::Expr;
 use crate::tree::NodeKind;
 
+/// The most nodes under one that is empty.
+const MAX_EMPTY_NODES: u64 = 100_000;
+
 #[derive(Clone, Copy)]
 pub struct Call {
     pub rule: RuleId,
@@ -160,7 +163,7 @@ impl<'p> Parser<'_, 'p> {
             return;
         }
         let mut item = self.chart.saved.get(waiter.item as usize).copied().unwrap_or_else(|| self.first_item(waiter.call, waiter.at));
-        if found.end == item.pos && self.repeats_idly(&item) {
+        if found.end == item.pos && (self.repeats_idly(&item) || !self.affords_empty(found.node)) {
             return;
         }
         (item.phase, item.pos, item.env) = (Phase::Exit, found.end, found.env);
@@ -168,6 +171,20 @@ impl<'p> Parser<'_, 'p> {
         item.fulfilled += found.fulfilled;
         self.add_child(&mut item, found.node);
         self.push(item);
+    }
+
+    /// Charges one more use of a node that is empty. Only such a node can stand in a derivation
+    /// many times, and whatever walks the derivation meets all of it each time.
+    fn affords_empty(&mut self, node: NodeId) -> bool {
+        let (tree, most) = (&self.machine.tree, self.program.limits.budget(MAX_EMPTY_NODES));
+        if !tree.children(node).is_empty() && self.machine.limit.is_none() {
+            let nodes = tree.preorder(Edge { element: NONE, node }).take(most as usize + 1).count() as u64;
+            self.steps += 16 * nodes.saturating_sub(16);
+            if nodes > most {
+                self.machine.hit(Limit::Search);
+            }
+        }
+        self.machine.limit.is_none()
     }
 
     /// Ends an alternative: makes its node, judges it, and hands it on.
