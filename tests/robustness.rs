@@ -210,3 +210,18 @@ fn a_limit_on_a_small_language_is_not_called_unsatisfiable() {
     let message = first_error(&Spec::parse(text).unwrap());
     assert!(message.contains("--fuel") || message.contains("--effort"), "{message}");
 }
+
+#[test]
+fn nested_repetitions_in_a_regex_do_not_multiply() {
+    let nested = |repeat: &str| format!("{}a{}", "(".repeat(25), format!("{repeat}b)").repeat(25));
+    for regex in [nested("+"), nested("*"), format!("(ab){}", "+".repeat(60))] {
+        let spec = Spec::parse(&format!("start = r\"{regex}\";")).unwrap();
+        for size in [100, 50_000] {
+            for sample in spec.generator(Options::new(Mode::Valid).count(5).size(size)).unwrap().samples() {
+                let bytes = sample.unwrap().bytes;
+                assert!(bytes.len() < 500_000, "{regex}: {} bytes", bytes.len());
+                assert_eq!(spec.score(&bytes).unwrap().stage, Stage::Valid, "{regex}");
+            }
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod build;
 mod demand;
+mod draw;
 mod edit;
 mod element;
 mod emit;

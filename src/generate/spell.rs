@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::build::{Builder, Stuck, Task};
-use super::emit::sample;
+use super::draw::sample;
 use super::wants::{Allowed, Want};
 use crate::eval::Findings;
 use crate::ir::{Dfa, ElemId, EnvEntry, Kind, Op, Value};
