@@ -11,7 +11,9 @@ fn main() {
         println!(
             "cargo::error=Install it: `apt-get install libz3-dev` (Debian, Ubuntu), `dnf install z3-devel` (Fedora) or `pacman -S z3` (Arch)."
         );
-        println!("cargo::error=Or set Z3_LIBRARY_PATH_OVERRIDE to its folder, or build it from source with `--features vendored-z3`.");
+        println!(
+            "cargo::error=Or set Z3_LIBRARY_PATH_OVERRIDE to its folder, or build it from source with `--features vendored-z3`."
+        );
         return;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
@@ -22,7 +24,8 @@ fn main() {
         .process()
         .expect("grammar/spec.lalrpop is a valid LR(1) grammar");
 
-    for (file, folders) in [("embedded.rs", &["stdlib", "specs"][..]), ("targets.rs", &["targets"])] {
+    for (file, folders) in [("embedded.rs", &["stdlib", "specs"][..]), ("targets.rs", &["targets"])]
+    {
         let mut table = String::from("&[\n");
         for folder in folders {
             println!("cargo:rerun-if-changed={folder}");
@@ -34,14 +37,29 @@ fn main() {
 
 /// False only where linking is sure to fail, which it would do late and with a page of symbols.
 fn has_z3() -> bool {
-    let told = ["CARGO_FEATURE_VENDORED_Z3", "Z3_LIBRARY_PATH_OVERRIDE", "DOCS_RS"].iter().any(|name| env::var_os(name).is_some());
+    let told = ["CARGO_FEATURE_VENDORED_Z3", "Z3_LIBRARY_PATH_OVERRIDE", "DOCS_RS"]
+        .iter()
+        .any(|name| env::var_os(name).is_some());
     let is_native_linux = cfg!(target_os = "linux") && env::var("TARGET") == env::var("HOST");
-    let has_search_path = env::var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("-L"));
-    let is_registered = || Command::new("pkg-config").args(["--exists", "z3"]).status().is_ok_and(|status| status.success());
+    let has_search_path =
+        env::var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("-L"));
+    let is_registered = || {
+        Command::new("pkg-config")
+            .args(["--exists", "z3"])
+            .status()
+            .is_ok_and(|status| status.success())
+    };
     // The compiler prints the bare name of a library that it does not find.
-    let is_linkable =
-        |name| Command::new("cc").arg(format!("-print-file-name={name}")).output().map_or(true, |output| output.stdout.contains(&b'/'));
-    told || !is_native_linux || has_search_path || is_registered() || ["libz3.so", "libz3.a"].into_iter().any(is_linkable)
+    let is_linkable = |name| {
+        Command::new("cc")
+            .arg(format!("-print-file-name={name}"))
+            .output()
+            .map_or(true, |output| output.stdout.contains(&b'/'))
+    };
+    told || !is_native_linux
+        || has_search_path
+        || is_registered()
+        || ["libz3.so", "libz3.a"].into_iter().any(is_linkable)
 }
 
 /// Appends a `(path, text)` row for every spec and target file under `folder`, in name order.

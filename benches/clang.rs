@@ -15,8 +15,13 @@ use strip::without;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const SIZE: u64 = 600;
-const STAGES: [(&str, &str); 5] =
-    [("other", "#5a6675"), ("lexical", "#7a3e9d"), ("syntax", "#c0392b"), ("semantic", "#b9770e"), ("valid", "#1e8449")];
+const STAGES: [(&str, &str); 5] = [
+    ("other", "#5a6675"),
+    ("lexical", "#7a3e9d"),
+    ("syntax", "#c0392b"),
+    ("semantic", "#b9770e"),
+    ("valid", "#1e8449"),
+];
 const FEW: [&str; 3] = ["identifier_declared", "label_defined", "object_defined_once"];
 
 struct Random(u64);
@@ -46,7 +51,8 @@ impl Random {
 }
 
 fn generate(spec: &Spec, mode: Mode, count: usize) -> Result<Vec<Vec<u8>>> {
-    let (mut options, mut inputs) = (Options::new(mode).seed(1).size(SIZE).count(count as u64), Vec::new());
+    let (mut options, mut inputs) =
+        (Options::new(mode).seed(1).size(SIZE).count(count as u64), Vec::new());
     options.jobs = std::thread::available_parallelism()?.into();
     spec.generator(options)?.for_each(|sample| {
         inputs.push(sample.bytes);
@@ -57,15 +63,23 @@ fn generate(spec: &Spec, mode: Mode, count: usize) -> Result<Vec<Vec<u8>>> {
 
 /// `c.spec` without its preferences, and with only these constraints.
 fn stripped(kept: &[&str]) -> Result<Spec> {
-    let (folder, specs) = (tempfile::tempdir()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("specs"));
+    let (folder, specs) =
+        (tempfile::tempdir()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("specs"));
     fs::create_dir(folder.path().join("c"))?;
-    for file in fs::read_dir(specs.join("c"))?.map(|entry| entry.map(|entry| entry.path())).chain([Ok(specs.join("c.spec"))]) {
+    for file in fs::read_dir(specs.join("c"))?
+        .map(|entry| entry.map(|entry| entry.path()))
+        .chain([Ok(specs.join("c.spec"))])
+    {
         let file = file?;
         let text = without(&without(&fs::read_to_string(&file)?, "require", kept), "prefer", &[]);
         fs::write(folder.path().join(file.strip_prefix(&specs)?), text)?;
     }
     let spec = Spec::load(folder.path().join("c.spec"))?;
-    if spec.constraints().count() == kept.len() { Ok(spec) } else { Err(format!("c.spec lacks one of {kept:?}").into()) }
+    if spec.constraints().count() == kept.len() {
+        Ok(spec)
+    } else {
+        Err(format!("c.spec lacks one of {kept:?}").into())
+    }
 }
 
 /// The share of each stage, and then that of duplicates. Only clang's word counts, so any bytes will do for the spec.
@@ -73,22 +87,39 @@ fn shares(inputs: &[Vec<u8>]) -> Result<[f64; 6]> {
     let folder = tempfile::tempdir()?;
     fs::create_dir(folder.path().join("inputs"))?;
     fs::write(folder.path().join("any.spec"), r#"start = rb"[\x00-\xff]*";"#)?;
-    (0..).zip(inputs).try_for_each(|(index, input)| fs::write(folder.path().join(format!("inputs/{index}")), input))?;
+    (0..).zip(inputs).try_for_each(|(index, input)| {
+        fs::write(folder.path().join(format!("inputs/{index}")), input)
+    })?;
     let arguments = "run any.spec --inputs inputs --target clang --shrink-runs 0 -o findings --report report.json";
-    let output = Command::new(env!("CARGO_BIN_EXE_specgen")).args(arguments.split(' ')).current_dir(&folder).output()?;
-    let report = fs::read(folder.path().join("report.json")).map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
+    let output = Command::new(env!("CARGO_BIN_EXE_specgen"))
+        .args(arguments.split(' '))
+        .current_dir(&folder)
+        .output()?;
+    let report = fs::read(folder.path().join("report.json"))
+        .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?;
     let report: serde_json::Value = serde_json::from_slice(&report)?;
-    let count = |column: usize| STAGES.get(column).map_or(&report["duplicates"], |stage| &report["stages"][stage.0]);
-    Ok(std::array::from_fn(|column| count(column).as_f64().unwrap_or_default() / inputs.len() as f64))
+    let count = |column: usize| {
+        STAGES.get(column).map_or(&report["duplicates"], |stage| &report["stages"][stage.0])
+    };
+    Ok(std::array::from_fn(|column| {
+        count(column).as_f64().unwrap_or_default() / inputs.len() as f64
+    }))
 }
 
 fn main() -> Result<()> {
     let count = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(2000);
     let (c, mut random) = (Spec::load("c.spec")?, Random(1));
-    let (valid, grammar) = (generate(&c, Mode::Valid, count)?, generate(&stripped(&[])?, Mode::Valid, count)?);
+    let (valid, grammar) =
+        (generate(&c, Mode::Valid, count)?, generate(&stripped(&[])?, Mode::Valid, count)?);
     let rows: [(&str, Vec<Vec<u8>>); 8] = [
-        ("random bytes", (0..count).map(|_| (0..SIZE).map(|_| random.below(256) as u8).collect()).collect()),
-        ("10 valid seeds, byte mutation", valid.iter().take(10).cycle().take(count).map(|seed| random.havoc(seed)).collect()),
+        (
+            "random bytes",
+            (0..count).map(|_| (0..SIZE).map(|_| random.below(256) as u8).collect()).collect(),
+        ),
+        (
+            "10 valid seeds, byte mutation",
+            valid.iter().take(10).cycle().take(count).map(|seed| random.havoc(seed)).collect(),
+        ),
         ("grammar only", grammar.clone()),
         ("grammar, then byte mutation", grammar.iter().map(|input| random.havoc(input)).collect()),
         ("grammar and 3 constraints", generate(&stripped(&FEW)?, Mode::Valid, count)?),
@@ -96,7 +127,9 @@ fn main() -> Result<()> {
         ("specgen, violate", generate(&c, Mode::Violate, count)?),
         ("specgen, boundary", generate(&c, Mode::Boundary, count)?),
     ];
-    println!("| Generator | Other | Lexing | Syntax | Semantic | Valid | Duplicates |\n|---|--:|--:|--:|--:|--:|--:|");
+    println!(
+        "| Generator | Other | Lexing | Syntax | Semantic | Valid | Duplicates |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
     let mut chart = String::from(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 820 270\" font-family=\"sans-serif\" font-size=\"13\">\n\
          <rect width=\"820\" height=\"270\" fill=\"#fff\"/>\n",
@@ -110,12 +143,25 @@ fn main() -> Result<()> {
     }
     for (y, (name, inputs)) in (30..).step_by(30).zip(&rows) {
         let (shares, mut x) = (shares(inputs)?, 210.0);
-        println!("| {name} | {} |", shares.map(|share| format!("{:.2}%", 100.0 * share)).join(" | "));
+        println!(
+            "| {name} | {} |",
+            shares.map(|share| format!("{:.2}%", 100.0 * share)).join(" | ")
+        );
         writeln!(chart, "<text x=\"202\" y=\"{}\" text-anchor=\"end\">{name}</text>", y + 17)?;
         for (share, (_, color)) in shares.into_iter().zip(STAGES).filter(|bar| bar.0 > 0.0) {
-            writeln!(chart, "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"24\" fill=\"{color}\"/>", 600.0 * share)?;
+            writeln!(
+                chart,
+                "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"24\" fill=\"{color}\"/>",
+                600.0 * share
+            )?;
             if share > 0.06 {
-                writeln!(chart, "<text x=\"{:.1}\" y=\"{}\" fill=\"#fff\">{:.0}%</text>", x + 5.0, y + 17, 100.0 * share)?;
+                writeln!(
+                    chart,
+                    "<text x=\"{:.1}\" y=\"{}\" fill=\"#fff\">{:.0}%</text>",
+                    x + 5.0,
+                    y + 17,
+                    100.0 * share
+                )?;
             }
             x += 600.0 * share;
         }

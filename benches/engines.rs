@@ -37,11 +37,18 @@ const ARITHMETIC: [(&str, &str); 3] = [
 ];
 
 /// Construction, local search and the solver.
-const ENGINES: [[bool; 3]; 4] = [[true, false, false], [false, true, false], [false, false, true], [true; 3]];
+const ENGINES: [[bool; 3]; 4] =
+    [[true, false, false], [false, true, false], [false, false, true], [true; 3]];
 
 fn main() -> Result<(), Error> {
-    println!("| Spec | Effort | Goals | Infeasible | Construction | Local search | Solver | Together |\n|---|--:|--:|--:|--:|--:|--:|--:|");
-    for (name, source) in BUILT_IN.map(|name| (name, None)).into_iter().chain(ARITHMETIC.map(|(name, source)| (name, Some(source)))) {
+    println!(
+        "| Spec | Effort | Goals | Infeasible | Construction | Local search | Solver | Together |\n|---|--:|--:|--:|--:|--:|--:|--:|"
+    );
+    for (name, source) in BUILT_IN
+        .map(|name| (name, None))
+        .into_iter()
+        .chain(ARITHMETIC.map(|(name, source)| (name, Some(source))))
+    {
         for effort in if source.is_some() { [3, 10, 30] } else { [10, 30, 100] } {
             let mut limits = Limits::default();
             limits.effort = effort;
@@ -51,9 +58,17 @@ fn main() -> Result<(), Error> {
             for engines in ENGINES {
                 let start = Instant::now();
                 goals = statuses(&spec, engines)?;
-                cells += &format!(" {} in {:.2} s |", count(&goals, Status::Reached), start.elapsed().as_secs_f64());
+                cells += &format!(
+                    " {} in {:.2} s |",
+                    count(&goals, Status::Reached),
+                    start.elapsed().as_secs_f64()
+                );
             }
-            println!("| {name} | {effort} | {} | {} |{cells}", goals.len(), count(&goals, Status::Infeasible));
+            println!(
+                "| {name} | {effort} | {} | {} |{cells}",
+                goals.len(),
+                count(&goals, Status::Infeasible)
+            );
         }
     }
     Ok(())
@@ -68,8 +83,10 @@ fn statuses(spec: &Spec, engines: [bool; 3]) -> Result<Vec<Status>, Error> {
     let mut statuses = Vec::new();
     for mode in [Mode::Violate, Mode::Boundary] {
         let mut options = Options::new(mode).size(200);
-        (options.max_repeat, options.side) = (Some(12), (mode == Mode::Boundary).then_some(Side::Both));
-        [options.engines.construction, options.engines.local_search, options.engines.solver] = engines;
+        (options.max_repeat, options.side) =
+            (Some(12), (mode == Mode::Boundary).then_some(Side::Both));
+        [options.engines.construction, options.engines.local_search, options.engines.solver] =
+            engines;
         statuses.extend(spec.generator(options)?.goals().iter().map(|goal| goal.status));
     }
     Ok(statuses)

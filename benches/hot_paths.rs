@@ -8,16 +8,23 @@ fn hot_paths(criterion: &mut Criterion) {
         let (spec, mut group) = (Spec::load(name).unwrap(), criterion.benchmark_group(name));
         let generator = spec.generator(Options::new(Mode::Valid).size(2000)).unwrap();
         let (mut source, mut scorer) = (generator.source(), spec.scorer());
-        let mut batch = || (0..8).map(|seed| source.sample(seed).unwrap().bytes).collect::<Vec<_>>();
+        let mut batch =
+            || (0..8).map(|seed| source.sample(seed).unwrap().bytes).collect::<Vec<_>>();
         let inputs = batch();
-        group.sample_size(20).bench_function("load", |bencher| bencher.iter(|| Spec::load(name).unwrap()));
+        group
+            .sample_size(20)
+            .bench_function("load", |bencher| bencher.iter(|| Spec::load(name).unwrap()));
         group.throughput(Throughput::Bytes(inputs.iter().map(|input| input.len() as u64).sum()));
         group.bench_function("generate", |bencher| bencher.iter(&mut batch));
         group.bench_function("score", |bencher| {
-            bencher.iter(|| inputs.iter().map(|input| scorer.score(input).unwrap().fulfilled).sum::<u64>())
+            bencher.iter(|| {
+                inputs.iter().map(|input| scorer.score(input).unwrap().fulfilled).sum::<u64>()
+            })
         });
         group.bench_function("mutate", |bencher| {
-            bencher.iter(|| inputs.iter().map(|input| source.mutate(input, None, 1).unwrap().index).max())
+            bencher.iter(|| {
+                inputs.iter().map(|input| source.mutate(input, None, 1).unwrap().index).max()
+            })
         });
     }
 }

@@ -22,7 +22,8 @@ fn inputs(spec: &Spec, options: Options) -> Result<Vec<specgen::Sample>> {
 }
 
 fn main() -> Result<()> {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     println!(
         "| Spec | Recovered | Candidates | Survivors | Added | Fresh valid accepted | Seconds | Missed |\n|---|--:|--:|--:|--:|--:|--:|---|"
     );
@@ -31,10 +32,14 @@ fn main() -> Result<()> {
         .into_iter()
         .filter(|name| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
-        let source = Spec::built_in_text(&format!("{name}.spec")).unwrap_or(include_str!("date.spec"));
-        let (original, stripped) = (Spec::parse(source)?, Spec::parse(&without(source, "require", &[]))?);
-        let valid = |seed, count| inputs(&original, Options::new(Mode::Valid).seed(seed).count(count));
-        let mut inference = Inference::new(valid(1, SAMPLES)?.into_iter().map(|sample| sample.bytes).collect());
+        let source =
+            Spec::built_in_text(&format!("{name}.spec")).unwrap_or(include_str!("date.spec"));
+        let (original, stripped) =
+            (Spec::parse(source)?, Spec::parse(&without(source, "require", &[]))?);
+        let valid =
+            |seed, count| inputs(&original, Options::new(Mode::Valid).seed(seed).count(count));
+        let mut inference =
+            Inference::new(valid(1, SAMPLES)?.into_iter().map(|sample| sample.bytes).collect());
         inference.jobs = std::thread::available_parallelism()?.into();
         let start = Instant::now();
         let result = inference.run(&stripped)?;
@@ -46,8 +51,13 @@ fn main() -> Result<()> {
         let mut scorer = inferred.scorer();
         let mut broken = |input: &[u8]| -> Result<(Stage, BTreeSet<String>)> {
             // An input on which the parser gives up counts against the result either way.
-            let Ok(score) = scorer.score(input) else { return Ok((Stage::Syntax, BTreeSet::new())) };
-            Ok((score.stage, score.violations.into_iter().map(|violation| violation.constraint).collect()))
+            let Ok(score) = scorer.score(input) else {
+                return Ok((Stage::Syntax, BTreeSet::new()));
+            };
+            Ok((
+                score.stage,
+                score.violations.into_iter().map(|violation| violation.constraint).collect(),
+            ))
         };
         let (mut mistakes, mut accepted) = (BTreeMap::<String, u64>::new(), 0);
         for sample in valid(2, FRESH)? {
@@ -63,13 +73,19 @@ fn main() -> Result<()> {
         let mut verdicts = BTreeMap::<String, (u64, u64)>::new();
         for sample in inputs(&original, violate.count(goals * VIOLATIONS))? {
             let (rejected, all) = verdicts.entry(sample.violates.unwrap_or_default()).or_default();
-            (*rejected, *all) = (*rejected + u64::from(broken(&sample.bytes)?.1.iter().any(is_sound)), *all + 1);
+            (*rejected, *all) =
+                (*rejected + u64::from(broken(&sample.bytes)?.1.iter().any(is_sound)), *all + 1);
         }
         let miss = |name: &str| match verdicts.get(name) {
             None => Some(format!("`{name}` (never violated)")),
-            Some((rejected, all)) => (rejected * 100 < all * 95).then(|| format!("`{name}` ({}%)", 100 * rejected / all)),
+            Some((rejected, all)) => {
+                (rejected * 100 < all * 95).then(|| format!("`{name}` ({}%)", 100 * rejected / all))
+            }
         };
-        let (missed, count) = (original.constraints().filter_map(miss).collect::<Vec<_>>(), original.constraints().count());
+        let (missed, count) = (
+            original.constraints().filter_map(miss).collect::<Vec<_>>(),
+            original.constraints().count(),
+        );
         (recovered, total) = (recovered + count - missed.len(), total + count);
         println!(
             "| {name} | {} of {count} | {} | {} | {} | {:.0}% | {seconds:.1} | {} |",
@@ -81,6 +97,9 @@ fn main() -> Result<()> {
             missed.join(", ")
         );
     }
-    println!("\nRecovered: {recovered} of {total}, {:.0}%", 100.0 * recovered as f64 / total as f64);
+    println!(
+        "\nRecovered: {recovered} of {total}, {:.0}%",
+        100.0 * recovered as f64 / total as f64
+    );
     Ok(())
 }

@@ -38,8 +38,21 @@ fn main() -> Result<()> {
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     for name in SPECS {
         let spec = Spec::load(name)?;
-        let [starts, valid, violate, boundary, one, two, apart, small, large, scoring, scoring_large] = best(|| rates(name, &spec))?;
-        let [violate, boundary] = [violate, boundary].map(|rate| if rate > 0.0 { format!("{:.2}", rate / valid) } else { "-".to_owned() });
+        let [
+            starts,
+            valid,
+            violate,
+            boundary,
+            one,
+            two,
+            apart,
+            small,
+            large,
+            scoring,
+            scoring_large,
+        ] = best(|| rates(name, &spec))?;
+        let [violate, boundary] = [violate, boundary]
+            .map(|rate| if rate > 0.0 { format!("{:.2}", rate / valid) } else { "-".to_owned() });
         println!(
             "| `{name}` | {:.1} ms | {}B/s | {violate} | {boundary} | {:.2} | {:.2} | {:.1} | {}B/s | {:.1} |",
             1e3 / starts,
@@ -54,8 +67,10 @@ fn main() -> Result<()> {
     println!("\n| Solver-bound spec | Distinct inputs/s |\n|---|--:|");
     for (name, source) in SOLVER_BOUND {
         let spec = Spec::parse(source)?;
-        let [rate] =
-            best(|| Output::generate(&spec, Options::new(Mode::Valid), 1.0).map(|output| [output.inputs as f64 / output.seconds]))?;
+        let [rate] = best(|| {
+            Output::generate(&spec, Options::new(Mode::Valid), 1.0)
+                .map(|output| [output.inputs as f64 / output.seconds])
+        })?;
         println!("| {name} | {} |", short(rate));
     }
     println!("\nPeak memory after 10,000 and after 100,000 XML inputs: {}", memory.join(" and "));
@@ -64,20 +79,29 @@ fn main() -> Result<()> {
 
 /// The highest of each rate in several rounds, since other work on the machine can only lower one.
 fn best<const N: usize>(round: impl Fn() -> Result<[f64; N]>) -> Result<[f64; N]> {
-    (0..ROUNDS).try_fold([0.0; N], |best, _| round().map(|rates| std::array::from_fn(|index| rates[index].max(best[index]))))
+    (0..ROUNDS).try_fold([0.0; N], |best, _| {
+        round().map(|rates| std::array::from_fn(|index| rates[index].max(best[index])))
+    })
 }
 
 fn rates(name: &str, spec: &Spec) -> Result<[f64; 11]> {
     let valid = Output::generate(spec, Options::new(Mode::Valid), 0.5)?;
     let [violate, boundary] = [Mode::Violate, Mode::Boundary].map(|mode| {
-        Output::generate(spec, Options::new(mode), 0.5).ok().filter(|output| output.inputs > 0).map_or(0.0, |output| output.rate())
+        Output::generate(spec, Options::new(mode), 0.5)
+            .ok()
+            .filter(|output| output.inputs > 0)
+            .map_or(0.0, |output| output.rate())
     });
     let size = if name == "c.spec" { 5_000 } else { 20_000 };
-    let [small, large] = [size, 10 * size].map(|size| Output::generate(spec, Options::new(Mode::Valid).size(size), 0.5));
-    let (small, large, count) = (small?, large?, (1.5 * valid.inputs as f64 / valid.seconds).ceil());
+    let [small, large] = [size, 10 * size]
+        .map(|size| Output::generate(spec, Options::new(Mode::Valid).size(size), 0.5));
+    let (small, large, count) =
+        (small?, large?, (1.5 * valid.inputs as f64 / valid.seconds).ceil());
     // Two processes that share nothing show how much the machine lets two jobs gain.
-    let [one, two, apart] = [("1", 1), ("2", 1), ("1", 2)]
-        .map(|(jobs, copies)| runs_a_second(&["gen", name, "-n", &count.to_string(), "--jobs", jobs], copies).map(|runs| runs * count));
+    let [one, two, apart] = [("1", 1), ("2", 1), ("1", 2)].map(|(jobs, copies)| {
+        runs_a_second(&["gen", name, "-n", &count.to_string(), "--jobs", jobs], copies)
+            .map(|runs| runs * count)
+    });
     let [starts] = best(|| Ok([runs_a_second(&["gen", name, "--size", "1"], 1)?]))?;
     Ok([
         starts,
@@ -120,7 +144,11 @@ fn memory() -> Result<Vec<String>> {
     for sample in spec.generator(Options::new(Mode::Valid).size(100).count(100_000))?.samples() {
         if [10_000, 100_000].contains(&(sample?.index + 1)) {
             let status = std::fs::read_to_string("/proc/self/status")?;
-            peaks.extend(status.lines().find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned())));
+            peaks.extend(
+                status
+                    .lines()
+                    .find_map(|line| Some(line.strip_prefix("VmHWM:")?.trim().to_owned())),
+            );
         }
     }
     Ok(peaks)

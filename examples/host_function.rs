@@ -11,7 +11,9 @@ const NMEA: &str = r#"
 "#;
 
 fn main() -> Result<(), specgen::Error> {
-    let spec = Loader::new().function("parity", |data| data.iter().fold(0, |parity, byte| parity ^ u64::from(*byte))).parse(NMEA)?;
+    let spec = Loader::new()
+        .function("parity", |data| data.iter().fold(0, |parity, byte| parity ^ u64::from(*byte)))
+        .parse(NMEA)?;
     for sample in spec.generator(Options::new(Mode::Valid).count(5))?.samples() {
         println!("{}", String::from_utf8_lossy(&sample?.bytes));
     }

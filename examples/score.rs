@@ -9,7 +9,11 @@ fn main() -> Result<(), specgen::Error> {
         let score = scorer.score(input.as_bytes())?;
         println!("{input}: {}, correctness {:.2}", score.stage.name(), score.correctness);
         for violation in &score.violations {
-            println!("  {} fails at {}", violation.constraint, &input[violation.start..violation.end]);
+            println!(
+                "  {} fails at {}",
+                violation.constraint,
+                &input[violation.start..violation.end]
+            );
         }
     }
     Ok(())

@@ -45,7 +45,11 @@ fn conflict(names: &[String]) -> String {
 }
 
 fn obstacles(names: &[String]) -> String {
-    if names.is_empty() { String::new() } else { format!("; the search kept failing at `{}`", names.join("`, `")) }
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!("; the search kept failing at `{}`", names.join("`, `"))
+    }
 }
 
 /// Located messages about a spec or a grammar. `Display` renders them without colour.
@@ -70,7 +74,8 @@ impl Diagnostics {
     pub fn render(&self, color: bool) -> String {
         const MOST: usize = 25;
         let (sources, list) = &*self.0;
-        let mut text: String = list.iter().take(MOST).map(|diagnostic| diagnostic.render(sources, color)).collect();
+        let mut text: String =
+            list.iter().take(MOST).map(|diagnostic| diagnostic.render(sources, color)).collect();
         if list.len() > MOST {
             text += &format!("... and {} more\n", list.len() - MOST);
         }

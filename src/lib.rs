@@ -33,10 +33,14 @@ mod syntax;
 mod tree;
 
 pub use error::{Diagnostics, Error};
-pub use generate::{Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status};
+pub use generate::{
+    Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status,
+};
 pub use import::{Imported, import};
 pub use infer::{Inference, Inferred};
 pub use ir::{Limit, Limits};
-pub use score::{Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation};
+pub use score::{
+    Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation,
+};
 pub use spec::{Loader, Spec, read_text};
 pub use syntax::printable;

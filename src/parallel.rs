@@ -15,7 +15,12 @@ pub fn in_parallel<T: Send, S, R: Send>(
         let mut state = state();
         while let Some((index, item)) = items.lock().ok().and_then(|mut items| items.next()) {
             let result = work(&mut state, item);
-            results.lock().into_iter().next().expect("no thread panics while it holds the lock").push((index, result));
+            results
+                .lock()
+                .into_iter()
+                .next()
+                .expect("no thread panics while it holds the lock")
+                .push((index, result));
         }
     };
     std::thread::scope(|scope| {

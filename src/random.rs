@@ -14,7 +14,9 @@ pub struct Random {
 impl Random {
     /// The stream for one input. Different `path`s under one seed are independent.
     pub fn new(seed: u64, path: &[u64]) -> Random {
-        let step = |state: u64, part: &u64| Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15), script: None }.next();
+        let step = |state: u64, part: &u64| {
+            Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15), script: None }.next()
+        };
         Random { state: path.iter().fold(step(seed, &0), step), script: None }
     }
 
@@ -25,7 +27,10 @@ impl Random {
 
     #[cold]
     fn next_scripted(&mut self) -> u64 {
-        let Some((bytes, used)) = self.script.take().filter(|script| script.1 < script.0.len()) else { return self.next() };
+        let Some((bytes, used)) = self.script.take().filter(|script| script.1 < script.0.len())
+        else {
+            return self.next();
+        };
         let word = bytes[used..].iter().take(4).fold(1, |word, &byte| word << 8 | u64::from(byte));
         self.script = Some((bytes, used + 4));
         Random::new(word, &[]).next()

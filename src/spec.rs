@@ -93,13 +93,20 @@ impl Spec {
     /// assert_eq!(spec.shrink(b"12:thequickfoxy", |input| Continue(input.contains(&b'q')))?, b"1:q");
     /// # Ok::<(), specgen::Error>(())
     /// ```
-    pub fn shrink(&self, input: &[u8], mut test: impl FnMut(&[u8]) -> ControlFlow<(), bool>) -> Result<Vec<u8>, Error> {
+    pub fn shrink(
+        &self,
+        input: &[u8],
+        mut test: impl FnMut(&[u8]) -> ControlFlow<(), bool>,
+    ) -> Result<Vec<u8>, Error> {
         Ok(crate::generate::shrink(self, input, &mut test)?)
     }
 
     /// The spec that its root file would be with this text, with these limits.
     pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
-        self.loader.clone().limits(limits).compile(&Origin::Edited(Box::new(self.origin.clone()), text))
+        self.loader
+            .clone()
+            .limits(limits)
+            .compile(&Origin::Edited(Box::new(self.origin.clone()), text))
     }
 
     /// A scorer for one thread.
@@ -133,7 +140,11 @@ impl Loader {
     }
 
     /// Supplies the body of `fn name(data: text) -> int;`. It must be pure.
-    pub fn function(mut self, name: impl Into<String>, body: impl Fn(&[u8]) -> u64 + Send + Sync + 'static) -> Loader {
+    pub fn function(
+        mut self,
+        name: impl Into<String>,
+        body: impl Fn(&[u8]) -> u64 + Send + Sync + 'static,
+    ) -> Loader {
         self.0.host.push((name.into(), Arc::new(body)));
         self
     }
@@ -158,7 +169,8 @@ impl Loader {
         // The front end recurses over nesting that it caps, which a small thread stack may not hold.
         match stacker::maybe_grow(4 << 20, 32 << 20, || ir::compile(origin, &self.0)) {
             Ok((program, warnings)) => {
-                let sources = if warnings.is_empty() { Default::default() } else { program.sources.clone() };
+                let sources =
+                    if warnings.is_empty() { Default::default() } else { program.sources.clone() };
                 let program = Arc::new(program);
                 Ok(Spec {
                     plan: Plan::new(program.clone()),
@@ -170,12 +182,15 @@ impl Loader {
                 })
             }
             Err(Failure::Call(message)) => Err(Error::Usage(message)),
-            Err(Failure::Located(sources, list)) => Err(Error::Spec(Diagnostics::new(sources, list))),
+            Err(Failure::Located(sources, list)) => {
+                Err(Error::Spec(Diagnostics::new(sources, list)))
+            }
         }
     }
 }
 
 /// Reads a text file as specs are read: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending.
 pub fn read_text(path: impl AsRef<Path>) -> Result<String, Error> {
-    ir::read_text(path.as_ref()).map_err(|why| Error::Usage(format!("cannot read {}: {why}", path.as_ref().display())))
+    ir::read_text(path.as_ref())
+        .map_err(|why| Error::Usage(format!("cannot read {}: {why}", path.as_ref().display())))
 }

@@ -12,11 +12,23 @@ fn import(name: &str, source: &str) -> Result<Imported, Error> {
 fn check(name: &str, source: &str, valid: &[&str], invalid: &[&str]) -> Imported {
     let imported = import(name, source).unwrap();
     let spec = Spec::parse(&imported.spec).unwrap();
-    for (input, wanted) in valid.iter().map(|input| (input, true)).chain(invalid.iter().map(|input| (input, false))) {
-        assert_eq!(spec.score(input.as_bytes()).unwrap().stage == Stage::Valid, wanted, "{input:?} under\n{}", imported.spec);
+    for (input, wanted) in
+        valid.iter().map(|input| (input, true)).chain(invalid.iter().map(|input| (input, false)))
+    {
+        assert_eq!(
+            spec.score(input.as_bytes()).unwrap().stage == Stage::Valid,
+            wanted,
+            "{input:?} under\n{}",
+            imported.spec
+        );
     }
     for sample in spec.generator(Options::new(Mode::Valid).count(20)).unwrap().samples() {
-        assert_eq!(spec.score(&sample.unwrap().bytes).unwrap().stage, Stage::Valid, "{}", imported.spec);
+        assert_eq!(
+            spec.score(&sample.unwrap().bytes).unwrap().stage,
+            Stage::Valid,
+            "{}",
+            imported.spec
+        );
     }
     imported
 }
@@ -27,7 +39,12 @@ fn antlr_lexer_features() {
         helper: NAME; file: (xs+=item | 'if' ~(';' | NAME))* ';' EOF; item: helper # Plain | TEXT # Quoted;
         IF: 'if'; NAME: [\p{L}_]+; TEXT: '"' ('\\"' | .)*? '"'; NUM: '0'..'9'+;
         COMMENT: '/*' .*? '*/' -> channel(HIDDEN); WS: [ \n]+ -> skip;"#;
-    let imported = check("G.g4", source, &["é \"a\" \"b\" /* x */ IF 12 /* * */;", ";"], &["if x;", "/* a */ */;", "\"a\"\";"]);
+    let imported = check(
+        "G.g4",
+        source,
+        &["é \"a\" \"b\" /* x */ IF 12 /* * */;", ";"],
+        &["if x;", "/* a */ */;", "\"a\"\";"],
+    );
     assert!(imported.warnings.is_empty());
 }
 
@@ -47,7 +64,12 @@ fn antlr_code_is_named_and_located() {
     let source = "grammar G;\n@header { import x; }\ns: {ok()}? A {print(\"}\");};\nA: '(' A* ')';\nW: ' ' -> skip;";
     let imported = check("G.g4", source, &["(()())"], &["(()"]);
     let warnings = imported.warnings.to_string();
-    assert!(["G.g4:2:1", "G.g4:3:4", "predicate", "nests at most"].iter().all(|part| warnings.contains(part)), "{warnings}");
+    assert!(
+        ["G.g4:2:1", "G.g4:3:4", "predicate", "nests at most"]
+            .iter()
+            .all(|part| warnings.contains(part)),
+        "{warnings}"
+    );
     assert!(imported.spec.contains("//     {ok()}?"), "{}", imported.spec);
 }
 
@@ -94,11 +116,19 @@ fn what_only_the_checker_finds_is_located_in_the_grammar() {
 
 #[test]
 fn antlr_tokens_that_the_parser_never_sees() {
-    let source =
-        "grammar G; tokens { INDENT, DEDENT } s: NOTE* (A | block)+; block: INDENT s DEDENT; A: 'a'; NOTE: '#' -> channel(HIDDEN);";
+    let source = "grammar G; tokens { INDENT, DEDENT } s: NOTE* (A | block)+; block: INDENT s DEDENT; A: 'a'; NOTE: '#' -> channel(HIDDEN);";
     let imported = check("G.g4", source, &["a#a", "#a"], &["", "#"]);
-    assert!(["only code can make", "this rule needs a token"].iter().all(|part| imported.warnings.to_string().contains(part)));
-    assert!(import("G.g4", "grammar G; tokens { T } s: T;").unwrap_err().to_string().contains("`s` matches nothing"));
+    assert!(
+        ["only code can make", "this rule needs a token"]
+            .iter()
+            .all(|part| imported.warnings.to_string().contains(part))
+    );
+    assert!(
+        import("G.g4", "grammar G; tokens { T } s: T;")
+            .unwrap_err()
+            .to_string()
+            .contains("`s` matches nothing")
+    );
 }
 
 #[test]
@@ -109,38 +139,88 @@ fn an_antlr_fragment_is_never_a_token() {
 
 #[test]
 fn antlr_loops_that_stop_early() {
-    check("G.g4", "grammar G; s: A+; A: 'a'; C: '/*' .*? ('*/' | EOF) -> skip;", &["a/* b */a"], &["a/* b */ */", "a/*b"]);
-    check("G.g4", "grammar G; s: (options {} : A); A: ('<' .*?) 'é';", &["<èêé", "<é"], &["<éé", "<è"]);
+    check(
+        "G.g4",
+        "grammar G; s: A+; A: 'a'; C: '/*' .*? ('*/' | EOF) -> skip;",
+        &["a/* b */a"],
+        &["a/* b */ */", "a/*b"],
+    );
+    check(
+        "G.g4",
+        "grammar G; s: (options {} : A); A: ('<' .*?) 'é';",
+        &["<èêé", "<é"],
+        &["<éé", "<è"],
+    );
 }
 
 #[test]
 fn antlr_loops_stop_only_for_the_paths_that_are_preferred() {
-    check("G.g4", r#"grammar G; s: A; A: '"' ('\\"' | .)*? '"';"#, &[r#""a\"b""#, r#""a\""#], &[r#""a"b""#]);
+    check(
+        "G.g4",
+        r#"grammar G; s: A; A: '"' ('\\"' | .)*? '"';"#,
+        &[r#""a\"b""#, r#""a\""#],
+        &[r#""a"b""#],
+    );
     check("G.g4", "grammar G; s: A; A: '<' B '>'; fragment B: .*?;", &["<a>", "<>"], &["<a>>"]);
     check("G.g4", "grammar G; s: A; A: 'ab' | 'a' .*? 'c';", &["ab", "axbc"], &["abc"]);
 }
 
 #[test]
 fn antlr_tokens_keep_their_place_and_their_channel() {
-    check("G.g4", "grammar G; s: A ';' | B '!'; X: 'a' [0-9] -> type(B); A: [a-z] [0-9]; B: [A-Z];", &["a1!", "b1;", "Q!"], &["a1;"]);
-    check("G.g4", "grammar G; tokens { T } s: T '+'; X: 'x' -> type(T); P: '+'; Y: 'y' -> type(P);", &["x+", "xy"], &["yy"]);
+    check(
+        "G.g4",
+        "grammar G; s: A ';' | B '!'; X: 'a' [0-9] -> type(B); A: [a-z] [0-9]; B: [A-Z];",
+        &["a1!", "b1;", "Q!"],
+        &["a1;"],
+    );
+    check(
+        "G.g4",
+        "grammar G; tokens { T } s: T '+'; X: 'x' -> type(T); P: '+'; Y: 'y' -> type(P);",
+        &["x+", "xy"],
+        &["yy"],
+    );
     check("G.g4", "grammar G; s: A (',' A)*; A: 'a'; COMMA: ',' -> skip;", &["a,"], &["a,a"]);
-    assert!(check("G.g4", "grammar G; s: B; B: YES | 'no'; YES: 'yes';", &["yes", "no"], &[]).warnings.is_empty());
-    let warnings = import("G.g4", "grammar G; s: N K D; N: [a-z]+; K: 'if'; D: [0-9]*;").unwrap().warnings.to_string();
-    assert!(warnings.contains("`N` comes first") && warnings.contains("can be empty"), "{warnings}");
+    assert!(
+        check("G.g4", "grammar G; s: B; B: YES | 'no'; YES: 'yes';", &["yes", "no"], &[])
+            .warnings
+            .is_empty()
+    );
+    let warnings = import("G.g4", "grammar G; s: N K D; N: [a-z]+; K: 'if'; D: [0-9]*;")
+        .unwrap()
+        .warnings
+        .to_string();
+    assert!(
+        warnings.contains("`N` comes first") && warnings.contains("can be empty"),
+        "{warnings}"
+    );
 }
 
 #[test]
 fn antlr_eof_is_only_at_the_end() {
-    check("G.g4", "grammar G; s: line* EOF; line: 'a' end; end: ';' | EOF;", &["a;a", "a;a;", ""], &["aa", "aa;"]);
+    check(
+        "G.g4",
+        "grammar G; s: line* EOF; line: 'a' end; end: ';' | EOF;",
+        &["a;a", "a;a;", ""],
+        &["aa", "aa;"],
+    );
     check("G.g4", "grammar G; s: 'a' (';' s? | EOF) 'b'?;", &["a", "a;b", "a;a"], &["ab", "a;ab"]);
     check("G.g4", "grammar G; s: ~('b' | EOF) EOF; A: 'a'; B: 'b';", &["a"], &["b"]);
-    assert!(import("G.g4", "grammar G; s: EOF 'a';").unwrap_err().to_string().contains("goes on after `EOF`"));
+    assert!(
+        import("G.g4", "grammar G; s: EOF 'a';")
+            .unwrap_err()
+            .to_string()
+            .contains("goes on after `EOF`")
+    );
 }
 
 #[test]
 fn a_missing_file_is_named() {
-    assert!(import("G.g4", "grammar G; import Base; s: A;").unwrap_err().to_string().contains("Base.g4"));
+    assert!(
+        import("G.g4", "grammar G; import Base; s: A;")
+            .unwrap_err()
+            .to_string()
+            .contains("Base.g4")
+    );
 }
 
 #[test]
@@ -151,18 +231,38 @@ fn abnf_core_rules_follow_the_grammar() {
 
 #[test]
 fn fandango_constraints_keep_their_meaning() {
-    let pair = |constraint: &str| format!("<start> ::= <a> <a> <b>?\n<a> ::= <digit>\n<b> ::= ' ' <digit>\nwhere {constraint}");
+    let pair = |constraint: &str| {
+        format!(
+            "<start> ::= <a> <a> <b>?\n<a> ::= <digit>\n<b> ::= ' ' <digit>\nwhere {constraint}"
+        )
+    };
     check("g.fan", &pair("int(<a>) > 5 and int(<b>) > 5"), &["67", "67 8"], &["11", "67 1"]);
-    check("g.fan", &pair("(int(<a>) == 1 or int(<a>) == 2) and (int(<a>) + 1) * 2 > 0"), &["11", "22"], &["12"]);
+    check(
+        "g.fan",
+        &pair("(int(<a>) == 1 or int(<a>) == 2) and (int(<a>) + 1) * 2 > 0"),
+        &["11", "22"],
+        &["12"],
+    );
     check("g.fan", &pair("not (int(<a>) == 1 or int(<a>) == 2)"), &["34"], &["31"]);
     for constraint in ["int(<a>) % -3 == -1", "<a>..<a> == '1'"] {
-        assert!(import("g.fan", &pair(constraint)).unwrap().warnings.to_string().contains("no equivalent"));
+        assert!(
+            import("g.fan", &pair(constraint))
+                .unwrap()
+                .warnings
+                .to_string()
+                .contains("no equivalent")
+        );
     }
 }
 
 #[test]
 fn fandango_regexes_are_read_as_python_does() {
-    check("g.fan", r"<start> ::= r'{a{,2}}[[&&~][\0-\7][]x]'", &["{aa}&\x01]", "{}[\0x"], &["{aaa}&\x01]", "{}a\0x"]);
+    check(
+        "g.fan",
+        r"<start> ::= r'{a{,2}}[[&&~][\0-\7][]x]'",
+        &["{aa}&\x01]", "{}[\0x"],
+        &["{aaa}&\x01]", "{}a\0x"],
+    );
 }
 
 #[test]
@@ -170,7 +270,12 @@ fn antlr_recursion_inside_a_loop_that_stops_early() {
     let source = r#"grammar G; s: B+; W: ' ' -> skip;
         B: '{' (B | '"' ('\\' . | ~["\\])*? '"' | '`' .*? '`' | '/*' .*? '*/' | '//' ~[\n]* | '\\' . | ~["`{\\])*? '}';"#;
     let comments = "grammar G; s: A+; A: 'a'; C: '/*' (C | .)*? '*/' -> skip;";
-    assert!(check("G.g4", comments, &["a/* b */a/* c */", "a/* /* b */ c */a"], &["a/* b */ */"]).spec.len() < 6000);
+    assert!(
+        check("G.g4", comments, &["a/* b */a/* c */", "a/* /* b */ c */a"], &["a/* b */ */"])
+            .spec
+            .len()
+            < 6000
+    );
     check("G.g4", source, &["{a} {\"}\"}"], &["{a"]);
 }
 
@@ -187,14 +292,23 @@ fn the_files_that_a_grammar_names_are_read() {
         std::fs::write(folder.path().join(name), source).unwrap();
     }
     for name in ["P.g4", "top.fan"] {
-        let spec = Spec::parse(&specgen::import(&[folder.path().join(name)]).unwrap().spec).unwrap();
-        assert_eq!([b"ab", b"xb"].map(|input| spec.score(input).unwrap().stage == Stage::Valid), [true, false]);
+        let spec =
+            Spec::parse(&specgen::import(&[folder.path().join(name)]).unwrap().spec).unwrap();
+        assert_eq!(
+            [b"ab", b"xb"].map(|input| spec.score(input).unwrap().stage == Stage::Valid),
+            [true, false]
+        );
     }
 }
 
 #[test]
 fn abnf_as_http_writes_it() {
-    check("g.abnf", "a = 1#2(\"x\" | \"y\") \";\" #DIGIT", &["x;", "x , y;1,2,3"], &[";", "x,y,x;", "x;1,"]);
+    check(
+        "g.abnf",
+        "a = 1#2(\"x\" | \"y\") \";\" #DIGIT",
+        &["x;", "x , y;1,2,3"],
+        &[";", "x,y,x;", "x;1,"],
+    );
 }
 
 #[test]
@@ -214,12 +328,20 @@ fn a_grammar_that_explodes_is_refused() {
         ("g.fan", format!("<start> ::= [[ {} ]]", "'a' ".repeat(30))),
     ] {
         let message = import(name, &source).unwrap_err().to_string();
-        assert!(message.contains("the limit of") && message.contains(&format!("{name}:1:")), "{message}");
+        assert!(
+            message.contains("the limit of") && message.contains(&format!("{name}:1:")),
+            "{message}"
+        );
     }
 }
 
 #[test]
 fn a_grammar_cannot_drive_the_terminal() {
-    let imported = check("g.fan", "<start> ::= r'\x1b' 'a'\nwhere str(<start>) != '\x1b'\n\x07", &["\x1ba"], &[]);
+    let imported = check(
+        "g.fan",
+        "<start> ::= r'\x1b' 'a'\nwhere str(<start>) != '\x1b'\n\x07",
+        &["\x1ba"],
+        &[],
+    );
     assert!(!format!("{}{}", imported.spec, imported.warnings).contains(['\x1b', '\x07']));
 }

@@ -15,12 +15,18 @@ fn doubling(depth: usize, last: &str) -> String {
 
 #[track_caller]
 fn refused(text: &str, wanted: &str) {
-    let Err(error) = Spec::parse(text) else { panic!("it loads, but should be refused with {wanted:?}") };
+    let Err(error) = Spec::parse(text) else {
+        panic!("it loads, but should be refused with {wanted:?}")
+    };
     assert!(error.to_string().contains(wanted), "{error}");
 }
 
 fn samples(spec: &Spec) -> Vec<Vec<u8>> {
-    spec.generator(Options::new(Mode::Valid).count(5)).unwrap().samples().map(|sample| sample.unwrap().bytes).collect()
+    spec.generator(Options::new(Mode::Valid).count(5))
+        .unwrap()
+        .samples()
+        .map(|sample| sample.unwrap().bytes)
+        .collect()
 }
 
 fn rendered(spec: &str, input: &[u8]) -> String {
@@ -31,7 +37,8 @@ fn rendered(spec: &str, input: &[u8]) -> String {
 fn deep_nesting_is_refused() {
     refused(&format!("start = {};", "(".repeat(10_000)), "limit of 200");
     refused(&format!("start = \"a\"; require q: {} true;", "not ".repeat(10_000)), "limit of 1000");
-    let groups = each(40, |i| format!("r{i} = {} r{} {};", "(".repeat(190), i + 1, "\"b\")?".repeat(190)));
+    let groups =
+        each(40, |i| format!("r{i} = {} r{} {};", "(".repeat(190), i + 1, "\"b\")?".repeat(190)));
     refused(&format!("skip \" \"; token start = r0; {groups} r40 = \"a\";"), "limit of 250");
     let lets = each(300, |i| format!("let a{} = [a{i}];", i + 1));
     refused(&format!("start = \"a\" where {{ let a0 = 1; {lets} }};"), "type of this nests deeper");
@@ -42,20 +49,39 @@ fn patterns_share_one_limit() {
     refused(&format!("start = r\"{}\";", r"\w".repeat(100_000)), "limit of 512 MiB");
     refused(&format!("start = r\"(?i){}\";", r"[\s\S]".repeat(2000)), "limit of 512 MiB");
     refused(&format!("start = i\"{}\";", "a".repeat(3 << 20)), "limit of 512 MiB");
-    refused(&format!("skip \" \"; token start = r0; {}", doubling(14, &format!("\"{}\"", "a".repeat(100_000)))), "limit of 512 MiB");
-    refused(&format!("skip \" \"; token start = r0; {}", doubling(30, "\"a\"")), "limit of 100000 pieces");
+    refused(
+        &format!(
+            "skip \" \"; token start = r0; {}",
+            doubling(14, &format!("\"{}\"", "a".repeat(100_000)))
+        ),
+        "limit of 512 MiB",
+    );
+    refused(
+        &format!("skip \" \"; token start = r0; {}", doubling(30, "\"a\"")),
+        "limit of 100000 pieces",
+    );
 }
 
 #[test]
 fn an_expression_that_doubles_is_refused() {
     for (before, after) in [("", "[0:]"), ("(if 0 <= len(", ") <= 5 then \"a\" else \"b\")")] {
-        refused(&format!("start = \"a\"; require q: {}text(start){} == \"a\";", before.repeat(60), after.repeat(60)), "100000 operations");
+        refused(
+            &format!(
+                "start = \"a\"; require q: {}text(start){} == \"a\";",
+                before.repeat(60),
+                after.repeat(60)
+            ),
+            "100000 operations",
+        );
     }
 }
 
 #[test]
 fn too_many_namespaces_or_files_are_refused() {
-    refused(&(each(40_000, |i| format!("names n{i}: int hoisted;")) + "start = \"a\";"), "limit of 1000 namespaces");
+    refused(
+        &(each(40_000, |i| format!("names n{i}: int hoisted;")) + "start = \"a\";"),
+        "limit of 1000 namespaces",
+    );
     refused(&each(2000, |i| format!("use \"absent-{i}.spec\";")), "limit of 1000 files");
     refused(&" ".repeat(17 << 20), "limit of 16 MiB");
     refused("use \".\";", "not a regular file");
@@ -68,28 +94,42 @@ fn many_mistakes_are_reported_quickly() {
 
 #[test]
 fn a_long_literal_is_generated_and_scored() {
-    let spec = Spec::parse(&format!("start = x:\"{}\" where {{ require q: int(x) == 0; }};", "0".repeat(900_000))).unwrap();
-    let sample = spec.generator(Options::new(Mode::Valid)).unwrap().samples().next().unwrap().unwrap();
+    let spec = Spec::parse(&format!(
+        "start = x:\"{}\" where {{ require q: int(x) == 0; }};",
+        "0".repeat(900_000)
+    ))
+    .unwrap();
+    let sample =
+        spec.generator(Options::new(Mode::Valid)).unwrap().samples().next().unwrap().unwrap();
     assert_eq!(sample.bytes.len(), 900_000);
     assert_eq!(spec.score(b"0").unwrap().stage, Stage::Syntax);
 }
 
 #[test]
 fn a_distance_beyond_32_bits_does_not_overflow() {
-    let spec = Spec::parse(&format!("start = r0 \"b\" nested; nested = \"c\" r0 r1 r2; {}", doubling(30, "\"aa\""))).unwrap();
+    let spec = Spec::parse(&format!(
+        "start = r0 \"b\" nested; nested = \"c\" r0 r1 r2; {}",
+        doubling(30, "\"aa\"")
+    ))
+    .unwrap();
     assert_eq!(spec.score(b"bca").unwrap().stage, Stage::Syntax);
 }
 
 #[test]
 fn a_fault_far_down_an_input_is_located() {
     let text = rendered("start = r\"\\n*\";", &[&[b'\n'; 1_200_000][..], b"x"].concat());
-    assert!(text.contains("input:1200001:1") && text.contains("the margin counts from line 1200001"), "{text}");
+    assert!(
+        text.contains("input:1200001:1") && text.contains("the margin counts from line 1200001"),
+        "{text}"
+    );
 }
 
 /// The same text as editors save it.
 fn as_saved(text: &str) -> Vec<Vec<u8>> {
     let crlf = text.replace('\n', "\r\n");
-    let wide = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+    let wide = |text: &str, unit: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(unit).collect::<Vec<u8>>()
+    };
     vec![
         format!("\u{feff}{text}").into_bytes(),
         text.replace("    ", "\t").into_bytes(),
@@ -102,19 +142,26 @@ fn as_saved(text: &str) -> Vec<Vec<u8>> {
 }
 
 #[track_caller]
-fn same_however_saved<T: PartialEq + std::fmt::Debug>(name: &str, text: &str, read: impl Fn(&Path) -> T) {
+fn same_however_saved<T: PartialEq + std::fmt::Debug>(
+    name: &str,
+    text: &str,
+    read: impl Fn(&Path) -> T,
+) {
     let folder = tempfile::Builder::new().prefix("Données 文 ").tempdir().unwrap();
     let read = |bytes: &[u8]| {
         std::fs::write(folder.path().join(name), bytes).unwrap();
         read(&folder.path().join(name))
     };
     let clean = read(text.as_bytes());
-    as_saved(text).iter().for_each(|bytes| assert_eq!(read(bytes), clean, "{}", bytes.escape_ascii()));
+    as_saved(text)
+        .iter()
+        .for_each(|bytes| assert_eq!(read(bytes), clean, "{}", bytes.escape_ascii()));
 }
 
 #[test]
 fn a_spec_or_a_grammar_is_the_same_however_it_is_saved() {
-    let spec = "// é\nstart = n:r\"[0-9]{3}\" \"é\n\" where {\n    require big: int(n) > 500;\n};\n";
+    let spec =
+        "// é\nstart = n:r\"[0-9]{3}\" \"é\n\" where {\n    require big: int(n) > 500;\n};\n";
     same_however_saved("é.spec", spec, |path| samples(&Spec::load(path).unwrap()));
     for (name, grammar) in [
         ("é.g4", "grammar G;\ns:\n    A+; // é\nA: 'é';\n"),
@@ -130,7 +177,9 @@ fn other_notations_get_a_hint() {
     for rule in ["start ::= \"a\";", "<start> ::= \"a\"", "start: \"a\";", "start -> \"a\";"] {
         refused(rule, "a rule is written `name = ...;`");
     }
-    for rule in ["<start> = \"a\";", "start = <a>;", "start = \"x\" <a>;", "start = a <a>; a = \"a\";"] {
+    for rule in
+        ["<start> = \"a\";", "start = <a>;", "start = \"x\" <a>;", "start = a <a>; a = \"a\";"]
+    {
         refused(rule, "stands bare");
     }
     for rule in ["start = 'a';", "start = “a”;", "start = ‘a’;", "start = „a“;"] {
@@ -178,13 +227,17 @@ fn low_limits(text: &str) -> Spec {
 }
 
 fn first_error(spec: &Spec) -> String {
-    spec.generator(Options::new(Mode::Valid)).and_then(|generator| generator.samples().next().unwrap()).unwrap_err().to_string()
+    spec.generator(Options::new(Mode::Valid))
+        .and_then(|generator| generator.samples().next().unwrap())
+        .unwrap_err()
+        .to_string()
 }
 
 #[test]
 fn generating_a_vast_derivation_of_empty_parts_is_refused() {
     let counted = r#"start = n:"100000" (("a"?){int(n)}){int(n)};"#.to_owned();
-    let doubled = ["\"a\"?", "\"a\" | \"\""].map(|last| format!("start = r0; {}", doubling(60, last)));
+    let doubled =
+        ["\"a\"?", "\"a\" | \"\""].map(|last| format!("start = r0; {}", doubling(60, last)));
     for text in doubled.into_iter().chain([r#"start = ("a"?){4000000000};"#.to_owned(), counted]) {
         assert!(first_error(&low_limits(&text)).contains("--effort"), "{text}");
     }
@@ -198,7 +251,8 @@ fn small_computed_counts_that_multiply_meet_the_size_limit() {
 
 #[test]
 fn scoring_a_vast_derivation_of_empty_parts_is_refused() {
-    let spec = |depth| Spec::parse(&format!("start = r0 \"x\"; {}", doubling(depth, "\"a\"?"))).unwrap();
+    let spec =
+        |depth| Spec::parse(&format!("start = r0 \"x\"; {}", doubling(depth, "\"a\"?"))).unwrap();
     assert!(spec(60).score(b"aax").unwrap_err().to_string().contains("--effort"));
     assert_eq!(spec(12).score(b"aax").unwrap().stage, Stage::Valid);
 }
@@ -217,7 +271,9 @@ fn nested_repetitions_in_a_regex_do_not_multiply() {
     for regex in [nested("+"), nested("*"), format!("(ab){}", "+".repeat(60))] {
         let spec = Spec::parse(&format!("start = r\"{regex}\";")).unwrap();
         for size in [100, 50_000] {
-            for sample in spec.generator(Options::new(Mode::Valid).count(5).size(size)).unwrap().samples() {
+            for sample in
+                spec.generator(Options::new(Mode::Valid).count(5).size(size)).unwrap().samples()
+            {
                 let bytes = sample.unwrap().bytes;
                 assert!(bytes.len() < 500_000, "{regex}: {} bytes", bytes.len());
                 assert_eq!(spec.score(&bytes).unwrap().stage, Stage::Valid, "{regex}");

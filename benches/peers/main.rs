@@ -21,12 +21,22 @@ const CSMITH_SMALL: &str = "--max-funcs 1 --max-block-size 2 --max-block-depth 2
 
 /// A real reader of each language.
 fn validator(language: &str) -> Vec<&'static str> {
-    let has_docutils =
-        |python: &&str| Command::new(python).args(["-c", "import docutils"]).output().is_ok_and(|output| output.status.success());
-    let python = |script| vec![Some("python3").filter(has_docutils).unwrap_or("/usr/bin/python3"), "-c", script];
+    let has_docutils = |python: &&str| {
+        Command::new(python)
+            .args(["-c", "import docutils"])
+            .output()
+            .is_ok_and(|output| output.status.success())
+    };
+    let python = |script| {
+        vec![Some("python3").filter(has_docutils).unwrap_or("/usr/bin/python3"), "-c", script]
+    };
     match language {
-        "csv" => python("import csv, sys; sys.exit(len({len(r) for r in csv.reader(sys.stdin, delimiter=';', strict=True)}) != 1)"),
-        "rst" => python("import docutils.core as d, sys; d.publish_string(sys.stdin.read(), settings_overrides={'halt_level': 2})"),
+        "csv" => python(
+            "import csv, sys; sys.exit(len({len(r) for r in csv.reader(sys.stdin, delimiter=';', strict=True)}) != 1)",
+        ),
+        "rst" => python(
+            "import docutils.core as d, sys; d.publish_string(sys.stdin.read(), settings_overrides={'halt_level': 2})",
+        ),
         "json" => python("import json, sys; json.load(sys.stdin)"),
         "xml" => vec!["xmllint", "--noout", "--nonet", "{}"],
         "tar" => vec!["tar", "-tf", "{}"],
@@ -38,7 +48,14 @@ fn validator(language: &str) -> Vec<&'static str> {
 fn timed(command: &mut Command) -> Result<(f64, Vec<u8>)> {
     let children = || -> Result<f64> {
         let stat = fs::read_to_string("/proc/self/stat")?;
-        stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(13).take(2).map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+        stat.rsplit(") ")
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .skip(13)
+            .take(2)
+            .map(|ticks| Ok(ticks.parse::<f64>()? / 100.0))
+            .sum()
     };
     let (before, output) = (children()?, command.current_dir(WORK).stderr(Stdio::null()).output()?);
     Ok((children()? - before, output.stdout))
@@ -63,43 +80,81 @@ fn from_pypi(program: &str, package: &str) -> Result<PathBuf> {
 fn python_peer(program: &Path, arguments: &[&str]) -> Result<Output> {
     let folder = tempfile::tempdir()?;
     let start_up = timed(Command::new(program).arg("--version"))?.0;
-    let seconds = timed(Command::new("timeout").arg(PEER_SECONDS).arg(program).args(arguments).arg("-d").arg(folder.path()))?.0;
-    let inputs = fs::read_dir(&folder)?.map(|entry| Ok(fs::read(entry?.path())?)).collect::<Result<Vec<_>>>()?;
+    let seconds = timed(
+        Command::new("timeout")
+            .arg(PEER_SECONDS)
+            .arg(program)
+            .args(arguments)
+            .arg("-d")
+            .arg(folder.path()),
+    )?
+    .0;
+    let inputs = fs::read_dir(&folder)?
+        .map(|entry| Ok(fs::read(entry?.path())?))
+        .collect::<Result<Vec<_>>>()?;
     Ok(Output::of(inputs.iter().map(Vec::as_slice), seconds - start_up))
 }
 
 fn fandango(language: &str) -> Result<Output> {
     let grammar = format!("{HERE}/{language}.fan");
-    python_peer(&from_pypi("fandango", "fandango-fuzzer==1.3.1")?, &["fuzz", "-f", &grammar, "-n", "1000000", "--random-seed", "1"])
+    python_peer(
+        &from_pypi("fandango", "fandango-fuzzer==1.3.1")?,
+        &["fuzz", "-f", &grammar, "-n", "1000000", "--random-seed", "1"],
+    )
 }
 
 fn isla(language: &str) -> Result<Output> {
-    let [grammar, constraint] = ["bnf", "isla"].map(|extension| format!("{HERE}/{language}.{extension}"));
-    python_peer(&from_pypi("isla", "isla-solver==1.14.4")?, &["solve", &grammar, &constraint, "-n", "1000000"])
+    let [grammar, constraint] =
+        ["bnf", "isla"].map(|extension| format!("{HERE}/{language}.{extension}"));
+    python_peer(
+        &from_pypi("isla", "isla-solver==1.14.4")?,
+        &["solve", &grammar, &constraint, "-n", "1000000"],
+    )
 }
 
 fn fandango_rs(language: &str) -> Result<Output> {
     let copy = Path::new(WORK).join("compiled");
     let update = |file: &str, text: String| -> Result<()> {
         fs::create_dir_all(copy.join(file).parent().unwrap_or(&copy))?;
-        if fs::read_to_string(copy.join(file)).ok().as_ref() == Some(&text) { Ok(()) } else { Ok(fs::write(copy.join(file), text)?) }
+        if fs::read_to_string(copy.join(file)).ok().as_ref() == Some(&text) {
+            Ok(())
+        } else {
+            Ok(fs::write(copy.join(file), text)?)
+        }
     };
-    ["Cargo.toml", "src/main.rs"].iter().try_for_each(|file| update(file, fs::read_to_string(format!("{HERE}/compiled/{file}"))?))?;
+    ["Cargo.toml", "src/main.rs"].iter().try_for_each(|file| {
+        update(file, fs::read_to_string(format!("{HERE}/compiled/{file}"))?)
+    })?;
     for name in ["csv", "xml", "json"] {
         let grammar = fs::read_to_string(format!("{HERE}/{name}.fan"))?;
         update(
             &format!("grammars/{name}.fan"),
-            grammar.lines().filter(|line| line.starts_with('<')).map(|line| format!("{line};\n")).collect(),
+            grammar
+                .lines()
+                .filter(|line| line.starts_with('<'))
+                .map(|line| format!("{line};\n"))
+                .collect(),
         )?;
     }
-    must(Command::new("cargo").args(["build", "--quiet", "--release", "--target-dir", "target"]).current_dir(&copy))?;
-    let printed = timed(Command::new(copy.join("target/release/compiled")).args([language, "300000"]))?.1;
-    let (seconds, inputs) = printed.split_at(printed.iter().position(|&byte| byte == b'\n').ok_or("fandango-rs printed nothing")?);
-    Ok(Output::of(inputs[1..].split(|&byte| byte == 0).filter(|input| !input.is_empty()), str::from_utf8(seconds)?.parse()?))
+    must(
+        Command::new("cargo")
+            .args(["build", "--quiet", "--release", "--target-dir", "target"])
+            .current_dir(&copy),
+    )?;
+    let printed =
+        timed(Command::new(copy.join("target/release/compiled")).args([language, "300000"]))?.1;
+    let (seconds, inputs) = printed.split_at(
+        printed.iter().position(|&byte| byte == b'\n').ok_or("fandango-rs printed nothing")?,
+    );
+    Ok(Output::of(
+        inputs[1..].split(|&byte| byte == 0).filter(|input| !input.is_empty()),
+        str::from_utf8(seconds)?.parse()?,
+    ))
 }
 
 fn csmith(flags: &str, count: u32) -> Result<Output> {
-    let script = format!("for seed in $(seq {count}); do csmith --seed $seed {flags}; printf '\\0'; done");
+    let script =
+        format!("for seed in $(seq {count}); do csmith --seed $seed {flags}; printf '\\0'; done");
     let (seconds, printed) = timed(Command::new("sh").args(["-c", &script]))?;
     Ok(Output::of(printed.split(|&byte| byte == 0).filter(|input| !input.is_empty()), seconds))
 }
@@ -110,7 +165,8 @@ fn mean_size(output: &Output) -> f64 {
 
 /// specgen's output at the `--size` that comes closest to a mean.
 fn matched(spec: &Spec, mean: f64) -> Result<Output> {
-    let (mut size, options) = (mean, |size: f64| Options::new(Mode::Valid).seed(1).size(size as u64));
+    let (mut size, options) =
+        (mean, |size: f64| Options::new(Mode::Valid).seed(1).size(size as u64));
     for _ in 0..if mean < 2e4 { 5 } else { 0 } {
         size *= (mean / mean_size(&Output::generate(spec, options(size), 0.1)?)).clamp(0.5, 2.0);
     }
@@ -126,29 +182,47 @@ fn matched(spec: &Spec, mean: f64) -> Result<Output> {
 fn cells(output: &Output, language: &str, spec: &str) -> Result<String> {
     let folder = tempfile::tempdir()?;
     fs::create_dir(folder.path().join("inputs"))?;
-    (0..).zip(&output.first).try_for_each(|(index, input)| fs::write(folder.path().join(format!("inputs/{index}")), input))?;
+    (0..).zip(&output.first).try_for_each(|(index, input)| {
+        fs::write(folder.path().join(format!("inputs/{index}")), input)
+    })?;
     fs::write(folder.path().join("any.spec"), r#"start = rb"[\x00-\xff]*";"#)?;
     let specgen = |arguments: &[&str]| -> Result<String> {
-        let output = Command::new(env!("CARGO_BIN_EXE_specgen")).args(arguments).current_dir(&folder).output()?;
+        let output = Command::new(env!("CARGO_BIN_EXE_specgen"))
+            .args(arguments)
+            .current_dir(&folder)
+            .output()?;
         Ok(String::from_utf8(output.stderr)?)
     };
     let run = specgen(
-        &[&["run", "any.spec", "--inputs", "inputs", "--shrink-runs", "0", "-o", "found", "--"], &validator(language)[..]].concat(),
+        &[
+            &["run", "any.spec", "--inputs", "inputs", "--shrink-runs", "0", "-o", "found", "--"],
+            &validator(language)[..],
+        ]
+        .concat(),
     )?;
-    let accepted = run.split(" other, ").nth(1).and_then(|rest| rest.split('.').next()).map_or("-".to_owned(), |share| format!("{share}%"));
+    let accepted = run
+        .split(" other, ")
+        .nth(1)
+        .and_then(|rest| rest.split('.').next())
+        .map_or("-".to_owned(), |share| format!("{share}%"));
     // Csmith's macros keep `c.spec` from reading its programs.
     let is_readable = output.first.first().is_some_and(|input| !input.starts_with(b"/*"));
-    let scored = if is_readable { specgen(&["score", "inputs", "--spec", spec])? } else { String::new() };
-    let paths = scored.lines().find_map(|line| line.strip_prefix("2-paths that no input reaches: ")?.split_once(" of "));
-    let paths = paths.map_or(Ok::<_, std::num::ParseFloatError>("-".to_owned()), |(left, all)| {
-        Ok(format!("{:.0}%", 100.0 - 100.0 * left.parse::<f64>()? / all.parse::<f64>()?))
-    })?;
+    let scored =
+        if is_readable { specgen(&["score", "inputs", "--spec", spec])? } else { String::new() };
+    let paths = scored
+        .lines()
+        .find_map(|line| line.strip_prefix("2-paths that no input reaches: ")?.split_once(" of "));
+    let paths =
+        paths.map_or(Ok::<_, std::num::ParseFloatError>("-".to_owned()), |(left, all)| {
+            Ok(format!("{:.0}%", 100.0 - 100.0 * left.parse::<f64>()? / all.parse::<f64>()?))
+        })?;
     Ok(format!("{:.0} | {} | {accepted} | {paths}", mean_size(output), short(output.rate())))
 }
 
 fn main() -> Result<()> {
     fs::create_dir_all(WORK)?;
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Peer = (&'static str, &'static [&'static str], fn(&str) -> Result<Output>);
     let peers: [Peer; 5] = [
         ("Fandango", &["csv", "xml", "rst", "c", "tar"], fandango),
@@ -157,11 +231,20 @@ fn main() -> Result<()> {
         ("Csmith, small", &["c.spec"], |_| csmith(CSMITH_SMALL, 500)),
         ("Csmith, default", &["c.spec"], |_| csmith("", 12)),
     ];
-    println!("| Peer | Language | Mean bytes | Bytes/s | Valid | 2-paths | specgen: mean bytes | Bytes/s | Valid | 2-paths | Ratio |");
+    println!(
+        "| Peer | Language | Mean bytes | Bytes/s | Valid | 2-paths | specgen: mean bytes | Bytes/s | Valid | 2-paths | Ratio |"
+    );
     println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
-    for (peer, languages, run) in peers.into_iter().filter(|peer| wanted.is_empty() || wanted.iter().any(|name| peer.0.starts_with(name))) {
+    for (peer, languages, run) in peers
+        .into_iter()
+        .filter(|peer| wanted.is_empty() || wanted.iter().any(|name| peer.0.starts_with(name)))
+    {
         for &language in languages {
-            let spec = if language.contains('.') { language.to_owned() } else { format!("{HERE}/{language}.spec") };
+            let spec = if language.contains('.') {
+                language.to_owned()
+            } else {
+                format!("{HERE}/{language}.spec")
+            };
             let theirs = run(language)?;
             if theirs.inputs == 0 {
                 println!("| {peer} | {language} | no output in {PEER_SECONDS} s | | | | | | | | |");
@@ -169,7 +252,12 @@ fn main() -> Result<()> {
             }
             let ours = matched(&Spec::load(&spec)?, mean_size(&theirs))?;
             let [left, right] = [&theirs, &ours].map(|output| cells(output, language, &spec));
-            println!("| {peer} | {language} | {} | {} | {} |", left?, right?, short(ours.rate() / theirs.rate()));
+            println!(
+                "| {peer} | {language} | {} | {} | {} |",
+                left?,
+                right?,
+                short(ours.rate() / theirs.rate())
+            );
         }
     }
     Ok(())

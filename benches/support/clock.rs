@@ -23,8 +23,11 @@ pub struct Output {
 
 impl Output {
     pub fn of<'a>(inputs: impl Iterator<Item = &'a [u8]>, seconds: f64) -> Output {
-        let (mut output, mut seen, hasher) =
-            (Output { seconds, inputs: 0, bytes: 0, first: Vec::new() }, std::collections::HashSet::new(), RandomState::new());
+        let (mut output, mut seen, hasher) = (
+            Output { seconds, inputs: 0, bytes: 0, first: Vec::new() },
+            std::collections::HashSet::new(),
+            RandomState::new(),
+        );
         for input in inputs.filter(|input| seen.insert(hasher.hash_one(input))) {
             (output.inputs, output.bytes) = (output.inputs + 1, output.bytes + input.len());
             output.first.extend((output.first.len() < 100).then(|| input.to_vec()));
@@ -35,7 +38,8 @@ impl Output {
     /// Generates on this thread for about `seconds`, once the goals are settled.
     pub fn generate(spec: &Spec, options: Options, seconds: f64) -> Result<Output> {
         let generator = spec.generator(options.count(u64::MAX))?;
-        let (mut samples, mut bytes, mut ends) = (generator.samples(), Vec::with_capacity(1 << 28), vec![0]);
+        let (mut samples, mut bytes, mut ends) =
+            (generator.samples(), Vec::with_capacity(1 << 28), vec![0]);
         samples.by_ref().take(generator.goals().len()).count();
         let start = thread_seconds();
         while thread_seconds() - start < seconds {
@@ -56,6 +60,9 @@ impl Output {
 
 /// Three digits, with K or M.
 pub fn short(n: f64) -> String {
-    let (n, unit) = [(1e6, " M"), (1e3, " K")].into_iter().find(|unit| n >= unit.0).map_or((n, ""), |unit| (n / unit.0, unit.1));
+    let (n, unit) = [(1e6, " M"), (1e3, " K")]
+        .into_iter()
+        .find(|unit| n >= unit.0)
+        .map_or((n, ""), |unit| (n / unit.0, unit.1));
     format!("{n:.*}{unit}", usize::from(n < 100.0) + usize::from(n < 10.0))
 }

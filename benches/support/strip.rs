@@ -6,7 +6,8 @@ pub fn without(source: &str, keyword: &str, kept: &[&str]) -> String {
     while let Some(at) = rest.find(&format!("{keyword} ")) {
         let line = rest[..at].rsplit('\n').next().unwrap_or_default();
         let name = rest[at + keyword.len() + 1..].split([':', ' ']).next().unwrap_or_default();
-        let is_statement = !line.contains("//") && (line.trim().is_empty() || line.trim_end().ends_with(['{', ';']));
+        let is_statement = !line.contains("//")
+            && (line.trim().is_empty() || line.trim_end().ends_with(['{', ';']));
         if is_statement && !kept.contains(&name) {
             out += &rest[..at];
             rest = &rest[at + statement_length(&rest[at..])..];
@@ -15,14 +16,20 @@ pub fn without(source: &str, keyword: &str, kept: &[&str]) -> String {
             rest = &rest[at + keyword.len()..];
         }
     }
-    (out + rest).lines().filter(|line| !line.trim_start().starts_with("///")).map(|line| format!("{line}\n")).collect()
+    (out + rest)
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("///"))
+        .map(|line| format!("{line}\n"))
+        .collect()
 }
 
 /// Up to the first `;` that is outside brackets, quotes and comments.
 fn statement_length(text: &str) -> usize {
     let (mut depth, mut at) = (0, 0);
     loop {
-        let until = |from: usize, end: &str| from + text[from..].find(end).map_or(0, |found| found + end.len());
+        let until = |from: usize, end: &str| {
+            from + text[from..].find(end).map_or(0, |found| found + end.len())
+        };
         at = match &text.as_bytes()[at..] {
             [b';', ..] if depth == 0 => return at + 1,
             [b'/', b'/', ..] => until(at, "\n"),

@@ -10,7 +10,11 @@ use specgen_fuzz::assert_harmless;
 
 fuzz_target!(|data: &[u8]| {
     let Some((&notation, text)) = data.split_first() else { return };
-    let name = format!("specgen-fuzz-{}.{}", std::process::id(), ["g4", "abnf", "fan"][usize::from(notation) % 3]);
+    let name = format!(
+        "specgen-fuzz-{}.{}",
+        std::process::id(),
+        ["g4", "abnf", "fan"][usize::from(notation) % 3]
+    );
     let path = std::env::temp_dir().join(&name);
     std::fs::write(&path, text).expect("the temporary folder is writable");
     let result = specgen::import(&[&path]);
@@ -25,8 +29,12 @@ fuzz_target!(|data: &[u8]| {
             let message = error.to_string();
             assert_harmless(&message);
             // Bytes that are no text have no place to show.
-            let unreadable = matches!(error, Error::Usage(_)) && message.contains("save the file as UTF-8");
-            assert!(unreadable || message.contains(&format!("{name}:")), "not located in the grammar:\n{message}");
+            let unreadable =
+                matches!(error, Error::Usage(_)) && message.contains("save the file as UTF-8");
+            assert!(
+                unreadable || message.contains(&format!("{name}:")),
+                "not located in the grammar:\n{message}"
+            );
         }
     }
 });

@@ -12,7 +12,9 @@ use specgen::{Limits, Loader, Spec};
 static SPECS: LazyLock<Vec<Spec>> = LazyLock::new(|| {
     let mut limits = Limits::default();
     (limits.max_size, limits.effort) = (1 << 20, 2);
-    Spec::built_in_names().map(|name| Loader::new().limits(limits).load(name).expect("a built-in spec loads")).collect()
+    Spec::built_in_names()
+        .map(|name| Loader::new().limits(limits).load(name).expect("a built-in spec loads"))
+        .collect()
 });
 
 fuzz_target!(init: LazyLock::force(&SPECS), |data: &[u8]| {

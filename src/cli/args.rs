@@ -49,7 +49,11 @@ impl SpecFlags {
 
     /// Reads a file, or standard input for `-`.
     pub fn read(&self, file: &Path) -> std::io::Result<Vec<u8>> {
-        if file == Path::new("-") { self.read_from(std::io::stdin()) } else { self.read_from(std::fs::File::open(file)?) }
+        if file == Path::new("-") {
+            self.read_from(std::io::stdin())
+        } else {
+            self.read_from(std::fs::File::open(file)?)
+        }
     }
 
     /// Reads at most one byte more than the size limit, which is enough to be refused.
@@ -60,7 +64,10 @@ impl SpecFlags {
 
     pub fn load(&self, path: &Path) -> Result<Spec, Failure> {
         let loader = self.start.iter().fold(Loader::new().limits(self.limits()), Loader::start);
-        let loader = self.ignore.iter().fold(self.constraints.iter().fold(loader, Loader::constraint), Loader::ignore);
+        let loader = self
+            .ignore
+            .iter()
+            .fold(self.constraints.iter().fold(loader, Loader::constraint), Loader::ignore);
         let spec = loader.load(path)?;
         if !spec.warnings().is_empty() {
             terminal::say(spec.warnings().render(terminal::color(&std::io::stderr())).trim_end());
@@ -70,15 +77,20 @@ impl SpecFlags {
 }
 
 /// A flag whose values are these names.
-pub fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0))
         .map(|name| choices.iter().find(|choice| choice.0 == name).unwrap_or(&choices[0]).1)
 }
 
 /// A size such as `4096`, `4k` or `1MB`.
 pub fn bytes(text: &str) -> Result<u64, String> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let shift = ["", "k", "m", "g"].iter().position(|known| *known == unit.trim().to_lowercase().trim_end_matches(['i', 'b']));
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let shift = ["", "k", "m", "g"]
+        .iter()
+        .position(|known| *known == unit.trim().to_lowercase().trim_end_matches(['i', 'b']));
     digits
         .parse::<u64>()
         .ok()
@@ -99,6 +111,10 @@ pub fn any_seed() -> u64 {
 
 /// A positive time such as `10` or `0.5`.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let time = text.parse().ok().filter(|seconds| (f64::MIN_POSITIVE..1e9).contains(seconds)).map(Duration::from_secs_f64);
+    let time = text
+        .parse()
+        .ok()
+        .filter(|seconds| (f64::MIN_POSITIVE..1e9).contains(seconds))
+        .map(Duration::from_secs_f64);
     time.ok_or_else(|| "expected a positive number of seconds, such as 10 or 0.5".to_owned())
 }

@@ -23,7 +23,9 @@ pub struct Check {
 
 /// List the built-in specs, or print one to copy and edit
 #[derive(Args)]
-#[command(after_help = "Examples:\n  specgen list\n  specgen list csv.spec > mine.spec\n  specgen list std.binary")]
+#[command(
+    after_help = "Examples:\n  specgen list\n  specgen list csv.spec > mine.spec\n  specgen list std.binary"
+)]
 pub struct List {
     /// A built-in spec, a file that one uses, or a module of the standard library
     name: Option<String>,
@@ -36,7 +38,11 @@ impl Check {
             terminal::print(&spec.explain())?;
         }
         let count = spec.constraints().count();
-        terminal::say(format!("{}: no mistakes, {count} constraint{}", self.spec.display(), if count == 1 { "" } else { "s" }));
+        terminal::say(format!(
+            "{}: no mistakes, {count} constraint{}",
+            self.spec.display(),
+            if count == 1 { "" } else { "s" }
+        ));
         Ok(true)
     }
 }
@@ -44,13 +50,26 @@ impl Check {
 impl List {
     pub fn run(self) -> Outcome {
         let Some(name) = self.name else {
-            let summary =
-                |name| Spec::built_in_text(name).and_then(|text| text.lines().next()).unwrap_or_default().trim_start_matches(['/', ' ']);
-            return terminal::print(&Spec::built_in_names().map(|name| format!("{name:<12}{}\n", summary(name))).collect::<String>())
-                .map(|()| true);
+            let summary = |name| {
+                Spec::built_in_text(name)
+                    .and_then(|text| text.lines().next())
+                    .unwrap_or_default()
+                    .trim_start_matches(['/', ' '])
+            };
+            return terminal::print(
+                &Spec::built_in_names()
+                    .map(|name| format!("{name:<12}{}\n", summary(name)))
+                    .collect::<String>(),
+            )
+            .map(|()| true);
         };
-        let text = Spec::built_in_text(&name).or_else(|| Spec::built_in_text(&format!("{name}.spec")));
-        terminal::print(text.ok_or_else(|| Failure::Message(format!("no built-in spec is named `{name}`; `specgen list` shows them")))?)
-            .map(|()| true)
+        let text =
+            Spec::built_in_text(&name).or_else(|| Spec::built_in_text(&format!("{name}.spec")));
+        terminal::print(text.ok_or_else(|| {
+            Failure::Message(format!(
+                "no built-in spec is named `{name}`; `specgen list` shows them"
+            ))
+        })?)
+        .map(|()| true)
     }
 }

@@ -13,13 +13,18 @@ pub fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(Str
     if !path.is_dir() {
         return files.push(path.to_owned());
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
-    let mut entries = entries.map_err(|error| complain(format!("error: cannot read {}: {error}", shown(path)))).unwrap_or_default();
+    let entries = fs::read_dir(path).and_then(|entries| {
+        entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()
+    });
+    let mut entries = entries
+        .map_err(|error| complain(format!("error: cannot read {}: {error}", shown(path))))
+        .unwrap_or_default();
     entries.sort();
     let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
     let generated = own.iter().all(|file| entries.contains(file));
     let wanted = |entry: &&PathBuf| {
-        !(generated && own.contains(entry)) && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
+        !(generated && own.contains(entry))
+            && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
     };
     entries.iter().filter(wanted).for_each(|entry| list(entry, files, complain));
 }
@@ -29,24 +34,47 @@ pub fn of_flag(flag: &str, path: &Path) -> Result<Vec<PathBuf>, Failure> {
     fs::metadata(path).map_err(Failure::io(format!("read {} for {flag}", path.display())))?;
     let mut files = Vec::new();
     list(path, &mut files, &mut terminal::say);
-    if files.is_empty() { Err(Failure::Message(format!("{} has no files for {flag}", path.display()))) } else { Ok(files) }
+    if files.is_empty() {
+        Err(Failure::Message(format!("{} has no files for {flag}", path.display())))
+    } else {
+        Ok(files)
+    }
 }
 
 /// Those files and their bytes. One that cannot be read is reported and left out.
-pub fn read_all(flag: &str, path: &Path, flags: &SpecFlags) -> Result<(Vec<PathBuf>, Vec<Vec<u8>>), Failure> {
+pub fn read_all(
+    flag: &str,
+    path: &Path,
+    flags: &SpecFlags,
+) -> Result<(Vec<PathBuf>, Vec<Vec<u8>>), Failure> {
     let read = |file: PathBuf| {
-        let bytes = flags.read(&file).map_err(|why| terminal::say(format!("skipped {}: {why}", shown(&file))));
+        let bytes = flags
+            .read(&file)
+            .map_err(|why| terminal::say(format!("skipped {}: {why}", shown(&file))));
         Some((file, bytes.ok()?))
     };
-    let (files, inputs): (Vec<_>, Vec<_>) = of_flag(flag, path)?.into_iter().filter_map(read).unzip();
-    if files.is_empty() { Err(Failure::Message(format!("no file of {} can be read", path.display()))) } else { Ok((files, inputs)) }
+    let (files, inputs): (Vec<_>, Vec<_>) =
+        of_flag(flag, path)?.into_iter().filter_map(read).unzip();
+    if files.is_empty() {
+        Err(Failure::Message(format!("no file of {} can be read", path.display())))
+    } else {
+        Ok((files, inputs))
+    }
 }
 
 /// Makes a folder for results. One that is not empty needs `force`.
 pub fn make_folder(path: &Path, force: bool) -> Result<(), Failure> {
     fs::create_dir_all(path).map_err(Failure::io(format!("make the folder {}", path.display())))?;
-    if !force && fs::read_dir(path).map_err(Failure::io(format!("read {}", path.display())))?.next().is_some() {
-        return Err(Failure::Message(format!("{} is not empty; choose another folder, or pass --force", path.display())));
+    if !force
+        && fs::read_dir(path)
+            .map_err(Failure::io(format!("read {}", path.display())))?
+            .next()
+            .is_some()
+    {
+        return Err(Failure::Message(format!(
+            "{} is not empty; choose another folder, or pass --force",
+            path.display()
+        )));
     }
     Ok(())
 }
@@ -54,8 +82,14 @@ pub fn make_folder(path: &Path, force: bool) -> Result<(), Failure> {
 /// Fails now for a report that could not be written at the end of a long run, or only over some other file.
 pub fn check_writable(path: &Path) -> Result<(), Failure> {
     match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(Failure::Message(format!("cannot write {}: there is no folder {}", path.display(), folder.display()))),
-        None if path.is_dir() => Err(Failure::Message(format!("cannot write {}: it is a folder", path.display()))),
+        Some(folder) => Err(Failure::Message(format!(
+            "cannot write {}: there is no folder {}",
+            path.display(),
+            folder.display()
+        ))),
+        None if path.is_dir() => {
+            Err(Failure::Message(format!("cannot write {}: it is a folder", path.display())))
+        }
         None if path.is_file() && !is_report(path) => Err(Failure::Message(format!(
             "{} is there already, and is no report of specgen; remove it, or choose another name",
             path.display()
@@ -67,7 +101,8 @@ pub fn check_writable(path: &Path) -> Result<(), Failure> {
 /// An empty file is as good as one.
 fn is_report(path: &Path) -> bool {
     let mut head = Vec::new();
-    let is_read = fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
+    let is_read =
+        fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
     let head = String::from_utf8_lossy(&head);
     is_read
         && (head.is_empty()

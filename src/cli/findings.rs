@@ -75,13 +75,23 @@ impl Kind {
 /// A message without the numbers and the quoted text that differ from one input to the next.
 fn gist(message: &str) -> String {
     static VARYING: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
-        regex_lite::Regex::new(r#"( \(aka '[^']*'\))|\B'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|0x[0-9a-fA-F]+|-?[0-9]+"#)
-            .expect("a valid regex")
+        regex_lite::Regex::new(
+            r#"( \(aka '[^']*'\))|\B'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|0x[0-9a-fA-F]+|-?[0-9]+"#,
+        )
+        .expect("a valid regex")
     });
-    let kept = VARYING.replace_all(message, |found: &regex_lite::Captures<'_>| if found.get(1).is_some() { "" } else { "_" });
+    let kept = VARYING.replace_all(
+        message,
+        |found: &regex_lite::Captures<'_>| if found.get(1).is_some() { "" } else { "_" },
+    );
     // In `no such column: total`, what follows the colon is the input's.
     match kept.rsplit_once(": ") {
-        Some((head, tail)) if !tail.contains(' ') && head.rsplit(": ").next().is_some_and(|clause| clause.contains(' ')) => head.to_owned(),
+        Some((head, tail))
+            if !tail.contains(' ')
+                && head.rsplit(": ").next().is_some_and(|clause| clause.contains(' ')) =>
+        {
+            head.to_owned()
+        }
         _ => kept.into_owned(),
     }
 }
@@ -91,8 +101,19 @@ impl<'t> Findings<'t> {
         Findings { target, folder, groups: BTreeMap::new(), list: Vec::new(), unsaved: 0 }
     }
 
-    pub fn add(&mut self, kind: Kind, name: &str, input: &[u8], label: &Label, answer: &Answer) -> Result<(), Failure> {
-        let key = (kind, label.violates.clone().unwrap_or(label.stage.name().to_owned()), gist(&answer.message));
+    pub fn add(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        input: &[u8],
+        label: &Label,
+        answer: &Answer,
+    ) -> Result<(), Failure> {
+        let key = (
+            kind,
+            label.violates.clone().unwrap_or(label.stage.name().to_owned()),
+            gist(&answer.message),
+        );
         if let Some(&known) = self.groups.get(&key) {
             self.list[known].count += 1;
         } else if self.list.len() == MOST_GROUPS {
@@ -122,33 +143,52 @@ impl<'t> Findings<'t> {
         let parent = match &self.folder {
             Some(folder) => folder,
             None => self.folder.insert(
-                tempfile::Builder::new().prefix("specgen-findings-").tempdir().map_err(Failure::io("make a folder for findings"))?.keep(),
+                tempfile::Builder::new()
+                    .prefix("specgen-findings-")
+                    .tempdir()
+                    .map_err(Failure::io("make a folder for findings"))?
+                    .keep(),
             ),
         };
-        let mut names = (self.list.len() + 1..).map(|number| parent.join(format!("{number:03}-{}", kind.name())));
+        let mut names = (self.list.len() + 1..)
+            .map(|number| parent.join(format!("{number:03}-{}", kind.name())));
         let folder = names.find(|folder| fs::symlink_metadata(folder).is_err()).unwrap_or_default();
-        fs::create_dir(&folder).map_err(Failure::io(format!("make the folder {}", folder.display()))).map(|()| folder)
+        fs::create_dir(&folder)
+            .map_err(Failure::io(format!("make the folder {}", folder.display())))
+            .map(|()| folder)
     }
 
     /// Shrinks the first findings, with at most `runs` of the program for each.
-    pub fn shrink(&mut self, spec: &Spec, runner: &mut Runner<'_>, runs: u64) -> Result<(), Failure> {
+    pub fn shrink(
+        &mut self,
+        spec: &Spec,
+        runner: &mut Runner<'_>,
+        runs: u64,
+    ) -> Result<(), Failure> {
         let bar = terminal::progress(self.list.len().min(MOST_SHOWN) as u64, false);
         for finding in bar.wrap_iter(self.list.iter_mut().take(MOST_SHOWN)) {
             let file = finding.folder.join(&self.target.file);
-            let original = fs::read(&file).map_err(Failure::io(format!("read {}", file.display())))?;
-            let (mut left, mut hangs) = (runs, (HANG_SECONDS / self.target.timeout.as_secs_f64()).ceil());
+            let original =
+                fs::read(&file).map_err(Failure::io(format!("read {}", file.display())))?;
+            let (mut left, mut hangs) =
+                (runs, (HANG_SECONDS / self.target.timeout.as_secs_f64()).ceil());
             let (mut last, mut failure) = (None, None);
             let small = spec.shrink(&original, |input| {
-                let answer = (left > 0 && hangs > 0.0).then(|| runner.run(input).map_err(|error| failure = Some(error)).ok()).flatten();
+                let answer = (left > 0 && hangs > 0.0)
+                    .then(|| runner.run(input).map_err(|error| failure = Some(error)).ok())
+                    .flatten();
                 let Some(answer) = answer else { return ControlFlow::Break(()) };
                 (left, hangs) = (left - 1, hangs - f64::from(answer.verdict == Verdict::Hung));
-                let same =
-                    Kind::of(finding.label.stage, answer.verdict) == Some(finding.kind) && gist(&answer.message) == gist(&finding.message);
+                let same = Kind::of(finding.label.stage, answer.verdict) == Some(finding.kind)
+                    && gist(&answer.message) == gist(&finding.message);
                 last = same.then_some(answer).or(last.take());
                 ControlFlow::Continue(same)
             });
             if let (Ok(small), Some(answer)) = (small, last) {
-                files::write(&finding.folder.join(self.target.file.replacen("input", "original", 1)), original)?;
+                files::write(
+                    &finding.folder.join(self.target.file.replacen("input", "original", 1)),
+                    original,
+                )?;
                 files::write(&file, small)?;
                 files::write(&finding.folder.join("output.txt"), answer.output)?;
                 finding.message = answer.message;
@@ -168,9 +208,14 @@ impl<'t> Findings<'t> {
     }
 
     pub fn summarise(&self) {
-        for Finding { kind, label, message, count, folder, .. } in self.list.iter().take(MOST_SHOWN) {
-            let label = label.violates.as_ref().map_or(label.stage.name().to_owned(), |names| format!("violates {names}"));
-            let message: String = specgen::printable(message.as_bytes()).chars().take(200).collect();
+        for Finding { kind, label, message, count, folder, .. } in self.list.iter().take(MOST_SHOWN)
+        {
+            let label = label
+                .violates
+                .as_ref()
+                .map_or(label.stage.name().to_owned(), |names| format!("violates {names}"));
+            let message: String =
+                specgen::printable(message.as_bytes()).chars().take(200).collect();
             terminal::say(format!(
                 "{} ({label}), {count} of the inputs{}{message}",
                 kind.name(),
@@ -182,7 +227,10 @@ impl<'t> Findings<'t> {
             terminal::say(format!("findings: {}, in {}", self.list.len(), files::shown(folder)));
         }
         if self.unsaved > 0 {
-            terminal::say(format!("{} more inputs were not saved: the limit is {MOST_GROUPS} findings", self.unsaved));
+            terminal::say(format!(
+                "{} more inputs were not saved: the limit is {MOST_GROUPS} findings",
+                self.unsaved
+            ));
         }
     }
 }

@@ -96,8 +96,11 @@ pub struct Common {
 }
 
 fn shard(text: &str) -> Result<(u64, u64), String> {
-    let parsed = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    parsed.filter(|(index, count)| index < count).ok_or_else(|| "expected I/N with I below N, such as 0/4".to_owned())
+    let parsed =
+        text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    parsed
+        .filter(|(index, count)| index < count)
+        .ok_or_else(|| "expected I/N with I below N, such as 0/4".to_owned())
 }
 
 impl Gen {
@@ -119,14 +122,24 @@ impl ModeFlags {
         let misplaced = [
             ("--level", "--mode violate", self.level.is_some() && self.mode != Mode::Violate),
             ("--side", "--mode boundary", common.side.is_some() && self.mode != Mode::Boundary),
-            ("--only", "--mode violate or boundary", !common.only.is_empty() && self.mode == Mode::Valid),
-            ("--only", "--level constraint", !common.only.is_empty() && self.level.is_some_and(|level| level != Level::Constraint)),
+            (
+                "--only",
+                "--mode violate or boundary",
+                !common.only.is_empty() && self.mode == Mode::Valid,
+            ),
+            (
+                "--only",
+                "--level constraint",
+                !common.only.is_empty()
+                    && self.level.is_some_and(|level| level != Level::Constraint),
+            ),
         ];
         if let Some((flag, needs, _)) = misplaced.iter().find(|check| check.2) {
             return Err(Failure::Message(format!("{flag} needs {needs}")));
         }
         let mut options = common.options(self.mode);
-        (options.count, options.level, options.max_repeat) = (self.count, self.level.unwrap_or_default(), self.max_repeat);
+        (options.count, options.level, options.max_repeat) =
+            (self.count, self.level.unwrap_or_default(), self.max_repeat);
         Ok(options)
     }
 }
@@ -134,7 +147,8 @@ impl ModeFlags {
 impl Common {
     fn options(&self, mode: Mode) -> Options {
         let mut options = Options::new(mode).seed(self.seed.unwrap_or_else(args::any_seed));
-        (options.size, options.unique, options.only, options.side) = (self.size, self.unique, self.only.clone(), self.side);
+        (options.size, options.unique, options.only, options.side) =
+            (self.size, self.unique, self.only.clone(), self.side);
         (options.jobs, options.shard) = (args::jobs(self.jobs), self.shard.unwrap_or((0, 1)));
         options
     }
@@ -144,7 +158,11 @@ impl Common {
     }
 
     /// Reads the seeds and settles the goals, saying what the caller has yet to know of them.
-    pub fn generator<'s>(&self, spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Failure> {
+    pub fn generator<'s>(
+        &self,
+        spec: &'s Spec,
+        mut options: Options,
+    ) -> Result<Generator<'s>, Failure> {
         let mut names = Vec::new();
         if let Some(folder) = &self.from {
             (names, options.seeds) = files::read_all("--from", folder, &self.flags)?;
@@ -160,7 +178,9 @@ impl Common {
             Err(specgen::Error::NoSeeds) => (0..names.len()).collect(),
             Err(_) => Vec::new(),
         };
-        skipped.iter().for_each(|&index| terminal::say(format!("skipped {}: it does not parse", files::shown(&names[index]))));
+        skipped.iter().for_each(|&index| {
+            terminal::say(format!("skipped {}: it does not parse", files::shown(&names[index])))
+        });
         Ok(generator?)
     }
 }
@@ -190,27 +210,44 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
 }
 
 /// Says what became of the goals, and whether all the inputs that were asked for were given.
-pub fn conclude(generator: &Generator<'_>, mode: Mode, given: u64, ended: Result<(), specgen::Error>) -> Outcome {
+pub fn conclude(
+    generator: &Generator<'_>,
+    mode: Mode,
+    given: u64,
+    ended: Result<(), specgen::Error>,
+) -> Outcome {
     if mode != Mode::Valid {
         summarise(generator.goals());
     }
     ended?;
     if given < generator.expected() {
-        let why = if given == 0 { "no goal was reached" } else { "no more different ones were found" };
+        let why =
+            if given == 0 { "no goal was reached" } else { "no more different ones were found" };
         terminal::say(format!("only {given} of {} inputs: {why}", generator.expected()));
     }
-    Ok(given == generator.expected() && (mode == Mode::Valid || generator.goals().iter().any(|goal| goal.status == Status::Reached)))
+    Ok(given == generator.expected()
+        && (mode == Mode::Valid
+            || generator.goals().iter().any(|goal| goal.status == Status::Reached)))
 }
 
 fn summarise(goals: &[GoalReport]) {
     const MOST_LISTED: usize = 5;
     let with = |status| goals.iter().filter(move |goal| goal.status == status);
     for (status, word) in [(Status::Infeasible, "infeasible"), (Status::Unknown, "unknown")] {
-        with(status)
-            .take(MOST_LISTED)
-            .for_each(|goal| terminal::say(format!("{word}: {}; {}", goal.goal, goal.reason.as_deref().unwrap_or_default())));
+        with(status).take(MOST_LISTED).for_each(|goal| {
+            terminal::say(format!(
+                "{word}: {}; {}",
+                goal.goal,
+                goal.reason.as_deref().unwrap_or_default()
+            ))
+        });
     }
-    let [reached, infeasible, unknown] = [Status::Reached, Status::Infeasible, Status::Unknown].map(|status| with(status).count());
-    let more = if infeasible.max(unknown) > MOST_LISTED { " (--report lists them all)" } else { "" };
-    terminal::say(format!("{} goals: {reached} reached, {infeasible} infeasible, {unknown} unknown{more}", goals.len()));
+    let [reached, infeasible, unknown] =
+        [Status::Reached, Status::Infeasible, Status::Unknown].map(|status| with(status).count());
+    let more =
+        if infeasible.max(unknown) > MOST_LISTED { " (--report lists them all)" } else { "" };
+    terminal::say(format!(
+        "{} goals: {reached} reached, {infeasible} infeasible, {unknown} unknown{more}",
+        goals.len()
+    ));
 }

@@ -8,7 +8,9 @@ use crate::{Outcome, terminal};
 
 /// Print a spec with the language of an ANTLR 4, ABNF or Fandango grammar
 #[derive(Args)]
-#[command(after_help = "Examples:\n  specgen import SqlLexer.g4 SqlParser.g4 > sql.spec\n  specgen import uri.abnf > uri.spec")]
+#[command(
+    after_help = "Examples:\n  specgen import SqlLexer.g4 SqlParser.g4 > sql.spec\n  specgen import uri.abnf > uri.spec"
+)]
 pub struct Import {
     /// The grammar's files: .g4, .abnf or .fan
     #[arg(required = true, value_name = "FILE")]

@@ -45,14 +45,20 @@ pub struct Infer {
 
 impl Infer {
     pub fn run(self) -> Outcome {
-        let (spec, assertions) = (self.flags.load(&self.spec)?, self.assertions.as_ref().map(Spec::load).transpose()?);
+        let (spec, assertions) =
+            (self.flags.load(&self.spec)?, self.assertions.as_ref().map(Spec::load).transpose()?);
         let target = self.target.open(spec.extension())?;
         let (valid_names, valid) = files::read_all("--valid", &self.valid, &self.flags)?;
-        let (invalid_names, invalid) =
-            self.invalid.as_ref().map(|folder| files::read_all("--invalid", folder, &self.flags)).transpose()?.unwrap_or_default();
+        let (invalid_names, invalid) = self
+            .invalid
+            .as_ref()
+            .map(|folder| files::read_all("--invalid", folder, &self.flags))
+            .transpose()?
+            .unwrap_or_default();
         let mut inference = Inference::new(valid);
         (inference.invalid, inference.assertions) = (invalid, assertions.as_ref());
-        (inference.seed, inference.jobs) = (self.seed.unwrap_or_else(args::any_seed), args::jobs(self.jobs));
+        (inference.seed, inference.jobs) =
+            (self.seed.unwrap_or_else(args::any_seed), args::jobs(self.jobs));
         if self.seed.is_none() {
             terminal::say(format!("seed {}", inference.seed));
         }
@@ -75,14 +81,21 @@ impl Infer {
         for &index in &inferred.skipped {
             let score = spec.score(&inference.valid[index]).ok();
             let violation = score.as_ref().and_then(|score| score.violations.first());
-            let why = violation.map_or("it does not parse".to_owned(), |violation| format!("it violates {}", violation.constraint));
+            let why = violation.map_or("it does not parse".to_owned(), |violation| {
+                format!("it violates {}", violation.constraint)
+            });
             terminal::say(format!("skipped {}: {why}", files::shown(&valid_names[index])));
         }
         if inferred.skipped.len() == valid_names.len() {
-            return Err(Failure::Message(format!("the spec accepts none of {}; `specgen score` says why", self.valid.display())));
+            return Err(Failure::Message(format!(
+                "the spec accepts none of {}; `specgen score` says why",
+                self.valid.display()
+            )));
         }
         terminal::print(&inferred.spec)?;
-        inferred.unexplained.iter().for_each(|&index| terminal::say(format!("still accepted: {}", files::shown(&invalid_names[index]))));
+        inferred.unexplained.iter().for_each(|&index| {
+            terminal::say(format!("still accepted: {}", files::shown(&invalid_names[index])))
+        });
         summarise(&inferred, valid_names.len() - inferred.skipped.len());
         failure.map_or(Ok(true), Err)
     }
@@ -96,9 +109,16 @@ fn summarise(inferred: &Inferred, samples: usize) {
         count => format!("{candidates} candidates, {survivors} true of all {samples} samples, {count} added"),
     });
     if !inferred.untested.is_empty() {
-        terminal::say(format!("not tested against the program (a higher --max-runs may help): {}", inferred.untested.join(", ")));
+        terminal::say(format!(
+            "not tested against the program (a higher --max-runs may help): {}",
+            inferred.untested.join(", ")
+        ));
     }
     if let Some((before, after)) = inferred.accepted {
-        terminal::say(format!("the program accepts {:.0}% of generated inputs before, and {:.0}% after", 100.0 * before, 100.0 * after));
+        terminal::say(format!(
+            "the program accepts {:.0}% of generated inputs before, and {:.0}% after",
+            100.0 * before,
+            100.0 * after
+        ));
     }
 }

@@ -108,7 +108,9 @@ fn main() -> ExitCode {
         Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
         Err(Failure::Interrupted) => ("interrupted".to_owned(), 130),
         Err(Failure::Library(error @ specgen::Error::NoSeeds)) => (format!("error: {error}"), 2),
-        Err(Failure::Library(specgen::Error::Spec(mistakes))) => (mistakes.render(terminal::color(&std::io::stderr())), 2),
+        Err(Failure::Library(specgen::Error::Spec(mistakes))) => {
+            (mistakes.render(terminal::color(&std::io::stderr())), 2)
+        }
         Err(Failure::Library(specgen::Error::Usage(message)) | Failure::Message(message)) => {
             (format!("error: {}", specgen::printable(message.as_bytes())), 2)
         }

@@ -83,13 +83,18 @@ enum Content<'a> {
 
 /// What it takes to make a run's output again.
 pub fn provenance(seed: impl Serialize) -> serde_json::Value {
-    let arguments: Vec<String> = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let arguments: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned())
+        .collect();
     serde_json::json!({"version": FORMAT_VERSION, "specgen": env!("CARGO_PKG_VERSION"), "seed": seed, "arguments": arguments})
 }
 
 /// A summary as a page, which ends with its provenance.
 pub fn page(summary: &Summary<'_>, seed: Option<u64>) -> String {
-    let made = specgen::printable(provenance(seed).to_string().as_bytes()).replace('&', "&amp;").replace('<', "&lt;");
+    let made = specgen::printable(provenance(seed).to_string().as_bytes())
+        .replace('&', "&amp;")
+        .replace('<', "&lt;");
     summary.html().replacen("</html>", &format!("<h2>This run</h2>\n<pre>{made}</pre>\n</html>"), 1)
 }
 
@@ -140,12 +145,22 @@ impl Sink {
             seed: None,
         };
         let written = match &mut self.target {
-            Target::Raw(out, separator) => out.write_all(if first { &[] } else { separator }).and_then(|()| out.write_all(&sample.bytes)),
+            Target::Raw(out, separator) => out
+                .write_all(if first { &[] } else { separator })
+                .and_then(|()| out.write_all(&sample.bytes)),
             Target::Terminal(out) => out.write_all(for_terminal(sample).as_bytes()),
             Target::Jsonl(out) => {
-                let content = std::str::from_utf8(&sample.bytes)
-                    .map_or_else(|_| Content::Base64(base64::engine::general_purpose::STANDARD.encode(&sample.bytes)), Content::Text);
-                serde_json::to_writer(&mut *out, &record(content)).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
+                let content = std::str::from_utf8(&sample.bytes).map_or_else(
+                    |_| {
+                        Content::Base64(
+                            base64::engine::general_purpose::STANDARD.encode(&sample.bytes),
+                        )
+                    },
+                    Content::Text,
+                );
+                serde_json::to_writer(&mut *out, &record(content))
+                    .map_err(io::Error::from)
+                    .and_then(|()| out.write_all(b"\n"))
             }
             Target::Folder { path, extension, seed, manifest, pause } => {
                 let manifest = match manifest {
@@ -153,14 +168,24 @@ impl Sink {
                     None => manifest.insert(pause.during(|| start_run(path, *seed))?),
                 };
                 let name = format!("{:06}{extension}", sample.index);
-                let line = serde_json::json!(Record { version: Some(FORMAT_VERSION), seed: Some(*seed), ..record(Content::File(&name)) });
+                let line = serde_json::json!(Record {
+                    version: Some(FORMAT_VERSION),
+                    seed: Some(*seed),
+                    ..record(Content::File(&name))
+                });
                 // The file is whole before the manifest names it, and both are taken back if the line does not fit.
-                let (file, length) = (path.join(&name), manifest.metadata().map(|metadata| metadata.len()));
+                let (file, length) =
+                    (path.join(&name), manifest.metadata().map(|metadata| metadata.len()));
                 return pause.during(|| {
                     create(&file, &sample.bytes)?;
                     let written = manifest.write_all(format!("{line}\n").as_bytes());
                     written
-                        .inspect_err(|_| _ = (length.map(|length| manifest.set_len(length)), fs::remove_file(&file)))
+                        .inspect_err(|_| {
+                            _ = (
+                                length.map(|length| manifest.set_len(length)),
+                                fs::remove_file(&file),
+                            )
+                        })
                         .map_err(Failure::io("write the manifest"))
                 });
             }
@@ -170,7 +195,9 @@ impl Sink {
 
     pub fn finish(self) -> Result<(), Failure> {
         match self.target {
-            Target::Raw(mut out, _) | Target::Jsonl(mut out) => out.flush().map_err(Failure::io("write the output")),
+            Target::Raw(mut out, _) | Target::Jsonl(mut out) => {
+                out.flush().map_err(Failure::io("write the output"))
+            }
             _ => Ok(()),
         }
     }
@@ -186,16 +213,24 @@ fn create(path: &Path, bytes: &[u8]) -> Result<File, Failure> {
 /// Removes the files that an earlier run's manifest names, and starts a new one.
 fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
     let is_own = |text: &str| {
-        serde_json::from_str::<serde_json::Value>(text).ok().filter(|value| value["version"].is_u64() && value["seed"].is_u64())
+        serde_json::from_str::<serde_json::Value>(text)
+            .ok()
+            .filter(|value| value["version"].is_u64() && value["seed"].is_u64())
     };
     if fs::read_to_string(folder.join(RUN_FILE)).is_ok_and(|text| is_own(&text).is_some()) {
-        let lines = File::open(folder.join(MANIFEST)).into_iter().flat_map(|file| io::BufReader::new(file).lines().map_while(Result::ok));
+        let lines = File::open(folder.join(MANIFEST))
+            .into_iter()
+            .flat_map(|file| io::BufReader::new(file).lines().map_while(Result::ok));
         let names = lines
             .filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned()))
             .filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
         for name in names.chain([MANIFEST, RUN_FILE].map(String::from)) {
             fs::remove_file(folder.join(&name))
-                .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+                .or_else(
+                    |error| {
+                        if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
+                    },
+                )
                 .map_err(Failure::io(format!("remove {name}")))?;
         }
     }
@@ -205,13 +240,30 @@ fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
 }
 
 fn for_terminal(sample: &Sample) -> String {
-    let label = sample.violates.as_ref().map_or(sample.stage.name().to_owned(), |name| format!("violates {name}"));
-    let heading = format!("--- {}: {label}{}", sample.index, sample.goal.as_ref().map(|goal| format!("; {goal}")).unwrap_or_default());
-    let heading = if crate::terminal::color(&io::stdout()) { format!("\x1b[2m{heading}\x1b[0m") } else { heading };
+    let label = sample
+        .violates
+        .as_ref()
+        .map_or(sample.stage.name().to_owned(), |name| format!("violates {name}"));
+    let heading = format!(
+        "--- {}: {label}{}",
+        sample.index,
+        sample.goal.as_ref().map(|goal| format!("; {goal}")).unwrap_or_default()
+    );
+    let heading = if crate::terminal::color(&io::stdout()) {
+        format!("\x1b[2m{heading}\x1b[0m")
+    } else {
+        heading
+    };
     match std::str::from_utf8(&sample.bytes) {
         Ok(text) if !text.contains('\0') => {
-            format!("{heading}\n{}\n", specgen::printable(text.replace("\r\n", "\n").trim_end_matches('\n').as_bytes()))
+            format!(
+                "{heading}\n{}\n",
+                specgen::printable(text.replace("\r\n", "\n").trim_end_matches('\n').as_bytes())
+            )
         }
-        _ => format!("{heading}\n({} bytes of binary data; use -o DIR, or redirect the output)\n", sample.bytes.len()),
+        _ => format!(
+            "{heading}\n({} bytes of binary data; use -o DIR, or redirect the output)\n",
+            sample.bytes.len()
+        ),
     }
 }

@@ -16,9 +16,18 @@ pub struct Room {
 impl Room {
     /// Runs `work` on an input of this size once there is room for it, or no other. After a large
     /// one, `state` is made anew, which gives its memory back.
-    pub fn with<S, R>(&self, bytes: usize, state: &mut S, fresh: impl Fn() -> S, work: impl FnOnce(&mut S) -> R) -> R {
+    pub fn with<S, R>(
+        &self,
+        bytes: usize,
+        state: &mut S,
+        fresh: impl Fn() -> S,
+        work: impl FnOnce(&mut S) -> R,
+    ) -> R {
         let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
-        *self.freed.wait_while(taken, |taken| *taken > 0 && *taken + bytes > SHARED_BYTES).unwrap_or_else(PoisonError::into_inner) += bytes;
+        *self
+            .freed
+            .wait_while(taken, |taken| *taken > 0 && *taken + bytes > SHARED_BYTES)
+            .unwrap_or_else(PoisonError::into_inner) += bytes;
         let result = work(state);
         if bytes > SHARED_BYTES / 64 {
             *state = fresh();

@@ -40,10 +40,18 @@ const MAX_INDENT: usize = 60;
 impl Parse {
     pub fn run(self) -> Outcome {
         let (spec, name) = (self.flags.load(&self.spec)?, self.file.to_string_lossy());
-        let input = self.flags.read(&self.file).map_err(|why| Failure::Message(format!("cannot read {name}: {why}")))?;
+        let input = self
+            .flags
+            .read(&self.file)
+            .map_err(|why| Failure::Message(format!("cannot read {name}: {why}")))?;
         let failure = |why| Failure::Message(format!("cannot parse {name}: {why}"));
         let Some(nodes) = spec.scorer().derivation(&input).map_err(failure)? else {
-            terminal::say(spec.score(&input).map_err(failure)?.render(&name, &input, terminal::color(&std::io::stderr())).trim_end());
+            terminal::say(
+                spec.score(&input)
+                    .map_err(failure)?
+                    .render(&name, &input, terminal::color(&std::io::stderr()))
+                    .trim_end(),
+            );
             return Ok(false);
         };
         terminal::print(&match self.format {
@@ -56,11 +64,21 @@ impl Parse {
 }
 
 fn describe(node: &DerivationNode) -> Vec<String> {
-    let head =
-        format!("{}{} {}..{}", node.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default(), node.name, node.start, node.end);
+    let head = format!(
+        "{}{} {}..{}",
+        node.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default(),
+        node.name,
+        node.start,
+        node.end
+    );
     let attributes = node.attributes.iter().map(|(name, value)| format!("{name} = {value}"));
     let text = node.text.clone().filter(|text| *text != node.name);
-    [head].into_iter().chain(text).chain(attributes).chain(node.violations.iter().map(|name| format!("VIOLATES {name}"))).collect()
+    [head]
+        .into_iter()
+        .chain(text)
+        .chain(attributes)
+        .chain(node.violations.iter().map(|name| format!("VIOLATES {name}")))
+        .collect()
 }
 
 fn line(node: &DerivationNode) -> String {
@@ -94,11 +112,22 @@ fn json(nodes: &[DerivationNode]) -> String {
 }
 
 fn dot(nodes: &[DerivationNode]) -> String {
-    let (mut out, mut above) = ("digraph derivation {\n  ordering=out;\n  node [shape=box, fontname=monospace];\n".to_owned(), Vec::new());
+    let (mut out, mut above) = (
+        "digraph derivation {\n  ordering=out;\n  node [shape=box, fontname=monospace];\n"
+            .to_owned(),
+        Vec::new(),
+    );
     for (index, node) in nodes.iter().enumerate() {
-        let lines: Vec<String> = describe(node).iter().map(|line| line.replace('\\', "\\\\").replace('"', "\\\"")).collect();
-        let _ =
-            writeln!(out, "  n{index} [label=\"{}\"{}];", lines.join("\\n"), if node.violations.is_empty() { "" } else { ", color=red" });
+        let lines: Vec<String> = describe(node)
+            .iter()
+            .map(|line| line.replace('\\', "\\\\").replace('"', "\\\""))
+            .collect();
+        let _ = writeln!(
+            out,
+            "  n{index} [label=\"{}\"{}];",
+            lines.join("\\n"),
+            if node.violations.is_empty() { "" } else { ", color=red" }
+        );
         above.truncate(node.depth);
         above.last().into_iter().for_each(|parent| _ = writeln!(out, "  n{parent} -> n{index};"));
         above.push(index);

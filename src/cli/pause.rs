@@ -32,7 +32,8 @@ impl Pause {
         self.idle.store(true, SeqCst);
         match self.waiting.load(SeqCst) {
             0 => result,
-            signal => low_level::emulate_default_handler(signal as i32).map_or(Err(Failure::Interrupted), |()| result),
+            signal => low_level::emulate_default_handler(signal as i32)
+                .map_or(Err(Failure::Interrupted), |()| result),
         }
     }
 }

@@ -95,13 +95,24 @@ impl Run {
     pub fn run(self) -> Outcome {
         let (options, spec) = (self.mode.options(&self.common)?, self.common.load()?);
         let (target, results) = (self.target.require(spec.extension())?, &self.results);
-        let listed = self.inputs.as_ref().map(|folder| files::of_flag("--inputs", folder)).transpose()?;
-        let seeds = self.seeds.as_ref().map(|folder| files::read_all("--seeds", folder, &self.common.flags)).transpose()?;
+        let listed =
+            self.inputs.as_ref().map(|folder| files::of_flag("--inputs", folder)).transpose()?;
+        let seeds = self
+            .seeds
+            .as_ref()
+            .map(|folder| files::read_all("--seeds", folder, &self.common.flags))
+            .transpose()?;
         results.output.iter().try_for_each(|folder| files::make_folder(folder, results.force))?;
-        results.report.iter().chain(&results.html).try_for_each(|path| files::check_writable(path))?;
-        let generator = listed.is_none().then(|| self.common.generator(&spec, options.clone())).transpose()?;
+        results
+            .report
+            .iter()
+            .chain(&results.html)
+            .try_for_each(|path| files::check_writable(path))?;
+        let generator =
+            listed.is_none().then(|| self.common.generator(&spec, options.clone())).transpose()?;
 
-        let (supervisor, traced) = (Supervisor::new()?, self.edges || seeds.is_some() || target.is_instrumented());
+        let (supervisor, traced) =
+            (Supervisor::new()?, self.edges || seeds.is_some() || target.is_instrumented());
         let mut runner = target.runner(&supervisor, traced)?;
         let mut tally = Tally {
             verdicts: BTreeMap::new(),
@@ -118,20 +129,37 @@ impl Run {
         let fed = std::thread::scope(|scope| {
             let (sender, inputs) = sync_channel(4);
             let (shard, shards) = (options.shard.0 as usize, options.shard.1 as usize);
-            let listed: Vec<PathBuf> = listed.into_iter().flatten().skip(shard).step_by(shards).collect();
+            let listed: Vec<PathBuf> =
+                listed.into_iter().flatten().skip(shard).step_by(shards).collect();
             let total = generator.as_ref().map_or(listed.len() as u64, Generator::expected);
             let (generator, generated) = (&generator, &mut generated);
             scope.spawn(move || {
-                let send = |input| if sender.send(input).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+                let send = |input| {
+                    if sender.send(input).is_ok() {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    }
+                };
                 let _ = listed.into_iter().map(Input::File).try_for_each(send);
-                *generated = generator.iter().try_for_each(|generator| generator.for_each(|sample| send(Input::Made(sample))));
+                *generated = generator.iter().try_for_each(|generator| {
+                    generator.for_each(|sample| send(Input::Made(sample)))
+                });
             });
             let bar = terminal::progress(total, results.jsonl);
             let (room, fresh) = (parallel::Room::default(), || spec.scorer().for_summary());
             let state = || (fresh(), target.runner(&supervisor, traced).map_err(Some));
             let work = |(scorer, runner): &mut (_, Result<Runner<'_>, Option<Failure>>), input| {
-                let score = |input: &[u8]| room.with(input.len(), scorer, fresh, |scorer| scorer.score(input));
-                self.trial(score, runner.as_mut().map_err(|failure| failure.take().unwrap_or(Failure::Interrupted))?, input)
+                let score = |input: &[u8]| {
+                    room.with(input.len(), scorer, fresh, |scorer| scorer.score(input))
+                };
+                self.trial(
+                    score,
+                    runner
+                        .as_mut()
+                        .map_err(|failure| failure.take().unwrap_or(Failure::Interrupted))?,
+                    input,
+                )
             };
             parallel::in_order(inputs.into_iter(), options.jobs, state, work, |trial| {
                 bar.inc(1);
@@ -145,14 +173,19 @@ impl Run {
                 }
             })
         });
-        let ended = fed.and_then(|()| tally.findings.shrink(&spec, &mut runner, results.shrink_runs));
+        let ended =
+            fed.and_then(|()| tally.findings.shrink(&spec, &mut runner, results.shrink_runs));
         // What was found so far is reported, however the run ended.
         tally.publish(&target, results, options.seed, generator.as_ref())?;
         ended?;
-        let complete = generator.map_or(Ok(true), |generator| generate::conclude(&generator, options.mode, tally.inputs(), generated))?;
+        let complete = generator.map_or(Ok(true), |generator| {
+            generate::conclude(&generator, options.mode, tally.inputs(), generated)
+        })?;
         match tally.skipped {
             0 => Ok(complete && tally.findings.list.is_empty()),
-            skipped => Err(Failure::Message(format!("{skipped} of the inputs could not be read or scored"))),
+            skipped => Err(Failure::Message(format!(
+                "{skipped} of the inputs could not be read or scored"
+            ))),
         }
     }
 
@@ -170,9 +203,15 @@ impl Run {
             }
             Input::File(file) => {
                 let read = self.common.flags.read(&file).map_err(|why| why.to_string());
-                match read.and_then(|bytes| Ok((score(&bytes).map_err(|why| why.to_string())?, bytes))) {
-                    Ok((score, bytes)) => (file.to_string_lossy().into_owned(), bytes, label_of(&score), Some(score)),
-                    Err(why) => return Ok(Err(format!("error: skipped {}: {why}", files::shown(&file)))),
+                match read
+                    .and_then(|bytes| Ok((score(&bytes).map_err(|why| why.to_string())?, bytes)))
+                {
+                    Ok((score, bytes)) => {
+                        (file.to_string_lossy().into_owned(), bytes, label_of(&score), Some(score))
+                    }
+                    Err(why) => {
+                        return Ok(Err(format!("error: skipped {}: {why}", files::shown(&file))));
+                    }
                 }
             }
         };
@@ -181,26 +220,44 @@ impl Run {
 }
 
 fn label_of(score: &Score) -> Label {
-    let names: std::collections::BTreeSet<&str> = score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
-    Label { stage: score.stage, violates: (!names.is_empty()).then(|| Vec::from_iter(names).join(", ")) }
+    let names: std::collections::BTreeSet<&str> =
+        score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
+    Label {
+        stage: score.stage,
+        violates: (!names.is_empty()).then(|| Vec::from_iter(names).join(", ")),
+    }
 }
 
 /// Notes the edges of the seeds that the program accepts.
-fn baseline((names, seeds): (Vec<PathBuf>, Vec<Vec<u8>>), runner: &mut Runner<'_>, edges: &mut Edges) -> Result<(), Failure> {
+fn baseline(
+    (names, seeds): (Vec<PathBuf>, Vec<Vec<u8>>),
+    runner: &mut Runner<'_>,
+    edges: &mut Edges,
+) -> Result<(), Failure> {
     let mut accepted = 0;
     for (name, seed) in names.iter().zip(seeds) {
         match runner.run(&seed)? {
             Answer { edges: Some(none), .. } if none.is_empty() => {
-                return Err(Failure::Message("the program reports no edges; --seeds needs one that afl-clang-fast has built".to_owned()));
+                return Err(Failure::Message(
+                    "the program reports no edges; --seeds needs one that afl-clang-fast has built"
+                        .to_owned(),
+                ));
             }
             Answer { verdict: Verdict::Accepted, edges: Some(executed), .. } => {
                 edges.add_seed(&executed);
                 accepted += 1;
             }
-            _ => terminal::say(format!("skipped {}: the program does not accept it", files::shown(name))),
+            _ => terminal::say(format!(
+                "skipped {}: the program does not accept it",
+                files::shown(name)
+            )),
         }
     }
-    if accepted == 0 { Err(Failure::Message("the program accepts none of --seeds".to_owned())) } else { Ok(()) }
+    if accepted == 0 {
+        Err(Failure::Message("the program accepts none of --seeds".to_owned()))
+    } else {
+        Ok(())
+    }
 }
 
 impl Tally<'_, '_> {
@@ -212,7 +269,12 @@ impl Tally<'_, '_> {
         self.verdicts.get(verdict).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, target: &Target, Trial { name, bytes, label, score, answer }: Trial, jsonl: bool) -> Result<(), Failure> {
+    fn add(
+        &mut self,
+        target: &Target,
+        Trial { name, bytes, label, score, answer }: Trial,
+        jsonl: bool,
+    ) -> Result<(), Failure> {
         *self.verdicts.entry(answer.verdict.name()).or_default() += 1;
         score.iter().for_each(|score| self.summary.add("the spec", &name, &bytes, score));
         let stage = match answer.verdict {
@@ -221,10 +283,15 @@ impl Tally<'_, '_> {
             Verdict::Crashed | Verdict::Hung => None,
         };
         self.summary.add_verdict(&target.name(), stage);
-        let depth = self.edges.as_mut().zip(answer.edges.as_ref()).map(|(edges, executed)| edges.add(executed));
+        let depth = self
+            .edges
+            .as_mut()
+            .zip(answer.edges.as_ref())
+            .map(|(edges, executed)| edges.add(executed));
         let finding = Kind::of(label.stage, answer.verdict);
         if let Some(kind) = finding {
-            self.disagreements += u64::from(matches!(kind, Kind::ValidRejected | Kind::InvalidAccepted));
+            self.disagreements +=
+                u64::from(matches!(kind, Kind::ValidRejected | Kind::InvalidAccepted));
             self.findings.add(kind, &name, &bytes, &label, &answer)?;
         }
         if jsonl {
@@ -237,14 +304,34 @@ impl Tally<'_, '_> {
         Ok(())
     }
 
-    fn publish(&self, target: &Target, flags: &ResultFlags, seed: u64, generator: Option<&Generator<'_>>) -> Result<(), Failure> {
-        let (crashes, timeouts, duplicates) = (self.count("crash"), self.count("timeout"), self.summary.duplicates());
-        let verdicts = STAGES.into_iter().chain(["crash", "timeout"].into_iter().filter(|verdict| self.count(verdict) > 0));
-        let shares: Vec<String> =
-            verdicts.map(|verdict| format!("{:.1}% {verdict}", 100.0 * self.count(verdict) as f64 / self.inputs().max(1) as f64)).collect();
+    fn publish(
+        &self,
+        target: &Target,
+        flags: &ResultFlags,
+        seed: u64,
+        generator: Option<&Generator<'_>>,
+    ) -> Result<(), Failure> {
+        let (crashes, timeouts, duplicates) =
+            (self.count("crash"), self.count("timeout"), self.summary.duplicates());
+        let verdicts = STAGES
+            .into_iter()
+            .chain(["crash", "timeout"].into_iter().filter(|verdict| self.count(verdict) > 0));
+        let shares: Vec<String> = verdicts
+            .map(|verdict| {
+                format!(
+                    "{:.1}% {verdict}",
+                    100.0 * self.count(verdict) as f64 / self.inputs().max(1) as f64
+                )
+            })
+            .collect();
         self.findings.summarise();
         if self.inputs() > 0 {
-            terminal::say(format!("{} inputs, by {}: {}", self.inputs(), specgen::printable(target.name().as_bytes()), shares.join(", ")));
+            terminal::say(format!(
+                "{} inputs, by {}: {}",
+                self.inputs(),
+                specgen::printable(target.name().as_bytes()),
+                shares.join(", ")
+            ));
             terminal::say(format!(
                 "disagreements: {}, crashes: {crashes}, timeouts: {timeouts}, duplicates: {duplicates}",
                 self.disagreements
@@ -254,12 +341,16 @@ impl Tally<'_, '_> {
         let mut report = output::provenance(seed);
         report["inputs"] = json!(self.inputs());
         report["stages"] = STAGES.iter().map(|&stage| (stage, self.count(stage))).collect();
-        (report["crashes"], report["timeouts"], report["duplicates"]) = (json!(crashes), json!(timeouts), json!(duplicates));
+        (report["crashes"], report["timeouts"], report["duplicates"]) =
+            (json!(crashes), json!(timeouts), json!(duplicates));
         report["disagreements"] = json!(self.disagreements);
         report["edges"] = json!(self.edges.as_ref().map(Edges::json));
         report["findings"] = self.findings.json();
         report["goals"] = json!(generator.map_or(&[][..], Generator::goals));
         flags.report.iter().try_for_each(|path| files::write(path, format!("{report:#}\n")))?;
-        flags.html.iter().try_for_each(|path| files::write(path, output::page(&self.summary, Some(seed))))
+        flags
+            .html
+            .iter()
+            .try_for_each(|path| files::write(path, output::page(&self.summary, Some(seed))))
     }
 }

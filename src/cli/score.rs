@@ -60,19 +60,24 @@ impl Score {
                 terminal::say(message);
                 unread += 1;
             });
-            groups.push((files.len(), if input.is_dir() { input.to_string_lossy() } else { "single files".into() }));
+            groups.push((
+                files.len(),
+                if input.is_dir() { input.to_string_lossy() } else { "single files".into() },
+            ));
         }
         let summarised = self.html.is_some() || self.inputs.iter().any(|input| input.is_dir());
         let scorer = || {
             let scorer = self.max_repeat.into_iter().fold(spec.scorer(), Scorer::max_repeat);
             if summarised { scorer.for_summary() } else { scorer }
         };
-        let (jobs, bar) = (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
+        let (jobs, bar) =
+            (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
         let (mut summary, mut all_valid) = (summarised.then(|| scorer().summary()), true);
         let mut out = std::io::stdout().lock();
         let room = parallel::Room::default();
         let work = |state: &mut _, index: usize| {
-            let score = |input: &[u8]| room.with(input.len(), state, scorer, |scorer| scorer.score(input));
+            let score =
+                |input: &[u8]| room.with(input.len(), state, scorer, |scorer| scorer.score(input));
             (index, self.one(score, &files[index], files.len() == 1))
         };
         parallel::in_order(0..files.len(), jobs, scorer, work, |(index, result)| {
@@ -81,11 +86,15 @@ impl Score {
                 Ok(Scored { input, score, text }) => {
                     all_valid &= score.stage == Stage::Valid;
                     let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
-                    summary.iter_mut().for_each(|summary| summary.add(group, &files[index].to_string_lossy(), &input, &score));
+                    summary.iter_mut().for_each(|summary| {
+                        summary.add(group, &files[index].to_string_lossy(), &input, &score)
+                    });
                     out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))
                 }
                 Err(message) => {
-                    bar.suspend(|| terminal::say(format!("error: {}", specgen::printable(message.as_bytes()))));
+                    bar.suspend(|| {
+                        terminal::say(format!("error: {}", specgen::printable(message.as_bytes())))
+                    });
                     unread += 1;
                     Ok(())
                 }
@@ -94,16 +103,25 @@ impl Score {
         drop(bar);
         if let Some(summary) = summary.filter(|_| !files.is_empty()) {
             terminal::say(summary.to_string().trim_end());
-            self.html.iter().try_for_each(|path| files::write(path, output::page(&summary, None)))?;
+            self.html
+                .iter()
+                .try_for_each(|path| files::write(path, output::page(&summary, None)))?;
         }
         match unread {
-            0 if files.is_empty() => Err(Failure::Message("there are no files to score".to_owned())),
+            0 if files.is_empty() => {
+                Err(Failure::Message("there are no files to score".to_owned()))
+            }
             0 => Ok(all_valid),
             _ => Err(Failure::Message(format!("{unread} of the inputs could not be scored"))),
         }
     }
 
-    fn one(&self, score: impl FnOnce(&[u8]) -> Result<specgen::Score, Error>, file: &Path, in_detail: bool) -> Result<Scored, String> {
+    fn one(
+        &self,
+        score: impl FnOnce(&[u8]) -> Result<specgen::Score, Error>,
+        file: &Path,
+        in_detail: bool,
+    ) -> Result<Scored, String> {
         #[derive(serde::Serialize)]
         struct Record<'a> {
             file: &'a str,
@@ -114,9 +132,12 @@ impl Score {
         let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
         let score = score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
         let text = if self.jsonl {
-            serde_json::to_string(&Record { file: &name, score: &score }).map_err(|error| error.to_string())? + "\n"
+            serde_json::to_string(&Record { file: &name, score: &score })
+                .map_err(|error| error.to_string())?
+                + "\n"
         } else {
-            score.render(&name, &input, terminal::color(&std::io::stdout())) + &if in_detail { score.details() } else { String::new() }
+            score.render(&name, &input, terminal::color(&std::io::stdout()))
+                + &if in_detail { score.details() } else { String::new() }
         };
         Ok(Scored { input, score, text })
     }
@@ -127,13 +148,24 @@ impl Score {
         let words = shlex::split(command)
             .filter(|words| !words.is_empty())
             .ok_or_else(|| failure("--preprocess is empty, or has an unclosed quote".to_owned()))?;
-        let arguments = words[1..]
-            .iter()
-            .map(|word| if word == "{}" { file.into() } else { std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy())) });
-        let source = if file == Path::new("-") { Stdio::inherit() } else { std::fs::File::open(file)?.into() };
-        let child = Command::new(&words[0]).args(arguments).stdin(source).stdout(Stdio::piped()).spawn();
-        let mut child = child.map_err(|error| failure(format!("cannot run `{}`: {error}", words[0])))?;
-        let bytes = child.stdout.take().map_or(Ok(Vec::new()), |output| self.flags.read_from(output));
+        let arguments = words[1..].iter().map(|word| {
+            if word == "{}" {
+                file.into()
+            } else {
+                std::ffi::OsString::from(word.replace("{}", &file.to_string_lossy()))
+            }
+        });
+        let source = if file == Path::new("-") {
+            Stdio::inherit()
+        } else {
+            std::fs::File::open(file)?.into()
+        };
+        let child =
+            Command::new(&words[0]).args(arguments).stdin(source).stdout(Stdio::piped()).spawn();
+        let mut child =
+            child.map_err(|error| failure(format!("cannot run `{}`: {error}", words[0])))?;
+        let bytes =
+            child.stdout.take().map_or(Ok(Vec::new()), |output| self.flags.read_from(output));
         match child.wait()? {
             status if status.success() => bytes,
             status => Err(failure(format!("`{}` failed with {status}", words[0]))),

@@ -41,13 +41,22 @@ impl Shrink {
         let mut runner = target.runner(&supervisor, false)?;
         let first = runner.run(&input)?;
         if first.verdict != Verdict::Accepted {
-            let why = if first.verdict == Verdict::Hung { "it ran past --timeout" } else { &first.message };
-            return Err(Failure::Message(format!("the command must exit 0 on {name} itself, and does not: {why}")));
+            let why = if first.verdict == Verdict::Hung {
+                "it ran past --timeout"
+            } else {
+                &first.message
+            };
+            return Err(Failure::Message(format!(
+                "the command must exit 0 on {name} itself, and does not: {why}"
+            )));
         }
         let (spinner, mut runs, mut failure) = (terminal::spinner("shrinking"), 1, None);
         let small = spec.shrink(&input, |candidate| {
             let allowed = self.max_runs.is_none_or(|most| runs < most);
-            let Some(answer) = allowed.then(|| runner.run(candidate).map_err(|error| failure = Some(error)).ok()).flatten() else {
+            let Some(answer) = allowed
+                .then(|| runner.run(candidate).map_err(|error| failure = Some(error)).ok())
+                .flatten()
+            else {
                 return ControlFlow::Break(());
             };
             runs += 1;
@@ -58,7 +67,8 @@ impl Shrink {
         });
         drop(spinner);
         // After Ctrl-C too, the best so far is worth having.
-        let small = small.map_err(|why| Failure::Message(format!("cannot shrink {name}: {why}")))?;
+        let small =
+            small.map_err(|why| Failure::Message(format!("cannot shrink {name}: {why}")))?;
         let mut out = std::io::stdout();
         let shown = out.is_terminal().then(|| specgen::printable(&small) + "\n");
         out.write_all(shown.as_ref().map_or(&small, |shown| shown.as_bytes()))

@@ -99,7 +99,10 @@ impl Machine<'_> {
         let order = x.cmp(&y);
         if let Some(trace) = self.trace.as_mut().filter(|_| place != NO_PLACE) {
             let distance = u64::try_from(flip_distance(op, &(x - y))).unwrap_or(u64::MAX);
-            let closest = trace.closest.entry((place, trace.reader, op == Comparison::Eq && order.is_eq())).or_insert(distance);
+            let closest = trace
+                .closest
+                .entry((place, trace.reader, op == Comparison::Eq && order.is_eq()))
+                .or_insert(distance);
             *closest = distance.min(*closest);
         }
         Value::Bool(op.holds(order))
@@ -119,7 +122,9 @@ impl Machine<'_> {
                 None => return Value::Unknown,
             },
         };
-        let digit = |sum: i64, &digit: &u8| sum.checked_mul(base)?.checked_add(char::from(digit).to_digit(base as u32)?.into());
+        let digit = |sum: i64, &digit: &u8| {
+            sum.checked_mul(base)?.checked_add(char::from(digit).to_digit(base as u32)?.into())
+        };
         if let Some(small) = text.iter().try_fold(0, digit).filter(|_| !text.is_empty()) {
             return Value::Int(small);
         } else if text.len() as u64 * u64::from(base.ilog2()) > self.program.limits.max_int_bits {

@@ -22,7 +22,9 @@ impl Machine<'_> {
 
     pub fn apply(&mut self, op: Op, values: &[Value]) -> Value {
         // A variant may have a field that is `none`.
-        let blocks = |value: &&Value| !(value.is_defined() || matches!(op, Op::Make(_)) && **value == Value::Excused);
+        let blocks = |value: &&Value| {
+            !(value.is_defined() || matches!(op, Op::Make(_)) && **value == Value::Excused)
+        };
         if let Some(undefined) = values.iter().filter(blocks).copied().reduce(worst) {
             return undefined;
         }
@@ -34,20 +36,35 @@ impl Machine<'_> {
             (Op::Equal, [a, b]) => Value::Bool(a == b),
             (Op::Int, &[text, base]) => self.written_int(text, base),
             (Op::Env(entry), &[Value::List(env)]) => self.entry(env, entry),
-            (Op::In, &[key, Value::Names(state, local)]) => Value::Bool(self.heap.bindings.get(state, local, key).is_some()),
+            (Op::In, &[key, Value::Names(state, local)]) => {
+                Value::Bool(self.heap.bindings.get(state, local, key).is_some())
+            }
             (Op::In, &[value, Value::List(list)]) => Value::Bool(self.has(list, value)),
-            (Op::Range, &[Value::Int(from), Value::Int(to)]) if to.saturating_sub(from) <= MAX_LIST as i64 => {
+            (Op::Range, &[Value::Int(from), Value::Int(to)])
+                if to.saturating_sub(from) <= MAX_LIST as i64 =>
+            {
                 self.list(&(from..to).map(Value::Int).collect::<Vec<_>>())
             }
             (Op::Range, _) => self.hit(Limit::Memory),
             (Op::Digits, &[n, Value::Int(base @ 2..=36)]) => {
-                self.heap.big(n).map_or(Value::Error, |n| self.heap.text(n.in_radix(base as _).to_string().as_bytes()))
+                self.heap.big(n).map_or(Value::Error, |n| {
+                    self.heap.text(n.in_radix(base as _).to_string().as_bytes())
+                })
             }
             (Op::Digits, _) => Value::Error,
-            (_, &[Value::Names(state, local), ref rest @ ..]) => self.on_names(op, state, local, rest),
-            (_, &[Value::List(list), ref rest @ ..]) => self.on_list(op, list, rest).unwrap_or(Value::Error),
-            (Op::Content | Op::Count | Op::Items | Op::Offset | Op::Descendants(_), &[Value::Node(node)]) => self.on_node(op, node),
-            (_, &[first, ref rest @ ..]) => self.on_bytes(op, first, rest).unwrap_or(Value::Unknown),
+            (_, &[Value::Names(state, local), ref rest @ ..]) => {
+                self.on_names(op, state, local, rest)
+            }
+            (_, &[Value::List(list), ref rest @ ..]) => {
+                self.on_list(op, list, rest).unwrap_or(Value::Error)
+            }
+            (
+                Op::Content | Op::Count | Op::Items | Op::Offset | Op::Descendants(_),
+                &[Value::Node(node)],
+            ) => self.on_node(op, node),
+            (_, &[first, ref rest @ ..]) => {
+                self.on_bytes(op, first, rest).unwrap_or(Value::Unknown)
+            }
             _ => Value::Error,
         }
     }
@@ -61,7 +78,11 @@ impl Machine<'_> {
     }
 
     fn text(&mut self, bytes: &[u8]) -> Value {
-        if bytes.len() > 64 && self.heap.footprint() + bytes.len() > MAX_BYTES { self.hit(Limit::Memory) } else { self.heap.text(bytes) }
+        if bytes.len() > 64 && self.heap.footprint() + bytes.len() > MAX_BYTES {
+            self.hit(Limit::Memory)
+        } else {
+            self.heap.text(bytes)
+        }
     }
 
     fn has(&mut self, list: u32, value: Value) -> bool {
@@ -77,8 +98,12 @@ impl Machine<'_> {
             Op::LocalNames => Value::Names(state, true),
             Op::Index => self.heap.bindings.get(state, local, rest[0]).unwrap_or(Value::Error),
             _ => {
-                let mut items: Vec<Value> =
-                    self.heap.bindings.visible(state, local).map(|entry| if op == Op::Keys { entry.0 } else { entry.1 }).collect();
+                let mut items: Vec<Value> = self
+                    .heap
+                    .bindings
+                    .visible(state, local)
+                    .map(|entry| if op == Op::Keys { entry.0 } else { entry.1 })
+                    .collect();
                 items.reverse();
                 self.afford(items.len());
                 self.apply(Op::List, &items)
@@ -93,9 +118,14 @@ impl Machine<'_> {
             (Op::Offset, _) => Value::Int((node.start & !DECODED).into()),
             (Op::Count, NodeKind::Repeat { count }) => Value::Int(count.into()),
             (Op::Descendants(rule), _) => self.descendants(id, rule),
-            (Op::Items, _) => {
-                self.list(&self.tree.children(id).iter().map(|edge| Value::Node(edge.node)).collect::<smallvec::SmallVec<[Value; 8]>>())
-            }
+            (Op::Items, _) => self.list(
+                &self
+                    .tree
+                    .children(id)
+                    .iter()
+                    .map(|edge| Value::Node(edge.node))
+                    .collect::<smallvec::SmallVec<[Value; 8]>>(),
+            ),
             _ => Value::Error,
         }
     }
@@ -104,7 +134,8 @@ impl Machine<'_> {
         let (mut found, mut visited) = (Vec::new(), 0);
         for edge in self.tree.preorder(Edge { element: ElemId::MAX, node }).skip(1) {
             visited += 1;
-            if matches!(self.tree.node(edge.node).kind, NodeKind::Rule { alt, .. } if self.program.alt(alt).rule == rule) {
+            if matches!(self.tree.node(edge.node).kind, NodeKind::Rule { alt, .. } if self.program.alt(alt).rule == rule)
+            {
                 found.push(Value::Node(edge.node));
             }
         }
@@ -118,20 +149,33 @@ impl Machine<'_> {
         let built: Vec<Value> = match (op, rest) {
             (Op::Count, _) => return Some(Value::Int(items.len() as i64)),
             (Op::Index, &[index]) => return items.get(position(index)?).copied(),
-            (Op::Distinct, _) if items.len() < 12 => return Some(Value::Bool((1..items.len()).all(|i| !items[..i].contains(&items[i])))),
-            (Op::Distinct, _) => return Some(Value::Bool(items.iter().collect::<FxHashSet<_>>().len() == items.len())),
+            (Op::Distinct, _) if items.len() < 12 => {
+                return Some(Value::Bool((1..items.len()).all(|i| !items[..i].contains(&items[i]))));
+            }
+            (Op::Distinct, _) => {
+                return Some(Value::Bool(
+                    items.iter().collect::<FxHashSet<_>>().len() == items.len(),
+                ));
+            }
             (Op::Sum, _) => {
-                return Some((0..items.len()).fold(Value::Int(0), |sum, i| self.arith(Arith::Add, sum, self.heap.items(list)[i])));
+                return Some((0..items.len()).fold(Value::Int(0), |sum, i| {
+                    self.arith(Arith::Add, sum, self.heap.items(list)[i])
+                }));
             }
             (Op::Min | Op::Max, _) => {
                 let better = if op == Op::Min { Comparison::Lt } else { Comparison::Gt };
                 let items = items.to_vec();
-                return items.into_iter().reduce(|a, b| if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a });
+                return items.into_iter().reduce(|a, b| {
+                    if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a }
+                });
             }
             (Op::Join, &[separator]) => {
-                let (parts, separator) =
-                    (items.iter().map(|&item| self.bytes_of(item)).collect::<Option<Vec<_>>>()?, self.bytes_of(separator)?);
-                if parts.iter().map(|part| part.len() + separator.len()).sum::<usize>() > MAX_BYTES {
+                let (parts, separator) = (
+                    items.iter().map(|&item| self.bytes_of(item)).collect::<Option<Vec<_>>>()?,
+                    self.bytes_of(separator)?,
+                );
+                if parts.iter().map(|part| part.len() + separator.len()).sum::<usize>() > MAX_BYTES
+                {
                     return Some(self.hit(Limit::Memory));
                 }
                 return Some(self.text(&parts.join(separator)));
@@ -139,7 +183,9 @@ impl Machine<'_> {
             (Op::Slice, &[from, to]) => items.get(position(from)?..position(to)?)?.to_vec(),
             (Op::Concat, &[Value::List(other)]) => [items, self.heap.items(other)].concat(),
             (Op::Flatten, _) => {
-                let inner = |item: &Value| if let Value::List(inner) = item { self.heap.items(*inner) } else { &[] };
+                let inner = |item: &Value| {
+                    if let Value::List(inner) = item { self.heap.items(*inner) } else { &[] }
+                };
                 items.iter().flat_map(inner).copied().take(4 * MAX_LIST).collect()
             }
             _ => return None,
@@ -154,30 +200,55 @@ impl Machine<'_> {
         let other = || self.bytes_of(rest[0]);
         let built: Vec<u8> = match op {
             Op::Text | Op::Content => {
-                return Some(if let Value::Node(node) = first { self.heap.text(self.tree.text(node)) } else { first });
+                return Some(if let Value::Node(node) = first {
+                    self.heap.text(self.tree.text(node))
+                } else {
+                    first
+                });
             }
             Op::Len => return Some(Value::Int(bytes.len() as i64)),
             Op::Be | Op::Le if bytes.len() < 8 => {
                 let digit = |n: i64, &byte: &u8| n << 8 | i64::from(byte);
-                return Some(Value::Int(if op == Op::Be { bytes.iter().fold(0, digit) } else { bytes.iter().rev().fold(0, digit) }));
+                return Some(Value::Int(if op == Op::Be {
+                    bytes.iter().fold(0, digit)
+                } else {
+                    bytes.iter().rev().fold(0, digit)
+                }));
             }
-            Op::Be | Op::Le if bytes.len() as u64 * 8 > self.program.limits.max_int_bits => return Some(self.hit(Limit::IntegerWidth)),
+            Op::Be | Op::Le if bytes.len() as u64 * 8 > self.program.limits.max_int_bits => {
+                return Some(self.hit(Limit::IntegerWidth));
+            }
             Op::Be => return Some(self.heap.int(IBig::from(UBig::from_be_bytes(bytes)))),
             Op::Le => return Some(self.heap.int(IBig::from(UBig::from_le_bytes(bytes)))),
             Op::Crc32 => return Some(Value::Int(crc32fast::hash(bytes).into())),
             Op::Adler32 => {
-                let (a, b) = bytes.iter().fold((1, 0), |(a, b), &byte| ((a + i64::from(byte)) % 65521, (b + a + i64::from(byte)) % 65521));
+                let (a, b) = bytes.iter().fold((1, 0), |(a, b), &byte| {
+                    ((a + i64::from(byte)) % 65521, (b + a + i64::from(byte)) % 65521)
+                });
                 return Some(Value::Int(b << 16 | a));
             }
             Op::Order => return Some(Value::Int(bytes.cmp(other()?) as i64)),
-            Op::Contains => return Some(Value::Bool(memchr::memmem::find(bytes, other()?).is_some())),
+            Op::Contains => {
+                return Some(Value::Bool(memchr::memmem::find(bytes, other()?).is_some()));
+            }
             Op::StartsWith => return Some(Value::Bool(bytes.starts_with(other()?))),
             Op::EndsWith => return Some(Value::Bool(bytes.ends_with(other()?))),
-            Op::Matches(terminal) => return Some(Value::Bool(self.program.dfa(terminal).accepts(bytes))),
-            Op::Bytes | Op::Chars if bytes.len() > MAX_LIST => return Some(self.hit(Limit::Memory)),
-            Op::Bytes => return Some(self.list(&bytes.iter().map(|&byte| Value::Int(byte.into())).collect::<Vec<_>>())),
+            Op::Matches(terminal) => {
+                return Some(Value::Bool(self.program.dfa(terminal).accepts(bytes)));
+            }
+            Op::Bytes | Op::Chars if bytes.len() > MAX_LIST => {
+                return Some(self.hit(Limit::Memory));
+            }
+            Op::Bytes => {
+                return Some(
+                    self.list(
+                        &bytes.iter().map(|&byte| Value::Int(byte.into())).collect::<Vec<_>>(),
+                    ),
+                );
+            }
             Op::Chars => {
-                let chars = std::str::from_utf8(bytes).map(|text| text.chars().map(|c| Value::Int(c as i64)).collect::<Vec<_>>());
+                let chars = std::str::from_utf8(bytes)
+                    .map(|text| text.chars().map(|c| Value::Int(c as i64)).collect::<Vec<_>>());
                 return Some(chars.map_or(Value::Error, |chars| self.list(&chars)));
             }
             Op::Split => {
@@ -188,8 +259,12 @@ impl Machine<'_> {
             Op::Upper => bytes.to_ascii_uppercase(),
             Op::Concat => [bytes, other()?].concat(),
             Op::Index | Op::Slice => {
-                let range = position(rest[0]).and_then(|from| Some(from..rest.get(1).map_or(Some(from + 1), |&to| position(to))?));
-                let Some(part) = range.and_then(|range| bytes.get(range)) else { return Some(Value::Error) };
+                let range = position(rest[0]).and_then(|from| {
+                    Some(from..rest.get(1).map_or(Some(from + 1), |&to| position(to))?)
+                });
+                let Some(part) = range.and_then(|range| bytes.get(range)) else {
+                    return Some(Value::Error);
+                };
                 part.to_vec()
             }
             Op::Decode(codec) => match codec.decode(bytes, self.program.limits.size() as usize) {
@@ -208,8 +283,13 @@ impl Machine<'_> {
             return Value::Error;
         }
         let mut from = 0;
-        let ends = memchr::memmem::find_iter(bytes, separator).chain([bytes.len()]).take(4 * MAX_LIST);
-        let parts: Vec<Value> = ends.map(|end| self.heap.text(&bytes[std::mem::replace(&mut from, end + separator.len())..end])).collect();
+        let ends =
+            memchr::memmem::find_iter(bytes, separator).chain([bytes.len()]).take(4 * MAX_LIST);
+        let parts: Vec<Value> = ends
+            .map(|end| {
+                self.heap.text(&bytes[std::mem::replace(&mut from, end + separator.len())..end])
+            })
+            .collect();
         self.list(&parts)
     }
 }

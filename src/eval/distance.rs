@@ -8,7 +8,13 @@ use crate::ir::{Expr, Op, Value};
 impl<'p> Machine<'p> {
     /// 0 if `expr` is `wanted` or excused. Otherwise the total change of compared integers that would
     /// make it so, where any other test that is wrong counts as 1.
-    pub fn distance(&mut self, expr: &Expr, wanted: bool, frame: Frame<'p>, variables: &[Value]) -> u64 {
+    pub fn distance(
+        &mut self,
+        expr: &Expr,
+        wanted: bool,
+        frame: Frame<'p>,
+        variables: &[Value],
+    ) -> u64 {
         self.refuel();
         self.locals.extend_from_slice(variables);
         let distance = self.gap(expr, wanted, frame);
@@ -19,10 +25,16 @@ impl<'p> Machine<'p> {
     fn gap(&mut self, expr: &Expr, wanted: bool, frame: Frame<'p>) -> u64 {
         let combine = |all: bool, a: u64, b: u64| if all { a.saturating_add(b) } else { a.min(b) };
         match (expr, expr.split()) {
-            (Expr::Let(index), _) => return self.gap(&frame.alt.lets[*index as usize].expr, wanted, frame),
+            (Expr::Let(index), _) => {
+                return self.gap(&frame.alt.lets[*index as usize].expr, wanted, frame);
+            }
             (_, Some((Op::Not, [a]))) => return self.gap(a, !wanted, frame),
             (_, Some((op @ (Op::And | Op::Or | Op::Implies), [a, b]))) => {
-                return combine((op == Op::And) == wanted, self.gap(a, wanted != (op == Op::Implies), frame), self.gap(b, wanted, frame));
+                return combine(
+                    (op == Op::And) == wanted,
+                    self.gap(a, wanted != (op == Op::Implies), frame),
+                    self.gap(b, wanted, frame),
+                );
             }
             (_, Some((Op::If, [condition, a, b]))) => {
                 if let Value::Bool(taken) = self.eval(condition, frame) {
@@ -32,12 +44,16 @@ impl<'p> Machine<'p> {
             (_, Some((op @ (Op::Forall | Op::Exists), [list, body]))) => {
                 let all = (op == Op::Forall) == wanted;
                 if let Value::List(list @ 1..) = self.eval(list, frame) {
-                    return self.heap.items(list).to_vec().into_iter().fold(if all { 0 } else { u64::MAX }, |sum, item| {
-                        self.locals.push(item);
-                        let gap = if self.afford(1) { self.gap(body, wanted, frame) } else { 1 };
-                        self.locals.pop();
-                        combine(all, sum, gap)
-                    });
+                    return self.heap.items(list).to_vec().into_iter().fold(
+                        if all { 0 } else { u64::MAX },
+                        |sum, item| {
+                            self.locals.push(item);
+                            let gap =
+                                if self.afford(1) { self.gap(body, wanted, frame) } else { 1 };
+                            self.locals.pop();
+                            combine(all, sum, gap)
+                        },
+                    );
                 }
             }
             (_, Some((Op::Call(id), args))) if !self.program.functions[id as usize].recursive => {
@@ -51,14 +67,17 @@ impl<'p> Machine<'p> {
                 let (a, b) = (self.eval(a, frame), self.eval(b, frame));
                 if let (Some(a), Some(b)) = (self.heap.big(a), self.heap.big(b)) {
                     let difference = a - b;
-                    let away = u64::try_from(flip_distance(op, &difference)).unwrap_or(u64::MAX).saturating_add(1);
+                    let away = u64::try_from(flip_distance(op, &difference))
+                        .unwrap_or(u64::MAX)
+                        .saturating_add(1);
                     return if op.holds(difference.cmp(&IBig::ZERO)) == wanted { 0 } else { away };
                 }
             }
             (_, Some((Op::Distinct, [list]))) if wanted => {
                 if let Value::List(list) = self.eval(list, frame) {
                     let items = self.heap.items(list);
-                    return (items.len() - items.iter().collect::<rustc_hash::FxHashSet<_>>().len()) as u64;
+                    return (items.len() - items.iter().collect::<rustc_hash::FxHashSet<_>>().len())
+                        as u64;
                 }
             }
             _ => {}

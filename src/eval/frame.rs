@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Frame, Machine, Reader, mistyped};
-use crate::ir::{AltId, Bindings, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
+use crate::ir::{
+    AltId, Bindings, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage, UNDEFINED_SLOT, Value,
+};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// A node whose children are being added.
@@ -48,7 +50,8 @@ impl<'p> Machine<'p> {
     /// Opens the node's scopes. `node` is the node itself, if an earlier pass has seen it whole.
     #[inline]
     pub fn open(&mut self, frame: Frame<'p>, env: u32, node: NodeId) -> Open<'p> {
-        let inner = if frame.alt.scoped.is_empty() { env } else { self.open_scopes(frame, env, node) };
+        let inner =
+            if frame.alt.scoped.is_empty() { env } else { self.open_scopes(frame, env, node) };
         Open { frame, env: inner, outer: env, pending: self.pending.len() as u32 }
     }
 
@@ -61,10 +64,14 @@ impl<'p> Machine<'p> {
         for &index in &frame.alt.scoped {
             let entry = &mut entries[index as usize];
             *entry = match (self.program.env[index as usize], *entry) {
-                (EnvEntry::Names { .. }, Value::Names(state, _)) => Value::Names(self.heap.bindings.open(state), false),
-                (EnvEntry::Whole, around) if node != NONE => {
-                    self.wholes.get(&(node, index)).copied().map_or(around, |all| self.hoist(around, all))
+                (EnvEntry::Names { .. }, Value::Names(state, _)) => {
+                    Value::Names(self.heap.bindings.open(state), false)
                 }
+                (EnvEntry::Whole, around) if node != NONE => self
+                    .wholes
+                    .get(&(node, index))
+                    .copied()
+                    .map_or(around, |all| self.hoist(around, all)),
                 (EnvEntry::Inside(_), _) => Value::TRUE,
                 (EnvEntry::Enclosing(..), _) => Value::Excused,
                 _ => Value::Unknown,
@@ -78,7 +85,13 @@ impl<'p> Machine<'p> {
         let around = if let Value::Names(state, _) = around { state } else { Bindings::EMPTY };
         let names: Vec<(Value, Value)> = self.heap.bindings.visible(all, true).collect();
         let opened = self.heap.bindings.open(around);
-        Value::Names(names.into_iter().rev().fold(opened, |state, (key, value)| self.heap.bindings.declare(state, key, value)), false)
+        Value::Names(
+            names
+                .into_iter()
+                .rev()
+                .fold(opened, |state, (key, value)| self.heap.bindings.declare(state, key, value)),
+            false,
+        )
     }
 
     /// Gives a finished child to its label.
@@ -98,9 +111,11 @@ impl<'p> Machine<'p> {
 
     /// Binds a child and the labels in its groups and repetitions.
     pub fn bind_all(&mut self, frame: Frame<'p>, edge: Edge) {
-        if !self.program.element(edge.element).inert && matches!(self.tree.node(edge.node).kind, NodeKind::Group | NodeKind::Repeat { .. })
+        if !self.program.element(edge.element).inert
+            && matches!(self.tree.node(edge.node).kind, NodeKind::Group | NodeKind::Repeat { .. })
         {
-            (0..self.tree.children(edge.node).len()).for_each(|index| self.bind_all(frame, self.tree.children(edge.node)[index]));
+            (0..self.tree.children(edge.node).len())
+                .for_each(|index| self.bind_all(frame, self.tree.children(edge.node)[index]));
         }
         self.bind(frame, edge);
     }
@@ -131,8 +146,17 @@ impl<'p> Machine<'p> {
             let slot = open.frame.slot(label.slot);
             if label.list {
                 let first = self.locals.len();
-                self.locals.extend(self.pending[open.pending as usize..].iter().filter(|item| item.0 == label.slot).map(|item| item.1));
-                self.tree.slots[slot] = if self.locals.len() == first { Value::EMPTY_LIST } else { self.heap.list(&self.locals[first..]) };
+                self.locals.extend(
+                    self.pending[open.pending as usize..]
+                        .iter()
+                        .filter(|item| item.0 == label.slot)
+                        .map(|item| item.1),
+                );
+                self.tree.slots[slot] = if self.locals.len() == first {
+                    Value::EMPTY_LIST
+                } else {
+                    self.heap.list(&self.locals[first..])
+                };
                 self.locals.truncate(first);
             } else if !matches!(self.tree.slots[slot], Value::Node(_)) {
                 self.tree.slots[slot] = Value::Excused;
@@ -157,13 +181,20 @@ impl<'p> Machine<'p> {
         for (_, guard) in frame.alt.guards.iter().filter(|guard| guard.0 == stage) {
             allowed &= !self.run(guard, frame).fails();
         }
-        for &(entry, index) in frame.alt.publishes.iter().filter(|publish| frame.alt.lets[publish.1 as usize].stage == stage) {
+        for &(entry, index) in frame
+            .alt
+            .publishes
+            .iter()
+            .filter(|publish| frame.alt.lets[publish.1 as usize].stage == stage)
+        {
             let value = self.run(&Op::Excuse.of([Expr::Let(index)]), frame);
             open.env = self.with_entry(open.env, entry, value);
         }
         for declare in frame.alt.declares.iter().filter(|declare| declare.stage == stage) {
             if let Value::List(pairs) = self.run(&declare.pairs, frame) {
-                (0..self.heap.items(pairs).len()).for_each(|index| self.declare(open, declare.entry, self.heap.items(pairs)[index]));
+                (0..self.heap.items(pairs).len()).for_each(|index| {
+                    self.declare(open, declare.entry, self.heap.items(pairs)[index])
+                });
             }
         }
         allowed
@@ -171,7 +202,11 @@ impl<'p> Machine<'p> {
 
     fn declare(&mut self, open: &mut Open<'p>, entry: u16, pair: Value) {
         let Value::Data(_, fields) = pair else { return };
-        let (&[key, value], Value::Names(inner, _)) = (self.heap.items(fields), self.heap.items(open.env)[entry as usize]) else { return };
+        let (&[key, value], Value::Names(inner, _)) =
+            (self.heap.items(fields), self.heap.items(open.env)[entry as usize])
+        else {
+            return;
+        };
         if !key.is_defined() {
             return;
         }
@@ -212,7 +247,9 @@ impl<'p> Machine<'p> {
             return open.env;
         }
         let mut entries = Entries::from_slice(self.heap.items(open.env));
-        open.frame.alt.scoped.iter().for_each(|&index| entries[index as usize] = self.heap.items(open.outer)[index as usize]);
+        open.frame.alt.scoped.iter().for_each(|&index| {
+            entries[index as usize] = self.heap.items(open.outer)[index as usize]
+        });
         self.heap.list_id(&entries)
     }
 
@@ -227,13 +264,19 @@ impl<'p> Machine<'p> {
 
     /// Evaluates the attributes of a finished node, and gives `verdict` each instance of its
     /// constraints: the index of the `require`, the element of an outer `forall`, and the value.
-    pub fn judge(&mut self, frame: Frame<'p>, verdict: &mut impl FnMut(usize, Option<Value>, Value)) {
+    pub fn judge(
+        &mut self,
+        frame: Frame<'p>,
+        verdict: &mut impl FnMut(usize, Option<Value>, Value),
+    ) {
         let undefined = self.attributes(frame, Value::Error);
         if undefined {
             // The constraints that fail without those attributes decide whether they are excused.
             self.attributes(frame, Value::Unknown);
             let mut excused = false;
-            self.instances(frame, &mut |_, _, value| excused |= !matches!(value, Value::Bool(true) | Value::Unknown));
+            self.instances(frame, &mut |_, _, value| {
+                excused |= !matches!(value, Value::Bool(true) | Value::Unknown)
+            });
             self.attributes(frame, if excused { Value::Excused } else { Value::Error });
         }
         let mut violated = false;
@@ -250,10 +293,15 @@ impl<'p> Machine<'p> {
     fn attributes(&mut self, frame: Frame<'p>, undefined: Value) -> bool {
         self.tree.slots[frame.slot(UNDEFINED_SLOT)] = undefined;
         self.forget_attributes(frame);
-        (0..frame.alt.lets.len() as u16).fold(false, |any, index| any | (self.run(&Expr::Let(index), frame) == Value::Error))
+        (0..frame.alt.lets.len() as u16)
+            .fold(false, |any, index| any | (self.run(&Expr::Let(index), frame) == Value::Error))
     }
 
-    fn instances(&mut self, frame: Frame<'p>, verdict: &mut impl FnMut(usize, Option<Value>, Value)) {
+    fn instances(
+        &mut self,
+        frame: Frame<'p>,
+        verdict: &mut impl FnMut(usize, Option<Value>, Value),
+    ) {
         for (index, require) in frame.alt.requires.iter().enumerate() {
             self.read_as(Reader::Constraint(require.constraint));
             match require.run.split() {

@@ -50,20 +50,30 @@ impl Key {
 
     #[inline(always)]
     fn equals(&self, other: &Key) -> bool {
-        self.args.iter().zip(&other.args).fold(self.head ^ other.head | self.context ^ other.context, |differ, (a, b)| differ | a ^ b) == 0
+        self.args
+            .iter()
+            .zip(&other.args)
+            .fold(self.head ^ other.head | self.context ^ other.context, |differ, (a, b)| {
+                differ | a ^ b
+            })
+            == 0
     }
 }
 
 impl Memo {
     #[inline(always)]
     pub fn get(&self, key: &Key) -> Option<Value> {
-        self.entries.get(key.hash() & self.entries.len().wrapping_sub(1)).filter(|entry| entry.0.equals(key)).map(|entry| entry.1)
+        self.entries
+            .get(key.hash() & self.entries.len().wrapping_sub(1))
+            .filter(|entry| entry.0.equals(key))
+            .map(|entry| entry.1)
     }
 
     pub fn put(&mut self, key: Key, value: Value) {
         self.puts += 1;
         if self.puts > self.entries.len() / 2 && self.entries.len() < MAX_ENTRIES {
-            (self.entries, self.puts) = (vec![Entry(Key { head: 0, ..key }, value); (4 * self.entries.len()).max(128)], 0);
+            (self.entries, self.puts) =
+                (vec![Entry(Key { head: 0, ..key }, value); (4 * self.entries.len()).max(128)], 0);
         }
         let place = key.hash() & (self.entries.len() - 1);
         self.entries[place] = Entry(key, value);

@@ -13,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{
-    Alt, AltId, Arith, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol, UNDEFINED_SLOT, Value,
-    deeper,
+    Alt, AltId, Arith, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program,
+    Slot, Symbol, UNDEFINED_SLOT, Value, deeper,
 };
 use crate::tree::{NodeId, NodeKind, Tree};
 pub use arith::{arith, flip_distance, parse_int};
@@ -145,7 +145,8 @@ impl<'p> Machine<'p> {
         self.tree.clear();
         self.pending.clear();
         self.wholes.clear();
-        (self.limit, self.trace, self.steps, self.repeatable_steps, self.read_hoisted) = (None, None, 0, 0, false);
+        (self.limit, self.trace, self.steps, self.repeatable_steps, self.read_hoisted) =
+            (None, None, 0, 0, false);
     }
 
     pub fn start_trace(&mut self) {
@@ -155,7 +156,9 @@ impl<'p> Machine<'p> {
 
     pub fn frame_of(&self, node: NodeId) -> Option<Frame<'p>> {
         match self.tree.node(node).kind {
-            NodeKind::Rule { alt, slots } if self.program.alt(alt).framed => Some(self.frame(alt, slots)),
+            NodeKind::Rule { alt, slots } if self.program.alt(alt).framed => {
+                Some(self.frame(alt, slots))
+            }
             _ => None,
         }
     }
@@ -231,18 +234,25 @@ impl<'p> Machine<'p> {
             },
             (Op::Field(name), [a]) => match self.eval(a, frame) {
                 Value::Data(variant, fields) => {
-                    let index = self.program.variants[variant as usize].fields.iter().position(|&field| field == name);
+                    let index = self.program.variants[variant as usize]
+                        .fields
+                        .iter()
+                        .position(|&field| field == name);
                     index.map_or(Value::Error, |index| self.heap.items(fields)[index])
                 }
                 other => mistyped(other),
             },
-            (Op::Equal, [Expr::Op(Op::Content, a), Expr::Op(Op::Content, b)]) => match (self.eval(&a[0], frame), self.eval(&b[0], frame)) {
-                (Value::Node(a), Value::Node(b)) => Value::Bool(self.tree.content(a) == self.tree.content(b)),
-                (a, b) => {
-                    let contents = [a, b].map(|value| self.apply(Op::Content, &[value]));
-                    self.apply(Op::Equal, &contents)
+            (Op::Equal, [Expr::Op(Op::Content, a), Expr::Op(Op::Content, b)]) => {
+                match (self.eval(&a[0], frame), self.eval(&b[0], frame)) {
+                    (Value::Node(a), Value::Node(b)) => {
+                        Value::Bool(self.tree.content(a) == self.tree.content(b))
+                    }
+                    (a, b) => {
+                        let contents = [a, b].map(|value| self.apply(Op::Content, &[value]));
+                        self.apply(Op::Equal, &contents)
+                    }
                 }
-            },
+            }
             (Op::Equal, [a, b]) => match (self.eval(a, frame), self.eval(b, frame)) {
                 (a, b) if a.is_defined() && b.is_defined() => Value::Bool(a == b),
                 (a, b) => worst(a, b),
@@ -259,8 +269,14 @@ impl<'p> Machine<'p> {
                 let value = self.eval(value, frame);
                 self.under(value, body, frame)
             }
-            (Op::Excuse, [a]) => Some(self.eval(a, frame)).filter(|&value| value != Value::Error).unwrap_or(Value::Excused),
-            (Op::Env(entry), [Expr::Slot(slot)]) if let Value::List(env) = self.tree.slots[frame.slot(*slot)] => self.entry(env, entry),
+            (Op::Excuse, [a]) => Some(self.eval(a, frame))
+                .filter(|&value| value != Value::Error)
+                .unwrap_or(Value::Excused),
+            (Op::Env(entry), [Expr::Slot(slot)])
+                if let Value::List(env) = self.tree.slots[frame.slot(*slot)] =>
+            {
+                self.entry(env, entry)
+            }
             (Op::Count, [a]) => match self.eval(a, frame) {
                 Value::List(list) => Value::Int(self.heap.items(list).len() as i64),
                 other => self.apply(op, &[other]),
@@ -285,11 +301,13 @@ impl<'p> Machine<'p> {
     #[inline(never)]
     fn operate_slowly(&mut self, op: Op, operands: &[Expr], frame: Frame<'p>) -> Value {
         match (op, operands) {
-            (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => match self.eval(list, frame) {
-                Value::List(list) if op == Op::Map => self.map(list, &rest[0], &rest[1], frame),
-                Value::List(list) => self.quantify(op == Op::Exists, list, &rest[0], frame),
-                other => mistyped(other),
-            },
+            (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => {
+                match self.eval(list, frame) {
+                    Value::List(list) if op == Op::Map => self.map(list, &rest[0], &rest[1], frame),
+                    Value::List(list) => self.quantify(op == Op::Exists, list, &rest[0], frame),
+                    other => mistyped(other),
+                }
+            }
             (Op::Present, [a]) => match self.eval(a, frame) {
                 value @ (Value::Error | Value::Unknown) => value,
                 value => Value::Bool(value != Value::Excused),
@@ -312,7 +330,8 @@ impl<'p> Machine<'p> {
                 self.apply(op, &values)
             }
             _ => {
-                let values: SmallVec<[Value; 4]> = operands.iter().map(|operand| self.eval(operand, frame)).collect();
+                let values: SmallVec<[Value; 4]> =
+                    operands.iter().map(|operand| self.eval(operand, frame)).collect();
                 self.apply(op, &values)
             }
         }
@@ -329,14 +348,17 @@ impl<'p> Machine<'p> {
             _ => self.eval(text, frame),
         };
         let sum = |part: &[u8]| i64::from(part.iter().map(|&byte| u16::from(byte)).sum::<u16>());
-        self.bytes_of(source).map_or_else(|| opaque(source), |bytes| Value::Int(bytes.chunks(256).map(sum).sum()))
+        self.bytes_of(source)
+            .map_or_else(|| opaque(source), |bytes| Value::Int(bytes.chunks(256).map(sum).sum()))
     }
 
     #[inline]
     fn entry(&mut self, env: u32, entry: u16) -> Value {
-        let (entries, hoisted) = (self.heap.items(env), matches!(self.program.env[entry as usize], EnvEntry::Whole));
+        let (entries, hoisted) =
+            (self.heap.items(env), matches!(self.program.env[entry as usize], EnvEntry::Whole));
         self.read_hoisted |= hoisted;
-        entries[entry as usize - usize::from(hoisted && self.optimistic && entries[entry as usize] == Value::Unknown)]
+        entries[entry as usize
+            - usize::from(hoisted && self.optimistic && entries[entry as usize] == Value::Unknown)]
     }
 
     #[inline]
@@ -352,7 +374,11 @@ impl<'p> Machine<'p> {
         self.tree.slots[frame.attribute(index)] = Value::Error;
         let outer = self.read_as(Reader::Let(frame.id, index));
         let expr = &frame.alt.lets[index as usize].expr;
-        let value = match if let Expr::Const(value) = expr { *value } else { deeper(|| self.eval(expr, frame)) } {
+        let value = match if let Expr::Const(value) = expr {
+            *value
+        } else {
+            deeper(|| self.eval(expr, frame))
+        } {
             Value::Error => self.tree.slots[frame.slot(UNDEFINED_SLOT)],
             value => value,
         };
@@ -363,7 +389,9 @@ impl<'p> Machine<'p> {
 
     #[inline]
     fn read_as(&mut self, reader: Reader) -> Reader {
-        self.trace.as_mut().map_or(Reader::Other, |trace| std::mem::replace(&mut trace.reader, reader))
+        self.trace
+            .as_mut()
+            .map_or(Reader::Other, |trace| std::mem::replace(&mut trace.reader, reader))
     }
 
     #[inline(never)]
@@ -403,7 +431,11 @@ impl<'p> Machine<'p> {
             Value::Bool(found) if found != decisive => self.eval(b, frame),
             decided @ Value::Bool(_) => {
                 // The other operand's comparisons are exercised all the same, unless it could run away.
-                if self.trace.is_some() && !self.recursing && self.limit.is_none() && self.program.compares(b) {
+                if self.trace.is_some()
+                    && !self.recursing
+                    && self.limit.is_none()
+                    && self.program.compares(b)
+                {
                     self.eval(b, frame);
                     self.limit = None;
                     self.fuel = self.program.limits.fuel;
@@ -418,7 +450,11 @@ impl<'p> Machine<'p> {
     /// recursion, so inside one the right operand does not recurse further.
     fn despite(&mut self, decisive: bool, undefined: Value, b: &Expr, frame: Frame<'p>) -> Value {
         let recurses = |part: &Expr| matches!(part, Expr::Op(Op::Call(id), _) if self.program.functions[*id as usize].recursive);
-        if self.recursing && b.contains(&recurses) { undefined } else { undecided(decisive, undefined, self.eval(b, frame)) }
+        if self.recursing && b.contains(&recurses) {
+            undefined
+        } else {
+            undecided(decisive, undefined, self.eval(b, frame))
+        }
     }
 
     #[inline]
@@ -472,7 +508,9 @@ impl<'p> Machine<'p> {
 
     fn matching(&mut self, list: &Expr, key: &Expr, probe: &Expr, frame: Frame<'p>) -> Value {
         let (whole, probe) = (self.eval(list, frame), self.eval(probe, frame));
-        let (Value::List(list), true) = (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_))) else {
+        let (Value::List(list), true) =
+            (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_)))
+        else {
             return whole;
         };
         let address = std::ptr::from_ref(key) as usize;
@@ -496,11 +534,16 @@ impl<'p> Machine<'p> {
         let function = &self.program.functions[id as usize];
         let mut values = [Value::Pending; memo::ARGS];
         if args.len() > memo::ARGS || !function.memoised {
-            let values: SmallVec<[Value; 8]> = args.iter().map(|arg| self.eval(arg, frame)).collect();
+            let values: SmallVec<[Value; 8]> =
+                args.iter().map(|arg| self.eval(arg, frame)).collect();
             return self.invoke(function, &values, frame);
         }
         // A traced call has to be made once for each statement, to leave its comparisons there.
-        let context = self.trace.as_ref().filter(|_| function.compares).map_or(0, |trace| self.traces << 32 | trace.reader.number());
+        let context = self
+            .trace
+            .as_ref()
+            .filter(|_| function.compares)
+            .map_or(0, |trace| self.traces << 32 | trace.reader.number());
         let mut key = memo::Key::new(id, context);
         for (index, (value, arg)) in values.iter_mut().zip(args).enumerate() {
             *value = self.eval(arg, frame);
@@ -519,7 +562,10 @@ impl<'p> Machine<'p> {
 
     fn invoke(&mut self, function: &Function, values: &[Value], frame: Frame<'p>) -> Value {
         if let Some(host) = &function.host {
-            return self.bytes_of(values[0]).map(|bytes| host(bytes)).map_or(opaque(values[0]), |n| self.heap.int(n.into()));
+            return self
+                .bytes_of(values[0])
+                .map(|bytes| host(bytes))
+                .map_or(opaque(values[0]), |n| self.heap.int(n.into()));
         } else if self.fuel == 0 || self.depth == MAX_CALL_DEPTH || self.limit.is_some() {
             return self.hit(Limit::Fuel);
         }

@@ -16,7 +16,10 @@ impl Machine<'_> {
 
     fn show_within(&self, value: Value, depth: usize) -> String {
         let list = |items: &[Value]| {
-            let shown = items.iter().take(if depth == 0 { 0 } else { MOST_ITEMS }).map(|&item| self.show_within(item, depth - 1));
+            let shown = items
+                .iter()
+                .take(if depth == 0 { 0 } else { MOST_ITEMS })
+                .map(|&item| self.show_within(item, depth - 1));
             let mut shown: Vec<String> = shown.collect();
             shown.extend((shown.len() < items.len()).then(|| "...".to_owned()));
             shown.join(", ")
@@ -25,7 +28,11 @@ impl Machine<'_> {
             Value::Int(n) => n.to_string(),
             Value::Big(_) => {
                 let digits = self.heap.big(value).unwrap_or_default().to_string();
-                if digits.len() > MOST_BYTES { format!("{}... ({} digits)", &digits[..20], digits.len()) } else { digits }
+                if digits.len() > MOST_BYTES {
+                    format!("{}... ({} digits)", &digits[..20], digits.len())
+                } else {
+                    digits
+                }
             }
             Value::Bool(b) => b.to_string(),
             Value::Text(_) | Value::Node(_) => {
@@ -35,9 +42,19 @@ impl Machine<'_> {
             }
             Value::List(items) => format!("[{}]", list(self.heap.items(items))),
             Value::Data(variant, 0) => self.program.variants[variant as usize].name.clone(),
-            Value::Data(variant, fields) => format!("{}({})", self.program.variants[variant as usize].name, list(self.heap.items(fields))),
+            Value::Data(variant, fields) => format!(
+                "{}({})",
+                self.program.variants[variant as usize].name,
+                list(self.heap.items(fields))
+            ),
             Value::Names(state, local) => {
-                let keys: Vec<Value> = self.heap.bindings.visible(state, local).map(|entry| entry.0).take(MOST_ITEMS + 1).collect();
+                let keys: Vec<Value> = self
+                    .heap
+                    .bindings
+                    .visible(state, local)
+                    .map(|entry| entry.0)
+                    .take(MOST_ITEMS + 1)
+                    .collect();
                 format!("{{{}}}", list(&keys))
             }
             Value::Excused => "none".to_owned(),

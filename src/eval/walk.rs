@@ -45,14 +45,18 @@ impl<'p> Machine<'p> {
     /// Evaluates the tree under the rule node `root` from scratch, in the environment and with the
     /// arguments that it has.
     pub fn evaluate(&mut self, root: NodeId) -> Findings {
-        let args: Vec<Value> = self.frame_of(root).filter(|frame| frame.base != NONE).map_or(Vec::new(), |frame| {
-            let end = frame.alt.labels.first().map_or(frame.alt.slots, |label| label.slot);
-            self.tree.slots[frame.slot(crate::ir::FIRST_PARAM)..frame.slot(end)].to_vec()
-        });
+        let args: Vec<Value> =
+            self.frame_of(root).filter(|frame| frame.base != NONE).map_or(Vec::new(), |frame| {
+                let end = frame.alt.labels.first().map_or(frame.alt.slots, |label| label.slot);
+                self.tree.slots[frame.slot(crate::ir::FIRST_PARAM)..frame.slot(end)].to_vec()
+            });
         let mut passes = if self.program.has_hoisted_names() { HOISTING_PASSES } else { 1 };
         loop {
             self.wholes_changed = false;
-            let mut findings = Findings { exercised: vec![false; self.program.constraints.len()], ..Findings::default() };
+            let mut findings = Findings {
+                exercised: vec![false; self.program.constraints.len()],
+                ..Findings::default()
+            };
             findings.env = self.walk_rule(root, &args, self.tree.node(root).env, &mut findings);
             passes -= 1;
             if passes == 0 || !self.wholes_changed {
@@ -69,17 +73,21 @@ impl<'p> Machine<'p> {
             _ if element.inert => {}
             (NodeKind::Rule { alt, .. }, Kind::Call(rule, args)) => {
                 let own = self.program.alt(alt).rule == *rule;
-                let args: SmallVec<[Value; 4]> = args.iter().filter(|_| own).map(|arg| self.compute(open, arg)).collect();
+                let args: SmallVec<[Value; 4]> =
+                    args.iter().filter(|_| own).map(|arg| self.compute(open, arg)).collect();
                 open.env = deeper(|| self.walk_rule(edge.node, &args, open.env, findings));
             }
             (kind, element) => {
-                if let (NodeKind::Repeat { count }, Kind::Counted { count: wanted, .. }) = (kind, element)
+                if let (NodeKind::Repeat { count }, Kind::Counted { count: wanted, .. }) =
+                    (kind, element)
                     && self.compute(open, wanted) != Value::Int(count.into())
                 {
                     findings.broken = true;
                     findings.miscounted.push(edge.node);
                 }
-                (0..node.edge_count as usize).for_each(|index| self.walk_child(open, self.tree.children(edge.node)[index], findings));
+                (0..node.edge_count as usize).for_each(|index| {
+                    self.walk_child(open, self.tree.children(edge.node)[index], findings)
+                });
             }
         }
         self.bind(open.frame, edge);
@@ -88,7 +96,13 @@ impl<'p> Machine<'p> {
     /// Keeps the hoisted names of a finished node's scopes, for the next pass over it.
     #[inline]
     pub fn note_hoisted(&mut self, open: &Open<'p>, node: NodeId) {
-        for &entry in open.frame.alt.scoped.iter().filter(|&&entry| self.program.env[entry as usize] == EnvEntry::Whole) {
+        for &entry in open
+            .frame
+            .alt
+            .scoped
+            .iter()
+            .filter(|&&entry| self.program.env[entry as usize] == EnvEntry::Whole)
+        {
             if let Value::Names(all, _) = self.heap.items(open.env)[entry as usize - 1] {
                 let all = Some(all).filter(|&all| !self.heap.bindings.is_empty(all, true));
                 let known = match all {
@@ -100,17 +114,29 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn walk_rule(&mut self, node: NodeId, args: &[Value], env: u32, findings: &mut Findings) -> u32 {
+    fn walk_rule(
+        &mut self,
+        node: NodeId,
+        args: &[Value],
+        env: u32,
+        findings: &mut Findings,
+    ) -> u32 {
         let NodeKind::Rule { alt: id, slots } = self.tree.node(node).kind else { return env };
         let (alt, children) = (self.program.alt(id), self.tree.children(node).len());
         let mut frame = self.frame(id, slots);
         if !alt.framed {
             let mut open = self.reopen(frame, env, env);
-            (0..children).for_each(|index| self.walk_child(&mut open, self.tree.children(node)[index], findings));
+            (0..children).for_each(|index| {
+                self.walk_child(&mut open, self.tree.children(node)[index], findings)
+            });
             return open.env;
         }
         let start = self.tree.node(node).start;
-        let here = if alt.here.is_some() && self.program.lexer.is_some() { self.tree.token_at(start) as u32 } else { start };
+        let here = if alt.here.is_some() && self.program.lexer.is_some() {
+            self.tree.token_at(start) as u32
+        } else {
+            start
+        };
         if slots == NONE {
             frame = self.new_frame(id, args, here);
             self.tree.nodes[node as usize].kind = NodeKind::Rule { alt: id, slots: frame.base };
@@ -123,7 +149,12 @@ impl<'p> Machine<'p> {
         let mut next = 0;
         for stage in 0..alt.stages {
             findings.broken |= !self.reach(&mut open, stage);
-            while let Some(&edge) = self.tree.children(node).get(next).filter(|edge| self.program.element(edge.element).stage == stage) {
+            while let Some(&edge) = self
+                .tree
+                .children(node)
+                .get(next)
+                .filter(|edge| self.program.element(edge.element).stage == stage)
+            {
                 self.walk_child(&mut open, edge, findings);
                 next += 1;
             }
@@ -134,7 +165,12 @@ impl<'p> Machine<'p> {
         self.judge(frame, &mut |require, element, value| {
             let constraint = alt.requires[require].constraint;
             findings.fulfilled += u64::from(value == Value::TRUE);
-            findings.violations.extend(value.fails().then_some(Instance { constraint, node, require, element }));
+            findings.violations.extend(value.fails().then_some(Instance {
+                constraint,
+                node,
+                require,
+                element,
+            }));
             if let Some(exercised) = findings.exercised.get_mut(constraint as usize) {
                 *exercised |= value == Value::TRUE || value.fails();
             }

@@ -13,7 +13,9 @@ use super::route::Mission;
 use super::wants::Want;
 use super::watch::Watching;
 use crate::eval::{Machine, Open};
-use crate::ir::{AltId, ConstraintId, ElemId, Limit, NONE, Program, RuleId, Size, UNDEFINED_SLOT, Value, deeper};
+use crate::ir::{
+    AltId, ConstraintId, ElemId, Limit, NONE, Program, RuleId, Size, UNDEFINED_SLOT, Value, deeper,
+};
 use crate::parse::{Chart, Lookahead};
 use crate::plan::{AltPlan, Pick, Plan};
 use crate::random::Random;
@@ -197,10 +199,12 @@ impl<'p> Builder<'p> {
         self.witnesses.values_mut().for_each(Vec::clear);
         self.edges.clear();
         (self.idle, self.provisional, self.searched) = (0, false, 0);
-        self.blanks = self.program.limits.budget(allowance.saturating_mul(4).saturating_add(5_000_000));
+        self.blanks =
+            self.program.limits.budget(allowance.saturating_mul(4).saturating_add(5_000_000));
         self.tolerated.clear();
         self.samplers.start_input();
-        (self.pen, self.mission, self.moved, self.doubtful, self.work) = (Pen::default(), mission, false, false, 0);
+        (self.pen, self.mission, self.moved, self.doubtful, self.work) =
+            (Pen::default(), mission, false, false, 0);
         self.deadline = self.waste().saturating_add(self.program.limits.budget(allowance));
     }
 
@@ -213,7 +217,13 @@ impl<'p> Builder<'p> {
     pub fn input(&mut self, task: Task) -> Result<NodeId, Stuck> {
         let root = if self.program.rule(self.program.root).inert && !task.carry {
             self.plain(self.program.alt(self.program.root_alt()).body, task);
-            self.machine.tree.add(NodeKind::Leaf, 0, self.machine.tree.bytes.len() as u32, self.machine.first_env, &[])
+            self.machine.tree.add(
+                NodeKind::Leaf,
+                0,
+                self.machine.tree.bytes.len() as u32,
+                self.machine.first_env,
+                &[],
+            )
         } else {
             self.rule(self.program.root, &[], self.machine.first_env, task, &[], Scrutiny::None)?.0
         };
@@ -281,15 +291,29 @@ impl<'p> Builder<'p> {
     /// Runs `work` on an option that may be too large for its budget. Where the small options fail,
     /// such choices could otherwise go on for ever. Recursion with arguments is counting something.
     #[inline]
-    pub fn overdrawing<T>(&mut self, size: Size, least: Size, task: Task, counting: bool, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let over = size.branches && size.min >= task.bytes && (size.min, size.height) > (least.min, least.height) && !task.carry;
+    pub fn overdrawing<T>(
+        &mut self,
+        size: Size,
+        least: Size,
+        task: Task,
+        counting: bool,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
+        let over = size.branches
+            && size.min >= task.bytes
+            && (size.min, size.height) > (least.min, least.height)
+            && !task.carry;
         let cost = match (over, counting) {
             (false, _) => 0,
-            (true, true) if self.stack.last().is_some_and(|active| active.demanded) => MAX_OVERDRAFT / 40,
+            (true, true) if self.stack.last().is_some_and(|active| active.demanded) => {
+                MAX_OVERDRAFT / 40
+            }
             (true, true) => 1,
             (true, false) => MAX_OVERDRAFT / 4,
         };
-        if self.overdraft + cost > MAX_OVERDRAFT || over && self.waste() > self.deadline.saturating_add(if counting { 1000 } else { 0 }) {
+        if self.overdraft + cost > MAX_OVERDRAFT
+            || over && self.waste() > self.deadline.saturating_add(if counting { 1000 } else { 0 })
+        {
             return None;
         }
         self.overdraft += cost;
@@ -324,7 +348,9 @@ impl<'p> Builder<'p> {
         let frame = active.open.frame;
         for label in frame.alt.labels.iter().filter(|label| label.read) {
             let slot = &mut self.machine.tree.slots[frame.slot(label.latest.unwrap_or(label.slot))];
-            if matches!(*slot, Value::Node(node) if node >= to.tree.nodes) || matches!(slot, Value::Building(..)) {
+            if matches!(*slot, Value::Node(node) if node >= to.tree.nodes)
+                || matches!(slot, Value::Building(..))
+            {
                 *slot = Value::Unknown;
             }
         }
@@ -338,19 +364,30 @@ impl<'p> Builder<'p> {
 
     fn deadline_for(&self, rule: RuleId, task: Task, scrutiny: Scrutiny) -> u64 {
         let (now, limits) = (self.waste(), self.program.limits);
-        let (left, demanded) = (self.deadline.saturating_sub(now), self.stack.last().is_some_and(|active| active.demanded));
+        let (left, demanded) = (
+            self.deadline.saturating_sub(now),
+            self.stack.last().is_some_and(|active| active.demanded),
+        );
         now.saturating_add(match scrutiny {
-            _ if task.carry => {
-                limits.budget(self.mission.allowance(self.program, rule).saturating_add(task.bytes.saturating_mul(10))).min(left)
-            }
+            _ if task.carry => limits
+                .budget(
+                    self.mission
+                        .allowance(self.program, rule)
+                        .saturating_add(task.bytes.saturating_mul(10)),
+                )
+                .min(left),
             // A demand may be impossible, and the parent needs something left to try another way.
             Scrutiny::Hard if demanded && !self.plan.choices(rule).lookups.is_empty() => {
                 limits.budget(60 + 2 * task.bytes.min(100)).min((left - left / 3).max(6))
             }
             Scrutiny::Hard if demanded => limits.budget(100 + 2 * task.bytes).min(left.max(12)),
-            Scrutiny::Hard => limits.budget(100 + 3 * if task.firm { task.bytes } else { task.bytes.min(40) }),
+            Scrutiny::Hard => {
+                limits.budget(100 + 3 * if task.firm { task.bytes } else { task.bytes.min(40) })
+            }
             // What is nearly done should not be lost for want of a few tries at its last part.
-            _ => limits.budget(task.bytes.saturating_mul(20).saturating_add(400)).min(left.max(limits.budget(100))),
+            _ => limits
+                .budget(task.bytes.saturating_mul(20).saturating_add(400))
+                .min(left.max(limits.budget(100))),
         })
     }
 
@@ -370,23 +407,38 @@ impl<'p> Builder<'p> {
         let checkpoint = self.checkpoint();
         let (mut tried, mut wasted) = (SmallVec::<[u32; 8]>::new(), 0);
         let result = loop {
-            if self.machine.limit.is_some() || task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len())) {
+            if self.machine.limit.is_some()
+                || task.carry && (!self.may_retry() || self.mission.is_lost(self.stack.len()))
+            {
                 break Err(Stuck);
             }
             let struggling = scrutiny == Scrutiny::Hard
                 && !task.carry
                 && !choices.lookups.is_empty()
                 && (tried.len() as u32 + wasted >= 2 || !self.may_retry());
-            let known = if struggling { self.known_way(choices, &tried, env, tried.len() as u32 + wasted) } else { None };
-            let Some(index) = known.or_else(|| self.choose(choices, &mut task, &tried, wants)) else { break Err(Stuck) };
+            let known = if struggling {
+                self.known_way(choices, &tried, env, tried.len() as u32 + wasted)
+            } else {
+                None
+            };
+            let Some(index) = known.or_else(|| self.choose(choices, &mut task, &tried, wants))
+            else {
+                break Err(Stuck);
+            };
             let pick = choices.picks[index];
             // An alternative of a rule that was only passed on takes no arguments.
             let args = if self.program.alt(pick.alt).rule == rule { args } else { &[] };
             let before = self.work;
             let failure = match self
-                .overdrawing(pick.size, choices.picks[choices.menu.smallest].size, task, !args.is_empty(), |builder| {
-                    deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted))
-                })
+                .overdrawing(
+                    pick.size,
+                    choices.picks[choices.menu.smallest].size,
+                    task,
+                    !args.is_empty(),
+                    |builder| {
+                        deeper(|| builder.alt(pick, args, env, task, wants, scrutiny, wasted))
+                    },
+                )
                 .unwrap_or(Err(Failure::RuledOut))
             {
                 Ok((node, after))
@@ -396,7 +448,9 @@ impl<'p> Builder<'p> {
                 {
                     self.note_witness(choices, node);
                     let start = checkpoint.tree.bytes as usize;
-                    self.idle += usize::from(self.program.rule(rule).recursive && self.machine.tree.bytes.len() == start);
+                    self.idle += usize::from(
+                        self.program.rule(rule).recursive && self.machine.tree.bytes.len() == start,
+                    );
                     self.end_part(start);
                     break Ok((node, after));
                 }
@@ -422,10 +476,15 @@ impl<'p> Builder<'p> {
                 // A small alternative is cheap to try again, and may be the only one.
                 Failure::Wasted => {
                     // A large node that fails is likely to fail again, at the same price.
-                    wasted += if self.work - before > 300 && !task.carry && self.stack.len() > 1 { 3 } else { 1 };
+                    wasted += if self.work - before > 300 && !task.carry && self.stack.len() > 1 {
+                        3
+                    } else {
+                        1
+                    };
                     tried.extend(
-                        (choices.picks.len() > 1 + tried.len() && self.random.percent(if pick.size.branches { 70 } else { 30 }))
-                            .then_some(index as u32),
+                        (choices.picks.len() > 1 + tried.len()
+                            && self.random.percent(if pick.size.branches { 70 } else { 30 }))
+                        .then_some(index as u32),
                     );
                     if wasted >= 2 && scrutiny == Scrutiny::Hard && !task.carry {
                         task = Task { bytes: task.bytes / 3, ..Task::SMALLEST };
@@ -441,15 +500,22 @@ impl<'p> Builder<'p> {
             } else {
                 4 + choices.picks.len().min(8) as u32
             };
-            if wasted >= patience || tried.len() > 200 || struggling && tried.len() > if self.may_retry() { 16 } else { 3 } {
+            if wasted >= patience
+                || tried.len() > 200
+                || struggling && tried.len() > if self.may_retry() { 16 } else { 3 }
+            {
                 break Err(Stuck);
             }
         };
-        (self.deadline, self.hopeless) = (outer, result.is_err() && (wasted == 0 || !choices.lookups.is_empty() && !task.carry));
+        (self.deadline, self.hopeless) =
+            (outer, result.is_err() && (wasted == 0 || !choices.lookups.is_empty() && !task.carry));
         result
     }
 
-    #[expect(clippy::too_many_arguments, reason = "they are those of `rule`, and what it has chosen")]
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "they are those of `rule`, and what it has chosen"
+    )]
     fn alt(
         &mut self,
         pick: Pick,
@@ -465,7 +531,11 @@ impl<'p> Builder<'p> {
         let (task, goal) = self.arrive(id, task);
         let start = self.checkpoint();
         let here = if self.program.lexer.is_some() { start.tree.tokens } else { start.tree.bytes };
-        let frame = if alt.framed { self.machine.new_frame(id, args, here) } else { self.machine.frame(id, NONE) };
+        let frame = if alt.framed {
+            self.machine.new_frame(id, args, here)
+        } else {
+            self.machine.frame(id, NONE)
+        };
         if alt.framed && goal.is_some_and(|goal| goal.excuses()) {
             self.machine.tree.slots[frame.slot(UNDEFINED_SLOT)] = Value::Excused;
         }
@@ -484,7 +554,8 @@ impl<'p> Builder<'p> {
         let (scoped, watches) = (!alt.scoped.is_empty(), self.start_watching());
         self.scopes += u32::from(scoped);
         let result = if self.prepare(wants, task, attempt, goal.is_some()) {
-            self.fill(start, task, env, goal.is_some(), attempt).map_err(|Stuck| self.failure_since(start))
+            self.fill(start, task, env, goal.is_some(), attempt)
+                .map_err(|Stuck| self.failure_since(start))
         } else {
             Err(Failure::RuledOut)
         };
@@ -504,17 +575,36 @@ impl<'p> Builder<'p> {
 
     /// A hopeless child rules its alternative out, unless an earlier child may have made it so.
     fn failure_since(&self, start: Checkpoint) -> Failure {
-        let unread = |edge: &Edge| self.program.element(edge.element).inert && !self.program.element(edge.element).observed;
-        if self.hopeless && self.edges[start.edges..].iter().all(unread) { Failure::RuledOut } else { Failure::Wasted }
+        let unread = |edge: &Edge| {
+            self.program.element(edge.element).inert && !self.program.element(edge.element).observed
+        };
+        if self.hopeless && self.edges[start.edges..].iter().all(unread) {
+            Failure::RuledOut
+        } else {
+            Failure::Wasted
+        }
     }
 
     /// Generates the children of the alternative on top of the stack, and judges its node.
-    fn fill(&mut self, start: Checkpoint, task: Task, env: u32, is_goal: bool, attempt: u32) -> Result<(NodeId, u32), Stuck> {
+    fn fill(
+        &mut self,
+        start: Checkpoint,
+        task: Task,
+        env: u32,
+        is_goal: bool,
+        attempt: u32,
+    ) -> Result<(NodeId, u32), Stuck> {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         self.children(task)?;
         (self.hopeless, self.provisional) = (false, self.provisional || plan.provisional);
         let (from, to) = self.span_since(start);
-        let node = self.machine.tree.add(NodeKind::Rule { alt: frame.id, slots: frame.base }, from, to, env, &self.edges[start.edges..]);
+        let node = self.machine.tree.add(
+            NodeKind::Rule { alt: frame.id, slots: frame.base },
+            from,
+            to,
+            env,
+            &self.edges[start.edges..],
+        );
         self.edges.truncate(start.edges);
         if is_goal {
             self.mission.reached = Some(Edge { element: frame.alt.body, node });
@@ -543,7 +633,8 @@ impl<'p> Builder<'p> {
         self.machine.judge(frame, &mut |index, _, value| {
             let constraint = frame.alt.requires[index].constraint;
             if value.fails() && !waiver.covers(constraint) {
-                (sound, blame[constraint as usize]) = (false, blame[constraint as usize].saturating_add(1));
+                (sound, blame[constraint as usize]) =
+                    (false, blame[constraint as usize].saturating_add(1));
             }
         });
         sound

@@ -41,18 +41,23 @@ impl<'p> Builder<'p> {
             return true;
         }
         self.preview(&open, 0);
-        if !self.passes(&plan.opening, open.frame) || demanded && !self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN) {
+        if !self.passes(&plan.opening, open.frame)
+            || demanded && !self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN)
+        {
             return false;
         }
         // A goal may need an operand of a kind that nothing has had a reason to build.
-        !plan.has_operands || self.pin_witnesses() || (is_goal || task.carry) && self.random.percent(50)
+        !plan.has_operands
+            || self.pin_witnesses()
+            || (is_goal || task.carry) && self.random.percent(50)
     }
 
     /// Lets the statements from `stage` on see the names as they are now, until their turn comes.
     #[inline]
     pub fn preview(&mut self, open: &Open<'p>, stage: Stage) {
         for &(_, slot) in open.frame.alt.views.iter().filter(|view| view.0 >= stage) {
-            self.machine.tree.slots[open.frame.slot(slot)] = Value::List(self.machine.outside(open));
+            self.machine.tree.slots[open.frame.slot(slot)] =
+                Value::List(self.machine.outside(open));
         }
     }
 
@@ -68,9 +73,13 @@ impl<'p> Builder<'p> {
     /// How the current child of the top alternative is to be taken.
     pub fn scrutiny(&mut self) -> Scrutiny {
         let active = self.stack.last().filter(|_| self.engines.construction);
-        let child = active.and_then(|active| active.plan.children.get(self.program.element(active.element).label? as usize));
+        let child = active.and_then(|active| {
+            active.plan.children.get(self.program.element(active.element).label? as usize)
+        });
         match (active, child) {
-            (Some(active), Some(child)) if child.hard || active.demanded && child.feeds => Scrutiny::Hard,
+            (Some(active), Some(child)) if child.hard || active.demanded && child.feeds => {
+                Scrutiny::Hard
+            }
             (Some(active), _) if !active.watches.is_empty() => Scrutiny::Hard,
             (_, Some(child)) if !child.tests.is_empty() => Scrutiny::Soft,
             _ => Scrutiny::None,
@@ -93,14 +102,16 @@ impl<'p> Builder<'p> {
         if let Some(known) = self.stack[level].verdicts.iter().find(|known| Some(known.0) == key) {
             return known.1;
         }
-        let verdict = self.accepts_at(level, value, env) && (reach == 0 || !self.forwards(level) || self.pass_up(level, env, reach - 1));
+        let verdict = self.accepts_at(level, value, env)
+            && (reach == 0 || !self.forwards(level) || self.pass_up(level, env, reach - 1));
         let verdicts = &mut self.stack[level].verdicts;
         verdicts.extend(key.filter(|_| verdicts.len() < 64).map(|key| (key, verdict)));
         verdict
     }
 
     fn summary(&mut self, level: usize, value: Value) -> Summary {
-        let (Value::Building(..) | Value::Witness(..), Some(rule)) = (value, self.program.element(self.stack[level].element).kind.rule())
+        let (Value::Building(..) | Value::Witness(..), Some(rule)) =
+            (value, self.program.element(self.stack[level].element).kind.rule())
         else {
             return Summary::Whole;
         };
@@ -112,34 +123,42 @@ impl<'p> Builder<'p> {
                 return Summary::Whole;
             }
             let (tag, payload) = member.bits();
-            hash = (hash.rotate_left(29) ^ payload ^ u64::from(tag) << 58).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            hash = (hash.rotate_left(29) ^ payload ^ u64::from(tag) << 58)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15);
             blank &= member == Value::Unknown;
         }
         if blank { Summary::Blank } else { Summary::Attributes(hash) }
     }
 
     /// An untried alternative that has made something acceptable before or, failing that, a leaf.
-    pub fn known_way(&mut self, family: &Choices, tried: &[u32], env: u32, turn: u32) -> Option<usize> {
+    pub fn known_way(
+        &mut self,
+        family: &Choices,
+        tried: &[u32],
+        env: u32,
+        turn: u32,
+    ) -> Option<usize> {
         let untried = |index: &usize| !tried.contains(&(*index as u32));
         let pool = self.witnesses.get(&family.lookups[0]).map_or(0, Vec::len);
         let (recent, offset) = (pool.min(POOL), self.random.index(POOL));
         for step in 0..recent.min(24) {
-            let witness @ Value::Witness(alt, _) = self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1 else {
+            let witness @ Value::Witness(alt, _) =
+                self.witnesses[&family.lookups[0]][pool - 1 - (offset + step) % recent].1
+            else {
                 continue;
             };
-            let index = family
-                .picks
-                .iter()
-                .position(|pick| pick.alt == alt)
-                .filter(|index| untried(index) && (self.may_retry() || !family.picks[*index].size.branches));
+            let index = family.picks.iter().position(|pick| pick.alt == alt).filter(|index| {
+                untried(index) && (self.may_retry() || !family.picks[*index].size.branches)
+            });
             if index.is_some() && self.accepts(witness, env) {
                 return index;
             }
         }
         // Nothing that has been built will do, so most likely nothing will.
         self.hurry();
-        let leaves =
-            family.picks.iter().enumerate().map(|(index, pick)| if untried(&index) && !pick.size.branches { pick.weight } else { 0 });
+        let leaves = family.picks.iter().enumerate().map(|(index, pick)| {
+            if untried(&index) && !pick.size.branches { pick.weight } else { 0 }
+        });
         (turn % 2 == 1 || !self.may_retry()).then(|| self.random.weighted(leaves)).flatten()
     }
 
@@ -163,10 +182,13 @@ impl<'p> Builder<'p> {
 
     fn accepts_at(&mut self, level: usize, value: Value, env: u32) -> bool {
         let active = &self.stack[level];
-        let (open, plan, element) = (active.open, active.plan, self.program.element(active.element));
+        let (open, plan, element) =
+            (active.open, active.plan, self.program.element(active.element));
         if let Some((label, child)) = element
             .label
-            .and_then(|label| Some((&open.frame.alt.labels[label as usize], plan.children.get(label as usize)?)))
+            .and_then(|label| {
+                Some((&open.frame.alt.labels[label as usize], plan.children.get(label as usize)?))
+            })
             .filter(|pair| pair.0.read && !pair.0.list)
         {
             self.machine.tree.slots[open.frame.slot(label.slot)] = value;
@@ -200,13 +222,17 @@ impl<'p> Builder<'p> {
         if absent.is_empty() {
             return true;
         }
-        absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Excused);
+        absent.iter().for_each(|&index| {
+            self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Excused
+        });
         self.machine.forget_attributes(frame);
         let suits = absent.iter().all(|&index| self.passes(&plan.children[index].tests, frame))
             && (!demanded
                 || !absent.iter().any(|&index| plan.children[index].feeds)
                 || self.pass_up(self.stack.len() - 1, open.env, MAX_CHAIN));
-        absent.iter().for_each(|&index| self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Unknown);
+        absent.iter().for_each(|&index| {
+            self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = Value::Unknown
+        });
         suits
     }
 
@@ -227,32 +253,47 @@ impl<'p> Builder<'p> {
         let (open, plan, demanded) = (self.top().open, self.top().plan, self.top().demanded);
         let (program, frame) = (self.program, open.frame);
         let mut operands: SmallVec<[(ElemId, Option<&'p Choices>); 4]> = SmallVec::new();
-        for (label, child) in frame
-            .alt
-            .labels
-            .iter()
-            .zip(&plan.children)
-            .filter(|(label, child)| !label.list && !label.optional && (child.hard || demanded && child.feeds))
+        for (label, child) in
+            frame.alt.labels.iter().zip(&plan.children).filter(|(label, child)| {
+                !label.list && !label.optional && (child.hard || demanded && child.feeds)
+            })
         {
             let &[element] = &label.elements[..] else { continue };
             let family = match &program.element(element).kind {
-                Kind::Call(rule, args) if args.is_empty() => Some(self.plan.choices(*rule)).filter(|choices| !choices.lookups.is_empty()),
+                Kind::Call(rule, args) if args.is_empty() => {
+                    Some(self.plan.choices(*rule)).filter(|choices| !choices.lookups.is_empty())
+                }
                 _ => None,
             };
-            if family.is_some() || !operands.is_empty() && program.element(element).inert && !child.bounds.is_empty() {
+            if family.is_some()
+                || !operands.is_empty()
+                    && program.element(element).inert
+                    && !child.bounds.is_empty()
+            {
                 operands.push((element, family));
             }
         }
         // Outside a choice among operators there is nothing to prune, and a lone operand pins nothing.
-        let prunes = !self.plan.choices(frame.alt.rule).lookups.is_empty() || demanded && operands.len() > 1;
+        let prunes =
+            !self.plan.choices(frame.alt.rule).lookups.is_empty() || demanded && operands.len() > 1;
         if !prunes && operands.len() < 2 {
             return true;
         }
-        operands.iter().filter_map(|operand| operand.1).for_each(|family| self.seed_witnesses(family, open.env));
-        let slot = |element: ElemId| program.element(element).label.map_or(0, |label| frame.slot(frame.alt.labels[label as usize].slot));
+        operands
+            .iter()
+            .filter_map(|operand| operand.1)
+            .for_each(|family| self.seed_witnesses(family, open.env));
+        let slot = |element: ElemId| {
+            program
+                .element(element)
+                .label
+                .map_or(0, |label| frame.slot(frame.alt.labels[label as usize].slot))
+        };
         let found = operands.is_empty()
             || (0..if self.may_retry() { operands.len().min(2) } else { 1 }).any(|_| {
-                operands.iter().for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
+                operands
+                    .iter()
+                    .for_each(|operand| self.machine.tree.slots[slot(operand.0)] = Value::Unknown);
                 operands.iter().all(|&(element, family)| self.pin(element, family, open))
             });
         // The first has served its purpose, and a pick is made again once what it depends on is real.
@@ -273,7 +314,13 @@ impl<'p> Builder<'p> {
         }
         pool.push((0, Value::Unknown));
         let (start, scopes) = (self.checkpoint(), std::mem::take(&mut self.scopes));
-        for &pick in family.picks.iter().filter(|pick| !pick.size.branches && !family.lookups.contains(&pick.alt)).cycle().take(12) {
+        for &pick in family
+            .picks
+            .iter()
+            .filter(|pick| !pick.size.branches && !family.lookups.contains(&pick.alt))
+            .cycle()
+            .take(12)
+        {
             if let Some(node) = self.unasked(pick, env) {
                 self.note_witness(family, node);
             }
@@ -286,12 +333,17 @@ impl<'p> Builder<'p> {
         self.top().element = element;
         self.top().verdicts.clear();
         let offset = self.random.next() as u32;
-        let picks = if family.is_none() { self.pick_of(element, open.frame, self.stack[self.stack.len() - 1].plan) } else { None };
+        let picks = if family.is_none() {
+            self.pick_of(element, open.frame, self.stack[self.stack.len() - 1].plan)
+        } else {
+            None
+        };
         // What has structure can be put in brackets, but a leaf must be one that the operand can be.
         let program = self.program;
         let fits = |witness: Value| match (witness, family) {
             (Value::Witness(alt, _), Some(family)) => {
-                program.element(program.alt(alt).body).drawn.branches || family.picks.iter().rev().any(|pick| pick.alt == alt)
+                program.element(program.alt(alt).body).drawn.branches
+                    || family.picks.iter().rev().any(|pick| pick.alt == alt)
             }
             _ => true,
         };
@@ -309,7 +361,8 @@ impl<'p> Builder<'p> {
             let witness = witness.unwrap_or(Value::Unknown);
             if fits(witness) && self.accepts(witness, open.env) {
                 let label = self.program.element(element).label.unwrap_or_default();
-                self.machine.tree.slots[open.frame.slot(open.frame.alt.labels[label as usize].slot)] = witness;
+                self.machine.tree.slots
+                    [open.frame.slot(open.frame.alt.labels[label as usize].slot)] = witness;
                 return true;
             }
         }
@@ -317,16 +370,36 @@ impl<'p> Builder<'p> {
     }
 
     /// The texts that a leaf is picked from, if that is known.
-    fn pick_of(&mut self, element: ElemId, frame: Frame<'p>, plan: &'p crate::plan::AltPlan) -> Option<Allowed> {
+    fn pick_of(
+        &mut self,
+        element: ElemId,
+        frame: Frame<'p>,
+        plan: &'p crate::plan::AltPlan,
+    ) -> Option<Allowed> {
         let child = &plan.children[self.program.element(element).label? as usize];
         self.machine.forget_attributes(frame);
-        child.bounds.iter().filter(|bound| bound.target.measure == Measure::Text).find_map(|bound| self.allowed(&bound.domain, frame, &[]))
+        child
+            .bounds
+            .iter()
+            .filter(|bound| bound.target.measure == Measure::Text)
+            .find_map(|bound| self.allowed(&bound.domain, frame, &[]))
     }
 
-    fn draw_witness(&mut self, family: &'p Choices, env: u32, offset: u32, draw: u32) -> Option<Value> {
-        let pool = self.witnesses.get(&family.lookups[0]).map_or(&[][..], |pool| &pool[pool.len().saturating_sub(POOL)..]);
-        let known =
-            pool.get((offset as usize + draw as usize) % pool.len().max(1)).map(|entry| entry.1).filter(|witness| witness.is_defined());
+    fn draw_witness(
+        &mut self,
+        family: &'p Choices,
+        env: u32,
+        offset: u32,
+        draw: u32,
+    ) -> Option<Value> {
+        let pool = self
+            .witnesses
+            .get(&family.lookups[0])
+            .map_or(&[][..], |pool| &pool[pool.len().saturating_sub(POOL)..]);
+        let known = pool
+            .get((offset as usize + draw as usize) % pool.len().max(1))
+            .map(|entry| entry.1)
+            .filter(|witness| witness.is_defined());
         if known.is_some() && self.random.percent(if pool.len() < 8 { 40 } else { 75 }) {
             return known;
         }
@@ -341,22 +414,35 @@ impl<'p> Builder<'p> {
         self.preview(&self.machine.reopen(frame, env, env), 0);
         let index = frame.alt.labels.iter().position(|label| label.read)?;
         let offset = self.random.next() as u32;
-        let name =
-            self.pick_of(frame.alt.labels[index].elements[0], frame, plan).and_then(|allowed| self.candidate(&allowed, (offset, 0)).ok());
+        let name = self
+            .pick_of(frame.alt.labels[index].elements[0], frame, plan)
+            .and_then(|allowed| self.candidate(&allowed, (offset, 0)).ok());
         let witness = name.filter(|name| name.is_defined()).and_then(|name| {
             self.machine.tree.slots[frame.slot(frame.alt.labels[index].slot)] = name;
             self.machine.forget_attributes(frame);
-            plan.children[index].tests.iter().all(|test| !self.machine.run(&test.expr, frame).fails()).then(|| self.witness_of(frame))
+            plan.children[index]
+                .tests
+                .iter()
+                .all(|test| !self.machine.run(&test.expr, frame).fails())
+                .then(|| self.witness_of(frame))
         });
         self.machine.tree.slots.truncate(slots);
         witness
     }
 
     fn witness_of(&mut self, frame: Frame<'p>) -> Value {
-        let values: SmallVec<[Value; 8]> =
-            (0..frame.alt.lets.len() as u16).map(|index| self.machine.run(&crate::ir::Expr::Let(index), frame)).collect();
+        let values: SmallVec<[Value; 8]> = (0..frame.alt.lets.len() as u16)
+            .map(|index| self.machine.run(&crate::ir::Expr::Let(index), frame))
+            .collect();
         let outlives = |value: Value| match value {
-            Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Node(_) | Value::List(_))) => Value::Unknown,
+            Value::List(list)
+                if matches!(
+                    self.machine.heap.items(list).first(),
+                    Some(Value::Node(_) | Value::List(_))
+                ) =>
+            {
+                Value::Unknown
+            }
             Value::Node(_) => Value::Unknown,
             other => other,
         };
@@ -378,16 +464,19 @@ impl<'p> Builder<'p> {
 
     /// Witnesses that differ only in their numbers count as one, or constants would crowd out types.
     fn add_witness(&mut self, family: &Choices, witness: Value) {
-        let (pool, heap) = (self.witnesses.entry(family.lookups[0]).or_default(), &self.machine.heap);
-        let values = |witness: Value| if let Value::Witness(_, values) = witness { heap.items(values) } else { &[] };
-        let alike = |a: &Value, b: &Value| a == b || matches!((a, b), (Value::Int(a), Value::Int(b)) if (*a == 0) == (*b == 0));
+        let (pool, heap) =
+            (self.witnesses.entry(family.lookups[0]).or_default(), &self.machine.heap);
+        let values = |witness: Value| {
+            if let Value::Witness(_, values) = witness { heap.items(values) } else { &[] }
+        };
+        let alike = |a: &Value, b: &Value| {
+            a == b || matches!((a, b), (Value::Int(a), Value::Int(b)) if (*a == 0) == (*b == 0))
+        };
         let own = values(witness);
-        match pool
-            .iter_mut()
-            .rev()
-            .take(POOL)
-            .find(|known| values(known.1).len() == own.len() && values(known.1).iter().zip(own).all(|(a, b)| alike(a, b)))
-        {
+        match pool.iter_mut().rev().take(POOL).find(|known| {
+            values(known.1).len() == own.len()
+                && values(known.1).iter().zip(own).all(|(a, b)| alike(a, b))
+        }) {
             Some(known) => known.1 = witness,
             None => pool.push((self.scopes, witness)),
         }
@@ -396,7 +485,9 @@ impl<'p> Builder<'p> {
     /// Drops the witnesses of a scope that has closed.
     pub fn forget_witnesses(&mut self) {
         for pool in self.witnesses.values_mut() {
-            pool.truncate(pool.iter().rposition(|entry| entry.0 <= self.scopes).map_or(0, |last| last + 1));
+            pool.truncate(
+                pool.iter().rposition(|entry| entry.0 <= self.scopes).map_or(0, |last| last + 1),
+            );
         }
     }
 }

@@ -14,21 +14,38 @@ pub fn sample(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: 
 
 /// `copies` is the product of the random counts around `pattern`.
 #[inline(always)]
-fn sample_part(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64, copies: u64) {
+fn sample_part(
+    pattern: &Pattern,
+    random: &mut Random,
+    out: &mut Vec<u8>,
+    spare: &mut u64,
+    copies: u64,
+) {
     match pattern {
         Pattern::Literal(bytes) if bytes.len() == 1 => out.push(bytes[0]),
         _ => sample_compound(pattern, random, out, spare, copies),
     }
 }
 
-fn sample_compound(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64, copies: u64) {
+fn sample_compound(
+    pattern: &Pattern,
+    random: &mut Random,
+    out: &mut Vec<u8>,
+    spare: &mut u64,
+    copies: u64,
+) {
     match pattern {
         Pattern::Literal(bytes) => out.extend_from_slice(bytes),
         Pattern::Class(class) => characters(class, 1, random, out),
-        Pattern::Seq(items) => items.iter().for_each(|item| sample_part(item, random, out, spare, copies)),
+        Pattern::Seq(items) => {
+            items.iter().for_each(|item| sample_part(item, random, out, spare, copies))
+        }
         Pattern::Choice(branches) => {
             let stretches = |branch: &&(u32, Pattern)| *spare < 8 || branch.1.lengths().1 >= *spare;
-            let index = random.weighted(branches.iter().map(|branch| Some(branch).filter(stretches).map_or(0, |branch| branch.0.into())));
+            let index =
+                random.weighted(branches.iter().map(|branch| {
+                    Some(branch).filter(stretches).map_or(0, |branch| branch.0.into())
+                }));
             let index = index
                 .or_else(|| random.weighted(branches.iter().map(|branch| branch.0.into())))
                 .unwrap_or_else(|| random.index(branches.len()));
@@ -37,16 +54,21 @@ fn sample_compound(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, sp
         Pattern::Repeat { item, min, max } => {
             let extra = match max - min {
                 0 => 0,
-                room if *spare > 4 && room > 4 => return stretch(item, *min, room, random, out, spare),
+                room if *spare > 4 && room > 4 => {
+                    return stretch(item, *min, room, random, out, spare);
+                }
                 narrow @ 1..=16 => random.below(narrow + 1),
                 wide if random.below(64) == 0 => random.geometric(24).min(wide),
-                wide => random.geometric(if matches!(**item, Pattern::Class(_)) { 5 } else { 3 }).min(wide),
+                wide => random
+                    .geometric(if matches!(**item, Pattern::Class(_)) { 5 } else { 3 })
+                    .min(wide),
             };
             match &**item {
                 Pattern::Class(class) => characters(class, (min + extra) as usize, random, out),
                 item => {
                     let base = (*min).max(1);
-                    let count = if copies > MAX_COPIES { base.min(min + extra) } else { min + extra };
+                    let count =
+                        if copies > MAX_COPIES { base.min(min + extra) } else { min + extra };
                     let copies = copies * count.div_ceil(base);
                     (0..count).for_each(|_| sample_part(item, random, out, &mut 0, copies));
                 }
@@ -56,7 +78,14 @@ fn sample_compound(pattern: &Pattern, random: &mut Random, out: &mut Vec<u8>, sp
 }
 
 /// Repeats `item` `min` times, and up to `room` more to take up the `spare` bytes.
-fn stretch(item: &Pattern, min: u64, room: u64, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64) {
+fn stretch(
+    item: &Pattern,
+    min: u64,
+    room: u64,
+    random: &mut Random,
+    out: &mut Vec<u8>,
+    spare: &mut u64,
+) {
     let width = item.lengths().0.max(1);
     let extra = room.min(*spare / width);
     *spare -= extra * width;
@@ -83,7 +112,8 @@ fn characters(class: &Class, count: usize, random: &mut Random, out: &mut Vec<u8
         let (mut bits, mut now) = (random.next(), left.min(8));
         left -= now;
         if class.common.is_empty() || unusual && bits & 0x7f < now as u64 {
-            (0..if class.common.is_empty() { now } else { 1 }).for_each(|_| unusual_character(class, random, out));
+            (0..if class.common.is_empty() { now } else { 1 })
+                .for_each(|_| unusual_character(class, random, out));
             now = if class.common.is_empty() { 0 } else { now - 1 };
         }
         if now > 0 {
@@ -103,8 +133,13 @@ fn unusual_character(class: &Class, random: &mut Random, out: &mut Vec<u8>) {
     match random.pick(&class.wide).filter(|_| class.single.is_empty() || random.percent(70)) {
         Some(&(low, high)) => {
             // Every length of encoding turns up, and so do the ends of the range.
-            let most = (high as u32 - low as u32).min([0x7f, 0x77f, 0xff7f, 0x10_ffff][random.index(4)]);
-            let c = if random.percent(4) { Some(high) } else { char::from_u32(low as u32 + random.below(u64::from(most) + 1) as u32) };
+            let most =
+                (high as u32 - low as u32).min([0x7f, 0x77f, 0xff7f, 0x10_ffff][random.index(4)]);
+            let c = if random.percent(4) {
+                Some(high)
+            } else {
+                char::from_u32(low as u32 + random.below(u64::from(most) + 1) as u32)
+            };
             out.extend_from_slice(c.unwrap_or(low).encode_utf8(&mut [0; 4]).as_bytes());
         }
         None => out.extend(random.pick(&class.single)),

@@ -20,7 +20,12 @@ impl Builder<'_> {
     #[inline]
     pub fn span_since(&self, start: Checkpoint) -> (u32, u32) {
         let tree = &self.machine.tree;
-        (tree.tokens.get(start.tree.tokens as usize).map_or(start.tree.bytes, |token| token.start), tree.bytes.len() as u32)
+        (
+            tree.tokens
+                .get(start.tree.tokens as usize)
+                .map_or(start.tree.bytes, |token| token.start),
+            tree.bytes.len() as u32,
+        )
     }
 
     /// Writes an element that needs no nodes. Gives the count, if it is a repetition.
@@ -45,7 +50,8 @@ impl Builder<'_> {
         match sketch {
             Sketch::Rule(rule) => {
                 let (menu, mut task) = (&self.plan.choices(*rule).menu, self.sized(*rule, task));
-                let index = if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
+                let index =
+                    if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
                 let (body, before) = (menu.options[index].1, self.machine.tree.bytes.len());
                 self.depth += 1;
                 // Looking at the stack costs more than a small rule does.
@@ -55,11 +61,14 @@ impl Builder<'_> {
                     self.plain(body.id, task)
                 };
                 self.depth -= 1;
-                self.idle += usize::from(self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive);
+                self.idle += usize::from(
+                    self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive,
+                );
             }
             Sketch::Seq(_) if self.machine.limit.is_some() => {}
             Sketch::Seq(sequence) => {
-                let (mut shares, start) = (self.shares(sequence, task), self.machine.tree.bytes.len());
+                let (mut shares, start) =
+                    (self.shares(sequence, task), self.machine.tree.bytes.len());
                 for (index, part) in sequence.parts.iter().enumerate() {
                     if part.literal {
                         shares.skip(part);
@@ -75,7 +84,11 @@ impl Builder<'_> {
                 let index = self.choose_from(menu, &mut task);
                 self.plain(menu.options[index].1.id, task);
             }
-            Sketch::Repeat { item, min, .. } if item.size.max == 0 && self.program.lexer.is_none() => return *min as u32,
+            Sketch::Repeat { item, min, .. }
+                if item.size.max == 0 && self.program.lexer.is_none() =>
+            {
+                return *min as u32;
+            }
             Sketch::Repeat { item, min, max }
                 if min == max
                     && let Sketch::Byte(byte) = self.plan.sketch(item.id)
@@ -95,22 +108,34 @@ impl Builder<'_> {
             }
             Sketch::Token(terminal) => self.terminal(*terminal, task),
             Sketch::Layout(hint) => self.layout(*hint),
-            Sketch::Nothing | Sketch::Byte(_) | Sketch::Text(_) | Sketch::Regex(..) => unreachable!("`plain` writes these"),
+            Sketch::Nothing | Sketch::Byte(_) | Sketch::Text(_) | Sketch::Regex(..) => {
+                unreachable!("`plain` writes these")
+            }
         }
         0
     }
 
     #[inline]
-    pub fn choose_branch(&mut self, menu: &Menu, task: &mut Task, tried: &[usize]) -> Option<usize> {
-        let options =
-            menu.options.iter().enumerate().map(|(index, (weight, part))| (if tried.contains(&index) { 0 } else { *weight }, part));
+    pub fn choose_branch(
+        &mut self,
+        menu: &Menu,
+        task: &mut Task,
+        tried: &[usize],
+    ) -> Option<usize> {
+        let options = menu.options.iter().enumerate().map(|(index, (weight, part))| {
+            (if tried.contains(&index) { 0 } else { *weight }, part)
+        });
         if task.carry {
             return self.choose_route(options.map(|(weight, part)| (weight, part.id)).collect());
         } else if tried.is_empty() {
             return Some(self.choose_from(menu, task));
         }
         let options = options.map(|(weight, part)| (weight, part.size));
-        let smallest = options.clone().enumerate().min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?.0;
+        let smallest = options
+            .clone()
+            .enumerate()
+            .min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?
+            .0;
         self.choose_sized(options, task, smallest)
     }
 
@@ -127,14 +152,27 @@ impl Builder<'_> {
     pub fn indent_as_at(&mut self, position: u32) {
         let before = &self.machine.tree.bytes[..position as usize];
         let line = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
-        self.pen =
-            Pen { indent: (line.iter().take(4 * MAX_INDENT as usize).take_while(|&&byte| byte == b' ').count() / 4) as u16, gap: None };
+        self.pen = Pen {
+            indent: (line
+                .iter()
+                .take(4 * MAX_INDENT as usize)
+                .take_while(|&&byte| byte == b' ')
+                .count()
+                / 4) as u16,
+            gap: None,
+        };
     }
 
     pub fn end_output(&mut self) {
-        if let Some(lexer) = self.program.lexer.as_ref().filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline) {
-            self.doubtful |=
-                self.machine.tree.tokens.last().is_some_and(|last| runs_on(lexer, self.machine.tree.slice(last.start, last.end), b'\n'));
+        if let Some(lexer) = self
+            .program
+            .lexer
+            .as_ref()
+            .filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline)
+        {
+            self.doubtful |= self.machine.tree.tokens.last().is_some_and(|last| {
+                runs_on(lexer, self.machine.tree.slice(last.start, last.end), b'\n')
+            });
             self.machine.tree.bytes.push(b'\n');
         }
     }
@@ -145,12 +183,18 @@ impl Builder<'_> {
         if let Some(literal) = terminal.pattern.literal() {
             return self.token(lexer, kind, literal);
         }
-        let spare = if task.firm { task.bytes.saturating_sub(terminal.pattern.lengths().0) } else { 0 };
+        let spare =
+            if task.firm { task.bytes.saturating_sub(terminal.pattern.lengths().0) } else { 0 };
         // A keyword, say, is no identifier.
         let mut text = std::mem::take(&mut self.scratch);
         let own_kind = (0..50).any(|round| {
             text.clear();
-            sample(&terminal.pattern, &mut self.random, &mut text, &mut if task.firm { spare } else { round / 8 });
+            sample(
+                &terminal.pattern,
+                &mut self.random,
+                &mut text,
+                &mut if task.firm { spare } else { round / 8 },
+            );
             !text.is_empty() && lexer.dfa.pattern(lexer.dfa.run(lexer.dfa.start, &text)) == kind
         });
         self.doubtful |= !own_kind;
@@ -160,27 +204,50 @@ impl Builder<'_> {
 
     /// Writes a text that is known to stand for `id`, an element that is at most one token.
     pub fn write(&mut self, id: ElemId, text: &[u8]) {
-        match (&self.program.lexer, self.program.sole_terminal(id).and_then(|terminal| self.program.terminal(terminal).token)) {
+        match (
+            &self.program.lexer,
+            self.program
+                .sole_terminal(id)
+                .and_then(|terminal| self.program.terminal(terminal).token),
+        ) {
             (Some(lexer), Some(kind)) => self.token(lexer, kind, text),
             _ => self.machine.tree.bytes.extend_from_slice(text),
         }
     }
 
     pub fn token(&mut self, lexer: &Lexer, kind: u32, text: &[u8]) {
-        let (tree, settings, gap) = (&mut self.machine.tree, &self.program.settings, self.pen.gap.take());
+        let (tree, settings, gap) =
+            (&mut self.machine.tree, &self.program.settings, self.pen.gap.take());
         if let (Some(last), Some(&first)) = (tree.tokens.last(), text.first()) {
             let previous = tree.slice(last.start, last.end);
-            let tight = |list: &[Vec<u8>], text: &[u8]| text.len() < 4 && list.iter().any(|token| token == text);
-            let spaced = gap
-                .map_or(settings.spaced && !tight(&settings.no_space_before, text) && !tight(&settings.no_space_after, previous), |gap| {
-                    gap != Layout::Glue
-                });
+            let tight = |list: &[Vec<u8>], text: &[u8]| {
+                text.len() < 4 && list.iter().any(|token| token == text)
+            };
+            let spaced = gap.map_or(
+                settings.spaced
+                    && !tight(&settings.no_space_before, text)
+                    && !tight(&settings.no_space_after, previous),
+                |gap| gap != Layout::Glue,
+            );
             let state = lexer.dfa.run(lexer.dfa.start, previous);
-            let parts = |separator: &[u8]| lexer.dfa.step(state, separator[0]) == Dfa::DEAD && !runs_on(lexer, separator, first);
+            let parts = |separator: &[u8]| {
+                lexer.dfa.step(state, separator[0]) == Dfa::DEAD
+                    && !runs_on(lexer, separator, first)
+            };
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
-                let indents = lexer.separators[0] == b" " && !runs_on(lexer, b" ", first) && self.pen.indent < u16::MAX / 2;
+                let indents = lexer.separators[0] == b" "
+                    && !runs_on(lexer, b" ", first)
+                    && self.pen.indent < u16::MAX / 2;
                 tree.bytes.push(b'\n');
-                tree.bytes.resize(tree.bytes.len() + if indents { 4 * usize::from(self.pen.indent.min(MAX_INDENT)) } else { 0 }, b' ');
+                tree.bytes.resize(
+                    tree.bytes.len()
+                        + if indents {
+                            4 * usize::from(self.pen.indent.min(MAX_INDENT))
+                        } else {
+                            0
+                        },
+                    b' ',
+                );
             } else if spaced || lexer.dfa.step(state, first) != Dfa::DEAD {
                 let separator = lexer.separators.iter().find(|separator| parts(separator));
                 self.doubtful |= separator.is_none();

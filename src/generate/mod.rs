@@ -108,7 +108,10 @@ impl<'s> Generator<'s> {
     pub(crate) fn new(spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Error> {
         let program = &spec.program;
         if options.shard.0 >= options.shard.1 {
-            return Err(Error::Usage(format!("there is no shard {} of {}: they count from 0", options.shard.0, options.shard.1)));
+            return Err(Error::Usage(format!(
+                "there is no shard {} of {}: they count from 0",
+                options.shard.0, options.shard.1
+            )));
         } else if options.size.is_some_and(|size| size > program.limits.size())
             || program.rule(program.root).drawn.min > program.limits.size()
         {
@@ -116,13 +119,20 @@ impl<'s> Generator<'s> {
         }
         let goals = goals::list(&spec.plan, &options)?;
         let inputs = std::mem::take(&mut options.seeds);
-        let seeds = crate::parallel::in_parallel(inputs.iter(), options.jobs, || spec.scorer(), |scorer, input| Seed::parse(scorer, input));
-        let skipped: Vec<usize> = (0..seeds.len()).filter(|&index| seeds[index].is_none()).collect();
+        let seeds = crate::parallel::in_parallel(
+            inputs.iter(),
+            options.jobs,
+            || spec.scorer(),
+            |scorer, input| Seed::parse(scorer, input),
+        );
+        let skipped: Vec<usize> =
+            (0..seeds.len()).filter(|&index| seeds[index].is_none()).collect();
         let parsed = seeds.len() - skipped.len();
         if parsed == 0 && !seeds.is_empty() {
             return Err(Error::NoSeeds);
         }
-        let corpus = (parsed > 0).then(|| Arc::new(Corpus::new(program, seeds.into_iter().flatten().collect(), parsed)));
+        let corpus = (parsed > 0)
+            .then(|| Arc::new(Corpus::new(program, seeds.into_iter().flatten().collect(), parsed)));
         let mut generator = Generator {
             spec,
             options,
@@ -161,7 +171,11 @@ impl<'s> Generator<'s> {
     }
 
     fn total(&self) -> u64 {
-        self.options.count.unwrap_or(if self.options.mode == Mode::Valid { 1 } else { self.reached.len() as u64 })
+        self.options.count.unwrap_or(if self.options.mode == Mode::Valid {
+            1
+        } else {
+            self.reached.len() as u64
+        })
     }
 
     /// The inputs, made one by one on the calling thread. They end after an error, and early if
@@ -177,35 +191,63 @@ impl<'s> Generator<'s> {
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
         match self.reached.get(index as usize) {
             Some(first) => Ok(self.label(index, self.recall(worker, first)?, Some(first.goal))),
-            None => self.sample(worker, index, &|attempt| Random::new(self.options.seed, &[index, attempt])),
+            None => self.sample(worker, index, &|attempt| {
+                Random::new(self.options.seed, &[index, attempt])
+            }),
         }
     }
 
-    fn sample<'w>(&'w self, worker: &mut Worker<'w>, index: u64, random: &dyn Fn(u64) -> Random) -> Result<Sample, Error> {
+    fn sample<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: u64,
+        random: &dyn Fn(u64) -> Random,
+    ) -> Result<Sample, Error> {
         if self.options.mode == Mode::Valid {
             return Ok(self.label(index, self.valid(worker, random)?, None));
         }
-        let reached = self.reached.get((index % self.reached.len().max(1) as u64) as usize).ok_or(Error::GaveUp(Vec::new()))?;
+        let reached = self
+            .reached
+            .get((index % self.reached.len().max(1) as u64) as usize)
+            .ok_or(Error::GaveUp(Vec::new()))?;
         let goal = &self.goals[reached.goal];
         worker.builder.engines = reached.engines;
         // A goal that is too hard to reach again gives the input that first reached it.
         let again = (0..(2 * reached.attempt + 8).min(48)).find_map(|attempt| {
             let mut random = random(attempt);
-            let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) { random.index(goal.ways.len()) } else { reached.way };
+            let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) {
+                random.index(goal.ways.len())
+            } else {
+                reached.way
+            };
             worker.attempt(Some((goal, &goal.ways[way])), random, attempt).ok().flatten()
         });
-        Ok(self.label(index, again.map_or_else(|| self.recall(worker, reached), Ok)?, Some(reached.goal)))
+        Ok(self.label(
+            index,
+            again.map_or_else(|| self.recall(worker, reached), Ok)?,
+            Some(reached.goal),
+        ))
     }
 
-    fn valid<'w>(&'w self, worker: &mut Worker<'w>, random: &dyn Fn(u64) -> Random) -> Result<Made, Error> {
-        let (mut limits, mut work, mut steps, budget) = (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
+    fn valid<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        random: &dyn Fn(u64) -> Random,
+    ) -> Result<Made, Error> {
+        let (mut limits, mut work, mut steps, budget) =
+            (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
         for attempt in 0..budget(ATTEMPTS) {
             // Attempts that each go a long way are few.
             if attempt > 0 {
-                (work, steps) = (work + worker.builder.expense(), steps + worker.builder.machine.steps);
+                (work, steps) =
+                    (work + worker.builder.expense(), steps + worker.builder.machine.steps);
             }
             if attempt > 8
-                && (work > budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000))) || steps > budget(MAX_STEPS))
+                && (work
+                    > budget(
+                        WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000)),
+                    )
+                    || steps > budget(MAX_STEPS))
             {
                 break;
             }
@@ -223,22 +265,38 @@ impl<'s> Generator<'s> {
                 Ok(None) => {}
             }
         }
-        let mut blamed: Vec<(u32, &str)> =
-            worker.builder.blame.iter().copied().zip(self.spec.constraints()).filter(|pair| pair.0 > 0).collect();
+        let mut blamed: Vec<(u32, &str)> = worker
+            .builder
+            .blame
+            .iter()
+            .copied()
+            .zip(self.spec.constraints())
+            .filter(|pair| pair.0 > 0)
+            .collect();
         blamed.sort_by_key(|pair| std::cmp::Reverse(pair.0));
         match self.whole_language(worker) {
-            Some(valid) => {
-                random(0).pick(valid).cloned().ok_or_else(|| Error::Unsatisfiable(self.spec.constraints().map(String::from).collect()))
+            Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| {
+                Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())
+            }),
+            None => {
+                Err(Error::GaveUp(blamed.iter().take(3).map(|pair| pair.1.to_owned()).collect()))
             }
-            None => Err(Error::GaveUp(blamed.iter().take(3).map(|pair| pair.1.to_owned()).collect())),
         }
     }
 
     /// The constraints that conflict, if it is proved that no input is valid.
     fn refutation(&self) -> Option<&Vec<String>> {
-        let names = |core: Vec<u32>| core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect();
+        let names = |core: Vec<u32>| {
+            core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect()
+        };
         self.refutation
-            .get_or_init(|| if let Proof::Impossible(core) = self.spec.plan.refute(None, false) { Some(names(core)) } else { None })
+            .get_or_init(|| {
+                if let Proof::Impossible(core) = self.spec.plan.refute(None, false) {
+                    Some(names(core))
+                } else {
+                    None
+                }
+            })
             .as_ref()
     }
 
@@ -248,7 +306,9 @@ impl<'s> Generator<'s> {
         let list = || {
             let start = program.body(program.root_alt())[0];
             let all = strings(
-                program.language(start).filter(|_| program.lexer.is_none() && program.element(start).size.max < 1000)?,
+                program.language(start).filter(|_| {
+                    program.lexer.is_none() && program.element(start).size.max < 1000
+                })?,
                 MAX_LISTED,
             )?;
             worker.valid_among(all)
@@ -258,6 +318,12 @@ impl<'s> Generator<'s> {
 
     fn label(&self, index: u64, made: Made, goal: Option<usize>) -> Sample {
         let violates = made.violates.map(|id| self.spec.program.constraint_name(id).to_owned());
-        Sample { index, bytes: made.bytes, stage: made.stage, violates, goal: goal.map(|goal| self.goals[goal].name.clone()) }
+        Sample {
+            index,
+            bytes: made.bytes,
+            stage: made.stage,
+            violates,
+            goal: goal.map(|goal| self.goals[goal].name.clone()),
+        }
     }
 }

@@ -38,14 +38,17 @@ impl Mutation {
                 (Self::TooMany, "one repetition too many"),
             ],
         };
-        let no_strays = level == Level::Lexical && strays(program, &Lookahead::new(program)).is_empty();
+        let no_strays =
+            level == Level::Lexical && strays(program, &Lookahead::new(program)).is_empty();
         let goal = |&(mutation, name): &(Mutation, &str)| {
             let place = |id| Place::Element(id, mutation.force(&program.element(id).kind));
             let ways: Vec<_> = (0..program.elements.len() as ElemId)
                 .filter(|&id| mutation.suits(program, id))
                 .map(|id| super::goals::Way { aim: Aim::at(place(id)), edge: None, size: 0 })
                 .collect();
-            let obstacle = no_strays.then(|| (program.lexer.is_none(), "every byte is part of some terminal".to_owned()));
+            let obstacle = no_strays.then(|| {
+                (program.lexer.is_none(), "every byte is part of some terminal".to_owned())
+            });
             (!ways.is_empty()).then(|| Goal {
                 name: name.to_owned(),
                 constraint: None,
@@ -66,13 +69,20 @@ impl Mutation {
         program.is_generated(id)
             && element.alt != program.root_alt()
             && match (self, &element.kind) {
-                (Self::TooFew, kind) => matches!(kind, Kind::Repeat { min: 1.., .. } | Kind::Counted { .. }),
-                (Self::TooMany, kind) => kind.item().is_some() && !matches!(kind, Kind::Repeat { max: UNBOUNDED, .. }),
+                (Self::TooFew, kind) => {
+                    matches!(kind, Kind::Repeat { min: 1.., .. } | Kind::Counted { .. })
+                }
+                (Self::TooMany, kind) => {
+                    kind.item().is_some() && !matches!(kind, Kind::Repeat { max: UNBOUNDED, .. })
+                }
                 (Self::Truncate, Kind::Terminal(terminal)) => {
-                    program.lexer.is_some() && element.size.min > 1 && program.terminal(*terminal).pattern.literal().is_none()
+                    program.lexer.is_some()
+                        && element.size.min > 1
+                        && program.terminal(*terminal).pattern.literal().is_none()
                 }
                 (_, kind) => {
-                    self != Self::Truncate && matches!(kind, Kind::Terminal(_)) || !self.is_lexical() && matches!(kind, Kind::Call(..))
+                    self != Self::Truncate && matches!(kind, Kind::Terminal(_))
+                        || !self.is_lexical() && matches!(kind, Kind::Call(..))
                 }
             }
     }
@@ -89,9 +99,19 @@ impl Mutation {
 /// Bytes that no token starts with or, without tokens, that no terminal holds.
 fn strays(program: &Program, lookahead: &Lookahead) -> Vec<u8> {
     let starts_nothing = |lexer: &crate::ir::Lexer, byte| {
-        lexer.kinds.get(lexer.dfa.pattern(lexer.dfa.step(lexer.dfa.start, byte)) as usize).is_none_or(|kind| *kind == Lexed::Reject)
+        lexer
+            .kinds
+            .get(lexer.dfa.pattern(lexer.dfa.step(lexer.dfa.start, byte)) as usize)
+            .is_none_or(|kind| *kind == Lexed::Reject)
     };
-    (0..=255).filter(|&byte| program.lexer.as_ref().map_or_else(|| !lookahead.knows(byte), |lexer| starts_nothing(lexer, byte))).collect()
+    (0..=255)
+        .filter(|&byte| {
+            program
+                .lexer
+                .as_ref()
+                .map_or_else(|| !lookahead.knows(byte), |lexer| starts_nothing(lexer, byte))
+        })
+        .collect()
 }
 
 impl Builder<'_> {
@@ -101,19 +121,29 @@ impl Builder<'_> {
         let (tree, element) = (&self.machine.tree, self.program.element(edge.element));
         let node = *tree.node(edge.node);
         let mut text = Some(tree.text(edge.node).to_vec()).filter(|_| node.start & DECODED == 0)?;
-        let gap = self.program.lexer.as_ref().and_then(|lexer| lexer.separators.first()).map_or(&[][..], Vec::as_slice);
+        let gap = self
+            .program
+            .lexer
+            .as_ref()
+            .and_then(|lexer| lexer.separators.first())
+            .map_or(&[][..], Vec::as_slice);
         match mutation {
             Mutation::Drop => text.clear(),
             Mutation::Repeat => text = [&text[..], gap, &text].concat(),
             Mutation::Swap => {
-                let next = tree.tokens.get(tree.token_at(node.end)).map_or((node.end, node.end + 1), |token| (token.start, token.end));
-                let swapped = [tree.bytes.get(next.0 as usize..next.1 as usize)?, gap, &text, gap].concat();
+                let next = tree
+                    .tokens
+                    .get(tree.token_at(node.end))
+                    .map_or((node.end, node.end + 1), |token| (token.start, token.end));
+                let swapped =
+                    [tree.bytes.get(next.0 as usize..next.1 as usize)?, gap, &text, gap].concat();
                 self.machine.tree.bytes.splice(node.start as usize..next.1 as usize, swapped);
                 return Some(());
             }
             Mutation::Substitute => {
-                let terminals: Vec<ElemId> =
-                    (0..self.program.elements.len() as ElemId).filter(|&id| Mutation::InsertStray.suits(self.program, id)).collect();
+                let terminals: Vec<ElemId> = (0..self.program.elements.len() as ElemId)
+                    .filter(|&id| Mutation::InsertStray.suits(self.program, id))
+                    .collect();
                 let other = *self.random.pick(&terminals)?;
                 self.natural(other, &mut text);
             }
@@ -133,14 +163,26 @@ impl Builder<'_> {
             }
             Mutation::Truncate => _ = text.pop(),
             Mutation::InsertStray | Mutation::SubstituteStray => {
-                let strays = strays(self.program, self.lookahead.get_or_init(|| Lookahead::new(self.program)));
-                let visible: Vec<u8> = strays.iter().copied().filter(u8::is_ascii_graphic).collect();
-                let from = if visible.is_empty() || self.random.percent(25) { &strays } else { &visible };
+                let strays = strays(
+                    self.program,
+                    self.lookahead.get_or_init(|| Lookahead::new(self.program)),
+                );
+                let visible: Vec<u8> =
+                    strays.iter().copied().filter(u8::is_ascii_graphic).collect();
+                let from =
+                    if visible.is_empty() || self.random.percent(25) { &strays } else { &visible };
                 let (stray, at) = (*self.random.pick(from)?, self.random.index(text.len()));
-                text.splice(at..text.len().min(at + usize::from(mutation == Mutation::SubstituteStray)), [stray]);
+                text.splice(
+                    at..text.len().min(at + usize::from(mutation == Mutation::SubstituteStray)),
+                    [stray],
+                );
             }
         }
-        let in_tree = self.machine.tree.preorder(Edge { element: NONE, node: root }).any(|found| found.node == edge.node);
+        let in_tree = self
+            .machine
+            .tree
+            .preorder(Edge { element: NONE, node: root })
+            .any(|found| found.node == edge.node);
         in_tree.then(|| self.deface(root, edge, &text))?;
         self.refresh_derived(root);
         Some(())

@@ -87,13 +87,18 @@ impl<'p> Builder<'p> {
                 solved = self.solve(root, &movable, solving % 2 == 1);
                 solving += if solved || solving % 2 == 0 { 1 } else { 8 };
             }
-            let changed = solved || self.engines.local_search && self.mutate(root, &faults, &movable);
+            let changed =
+                solved || self.engines.local_search && self.mutate(root, &faults, &movable);
             if !changed {
                 continue;
             }
             match self.faults(root) {
                 Some(after) if solved || after.distance <= faults.distance => {
-                    solving = if solved || after.distance == faults.distance { solving } else { solving.min(6) };
+                    solving = if solved || after.distance == faults.distance {
+                        solving
+                    } else {
+                        solving.min(6)
+                    };
                     faults = after;
                 }
                 _ => {
@@ -106,7 +111,9 @@ impl<'p> Builder<'p> {
     }
 
     fn goal_at(&self, node: NodeId) -> bool {
-        self.mission.reached.is_some_and(|edge| edge.node == node && self.program.element(edge.element).parent == NONE)
+        self.mission.reached.is_some_and(|edge| {
+            edge.node == node && self.program.element(edge.element).parent == NONE
+        })
     }
 
     /// None if the tree is no derivation at all.
@@ -118,7 +125,9 @@ impl<'p> Builder<'p> {
             if !self.mission.waiver(self.goal_at(instance.node)).covers(instance.constraint) {
                 self.blame(Some(instance.constraint));
                 list.push(match (require.run.split(), instance.element) {
-                    (Some((Op::Forall, [_, body])), element @ Some(_)) => (instance.node, body, element),
+                    (Some((Op::Forall, [_, body])), element @ Some(_)) => {
+                        (instance.node, body, element)
+                    }
                     _ => (instance.node, &require.run, None),
                 });
             }
@@ -132,8 +141,11 @@ impl<'p> Builder<'p> {
                     .map(|prefer| (node, prefer, None)),
             );
         }
-        if let Some((aim, goal)) =
-            self.mission.aim.zip(self.mission.reached).filter(|pair| self.goal_at(pair.1.node) && self.is_under(root, pair.1.node))
+        if let Some((aim, goal)) = self
+            .mission
+            .aim
+            .zip(self.mission.reached)
+            .filter(|pair| self.goal_at(pair.1.node) && self.is_under(root, pair.1.node))
             && let Some(frame) = self.machine.frame_of(goal.node)
             && self.machine.run(&aim.test, frame) != Value::TRUE
         {
@@ -141,10 +153,15 @@ impl<'p> Builder<'p> {
         }
         let mut distance = 0u64;
         for &(node, expr, element) in list.iter().take(200) {
-            let gap = self.machine.distance(expr, true, self.machine.frame_of(node)?, element.as_slice());
+            let gap =
+                self.machine.distance(expr, true, self.machine.frame_of(node)?, element.as_slice());
             distance = distance.saturating_add(gap.clamp(1, 1 << 48));
         }
-        (!findings.broken).then_some(Faults { distance: distance.saturating_add(list.len() as u64), list, env: findings.env })
+        (!findings.broken).then_some(Faults {
+            distance: distance.saturating_add(list.len() as u64),
+            list,
+            env: findings.env,
+        })
     }
 
     fn is_under(&self, root: NodeId, node: NodeId) -> bool {
@@ -152,18 +169,31 @@ impl<'p> Builder<'p> {
     }
 
     fn plan_at(&self, node: NodeId, alt: u32) -> &'p AltPlan {
-        self.mission.aim.filter(|_| self.goal_at(node)).map_or_else(|| self.plan.alt(alt), |aim| aim.plan(self.plan, alt))
+        self.mission
+            .aim
+            .filter(|_| self.goal_at(node))
+            .map_or_else(|| self.plan.alt(alt), |aim| aim.plan(self.plan, alt))
     }
 
     fn movable(&self, root: NodeId) -> Movable {
         let (tree, goal) = (&self.machine.tree, self.mission.reached.map(|edge| edge.node));
-        let mut found = Movable { nodes: Vec::new(), elements: FxHashMap::default(), framed: Vec::new(), size: 0 };
-        let (mut stack, mut parents) = (vec![(Edge { element: NONE, node: root }, root, false)], FxHashMap::default());
+        let mut found = Movable {
+            nodes: Vec::new(),
+            elements: FxHashMap::default(),
+            framed: Vec::new(),
+            size: 0,
+        };
+        let (mut stack, mut parents) =
+            (vec![(Edge { element: NONE, node: root }, root, false)], FxHashMap::default());
         while let Some((edge, mut owner, mut frozen)) = stack.pop() {
             found.size += 1;
-            if let (Some(element), NodeKind::Rule { alt, .. }) = (self.program.elements.get(edge.element as usize), tree.node(owner).kind) {
-                frozen |=
-                    element.label.and_then(|label| self.plan_at(owner, alt).children.get(label as usize)).is_some_and(|child| child.frozen);
+            if let (Some(element), NodeKind::Rule { alt, .. }) =
+                (self.program.elements.get(edge.element as usize), tree.node(owner).kind)
+            {
+                frozen |= element
+                    .label
+                    .and_then(|label| self.plan_at(owner, alt).children.get(label as usize))
+                    .is_some_and(|child| child.frozen);
                 found.nodes.extend((!frozen).then_some((edge, owner)));
             }
             if let NodeKind::Rule { alt, .. } = tree.node(edge.node).kind {
@@ -171,13 +201,23 @@ impl<'p> Builder<'p> {
                 found.framed.extend(self.program.alt(alt).framed.then_some(owner));
             }
             frozen |= tree.node(edge.node).kind == NodeKind::Encoded;
-            parents.extend(tree.children(edge.node).iter().filter(|_| goal.is_some()).map(|child| (child.node, edge.node)));
-            stack.extend(tree.children(edge.node).iter().rev().map(|&child| (child, owner, frozen)));
+            parents.extend(
+                tree.children(edge.node)
+                    .iter()
+                    .filter(|_| goal.is_some())
+                    .map(|child| (child.node, edge.node)),
+            );
+            stack
+                .extend(tree.children(edge.node).iter().rev().map(|&child| (child, owner, frozen)));
         }
-        let protected: rustc_hash::FxHashSet<NodeId> = std::iter::successors(goal, |node| parents.get(node).copied()).collect();
+        let protected: rustc_hash::FxHashSet<NodeId> =
+            std::iter::successors(goal, |node| parents.get(node).copied()).collect();
         // A goal of nesting has no one node, and lies in whatever has structure.
         let nested = self.mission.aim.is_some() && goal.is_none() && self.stack.len() < 3;
-        found.nodes.retain(|(edge, _)| !(protected.contains(&edge.node) || nested && self.plan.appetite[edge.element as usize].nests));
+        found.nodes.retain(|(edge, _)| {
+            !(protected.contains(&edge.node)
+                || nested && self.plan.appetite[edge.element as usize].nests)
+        });
         found.elements = found.nodes.iter().map(|(edge, _)| (edge.node, edge.element)).collect();
         found
     }
@@ -191,16 +231,31 @@ impl<'p> Builder<'p> {
         for node in nodes {
             let Some(frame) = self.machine.frame_of(node) else { continue };
             for (label, measure, value) in self.plan_at(node, frame.id).equations() {
-                let field =
-                    self.machine.tree.children(node).iter().copied().find(|edge| self.program.element(edge.element).label == Some(label));
-                let Some(field) = field.filter(|edge| movable.elements.contains_key(&edge.node)) else { continue };
+                let field = self
+                    .machine
+                    .tree
+                    .children(node)
+                    .iter()
+                    .copied()
+                    .find(|edge| self.program.element(edge.element).label == Some(label));
+                let Some(field) = field.filter(|edge| movable.elements.contains_key(&edge.node))
+                else {
+                    continue;
+                };
                 self.machine.forget_attributes(frame);
                 let value = self.machine.run(value, frame);
                 let present = self.machine.tree.text(field.node);
-                let holds = measure.read(present).is_some_and(|n| Some(n) == self.machine.heap.big(value));
-                if !holds && self.spell_value(field.element, measure, value, &mut text) && text != present {
-                    let want = Want::own(Measure::Text, Allowed::Texts(self.machine.heap.text(&text)));
-                    changed |= self.regenerate(root, field, node, &NO_PLAN, Task::SMALLEST, &[want]).is_some();
+                let holds =
+                    measure.read(present).is_some_and(|n| Some(n) == self.machine.heap.big(value));
+                if !holds
+                    && self.spell_value(field.element, measure, value, &mut text)
+                    && text != present
+                {
+                    let want =
+                        Want::own(Measure::Text, Allowed::Texts(self.machine.heap.text(&text)));
+                    changed |= self
+                        .regenerate(root, field, node, &NO_PLAN, Task::SMALLEST, &[want])
+                        .is_some();
                 }
             }
         }
@@ -209,17 +264,30 @@ impl<'p> Builder<'p> {
 
     /// Solves for the fields, and writes the new values. Says whether anything changed.
     fn solve(&mut self, root: NodeId, movable: &Movable, sizes: bool) -> bool {
-        let goal = self.mission.aim.zip(self.mission.reached).filter(|pair| self.goal_at(pair.1.node));
-        let mut symbolic = Symbolic::new(self.plan, &mut self.machine, World::Tree { movable: &movable.elements, root, sizes });
+        let goal =
+            self.mission.aim.zip(self.mission.reached).filter(|pair| self.goal_at(pair.1.node));
+        let mut symbolic = Symbolic::new(
+            self.plan,
+            &mut self.machine,
+            World::Tree { movable: &movable.elements, root, sizes },
+        );
         for &node in &movable.framed {
             let Some(frame) = symbolic.machine.frame_of(node) else { continue };
-            let (site, aim) = (Site { subject: Subject::Node(node), frame }, goal.filter(|goal| goal.1.node == node).map(|goal| goal.0));
-            let requires = frame.alt.requires.iter().filter(|require| !aim.is_some_and(|aim| aim.waiver.covers(require.constraint)));
+            let (site, aim) = (
+                Site { subject: Subject::Node(node), frame },
+                goal.filter(|goal| goal.1.node == node).map(|goal| goal.0),
+            );
+            let requires =
+                frame.alt.requires.iter().filter(|require| {
+                    !aim.is_some_and(|aim| aim.waiver.covers(require.constraint))
+                });
             let conditions = requires
                 .map(|require| &require.expr)
                 .chain(preferences(frame, &self.tolerated))
                 .chain(frame.alt.guards.iter().map(|guard| &guard.1));
-            for (expr, strictly) in conditions.map(|expr| (expr, false)).chain(aim.map(|aim| (&aim.condition, true))) {
+            for (expr, strictly) in
+                conditions.map(|expr| (expr, false)).chain(aim.map(|aim| (&aim.condition, true)))
+            {
                 let holds = symbolic.holds(expr, site, strictly);
                 symbolic.builder.assert(holds);
             }
@@ -245,15 +313,32 @@ impl<'p> Builder<'p> {
             let near = self
                 .engines
                 .local_search
-                .then(|| smt::search(&formula, &start, None, &mut self.random, self.program.limits.budget(1_000_000), &mut self.searched))
+                .then(|| {
+                    smt::search(
+                        &formula,
+                        &start,
+                        None,
+                        &mut self.random,
+                        self.program.limits.budget(1_000_000),
+                        &mut self.searched,
+                    )
+                })
                 .flatten();
             let found = near.or_else(|| self.ask_solver(formula, sizes));
-            vars.iter().zip(found.into_iter().flatten()).for_each(|(&var, value)| solution[var as usize] = value);
+            vars.iter()
+                .zip(found.into_iter().flatten())
+                .for_each(|(&var, value)| solution[var as usize] = value);
         }
         let mut changes: FxHashMap<NodeId, Vec<(Aspect, &IBig, bool)>> = FxHashMap::default();
         for &(subject, aspect, term) in &unknowns {
-            if let (Subject::Node(node), &Term::Var(var)) = (subject, &builder.formula.terms[term as usize]) {
-                changes.entry(node).or_default().push((aspect, &solution[var as usize], solution[var as usize] != present[var as usize]));
+            if let (Subject::Node(node), &Term::Var(var)) =
+                (subject, &builder.formula.terms[term as usize])
+            {
+                changes.entry(node).or_default().push((
+                    aspect,
+                    &solution[var as usize],
+                    solution[var as usize] != present[var as usize],
+                ));
             }
         }
         changes.retain(|_, values| values.iter().any(|value| value.2));
@@ -261,17 +346,34 @@ impl<'p> Builder<'p> {
         // Children come before their parents, whose replacement would leave nothing to change.
         movable.nodes.iter().rev().fold(false, |changed, &(edge, owner)| {
             let Some(values) = changes.get(&edge.node) else { return changed };
-            let name = values.iter().find(|value| value.0 == Aspect::Whole(Measure::Text) && value.2).map(|value| value.1);
-            let text = name.and_then(|name| usize::try_from(name).ok().and_then(|id| texts.get(id)).or(fresh.get(name)).copied());
+            let name = values
+                .iter()
+                .find(|value| value.0 == Aspect::Whole(Measure::Text) && value.2)
+                .map(|value| value.1);
+            let text = name.and_then(|name| {
+                usize::try_from(name).ok().and_then(|id| texts.get(id)).or(fresh.get(name)).copied()
+            });
             let wants = self.wants_of(edge.node, values, text);
-            let task = Task { bytes: self.machine.tree.text(edge.node).len() as u64 + 8, ..Task::SMALLEST };
-            let Some(new) = self.regenerate(root, edge, owner, &NO_PLAN, task, &wants) else { return changed };
-            fresh.extend(name.map(|name| (name, self.machine.apply(Op::Content, &[Value::Node(new)]))));
+            let task = Task {
+                bytes: self.machine.tree.text(edge.node).len() as u64 + 8,
+                ..Task::SMALLEST
+            };
+            let Some(new) = self.regenerate(root, edge, owner, &NO_PLAN, task, &wants) else {
+                return changed;
+            };
+            fresh.extend(
+                name.map(|name| (name, self.machine.apply(Op::Content, &[Value::Node(new)]))),
+            );
             true
         })
     }
 
-    fn wants_of(&mut self, node: NodeId, values: &[(Aspect, &IBig, bool)], mut text: Option<Value>) -> Vec<Want> {
+    fn wants_of(
+        &mut self,
+        node: NodeId,
+        values: &[(Aspect, &IBig, bool)],
+        mut text: Option<Value>,
+    ) -> Vec<Want> {
         if values.iter().any(|value| matches!(value, (Aspect::Byte(_), _, true))) {
             let mut bytes = self.machine.tree.text(node).to_vec();
             values.iter().for_each(|value| {
@@ -282,7 +384,9 @@ impl<'p> Builder<'p> {
             text = Some(self.machine.heap.text(&bytes));
         }
         let numbers = values.iter().filter_map(|value| match value.0 {
-            Aspect::Whole(measure) if measure != Measure::Text => Some((measure, Allowed::Ints(IntSet::one(value.1.clone())))),
+            Aspect::Whole(measure) if measure != Measure::Text => {
+                Some((measure, Allowed::Ints(IntSet::one(value.1.clone()))))
+            }
             _ => None,
         });
         numbers
@@ -293,7 +397,8 @@ impl<'p> Builder<'p> {
 
     fn ask_solver(&mut self, formula: Formula, sizes: bool) -> Option<Vec<IBig>> {
         // With sizes fixed, a field or two may well have no solution, which is not worth a slow question.
-        if !self.engines.solver || !sizes && formula.vars.len() < 3 || formula.terms.len() > 20_000 {
+        if !self.engines.solver || !sizes && formula.vars.len() < 3 || formula.terms.len() > 20_000
+        {
             return None;
         }
         self.samplers.allowance = self.samplers.allowance.checked_sub(1)?;
@@ -319,27 +424,56 @@ impl<'p> Builder<'p> {
             .map(|edge| edge.node)
             .filter(|node| movable.elements.contains_key(node))
             .collect();
-        let Some(&chosen) = (if self.random.percent(35) { inside.first() } else { self.random.pick(&inside) }) else { return false };
-        let Some(&(edge, owner)) = movable.nodes.iter().find(|found| found.0.node == chosen) else { return false };
+        let Some(&chosen) =
+            (if self.random.percent(35) { inside.first() } else { self.random.pick(&inside) })
+        else {
+            return false;
+        };
+        let Some(&(edge, owner)) = movable.nodes.iter().find(|found| found.0.node == chosen) else {
+            return false;
+        };
         let NodeKind::Rule { alt, .. } = self.machine.tree.node(owner).kind else { return false };
         let length = self.machine.tree.text(chosen).len() as u64;
-        let task = Task { bytes: self.random.share(length + 8, 0, 250), firm: self.random.percent(50), carry: false };
+        let task = Task {
+            bytes: self.random.share(length + 8, 0, 250),
+            firm: self.random.percent(50),
+            carry: false,
+        };
         self.regenerate(root, edge, owner, self.plan_at(owner, alt), task, &[]).is_some()
     }
 
     fn nodes_read(&mut self, frame: Frame<'p>, expr: &Expr, element: Option<Value>) -> Vec<NodeId> {
-        let mut values: Vec<Value> = frame.alt.slots_read(expr).into_iter().map(|slot| self.machine.tree.slots[frame.slot(slot)]).collect();
+        let mut values: Vec<Value> = frame
+            .alt
+            .slots_read(expr)
+            .into_iter()
+            .map(|slot| self.machine.tree.slots[frame.slot(slot)])
+            .collect();
         if matches!(element, Some(Value::Node(_))) && self.random.percent(80) {
             values = element.into_iter().collect();
         }
-        let items = values
-            .iter()
-            .flat_map(|value| if let Value::List(list) = value { self.machine.heap.items(*list) } else { std::slice::from_ref(value) });
-        items.filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None }).collect()
+        let items = values.iter().flat_map(|value| {
+            if let Value::List(list) = value {
+                self.machine.heap.items(*list)
+            } else {
+                std::slice::from_ref(value)
+            }
+        });
+        items
+            .filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None })
+            .collect()
     }
 
     /// Generates the element of `edge` again, as a child of `owner`, and puts it in the old one's place.
-    pub fn regenerate(&mut self, root: NodeId, edge: Edge, owner: NodeId, plan: &'p AltPlan, task: Task, wants: &[Want]) -> Option<NodeId> {
+    pub fn regenerate(
+        &mut self,
+        root: NodeId,
+        edge: Edge,
+        owner: NodeId,
+        plan: &'p AltPlan,
+        task: Task,
+        wants: &[Want],
+    ) -> Option<NodeId> {
         let NodeKind::Rule { alt, slots } = self.machine.tree.node(owner).kind else { return None };
         let (frame, env) = (self.machine.frame(alt, slots), self.machine.tree.node(edge.node).env);
         self.stack.push(Active {

@@ -55,7 +55,14 @@ pub struct Mission<'p> {
 
 impl Aim {
     pub fn new(place: Place, condition: Expr, waiver: Waiver) -> Aim {
-        Aim { place, test: condition.optimised(), condition, waiver, plan: OnceLock::new(), distances: OnceLock::new() }
+        Aim {
+            place,
+            test: condition.optimised(),
+            condition,
+            waiver,
+            plan: OnceLock::new(),
+            distances: OnceLock::new(),
+        }
     }
 
     pub fn at(place: Place) -> Aim {
@@ -69,7 +76,15 @@ impl Aim {
     pub fn plan<'p>(&'p self, plan: &Plan, id: AltId) -> &'p AltPlan {
         self.plan.get_or_init(|| {
             let mut conditions = Condition::all_of(plan.program.alt(id), self.waiver);
-            conditions.insert(0, Condition { expr: self.condition.clone(), constraint: None, strict: true, waived: false });
+            conditions.insert(
+                0,
+                Condition {
+                    expr: self.condition.clone(),
+                    constraint: None,
+                    strict: true,
+                    waived: false,
+                },
+            );
             AltPlan::new(plan, id, conditions)
         })
     }
@@ -85,11 +100,12 @@ impl Aim {
                 Place::Path(alts) => vec![body(&alts[0])],
             };
             let mut callers = vec![Vec::new(); program.rules.len()];
-            (0..)
-                .zip(&program.elements)
-                .for_each(|(id, element)| element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id)));
+            (0..).zip(&program.elements).for_each(|(id, element)| {
+                element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id))
+            });
             let mut distances = vec![NONE; program.elements.len()];
-            let mut queue: std::collections::VecDeque<(ElemId, u32)> = targets.into_iter().map(|id| (id, 0)).collect();
+            let mut queue: std::collections::VecDeque<(ElemId, u32)> =
+                targets.into_iter().map(|id| (id, 0)).collect();
             while let Some((id, distance)) = queue.pop_front() {
                 let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
                 if distances[id as usize] != NONE || !program.is_drawn(id) {
@@ -97,8 +113,12 @@ impl Aim {
                 }
                 distances[id as usize] = distance;
                 match element.parent {
-                    NONE if alt.passes.is_some() => callers[alt.rule as usize].iter().for_each(|&call| queue.push_front((call, distance))),
-                    NONE => queue.extend(callers[alt.rule as usize].iter().map(|&call| (call, distance + 1))),
+                    NONE if alt.passes.is_some() => callers[alt.rule as usize]
+                        .iter()
+                        .for_each(|&call| queue.push_front((call, distance))),
+                    NONE => queue.extend(
+                        callers[alt.rule as usize].iter().map(|&call| (call, distance + 1)),
+                    ),
                     parent => queue.push_front((parent, distance)),
                 }
             }
@@ -119,7 +139,14 @@ impl<'p> Mission<'p> {
             Place::Path(alts) => alts.len() as u64,
             _ => 0,
         };
-        Mission { aim: Some(aim), distances: aim.distances(program), nest, size, reached: None, ranking: None }
+        Mission {
+            aim: Some(aim),
+            distances: aim.distances(program),
+            nest,
+            size,
+            reached: None,
+            ranking: None,
+        }
     }
 
     /// The work that a rule on the way may waste. It grows with the distance left, so that those
@@ -142,12 +169,20 @@ impl<'p> Mission<'p> {
 
     /// Whether a route has wandered too deep to be getting anywhere.
     pub fn is_lost(&self, depth: usize) -> bool {
-        let nested = if let Some(Place::Nest(_, levels)) = self.aim.map(|aim| &aim.place) { levels - self.nest } else { 0 };
+        let nested = if let Some(Place::Nest(_, levels)) = self.aim.map(|aim| &aim.place) {
+            levels - self.nest
+        } else {
+            0
+        };
         depth as u64 > 200 + 12 * nested
     }
 
     pub fn forces(&self, id: ElemId) -> Option<Force> {
-        if let Place::Element(element, force) = self.aim?.place { (element == id).then_some(force) } else { None }
+        if let Place::Element(element, force) = self.aim?.place {
+            (element == id).then_some(force)
+        } else {
+            None
+        }
     }
 
     /// A cover goal may cost any constraint, but only at its own node.
@@ -158,7 +193,9 @@ impl<'p> Mission<'p> {
     /// The alternative that must come next, in the middle of a path.
     pub fn next_step(&self) -> Option<AltId> {
         let Place::Path(alts) = &self.aim?.place else { return None };
-        (self.nest < alts.len() as u64).then(|| alts.get(alts.len() - self.nest as usize).copied()).flatten()
+        (self.nest < alts.len() as u64)
+            .then(|| alts.get(alts.len() - self.nest as usize).copied())
+            .flatten()
     }
 }
 
@@ -168,7 +205,9 @@ impl<'p> Builder<'p> {
     pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
         let on_path = task.carry
             && self.mission.aim.is_some_and(|aim| match aim.place {
-                Place::Element(id, _) => self.program.alt(self.program.element(id).alt).passes.is_some(),
+                Place::Element(id, _) => {
+                    self.program.alt(self.program.element(id).alt).passes.is_some()
+                }
                 ref place => matches!(place, Place::Path(_)),
             });
         if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
@@ -178,20 +217,32 @@ impl<'p> Builder<'p> {
     pub fn choose_route(&mut self, options: SmallVec<[(u64, ElemId); 16]>) -> Option<usize> {
         let (program, distances) = (self.program, self.mission.distances);
         if let Some(next) = self.mission.next_step().map(|alt| program.alt(alt)) {
-            let leads =
-                |id: ElemId| id == next.body || program.element(id).parent != NONE && program.calls(id).any(|rule| rule == next.rule);
-            return self.random.weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
+            let leads = |id: ElemId| {
+                id == next.body
+                    || program.element(id).parent != NONE
+                        && program.calls(id).any(|rule| rule == next.rule)
+            };
+            return self
+                .random
+                .weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
         }
-        let distance = |option: &(u64, ElemId)| Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE);
+        let distance = |option: &(u64, ElemId)| {
+            Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE)
+        };
         let nearest = options.iter().filter_map(distance).min()?;
         if let Some(ranking) = self.mission.ranking {
-            let closest = (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
-            return closest.max_by_key(|&index| crate::random::Random::new(ranking, &[options[index].1.into()]).next());
+            let closest =
+                (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
+            return closest.max_by_key(|&index| {
+                crate::random::Random::new(ranking, &[options[index].1.into()]).next()
+            });
         }
         let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
-        self.random.weighted(
-            options.iter().map(|option| distance(option).filter(|&distance| !direct || distance == nearest).map_or(0, |_| option.0)),
-        )
+        self.random.weighted(options.iter().map(|option| {
+            distance(option)
+                .filter(|&distance| !direct || distance == nearest)
+                .map_or(0, |_| option.0)
+        }))
     }
 
     /// On entering an alternative: the task for its children, and the aim if its node is the goal.
@@ -202,7 +253,12 @@ impl<'p> Builder<'p> {
         let counts = match &aim.place {
             Place::Alt(alt) if *alt == id => {
                 return (
-                    Task { bytes: task.bytes.max(self.program.element(self.program.alt(id).body).drawn.min + 24), ..arrived },
+                    Task {
+                        bytes: task
+                            .bytes
+                            .max(self.program.element(self.program.alt(id).body).drawn.min + 24),
+                        ..arrived
+                    },
                     Some(aim),
                 );
             }

@@ -34,7 +34,12 @@ impl Generator<'_> {
             return;
         }
         let (plan, options) = (&self.spec.plan, &self.options);
-        in_parallel(self.goals.iter_mut(), options.jobs, || (), |(), goal| goal.prepare(plan, options.engines.solver));
+        in_parallel(
+            self.goals.iter_mut(),
+            options.jobs,
+            || (),
+            |(), goal| goal.prepare(plan, options.engines.solver),
+        );
         let (results, reached) = if options.mode == Mode::Cover {
             self.cover()
         } else {
@@ -50,7 +55,11 @@ impl Generator<'_> {
                 pursue((0..self.goals.len()).collect(), 0).into_iter().map(|pair| pair.1).collect();
             // A constraint without any input is worth more than one more way to fail another.
             for round in 1..ROUNDS {
-                let served: Vec<_> = found.iter().flatten().map(|reached| self.goals[reached.goal].constraint).collect();
+                let served: Vec<_> = found
+                    .iter()
+                    .flatten()
+                    .map(|reached| self.goals[reached.goal].constraint)
+                    .collect();
                 let is_wanting = |&goal: &usize| {
                     matches!(found[goal], Err(Limit::Search))
                         && self.goals[goal].obstacle.is_none()
@@ -61,17 +70,27 @@ impl Generator<'_> {
                     .into_iter()
                     .for_each(|(goal, result)| found[goal] = result);
             }
-            (found.iter().map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit)).collect(), found.into_iter().flatten().collect())
+            (
+                found
+                    .iter()
+                    .map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit))
+                    .collect(),
+                found.into_iter().flatten().collect(),
+            )
         };
         let report = |(goal, result): (&Goal, Result<(), Limit>)| {
             let (status, reason) = match (result, goal.obstacle.clone()) {
                 (Ok(()), _) => (Status::Reached, None),
-                (_, Some((proved, why))) => (if proved { Status::Infeasible } else { Status::Unknown }, Some(why)),
+                (_, Some((proved, why))) => {
+                    (if proved { Status::Infeasible } else { Status::Unknown }, Some(why))
+                }
                 (Err(limit), None) => (Status::Unknown, Some(format!("stopped by {limit}"))),
             };
             GoalReport {
                 goal: goal.name.clone(),
-                constraint: goal.constraint.map(|id| self.spec.program.constraint_name(id).to_owned()),
+                constraint: goal
+                    .constraint
+                    .map(|id| self.spec.program.constraint_name(id).to_owned()),
                 status,
                 reason,
             }
@@ -90,36 +109,72 @@ impl Generator<'_> {
         let (all, plan) = (self.options.engines, &self.spec.plan);
         let is_coupled = |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).coupled && !plan.alt(alt).hard && plan.program.env.is_empty());
         let alone = Engines { construction: false, local_search: true, solver: false };
-        [all].into_iter().chain((all.local_search && all != alone && goal.ways.iter().any(is_coupled)).then_some(alone)).collect()
+        [all]
+            .into_iter()
+            .chain(
+                (all.local_search && all != alone && goal.ways.iter().any(is_coupled))
+                    .then_some(alone),
+            )
+            .collect()
     }
 
     /// Repair can spend the budget on trees that are better given up, so construction gets a last try without it.
-    fn pursue<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64) -> Result<(Reached, Made), Limit> {
-        let (all, alone) = (self.options.engines, Engines { construction: true, local_search: false, solver: false });
+    fn pursue<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+        round: u64,
+    ) -> Result<(Reached, Made), Limit> {
+        let (all, alone) = (
+            self.options.engines,
+            Engines { construction: true, local_search: false, solver: false },
+        );
         match self.take_turns(worker, index, round, self.turns(&self.goals[index])) {
-            Err(Limit::Search) if round == 0 && all.construction && all != alone => self.take_turns(worker, index, round, vec![alone]),
+            Err(Limit::Search) if round == 0 && all.construction && all != alone => {
+                self.take_turns(worker, index, round, vec![alone])
+            }
             result => result,
         }
     }
 
     /// Gives each way its share of the attempts, the best way first.
-    fn take_turns<'w>(&'w self, worker: &mut Worker<'w>, index: usize, round: u64, team: Vec<Engines>) -> Result<(Reached, Made), Limit> {
+    fn take_turns<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+        round: u64,
+        team: Vec<Engines>,
+    ) -> Result<(Reached, Made), Limit> {
         let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
-        let (attempts, mut limits, mut steps) = (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new(), 0);
+        let (attempts, mut limits, mut steps) =
+            (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new(), 0);
         let mut turns: Vec<(Engines, u64)> = team.into_iter().map(|engines| (engines, 0)).collect();
-        for attempt in (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none()) {
+        for attempt in
+            (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none())
+        {
             for (engines, work) in &mut turns {
                 let way = match goal.outcome {
-                    Outcome::Mutated(_) => self.first_random(index, !attempt).index(goal.ways.len()),
+                    Outcome::Mutated(_) => {
+                        self.first_random(index, !attempt).index(goal.ways.len())
+                    }
                     _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
-                    _ if attempt < attempts / 6 && *work < budget(WORK / 6) || attempt % 4 == 0 => 0,
+                    _ if attempt < attempts / 6 && *work < budget(WORK / 6) || attempt % 4 == 0 => {
+                        0
+                    }
                     _ => goal.ways.len() - 1,
                 };
                 worker.builder.engines = *engines;
-                match worker.attempt(Some((goal, &goal.ways[way])), self.first_random(index, attempt), attempt) {
+                match worker.attempt(
+                    Some((goal, &goal.ways[way])),
+                    self.first_random(index, attempt),
+                    attempt,
+                ) {
                     Ok(Some(made)) => {
                         let kept = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
-                        return Ok((Reached { goal: index, way, attempt, engines: *engines, made: kept }, made));
+                        return Ok((
+                            Reached { goal: index, way, attempt, engines: *engines, made: kept },
+                            made,
+                        ));
                     }
                     Ok(None) => {}
                     Err(limit) => limits.push(limit),
@@ -137,24 +192,39 @@ impl Generator<'_> {
     }
 
     /// The input that first reached a goal.
-    pub(super) fn recall<'w>(&'w self, worker: &mut Worker<'w>, reached: &Reached) -> Result<Made, Error> {
+    pub(super) fn recall<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        reached: &Reached,
+    ) -> Result<Made, Error> {
         let goal = &self.goals[reached.goal];
         worker.builder.engines = reached.engines;
-        let mut again =
-            || worker.attempt(Some((goal, &goal.ways[reached.way])), self.first_random(reached.goal, reached.attempt), reached.attempt);
-        reached.made.clone().map_or_else(&mut again, |made| Ok(Some(made)))?.ok_or(Error::GaveUp(Vec::new()))
+        let mut again = || {
+            worker.attempt(
+                Some((goal, &goal.ways[reached.way])),
+                self.first_random(reached.goal, reached.attempt),
+                reached.attempt,
+            )
+        };
+        reached
+            .made
+            .clone()
+            .map_or_else(&mut again, |made| Ok(Some(made)))?
+            .ok_or(Error::GaveUp(Vec::new()))
     }
 
     /// Aims at one label at a time, strikes all that each input covers, and at the end drops the
     /// inputs that cover nothing of their own.
     fn cover(&self) -> (Vec<Result<(), Limit>>, Vec<Reached>) {
         let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
-        let (mut covers, mut limits) = (vec![0u32; self.goals.len()], vec![Limit::Search; self.goals.len()]);
+        let (mut covers, mut limits) =
+            (vec![0u32; self.goals.len()], vec![Limit::Search; self.goals.len()]);
         for index in 0..self.goals.len() {
             match (covers[index] == 0).then(|| self.pursue(&mut worker, index, 0)) {
                 Some(Ok((reached, made))) => {
                     let covered = worker.covered(&made, &self.goals, self.options.k.max(1));
-                    let covered: Vec<usize> = (0..covered.len()).filter(|&goal| covered[goal] || goal == index).collect();
+                    let covered: Vec<usize> =
+                        (0..covered.len()).filter(|&goal| covered[goal] || goal == index).collect();
                     covered.iter().for_each(|&goal| covers[goal] += 1);
                     suite.push((reached, covered));
                 }
@@ -168,7 +238,11 @@ impl Generator<'_> {
             needed
         });
         (
-            covers.iter().zip(limits).map(|(&count, limit)| if count > 0 { Ok(()) } else { Err(limit) }).collect(),
+            covers
+                .iter()
+                .zip(limits)
+                .map(|(&count, limit)| if count > 0 { Ok(()) } else { Err(limit) })
+                .collect(),
             suite.into_iter().map(|entry| entry.0).collect(),
         )
     }
@@ -177,8 +251,10 @@ impl Generator<'_> {
 /// Takes one of each group in turn, so that the first few inputs already vary.
 fn interleave<T, K: Eq + std::hash::Hash>(items: Vec<T>, group: impl Fn(&T) -> K) -> Vec<T> {
     let mut seen = rustc_hash::FxHashMap::<K, usize>::default();
-    let mut ranked: Vec<(usize, T)> =
-        items.into_iter().map(|item| (*seen.entry(group(&item)).and_modify(|count| *count += 1).or_insert(0), item)).collect();
+    let mut ranked: Vec<(usize, T)> = items
+        .into_iter()
+        .map(|item| (*seen.entry(group(&item)).and_modify(|count| *count += 1).or_insert(0), item))
+        .collect();
     ranked.sort_by_key(|entry| entry.0);
     ranked.into_iter().map(|entry| entry.1).collect()
 }

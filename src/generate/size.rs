@@ -34,7 +34,9 @@ impl Builder<'_> {
         // Recursion always costs something, so it ends even where it adds no bytes.
         let bytes = task.bytes.saturating_sub(rule.recursive.into());
         match rule.size_hint {
-            Some(hint) if !task.firm || bytes < 4 * hint => Task { bytes: bytes.min(self.random.share(hint, 10, 190)), firm: true, ..task },
+            Some(hint) if !task.firm || bytes < 4 * hint => {
+                Task { bytes: bytes.min(self.random.share(hint, 10, 190)), firm: true, ..task }
+            }
             _ => Task { bytes, ..task },
         }
     }
@@ -53,13 +55,25 @@ impl Builder<'_> {
     /// Chooses by weight among what suits the budget. Failing that, it gives `smallest` if that has
     /// weight, or else something small.
     #[inline]
-    pub fn choose_sized(&mut self, options: impl Iterator<Item = (u64, Size)> + Clone, task: &mut Task, smallest: usize) -> Option<usize> {
-        let stretches =
-            if task.firm && task.bytes >= SLACK { &[Stretch::Branches, Stretch::Length, Stretch::No][..] } else { &[Stretch::No] };
+    pub fn choose_sized(
+        &mut self,
+        options: impl Iterator<Item = (u64, Size)> + Clone,
+        task: &mut Task,
+        smallest: usize,
+    ) -> Option<usize> {
+        let stretches = if task.firm && task.bytes >= SLACK {
+            &[Stretch::Branches, Stretch::Length, Stretch::No][..]
+        } else {
+            &[Stretch::No]
+        };
         for &stretch in stretches {
-            let weights = options.clone().map(|(weight, size)| if Self::fitness(size, *task, stretch) { weight } else { 0 });
+            let weights = options
+                .clone()
+                .map(|(weight, size)| if Self::fitness(size, *task, stretch) { weight } else { 0 });
             if let Some(index) = self.random.weighted(weights) {
-                task.firm &= stretch == Stretch::Branches || stretch == Stretch::Length && !options.clone().any(|option| option.1.branches);
+                task.firm &= stretch == Stretch::Branches
+                    || stretch == Stretch::Length
+                        && !options.clone().any(|option| option.1.branches);
                 return Some(index);
             }
         }
@@ -69,9 +83,16 @@ impl Builder<'_> {
         {
             return Some(smallest);
         }
-        let least = options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
-        let closeness = |size: Size| (1 + size.min - least).min(1 << 10).pow(2) * if size.branches { 16 } else { 1 };
-        self.random.weighted(options.map(|(weight, size)| if weight == 0 { 0 } else { (weight / closeness(size)).max(1) }))
+        let least =
+            options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
+        let closeness = |size: Size| {
+            (1 + size.min - least).min(1 << 10).pow(2) * if size.branches { 16 } else { 1 }
+        };
+        self.random.weighted(
+            options.map(
+                |(weight, size)| if weight == 0 { 0 } else { (weight / closeness(size)).max(1) },
+            ),
+        )
     }
 
     /// As `choose_sized`, by the menu's tables where they tell.
@@ -89,11 +110,22 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
-        self.choose_sized(menu.options.iter().map(|option| (option.0, option.1.size)), task, menu.smallest).unwrap_or(menu.smallest)
+        self.choose_sized(
+            menu.options.iter().map(|option| (option.0, option.1.size)),
+            task,
+            menu.smallest,
+        )
+        .unwrap_or(menu.smallest)
     }
 
     #[inline]
-    pub fn choose(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+    pub fn choose(
+        &mut self,
+        choices: &Choices,
+        task: &mut Task,
+        tried: &[u32],
+        wants: &[Want],
+    ) -> Option<usize> {
         let picks = &choices.picks;
         if picks.len() == 1 {
             return tried.is_empty().then_some(0);
@@ -103,25 +135,44 @@ impl Builder<'_> {
         self.choose_among_rest(choices, task, tried, wants)
     }
 
-    fn choose_among_rest(&mut self, choices: &Choices, task: &mut Task, tried: &[u32], wants: &[Want]) -> Option<usize> {
+    fn choose_among_rest(
+        &mut self,
+        choices: &Choices,
+        task: &mut Task,
+        tried: &[u32],
+        wants: &[Want],
+    ) -> Option<usize> {
         let picks = &choices.picks;
         let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.carry {
-            return self
-                .choose_route(picks.iter().zip(&weights).map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body)).collect());
+            return self.choose_route(
+                picks
+                    .iter()
+                    .zip(&weights)
+                    .map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body))
+                    .collect(),
+            );
         }
         if wants.iter().any(Want::is_narrow) && self.random.percent(90) {
             let serving: SmallVec<[u64; 64]> = picks
                 .iter()
                 .zip(&weights)
-                .map(|(pick, &weight)| if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 })
+                .map(
+                    |(pick, &weight)| {
+                        if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 }
+                    },
+                )
                 .collect();
             if serving.iter().any(|&weight| weight > 0) {
                 (weights, task.firm) = (serving, false);
             }
         }
-        self.choose_sized(weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)), task, choices.menu.smallest)
+        self.choose_sized(
+            weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)),
+            task,
+            choices.menu.smallest,
+        )
     }
 
     #[inline(always)]
@@ -132,13 +183,20 @@ impl Builder<'_> {
         } else {
             None
         };
-        let carrier = if task.carry { self.choose_route(parts.iter().map(|part| (1, part.id)).collect()) } else { None };
+        let carrier = if task.carry {
+            self.choose_route(parts.iter().map(|part| (1, part.id)).collect())
+        } else {
+            None
+        };
         Shares { main, carrier, needed, growing, start: self.spent() }
     }
 
     #[inline(never)]
     fn main_part(&mut self, parts: &[Part], spare: u64) -> Option<usize> {
-        let rank = |&Part { size, appetite, repeats, .. }: &Part| match (size.max - size.min >= spare / 2, size.branches) {
+        let rank = |&Part { size, appetite, repeats, .. }: &Part| match (
+            size.max - size.min >= spare / 2,
+            size.branches,
+        ) {
             (false, _) => u64::from(size.branches),
             (true, false) => 8,
             (true, true) => {
@@ -156,7 +214,10 @@ impl Builder<'_> {
     pub fn share(&mut self, shares: &mut Shares, index: usize, part: &Part, task: Task) -> Task {
         let size = part.size;
         let carry = shares.carrier == Some(index);
-        let spare = task.bytes.saturating_sub((self.spent() - shares.start) as u64).saturating_sub(shares.needed);
+        let spare = task
+            .bytes
+            .saturating_sub((self.spent() - shares.start) as u64)
+            .saturating_sub(shares.needed);
         shares.needed = shares.needed.saturating_sub(size.min);
         shares.growing -= u64::from(size.branches);
         let firm = shares.main == Some(index);
@@ -164,7 +225,9 @@ impl Builder<'_> {
             _ if size.min == size.max => 0,
             _ if firm && shares.growing == 0 => spare,
             _ if firm => spare - spare.isqrt().saturating_mul(2 * shares.growing).min(spare / 3),
-            Some(main) if main > index && !part.appetite.hinted => self.modest(divide(spare, shares.growing + 1)),
+            Some(main) if main > index && !part.appetite.hinted => {
+                self.modest(divide(spare, shares.growing + 1))
+            }
             _ if !size.branches || shares.growing == 0 => spare,
             _ => self.random.share(divide(spare, shares.growing + 1), 40, 160).min(spare),
         };
@@ -188,7 +251,11 @@ impl Builder<'_> {
             None if item.appetite.hinted => self.random.share(left, 40, 100),
             None => least + self.modest(left.saturating_sub(least)),
         };
-        Task { bytes: bytes.max(least), firm: firm && items.is_some_and(|items| items < 4), carry: false }
+        Task {
+            bytes: bytes.max(least),
+            firm: firm && items.is_some_and(|items| items < 4),
+            carry: false,
+        }
     }
 
     /// The count of a repetition that need not fill its budget.

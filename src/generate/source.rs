@@ -43,7 +43,9 @@ impl Source<'_> {
     }
 
     fn seeded(&mut self, seed: u64) -> Result<Sample, Error> {
-        self.generator.sample(&mut self.worker, Random::new(seed, &[]).next(), &|attempt| Random::new(seed, &[attempt]))
+        self.generator.sample(&mut self.worker, Random::new(seed, &[]).next(), &|attempt| {
+            Random::new(seed, &[attempt])
+        })
     }
 
     /// The input that these bytes decide, four bytes for each decision, so a small change of them
@@ -52,25 +54,39 @@ impl Source<'_> {
         let (mut script, hash) = (Random::scripted(decisions), crate::score::hash(decisions));
         let index = script.next();
         self.worker.corpus.clone_from(&self.generator.corpus);
-        self.generator.sample(&mut self.worker, index, &|attempt| if attempt == 0 { script.clone() } else { Random::new(hash, &[attempt]) })
+        self.generator.sample(&mut self.worker, index, &|attempt| {
+            if attempt == 0 { script.clone() } else { Random::new(hash, &[attempt]) }
+        })
     }
 
     /// As [`Source::draw`], with a length of decisions and those decisions taken from `data`.
     #[cfg(feature = "arbitrary")]
-    pub fn arbitrary(&mut self, data: &mut arbitrary::Unstructured<'_>) -> arbitrary::Result<Sample> {
+    pub fn arbitrary(
+        &mut self,
+        data: &mut arbitrary::Unstructured<'_>,
+    ) -> arbitrary::Result<Sample> {
         let length = data.arbitrary_len::<u8>()?;
         self.draw(data.bytes(length)?).map_err(|_| arbitrary::Error::IncorrectFormat)
     }
 
     /// One attempt at a valid input, or at a valid variation of an input with parts of another.
-    pub(crate) fn try_once(&mut self, inputs: Option<(&[u8], &[u8])>, seed: u64) -> Option<Vec<u8>> {
+    pub(crate) fn try_once(
+        &mut self,
+        inputs: Option<(&[u8], &[u8])>,
+        seed: u64,
+    ) -> Option<Vec<u8>> {
         self.worker.corpus = inputs.and_then(|(input, other)| self.corpus(input, Some(other)));
         self.worker.attempt(None, Random::new(seed, &[]), 0).ok()?.map(|made| made.bytes)
     }
 
     /// A variation of `input`, perhaps with parts of `other`, that has the label of the mode. Where
     /// `input` does not parse, this gives what the generator itself would.
-    pub fn mutate(&mut self, input: &[u8], other: Option<&[u8]>, seed: u64) -> Result<Sample, Error> {
+    pub fn mutate(
+        &mut self,
+        input: &[u8],
+        other: Option<&[u8]>,
+        seed: u64,
+    ) -> Result<Sample, Error> {
         self.worker.corpus = self.corpus(input, other).or_else(|| self.generator.corpus.clone());
         self.seeded(seed)
     }
@@ -79,7 +95,9 @@ impl Source<'_> {
         let (key, worker) = (crate::score::hash((input, other)), &mut self.worker);
         if self.parsed.as_ref().is_none_or(|parsed| parsed.0 != key) {
             let corpus = Seed::parse(&mut worker.scorer, input).map(|base| {
-                let seeds = [base].into_iter().chain(other.and_then(|other| Seed::parse(&mut worker.scorer, other)));
+                let seeds = [base]
+                    .into_iter()
+                    .chain(other.and_then(|other| Seed::parse(&mut worker.scorer, other)));
                 Arc::new(Corpus::new(worker.builder.program, seeds.collect(), 1))
             });
             self.parsed = Some((key, corpus));

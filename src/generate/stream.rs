@@ -48,8 +48,9 @@ impl Gate {
     }
 
     fn admits(&mut self, sample: &Sample) -> bool {
-        let fresh =
-            self.seen.as_mut().is_none_or(|seen| seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&sample.bytes)));
+        let fresh = self.seen.as_mut().is_none_or(|seen| {
+            seen.insert(BuildHasherDefault::<DefaultHasher>::default().hash_one(&sample.bytes))
+        });
         self.position += 1;
         self.repeats = if fresh { 0 } else { self.repeats + 1 };
         self.left -= u64::from(fresh);
@@ -58,7 +59,12 @@ impl Gate {
 
     /// Whether the stream is still worth drawing from.
     fn is_open(&self) -> bool {
-        self.left > 0 && self.listed == 0 && self.seen.as_ref().is_none_or(|seen| self.repeats < 2000 + 10 * seen.len().min(100_000) as u64)
+        self.left > 0
+            && self.listed == 0
+            && self
+                .seen
+                .as_ref()
+                .is_none_or(|seen| self.repeats < 2000 + 10 * seen.len().min(100_000) as u64)
     }
 }
 
@@ -105,7 +111,10 @@ impl Generator<'_> {
     /// [`Options::jobs`](super::Options::jobs) threads. Memory does not grow with their number.
     pub fn for_each(&self, mut take: impl FnMut(Sample) -> ControlFlow<()>) -> Result<(), Error> {
         let mut samples = self.samples();
-        if self.options.jobs > 1 && samples.gate.left > 1 && self.in_batches(&mut samples.gate, &mut take)?.is_break() {
+        if self.options.jobs > 1
+            && samples.gate.left > 1
+            && self.in_batches(&mut samples.gate, &mut take)?.is_break()
+        {
             return Ok(());
         }
         for sample in samples {
@@ -117,8 +126,13 @@ impl Generator<'_> {
     }
 
     /// A thread that is free claims the next positions, and queues the channel that their inputs will come through.
-    fn in_batches(&self, gate: &mut Gate, take: &mut impl FnMut(Sample) -> ControlFlow<()>) -> Result<ControlFlow<()>, Error> {
-        let end = if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) };
+    fn in_batches(
+        &self,
+        gate: &mut Gate,
+        take: &mut impl FnMut(Sample) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
+        let end =
+            if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) };
         let jobs = gate.left.min(self.options.jobs as u64) as usize;
         let (queue, batches) = sync_channel::<Receiver<Batch>>(4 * jobs);
         let unclaimed = &Mutex::new(gate.position..end);
@@ -139,7 +153,11 @@ impl Generator<'_> {
     }
 
     /// Stops at the end, at an error, or when nothing reads the queue any more.
-    fn make_batches(&self, unclaimed: &Mutex<Range<u64>>, queue: &SyncSender<Receiver<Batch>>) -> Option<()> {
+    fn make_batches(
+        &self,
+        unclaimed: &Mutex<Range<u64>>,
+        queue: &SyncSender<Receiver<Batch>>,
+    ) -> Option<()> {
         let (mut worker, mut count) = (self.worker(), 1u64);
         loop {
             let (sender, receiver) = sync_channel(1);
@@ -152,10 +170,16 @@ impl Generator<'_> {
             };
             let (start, mut failed) = (Instant::now(), false);
             let made = positions.map_while(|position| {
-                (!failed).then(|| self.nth(&mut worker, self.index_at(position))).inspect(|made| failed = made.is_err())
+                (!failed)
+                    .then(|| self.nth(&mut worker, self.index_at(position)))
+                    .inspect(|made| failed = made.is_err())
             });
             sender.send(made.collect()).ok().filter(|()| !failed)?;
-            count = if start.elapsed() < BATCH_TIME { count.saturating_mul(2) } else { count.div_ceil(2) };
+            count = if start.elapsed() < BATCH_TIME {
+                count.saturating_mul(2)
+            } else {
+                count.div_ceil(2)
+            };
         }
     }
 }

@@ -33,7 +33,12 @@ pub enum Allowed {
 
 impl Want {
     pub fn on(target: &Target, allowed: Allowed) -> Want {
-        Want { path: SmallVec::from_slice(&target.path), measure: target.measure, any_case: target.any_case, allowed }
+        Want {
+            path: SmallVec::from_slice(&target.path),
+            measure: target.measure,
+            any_case: target.any_case,
+            allowed,
+        }
     }
 
     /// A want of the node itself.
@@ -52,7 +57,12 @@ impl Want {
 
 impl<'p> Builder<'p> {
     /// What a domain allows now. None is everything.
-    pub fn allowed(&mut self, domain: &Domain, frame: Frame<'p>, variables: &[Value]) -> Option<Allowed> {
+    pub fn allowed(
+        &mut self,
+        domain: &Domain,
+        frame: Frame<'p>,
+        variables: &[Value],
+    ) -> Option<Allowed> {
         let mut value = |expr: &Expr| self.machine.run_with(expr, frame, variables);
         let nothing = Some(Allowed::Ints(IntSet::empty()));
         Some(match domain {
@@ -63,34 +73,58 @@ impl<'p> Builder<'p> {
                 Allowed::Ints(IntSet::compared(*op, self.machine.heap.big(bound)?))
             }
             Domain::Residue { factor, modulus, remainder } => {
-                let [factor, modulus, remainder] = [factor, modulus, remainder].map(value).map(|n| self.machine.heap.big(n));
-                Allowed::Ints(IntSet::congruent(&factor?, &remainder?, &modulus.filter(|modulus| !modulus.is_zero())?))
+                let [factor, modulus, remainder] =
+                    [factor, modulus, remainder].map(value).map(|n| self.machine.heap.big(n));
+                Allowed::Ints(IntSet::congruent(
+                    &factor?,
+                    &remainder?,
+                    &modulus.filter(|modulus| !modulus.is_zero())?,
+                ))
             }
             Domain::Among(values) => match value(values) {
-                Value::Names(state, local) if self.machine.heap.bindings.is_empty(state, local) => return nothing,
+                Value::Names(state, local) if self.machine.heap.bindings.is_empty(state, local) => {
+                    return nothing;
+                }
                 found @ (Value::Text(_) | Value::Names(..)) => Allowed::Texts(found),
-                Value::List(list) if matches!(self.machine.heap.items(list).first(), Some(Value::Text(_))) => {
+                Value::List(list)
+                    if matches!(self.machine.heap.items(list).first(), Some(Value::Text(_))) =>
+                {
                     Allowed::Texts(Value::List(list))
                 }
                 Value::List(list) => Allowed::Ints(IntSet::union(
-                    self.machine.heap.items(list).iter().map(|&n| self.machine.heap.big(n).map(IntSet::one)).collect::<Option<Vec<_>>>()?,
+                    self.machine
+                        .heap
+                        .items(list)
+                        .iter()
+                        .map(|&n| self.machine.heap.big(n).map(IntSet::one))
+                        .collect::<Option<Vec<_>>>()?,
                 )),
                 _ => return None,
             },
             Domain::Matches(regex, wanted) => Allowed::Matches(*regex, *wanted),
-            Domain::Affix(op, part) => Allowed::Affix(*op, Some(value(part)).filter(|part| part.is_defined())?),
+            Domain::Affix(op, part) => {
+                Allowed::Affix(*op, Some(value(part)).filter(|part| part.is_defined())?)
+            }
             Domain::If(condition, branches) => {
                 let Value::Bool(taken) = value(condition) else { return None };
                 return self.allowed(&branches[usize::from(!taken)], frame, variables);
             }
-            Domain::And(parts) => match (self.allowed(&parts[0], frame, variables), self.allowed(&parts[1], frame, variables)) {
+            Domain::And(parts) => match (
+                self.allowed(&parts[0], frame, variables),
+                self.allowed(&parts[1], frame, variables),
+            ) {
                 (Some(Allowed::Ints(a)), Some(Allowed::Ints(b))) => Allowed::Ints(a.intersect(&b)),
                 (_, Some(Allowed::Ints(b))) if b.is_empty() => Allowed::Ints(b),
                 (a, b) => return a.or(b),
             },
-            Domain::Or(parts) => match (self.allowed(&parts[0], frame, variables)?, self.allowed(&parts[1], frame, variables)?) {
+            Domain::Or(parts) => match (
+                self.allowed(&parts[0], frame, variables)?,
+                self.allowed(&parts[1], frame, variables)?,
+            ) {
                 (Allowed::Ints(a), other) | (other, Allowed::Ints(a)) if a.is_empty() => other,
-                (Allowed::Ints(a), Allowed::Ints(b)) if a.stride() == b.stride() => Allowed::Ints(IntSet::union([a, b])),
+                (Allowed::Ints(a), Allowed::Ints(b)) if a.stride() == b.stride() => {
+                    Allowed::Ints(IntSet::union([a, b]))
+                }
                 (a, b) => {
                     if self.random.percent(50) {
                         a
@@ -112,15 +146,30 @@ impl<'p> Builder<'p> {
         if !self.engines.construction {
             return wants;
         }
-        let child = element.label.and_then(|label| Some((&frame.alt.labels[label as usize], plan.children.get(label as usize)?)));
-        let own =
-            if plan.own.is_empty() || !self.program.makers(self.program.body(frame.id)[0]).contains(&id) { &[] } else { &plan.own[..] };
-        let mut bounds = child.filter(|child| !child.0.list).into_iter().flat_map(|child| &child.1.bounds).chain(own).peekable();
+        let child = element.label.and_then(|label| {
+            Some((&frame.alt.labels[label as usize], plan.children.get(label as usize)?))
+        });
+        let own = if plan.own.is_empty()
+            || !self.program.makers(self.program.body(frame.id)[0]).contains(&id)
+        {
+            &[]
+        } else {
+            &plan.own[..]
+        };
+        let mut bounds = child
+            .filter(|child| !child.0.list)
+            .into_iter()
+            .flat_map(|child| &child.1.bounds)
+            .chain(own)
+            .peekable();
         if bounds.peek().is_some() {
             self.machine.forget_attributes(frame);
         }
         for bound in bounds {
-            wants.extend(self.allowed(&bound.domain, frame, &[]).map(|allowed| Want::on(&bound.target, allowed)));
+            wants.extend(
+                self.allowed(&bound.domain, frame, &[])
+                    .map(|allowed| Want::on(&bound.target, allowed)),
+            );
         }
         if element.kind.item().is_some() {
             self.list_wants(id, &mut wants);
@@ -136,10 +185,16 @@ impl<'p> Builder<'p> {
     fn list_wants(&mut self, id: ElemId, wants: &mut Vec<Want>) {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
         for child in &plan.children {
-            let Some((_, fixed)) = child.counted.filter(|counted| counted.0 == id) else { continue };
-            for bound in child.bounds.iter().filter(|bound| bound.target.measure == Measure::Count) {
+            let Some((_, fixed)) = child.counted.filter(|counted| counted.0 == id) else {
+                continue;
+            };
+            for bound in child.bounds.iter().filter(|bound| bound.target.measure == Measure::Count)
+            {
                 if let Some(Allowed::Ints(set)) = self.allowed(&bound.domain, frame, &[]) {
-                    wants.push(Want::on(&bound.target, Allowed::Ints(set.moved(false, &-dashu_int::IBig::from(fixed)))));
+                    wants.push(Want::on(
+                        &bound.target,
+                        Allowed::Ints(set.moved(false, &-dashu_int::IBig::from(fixed))),
+                    ));
                 }
             }
         }
@@ -148,12 +203,24 @@ impl<'p> Builder<'p> {
     /// Narrows a number that sets a later size to what the budget of the node has room for.
     fn keep_modest(&mut self, id: ElemId, target: &Target, task: Task, wants: &mut Vec<Want>) {
         let same = |want: &&Want| want.measure == target.measure && want.path[..] == target.path;
-        let known = wants.iter().filter(same).filter_map(|want| if let Allowed::Ints(set) = &want.allowed { Some(set) } else { None });
-        let range = if target.path.is_empty() { self.plan.range(id, target.measure).0 } else { IntSet::all() };
-        let allowed = known.fold(range.intersect(&IntSet::counts(0, u64::MAX)), |a, b| a.intersect(b));
+        let known = wants.iter().filter(same).filter_map(|want| {
+            if let Allowed::Ints(set) = &want.allowed { Some(set) } else { None }
+        });
+        let range = if target.path.is_empty() {
+            self.plan.range(id, target.measure).0
+        } else {
+            IntSet::all()
+        };
+        let allowed =
+            known.fold(range.intersect(&IntSet::counts(0, u64::MAX)), |a, b| a.intersect(b));
         let sizes: usize = self.top().plan.children.iter().map(|child| child.sizes.len()).sum();
         let room = self.top().room.max(task.bytes);
-        wants.push(Want::on(target, Allowed::Ints(allowed.preferring_up_to(if sizes > 1 { room.isqrt() } else { room }.max(4)))));
+        wants.push(Want::on(
+            target,
+            Allowed::Ints(
+                allowed.preferring_up_to(if sizes > 1 { room.isqrt() } else { room }.max(4)),
+            ),
+        ));
     }
 
     /// Whether an attribute of `node` that sets a later size is far above what was wanted of it. One that is
@@ -161,7 +228,8 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn sets_huge_size(&mut self, id: ElemId, node: NodeId, wants: &[Want]) -> bool {
         let (frame, plan) = (self.top().open.frame, self.top().plan);
-        let child = self.program.element(id).label.and_then(|label| plan.children.get(label as usize));
+        let child =
+            self.program.element(id).label.and_then(|label| plan.children.get(label as usize));
         child.into_iter().flat_map(|child| &child.sizes).filter(|target| target.measure == Measure::Value).any(|target| {
             let attribute = target.path.iter().fold(Expr::Const(Value::Node(node)), |inner, &name| Op::Member(name).of([inner]));
             let value = self.machine.run(&attribute, frame);
@@ -173,7 +241,9 @@ impl<'p> Builder<'p> {
 
     /// Whether a want is of an attribute that a child computes from several parts, so that it steers nothing.
     fn is_opaque(&self, (id, want): &(ElemId, Want)) -> bool {
-        let (Some(rule), &[name]) = (self.program.element(*id).kind.rule(), &want.path[..]) else { return false };
+        let (Some(rule), &[name]) = (self.program.element(*id).kind.rule(), &want.path[..]) else {
+            return false;
+        };
         self.program.rule(rule).alts.iter().all(|&alt| {
             let is_computed = |index: u16| self.plan.alt(alt).attributes[index as usize].is_none();
             matches!(self.program.alt(alt).member(name), Some(&Expr::Let(index)) if is_computed(index)) && self.program.body(alt).len() > 1
@@ -188,26 +258,44 @@ impl<'p> Builder<'p> {
             let makers = if let [only] = body { self.program.makers(*only) } else { Vec::new() };
             return self.top().wants.extend(makers.into_iter().map(|id| (id, want.clone())));
         };
-        let (label, mut inner) = match (alt.labels.iter().find(|label| label.name == name), alt.member(name)) {
-            (Some(label), _) => (label, Want { path: rest.into(), ..want.clone() }),
-            (None, Some(Expr::Let(index))) if rest.is_empty() => match plan.attributes.get(*index as usize).and_then(Option::as_ref) {
-                Some(target) => {
-                    let inner = Want { any_case: target.any_case || want.any_case, ..Want::on(target, want.allowed.clone()) };
-                    match target.root.and_then(|slot| alt.label_at(slot)) {
-                        Some(label) => (label, inner),
-                        None if target.root == Some(crate::ir::SELF_SLOT) => return self.pass_on(&inner),
+        let (label, mut inner) =
+            match (alt.labels.iter().find(|label| label.name == name), alt.member(name)) {
+                (Some(label), _) => (label, Want { path: rest.into(), ..want.clone() }),
+                (None, Some(Expr::Let(index))) if rest.is_empty() => {
+                    match plan.attributes.get(*index as usize).and_then(Option::as_ref) {
+                        Some(target) => {
+                            let inner = Want {
+                                any_case: target.any_case || want.any_case,
+                                ..Want::on(target, want.allowed.clone())
+                            };
+                            match target.root.and_then(|slot| alt.label_at(slot)) {
+                                Some(label) => (label, inner),
+                                None if target.root == Some(crate::ir::SELF_SLOT) => {
+                                    return self.pass_on(&inner);
+                                }
+                                None => return,
+                            }
+                        }
+                        // The attribute of a leaf is often the number that it spells, by some roundabout way.
+                        None if body.len() == 1
+                            && matches!(want.allowed, Allowed::Ints(_))
+                            && want.is_narrow()
+                            && self.random.percent(70) =>
+                        {
+                            return self
+                                .pass_on(&Want::own(Measure::Int(10), want.allowed.clone()));
+                        }
                         None => return,
                     }
                 }
-                // The attribute of a leaf is often the number that it spells, by some roundabout way.
-                None if body.len() == 1 && matches!(want.allowed, Allowed::Ints(_)) && want.is_narrow() && self.random.percent(70) => {
-                    return self.pass_on(&Want::own(Measure::Int(10), want.allowed.clone()));
-                }
-                None => return,
-            },
-            _ => return,
-        };
-        let counted = alt.labels.iter().zip(&plan.children).find(|pair| pair.0.slot == label.slot).and_then(|pair| pair.1.counted);
+                _ => return,
+            };
+        let counted = alt
+            .labels
+            .iter()
+            .zip(&plan.children)
+            .find(|pair| pair.0.slot == label.slot)
+            .and_then(|pair| pair.1.counted);
         match (counted, &mut inner.allowed) {
             (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
                 *set = set.moved(false, &-dashu_int::IBig::from(fixed));
@@ -226,7 +314,9 @@ impl<'p> Builder<'p> {
             Some(Some(Expr::Let(index))) => {
                 let attribute = &alt.lets[*index as usize].expr;
                 Target::behind(attribute).is_some()
-                    || !self.program.element(alt.body).size.branches && alt.views.is_empty() && !matches!(attribute, Expr::Const(_))
+                    || !self.program.element(alt.body).size.branches
+                        && alt.views.is_empty()
+                        && !matches!(attribute, Expr::Const(_))
             }
             Some(member) => member.is_some(),
         })
@@ -238,18 +328,32 @@ impl<'p> Builder<'p> {
             && !plan.hard
             && self.engines.solver
             && self.may_retry()
-            && self.stack.last().is_some_and(|active| active.wants.iter().all(|want| self.is_opaque(want)))
+            && self
+                .stack
+                .last()
+                .is_some_and(|active| active.wants.iter().all(|want| self.is_opaque(want)))
             && self.plan.solved(id, plan).is_some()
     }
 
     /// Takes values for the coupled fields of the alternative on top of the stack from the solver.
     pub fn solve_fields(&mut self) {
         let (id, plan) = (self.top().open.frame.id, self.top().plan);
-        let Some(solved) = self.would_solve(id, plan).then(|| self.plan.solved(id, plan)).flatten() else { return };
+        let Some(solved) = self.would_solve(id, plan).then(|| self.plan.solved(id, plan)).flatten()
+        else {
+            return;
+        };
         for (sampler, fields) in &solved.clusters {
-            for (value, field) in sampler.sample(&mut self.random, &mut self.searched).into_iter().flatten().zip(fields) {
+            for (value, field) in sampler
+                .sample(&mut self.random, &mut self.searched)
+                .into_iter()
+                .flatten()
+                .zip(fields)
+            {
                 if let Some((path, measure)) = field {
-                    self.pass_on(&Want { path: path[..].into(), ..Want::own(*measure, Allowed::Ints(IntSet::one(value))) });
+                    self.pass_on(&Want {
+                        path: path[..].into(),
+                        ..Want::own(*measure, Allowed::Ints(IntSet::one(value)))
+                    });
                 }
             }
         }

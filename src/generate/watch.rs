@@ -49,7 +49,14 @@ impl Watching<'_> {
     #[inline]
     fn relevant(wide: &[u32], all: usize) -> (usize, &[u32]) {
         let near = all.saturating_sub(NEAREST);
-        (near, if near == 0 { &[] } else { &wide[..wide.partition_point(|&index| (index as usize) < near)] })
+        (
+            near,
+            if near == 0 {
+                &[]
+            } else {
+                &wide[..wide.partition_point(|&index| (index as usize) < near)]
+            },
+        )
     }
 
     #[inline]
@@ -79,12 +86,23 @@ impl<'p> Builder<'p> {
         if plan.watches.is_empty() || !self.engines.construction {
             return keep;
         }
-        let chosen = if plan.watches.iter().any(|watch| watch.applies != Applies::All) { self.random.geometric(2) as usize } else { 0 };
+        let chosen = if plan.watches.iter().any(|watch| watch.applies != Applies::All) {
+            self.random.geometric(2) as usize
+        } else {
+            0
+        };
         for watch in &plan.watches {
             if watch.source.rule.is_some() && self.watching.wide.len() < NEAREST {
                 self.watching.wide.push(self.watching.all.len() as u32);
             }
-            self.watching.all.push(Watcher { watch, level, chosen, hurried: false, items: Vec::new(), keys: FxHashSet::default() });
+            self.watching.all.push(Watcher {
+                watch,
+                level,
+                chosen,
+                hurried: false,
+                items: Vec::new(),
+                keys: FxHashSet::default(),
+            });
         }
         keep
     }
@@ -93,7 +111,10 @@ impl<'p> Builder<'p> {
     #[inline]
     pub fn watches_on(&self, id: ElemId) -> SmallVec<[u32; 2]> {
         let (element, mut found) = (self.program.element(id), SmallVec::new());
-        if self.watching.all.is_empty() || !element.observed && element.kind.rule().is_none_or(|rule| !self.program.rule(rule).collected) {
+        if self.watching.all.is_empty()
+            || !element.observed
+                && element.kind.rule().is_none_or(|rule| !self.program.rule(rule).collected)
+        {
             return found;
         }
         self.watching.visit(|index, Watcher { watch: Watch { source, .. }, level, .. }| {
@@ -103,7 +124,9 @@ impl<'p> Builder<'p> {
             } else {
                 depth == source.depth && source.elements.contains(&id)
             };
-            let top = || if depth == 0 { element } else { self.program.element(self.stack[*level].element) };
+            let top = || {
+                if depth == 0 { element } else { self.program.element(self.stack[*level].element) }
+            };
             if is_item && source.stage.is_none_or(|stage| stage == top().stage) {
                 found.push(index);
             }
@@ -115,12 +138,20 @@ impl<'p> Builder<'p> {
     pub fn chooses_next(&mut self, item: ElemId) -> bool {
         let (level, program) = (self.stack.len() - 1, self.program);
         let is_inside = |&id: &ElemId| {
-            std::iter::successors(Some(id), |&id| Some(program.element(id).parent).filter(|&id| id != NONE)).any(|id| id == item)
+            std::iter::successors(Some(id), |&id| {
+                Some(program.element(id).parent).filter(|&id| id != NONE)
+            })
+            .any(|id| id == item)
         };
         let own = self.watching.all.iter_mut().rev().take_while(|watcher| watcher.level == level);
         let mut is_owed = false;
-        for watcher in own.filter(|watcher| watcher.watch.applies != Applies::All && watcher.items.len() <= watcher.chosen) {
-            if watcher.watch.source.depth == 0 && watcher.watch.source.elements.iter().any(is_inside) && !watcher.hurried {
+        for watcher in own.filter(|watcher| {
+            watcher.watch.applies != Applies::All && watcher.items.len() <= watcher.chosen
+        }) {
+            if watcher.watch.source.depth == 0
+                && watcher.watch.source.elements.iter().any(is_inside)
+                && !watcher.hurried
+            {
                 (watcher.chosen, watcher.hurried) = (watcher.items.len(), true);
                 is_owed |= watcher.watch.applies == Applies::Chosen;
             }
@@ -131,10 +162,20 @@ impl<'p> Builder<'p> {
     /// The variables of a watch's expressions for the next item, if the watch applies to that one.
     fn variables(&self, index: u32, item: Value) -> Option<[Value; 4]> {
         let watcher = &self.watching.all[index as usize];
-        let node = |item: Option<&(NodeId, Value)>| item.map_or(Value::Unknown, |item| Value::Node(item.0));
-        let applies =
-            watcher.watch.applies == Applies::All || (watcher.watch.applies == Applies::Chosen) == (watcher.items.len() == watcher.chosen);
-        applies.then(|| [node(watcher.items.first()), node(watcher.items.last()), Value::Int(watcher.items.len() as i64), item])
+        let node = |item: Option<&(NodeId, Value)>| {
+            item.map_or(Value::Unknown, |item| Value::Node(item.0))
+        };
+        let applies = watcher.watch.applies == Applies::All
+            || (watcher.watch.applies == Applies::Chosen)
+                == (watcher.items.len() == watcher.chosen);
+        applies.then(|| {
+            [
+                node(watcher.items.first()),
+                node(watcher.items.last()),
+                Value::Int(watcher.items.len() as i64),
+                item,
+            ]
+        })
     }
 
     pub fn watch_wants(&mut self, wants: &mut Vec<Want>) {
@@ -144,17 +185,26 @@ impl<'p> Builder<'p> {
             let Some(variables) = self.variables(index, Value::Unknown) else { continue };
             let frame = self.stack[level].open.frame;
             match &watch.duty {
-                Duty::Each { bounds, .. } if self.loose && bounds.iter().all(|bound| bound.target.measure.is_content()) => {}
+                Duty::Each { bounds, .. }
+                    if self.loose
+                        && bounds.iter().all(|bound| bound.target.measure.is_content()) => {}
                 Duty::Each { bounds, .. } if !bounds.is_empty() => {
                     self.machine.forget_attributes(frame);
                     for bound in bounds {
-                        wants.extend(self.allowed(&bound.domain, frame, &variables).map(|allowed| Want::on(&bound.target, allowed)));
+                        wants.extend(
+                            self.allowed(&bound.domain, frame, &variables)
+                                .map(|allowed| Want::on(&bound.target, allowed)),
+                        );
                     }
                 }
-                Duty::Refer { target } if !self.loose && self.watching.noted(index - 1).is_empty() => {
+                Duty::Refer { target }
+                    if !self.loose && self.watching.noted(index - 1).is_empty() =>
+                {
                     wants.push(Want::on(target, Allowed::Ints(IntSet::empty())))
                 }
-                Duty::Refer { target } if !self.loose => wants.push(Want::on(target, Allowed::Noted(index - 1))),
+                Duty::Refer { target } if !self.loose => {
+                    wants.push(Want::on(target, Allowed::Noted(index - 1)))
+                }
                 _ => {}
             }
         }
@@ -167,14 +217,18 @@ impl<'p> Builder<'p> {
             let Some(variables) = self.variables(index, item) else { return true };
             match &watch.duty {
                 Duty::Each { bounds, .. }
-                    if self.loose && !bounds.is_empty() && bounds.iter().all(|bound| bound.target.measure.is_content()) =>
+                    if self.loose
+                        && !bounds.is_empty()
+                        && bounds.iter().all(|bound| bound.target.measure.is_content()) =>
                 {
                     true
                 }
-                Duty::Each { test, .. } => !self.machine.run_with(test, self.stack[level].open.frame, &variables).fails(),
-                Duty::Note { distinct: true, .. } => {
-                    self.key(index, item).is_none_or(|key| !self.watching.all[index as usize].keys.contains(&key))
+                Duty::Each { test, .. } => {
+                    !self.machine.run_with(test, self.stack[level].open.frame, &variables).fails()
                 }
+                Duty::Note { distinct: true, .. } => self
+                    .key(index, item)
+                    .is_none_or(|key| !self.watching.all[index as usize].keys.contains(&key)),
                 _ => true,
             }
         })
@@ -182,7 +236,10 @@ impl<'p> Builder<'p> {
 
     fn key(&mut self, index: u32, item: Value) -> Option<Value> {
         let Watcher { watch, level, .. } = self.watching.all[index as usize];
-        let (Duty::Note { filter, key, .. }, frame) = (&watch.duty, self.stack[level].open.frame) else { return Some(Value::Unknown) };
+        let (Duty::Note { filter, key, .. }, frame) = (&watch.duty, self.stack[level].open.frame)
+        else {
+            return Some(Value::Unknown);
+        };
         (self.machine.run_with(filter, frame, &[item]) == Value::TRUE)
             .then(|| self.machine.run_with(key, frame, &[item]))
             .filter(|key| key.is_defined())
@@ -194,7 +251,9 @@ impl<'p> Builder<'p> {
             let Some(key) = self.key(index, Value::Node(node)) else { continue };
             let watcher = &mut self.watching.all[index as usize];
             watcher.items.push((node, key));
-            watcher.keys.extend(matches!(watcher.watch.duty, Duty::Note { distinct: true, .. }).then_some(key));
+            watcher.keys.extend(
+                matches!(watcher.watch.duty, Duty::Note { distinct: true, .. }).then_some(key),
+            );
         }
     }
 }

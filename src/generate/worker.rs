@@ -34,7 +34,12 @@ pub struct Made {
 const DEFAULT_SIZE: u64 = 100;
 
 impl<'p> Worker<'p> {
-    pub fn new(spec: &'p Spec, size: Option<u64>, engines: Engines, corpus: Option<Arc<Corpus>>) -> Worker<'p> {
+    pub fn new(
+        spec: &'p Spec,
+        size: Option<u64>,
+        engines: Engines,
+        corpus: Option<Arc<Corpus>>,
+    ) -> Worker<'p> {
         let program = &spec.program;
         let asked = size.or(program.settings.size);
         let usual = DEFAULT_SIZE.max(program.rule(program.root).drawn.min.saturating_mul(2));
@@ -49,20 +54,32 @@ impl<'p> Worker<'p> {
     }
 
     /// One attempt, which depends on nothing but its arguments. Later attempts try other sizes.
-    pub fn attempt(&mut self, aim: Option<(&Goal, &'p Way)>, random: Random, attempt: u64) -> Result<Option<Made>, Limit> {
+    pub fn attempt(
+        &mut self,
+        aim: Option<(&Goal, &'p Way)>,
+        random: Random,
+        attempt: u64,
+    ) -> Result<Option<Made>, Limit> {
         let (program, builder) = (self.builder.program, &mut self.builder);
         builder.random = random;
         let (mut bytes, mut firm) = (
             builder.random.share(self.size.0, 50, 150),
-            self.size.1 || program.rule(program.root).drawn.branches && program.rule(program.root).drawn.max > 4096,
+            self.size.1
+                || program.rule(program.root).drawn.branches
+                    && program.rule(program.root).drawn.max > 4096,
         );
         if attempt >= 4 {
-            (bytes, firm) = ((bytes.min(50_000) << 2) >> builder.random.below(8), firm && builder.random.percent(70));
+            (bytes, firm) = (
+                (bytes.min(50_000) << 2) >> builder.random.below(8),
+                firm && builder.random.percent(70),
+            );
         }
         builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
-        let mut mission = aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
-        mission.ranking = (!attempt.is_multiple_of(3) && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..))))
-            .then(|| builder.random.next());
+        let mut mission =
+            aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
+        mission.ranking = (!attempt.is_multiple_of(3)
+            && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..))))
+        .then(|| builder.random.next());
         let root_size = program.rule(program.root).drawn.min;
         builder.reset(
             mission,
@@ -74,32 +91,46 @@ impl<'p> Worker<'p> {
                 .saturating_add(6000),
         );
         // What no variation of the seeds reaches is left to the grammar alone.
-        let built = match self.corpus.as_ref().filter(|_| attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2)) {
-            Some(corpus) => {
-                // Another change is much cheaper to try than z3.
-                builder.samplers.allowance *= u32::from(attempt >= 8);
-                builder.vary(corpus, aim.is_some())
-            }
-            None => builder.input(Task { bytes, firm, carry: aim.is_some() }),
-        };
+        let built =
+            match self.corpus.as_ref().filter(|_| {
+                attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2)
+            }) {
+                Some(corpus) => {
+                    // Another change is much cheaper to try than z3.
+                    builder.samplers.allowance *= u32::from(attempt >= 8);
+                    builder.vary(corpus, aim.is_some())
+                }
+                None => builder.input(Task { bytes, firm, carry: aim.is_some() }),
+            };
         let Ok(root) = built else {
             return builder.machine.limit.map_or(Ok(None), Err);
         };
 
         let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
         let lost = |builder: &Builder<'_>, goal: Edge| {
-            builder.moved && builder.machine.tree.preorder(Edge { element: NONE, node: root }).all(|edge| edge.node != goal.node)
+            builder.moved
+                && builder
+                    .machine
+                    .tree
+                    .preorder(Edge { element: NONE, node: root })
+                    .all(|edge| edge.node != goal.node)
         };
         let arrived = aim.is_none_or(|(_, way)| match way.aim.place {
-            Place::Alt(_) | Place::Element(..) => builder.mission.reached.is_some_and(|goal| !lost(builder, goal)),
+            Place::Alt(_) | Place::Element(..) => {
+                builder.mission.reached.is_some_and(|goal| !lost(builder, goal))
+            }
             _ => builder.mission.nest == 0,
         });
-        if !arrived || matches!(outcome, Outcome::Mutated(mutation) if builder.break_grammar(root, mutation).is_none()) {
+        if !arrived
+            || matches!(outcome, Outcome::Mutated(mutation) if builder.break_grammar(root, mutation).is_none())
+        {
             return Ok(None);
         }
         let bytes = builder.machine.tree.bytes.clone();
         // One derivation proves an input valid. Any other label is a claim about all of them.
-        if outcome == Outcome::Valid && (!builder.doubtful || self.scorer.quickly_valid(&bytes).is_some()) {
+        if outcome == Outcome::Valid
+            && (!builder.doubtful || self.scorer.quickly_valid(&bytes).is_some())
+        {
             return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
         }
         let Some((made, instances)) = self.judge(bytes)? else { return Ok(None) };
@@ -107,7 +138,9 @@ impl<'p> Worker<'p> {
             Outcome::Valid => made.stage == Stage::Valid,
             Outcome::Violates(id) => made.violates == Some(id),
             Outcome::ValidOrViolates(id) => made.stage == Stage::Valid || made.violates == Some(id),
-            Outcome::Mutated(mutation) => made.stage == if mutation.is_lexical() { Stage::Lexical } else { Stage::Syntax },
+            Outcome::Mutated(mutation) => {
+                made.stage == if mutation.is_lexical() { Stage::Lexical } else { Stage::Syntax }
+            }
         };
         Ok((fits && (instances <= 1 || attempt >= 8)).then_some(made))
     }
@@ -121,10 +154,13 @@ impl<'p> Worker<'p> {
             Err(limit @ (Limit::Search | Limit::Memory)) => return Err(limit),
             _ => return Ok(None),
         };
-        let violations =
-            parsed.root.filter(|_| stage == Stage::Semantic).map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
+        let violations = parsed
+            .root
+            .filter(|_| stage == Stage::Semantic)
+            .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
-        let single = violations.iter().all(|instance| Some(instance.constraint) == violates) && (parsed.exact || violations.len() <= 1);
+        let single = violations.iter().all(|instance| Some(instance.constraint) == violates)
+            && (parsed.exact || violations.len() <= 1);
         Ok(single.then_some((Made { bytes, stage, violates }, violations.len())))
     }
 
@@ -145,7 +181,8 @@ impl<'p> Worker<'p> {
     pub fn covered(&mut self, made: &Made, goals: &[Goal], k: usize) -> Vec<bool> {
         let root = self.scorer.classify(&made.bytes, true).ok().and_then(|found| found.1.root);
         let machine = &mut self.scorer.machine;
-        let (mut nodes, mut paths) = (vec![Vec::<NodeId>::new(); machine.program.alts.len()], FxHashSet::default());
+        let (mut nodes, mut paths) =
+            (vec![Vec::<NodeId>::new(); machine.program.alts.len()], FxHashSet::default());
         if let Some(root) = root {
             machine.evaluate(root);
             paths_in(&machine.tree, root, k, &mut paths);
@@ -156,9 +193,11 @@ impl<'p> Worker<'p> {
             }
         }
         let mut holds = |way: &Way| match &way.aim.place {
-            Place::Alt(alt) => nodes[*alt as usize]
-                .iter()
-                .any(|&node| machine.frame_of(node).is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)),
+            Place::Alt(alt) => nodes[*alt as usize].iter().any(|&node| {
+                machine
+                    .frame_of(node)
+                    .is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)
+            }),
             Place::Path(path) => paths.contains(path),
             _ => false,
         };

@@ -40,7 +40,11 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
         body.visit(&mut |node| {
             let Node::Rule(name, _) = node else { return };
             if let (None, Some(at)) = (reader.find(name), core.find(name)) {
-                reader.define(&core.grammar.rules[at].name, span, core.grammar.rules[at].body.clone());
+                reader.define(
+                    &core.grammar.rules[at].name,
+                    span,
+                    core.grammar.rules[at].body.clone(),
+                );
             }
             if let Some(at) = reader.find(name) {
                 name.clone_from(&reader.grammar.rules[at].name);
@@ -70,8 +74,9 @@ fn skip(cursor: &mut Cursor<'_>) {
             return;
         }
         let line = cursor.rest().lines().next().unwrap_or_default().trim_end();
-        let page_break =
-            blanks.contains('\n') && (line.ends_with(']') && line.contains("  [Page ") || line.starts_with("RFC ") && line.contains("   "));
+        let page_break = blanks.contains('\n')
+            && (line.ends_with(']') && line.contains("  [Page ")
+                || line.starts_with("RFC ") && line.contains("   "));
         if !line.starts_with(';') && !page_break {
             return;
         }
@@ -109,7 +114,10 @@ impl Reader {
             let body = self.alternatives(&mut cursor)?;
             match self.find(name) {
                 Some(at) if extends => self.grammar.rules[at].body.add_branches(body),
-                Some(_) => return start.error(format!("`{name}` is defined twice; `=/` adds alternatives")),
+                Some(_) => {
+                    return start
+                        .error(format!("`{name}` is defined twice; `=/` adds alternatives"));
+                }
                 None => {
                     self.extended.extend(extends.then_some(self.grammar.rules.len()));
                     self.define(name, span, body);
@@ -130,10 +138,15 @@ impl Reader {
 
     fn repetition(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
         let (start, min, list) = (cursor.at, cursor.number(10)?, cursor.eat("#"));
-        let bounds =
-            if list || cursor.eat("*") { Some((min.unwrap_or(0), cursor.number(10)?)) } else { min.map(|count| (count, Some(count))) };
+        let bounds = if list || cursor.eat("*") {
+            Some((min.unwrap_or(0), cursor.number(10)?))
+        } else {
+            min.map(|count| (count, Some(count)))
+        };
         match bounds {
-            Some((min, Some(max))) if min > max => cursor.error("this repetition's minimum is above its maximum"),
+            Some((min, Some(max))) if min > max => {
+                cursor.error("this repetition's minimum is above its maximum")
+            }
             Some((_, Some(0))) if cursor.eat("<") => {
                 cursor.take_while(|c| c != '>');
                 cursor.expect(">").map(|()| Node::EMPTY)
@@ -142,8 +155,12 @@ impl Reader {
             Some((min, max)) if list && max != Some(0) => {
                 let item = self.element(cursor)?;
                 cursor.may_copy(start, &item, 2)?;
-                let further = Node::seq(vec![Node::Regex(r"[ \t]*,[ \t]*".to_owned(), false), item.clone()]);
-                let items = Node::seq(vec![item, further.repeated(min.saturating_sub(1), max.map(|max| max - 1))]);
+                let further =
+                    Node::seq(vec![Node::Regex(r"[ \t]*,[ \t]*".to_owned(), false), item.clone()]);
+                let items = Node::seq(vec![
+                    item,
+                    further.repeated(min.saturating_sub(1), max.map(|max| max - 1)),
+                ]);
                 Ok(if min == 0 { items.repeated(0, Some(1)) } else { items })
             }
             Some((min, max)) => Ok(self.element(cursor)?.repeated(min, max)),
@@ -157,15 +174,25 @@ impl Reader {
         let _ = cursor.eat("%i") || cursor.eat("%I");
         if cursor.eat("\"") {
             let text = cursor.take_while(|c| c != '"' && c != '\n').to_owned();
-            cursor.expect("\"").map(|()| if exact { Node::Text(text) } else { Node::Caseless(text) })
+            cursor
+                .expect("\"")
+                .map(|()| if exact { Node::Text(text) } else { Node::Caseless(text) })
         } else if cursor.eat("(") {
-            cursor.nested(|cursor| self.alternatives(cursor)).and_then(|inner| cursor.expect(")").map(|()| inner))
+            cursor
+                .nested(|cursor| self.alternatives(cursor))
+                .and_then(|inner| cursor.expect(")").map(|()| inner))
         } else if cursor.eat("[") {
-            cursor.nested(|cursor| self.alternatives(cursor)).and_then(|inner| cursor.expect("]").map(|()| inner.repeated(0, Some(1))))
+            cursor
+                .nested(|cursor| self.alternatives(cursor))
+                .and_then(|inner| cursor.expect("]").map(|()| inner.repeated(0, Some(1))))
         } else if cursor.eat("<") {
             cursor.take_while(|c| c != '>');
             cursor.expect(">")?;
-            self.grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], "this prose is imported as the empty text");
+            self.grammar.omit(
+                cursor.since(start),
+                &cursor.text[start..cursor.at],
+                "this prose is imported as the empty text",
+            );
             Ok(Node::EMPTY)
         } else if cursor.eat("%") {
             self.value(cursor)
@@ -178,13 +205,18 @@ impl Reader {
     }
 
     fn value(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
-        let Some((_, base)) =
-            [('b', 2), ('d', 10), ('x', 16)].into_iter().find(|base| cursor.peek().is_some_and(|c| c.eq_ignore_ascii_case(&base.0)))
+        let Some((_, base)) = [('b', 2), ('d', 10), ('x', 16)]
+            .into_iter()
+            .find(|base| cursor.peek().is_some_and(|c| c.eq_ignore_ascii_case(&base.0)))
         else {
             return cursor.error("expected `b`, `d`, `x`, `s` or `i`");
         };
         cursor.bump();
-        let number = |cursor: &mut Cursor<'_>| cursor.number(base)?.map_or_else(|| cursor.error("expected the number of a character"), Ok);
+        let number = |cursor: &mut Cursor<'_>| {
+            cursor
+                .number(base)?
+                .map_or_else(|| cursor.error("expected the number of a character"), Ok)
+        };
         let mut values = vec![number(cursor)?];
         let high = if cursor.eat("-") { Some(number(cursor)?) } else { None };
         while high.is_none() && cursor.eat(".") {
@@ -197,11 +229,10 @@ impl Reader {
             Some(range) if range.is_empty() => cursor.error("this range has no characters"),
             Some(range) => Ok(Node::Regex(format!("[{range}]"), bytes)),
             None if bytes => Ok(Node::Bytes(values.into_iter().map(|value| value as u8).collect())),
-            None => values
-                .into_iter()
-                .map(char::from_u32)
-                .collect::<Option<String>>()
-                .map_or_else(|| cursor.error("a surrogate, or a value above 10FFFF, is no character"), |text| Ok(Node::Text(text))),
+            None => values.into_iter().map(char::from_u32).collect::<Option<String>>().map_or_else(
+                || cursor.error("a surrogate, or a value above 10FFFF, is no character"),
+                |text| Ok(Node::Text(text)),
+            ),
         }
     }
 }

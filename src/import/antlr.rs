@@ -48,18 +48,33 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
             body.visit(&mut |node| {
                 let kind = match &*node {
                     Node::Rule(name, _) => Some(name),
-                    Node::Text(text) | Node::Caseless(text) => retyped.keys().filter(|kind| is_literal(grammar, kind, text)).min(),
+                    Node::Text(text) | Node::Caseless(text) => {
+                        retyped.keys().filter(|kind| is_literal(grammar, kind, text)).min()
+                    }
                     _ => None,
                 };
-                let Some((kind, others)) = kind.and_then(|kind| retyped.get_key_value(kind)) else { return };
-                *node = Node::choice(grammar.rule(kind).map(|_| node.clone()).into_iter().chain(others.iter().cloned()).collect());
+                let Some((kind, others)) = kind.and_then(|kind| retyped.get_key_value(kind)) else {
+                    return;
+                };
+                *node = Node::choice(
+                    grammar
+                        .rule(kind)
+                        .map(|_| node.clone())
+                        .into_iter()
+                        .chain(others.iter().cloned())
+                        .collect(),
+                );
             });
         }
         grammar.rules[index].body = body;
     }
     for (name, span) in declared {
         if grammar.rule(&name).is_none() && !retyped.contains_key(&name) {
-            grammar.omit(span, &name, "only code can make this token, so the alternatives that need it are left out");
+            grammar.omit(
+                span,
+                &name,
+                "only code can make this token, so the alternatives that need it are left out",
+            );
             grammar.add(&name, span, Role::Plain, Node::Choice(Vec::new()));
         }
     }
@@ -90,7 +105,9 @@ pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
                 cursor.take_while(|c| c != '{');
                 let _ = cursor.expect("{").and_then(|()| balanced(cursor, '{', '}'));
             }
-            "" if cursor.bump().is_none_or(|c| c == ':') => return names.iter().map(|name| format!("{name}.g4")).collect(),
+            "" if cursor.bump().is_none_or(|c| c == ':') => {
+                return names.iter().map(|name| format!("{name}.g4")).collect();
+            }
             _ => {}
         }
     }
@@ -129,7 +146,8 @@ fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t st
             Some('\\') => _ = cursor.bump(),
             Some(quote @ ('"' | '\'')) => {
                 while let Some(c) = cursor.bump().filter(|&c| c != quote && c != '\n') {
-                    cursor.at += if c == '\\' { cursor.peek().map_or(0, char::len_utf8) } else { 0 };
+                    cursor.at +=
+                        if c == '\\' { cursor.peek().map_or(0, char::len_utf8) } else { 0 };
                 }
             }
             Some(c) => depth += i32::from(c == open) - i32::from(c == close),
@@ -139,7 +157,9 @@ fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t st
 }
 
 fn says_caseless(options: &str) -> Option<bool> {
-    options.split_once("caseInsensitive").map(|(_, value)| value.trim_start_matches([' ', '=', '\t', '\n']).starts_with("true"))
+    options
+        .split_once("caseInsensitive")
+        .map(|(_, value)| value.trim_start_matches([' ', '=', '\t', '\n']).starts_with("true"))
 }
 
 impl Reader<'_> {
@@ -156,7 +176,9 @@ impl Reader<'_> {
                 "" if cursor.peek().is_none() => return Ok(()),
                 "" if cursor.eat("@") => self.named_action(cursor, start)?,
                 "" => return cursor.error("expected a rule"),
-                keyword @ ("lexer" | "parser" | "grammar" | "import" | "mode") if !eat(&mut { *cursor }, ":") => {
+                keyword @ ("lexer" | "parser" | "grammar" | "import" | "mode")
+                    if !eat(&mut { *cursor }, ":") =>
+                {
                     cursor.take_while(|c| c != ';');
                     cursor.expect(";")?;
                     if keyword == "mode" {
@@ -164,17 +186,23 @@ impl Reader<'_> {
                         self.omit(cursor, start, "lexer modes are not carried over, so the tokens of this one match everywhere");
                     }
                 }
-                "options" if eat(cursor, "{") => caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless),
+                "options" if eat(cursor, "{") => {
+                    caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless)
+                }
                 "channels" if eat(cursor, "{") => _ = balanced(cursor, '{', '}')?,
                 "tokens" if eat(cursor, "{") => {
                     while !eat(cursor, "}") {
                         match (cursor.at, cursor.word()) {
-                            (_, "") => cursor.expect(",").or_else(|mistake| cursor.expect(";").map_err(|_| mistake))?,
+                            (_, "") => cursor
+                                .expect(",")
+                                .or_else(|mistake| cursor.expect(";").map_err(|_| mistake))?,
                             (at, name) => self.declared.push((name.to_owned(), cursor.since(at))),
                         }
                     }
                 }
-                "catch" | "finally" if !eat(&mut { *cursor }, ":") => self.named_action(cursor, start)?,
+                "catch" | "finally" if !eat(&mut { *cursor }, ":") => {
+                    self.named_action(cursor, start)?
+                }
                 "public" | "private" | "protected" if !eat(&mut { *cursor }, ":") => {}
                 "fragment" => match word(cursor) {
                     "" => return cursor.error("expected the name of the fragment"),
@@ -193,24 +221,39 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn rule(&mut self, cursor: &mut Cursor<'_>, name: &str, fragment: bool, caseless: bool) -> Read<()> {
-        (self.lexing, self.caseless, self.skipped, self.ends_input) = (name.starts_with(char::is_uppercase), caseless, false, false);
+    fn rule(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        name: &str,
+        fragment: bool,
+        caseless: bool,
+    ) -> Read<()> {
+        (self.lexing, self.caseless, self.skipped, self.ends_input) =
+            (name.starts_with(char::is_uppercase), caseless, false, false);
         let span = cursor.since(cursor.at - name.len());
         while !eat(cursor, ":") {
             let start = cursor.at;
             match cursor.word() {
-                "options" if eat(cursor, "{") => self.caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless),
+                "options" if eat(cursor, "{") => {
+                    self.caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless)
+                }
                 "" if cursor.eat("[") => _ = balanced(cursor, '[', ']')?,
                 "" if cursor.eat("@") => self.named_action(cursor, start)?,
                 "returns" | "locals" => {}
                 "throws" => _ = cursor.take_while(|c| !":@".contains(c)),
-                _ => return cursor.error(format!("expected `:` after the name of the rule `{name}`")),
+                _ => {
+                    return cursor
+                        .error(format!("expected `:` after the name of the rule `{name}`"));
+                }
             }
         }
         let body = self.alternatives(cursor)?;
         cursor.expect(";")?;
-        if !self.lexing && (self.grammar.root.is_none() || self.ends_input && !self.grammar.root_ends_input) {
-            (self.grammar.root, self.grammar.root_ends_input) = (Some(name.to_owned()), self.ends_input);
+        if !self.lexing
+            && (self.grammar.root.is_none() || self.ends_input && !self.grammar.root_ends_input)
+        {
+            (self.grammar.root, self.grammar.root_ends_input) =
+                (Some(name.to_owned()), self.ends_input);
         }
         let kind = self.kind.take().filter(|kind| kind != name && !self.skipped && !fragment);
         let role = if self.skipped {
@@ -222,7 +265,9 @@ impl Reader<'_> {
         };
         // A grammar's own rule takes the place of one that it imports, which is read later.
         if self.grammar.rule(name).is_none() {
-            kind.into_iter().for_each(|kind| self.retyped.entry(kind).or_default().push(Node::Rule(name.to_owned(), span)));
+            kind.into_iter().for_each(|kind| {
+                self.retyped.entry(kind).or_default().push(Node::Rule(name.to_owned(), span))
+            });
             self.grammar.add(name, span, role, body);
         }
         Ok(())
@@ -239,10 +284,16 @@ impl Reader<'_> {
                 balanced(cursor, '<', '>')?;
             } else if cursor.eat("{") {
                 balanced(cursor, '{', '}')?;
-                let message = if cursor.eat("?") { "this predicate is taken to be true" } else { "this action is not carried over" };
+                let message = if cursor.eat("?") {
+                    "this predicate is taken to be true"
+                } else {
+                    "this action is not carried over"
+                };
                 self.omit(cursor, start, message);
             } else if cursor.rest().starts_with("->") && !self.lexing {
-                return cursor.error("only a lexer rule, whose name starts with a capital, can have a command");
+                return cursor.error(
+                    "only a lexer rule, whose name starts with a capital, can have a command",
+                );
             } else if cursor.eat("->") {
                 self.commands(cursor)?;
             } else if cursor.peek().is_some_and(|c| !"|);".contains(c)) {
@@ -267,7 +318,9 @@ impl Reader<'_> {
             let argument = if eat(cursor, "(") { balanced(cursor, '(', ')')?.trim() } else { "" };
             match command {
                 "" => return cursor.error("expected a lexer command"),
-                "skip" | "channel" => self.skipped |= !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL"),
+                "skip" | "channel" => {
+                    self.skipped |= !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL")
+                }
                 "type" if argument.is_empty() => return cursor.error("expected `type(TOKEN)`"),
                 "type" => self.kind = Some(argument.to_owned()),
                 _ => self.omit(cursor, start, "this lexer command is not carried over"),
@@ -287,12 +340,18 @@ impl Reader<'_> {
         if eat(cursor, "<") {
             balanced(cursor, '<', '>')?;
         }
-        let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)].into_iter().find(|suffix| eat(cursor, suffix.0))
+        let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)]
+            .into_iter()
+            .find(|suffix| eat(cursor, suffix.0))
         else {
             return Ok(atom);
         };
         // In a parser rule, stopping early chooses among derivations and leaves the language alone.
-        Ok(if eat(cursor, "?") && self.lexing { Node::Lazy(Box::new(atom), min, max) } else { atom.repeated(min, max) })
+        Ok(if eat(cursor, "?") && self.lexing {
+            Node::Lazy(Box::new(atom), min, max)
+        } else {
+            atom.repeated(min, max)
+        })
     }
 
     fn atom(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
@@ -327,7 +386,9 @@ impl Reader<'_> {
             cursor.expect(")").map(|()| inner)?
         } else if cursor.eat("~") {
             let excluded = cursor.nested(|cursor| self.atom(cursor))?;
-            let excluded = excluded.without(&|name| name == EOF && !self.lexing).unwrap_or(Node::Choice(Vec::new()));
+            let excluded = excluded
+                .without(&|name| name == EOF && !self.lexing)
+                .unwrap_or(Node::Choice(Vec::new()));
             Node::Labelled(if self.lexing { "~" } else { ANY_TOKEN }.to_owned(), Box::new(excluded))
         } else if cursor.eat(".") {
             if self.lexing {
@@ -345,13 +406,24 @@ impl Reader<'_> {
                 };
                 return Ok(class(self, &regex_range(low, high)));
             }
-            let units: Vec<u16> =
-                text.iter().flat_map(|&c| char::from_u32(c).map_or(vec![c as u16], |c| c.encode_utf16(&mut [0; 2]).to_vec())).collect();
-            if self.caseless { Node::Caseless(String::from_utf16_lossy(&units)) } else { Node::Text(String::from_utf16_lossy(&units)) }
+            let units: Vec<u16> = text
+                .iter()
+                .flat_map(|&c| {
+                    char::from_u32(c)
+                        .map_or(vec![c as u16], |c| c.encode_utf16(&mut [0; 2]).to_vec())
+                })
+                .collect();
+            if self.caseless {
+                Node::Caseless(String::from_utf16_lossy(&units))
+            } else {
+                Node::Text(String::from_utf16_lossy(&units))
+            }
         } else {
             let name = match cursor.word() {
                 "" => return cursor.error("expected an element, or `;` at the end of the rule"),
-                _ if eat(&mut { *cursor }, ":") => return cursor.error("the rule before this one needs a `;` at its end"),
+                _ if eat(&mut { *cursor }, ":") => {
+                    return cursor.error("the rule before this one needs a `;` at its end");
+                }
                 name => {
                     self.ends_input |= name == EOF;
                     Node::Rule(name.to_owned(), cursor.since(start))
@@ -368,15 +440,22 @@ impl Reader<'_> {
 fn character(cursor: &mut Cursor<'_>) -> Read<u32> {
     match cursor.bump() {
         None | Some('\n') => cursor.error("this literal or set does not end on its line"),
-        Some('\\') if cursor.eat("u{") => {
-            cursor.number(16)?.filter(|_| cursor.eat("}")).map_or_else(|| cursor.error("expected hexadecimal digits and `}`"), Ok)
-        }
+        Some('\\') if cursor.eat("u{") => cursor
+            .number(16)?
+            .filter(|_| cursor.eat("}"))
+            .map_or_else(|| cursor.error("expected hexadecimal digits and `}`"), Ok),
         Some('\\') if cursor.eat("u") => {
-            let value = cursor.rest().get(..4).and_then(|digits| u32::from_str_radix(digits, 16).ok());
-            value.inspect(|_| cursor.at += 4).map_or_else(|| cursor.error("expected four hexadecimal digits"), Ok)
+            let value =
+                cursor.rest().get(..4).and_then(|digits| u32::from_str_radix(digits, 16).ok());
+            value
+                .inspect(|_| cursor.at += 4)
+                .map_or_else(|| cursor.error("expected four hexadecimal digits"), Ok)
         }
         Some('\\') => Ok(cursor.bump().map_or(0, |c| {
-            [('n', 10), ('r', 13), ('t', 9), ('b', 8), ('f', 12)].iter().find(|known| known.0 == c).map_or(c.into(), |known| known.1)
+            [('n', 10), ('r', 13), ('t', 9), ('b', 8), ('f', 12)]
+                .iter()
+                .find(|known| known.0 == c)
+                .map_or(c.into(), |known| known.1)
         })),
         Some(c) => Ok(c.into()),
     }
@@ -397,7 +476,14 @@ fn block(property: &str) -> Option<String> {
     let name = ["in", "block=", "blk="].iter().find_map(|prefix| property.strip_prefix(prefix))?;
     static BLOCKS: OnceLock<FxHashMap<String, String>> = OnceLock::new();
     let blocks = ('\0'..=char::MAX).step_by(16).filter_map(unicode_blocks::find_unicode_block);
-    BLOCKS.get_or_init(|| blocks.map(|block| (loose(block.name()), regex_range(block.start(), block.end()))).collect()).get(name).cloned()
+    BLOCKS
+        .get_or_init(|| {
+            blocks
+                .map(|block| (loose(block.name()), regex_range(block.start(), block.end())))
+                .collect()
+        })
+        .get(name)
+        .cloned()
 }
 
 /// The inside of a class, in the syntax of our regexes.
@@ -414,7 +500,14 @@ fn set(cursor: &mut Cursor<'_>) -> Read<String> {
             cursor.expect("}")?;
         } else {
             let low = character(cursor)?;
-            inside += &regex_range(low, if !cursor.rest().starts_with("-]") && cursor.eat("-") { character(cursor)? } else { low });
+            inside += &regex_range(
+                low,
+                if !cursor.rest().starts_with("-]") && cursor.eat("-") {
+                    character(cursor)?
+                } else {
+                    low
+                },
+            );
         }
     }
     // A set of surrogates alone has no characters.

@@ -27,9 +27,16 @@ struct Facts {
 
 pub fn remove(grammar: &mut Grammar) -> Read<()> {
     let callers = reversed(&grammar.call_graph());
-    let readers = (0..).zip(&grammar.rules).filter(|(_, rule)| rule.body.references().iter().any(|found| found.0 == EOF));
-    let reaching = grammar.rules.iter().zip(reach(&callers, readers.map(|reader| reader.0))).filter(|pair| pair.1);
-    let reaching: Names = reaching.map(|pair| pair.0.name.clone()).chain([EOF.to_owned()]).collect();
+    let readers = (0..)
+        .zip(&grammar.rules)
+        .filter(|(_, rule)| rule.body.references().iter().any(|found| found.0 == EOF));
+    let reaching = grammar
+        .rules
+        .iter()
+        .zip(reach(&callers, readers.map(|reader| reader.0)))
+        .filter(|pair| pair.1);
+    let reaching: Names =
+        reaching.map(|pair| pair.0.name.clone()).chain([EOF.to_owned()]).collect();
     let least = |holds: &dyn Fn(&Node, &Names) -> bool| {
         let (mut known, mut work) = (Names::default(), BTreeSet::from_iter(0..grammar.rules.len()));
         while let Some(index) = work.pop_last() {
@@ -41,14 +48,30 @@ pub fn remove(grammar: &mut Grammar) -> Read<()> {
         }
         known
     };
-    let avoiding = least(&|body, known| body.without(&|name| reaching.contains(name) && !known.contains(name)).is_some());
+    let avoiding = least(&|body, known| {
+        body.without(&|name| reaching.contains(name) && !known.contains(name)).is_some()
+    });
     let (always, empty) = (&reaching - &avoiding, least(&can_be_empty));
     let ending = least(&|body, known| can_end(body, known, &empty));
     let facts = Facts { always, empty, ending };
-    for (index, rule) in grammar.rules.clone().into_iter().enumerate().filter(|(_, rule)| reaching.contains(&rule.name)) {
-        let ends = rule.body.references().iter().filter(|found| found.0 == EOF || facts.ending.contains(found.0)).count();
+    for (index, rule) in grammar
+        .rules
+        .clone()
+        .into_iter()
+        .enumerate()
+        .filter(|(_, rule)| reaching.contains(&rule.name))
+    {
+        let ends = rule
+            .body
+            .references()
+            .iter()
+            .filter(|found| found.0 == EOF || facts.ending.contains(found.0))
+            .count();
         if ends * rule.body.size() > MAX_SIZE {
-            return Err(Diagnostic::error(rule.span, format!("without `EOF`, this rule is larger than the limit of {MAX_SIZE} elements")));
+            return Err(Diagnostic::error(
+                rule.span,
+                format!("without `EOF`, this rule is larger than the limit of {MAX_SIZE} elements"),
+            ));
         }
         grammar.rules[index].body = match (facts.before_end(&rule.body), facts.at_end(&rule.body)) {
             (Some(mut body), Some(last)) if callers[index].is_empty() => {
@@ -60,12 +83,22 @@ pub fn remove(grammar: &mut Grammar) -> Read<()> {
                 grammar.add(&names[1], rule.span, Role::Plain, last);
                 if grammar.root.as_ref() == Some(&rule.name) {
                     let root = grammar.root.insert(format!("{} input", rule.name)).clone();
-                    grammar.add(&root, rule.span, Role::Plain, Node::Choice(names.map(|name| Node::Rule(name, rule.span)).into()));
+                    grammar.add(
+                        &root,
+                        rule.span,
+                        Role::Plain,
+                        Node::Choice(names.map(|name| Node::Rule(name, rule.span)).into()),
+                    );
                 }
                 body
             }
             (Some(body), None) | (None, Some(body)) => body,
-            (None, None) => return Err(Diagnostic::error(rule.span, format!("`{}` matches nothing: it goes on after `EOF`", rule.name))),
+            (None, None) => {
+                return Err(Diagnostic::error(
+                    rule.span,
+                    format!("`{}` matches nothing: it goes on after `EOF`", rule.name),
+                ));
+            }
         };
     }
     Ok(())
@@ -89,7 +122,9 @@ fn first_final(items: &[Node], empty: &Names) -> usize {
 fn can_end(node: &Node, ending: &Names, empty: &Names) -> bool {
     match node {
         Node::Rule(name, _) => name == EOF || ending.contains(name),
-        Node::Seq(items) => items[first_final(items, empty)..].iter().any(|item| can_end(item, ending, empty)),
+        Node::Seq(items) => {
+            items[first_final(items, empty)..].iter().any(|item| can_end(item, ending, empty))
+        }
         Node::Choice(branches) => branches.iter().any(|branch| can_end(branch, ending, empty)),
         Node::Repeat(item, ..) => can_end(item, ending, empty),
         _ => false,
@@ -114,11 +149,20 @@ impl Facts {
         };
         match node {
             Node::Rule(name, _) if name == EOF => Some(Node::EMPTY),
-            Node::Rule(name, span) if self.ending.contains(name) => Some(Node::Rule(self.name_at_end(name), *span)),
-            Node::Choice(branches) => either(branches.iter().filter_map(|branch| self.at_end(branch)).collect()),
+            Node::Rule(name, span) if self.ending.contains(name) => {
+                Some(Node::Rule(self.name_at_end(name), *span))
+            }
+            Node::Choice(branches) => {
+                either(branches.iter().filter_map(|branch| self.at_end(branch)).collect())
+            }
             Node::Seq(items) => {
-                let lasts = (first_final(items, &self.empty)..items.len()).filter_map(|at| Some((at, self.at_end(&items[at])?)));
-                either(lasts.filter_map(|(at, last)| then(Node::Seq(items[..at].to_vec()), last)).collect())
+                let lasts = (first_final(items, &self.empty)..items.len())
+                    .filter_map(|at| Some((at, self.at_end(&items[at])?)));
+                either(
+                    lasts
+                        .filter_map(|(at, last)| then(Node::Seq(items[..at].to_vec()), last))
+                        .collect(),
+                )
             }
             Node::Repeat(item, _, Some(1)) => self.at_end(item),
             Node::Repeat(item, ..) => then(item.clone().repeated(0, None), self.at_end(item)?),

@@ -63,18 +63,31 @@ impl Paths {
         let step = match hir.kind() {
             HirKind::Empty | HirKind::Look(_) => return next,
             HirKind::Capture(group) => return self.add(&group.sub, next),
-            HirKind::Concat(items) => return items.iter().rfold(next, |next, item| self.add(item, next)),
+            HirKind::Concat(items) => {
+                return items.iter().rfold(next, |next, item| self.add(item, next));
+            }
             HirKind::Literal(text) => {
                 let text = String::from_utf8_lossy(&text.0);
-                return text.chars().rfold(next, |next, c| self.push(Step::Read(vec![(c.into(), c.into())], next)));
+                return text.chars().rfold(next, |next, c| {
+                    self.push(Step::Read(vec![(c.into(), c.into())], next))
+                });
             }
-            HirKind::Class(Class::Unicode(class)) => Step::Read(class.iter().map(|r| (r.start().into(), r.end().into())).collect(), next),
-            HirKind::Class(Class::Bytes(class)) => Step::Read(class.iter().map(|r| (r.start().into(), r.end().into())).collect(), next),
-            HirKind::Alternation(branches) => Step::Fork(branches.iter().map(|branch| self.add(branch, next)).collect(), false),
+            HirKind::Class(Class::Unicode(class)) => {
+                Step::Read(class.iter().map(|r| (r.start().into(), r.end().into())).collect(), next)
+            }
+            HirKind::Class(Class::Bytes(class)) => {
+                Step::Read(class.iter().map(|r| (r.start().into(), r.end().into())).collect(), next)
+            }
+            HirKind::Alternation(branches) => {
+                Step::Fork(branches.iter().map(|branch| self.add(branch, next)).collect(), false)
+            }
             HirKind::Repetition(repeat) => {
                 let fork = self.push(Step::End);
                 let item = self.add(&repeat.sub, if repeat.max.is_none() { fork } else { next });
-                self.steps[fork] = Step::Fork(if repeat.greedy { vec![item, next] } else { vec![next, item] }, !repeat.greedy);
+                self.steps[fork] = Step::Fork(
+                    if repeat.greedy { vec![item, next] } else { vec![next, item] },
+                    !repeat.greedy,
+                );
                 return if repeat.min == 0 { fork } else { item };
             }
         };
@@ -89,7 +102,9 @@ impl Paths {
             *room = room.checked_sub(1)?;
             match &self.steps[at] {
                 _ if !seen.insert((at, lazy)) => {}
-                Step::Fork(ways, stops) => stack.extend(ways.iter().rev().map(|&way| (way, lazy || *stops))),
+                Step::Fork(ways, stops) => {
+                    stack.extend(ways.iter().rev().map(|&way| (way, lazy || *stops)))
+                }
                 Step::Read(..) => reached.extend((!(ended && lazy)).then_some((at, lazy))),
                 Step::End => ended = true,
             }
@@ -99,19 +114,27 @@ impl Paths {
     }
 
     fn reads(&self, paths: &[Path]) -> impl Iterator<Item = (&[(u32, u32)], Path)> {
-        paths
-            .iter()
-            .filter_map(|&(at, lazy)| if let Step::Read(set, next) = &self.steps[at] { Some((&set[..], (*next, lazy))) } else { None })
+        paths.iter().filter_map(|&(at, lazy)| {
+            if let Step::Read(set, next) = &self.steps[at] {
+                Some((&set[..], (*next, lazy)))
+            } else {
+                None
+            }
+        })
     }
 
     fn after(&self, paths: &[Path], c: u32) -> Vec<Path> {
-        let has = |set: &[(u32, u32)]| set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c);
+        let has = |set: &[(u32, u32)]| {
+            set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c)
+        };
         self.reads(paths).filter(|read| has(read.0)).map(|read| read.1).collect()
     }
 
     pub fn matches(&self, text: &str, room: &mut usize) -> Option<bool> {
         let start = self.close(vec![(self.start, false)], room)?;
-        let end = text.chars().try_fold(start, |paths, c| self.close(self.after(&paths, c.into()), room))?;
+        let end = text
+            .chars()
+            .try_fold(start, |paths, c| self.close(self.after(&paths, c.into()), room))?;
         Some(end.contains(&(END, false)))
     }
 
@@ -120,14 +143,21 @@ impl Paths {
         let (mut known, mut states) = (FxHashMap::<Vec<Path>, usize>::default(), Vec::new());
         while let Some(paths) = sets.get(states.len()).cloned() {
             let ranges = self.reads(&paths).flat_map(|read| read.0);
-            let cuts = Vec::from_iter(ranges.flat_map(|range| [range.0, range.1 + 1]).collect::<BTreeSet<u32>>());
-            *room = room.checked_sub(cuts.len() * paths.len()).filter(|_| sets.len() <= MAX_UNMERGED)?;
+            let cuts = Vec::from_iter(
+                ranges.flat_map(|range| [range.0, range.1 + 1]).collect::<BTreeSet<u32>>(),
+            );
+            *room = room
+                .checked_sub(cuts.len() * paths.len())
+                .filter(|_| sets.len() <= MAX_UNMERGED)?;
             let mut edges = Vec::new();
             for pair in cuts.windows(2) {
                 let moved = self.after(&paths, pair[0]);
                 if !known.contains_key(&moved) {
                     let next = self.close(moved.clone(), room)?;
-                    known.insert(moved.clone(), sets.iter().position(|set| *set == next).unwrap_or(sets.len()));
+                    known.insert(
+                        moved.clone(),
+                        sets.iter().position(|set| *set == next).unwrap_or(sets.len()),
+                    );
                     sets.extend((known[&moved] == sets.len()).then_some(next));
                 }
                 edges.push((pair[0], pair[1] - 1, known[&moved]));
@@ -142,7 +172,9 @@ impl State {
     /// With its targets renamed, and without the edges whose targets have no name.
     fn renamed(&self, mut name: impl FnMut(usize) -> Option<usize>) -> State {
         let mut edges: Vec<(u32, u32, usize)> = Vec::new();
-        for (low, high, to) in self.edges.iter().filter_map(|&(low, high, to)| Some((low, high, name(to)?))) {
+        for (low, high, to) in
+            self.edges.iter().filter_map(|&(low, high, to)| Some((low, high, name(to)?)))
+        {
             match edges.last_mut().filter(|last| (last.1 + 1, last.2) == (low, to)) {
                 Some(last) => last.1 = high,
                 None => edges.push((low, high, to)),
@@ -161,7 +193,8 @@ impl Automaton {
             let mut kinds = FxHashMap::default();
             let mut class_of = |state: &State| {
                 let (kind, fresh) = (state.renamed(|to| classes[to]), kinds.len());
-                (kind.accepts || !kind.edges.is_empty()).then(|| *kinds.entry(kind).or_insert(fresh))
+                (kind.accepts || !kind.edges.is_empty())
+                    .then(|| *kinds.entry(kind).or_insert(fresh))
             };
             let finer: Vec<Option<usize>> = states.iter().map(&mut class_of).collect();
             if finer == classes {
@@ -173,7 +206,10 @@ impl Automaton {
         let (mut members, mut merged) = (vec![0], Vec::new());
         while let Some(&member) = members.get(merged.len()) {
             merged.push(states[member].renamed(|to| {
-                let at = members.iter().position(|&known| classes[known] == classes[to]).unwrap_or(members.len());
+                let at = members
+                    .iter()
+                    .position(|&known| classes[known] == classes[to])
+                    .unwrap_or(members.len());
                 members.extend((at == members.len() && classes[to].is_some()).then_some(to));
                 classes[to].map(|_| at)
             }));
@@ -188,22 +224,31 @@ impl Automaton {
         let mut edges = BTreeMap::from([((first, 0), String::new())]);
         for (from, state) in self.states.iter().enumerate() {
             let mut sets: BTreeMap<usize, Vec<(u32, u32)>> = BTreeMap::new();
-            state.edges.iter().for_each(|&(low, high, to)| sets.entry(to).or_default().push((low, high)));
+            state
+                .edges
+                .iter()
+                .for_each(|&(low, high, to)| sets.entry(to).or_default().push((low, high)));
             edges.extend(sets.into_iter().map(|(to, set)| ((from, to), class(&set))));
             edges.extend(state.accepts.then(|| ((from, last), String::new())));
         }
         let mut left: Vec<usize> = (0..self.states.len()).rev().collect();
         while let Some(at) = (0..left.len()).min_by_key(|&at| {
             let others = || edges.keys().filter(|edge| edge.0 != edge.1);
-            others().filter(|edge| edge.0 == left[at]).count() * others().filter(|edge| edge.1 == left[at]).count()
+            others().filter(|edge| edge.0 == left[at]).count()
+                * others().filter(|edge| edge.1 == left[at]).count()
         }) {
             let state = left.remove(at);
-            let around = edges.remove(&(state, state)).map(|inner| atom(inner) + "*").unwrap_or_default();
+            let around =
+                edges.remove(&(state, state)).map(|inner| atom(inner) + "*").unwrap_or_default();
             let ins: Vec<_> = edges.extract_if(.., |edge, _| edge.1 == state).collect();
             let outs: Vec<_> = edges.extract_if(.., |edge, _| edge.0 == state).collect();
-            for ((from, into), (to, out)) in ins.iter().flat_map(|into| outs.iter().map(move |out| (into, out))) {
+            for ((from, into), (to, out)) in
+                ins.iter().flat_map(|into| outs.iter().map(move |out| (into, out)))
+            {
                 let path = format!("{into}{around}{out}");
-                let either = edges.remove(&(from.0, to.1)).map_or(path.clone(), |known| format!("(?:{known}|{path})"));
+                let either = edges
+                    .remove(&(from.0, to.1))
+                    .map_or(path.clone(), |known| format!("(?:{known}|{path})"));
                 edges.insert((from.0, to.1), Some(either).filter(|either| either.len() < 40_000)?);
             }
         }
@@ -217,7 +262,10 @@ fn class(ranges: &[(u32, u32)]) -> String {
         [(low, high)] if low == high => return regex_char(*low),
         [.., (_, 0x10_ffff)] => {
             let starts = [0].into_iter().chain(ranges.iter().map(|range| range.1 + 1));
-            let gaps = starts.zip(ranges).filter(|(start, range)| *start < range.0).map(|(start, range)| regex_range(start, range.0 - 1));
+            let gaps = starts
+                .zip(ranges)
+                .filter(|(start, range)| *start < range.0)
+                .map(|(start, range)| regex_range(start, range.0 - 1));
             "^".to_owned() + &gaps.collect::<String>()
         }
         _ => ranges.iter().map(|range| regex_range(range.0, range.1)).collect(),
@@ -231,6 +279,8 @@ fn class(ranges: &[(u32, u32)]) -> String {
 
 fn atom(regex: String) -> String {
     use regex_syntax::ast::{Ast, parse::Parser};
-    let is_atom = Parser::new().parse(&regex).is_ok_and(|ast| matches!(ast, Ast::Literal(_) | Ast::ClassBracketed(_) | Ast::Group(_)));
+    let is_atom = Parser::new()
+        .parse(&regex)
+        .is_ok_and(|ast| matches!(ast, Ast::Literal(_) | Ast::ClassBracketed(_) | Ast::Group(_)));
     if is_atom { regex } else { format!("(?:{regex})") }
 }

@@ -29,14 +29,21 @@ pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
         let body = if recursive[index] && is_lexer_rule(&rule.name) {
             writer.recursive(rule).map(|(regex, depth)| {
                 let greedy = if writer.greedy { ", and its loop does not stop early" } else { "" };
-                grammar.omit(rule.span, &rule.name, &format!("a token must be regular, so this one nests at most {depth} deep{greedy}"));
+                grammar.omit(
+                    rule.span,
+                    &rule.name,
+                    &format!(
+                        "a token must be regular, so this one nests at most {depth} deep{greedy}"
+                    ),
+                );
                 Node::Regex(regex, false)
             })
         } else {
             writer.rewrite(rule.body.clone())
         };
-        grammar.rules[index].body =
-            body.map_err(|why| Diagnostic::error(rule.span, format!("`{}` cannot be imported: {why}", rule.name)))?;
+        grammar.rules[index].body = body.map_err(|why| {
+            Diagnostic::error(rule.span, format!("`{}` cannot be imported: {why}", rule.name))
+        })?;
     }
     check_tokens(grammar, &original, &recursive, plain);
     use_token_names(grammar);
@@ -47,7 +54,9 @@ pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
     prune(grammar)?;
     drop_idle_fragments(grammar);
     if grammar.rules.iter().all(|rule| rule.role != Role::Skip) {
-        let item = format!("// Nothing is skipped, but the input is still split into tokens.\nskip r\"{NOTHING}\";");
+        let item = format!(
+            "// Nothing is skipped, but the input is still split into tokens.\nskip r\"{NOTHING}\";"
+        );
         grammar.items.push((item, Span::default()));
     }
     Ok(())
@@ -56,24 +65,46 @@ pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
 /// Holds each token against what ANTLR makes of it. `grammar` is `original`, rewritten rule by rule.
 fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], plain: usize) {
     let callers = reversed(&original.call_graph());
-    let above = |holds: &dyn Fn(usize) -> bool| reach(&callers, (0..original.rules.len() as u32).filter(|&index| holds(index as usize)));
-    let (recursive, lazy) = (above(&|index| recursive[index]), above(&|index| original.rules[index].body.stops_early()));
+    let above = |holds: &dyn Fn(usize) -> bool| {
+        reach(&callers, (0..original.rules.len() as u32).filter(|&index| holds(index as usize)))
+    };
+    let (recursive, lazy) = (
+        above(&|index| recursive[index]),
+        above(&|index| original.rules[index].body.stops_early()),
+    );
     let rewritten = grammar.clone();
-    let (mut theirs, mut ours, mut room) = (Writer::new(original), Writer::new(&rewritten), 200_000_000);
+    let (mut theirs, mut ours, mut room) =
+        (Writer::new(original), Writer::new(&rewritten), 200_000_000);
     // The names and the texts that the parser asks for.
     let mut parsed = FxHashSet::default();
     for rule in original.rules.iter().filter(|rule| !is_lexer_rule(&rule.name)) {
         rule.body.walk(&mut |node| {
-            parsed.extend(if let Node::Rule(text, _) | Node::Text(text) | Node::Caseless(text) = node { Some(text) } else { None })
+            parsed.extend(
+                if let Node::Rule(text, _) | Node::Text(text) | Node::Caseless(text) = node {
+                    Some(text)
+                } else {
+                    None
+                },
+            )
         });
     }
     let mut earlier: Vec<(&str, Paths)> = Vec::new();
-    for (index, rule) in original.rules.iter().enumerate().filter(|(index, rule)| rule.role != Role::Plain && !recursive[*index]) {
+    for (index, rule) in original
+        .rules
+        .iter()
+        .enumerate()
+        .filter(|(index, rule)| rule.role != Role::Plain && !recursive[*index])
+    {
         let mut warn = |message: &str| grammar.omit(rule.span, &rule.name, message);
         if let Node::Text(text) | Node::Caseless(text) = &rule.body {
-            match earlier.iter().find(|known| index < plain && known.1.matches(text, &mut room) == Some(true)) {
+            match earlier
+                .iter()
+                .find(|known| index < plain && known.1.matches(text, &mut room) == Some(true))
+            {
                 Some((name, _)) if parsed.contains(&rule.name) || parsed.contains(text) => {
-                    warn(&format!("ANTLR never makes this token, since `{name}` comes first and matches its text; here this one wins"));
+                    warn(&format!(
+                        "ANTLR never makes this token, since `{name}` comes first and matches its text; here this one wins"
+                    ));
                 }
                 Some(_) => grammar.rules[index].role = Role::Plain,
                 None => {}
@@ -87,10 +118,17 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
         // A loop that stops early depends on the whole token, and the rewriting saw only what follows it in its own sequence.
         if lazy[index] {
             let exact = paths.automaton(&mut room);
-            if exact.is_none() || exact != ours.paths(&rewritten.rules[index]).and_then(|paths| paths.automaton(&mut room)) {
+            if exact.is_none()
+                || exact
+                    != ours
+                        .paths(&rewritten.rules[index])
+                        .and_then(|paths| paths.automaton(&mut room))
+            {
                 match exact.and_then(|exact| exact.regex()) {
                     Some(regex) => grammar.rules[index].body = Node::Regex(regex, false),
-                    None => warn("this token is too large to write out, so its loops that stop early may stop elsewhere"),
+                    None => warn(
+                        "this token is too large to write out, so its loops that stop early may stop elsewhere",
+                    ),
                 }
             }
         }
@@ -100,7 +138,11 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
 
 /// Takes `EOF` out of the tokens.
 fn end_of_input(grammar: &mut Grammar) {
-    let references = grammar.rules.iter().filter(|rule| is_lexer_rule(&rule.name)).flat_map(|rule| rule.body.references());
+    let references = grammar
+        .rules
+        .iter()
+        .filter(|rule| is_lexer_rule(&rule.name))
+        .flat_map(|rule| rule.body.references());
     for span in references.filter(|found| found.0 == EOF).map(|found| found.1).collect::<Vec<_>>() {
         grammar.omit(span, EOF, "a token cannot see the end of the input, so `EOF` is left out");
     }
@@ -108,8 +150,14 @@ fn end_of_input(grammar: &mut Grammar) {
         // As the empty text, it would let a loop that stops early stop at once.
         rule.body.visit(&mut |node| {
             let Node::Seq(items) = node else { return };
-            let Some(at) = items.iter().position(|item| matches!(item, Node::Lazy(..))) else { return };
-            match items[at + 1..].iter().map(|item| item.without(&|name| name == EOF)).collect::<Option<Vec<_>>>() {
+            let Some(at) = items.iter().position(|item| matches!(item, Node::Lazy(..))) else {
+                return;
+            };
+            match items[at + 1..]
+                .iter()
+                .map(|item| item.without(&|name| name == EOF))
+                .collect::<Option<Vec<_>>>()
+            {
                 Some(tail) => drop(items.splice(at + 1.., tail)),
                 None => {
                     if let Node::Lazy(item, min, max) = items[at].clone() {
@@ -128,17 +176,25 @@ fn end_of_input(grammar: &mut Grammar) {
 
 /// Leaves out what needs a token that the parser never sees: one without a rule, a skipped one, or a fragment.
 fn prune(grammar: &mut Grammar) -> Read<()> {
-    let mut unseen: FxHashSet<String> =
-        grammar.rules.iter().filter(|rule| is_lexer_rule(&rule.name) && rule.role != Role::Token).map(|rule| rule.name.clone()).collect();
+    let mut unseen: FxHashSet<String> = grammar
+        .rules
+        .iter()
+        .filter(|rule| is_lexer_rule(&rule.name) && rule.role != Role::Token)
+        .map(|rule| rule.name.clone())
+        .collect();
     let callers = reversed(&grammar.call_graph());
-    let (mut empty, mut work): (FxHashSet<String>, BTreeSet<usize>) = (FxHashSet::default(), (0..grammar.rules.len()).collect());
+    let (mut empty, mut work): (FxHashSet<String>, BTreeSet<usize>) =
+        (FxHashSet::default(), (0..grammar.rules.len()).collect());
     while let Some(index) = work.pop_last() {
         let rule = &mut grammar.rules[index];
         let absent = if is_lexer_rule(&rule.name) { &empty } else { &unseen };
         match rule.body.without(&|name| absent.contains(name)) {
             Some(body) => rule.body = body,
             None if grammar.root.as_ref() == Some(&rule.name) => {
-                let message = format!("`{}` matches nothing: it needs a token that is skipped, or that no lexer rule makes", rule.name);
+                let message = format!(
+                    "`{}` matches nothing: it needs a token that is skipped, or that no lexer rule makes",
+                    rule.name
+                );
                 let help = "give each name in `tokens {}` that it needs a lexer rule".to_owned();
                 return Err(Diagnostic::error(rule.span, message).with_help(help));
             }
@@ -149,7 +205,10 @@ fn prune(grammar: &mut Grammar) -> Read<()> {
             None => {}
         }
     }
-    let lost = grammar.rules.iter().filter(|rule| empty.contains(&rule.name) && !is_lexer_rule(&rule.name));
+    let lost = grammar
+        .rules
+        .iter()
+        .filter(|rule| empty.contains(&rule.name) && !is_lexer_rule(&rule.name));
     for (span, name) in lost.map(|rule| (rule.span, rule.name.clone())).collect::<Vec<_>>() {
         grammar.omit(span, &name, "this rule needs a token that is skipped, or that no lexer rule makes, so it is left out");
     }
@@ -160,8 +219,17 @@ fn prune(grammar: &mut Grammar) -> Read<()> {
 /// In a spec, a rule that is no part of a token makes tokens of its own, which could win over the real ones.
 fn drop_idle_fragments(grammar: &mut Grammar) {
     let is_fragment = |rule: &Rule| is_lexer_rule(&rule.name) && rule.role == Role::Plain;
-    let used = reach(&grammar.call_graph(), (0..).zip(&grammar.rules).filter(|(_, rule)| !is_fragment(rule)).map(|(index, _)| index));
-    let idle: FxHashSet<String> = grammar.rules.iter().zip(used).filter(|(_, used)| !used).map(|(rule, _)| rule.name.clone()).collect();
+    let used = reach(
+        &grammar.call_graph(),
+        (0..).zip(&grammar.rules).filter(|(_, rule)| !is_fragment(rule)).map(|(index, _)| index),
+    );
+    let idle: FxHashSet<String> = grammar
+        .rules
+        .iter()
+        .zip(used)
+        .filter(|(_, used)| !used)
+        .map(|(rule, _)| rule.name.clone())
+        .collect();
     grammar.retain(|rule| !idle.contains(&rule.name));
 }
 
@@ -172,7 +240,9 @@ fn use_token_names(grammar: &mut Grammar) {
         for rule in grammar.rules.iter().filter(|rule| rule.role == role) {
             match &rule.body {
                 Node::Text(text) if role == Role::Token => _ = names.remove(text),
-                Node::Text(text) | Node::Caseless(text) => _ = names.insert(text.clone(), rule.name.clone()),
+                Node::Text(text) | Node::Caseless(text) => {
+                    _ = names.insert(text.clone(), rule.name.clone())
+                }
                 _ => {}
             }
         }

@@ -43,10 +43,15 @@ fn all_tokens(grammar: &Grammar) -> Vec<(String, Node)> {
     for rule in &grammar.rules {
         all.extend((rule.role == Role::Token).then(|| Node::Rule(rule.name.clone(), rule.span)));
         if !is_lexer_rule(&rule.name) {
-            rule.body.walk(&mut |node| all.extend(matches!(node, Node::Text(_) | Node::Caseless(_)).then(|| node.clone())));
+            rule.body.walk(&mut |node| {
+                all.extend(matches!(node, Node::Text(_) | Node::Caseless(_)).then(|| node.clone()))
+            });
         }
     }
-    all.into_iter().filter_map(|node| Some((spelling(grammar, &node)?, node))).filter(|token| seen.insert(token.0.clone())).collect()
+    all.into_iter()
+        .filter_map(|node| Some((spelling(grammar, &node)?, node)))
+        .filter(|token| seen.insert(token.0.clone()))
+        .collect()
 }
 
 /// The error says why a rule cannot be imported.
@@ -69,7 +74,15 @@ pub struct Writer<'g> {
 impl<'g> Writer<'g> {
     pub fn new(grammar: &'g Grammar) -> Writer<'g> {
         let tokens = all_tokens(grammar);
-        Writer { grammar, tokens, open: Vec::new(), unfoldings: UNFOLDINGS, greedy: false, verbatim: false, room: MAX_WRITTEN }
+        Writer {
+            grammar,
+            tokens,
+            open: Vec::new(),
+            unfoldings: UNFOLDINGS,
+            greedy: false,
+            verbatim: false,
+            room: MAX_WRITTEN,
+        }
     }
 
     /// The paths through a token, with all its fragments.
@@ -85,23 +98,41 @@ impl<'g> Writer<'g> {
     }
 
     fn spend(&mut self, bytes: usize) -> Written<()> {
-        let too_large = || format!("written out, the grammar is larger than the limit of {} MiB", MAX_WRITTEN >> 20);
+        let too_large = || {
+            format!(
+                "written out, the grammar is larger than the limit of {} MiB",
+                MAX_WRITTEN >> 20
+            )
+        };
         self.room = self.room.checked_sub(bytes + 1).ok_or_else(too_large)?;
         Ok(())
     }
 
     pub fn rewrite(&mut self, node: Node) -> Written<Node> {
-        let mut each = |items: Vec<Node>| items.into_iter().map(|item| self.rewrite(item)).collect::<Written<Vec<_>>>();
+        let mut each = |items: Vec<Node>| {
+            items.into_iter().map(|item| self.rewrite(item)).collect::<Written<Vec<_>>>()
+        };
         Ok(match node {
             Node::Labelled(label, excluded) if label == ANY_TOKEN => {
                 let mut taken = FxHashSet::default();
                 excluded.walk(&mut |node| taken.extend(spelling(self.grammar, node)));
                 self.spend(self.tokens.iter().map(|token| token.0.len() + 3).sum())?;
-                Node::Choice(self.tokens.iter().filter(|token| !taken.contains(&token.0)).map(|token| token.1.clone()).collect())
+                Node::Choice(
+                    self.tokens
+                        .iter()
+                        .filter(|token| !taken.contains(&token.0))
+                        .map(|token| token.1.clone())
+                        .collect(),
+                )
             }
             Node::Labelled(_, excluded) => Node::Regex(self.complement(&excluded, 0)?, false),
             Node::Seq(mut items) => {
-                let tail = items.split_off(items.iter().position(|item| matches!(item, Node::Lazy(..))).unwrap_or(items.len()));
+                let tail = items.split_off(
+                    items
+                        .iter()
+                        .position(|item| matches!(item, Node::Lazy(..)))
+                        .unwrap_or(items.len()),
+                );
                 let mut items = each(items)?;
                 if !tail.is_empty() {
                     items.push(Node::Regex(self.sequence(&tail)?, false));
@@ -119,19 +150,32 @@ impl<'g> Writer<'g> {
     /// A class of the characters that are not in a set.
     fn complement(&mut self, set: &Node, depth: usize) -> Written<String> {
         let members = self.members(set, depth)?;
-        Ok(format!("{}[^{}]", if members.contains("(?i)") { "(?i)" } else { "" }, members.replace("(?i)", "")))
+        Ok(format!(
+            "{}[^{}]",
+            if members.contains("(?i)") { "(?i)" } else { "" },
+            members.replace("(?i)", "")
+        ))
     }
 
     /// The inside of a class, with `(?i)` somewhere if case does not matter.
     fn members(&mut self, node: &Node, depth: usize) -> Written<String> {
         let members = match node {
-            Node::Choice(items) | Node::Seq(items) => items.iter().map(|item| self.members(item, depth)).collect::<Written<_>>()?,
+            Node::Choice(items) | Node::Seq(items) => {
+                items.iter().map(|item| self.members(item, depth)).collect::<Written<_>>()?
+            }
             Node::Text(text) => text.chars().map(|c| regex_char(c.into())).collect(),
-            Node::Caseless(text) => text.chars().map(|c| regex_char(c.into()) + if c.is_alphabetic() { "(?i)" } else { "" }).collect(),
+            Node::Caseless(text) => text
+                .chars()
+                .map(|c| regex_char(c.into()) + if c.is_alphabetic() { "(?i)" } else { "" })
+                .collect(),
             Node::Regex(class, _) if class.contains("[^") => class.clone(),
-            Node::Regex(class, _) if class.ends_with(']') => class[..class.len() - 1].replacen('[', "", 1),
+            Node::Regex(class, _) if class.ends_with(']') => {
+                class[..class.len() - 1].replacen('[', "", 1)
+            }
             Node::Labelled(_, inner) => self.complement(inner, depth)?,
-            Node::Rule(name, _) if depth < MAX_OPEN => self.members(&self.rule(name).body, depth + 1)?,
+            Node::Rule(name, _) if depth < MAX_OPEN => {
+                self.members(&self.rule(name).body, depth + 1)?
+            }
             _ => return Err("`~` takes a set of single characters".to_owned()),
         };
         self.spend(members.len()).map(|()| members)
@@ -148,7 +192,9 @@ impl<'g> Writer<'g> {
         while !self.greedy && self.unfoldings < UNFOLDINGS {
             self.unfoldings += 1;
             let deeper = self.whole(rule).ok();
-            let Some(regex) = deeper.filter(|regex| !self.greedy && (regex.len() <= MAX_READABLE || !rule.body.stops_early())) else {
+            let Some(regex) = deeper.filter(|regex| {
+                !self.greedy && (regex.len() <= MAX_READABLE || !rule.body.stops_early())
+            }) else {
                 self.greedy = false;
                 break;
             };
@@ -160,7 +206,10 @@ impl<'g> Writer<'g> {
 
     /// A recursive rule as ANTLR reads it or, where that is too large, with each loop that stops early taken by itself.
     fn whole(&mut self, rule: &'g Rule) -> Written<String> {
-        let verbatim = self.verbatim(rule).ok().filter(|regex| rule.body.stops_early() && regex.len() <= MAX_NESTED_LOOP);
+        let verbatim = self
+            .verbatim(rule)
+            .ok()
+            .filter(|regex| rule.body.stops_early() && regex.len() <= MAX_NESTED_LOOP);
         let exact = verbatim.map(|regex| self.settled(&regex)).transpose()?.flatten();
         exact.filter(|regex| regex.len() <= MAX_READABLE).map_or_else(|| self.unfold(rule), Ok)
     }
@@ -189,10 +238,21 @@ impl<'g> Writer<'g> {
             Node::Seq(items) => self.sequence(items)?,
             Node::Choice(branches) if branches.is_empty() => NOTHING.to_owned(),
             Node::Choice(branches) => {
-                format!("(?:{})", branches.iter().map(|branch| self.regex(branch)).collect::<Written<Vec<_>>>()?.join("|"))
+                format!(
+                    "(?:{})",
+                    branches
+                        .iter()
+                        .map(|branch| self.regex(branch))
+                        .collect::<Written<Vec<_>>>()?
+                        .join("|")
+                )
             }
-            Node::Repeat(item, min, max) => format!("(?:{}){}", self.regex(item)?, suffix(*min, *max)),
-            Node::Lazy(item, min, max) => format!("(?:{}){}?", self.regex(item)?, suffix(*min, *max)),
+            Node::Repeat(item, min, max) => {
+                format!("(?:{}){}", self.regex(item)?, suffix(*min, *max))
+            }
+            Node::Lazy(item, min, max) => {
+                format!("(?:{}){}?", self.regex(item)?, suffix(*min, *max))
+            }
             Node::Rule(name, _) => self.unfold(self.rule(name))?,
         };
         self.spend(regex.len()).map(|()| regex)
@@ -206,9 +266,15 @@ impl<'g> Writer<'g> {
             if matches!(item, Node::Lazy(..)) && !self.verbatim {
                 let tail: String = parts.drain(..).rev().collect();
                 let nested = !self.open.is_empty();
-                let settled = if nested && tail.len() > MAX_NESTED_LOOP { None } else { self.settled(&tail)? };
+                let settled = if nested && tail.len() > MAX_NESTED_LOOP {
+                    None
+                } else {
+                    self.settled(&tail)?
+                };
                 if settled.is_none() && !nested {
-                    return Err(format!("its loop that stops early needs more than the limit of {MAX_STATES} states"));
+                    return Err(format!(
+                        "its loop that stops early needs more than the limit of {MAX_STATES} states"
+                    ));
                 }
                 self.greedy |= settled.is_none();
                 parts.push(settled.unwrap_or(tail));
@@ -222,6 +288,7 @@ impl<'g> Writer<'g> {
         self.spend(64 * regex.len())?;
         let mut steps = MAX_STEPS;
         let settled = Paths::new(regex).and_then(|paths| paths.automaton(&mut steps)?.regex());
-        self.spend((MAX_STEPS - steps) / 32 + settled.as_ref().map_or(0, String::len)).map(|()| settled)
+        self.spend((MAX_STEPS - steps) / 32 + settled.as_ref().map_or(0, String::len))
+            .map(|()| settled)
     }
 }

@@ -56,7 +56,10 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn error<T>(&self, message: impl Into<String>) -> Read<T> {
-        Err(Diagnostic::error(Span::new(self.file, self.at, self.at + self.peek().map_or(0, char::len_utf8)), message))
+        Err(Diagnostic::error(
+            Span::new(self.file, self.at, self.at + self.peek().map_or(0, char::len_utf8)),
+            message,
+        ))
     }
 
     pub fn expect(&mut self, mark: &str) -> Read<()> {
@@ -67,15 +70,22 @@ impl<'t> Cursor<'t> {
     pub fn number(&mut self, base: u32) -> Read<Option<u32>> {
         match self.take_while(|c| c.is_digit(base)) {
             "" => Ok(None),
-            digits => u32::from_str_radix(digits, base).map(Some).or_else(|_| self.error("this number is too large")),
+            digits => u32::from_str_radix(digits, base)
+                .map(Some)
+                .or_else(|_| self.error("this number is too large")),
         }
     }
 
     /// Sequences of at least one element, between any of `separators`. `element` gives None at the end of a sequence.
-    pub fn alternatives(&mut self, separators: &[&str], mut element: impl FnMut(&mut Self) -> Read<Option<Node>>) -> Read<Node> {
+    pub fn alternatives(
+        &mut self,
+        separators: &[&str],
+        mut element: impl FnMut(&mut Self) -> Read<Option<Node>>,
+    ) -> Read<Node> {
         let mut branches = Vec::new();
         loop {
-            let items: Vec<Node> = std::iter::from_fn(|| element(self).transpose()).collect::<Read<_>>()?;
+            let items: Vec<Node> =
+                std::iter::from_fn(|| element(self).transpose()).collect::<Read<_>>()?;
             if items.is_empty() {
                 return self.error("expected an element");
             }
@@ -91,7 +101,10 @@ impl<'t> Cursor<'t> {
         if node.size().saturating_mul(copies) <= MAX_COPIED {
             return Ok(());
         }
-        Err(Diagnostic::error(self.since(start), format!("written out, this has more than the limit of {MAX_COPIED} elements")))
+        Err(Diagnostic::error(
+            self.since(start),
+            format!("written out, this has more than the limit of {MAX_COPIED} elements"),
+        ))
     }
 
     /// Reads what stands inside brackets.

@@ -47,8 +47,7 @@ const STANDARD: &[(&str, &str, bool)] = &[
     ("DEL", r"\x7f", false),
 ];
 /// The standard symbols for the characters from 0 on.
-const CONTROLS: &str =
-    "NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP";
+const CONTROLS: &str = "NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP";
 /// How often the constraints are put to the checker, which may stop at the first mistakes.
 const MAX_CHECKS: usize = 10;
 
@@ -64,27 +63,55 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
     for mut cursor in files {
         while let Some(mut statement) = statement(&mut cursor) {
             let mut after = statement;
-            match symbol(&mut after).map(|name| (name, after.since(statement.at))).filter(|_| eat(&mut after, "::=")) {
+            match symbol(&mut after)
+                .map(|name| (name, after.since(statement.at)))
+                .filter(|_| eat(&mut after, "::="))
+            {
                 Some((name, span)) => rule(&mut after, name, span, grammar)?,
-                None if statement.rest().starts_with('<') && statement.rest().contains(":=") => return after.error("expected `::=`"),
+                None if statement.rest().starts_with('<') && statement.rest().contains(":=") => {
+                    return after.error("expected `::=`");
+                }
                 None if included(statement).is_some() => {}
                 None => others.push((python::keyword(&mut statement, "where"), statement)),
             }
         }
     }
-    let missing = grammar.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| grammar.rule(name).is_none());
-    for (name, span, body) in missing.filter_map(|(name, span)| Some((name.to_owned(), span, standard(name)?))).collect::<Vec<_>>() {
+    let missing = grammar
+        .rules
+        .iter()
+        .flat_map(|rule| rule.body.references())
+        .filter(|(name, _)| grammar.rule(name).is_none());
+    for (name, span, body) in missing
+        .filter_map(|(name, span)| Some((name.to_owned(), span, standard(name)?)))
+        .collect::<Vec<_>>()
+    {
         grammar.add(&name, span, Role::Plain, body);
     }
     grammar.root = grammar.rule("start").or(grammar.rules.first()).map(|rule| rule.name.clone());
-    let Some(root) = grammar.root.clone().filter(|_| grammar.undefined().is_empty()) else { return Ok(()) };
+    let Some(root) = grammar.root.clone().filter(|_| grammar.undefined().is_empty()) else {
+        return Ok(());
+    };
     let padded = padded(grammar);
-    let translate = |source| python::constraint(source, &root, &padded).map(|(expr, labels)| Constraint { source, expr, labels });
-    add_constraints(grammar, others.iter().filter(|other| other.0).filter_map(|other| translate(other.1)).collect());
+    let translate = |source| {
+        python::constraint(source, &root, &padded).map(|(expr, labels)| Constraint {
+            source,
+            expr,
+            labels,
+        })
+    };
+    add_constraints(
+        grammar,
+        others.iter().filter(|other| other.0).filter_map(|other| translate(other.1)).collect(),
+    );
     let kept: FxHashSet<Span> = grammar.items.iter().map(|item| item.1).collect();
-    for (is_constraint, statement) in others.into_iter().filter(|other| !kept.contains(&to_end(other.1))) {
-        let message =
-            if is_constraint { "this constraint has no equivalent, and is not carried over" } else { "Python is not carried over" };
+    for (is_constraint, statement) in
+        others.into_iter().filter(|other| !kept.contains(&to_end(other.1)))
+    {
+        let message = if is_constraint {
+            "this constraint has no equivalent, and is not carried over"
+        } else {
+            "Python is not carried over"
+        };
         grammar.omit(to_end(statement), statement.rest(), message);
     }
     Ok(())
@@ -96,7 +123,8 @@ pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
 }
 
 fn included(mut cursor: Cursor<'_>) -> Option<String> {
-    (python::keyword(&mut cursor, "include") && eat(&mut cursor, "(")).then(|| skip(&mut cursor))?;
+    (python::keyword(&mut cursor, "include") && eat(&mut cursor, "("))
+        .then(|| skip(&mut cursor))?;
     let Ok(Node::Text(name)) = python::string(&mut cursor) else { return None };
     eat(&mut cursor, ")").then_some(name)
 }
@@ -107,8 +135,16 @@ fn to_end(cursor: Cursor<'_>) -> Span {
 
 fn standard(name: &str) -> Option<Node> {
     let name = name.trim_start_matches('_');
-    let control = CONTROLS.split(' ').position(|known| known == name).map(|code| Node::Regex(regex_char(code as u32), false));
-    control.or_else(|| STANDARD.iter().find(|known| known.0 == name).map(|known| Node::Regex(known.1.to_owned(), known.2)))
+    let control = CONTROLS
+        .split(' ')
+        .position(|known| known == name)
+        .map(|code| Node::Regex(regex_char(code as u32), false));
+    control.or_else(|| {
+        STANDARD
+            .iter()
+            .find(|known| known.0 == name)
+            .map(|known| Node::Regex(known.1.to_owned(), known.2))
+    })
 }
 
 /// The rules whose text can hold a blank or a `_`, by their names in a spec.
@@ -116,7 +152,8 @@ fn padded(grammar: &Grammar) -> FxHashSet<String> {
     fn in_pattern(pattern: &Pattern) -> bool {
         match pattern {
             Pattern::Literal(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
-            Pattern::Class(_) => Dfa::build([pattern]).is_some_and(|dfa| PADDING.iter().any(|&byte| dfa.accepts(&[byte]))),
+            Pattern::Class(_) => Dfa::build([pattern])
+                .is_some_and(|dfa| PADDING.iter().any(|&byte| dfa.accepts(&[byte]))),
             Pattern::Seq(items) => items.iter().any(in_pattern),
             Pattern::Choice(branches) => branches.iter().any(|branch| in_pattern(&branch.1)),
             Pattern::Repeat { item, .. } => in_pattern(item),
@@ -130,17 +167,26 @@ fn padded(grammar: &Grammar) -> FxHashSet<String> {
                 || match node {
                     Node::Text(text) => text.bytes().any(|byte| PADDING.contains(&byte)),
                     Node::Bytes(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
-                    Node::Regex(pattern, bytes) => {
-                        Pattern::parse(&Regex { pattern: pattern.clone(), bytes: *bytes, span: Span::default() })
-                            .is_ok_and(|pattern| in_pattern(&pattern))
-                    }
+                    Node::Regex(pattern, bytes) => Pattern::parse(&Regex {
+                        pattern: pattern.clone(),
+                        bytes: *bytes,
+                        span: Span::default(),
+                    })
+                    .is_ok_and(|pattern| in_pattern(&pattern)),
                     _ => false,
                 }
         });
         found
     };
-    let above = reach(&reversed(&grammar.call_graph()), (0..grammar.rules.len() as u32).filter(is_padded));
-    grammar.rules.iter().zip(above).filter(|pair| pair.1).map(|pair| identifier(&pair.0.name)).collect()
+    let above =
+        reach(&reversed(&grammar.call_graph()), (0..grammar.rules.len() as u32).filter(is_padded));
+    grammar
+        .rules
+        .iter()
+        .zip(above)
+        .filter(|pair| pair.1)
+        .map(|pair| identifier(&pair.0.name))
+        .collect()
 }
 
 /// Adds those constraints whose translation is well typed, which only the checker can tell.
@@ -150,15 +196,24 @@ fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) 
             return;
         }
         let mut trial = grammar.clone();
-        add_labels(&mut trial, &constraints.iter().flat_map(|constraint| &constraint.labels).collect());
+        add_labels(
+            &mut trial,
+            &constraints.iter().flat_map(|constraint| &constraint.labels).collect(),
+        );
         for (number, Constraint { source, expr, .. }) in (1..).zip(&constraints) {
-            let doc = printable(source.rest().split_whitespace().collect::<Vec<_>>().join(" ").as_bytes());
-            trial.items.push((format!("/// {doc}\nrequire constraint_{number}: {expr};"), to_end(*source)));
+            let doc = printable(
+                source.rest().split_whitespace().collect::<Vec<_>>().join(" ").as_bytes(),
+            );
+            trial.items.push((
+                format!("/// {doc}\nrequire constraint_{number}: {expr};"),
+                to_end(*source),
+            ));
         }
         if constraints.iter().any(|constraint| constraint.expr.contains("int(numeral(")) {
             trial.items.push((python::NUMERAL.to_owned(), Span::default()));
         }
-        let wrong: FxHashSet<Span> = trial.print("").mistakes().into_iter().map(|mistake| mistake.span).collect();
+        let wrong: FxHashSet<Span> =
+            trial.print("").mistakes().into_iter().map(|mistake| mistake.span).collect();
         let before = constraints.len();
         constraints.retain(|constraint| !wrong.contains(&to_end(constraint.source)));
         if wrong.is_empty() {
@@ -194,7 +249,8 @@ fn statement<'t>(cursor: &mut Cursor<'t>) -> Option<Cursor<'t>> {
                 let mut next = *cursor;
                 next.take_while(|c| c == '\n');
                 let line = next.rest().lines().next().unwrap_or_default().trim_start();
-                let is_own = line.starts_with('<') && line.contains("::=") || line.starts_with("where ");
+                let is_own =
+                    line.starts_with('<') && line.contains("::=") || line.starts_with("where ");
                 if is_own || !next.rest().starts_with([' ', '\t', '|']) {
                     break;
                 }
@@ -232,7 +288,9 @@ pub fn eat(cursor: &mut Cursor<'_>, mark: &str) -> bool {
 /// `<name>`
 pub fn symbol<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
     let mut after = *cursor;
-    let name = eat(&mut after, "<").then(|| after.word()).filter(|name| !name.is_empty() && after.eat(">"))?;
+    let name = eat(&mut after, "<")
+        .then(|| after.word())
+        .filter(|name| !name.is_empty() && after.eat(">"))?;
     *cursor = after;
     Some(name)
 }
@@ -240,7 +298,11 @@ pub fn symbol<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
 fn rule(cursor: &mut Cursor<'_>, name: &str, span: Span, grammar: &mut Grammar) -> Read<()> {
     let body = alternatives(cursor, grammar)?;
     if [":=", "::", "="].iter().any(|mark| cursor.rest().starts_with(mark)) {
-        grammar.omit(to_end(*cursor), cursor.rest(), "this generator is not carried over, so the rule gives all that it derives");
+        grammar.omit(
+            to_end(*cursor),
+            cursor.rest(),
+            "this generator is not carried over, so the rule gives all that it derives",
+        );
     } else if cursor.peek().is_some() {
         return cursor.error("unexpected text after the rule");
     }
@@ -252,15 +314,21 @@ fn rule(cursor: &mut Cursor<'_>, name: &str, span: Span, grammar: &mut Grammar) 
 fn alternatives(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     cursor.alternatives(&["|"], |cursor| {
         skip(cursor);
-        cursor.peek().is_some_and(|c| !"|):=".contains(c)).then(|| element(cursor, grammar)).transpose()
+        cursor
+            .peek()
+            .is_some_and(|c| !"|):=".contains(c))
+            .then(|| element(cursor, grammar))
+            .transpose()
     })
 }
 
 /// `<sender:name>` or `<sender:receiver:name>`
 fn message<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
     let mut after = *cursor;
-    let inside = after.eat("<").then(|| after.take_while(|c| c.is_alphanumeric() || "_:".contains(c)))?;
-    let (_, name) = inside.rsplit_once(':').filter(|(_, name)| !name.is_empty() && after.eat(">"))?;
+    let inside =
+        after.eat("<").then(|| after.take_while(|c| c.is_alphanumeric() || "_:".contains(c)))?;
+    let (_, name) =
+        inside.rsplit_once(':').filter(|(_, name)| !name.is_empty() && after.eat(">"))?;
     *cursor = after;
     Some(name)
 }
@@ -268,19 +336,30 @@ fn message<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
 /// The elements up to `]]`, in any order.
 fn permutation(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     fn orders(items: &[Node]) -> Node {
-        let starting_with = |at: usize| Node::seq(vec![items[at].clone(), orders(&[&items[..at], &items[at + 1..]].concat())]);
-        if items.is_empty() { Node::EMPTY } else { Node::choice((0..items.len()).map(starting_with).collect()) }
+        let starting_with = |at: usize| {
+            Node::seq(vec![items[at].clone(), orders(&[&items[..at], &items[at + 1..]].concat())])
+        };
+        if items.is_empty() {
+            Node::EMPTY
+        } else {
+            Node::choice((0..items.len()).map(starting_with).collect())
+        }
     }
     let (start, mut items) = (cursor.at, Vec::new());
     while !eat(cursor, "]]") {
         items.push(element(cursor, grammar)?);
     }
-    cursor.may_copy(start, &Node::Seq(items.clone()), (1..=items.len()).fold(1, usize::saturating_mul))?;
+    cursor.may_copy(
+        start,
+        &Node::Seq(items.clone()),
+        (1..=items.len()).fold(1, usize::saturating_mul),
+    )?;
     Ok(orders(&items))
 }
 
 fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
-    const PARTIES: &str = "parties are not carried over, so the messages of all follow each other in one input";
+    const PARTIES: &str =
+        "parties are not carried over, so the messages of all follow each other in one input";
     let start = cursor.at;
     let atom = if let Some(name) = symbol(cursor) {
         Node::Rule(name.to_owned(), cursor.since(start))
@@ -299,17 +378,26 @@ fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     } else {
         python::string(cursor)?
     };
-    if let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)].into_iter().find(|suffix| eat(cursor, suffix.0)) {
+    if let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)]
+        .into_iter()
+        .find(|suffix| eat(cursor, suffix.0))
+    {
         return Ok(atom.repeated(min, max));
     } else if !eat(cursor, "{") {
         return Ok(atom);
     }
     let (start, inside) = (cursor.at, cursor.take_while(|c| c != '}'));
-    let bound = |text: &str| if text.trim().is_empty() { Ok(None) } else { text.trim().parse().map(Some) };
+    let bound =
+        |text: &str| if text.trim().is_empty() { Ok(None) } else { text.trim().parse().map(Some) };
     let (low, high) = inside.split_once(',').unwrap_or((inside, inside));
-    let (min, max) = bound(low).and_then(|min| Ok((min.unwrap_or(0), bound(high)?))).unwrap_or_else(|_| {
-        grammar.omit(cursor.since(start), inside, "this computed count is imported as any count");
-        (0, None)
-    });
+    let (min, max) =
+        bound(low).and_then(|min| Ok((min.unwrap_or(0), bound(high)?))).unwrap_or_else(|_| {
+            grammar.omit(
+                cursor.since(start),
+                inside,
+                "this computed count is imported as any count",
+            );
+            (0, None)
+        });
     cursor.expect("}").map(|()| atom.repeated(min, max))
 }

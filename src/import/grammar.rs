@@ -79,7 +79,8 @@ impl Node {
 
     /// Adds alternatives.
     pub fn add_branches(&mut self, more: Node) {
-        let branches = |node: Node| if let Node::Choice(branches) = node { branches } else { vec![node] };
+        let branches =
+            |node: Node| if let Node::Choice(branches) = node { branches } else { vec![node] };
         let mut all = branches(std::mem::replace(self, Node::EMPTY));
         all.extend(branches(more));
         *self = Node::Choice(all);
@@ -91,8 +92,12 @@ impl Node {
 
     pub fn visit(&mut self, visitor: &mut impl FnMut(&mut Node)) {
         match self {
-            Node::Seq(items) | Node::Choice(items) => items.iter_mut().for_each(|item| item.visit(visitor)),
-            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => item.visit(visitor),
+            Node::Seq(items) | Node::Choice(items) => {
+                items.iter_mut().for_each(|item| item.visit(visitor))
+            }
+            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => {
+                item.visit(visitor)
+            }
             _ => {}
         }
         visitor(self);
@@ -101,8 +106,12 @@ impl Node {
     /// As `visit`, to read.
     pub fn walk<'n>(&'n self, visitor: &mut impl FnMut(&'n Node)) {
         match self {
-            Node::Seq(items) | Node::Choice(items) => items.iter().for_each(|item| item.walk(visitor)),
-            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => item.walk(visitor),
+            Node::Seq(items) | Node::Choice(items) => {
+                items.iter().for_each(|item| item.walk(visitor))
+            }
+            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => {
+                item.walk(visitor)
+            }
             _ => {}
         }
         visitor(self);
@@ -113,7 +122,10 @@ impl Node {
         let mut size = 0;
         self.walk(&mut |node| {
             size += match node {
-                Node::Text(text) | Node::Caseless(text) | Node::Regex(text, _) | Node::Rule(text, _) => 1 + text.len() / 64,
+                Node::Text(text)
+                | Node::Caseless(text)
+                | Node::Regex(text, _)
+                | Node::Rule(text, _) => 1 + text.len() / 64,
                 Node::Bytes(bytes) => 1 + bytes.len() / 64,
                 _ => 1,
             }
@@ -130,7 +142,13 @@ impl Node {
     /// The rules that it names.
     pub fn references(&self) -> Vec<(&str, Span)> {
         let mut found = Vec::new();
-        self.walk(&mut |node| found.extend(if let Node::Rule(name, span) = node { Some((name.as_str(), *span)) } else { None }));
+        self.walk(&mut |node| {
+            found.extend(if let Node::Rule(name, span) = node {
+                Some((name.as_str(), *span))
+            } else {
+                None
+            })
+        });
         found
     }
 
@@ -138,14 +156,18 @@ impl Node {
     pub fn without(&self, absent: &impl Fn(&str) -> bool) -> Option<Node> {
         match self {
             Node::Rule(name, _) if absent(name) => None,
-            Node::Seq(items) => items.iter().map(|item| item.without(absent)).collect::<Option<_>>().map(Node::seq),
+            Node::Seq(items) => {
+                items.iter().map(|item| item.without(absent)).collect::<Option<_>>().map(Node::seq)
+            }
             Node::Choice(branches) => {
-                let branches: Vec<Node> = branches.iter().filter_map(|branch| branch.without(absent)).collect();
+                let branches: Vec<Node> =
+                    branches.iter().filter_map(|branch| branch.without(absent)).collect();
                 (!branches.is_empty()).then(|| Node::choice(branches))
             }
-            Node::Repeat(item, min, max) => {
-                item.without(absent).map(|item| item.repeated(*min, *max)).or((*min == 0).then_some(Node::EMPTY))
-            }
+            Node::Repeat(item, min, max) => item
+                .without(absent)
+                .map(|item| item.repeated(*min, *max))
+                .or((*min == 0).then_some(Node::EMPTY)),
             other => Some(other.clone()),
         }
     }
@@ -169,8 +191,10 @@ pub fn regex_char(c: u32) -> String {
 /// A range of characters as it can stand in a class. Surrogates are no characters.
 pub fn regex_range(low: u32, high: u32) -> String {
     let surrogates = 0xd800..=0xdfff;
-    let (low, high) =
-        (if surrogates.contains(&low) { 0xe000 } else { low }, if surrogates.contains(&high) { 0xd7ff } else { high.min(0x10_ffff) });
+    let (low, high) = (
+        if surrogates.contains(&low) { 0xe000 } else { low },
+        if surrogates.contains(&high) { 0xd7ff } else { high.min(0x10_ffff) },
+    );
     match low.cmp(&high) {
         std::cmp::Ordering::Less => format!("{}-{}", regex_char(low), regex_char(high)),
         std::cmp::Ordering::Equal => regex_char(low),
@@ -179,7 +203,12 @@ pub fn regex_range(low: u32, high: u32) -> String {
 }
 
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", printable(text.replace('\\', "\\\\").replace('"', "\\\"").as_bytes()).replace('\n', "\\n").replace('\t', "\\t"))
+    format!(
+        "\"{}\"",
+        printable(text.replace('\\', "\\\\").replace('"', "\\\"").as_bytes())
+            .replace('\n', "\\n")
+            .replace('\t', "\\t")
+    )
 }
 
 /// A name of another notation as one of ours.
@@ -214,7 +243,13 @@ impl Grammar {
 
     /// For each rule, the positions of those that it names.
     pub fn call_graph(&self) -> Vec<Vec<u32>> {
-        let callees = |rule: &Rule| rule.body.references().into_iter().filter_map(|(name, _)| Some(self.position(name)? as u32)).collect();
+        let callees = |rule: &Rule| {
+            rule.body
+                .references()
+                .into_iter()
+                .filter_map(|(name, _)| Some(self.position(name)? as u32))
+                .collect()
+        };
         self.rules.iter().map(callees).collect()
     }
 
@@ -236,17 +271,34 @@ impl Grammar {
     /// Notes that `source`, at `span`, is not carried over as it is.
     pub fn omit(&mut self, span: Span, source: &str, message: &str) {
         self.warnings.push(Diagnostic::warning(span, message));
-        let lines: String = source.trim().lines().map(|line| format!("//     {}\n", printable(line.as_bytes()))).collect();
+        let lines: String = source
+            .trim()
+            .lines()
+            .map(|line| format!("//     {}\n", printable(line.as_bytes())))
+            .collect();
         self.omissions.push(format!("// Warning: {message}:\n{lines}"));
     }
 
     pub fn undefined(&self) -> Vec<Diagnostic> {
         const MOST: usize = 100;
         let names = || self.rules.iter().map(|rule| rule.name.as_str());
-        let missing = self.rules.iter().flat_map(|rule| rule.body.references()).filter(|(name, _)| self.rule(name).is_none()).take(MOST);
-        let mistakes =
-            missing.map(|(name, span)| Diagnostic::error(span, format!("no rule named `{name}`")).with_help(did_you_mean(name, names())));
-        mistakes.chain(self.rules.is_empty().then(|| Diagnostic::error(Span::default(), "the grammar has no rules"))).collect()
+        let missing = self
+            .rules
+            .iter()
+            .flat_map(|rule| rule.body.references())
+            .filter(|(name, _)| self.rule(name).is_none())
+            .take(MOST);
+        let mistakes = missing.map(|(name, span)| {
+            Diagnostic::error(span, format!("no rule named `{name}`"))
+                .with_help(did_you_mean(name, names()))
+        });
+        mistakes
+            .chain(
+                self.rules
+                    .is_empty()
+                    .then(|| Diagnostic::error(Span::default(), "the grammar has no rules")),
+            )
+            .collect()
     }
 
     pub fn print(&self, origin: &str) -> Printed {
@@ -262,7 +314,10 @@ impl Grammar {
             }
             names.insert(&rule.name, name);
         }
-        let (origin, gap) = (printable(origin.as_bytes()).replace('\n', " "), if self.omissions.is_empty() { "" } else { "\n" });
+        let (origin, gap) = (
+            printable(origin.as_bytes()).replace('\n', " "),
+            if self.omissions.is_empty() { "" } else { "\n" },
+        );
         let mut out = format!("// Imported from {origin}.\n\n{}{gap}", self.omissions.join("\n"));
         let mut places = vec![(0, self.rule(root).map(|rule| rule.span).unwrap_or_default())];
         if let Some(root) = names.get(root).filter(|name| *name != "start") {
@@ -271,11 +326,14 @@ impl Grammar {
         for rule in &self.rules {
             places.push((out.len(), rule.span));
             let name = &names[rule.name.as_str()];
-            let branches: Vec<String> =
-                if let Node::Choice(branches) = &rule.body { &branches[..] } else { std::slice::from_ref(&rule.body) }
-                    .iter()
-                    .map(|node| print(node, 1, &names))
-                    .collect();
+            let branches: Vec<String> = if let Node::Choice(branches) = &rule.body {
+                &branches[..]
+            } else {
+                std::slice::from_ref(&rule.body)
+            }
+            .iter()
+            .map(|node| print(node, 1, &names))
+            .collect();
             let long = branches.iter().map(String::len).sum::<usize>() + 3 * branches.len() > 90;
             let _ = writeln!(
                 out,
@@ -298,7 +356,9 @@ impl Grammar {
 impl Printed {
     /// What the checker finds wrong, each at the rule or the item of the grammar that it comes from.
     pub fn mistakes(&self) -> Vec<Diagnostic> {
-        let place = |offset: u32| self.places[self.places.partition_point(|place| place.0 <= offset as usize) - 1].1;
+        let place = |offset: u32| {
+            self.places[self.places.partition_point(|place| place.0 <= offset as usize) - 1].1
+        };
         match ir::compile(&Origin::Text(String::new(), self.text.clone()), &Request::default()) {
             Ok(_) => Vec::new(),
             Err(Failure::Call(message)) => vec![Diagnostic::error(place(0), message)],
@@ -313,24 +373,35 @@ impl Printed {
 
 /// `tightness` is 1 in a choice, 2 in a sequence and 3 under a suffix or a label.
 fn print(node: &Node, tightness: u8, names: &FxHashMap<&str, String>) -> String {
-    let each = |items: &[Node], tightness| items.iter().map(|item| print(item, tightness, names)).collect::<Vec<_>>();
+    let each = |items: &[Node], tightness| {
+        items.iter().map(|item| print(item, tightness, names)).collect::<Vec<_>>()
+    };
     let (text, own) = match node {
-        Node::Caseless(text) if text.chars().any(|c| c.is_ascii_alphabetic()) => return format!("i{}", quoted(text)),
+        Node::Caseless(text) if text.chars().any(|c| c.is_ascii_alphabetic()) => {
+            return format!("i{}", quoted(text));
+        }
         Node::Text(text) | Node::Caseless(text) => return quoted(text),
         Node::Bytes(bytes) => return format!("b\"{}\"", bytes.escape_ascii()),
         Node::Regex(pattern, bytes) => {
             let spell = |c: char| if c.is_control() { regex_char(c.into()) } else { c.to_string() };
             let pattern: String = pattern.chars().map(spell).collect();
-            let after_quotes = pattern.split('"').skip(1).map(|rest| 1 + rest.len() - rest.trim_start_matches('#').len());
+            let after_quotes = pattern
+                .split('"')
+                .skip(1)
+                .map(|rest| 1 + rest.len() - rest.trim_start_matches('#').len());
             let hashes = "#".repeat(after_quotes.max().unwrap_or(0));
             return format!("{}{hashes}\"{pattern}\"{hashes}", if *bytes { "rb" } else { "r" });
         }
         Node::Rule(name, _) => return names[name.as_str()].clone(),
         Node::Seq(items) if items.is_empty() => return "\"\"".to_owned(),
-        Node::Labelled(label, item) => (format!("{}:{}", identifier(label), print(item, 3, names)), 2),
+        Node::Labelled(label, item) => {
+            (format!("{}:{}", identifier(label), print(item, 3, names)), 2)
+        }
         Node::Seq(items) => (each(items, 2).join(" "), 2),
         Node::Choice(branches) => (each(branches, 1).join(" | "), 1),
-        Node::Repeat(item, min, max) | Node::Lazy(item, min, max) => (print(item, 3, names) + &suffix(*min, *max), 2),
+        Node::Repeat(item, min, max) | Node::Lazy(item, min, max) => {
+            (print(item, 3, names) + &suffix(*min, *max), 2)
+        }
     };
     if own < tightness { format!("({text})") } else { text }
 }

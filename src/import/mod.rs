@@ -43,13 +43,20 @@ struct Notation {
 
 const NOTATIONS: [Notation; 3] = [
     Notation { extensions: &["g4", "g"], uses: antlr::uses, used_first: false, read: antlr::read },
-    Notation { extensions: &["abnf", "txt"], uses: |_| Vec::new(), used_first: false, read: abnf::read },
+    Notation {
+        extensions: &["abnf", "txt"],
+        uses: |_| Vec::new(),
+        used_first: false,
+        read: abnf::read,
+    },
     Notation { extensions: &["fan"], uses: fandango::uses, used_first: true, read: fandango::read },
 ];
 
 impl Notation {
     fn covers(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|found| self.extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+        path.extension().is_some_and(|found| {
+            self.extensions.iter().any(|known| found.eq_ignore_ascii_case(known))
+        })
     }
 }
 
@@ -57,21 +64,39 @@ impl Notation {
 /// The files that they import or include are read too, if they lie beside them.
 pub fn import<P: AsRef<Path>>(paths: &[P]) -> Result<Imported, Error> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-    let notation = NOTATIONS.iter().find(|notation| !paths.is_empty() && paths.iter().all(|path| notation.covers(path)));
-    let notation = notation
-        .ok_or_else(|| Error::Usage("the files must all end in .g4 (ANTLR 4), all in .abnf, or all in .fan (Fandango)".to_owned()))?;
-    let mut files =
-        Files { notation, given: &paths, sources: Sources::default(), seen: Vec::new(), order: Vec::new(), missing: Vec::new() };
+    let notation = NOTATIONS
+        .iter()
+        .find(|notation| !paths.is_empty() && paths.iter().all(|path| notation.covers(path)));
+    let notation = notation.ok_or_else(|| {
+        Error::Usage(
+            "the files must all end in .g4 (ANTLR 4), all in .abnf, or all in .fan (Fandango)"
+                .to_owned(),
+        )
+    })?;
+    let mut files = Files {
+        notation,
+        given: &paths,
+        sources: Sources::default(),
+        seen: Vec::new(),
+        order: Vec::new(),
+        missing: Vec::new(),
+    };
     paths.iter().try_for_each(|path| files.add(path))?;
     let Files { sources, order, missing, .. } = files;
-    let names: Vec<_> = paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
-    let cursors = order.into_iter().map(|file| Cursor::new(file, &sources.get(file).text)).collect();
+    let names: Vec<_> =
+        paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
+    let cursors =
+        order.into_iter().map(|file| Cursor::new(file, &sources.get(file).text)).collect();
     // The readers recurse over nesting that they cap, which a thread's stack may not hold.
     match stacker::grow(32 << 20, || convert(notation, cursors, &names.join(" and "))) {
-        Ok((spec, warnings)) => Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) }),
+        Ok((spec, warnings)) => {
+            Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) })
+        }
         Err(mut mistakes) => {
             if let Some((first, name)) = mistakes.first_mut().zip(missing.first()) {
-                *first = first.clone().with_help(format!("the grammar names {name}, which is not beside it; pass that file too"));
+                *first = first.clone().with_help(format!(
+                    "the grammar names {name}, which is not beside it; pass that file too"
+                ));
             }
             Err(Error::Spec(Diagnostics::new(sources, mistakes)))
         }
@@ -79,7 +104,11 @@ pub fn import<P: AsRef<Path>>(paths: &[P]) -> Result<Imported, Error> {
 }
 
 /// The spec and its warnings, or the mistakes.
-fn convert(notation: &Notation, files: Vec<Cursor<'_>>, origin: &str) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
+fn convert(
+    notation: &Notation,
+    files: Vec<Cursor<'_>>,
+    origin: &str,
+) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
     let mut grammar = Grammar::default();
     (notation.read)(files, &mut grammar).map_err(|mistake| vec![mistake])?;
     let undefined = grammar.undefined();
@@ -105,24 +134,34 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn add(&mut self, path: &Path) -> Result<(), Error> {
-        let refuse = |why: String| Error::Usage(printable(format!("cannot read {}: {why}", path.display()).as_bytes()));
+        let refuse = |why: String| {
+            Error::Usage(printable(format!("cannot read {}: {why}", path.display()).as_bytes()))
+        };
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if self.seen.contains(&identity) {
             return Ok(());
         } else if self.seen.len() == MAX_FILES {
-            return Err(refuse(format!("the grammar has more than the limit of {MAX_FILES} files")));
+            return Err(refuse(format!(
+                "the grammar has more than the limit of {MAX_FILES} files"
+            )));
         }
         self.seen.push(identity);
-        let file = self.sources.add(path.display().to_string(), crate::ir::read_text(path).map_err(refuse)?);
+        let file = self
+            .sources
+            .add(path.display().to_string(), crate::ir::read_text(path).map_err(refuse)?);
         self.order.extend((!self.notation.used_first).then_some(file));
         for name in (self.notation.uses)(Cursor::new(file, &self.sources.get(file).text)) {
             let beside = path.with_file_name(name);
-            let given = self.given.iter().find(|given| given.file_name() == beside.file_name() && **given != path);
+            let given = self
+                .given
+                .iter()
+                .find(|given| given.file_name() == beside.file_name() && **given != path);
             let used = given.map_or(beside, |given| given.to_path_buf());
             if self.notation.covers(&used) && used.is_file() {
                 self.add(&used)?;
             } else {
-                self.missing.push(printable(used.file_name().unwrap_or_default().as_encoded_bytes()));
+                self.missing
+                    .push(printable(used.file_name().unwrap_or_default().as_encoded_bytes()));
             }
         }
         self.order.extend(self.notation.used_first.then_some(file));

@@ -11,7 +11,8 @@ use super::python_regex;
 pub fn string(cursor: &mut Cursor<'_>) -> Read<Node> {
     let start = *cursor;
     let prefix = cursor.take_while(|c| "rbRB".contains(c)).to_lowercase();
-    let Some(quote) = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| cursor.eat(quote)) else {
+    let Some(quote) = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| cursor.eat(quote))
+    else {
         return start.error("expected a `<symbol>`, a string or a bracket");
     };
     let (raw, bytes, mut text) = (prefix.contains('r'), prefix.contains('b'), String::new());
@@ -32,22 +33,42 @@ pub fn string(cursor: &mut Cursor<'_>) -> Read<Node> {
             ('\'', '\''),
             ('"', '"'),
         ];
-        match (simple.iter().find(|known| known.0 == escaped), [('x', 2), ('u', 4), ('U', 8)].iter().find(|known| known.0 == escaped)) {
+        match (
+            simple.iter().find(|known| known.0 == escaped),
+            [('x', 2), ('u', 4), ('U', 8)].iter().find(|known| known.0 == escaped),
+        ) {
             _ if c != '\\' => text.push(c),
             _ if raw && "'\"".contains(escaped) => text.push(escaped),
             _ if !raw && !bytes && escaped == 'N' => {
-                return cursor.error("a character cannot be imported by its name; write `\\u` and its number");
+                return cursor.error(
+                    "a character cannot be imported by its name; write `\\u` and its number",
+                );
             }
             _ if !raw && escaped == '\n' => {}
             _ if !raw && escaped.is_digit(8) => {
-                let more = cursor.rest().bytes().take(2).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
-                text.extend(u32::from_str_radix(&cursor.text[cursor.at - 1..cursor.at + more], 8).ok().and_then(char::from_u32));
+                let more = cursor
+                    .rest()
+                    .bytes()
+                    .take(2)
+                    .take_while(|byte| (b'0'..=b'7').contains(byte))
+                    .count();
+                text.extend(
+                    u32::from_str_radix(&cursor.text[cursor.at - 1..cursor.at + more], 8)
+                        .ok()
+                        .and_then(char::from_u32),
+                );
                 cursor.at += more;
             }
             (Some(known), _) if !raw => text.push(known.1),
             (_, Some(&(_, width))) if !raw => {
-                let value = cursor.rest().get(..width).and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?));
-                text.push(value.map_or_else(|| cursor.error("expected the hexadecimal number of a character"), Ok)?);
+                let value = cursor
+                    .rest()
+                    .get(..width)
+                    .and_then(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?));
+                text.push(value.map_or_else(
+                    || cursor.error("expected the hexadecimal number of a character"),
+                    Ok,
+                )?);
                 cursor.at += width;
             }
             _ => text.extend([c, escaped]),
@@ -66,9 +87,14 @@ pub const NUMERAL: &str = "fn numeral(x: text) -> text =\n    if matches(x, r\"\
 
 /// A constraint as an expression, with the rules that it needs as labels. `padded` are the rules whose text
 /// needs [`NUMERAL`].
-pub fn constraint(mut cursor: Cursor<'_>, root: &str, padded: &FxHashSet<String>) -> Option<(String, Vec<String>)> {
+pub fn constraint(
+    mut cursor: Cursor<'_>,
+    root: &str,
+    padded: &FxHashSet<String>,
+) -> Option<(String, Vec<String>)> {
     let (bound, free, labels, selected) = Default::default();
-    let mut translator = Translator { root: identifier(root), padded, bound, free, labels, selected, depth: 0 };
+    let mut translator =
+        Translator { root: identifier(root), padded, bound, free, labels, selected, depth: 0 };
     let body = translator.formula(&mut cursor)?;
     skip(&mut cursor);
     cursor.peek().is_none().then_some((body, translator.labels))
@@ -88,7 +114,10 @@ struct Translator<'a> {
 }
 
 fn connective(cursor: &mut Cursor<'_>) -> Option<&'static str> {
-    ["and", "or"].into_iter().find(|word| keyword(cursor, word)).or_else(|| eat(cursor, "->").then_some("implies"))
+    ["and", "or"]
+        .into_iter()
+        .find(|word| keyword(cursor, word))
+        .or_else(|| eat(cursor, "->").then_some("implies"))
 }
 
 pub fn keyword(cursor: &mut Cursor<'_>, wanted: &str) -> bool {
@@ -123,9 +152,17 @@ impl Translator<'_> {
     /// In each atom by itself, a symbol that no quantifier binds stands for each of its nodes.
     fn atom(&mut self, cursor: &mut Cursor<'_>) -> Option<String> {
         let outer = std::mem::take(&mut self.free);
-        let body = self.quantifier(cursor).or_else(|| self.bracketed(cursor)).or_else(|| self.comparison(cursor));
+        let body = self
+            .quantifier(cursor)
+            .or_else(|| self.bracketed(cursor))
+            .or_else(|| self.comparison(cursor));
         let free = std::mem::replace(&mut self.free, outer);
-        Some(free.iter().map(|(variable, list)| format!("forall {variable} in {list}: ")).collect::<String>() + &body?)
+        Some(
+            free.iter()
+                .map(|(variable, list)| format!("forall {variable} in {list}: "))
+                .collect::<String>()
+                + &body?,
+        )
     }
 
     fn quantifier(&mut self, cursor: &mut Cursor<'_>) -> Option<String> {
@@ -136,15 +173,19 @@ impl Translator<'_> {
         self.bound.push((variable.clone(), self.selected.clone()));
         let body = eat(&mut after, ":").then(|| self.formula(&mut after)).flatten();
         self.bound.pop();
-        body.inspect(|_| *cursor = after).map(|body| format!("{quantifier} {variable} in {list}: {body}"))
+        body.inspect(|_| *cursor = after)
+            .map(|body| format!("{quantifier} {variable} in {list}: {body}"))
     }
 
     /// A formula in brackets, unless they are only the start of an expression.
     fn bracketed(&mut self, cursor: &mut Cursor<'_>) -> Option<String> {
         let mut after = *cursor;
-        let inner = eat(&mut after, "(").then(|| self.formula(&mut after))?.filter(|_| eat(&mut after, ")"))?;
+        let inner = eat(&mut after, "(")
+            .then(|| self.formula(&mut after))?
+            .filter(|_| eat(&mut after, ")"))?;
         skip(&mut after);
-        (after.peek().is_none_or(|c| c == ')') || connective(&mut { after }).is_some()).then(|| *cursor = after)?;
+        (after.peek().is_none_or(|c| c == ')') || connective(&mut { after }).is_some())
+            .then(|| *cursor = after)?;
         Some(format!("({inner})"))
     }
 
@@ -185,8 +226,9 @@ impl Translator<'_> {
                 return Some(text);
             }
             let negated = if keyword(cursor, "not") { "not " } else { "" };
-            let operator =
-                keyword(cursor, "in").then_some("in").or_else(|| OPERATORS.iter().find(|known| eat(cursor, known.0)).map(|known| known.1));
+            let operator = keyword(cursor, "in").then_some("in").or_else(|| {
+                OPERATORS.iter().find(|known| eat(cursor, known.0)).map(|known| known.1)
+            });
             let Some(operator) = operator else { return Some(text) };
             // With a negative divisor, Python rounds the other way.
             (!(["/", "%"].contains(&operator) && eat(cursor, "-"))).then_some(())?;
@@ -210,7 +252,11 @@ impl Translator<'_> {
             self.selector(cursor, false)?
         } else if cursor.eat("(") {
             let items = self.list(cursor, ")")?;
-            if items.len() == 1 { format!("({})", items[0]) } else { format!("[{}]", items.join(", ")) }
+            if items.len() == 1 {
+                format!("({})", items[0])
+            } else {
+                format!("[{}]", items.join(", "))
+            }
         } else if cursor.eat("[") {
             format!("[{}]", self.list(cursor, "]")?.join(", "))
         } else if "\"'".contains(cursor.peek()?) {
@@ -223,14 +269,23 @@ impl Translator<'_> {
                 word @ ("int" | "str" | "len" | "abs" | "min" | "max") if cursor.eat("(") => {
                     self.selected.clear();
                     let mut args = self.list(cursor, ")")?;
-                    if let Some(number) = args.first_mut().filter(|_| word == "int" && self.padded.contains(&self.selected)) {
+                    if let Some(number) = args
+                        .first_mut()
+                        .filter(|_| word == "int" && self.padded.contains(&self.selected))
+                    {
                         *number = format!("numeral({number})");
                     }
                     let args = args.join(", ");
                     // The length of a tree is its number of children, and that of a string is in characters.
                     match word {
-                        "len" => args.starts_with("text(").then(|| format!("count(chars({args}))"))?,
-                        "str" if ["count(", "int("].iter().any(|number| args.starts_with(number)) => format!("digits({args})"),
+                        "len" => {
+                            args.starts_with("text(").then(|| format!("count(chars({args}))"))?
+                        }
+                        "str"
+                            if ["count(", "int("].iter().any(|number| args.starts_with(number)) =>
+                        {
+                            format!("digits({args})")
+                        }
                         _ => format!("{}({args})", word.replace("str", "text")),
                     }
                 }
@@ -238,10 +293,18 @@ impl Translator<'_> {
             }
         };
         while cursor.eat(".") {
-            let (_, function) = [("startswith(", "starts_with"), ("endswith(", "ends_with"), ("lower(", "lower"), ("upper(", "upper")]
-                .into_iter()
-                .find(|method| cursor.eat(method.0))?;
-            text = format!("{function}({})", [vec![text], self.list(cursor, ")")?].concat().join(", "));
+            let (_, function) = [
+                ("startswith(", "starts_with"),
+                ("endswith(", "ends_with"),
+                ("lower(", "lower"),
+                ("upper(", "upper"),
+            ]
+            .into_iter()
+            .find(|method| cursor.eat(method.0))?;
+            text = format!(
+                "{function}({})",
+                [vec![text], self.list(cursor, ")")?].concat().join(", ")
+            );
         }
         Some(format!("{sign}{text}"))
     }
@@ -257,14 +320,19 @@ impl Translator<'_> {
             _ => (format!("start..{first}"), true),
         };
         while cursor.rest().starts_with(".<") || cursor.rest().starts_with("..<") {
-            let (deep, name) = (cursor.take_while(|c| c == '.').len() == 2, identifier(symbol(cursor)?));
+            let (deep, name) =
+                (cursor.take_while(|c| c == '.').len() == 2, identifier(symbol(cursor)?));
             // Fandango counts a node among its own descendants.
             (std::mem::replace(&mut self.selected, name.clone()) != name || !deep).then_some(())?;
             self.labels.extend((!deep).then(|| name.clone()));
             (text, many) = match (deep, many) {
                 (true, _) => (format!("{text}..{name}"), true),
-                (false, true) if all => (format!("[x.{name} for x in {text} if present(x.{name})]"), true),
-                (false, _) => (format!("{}.{name}", if many { self.each(text) } else { text }), false),
+                (false, true) if all => {
+                    (format!("[x.{name} for x in {text} if present(x.{name})]"), true)
+                }
+                (false, _) => {
+                    (format!("{}.{name}", if many { self.each(text) } else { text }), false)
+                }
             };
         }
         Some(match (many, all) {
@@ -275,9 +343,17 @@ impl Translator<'_> {
     }
 
     fn each(&mut self, list: String) -> String {
-        let variable =
-            format!("each_{}", list.strip_prefix("start.").unwrap_or(&list).trim_start_matches('.').replace("..", "_").replace('.', "_"));
-        self.free.extend((!self.free.iter().any(|known| known.0 == variable)).then(|| (variable.clone(), list)));
+        let variable = format!(
+            "each_{}",
+            list.strip_prefix("start.")
+                .unwrap_or(&list)
+                .trim_start_matches('.')
+                .replace("..", "_")
+                .replace('.', "_")
+        );
+        self.free.extend(
+            (!self.free.iter().any(|known| known.0 == variable)).then(|| (variable.clone(), list)),
+        );
         variable
     }
 }

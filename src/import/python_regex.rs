@@ -10,12 +10,16 @@ pub fn translate(regex: &str) -> String {
         rest = &rest[c.len_utf8()..];
         match (c, class) {
             ('\\', _) => {
-                let octal = rest.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
-                let (escape, after) = rest.split_at(rest.chars().next().map_or(0, char::len_utf8).max(octal));
+                let octal =
+                    rest.bytes().take(3).take_while(|byte| (b'0'..=b'7').contains(byte)).count();
+                let (escape, after) =
+                    rest.split_at(rest.chars().next().map_or(0, char::len_utf8).max(octal));
                 rest = after;
                 out += &match u32::from_str_radix(escape, 8) {
                     // A shorter number is a back-reference.
-                    Ok(code) if octal == 3 || escape.starts_with('0') || class.is_some() => regex_char(code),
+                    Ok(code) if octal == 3 || escape.starts_with('0') || class.is_some() => {
+                        regex_char(code)
+                    }
                     _ if escape == "b" && class.is_some() => regex_char(8),
                     // In ours these would be word boundaries, or mistakes.
                     _ if escape == "<" || escape == ">" || !escape.is_ascii() => escape.to_owned(),
@@ -32,11 +36,23 @@ pub fn translate(regex: &str) -> String {
             }
             // In ours these nest classes, or combine them.
             ('[' | ']' | '&' | '~', Some(_)) => out.extend(['\\', c]),
-            ('-', Some(first)) if out.len() == first || out.ends_with('-') && !out.ends_with("\\-") => out += "\\-",
+            ('-', Some(first))
+                if out.len() == first || out.ends_with('-') && !out.ends_with("\\-") =>
+            {
+                out += "\\-"
+            }
             ('{', None) => {
-                let count = &rest[..rest.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b',').count()];
+                let count = &rest[..rest
+                    .bytes()
+                    .take_while(|byte| byte.is_ascii_digit() || *byte == b',')
+                    .count()];
                 out += match count {
-                    _ if count.is_empty() || count.matches(',').count() > 1 || !rest[count.len()..].starts_with('}') => "\\{",
+                    _ if count.is_empty()
+                        || count.matches(',').count() > 1
+                        || !rest[count.len()..].starts_with('}') =>
+                    {
+                        "\\{"
+                    }
                     _ if count.starts_with(',') => "{0",
                     _ => "{",
                 };

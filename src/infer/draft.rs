@@ -40,7 +40,8 @@ fn infer_number(unused: int) -> int = 0;
 fn infer_numbers(unused: int) -> [int] = [];
 fn infer_texts(unused: int) -> [text] = [];
 ";
-pub const HOLES: [(&str, &str); 3] = [("#numbers", "infer_numbers(0)"), ("#texts", "infer_texts(0)"), ("#", "infer_number(0)")];
+pub const HOLES: [(&str, &str); 3] =
+    [("#numbers", "infer_numbers(0)"), ("#texts", "infer_texts(0)"), ("#", "infer_number(0)")];
 
 impl<'s> Draft<'s> {
     pub fn new(base: &'s Spec) -> Draft<'s> {
@@ -49,22 +50,39 @@ impl<'s> Draft<'s> {
         let rules = syntax::parse_file(0, text, &mut Vec::new())
             .into_iter()
             .filter_map(|item| if let Item::Rule(rule) = item { Some(rule) } else { None });
-        let written: Vec<_> = rules.filter(|rule| !rule.token).flat_map(|rule| rule.alts).map(|alt| alt.branch.span).collect();
+        let written: Vec<_> = rules
+            .filter(|rule| !rule.token)
+            .flat_map(|rule| rule.alts)
+            .map(|alt| alt.branch.span)
+            .collect();
         let place = |span: syntax::Span| {
             let line = &text[text[..span.start as usize].rfind('\n').map_or(0, |at| at + 1)..];
-            let (indent, end) = (line.len() - line.trim_start_matches([' ', '\t']).len(), span.end as usize);
-            let mut after = tokens[tokens.partition_point(|token| token.0 < end)..].iter().map(|token| (&text[token.0..token.2], token.0));
+            let (indent, end) =
+                (line.len() - line.trim_start_matches([' ', '\t']).len(), span.end as usize);
+            let mut after = tokens[tokens.partition_point(|token| token.0 < end)..]
+                .iter()
+                .map(|token| (&text[token.0..token.2], token.0));
             let has_where = after.next().is_some_and(|token| token.0 == "where");
             let mut depth = 0;
             let close = after.take_while(|_| has_where).find(|token| {
                 depth += i32::from(token.0 == "{") - i32::from(token.0 == "}");
                 depth == 0
             });
-            Place { range: close.map_or(end..end, |close| text[..close.1].trim_end().len()..close.1), has_where, indent }
+            Place {
+                range: close.map_or(end..end, |close| text[..close.1].trim_end().len()..close.1),
+                has_where,
+                indent,
+            }
         };
-        let own = program.reachable_alts().filter(|(_, alt)| written.contains(&alt.span) && alt.rule != program.root);
-        let mut places: FxHashMap<AltId, Place> = own.map(|(id, alt)| (id, place(alt.span))).collect();
-        places.insert(program.root_alt(), Place { range: text.trim_end().len()..text.len(), has_where: true, indent: 0 });
+        let own = program
+            .reachable_alts()
+            .filter(|(_, alt)| written.contains(&alt.span) && alt.rule != program.root);
+        let mut places: FxHashMap<AltId, Place> =
+            own.map(|(id, alt)| (id, place(alt.span))).collect();
+        places.insert(
+            program.root_alt(),
+            Place { range: text.trim_end().len()..text.len(), has_where: true, indent: 0 },
+        );
         Draft { base, text, places }
     }
 
@@ -105,9 +123,16 @@ impl<'s> Draft<'s> {
     }
 
     /// The spec with `statements`, and with those of the conditions that are well typed.
-    pub fn probe(&self, statements: &[(AltId, String)], conditions: &[(AltId, String)]) -> Result<Probed, Error> {
-        let marked = |(index, (alt, condition)): (usize, &(AltId, String))| (*alt, format!("prefer infer_probe({index}, {condition});"));
-        let mut all: Vec<(AltId, String)> = statements.iter().cloned().chain(conditions.iter().enumerate().map(marked)).collect();
+    pub fn probe(
+        &self,
+        statements: &[(AltId, String)],
+        conditions: &[(AltId, String)],
+    ) -> Result<Probed, Error> {
+        let marked = |(index, (alt, condition)): (usize, &(AltId, String))| {
+            (*alt, format!("prefer infer_probe({index}, {condition});"))
+        };
+        let mut all: Vec<(AltId, String)> =
+            statements.iter().cloned().chain(conditions.iter().enumerate().map(marked)).collect();
         let spec = loop {
             let (text, ranges) = self.write(&all);
             let error = match self.base.edited(text + MARKERS, self.limits(30)) {
@@ -115,25 +140,43 @@ impl<'s> Draft<'s> {
                 Err(error) => error,
             };
             let Error::Spec(mistakes) = &error else { return Err(error) };
-            let mut wrong: Vec<usize> =
-                mistakes.errors().filter(|mistake| mistake.span.file == 0).map(|mistake| mistake.span.start as usize).collect();
+            let mut wrong: Vec<usize> = mistakes
+                .errors()
+                .filter(|mistake| mistake.span.file == 0)
+                .map(|mistake| mistake.span.start as usize)
+                .collect();
             wrong.sort_unstable();
-            let is_wrong =
-                |range: &Range<usize>| wrong.get(wrong.partition_point(|&at| at < range.start)).is_some_and(|at| range.contains(at));
-            let (before, mut verdicts) =
-                (all.len(), ranges.iter().enumerate().map(|(index, range)| index < statements.len() || !is_wrong(range)));
+            let is_wrong = |range: &Range<usize>| {
+                wrong
+                    .get(wrong.partition_point(|&at| at < range.start))
+                    .is_some_and(|at| range.contains(at))
+            };
+            let (before, mut verdicts) = (
+                all.len(),
+                ranges
+                    .iter()
+                    .enumerate()
+                    .map(|(index, range)| index < statements.len() || !is_wrong(range)),
+            );
             all.retain(|_| verdicts.next() == Some(true));
             if all.len() == before {
                 return Err(error);
             }
         };
         let probe = |prefer: &Expr| match prefer.split()? {
-            (Op::Call(id), [Expr::Const(Value::Int(index)), condition]) if spec.program.functions[id as usize].name == "infer_probe" => {
+            (Op::Call(id), [Expr::Const(Value::Int(index)), condition])
+                if spec.program.functions[id as usize].name == "infer_probe" =>
+            {
                 Some((*index as usize, condition.clone()))
             }
             _ => None,
         };
-        let probes = spec.program.alts.iter().map(|alt| alt.prefers.iter().filter_map(probe).collect()).collect();
+        let probes = spec
+            .program
+            .alts
+            .iter()
+            .map(|alt| alt.prefers.iter().filter_map(probe).collect())
+            .collect();
         Ok(Probed { spec, probes })
     }
 }

@@ -72,12 +72,24 @@ fn shape<'e>(program: &Program, expr: &'e Expr) -> Option<(Fit, &'e Expr, Option
         _ if !expr.contains(&hole) => (Fit::Nothing, expr, None),
         Some((Op::Forall | Op::Implies, [_, inner])) => return shape(program, inner),
         Some((Op::In, [a, set])) if hole(set) => (Fit::Set(true), a, None),
-        Some((Op::Not, [Expr::Op(Op::In, operands)])) if hole(&operands[1]) => (Fit::Set(false), &operands[0], None),
+        Some((Op::Not, [Expr::Op(Op::In, operands)])) if hole(&operands[1]) => {
+            (Fit::Set(false), &operands[0], None)
+        }
         Some((Op::Compare(op, _), [a, b])) if fitted(op) => match (a.split(), b.split()) {
             _ if hole(b) => (Fit::Bound(op), a, None),
-            (_, Some((Op::Arith(Arith::Add), [b, offset]))) if hole(offset) => (Fit::Bound(op), a, Some(b)),
-            (_, Some((Op::Arith(Arith::Mul), [factor, b]))) if hole(factor) && op == Comparison::Eq => (Fit::Factor, a, Some(b)),
-            (Some((Op::Arith(Arith::Mod), [a, modulus])), _) if hole(modulus) && op == Comparison::Eq => (Fit::Modulus, a, None),
+            (_, Some((Op::Arith(Arith::Add), [b, offset]))) if hole(offset) => {
+                (Fit::Bound(op), a, Some(b))
+            }
+            (_, Some((Op::Arith(Arith::Mul), [factor, b])))
+                if hole(factor) && op == Comparison::Eq =>
+            {
+                (Fit::Factor, a, Some(b))
+            }
+            (Some((Op::Arith(Arith::Mod), [a, modulus])), _)
+                if hole(modulus) && op == Comparison::Eq =>
+            {
+                (Fit::Modulus, a, None)
+            }
             _ => return None,
         },
         _ => return None,
@@ -88,19 +100,37 @@ fn seen(machine: &Machine<'_>, value: Value) -> Option<Seen> {
     if let Value::Int(n) = value {
         Some(Seen::Int(n))
     } else {
-        machine.bytes_of(value).filter(|text| text.len() < 256).map(|text| Seen::Text(text.to_vec()))
+        machine
+            .bytes_of(value)
+            .filter(|text| text.len() < 256)
+            .map(|text| Seen::Text(text.to_vec()))
     }
 }
 
 /// The values that `a != b`, or `distinct` of numbers, says to differ. A list of names is taken at its word.
-fn distinguished<'p>(machine: &mut Machine<'p>, expr: &Expr, frame: Frame<'p>, variables: &[Value]) -> Option<Vec<Seen>> {
+fn distinguished<'p>(
+    machine: &mut Machine<'p>,
+    expr: &Expr,
+    frame: Frame<'p>,
+    variables: &[Value],
+) -> Option<Vec<Seen>> {
     let operands = match expr.split()? {
         (Op::Compare(Comparison::Ne, _) | Op::Distinct, operands) => operands,
         (Op::Not, [Expr::Op(Op::Equal, operands)]) => operands,
         _ => return None,
     };
-    let values = match operands.iter().map(|operand| machine.run_with(operand, frame, variables)).collect::<Vec<_>>()[..] {
-        [Value::List(list)] => machine.heap.items(list).iter().copied().filter(|item| matches!(item, Value::Int(_))).collect(),
+    let values = match operands
+        .iter()
+        .map(|operand| machine.run_with(operand, frame, variables))
+        .collect::<Vec<_>>()[..]
+    {
+        [Value::List(list)] => machine
+            .heap
+            .items(list)
+            .iter()
+            .copied()
+            .filter(|item| matches!(item, Value::Int(_)))
+            .collect(),
         ref pair => pair.to_vec(),
     };
     values.into_iter().map(|value| seen(machine, value)).collect()
@@ -108,7 +138,13 @@ fn distinguished<'p>(machine: &mut Machine<'p>, expr: &Expr, frame: Frame<'p>, v
 
 impl Trial {
     /// Goes down through quantifiers and guards, so that only what is really tested counts.
-    fn observe<'p>(&mut self, machine: &mut Machine<'p>, expr: &Expr, frame: Frame<'p>, variables: &mut Vec<Value>) {
+    fn observe<'p>(
+        &mut self,
+        machine: &mut Machine<'p>,
+        expr: &Expr,
+        frame: Frame<'p>,
+        variables: &mut Vec<Value>,
+    ) {
         let mut value = |expr: &Expr| machine.run_with(expr, frame, variables);
         match expr.split() {
             Some((Op::Forall, [list, body])) => match value(list) {
@@ -128,10 +164,14 @@ impl Trial {
                 Value::Bool(true) => self.observe(machine, body, frame, variables),
                 other => self.refuted |= other == Value::Error,
             },
-            Some((Op::Compare(op, _), [a, b])) if self.fit == Fit::Nothing && op != Comparison::Eq && op != Comparison::Ne => {
+            Some((Op::Compare(op, _), [a, b]))
+                if self.fit == Fit::Nothing && op != Comparison::Eq && op != Comparison::Ne =>
+            {
                 let (a, b, verdict) = (value(a), value(b), value(expr));
                 if let (Value::Int(a), Value::Int(b)) = (a, b) {
-                    self.tight += u64::from(a.abs_diff(b) == u64::from(matches!(op, Comparison::Lt | Comparison::Gt)));
+                    self.tight += u64::from(
+                        a.abs_diff(b) == u64::from(matches!(op, Comparison::Lt | Comparison::Gt)),
+                    );
                     self.pairs.extend((self.pairs.len() < 300).then_some((a.min(b), a.max(b))));
                 }
                 self.note(verdict);
@@ -149,7 +189,10 @@ impl Trial {
             }
             _ => {
                 let Some((_, a, b)) = shape(machine.program, expr) else { return };
-                let (a, b) = (machine.run_with(a, frame, variables), b.map(|b| machine.run_with(b, frame, variables)));
+                let (a, b) = (
+                    machine.run_with(a, frame, variables),
+                    b.map(|b| machine.run_with(b, frame, variables)),
+                );
                 let seen = match (a, b) {
                     (Value::Excused, _) | (_, Some(Value::Excused)) => return,
                     (Value::Int(0), Some(Value::Int(0))) if self.fit == Fit::Factor => return,
@@ -181,11 +224,14 @@ impl Trial {
     fn note(&mut self, verdict: Value) {
         self.exercised += u64::from(verdict == Value::TRUE);
         self.misses = self.misses.map(|misses| misses + u64::from(verdict.fails()));
-        self.refuted |= verdict.fails() && self.misses.is_none_or(|misses| misses > 3 + self.exercised / 4);
+        self.refuted |=
+            verdict.fails() && self.misses.is_none_or(|misses| misses > 3 + self.exercised / 4);
     }
 
     fn numbers(&self) -> impl DoubleEndedIterator<Item = (i64, u64)> {
-        self.seen.iter().filter_map(|(seen, &count)| if let Seen::Int(n) = seen { Some((*n, count)) } else { None })
+        self.seen.iter().filter_map(
+            |(seen, &count)| if let Seen::Int(n) = seen { Some((*n, count)) } else { None },
+        )
     }
 
     fn modulus(&self) -> u64 {
@@ -199,33 +245,57 @@ impl Trial {
     /// inputs that the grammar alone made.
     fn conclude(&self, candidate: &Candidate, usual: Option<&Trial>) -> Option<Candidate> {
         let Trial { nodes, occurs, samples, exercised, .. } = *self;
-        let mut found = Candidate { nodes, occurs, samples, exercised, fitted: self.fit != Fit::Nothing, ..candidate.clone() };
+        let mut found = Candidate {
+            nodes,
+            occurs,
+            samples,
+            exercised,
+            fitted: self.fit != Fit::Nothing,
+            ..candidate.clone()
+        };
         let sightings: u64 = self.seen.values().sum();
-        let (low, high) = (self.numbers().next().unwrap_or_default(), self.numbers().next_back().unwrap_or_default());
+        let (low, high) = (
+            self.numbers().next().unwrap_or_default(),
+            self.numbers().next_back().unwrap_or_default(),
+        );
         let spread = high.0.abs_diff(low.0).saturating_add(1);
         let constant = match self.fit {
             Fit::Nothing => {
                 // An ordering that would hold between any two samples is one of ranges, not of the fields.
-                let crossings = self.pairs.iter().map(|pair| self.pairs.iter().filter(|other| pair.0 > other.1).count()).sum::<usize>();
+                let crossings = self
+                    .pairs
+                    .iter()
+                    .map(|pair| self.pairs.iter().filter(|other| pair.0 > other.1).count())
+                    .sum::<usize>();
                 let constant_side = self.pairs.iter().all(|pair| pair.0 == self.pairs[0].0);
-                let loose = crossings < 2 * self.pairs.len() && self.tight < 3 || candidate.of_size && self.tight * 50 < self.exercised;
+                let loose = crossings < 2 * self.pairs.len() && self.tight < 3
+                    || candidate.of_size && self.tight * 50 < self.exercised;
                 // Values that would hardly have met anyway say nothing of whether they may.
-                let meetings = self.seen.values().map(|&count| (count * (count - 1)) as f64).sum::<f64>() / (sightings as f64).powi(2);
-                found.doubtful = loose && !constant_side || self.chances > 0 && meetings * (self.chances as f64) < 4.0;
+                let meetings =
+                    self.seen.values().map(|&count| (count * (count - 1)) as f64).sum::<f64>()
+                        / (sightings as f64).powi(2);
+                found.doubtful = loose && !constant_side
+                    || self.chances > 0 && meetings * (self.chances as f64) < 4.0;
                 return Some(found);
             }
             Fit::Bound(Comparison::Eq) => low.0.to_string(),
             Fit::Factor => (low.0 > 1).then(|| low.0.to_string())?,
             Fit::Modulus => Some(self.modulus())
-                .filter(|&modulus| self.seen.len() > 1 && self.numbers().all(|n| n.0.unsigned_abs() % modulus == 0))?
+                .filter(|&modulus| {
+                    self.seen.len() > 1 && self.numbers().all(|n| n.0.unsigned_abs() % modulus == 0)
+                })?
                 .to_string(),
             Fit::Bound(op) => {
                 // A true bound is met often, or the samples fill the range right up to it.
                 let (edge, outward) = if op == Comparison::Le { (high, 1) } else { (low, -1) };
-                let dense =
-                    self.seen.len() as u64 * 5 >= spread.saturating_mul(2) && self.seen.len() > 1 && 4 * edge.1 * spread >= sightings;
-                found.doubtful =
-                    if candidate.of_size { edge.1 * 100 < sightings.max(30) * 15 } else { edge.1 * 20 < sightings.max(60) && !dense };
+                let dense = self.seen.len() as u64 * 5 >= spread.saturating_mul(2)
+                    && self.seen.len() > 1
+                    && 4 * edge.1 * spread >= sightings;
+                found.doubtful = if candidate.of_size {
+                    edge.1 * 100 < sightings.max(30) * 15
+                } else {
+                    edge.1 * 20 < sightings.max(60) && !dense
+                };
                 found.bound = Some((candidate.condition.clone(), edge.0, outward));
                 edge.0.to_string()
             }
@@ -239,9 +309,12 @@ impl Trial {
             Fit::Set(false) => {
                 let usual = usual.filter(|_| !candidate.of_size)?;
                 let is_missed = |&(seen, &count): &(&Seen, &u64)| {
-                    !self.seen.contains_key(seen) && count.saturating_sub(2 * count.isqrt() + 1) * self.samples >= 4 * usual.samples
+                    !self.seen.contains_key(seen)
+                        && count.saturating_sub(2 * count.isqrt() + 1) * self.samples
+                            >= 4 * usual.samples
                 };
-                let missed: Vec<&Seen> = usual.seen.iter().filter(is_missed).map(|entry| entry.0).collect();
+                let missed: Vec<&Seen> =
+                    usual.seen.iter().filter(is_missed).map(|entry| entry.0).collect();
                 found.rivals *= 4 << missed.len().min(8);
                 (1..=6).contains(&missed.len()).then(|| list(missed.into_iter()))?
             }
@@ -260,23 +333,32 @@ fn list<'a>(members: impl Iterator<Item = &'a Seen>) -> String {
 }
 
 pub fn with_constant(condition: &str, constant: &str) -> String {
-    let condition = constant
-        .strip_prefix('-')
-        .map_or(condition.to_owned(), |size| condition.replace(&format!("+ {}", HOLES[2].1), &format!("- {size}")));
+    let condition = constant.strip_prefix('-').map_or(condition.to_owned(), |size| {
+        condition.replace(&format!("+ {}", HOLES[2].1), &format!("- {size}"))
+    });
     HOLES.iter().fold(condition, |text, hole| text.replace(hole.1, constant))
 }
 
 impl Learner<'_> {
     /// `usual` are inputs that the spec so far generates. None if an equation was adopted that
     /// changes how the samples are split, so that all else must be looked at again.
-    pub(super) fn filter(&mut self, candidates: &[Candidate], usual: &[Vec<u8>]) -> Result<Option<Vec<Candidate>>, Error> {
-        let conditions: Vec<_> = candidates.iter().map(|candidate| (candidate.alt, candidate.condition.clone())).collect();
+    pub(super) fn filter(
+        &mut self,
+        candidates: &[Candidate],
+        usual: &[Vec<u8>],
+    ) -> Result<Option<Vec<Candidate>>, Error> {
+        let conditions: Vec<_> = candidates
+            .iter()
+            .map(|candidate| (candidate.alt, candidate.condition.clone()))
+            .collect();
         let probed = self.draft.probe(&self.statements(), &conditions)?;
         let program = &*probed.spec.program;
         // Each thread takes a share of the candidates through all the inputs.
         let run = |part: usize, inputs: &[Vec<u8>], wanted: &(dyn Fn(Fit) -> bool + Sync)| {
             let trial = |(index, expr): &(usize, Expr)| {
-                let fit = shape(program, expr).map(|shape| shape.0).filter(|&fit| wanted(fit) && index % self.jobs == part)?;
+                let fit = shape(program, expr)
+                    .map(|shape| shape.0)
+                    .filter(|&fit| wanted(fit) && index % self.jobs == part)?;
                 let (seen, current, pairs) = Default::default();
                 Some(Trial {
                     index: *index,
@@ -298,11 +380,18 @@ impl Learner<'_> {
             let mut trials: Vec<Vec<(Expr, Trial)>> = probed
                 .probes
                 .iter()
-                .map(|probes| probes.iter().filter_map(trial).map(|trial| (quick(program, &trial.expr), trial)).collect())
+                .map(|probes| {
+                    probes
+                        .iter()
+                        .filter_map(trial)
+                        .map(|trial| (quick(program, &trial.expr), trial))
+                        .collect()
+                })
                 .collect();
             let mut scorer = probed.spec.scorer();
             for input in inputs {
-                let (nodes, mut exercised) = (nodes(&mut scorer, input).unwrap_or_default(), FxHashSet::default());
+                let (nodes, mut exercised) =
+                    (nodes(&mut scorer, input).unwrap_or_default(), FxHashSet::default());
                 for alt in nodes.iter().map(|node| node.1.id).collect::<BTreeSet<_>>() {
                     for (_, trial) in &mut trials[alt as usize] {
                         trial.occurs += 1;
@@ -314,7 +403,8 @@ impl Learner<'_> {
                         let before = trial.exercised;
                         trial.observe(&mut scorer.machine, expr, frame, &mut Vec::new());
                         trial.nodes += 1;
-                        trial.samples += u64::from(trial.exercised > before && exercised.insert(trial.index));
+                        trial.samples +=
+                            u64::from(trial.exercised > before && exercised.insert(trial.index));
                         scorer.machine.steps = 0;
                         scorer.machine.limit.take().is_none() && !trial.refuted
                     });
@@ -328,14 +418,20 @@ impl Learner<'_> {
                 .flatten()
                 .collect::<BTreeMap<_, _>>()
         };
-        let (trials, usual) = (all(&self.valid, &|_| true), all(usual, &|fit| fit == Fit::Set(false)));
-        let supported = trials.values().filter(|trial| trial.samples >= MIN_SAMPLES && trial.exercised >= MIN_INSTANCES);
+        let (trials, usual) =
+            (all(&self.valid, &|_| true), all(usual, &|fit| fit == Fit::Set(false)));
+        let supported = trials
+            .values()
+            .filter(|trial| trial.samples >= MIN_SAMPLES && trial.exercised >= MIN_INSTANCES);
         let mut spellings = FxHashSet::default();
-        let mut is_new =
-            |trial: &&Trial| trial.fit != Fit::Nothing || spellings.insert((candidates[trial.index].alt, spelling(&trial.expr)));
+        let mut is_new = |trial: &&Trial| {
+            trial.fit != Fit::Nothing
+                || spellings.insert((candidates[trial.index].alt, spelling(&trial.expr)))
+        };
         let (mut near, exact): (Vec<&Trial>, Vec<&Trial>) =
             supported.filter(|trial| is_new(trial)).partition(|trial| trial.misses > Some(0));
-        let conclude = |trial: &Trial| trial.conclude(&candidates[trial.index], usual.get(&trial.index));
+        let conclude =
+            |trial: &Trial| trial.conclude(&candidates[trial.index], usual.get(&trial.index));
         let survivors = exact.into_iter().filter_map(conclude).collect();
         near.sort_by_key(|trial| std::cmp::Reverse(trial.exercised));
         for candidate in near.into_iter().take(MOST_RETRIED).filter_map(conclude) {
@@ -350,7 +446,9 @@ impl Learner<'_> {
 fn is_equation(expr: &Expr) -> bool {
     match expr.split() {
         Some((Op::Forall, [_, body])) => is_equation(body),
-        other => matches!(other, Some((Op::Equal | Op::Compare(Comparison::Eq, _), [_, b])) if !matches!(b, Expr::Const(_))),
+        other => {
+            matches!(other, Some((Op::Equal | Op::Compare(Comparison::Eq, _), [_, b])) if !matches!(b, Expr::Const(_)))
+        }
     }
 }
 
@@ -364,8 +462,19 @@ fn spelling(expr: &Expr) -> Expr {
     fn ordered(expr: &Expr) -> Expr {
         let mut expr = expr.map_operands(ordered);
         if let Expr::Op(op, operands) = &mut expr {
-            *op = if let Op::Compare(comparison, _) = *op { Op::Compare(comparison, crate::ir::NO_PLACE) } else { *op };
-            if matches!(op, Op::Equal | Op::Or | Op::And | Op::Compare(Comparison::Eq, _) | Op::Arith(Arith::Add | Arith::Mul)) {
+            *op = if let Op::Compare(comparison, _) = *op {
+                Op::Compare(comparison, crate::ir::NO_PLACE)
+            } else {
+                *op
+            };
+            if matches!(
+                op,
+                Op::Equal
+                    | Op::Or
+                    | Op::And
+                    | Op::Compare(Comparison::Eq, _)
+                    | Op::Arith(Arith::Add | Arith::Mul)
+            ) {
                 operands.sort_by_cached_key(|operand| crate::score::hash(operand));
             }
         }

@@ -13,11 +13,21 @@ use crate::ir::{AltId, Program};
 fn pairs<'t>(program: &Program, id: AltId, terms: &'t [Term]) -> Vec<(&'t Term, &'t Term)> {
     let stage = |term: &Term| {
         let name = term.text.split_once('(')?.1.split([',', ')']).next()?;
-        program.alt(id).labels.iter().find(|label| program.symbol(label.name) == name).map(|label| label.stage)
+        program
+            .alt(id)
+            .labels
+            .iter()
+            .find(|label| program.symbol(label.name) == name)
+            .map(|label| label.stage)
     };
     let values = terms.iter().filter(|term| term.sort == "value" && term.values().len() > 2);
-    let all = values.flat_map(|value| terms.iter().filter(|term| term.sort == "size").map(move |size| (value, size)));
-    all.filter(|(value, size)| stage(value).zip(stage(size)).is_some_and(|(left, right)| left < right)).collect()
+    let all = values.flat_map(|value| {
+        terms.iter().filter(|term| term.sort == "size").map(move |size| (value, size))
+    });
+    all.filter(|(value, size)| {
+        stage(value).zip(stage(size)).is_some_and(|(left, right)| left < right)
+    })
+    .collect()
 }
 
 impl Learner<'_> {
@@ -36,8 +46,12 @@ impl Learner<'_> {
                     .for_each(|(a, b)| *gaps.entry(a.saturating_sub(b)).or_default() += 1);
                 // A wrong split is wrong in its own way each time, so the commonest gap may be the true one.
                 let (gap, count) = gaps.into_iter().max_by_key(|gap| gap.1).unwrap_or_default();
-                let fitting = value.column.iter().flatten().filter(|n| (0..=longest).contains(*n)).count();
-                let gaps = [(count * 5 >= value.column.len() && gap != 0).then_some(gap), (fitting * 2 > value.column.len()).then_some(0)];
+                let fitting =
+                    value.column.iter().flatten().filter(|n| (0..=longest).contains(*n)).count();
+                let gaps = [
+                    (count * 5 >= value.column.len() && gap != 0).then_some(gap),
+                    (fitting * 2 > value.column.len()).then_some(0),
+                ];
                 open.extend(gaps.into_iter().flatten().map(|gap| Candidate {
                     alt,
                     name: format!("{}_matches_{}", value.name, size.name),
@@ -45,7 +59,8 @@ impl Learner<'_> {
                         "{} == {}{}",
                         value.text,
                         size.text,
-                        [format!(" - {}", -gap), String::new(), format!(" + {gap}")][(gap.signum() + 1) as usize]
+                        [format!(" - {}", -gap), String::new(), format!(" + {gap}")]
+                            [(gap.signum() + 1) as usize]
                     ),
                     nodes: value.column.len() as u64,
 
@@ -67,11 +82,13 @@ impl Learner<'_> {
         for sample in &self.valid {
             let Some(nodes) = nodes(&mut scorer, sample) else { return Ok(false) };
             let count = nodes.iter().filter(|node| node.1.id == candidate.alt).count() as u64;
-            (candidate.nodes, candidate.samples) = (candidate.nodes + count, candidate.samples + count.min(1));
+            (candidate.nodes, candidate.samples) =
+                (candidate.nodes + count, candidate.samples + count.min(1));
         }
         candidate.exercised = candidate.nodes;
         // The parser could also have found a way around the alternative.
-        let supported = candidate.samples >= MIN_SAMPLES && candidate.nodes >= MIN_INSTANCES.max(before / 2);
+        let supported =
+            candidate.samples >= MIN_SAMPLES && candidate.nodes >= MIN_INSTANCES.max(before / 2);
         self.chosen.extend(supported.then_some(candidate));
         Ok(supported)
     }

@@ -123,12 +123,17 @@ impl Candidate {
     }
 
     fn is_simple(&self) -> bool {
-        !self.condition.contains(" implies ") && !self.condition.contains(" or ") && !self.condition.contains("not ((")
+        !self.condition.contains(" implies ")
+            && !self.condition.contains(" or ")
+            && !self.condition.contains("not ((")
     }
 
     fn intricacy(&self) -> (usize, usize) {
         (
-            self.condition.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).count()
+            self.condition
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+                .count()
                 + usize::from(self.fitted),
             self.rivals,
         )
@@ -164,13 +169,19 @@ impl<'a> Inference<'a> {
                 inputs.iter(),
                 jobs,
                 || spec.scorer(),
-                |scorer, input| scorer.classify(input, false).is_ok_and(|found| found.0 == Stage::Valid),
+                |scorer, input| {
+                    scorer.classify(input, false).is_ok_and(|found| found.0 == Stage::Valid)
+                },
             );
             (0..inputs.len()).filter(|&index| verdicts[index] == wanted).collect::<Vec<usize>>()
         };
         let (skipped, mut seen) = (accepted(spec, &self.valid, false), BTreeSet::new());
-        let usable = self.valid.iter().enumerate().filter(|(index, sample)| skipped.binary_search(index).is_err() && seen.insert(*sample));
-        let templates = self.assertions.map_or_else(|| template::draw(&Spec::parse("use std.assertions;")?), template::draw)?;
+        let usable = self.valid.iter().enumerate().filter(|(index, sample)| {
+            skipped.binary_search(index).is_err() && seen.insert(*sample)
+        });
+        let templates = self
+            .assertions
+            .map_or_else(|| template::draw(&Spec::parse("use std.assertions;")?), template::draw)?;
         let mut learner = Learner {
             draft: Draft::new(spec),
             templates,
@@ -190,9 +201,17 @@ impl<'a> Inference<'a> {
             None => learner.learn().map(|()| None)?,
         };
         learner.chosen.sort_by_key(|candidate| candidate.alt);
-        let unexplained = accepted(&learner.draft.compile(&learner.statements(), 100)?, &self.invalid, true);
-        let (text, (candidates, survivors)) = (learner.draft.write(&learner.statements()).0, learner.counts);
-        let untested = learner.names().into_iter().zip(&learner.chosen).filter(|pair| asks && !pair.1.tested).map(|pair| pair.0).collect();
+        let unexplained =
+            accepted(&learner.draft.compile(&learner.statements(), 100)?, &self.invalid, true);
+        let (text, (candidates, survivors)) =
+            (learner.draft.write(&learner.statements()).0, learner.counts);
+        let untested = learner
+            .names()
+            .into_iter()
+            .zip(&learner.chosen)
+            .filter(|pair| asks && !pair.1.tested)
+            .map(|pair| pair.0)
+            .collect();
         Ok(Inferred {
             spec: text,
             untested,
@@ -213,11 +232,15 @@ impl Learner<'_> {
         self.learn_lengths()?;
         let mut survivors = loop {
             let (program, mut random) = (&*self.draft.base.program, Random::new(self.seed, &[]));
-            let fill =
-                |(&alt, terms): (&AltId, &Vec<terms::Term>)| template::instantiate(program, &self.templates, alt, terms, &mut random);
+            let fill = |(&alt, terms): (&AltId, &Vec<terms::Term>)| {
+                template::instantiate(program, &self.templates, alt, terms, &mut random)
+            };
             let candidates: Vec<Candidate> = self.terms(true)?.iter().flat_map(fill).collect();
-            let usual =
-                self.mutants(&self.draft.compile(&self.statements(), 30)?, 0, false).into_iter().map(|mutant| mutant.0).collect::<Vec<_>>();
+            let usual = self
+                .mutants(&self.draft.compile(&self.statements(), 30)?, 0, false)
+                .into_iter()
+                .map(|mutant| mutant.0)
+                .collect::<Vec<_>>();
             if let Some(survivors) = self.filter(&candidates, &usual)? {
                 self.counts = (candidates.len(), survivors.len());
                 break survivors;
@@ -239,7 +262,8 @@ impl Learner<'_> {
             || spec.scorer(),
             |scorer, sample| scorer.score(sample).map(|score| score.violations),
         );
-        let broken: BTreeSet<String> = scores.into_iter().flatten().flatten().map(|violation| violation.constraint).collect();
+        let broken: BTreeSet<String> =
+            scores.into_iter().flatten().flatten().map(|violation| violation.constraint).collect();
         let (before, mut names) = (self.chosen.len(), names.iter());
         self.chosen.retain(|_| names.next().is_some_and(|name| !broken.contains(name)));
         if self.chosen.len() < before { self.drop_contradicted() } else { Ok(()) }
@@ -248,14 +272,27 @@ impl Learner<'_> {
     /// A name for each chosen constraint that no other has.
     fn names(&self) -> Vec<String> {
         let program = &self.draft.base.program;
-        let mut taken: BTreeSet<String> =
-            self.draft.base.constraints().chain(crate::syntax::token::RESERVED.iter().copied()).map(String::from).collect();
+        let mut taken: BTreeSet<String> = self
+            .draft
+            .base
+            .constraints()
+            .chain(crate::syntax::token::RESERVED.iter().copied())
+            .map(String::from)
+            .collect();
         let name = |candidate: &Candidate| {
-            let shared = self.chosen.iter().any(|other| other.name == candidate.name && other.alt != candidate.alt);
+            let shared = self
+                .chosen
+                .iter()
+                .any(|other| other.name == candidate.name && other.alt != candidate.alt);
             let is_clear = !shared && candidate.name.starts_with(|c: char| c.is_ascii_alphabetic());
             let rule = program.rule(program.alt(candidate.alt).rule).name.replace("the ", "");
-            let stem = if is_clear { candidate.name.clone() } else { format!("{rule}_{}", candidate.name) };
-            let mut spellings = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
+            let stem = if is_clear {
+                candidate.name.clone()
+            } else {
+                format!("{rule}_{}", candidate.name)
+            };
+            let mut spellings = (1..)
+                .map(|number| if number == 1 { stem.clone() } else { format!("{stem}_{number}") });
             spellings.find(|name| taken.insert(name.clone())).unwrap_or_default()
         };
         self.chosen.iter().map(name).collect()
@@ -265,7 +302,8 @@ impl Learner<'_> {
     fn statements(&self) -> Vec<(AltId, String)> {
         let statement = |(candidate, name): (&Candidate, String)| {
             let Candidate { alt, samples, exercised, .. } = *candidate;
-            let support = format!("/// Inferred: it holds {exercised} times, in {samples} samples.");
+            let support =
+                format!("/// Inferred: it holds {exercised} times, in {samples} samples.");
             (alt, format!("{support}\nrequire {name}: {};", template::tidy(&candidate.condition)))
         };
         self.chosen.iter().zip(self.names()).map(statement).collect()

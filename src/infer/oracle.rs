@@ -37,8 +37,16 @@ impl<'a> Oracle<'a> {
 impl Learner<'_> {
     /// Learns, tests, and learns again from the answers. Gives the share of generated inputs that the
     /// program accepts, before and after.
-    pub(super) fn learn_from(&mut self, oracle: &mut Oracle<'_>) -> Result<Option<(f64, f64)>, Error> {
-        let accepted = self.valid.iter().take(5).filter_map(|sample| oracle.accepts(sample)).reduce(|a, b| a || b);
+    pub(super) fn learn_from(
+        &mut self,
+        oracle: &mut Oracle<'_>,
+    ) -> Result<Option<(f64, f64)>, Error> {
+        let accepted = self
+            .valid
+            .iter()
+            .take(5)
+            .filter_map(|sample| oracle.accepts(sample))
+            .reduce(|a, b| a || b);
         if accepted == Some(false) {
             return Err(Error::Usage("the program accepts none of the first valid samples; it must exit 0 on a valid input".to_owned()));
         }
@@ -63,17 +71,30 @@ impl Learner<'_> {
     }
 
     fn generate(&self, mut options: Options, round: u64) -> Result<Vec<Vec<u8>>, Error> {
-        (options.seed, options.size, options.jobs) = (self.seed ^ round << 56, Some(self.mean_size() as u64), self.jobs);
+        (options.seed, options.size, options.jobs) =
+            (self.seed ^ round << 56, Some(self.mean_size() as u64), self.jobs);
         let spec = self.draft.compile(&self.statements(), 30)?;
-        Ok(spec.generator(options).map_or(Vec::new(), |generator| generator.samples().flatten().map(|sample| sample.bytes).collect()))
+        Ok(spec.generator(options).map_or(Vec::new(), |generator| {
+            generator.samples().flatten().map(|sample| sample.bytes).collect()
+        }))
     }
 
     /// The share of valid inputs that the program accepts. Each becomes a sample, of one kind or the other.
-    fn measure(&mut self, oracle: &mut Oracle<'_>, round: u64, count: u64) -> Result<Option<f64>, Error> {
+    fn measure(
+        &mut self,
+        oracle: &mut Oracle<'_>,
+        round: u64,
+        count: u64,
+    ) -> Result<Option<f64>, Error> {
         let inputs = self.generate(Options::new(Mode::Valid).count(count), round)?;
-        let answers: Vec<(bool, Vec<u8>)> = inputs.into_iter().map_while(|input| Some((oracle.accepts(&input)?, input))).collect();
-        let share = (!answers.is_empty()).then(|| answers.iter().filter(|answer| answer.0).count() as f64 / answers.len() as f64);
-        answers.into_iter().for_each(|(accepted, input)| if accepted { &mut self.valid } else { &mut self.invalid }.push(input));
+        let answers: Vec<(bool, Vec<u8>)> =
+            inputs.into_iter().map_while(|input| Some((oracle.accepts(&input)?, input))).collect();
+        let share = (!answers.is_empty()).then(|| {
+            answers.iter().filter(|answer| answer.0).count() as f64 / answers.len() as f64
+        });
+        answers.into_iter().for_each(|(accepted, input)| {
+            if accepted { &mut self.valid } else { &mut self.invalid }.push(input)
+        });
         Ok(share)
     }
 
@@ -95,7 +116,13 @@ impl Learner<'_> {
     }
 
     /// None if no input violates it alone, or the budget is spent. The first input is on its edge.
-    fn accepts_violation(&mut self, oracle: &mut Oracle<'_>, index: usize, count: u64, round: u64) -> Result<Option<bool>, Error> {
+    fn accepts_violation(
+        &mut self,
+        oracle: &mut Oracle<'_>,
+        index: usize,
+        count: u64,
+        round: u64,
+    ) -> Result<Option<bool>, Error> {
         let mut options = Options::new(Mode::Violate).count(count);
         options.only.push(self.names().swap_remove(index));
         // A changed sample is likely to be right in what the spec does not know yet.
@@ -116,8 +143,15 @@ impl Learner<'_> {
     }
 
     /// Searches outward for a bound whose violation the program rejects, by doubling and then by halving.
-    fn move_bound(&mut self, oracle: &mut Oracle<'_>, index: usize, round: u64) -> Result<bool, Error> {
-        let Some((template, start, outward)) = self.chosen[index].bound.clone() else { return Ok(false) };
+    fn move_bound(
+        &mut self,
+        oracle: &mut Oracle<'_>,
+        index: usize,
+        round: u64,
+    ) -> Result<bool, Error> {
+        let Some((template, start, outward)) = self.chosen[index].bound.clone() else {
+            return Ok(false);
+        };
         let at = |step: i64| start.saturating_add(step.saturating_mul(outward));
         // The program accepts what is just beyond `wrong`. Beyond `right` it accepts nothing, or there is nothing.
         let (mut wrong, mut right, mut rejects) = (0i64, None, false);

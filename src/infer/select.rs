@@ -43,8 +43,12 @@ impl Learner<'_> {
 
     /// Inputs of `spec`. Half of them are made from samples, if `mutated`.
     pub(super) fn mutants(&self, spec: &Spec, round: u64, mutated: bool) -> Vec<Mutant> {
-        let count = (ROUND_BYTES / (self.mean_size() + 1)).clamp(ROUND_INPUTS.start, ROUND_INPUTS.end);
-        let Ok(generator) = spec.generator(Options::new(Mode::Valid).size(self.mean_size() as u64)) else { return Vec::new() };
+        let count =
+            (ROUND_BYTES / (self.mean_size() + 1)).clamp(ROUND_INPUTS.start, ROUND_INPUTS.end);
+        let Ok(generator) = spec.generator(Options::new(Mode::Valid).size(self.mean_size() as u64))
+        else {
+            return Vec::new();
+        };
         let batches = in_parallel(
             0..count / BATCH,
             self.jobs,
@@ -53,13 +57,22 @@ impl Learner<'_> {
                 let mut random = Random::new(self.seed, &[round, batch as u64]);
                 let [sample, other] = [(); 2].map(|()| &self.valid[random.index(self.valid.len())]);
                 let inputs = (mutated && batch % 2 == 1).then_some((&sample[..], &other[..]));
-                let made = (0..2 * BATCH).filter_map(|_| source.try_once(inputs, random.next())).take(BATCH).map(|bytes| {
-                    let old = inputs.unwrap_or_default().0;
-                    let head = bytes.iter().zip(old).take_while(|pair| pair.0 == pair.1).count();
-                    let tail = bytes[head..].iter().rev().zip(old.iter().rev()).take_while(|pair| pair.0 == pair.1).count();
-                    let changed = head as u32..(bytes.len() - tail) as u32;
-                    (bytes, changed)
-                });
+                let made = (0..2 * BATCH)
+                    .filter_map(|_| source.try_once(inputs, random.next()))
+                    .take(BATCH)
+                    .map(|bytes| {
+                        let old = inputs.unwrap_or_default().0;
+                        let head =
+                            bytes.iter().zip(old).take_while(|pair| pair.0 == pair.1).count();
+                        let tail = bytes[head..]
+                            .iter()
+                            .rev()
+                            .zip(old.iter().rev())
+                            .take_while(|pair| pair.0 == pair.1)
+                            .count();
+                        let changed = head as u32..(bytes.len() - tail) as u32;
+                        (bytes, changed)
+                    });
                 made.collect::<Vec<_>>()
             },
         );
@@ -68,19 +81,35 @@ impl Learner<'_> {
 
     /// By alternative: the changed nodes of those inputs that the spec so far accepts. With
     /// `strictly` a candidate that is an error fails too, as it would as a constraint.
-    fn instances(&self, candidates: &[&Candidate], inputs: &[Mutant], strictly: bool) -> Result<BTreeMap<AltId, Vec<Instance>>, Error> {
-        let conditions: Vec<_> = candidates.iter().map(|candidate| (candidate.alt, candidate.condition.clone())).collect();
+    fn instances(
+        &self,
+        candidates: &[&Candidate],
+        inputs: &[Mutant],
+        strictly: bool,
+    ) -> Result<BTreeMap<AltId, Vec<Instance>>, Error> {
+        let conditions: Vec<_> = candidates
+            .iter()
+            .map(|candidate| (candidate.alt, candidate.condition.clone()))
+            .collect();
         let probed = self.draft.probe(&self.statements(), &conditions)?;
-        let probes: Vec<Vec<(usize, Expr)>> =
-            probed.probes.iter().map(|probes| probes.iter().map(|probe| (probe.0, probe.1.optimised())).collect()).collect();
+        let probes: Vec<Vec<(usize, Expr)>> = probed
+            .probes
+            .iter()
+            .map(|probes| probes.iter().map(|probe| (probe.0, probe.1.optimised())).collect())
+            .collect();
         let found = in_parallel(
             inputs.iter().enumerate(),
             self.jobs,
             || probed.spec.scorer(),
             |scorer, (mutant, (input, changed))| {
-                let (nodes, machine) = (nodes(scorer, input).unwrap_or_default(), &mut scorer.machine);
-                let mut places: Vec<_> =
-                    nodes.into_iter().map(|(node, frame)| (frame, machine.tree.node(node).start..machine.tree.node(node).end)).collect();
+                let (nodes, machine) =
+                    (nodes(scorer, input).unwrap_or_default(), &mut scorer.machine);
+                let mut places: Vec<_> = nodes
+                    .into_iter()
+                    .map(|(node, frame)| {
+                        (frame, machine.tree.node(node).start..machine.tree.node(node).end)
+                    })
+                    .collect();
                 places.retain(|(frame, span)| {
                     !probes[frame.id as usize].is_empty()
                         && span.end >= changed.start
@@ -94,38 +123,61 @@ impl Learner<'_> {
                     };
                     (
                         frame.id,
-                        Instance { mutant, span, failing: probes[frame.id as usize].iter().filter(fails).map(|probe| probe.0).collect() },
+                        Instance {
+                            mutant,
+                            span,
+                            failing: probes[frame.id as usize]
+                                .iter()
+                                .filter(fails)
+                                .map(|probe| probe.0)
+                                .collect(),
+                        },
                     )
                 });
                 judged.collect::<Vec<_>>()
             },
         );
         let mut by_alt = BTreeMap::<AltId, Vec<Instance>>::new();
-        found.into_iter().flatten().for_each(|(alt, instance)| by_alt.entry(alt).or_default().push(instance));
+        found
+            .into_iter()
+            .flatten()
+            .for_each(|(alt, instance)| by_alt.entry(alt).or_default().push(instance));
         Ok(by_alt)
     }
 
     pub(super) fn select(&mut self, survivors: &[Candidate]) -> Result<(), Error> {
-        let mut open: Vec<&Candidate> = survivors.iter().filter(|candidate| !candidate.doubtful).collect();
+        let mut open: Vec<&Candidate> =
+            survivors.iter().filter(|candidate| !candidate.doubtful).collect();
         // What reads its context fails wherever that context is wrong, so it waits for the constraints on that.
         let mut tier = Reads::Own;
         for round in 1..=ROUNDS {
             let mutants = self.mutants(&self.draft.compile(&self.statements(), 30)?, round, true);
-            let mut groups: Vec<(AltId, Vec<Instance>)> = self.instances(&open, &mutants, false)?.into_iter().collect();
+            let mut groups: Vec<(AltId, Vec<Instance>)> =
+                self.instances(&open, &mutants, false)?.into_iter().collect();
             // From the leaves up: a fault that a child's constraint explains is no evidence for its parent.
-            groups.sort_by_key(|(_, instances)| instances.iter().map(|instance| instance.span.len()).sum::<usize>() / instances.len());
-            let (mut explained, mut idle, before) =
-                (vec![Vec::<Range<u32>>::new(); mutants.len()], vec![false; open.len()], self.chosen.len());
+            groups.sort_by_key(|(_, instances)| {
+                instances.iter().map(|instance| instance.span.len()).sum::<usize>()
+                    / instances.len()
+            });
+            let (mut explained, mut idle, before) = (
+                vec![Vec::<Range<u32>>::new(); mutants.len()],
+                vec![false; open.len()],
+                self.chosen.len(),
+            );
             for (alt, mut instances) in groups {
                 instances.retain(|instance| {
-                    !explained[instance.mutant].iter().any(|span| instance.span.start <= span.start && span.end <= instance.span.end)
+                    !explained[instance.mutant].iter().any(|span| {
+                        instance.span.start <= span.start && span.end <= instance.span.end
+                    })
                 });
                 let counts = tally(&instances, open.len());
-                (0..open.len())
-                    .filter(|&index| open[index].alt == alt)
-                    .for_each(|index| idle[index] = round > 1 && counts[index] == 0 && instances.len() > 500);
+                (0..open.len()).filter(|&index| open[index].alt == alt).for_each(|index| {
+                    idle[index] = round > 1 && counts[index] == 0 && instances.len() > 500
+                });
                 while let Some(best) = best(&open, &instances, tier) {
-                    for instance in instances.extract_if(.., |instance| instance.failing.contains(&best)) {
+                    for instance in
+                        instances.extract_if(.., |instance| instance.failing.contains(&best))
+                    {
                         explained[instance.mutant].push(instance.span);
                     }
                     idle[best] = true;
@@ -148,16 +200,31 @@ impl Learner<'_> {
     /// Invalid samples are evidence in themselves: whatever rejects those that are left is taken.
     fn explain_invalid(&mut self, survivors: &[Candidate]) -> Result<(), Error> {
         let all: Vec<&Candidate> = survivors.iter().collect();
-        let inputs: Vec<Mutant> = self.invalid.iter().map(|input| (input.clone(), 0..input.len() as u32)).collect();
+        let inputs: Vec<Mutant> =
+            self.invalid.iter().map(|input| (input.clone(), 0..input.len() as u32)).collect();
         let mut rejecting = vec![FxHashSet::default(); inputs.len()];
-        for instance in if inputs.is_empty() { BTreeMap::new() } else { self.instances(&all, &inputs, true)? }.into_values().flatten() {
+        for instance in
+            if inputs.is_empty() { BTreeMap::new() } else { self.instances(&all, &inputs, true)? }
+                .into_values()
+                .flatten()
+        {
             rejecting[instance.mutant].extend(instance.failing);
         }
-        let mut left: Vec<Instance> =
-            rejecting.into_iter().map(|failing| Instance { mutant: 0, span: 0..0, failing: failing.into_iter().collect() }).collect();
+        let mut left: Vec<Instance> = rejecting
+            .into_iter()
+            .map(|failing| Instance {
+                mutant: 0,
+                span: 0..0,
+                failing: failing.into_iter().collect(),
+            })
+            .collect();
         loop {
             let counts = tally(&left, all.len());
-            let Some(best) = simplest(&all, &counts, |index| counts[index] > usize::from(all[index].rivals > 50)) else { return Ok(()) };
+            let Some(best) = simplest(&all, &counts, |index| {
+                counts[index] > usize::from(all[index].rivals > 50)
+            }) else {
+                return Ok(());
+            };
             left.retain(|instance| !instance.failing.contains(&best));
             self.chosen.push(all[best].clone());
         }
@@ -169,14 +236,23 @@ impl Learner<'_> {
         order.sort_by_key(|candidate| std::cmp::Reverse(candidate.intricacy()));
         let mut spec = self.draft.compile(&self.statements(), 20)?;
         for candidate in order {
-            let Some(index) = self.chosen.iter().position(|chosen| chosen.is(&candidate)) else { continue };
+            let Some(index) = self.chosen.iter().position(|chosen| chosen.is(&candidate)) else {
+                continue;
+            };
             let (program, name) = (&spec.program, &self.names()[index]);
-            let Some(require) =
-                program.alt(candidate.alt).requires.iter().find(|require| program.constraint_name(require.constraint) == name)
+            let Some(require) = program
+                .alt(candidate.alt)
+                .requires
+                .iter()
+                .find(|require| program.constraint_name(require.constraint) == name)
             else {
                 continue;
             };
-            let claim = Claim { alt: candidate.alt, condition: &require.expr.negated(), waiver: Waiver::One(require.constraint) };
+            let claim = Claim {
+                alt: candidate.alt,
+                condition: &require.expr.negated(),
+                waiver: Waiver::One(require.constraint),
+            };
             if matches!(spec.plan.refute(Some(claim), false), Proof::Impossible(_)) {
                 self.chosen.remove(index);
                 spec = self.draft.compile(&self.statements(), 20)?;
@@ -193,23 +269,39 @@ fn tally(instances: &[Instance], candidates: usize) -> Vec<usize> {
 }
 
 /// The simplest of the allowed candidates that reject the most, or nearly.
-fn simplest(candidates: &[&Candidate], counts: &[usize], allowed: impl Fn(usize) -> bool) -> Option<usize> {
-    let allowed: Vec<usize> = (0..candidates.len()).filter(|&index| counts[index] > 0 && allowed(index)).collect();
+fn simplest(
+    candidates: &[&Candidate],
+    counts: &[usize],
+    allowed: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let allowed: Vec<usize> =
+        (0..candidates.len()).filter(|&index| counts[index] > 0 && allowed(index)).collect();
     let most = allowed.iter().map(|&index| counts[index]).max()?;
-    let nearly = |&index: &usize| counts[index] * 100 >= most * if candidates[index].is_simple() { 70 } else { 100 };
+    let nearly = |&index: &usize| {
+        counts[index] * 100 >= most * if candidates[index].is_simple() { 70 } else { 100 }
+    };
     let simple_or_best = allowed.into_iter().filter(nearly);
     simple_or_best.min_by_key(|&index| {
-        (!candidates[index].is_simple(), candidates[index].doubtful, most - counts[index], candidates[index].intricacy())
+        (
+            !candidates[index].is_simple(),
+            candidates[index].doubtful,
+            most - counts[index],
+            candidates[index].intricacy(),
+        )
     })
 }
 
 fn best(candidates: &[&Candidate], instances: &[Instance], tier: Reads) -> Option<usize> {
     let counts = tally(instances, candidates.len());
     simplest(candidates, &counts, |index| {
-        let (candidate, share) = (candidates[index], (counts[index] - 1) as f64 / instances.len() as f64);
+        let (candidate, share) =
+            (candidates[index], (counts[index] - 1) as f64 / instances.len() as f64);
         // The nodes of one sample share their context, so they are not so many independent trials.
-        let trials = candidate.nodes.min(candidate.occurs * if candidate.reads == Reads::Context { 1 } else { 8 });
+        let trials = candidate
+            .nodes
+            .min(candidate.occurs * if candidate.reads == Reads::Context { 1 } else { 8 });
         let prior = if candidate.fitted && !candidate.is_simple() { 8.0 } else { 4.0 };
-        candidate.reads <= tier && -(1.0 - share).ln() * trials as f64 >= prior + (candidate.rivals as f64).ln()
+        candidate.reads <= tier
+            && -(1.0 - share).ln() * trials as f64 >= prior + (candidate.rivals as f64).ln()
     })
 }

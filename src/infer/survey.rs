@@ -43,12 +43,23 @@ impl Datum {
             Value::Data(variant, _) => Datum::Data(variant),
             Value::List(list) => {
                 let items = machine.heap.items(list);
-                Datum::List(items.iter().take(MOST_ITEMS).map(|&item| Datum::of(machine, item)).collect(), items.len())
+                Datum::List(
+                    items.iter().take(MOST_ITEMS).map(|&item| Datum::of(machine, item)).collect(),
+                    items.len(),
+                )
             }
             _ => machine.bytes_of(value).map_or(Datum::Undefined, |bytes| {
-                let kind = if let Value::Node(node) = value { machine.tree.node(node).kind } else { NodeKind::Leaf };
+                let kind = if let Value::Node(node) = value {
+                    machine.tree.node(node).kind
+                } else {
+                    NodeKind::Leaf
+                };
                 let count = if let NodeKind::Repeat { count } = kind { Some(count) } else { None };
-                Datum::Text { start: bytes[..bytes.len().min(LONGEST_TEXT)].to_vec(), length: bytes.len(), count }
+                Datum::Text {
+                    start: bytes[..bytes.len().min(LONGEST_TEXT)].to_vec(),
+                    length: bytes.len(),
+                    count,
+                }
             }),
         }
     }
@@ -58,7 +69,8 @@ impl Learner<'_> {
     /// For each expression, its value at nodes of its alternative: the same nodes for all
     /// expressions there. One that is ill typed has no values.
     pub(super) fn survey(&self, exprs: &[(AltId, String)]) -> Result<Vec<Vec<Datum>>, Error> {
-        let conditions: Vec<(AltId, String)> = exprs.iter().map(|(alt, expr)| (*alt, format!("present({expr})"))).collect();
+        let conditions: Vec<(AltId, String)> =
+            exprs.iter().map(|(alt, expr)| (*alt, format!("present({expr})"))).collect();
         let probed = self.draft.probe(&self.statements(), &conditions)?;
         let samples = &self.valid[..self.valid.len().min(INSTANCES / 4)];
         let share = INSTANCES.div_ceil(samples.len().max(1));
@@ -68,10 +80,18 @@ impl Learner<'_> {
             || probed.spec.scorer(),
             |scorer, sample| {
                 let (mut by_alt, mut found) = (FxHashMap::<AltId, Vec<_>>::default(), Vec::new());
-                nodes(scorer, sample).into_iter().flatten().for_each(|(_, frame)| by_alt.entry(frame.id).or_default().push(frame));
-                for frame in by_alt.values().flat_map(|frames| frames.iter().step_by(frames.len().div_ceil(share))) {
+                nodes(scorer, sample)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(_, frame)| by_alt.entry(frame.id).or_default().push(frame));
+                for frame in by_alt
+                    .values()
+                    .flat_map(|frames| frames.iter().step_by(frames.len().div_ceil(share)))
+                {
                     for (index, probe) in &probed.probes[frame.id as usize] {
-                        let value = probe.split().map_or(Value::Error, |(_, operands)| scorer.machine.run(&operands[0], *frame));
+                        let value = probe.split().map_or(Value::Error, |(_, operands)| {
+                            scorer.machine.run(&operands[0], *frame)
+                        });
                         found.push((*index, Datum::of(&scorer.machine, value)));
                         scorer.machine.limit = None;
                     }

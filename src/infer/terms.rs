@@ -39,7 +39,11 @@ pub enum Reads {
 
 impl Reads {
     pub fn of_all<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Reads {
-        terms.into_iter().map(|term| term.reads).reduce(|a, b| if a == b { a } else { Reads::Both }).unwrap_or_default()
+        terms
+            .into_iter()
+            .map(|term| term.reads)
+            .reduce(|a, b| if a == b { a } else { Reads::Both })
+            .unwrap_or_default()
     }
 }
 
@@ -66,7 +70,8 @@ impl Learner<'_> {
     }
 
     fn add_terms(&self, paths: &[Path], terms: &mut Terms) -> Result<(), Error> {
-        let exprs: Vec<(AltId, String)> = paths.iter().map(|path| (path.alt, path.expr())).collect();
+        let exprs: Vec<(AltId, String)> =
+            paths.iter().map(|path| (path.alt, path.expr())).collect();
         let (program, columns) = (&*self.draft.base.program, self.survey(&exprs)?);
         for (path, column) in paths.iter().zip(columns).filter(|pair| !pair.1.is_empty()) {
             let known = terms.entry(path.alt).or_default();
@@ -74,10 +79,18 @@ impl Learner<'_> {
                 known.extend(sorted(program, path, &column));
                 continue;
             };
-            let items: Vec<Datum> =
-                column.into_iter().flat_map(|list| if let Datum::List(items, _) = list { items } else { Vec::new() }).collect();
-            if let Some(list) = known.iter_mut().find(|term| term.sort == "items" && term.text == *list) {
-                list.items.extend(sorted(program, path, &items).into_iter().filter(|term| term.text.contains(ITEM) && term.varies));
+            let items: Vec<Datum> = column
+                .into_iter()
+                .flat_map(|list| if let Datum::List(items, _) = list { items } else { Vec::new() })
+                .collect();
+            if let Some(list) =
+                known.iter_mut().find(|term| term.sort == "items" && term.text == *list)
+            {
+                list.items.extend(
+                    sorted(program, path, &items)
+                        .into_iter()
+                        .filter(|term| term.text.contains(ITEM) && term.varies),
+                );
             }
         }
         Ok(())
@@ -109,8 +122,10 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
     let defined = column.iter().filter(|datum| **datum != Datum::Undefined);
     let (p, mut terms) = (&path.text, Vec::new());
     let mut add = |sort, text: String, suffix: &str, read: &dyn Fn(&Datum) -> Option<i64>| {
-        let term =
-            Term { column: column.iter().map(read).collect(), ..Term::new(sort, text, &format!("{}{suffix}", path.name), path.reads) };
+        let term = Term {
+            column: column.iter().map(read).collect(),
+            ..Term::new(sort, text, &format!("{}{suffix}", path.name), path.reads)
+        };
         terms.push(Term { varies: term.values().len() > 1, ..term });
     };
     let count = |datum: &Datum| match datum {
@@ -119,11 +134,19 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
         _ => None,
     };
     if path.optional {
-        add("flag", format!("present({p})"), "_present", &|datum| Some((*datum != Datum::Undefined).into()));
+        add("flag", format!("present({p})"), "_present", &|datum| {
+            Some((*datum != Datum::Undefined).into())
+        });
     }
-    match defined.clone().next().filter(|_| path.optional || 3 * defined.clone().count() >= column.len()) {
+    match defined
+        .clone()
+        .next()
+        .filter(|_| path.optional || 3 * defined.clone().count() >= column.len())
+    {
         None | Some(Datum::Undefined) => {}
-        Some(Datum::Bool(_)) => add("flag", p.clone(), "", &|datum| if let Datum::Bool(b) = datum { Some((*b).into()) } else { None }),
+        Some(Datum::Bool(_)) => add("flag", p.clone(), "", &|datum| {
+            if let Datum::Bool(b) = datum { Some((*b).into()) } else { None }
+        }),
         Some(Datum::Int(_)) => {
             add(if path.call { "computed" } else { "value" }, p.clone(), "", &|datum| {
                 if let Datum::Int(n) = datum { Some(*n) } else { None }
@@ -131,7 +154,9 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
         }
         Some(_) if path.call => add("numbers", p.clone(), "", &count),
         Some(Datum::Data(_)) => {
-            let variant = |datum: &Datum| if let Datum::Data(variant) = datum { Some(i64::from(*variant)) } else { None };
+            let variant = |datum: &Datum| {
+                if let Datum::Data(variant) = datum { Some(i64::from(*variant)) } else { None }
+            };
             add("data", p.clone(), "", &variant);
             for seen in column.iter().filter_map(variant).collect::<BTreeSet<_>>() {
                 let name = &program.variants[seen as usize].name;
@@ -141,31 +166,55 @@ fn sorted(program: &Program, path: &Path, column: &[Datum]) -> Vec<Term> {
             }
         }
         Some(Datum::List(..)) => {
-            let first = defined.filter_map(|datum| if let Datum::List(items, _) = datum { items.first() } else { None }).next();
+            let first = defined
+                .filter_map(
+                    |datum| if let Datum::List(items, _) = datum { items.first() } else { None },
+                )
+                .next();
             add("size", format!("count({p})"), "_count", &count);
-            add(if matches!(first, Some(Datum::Text { .. })) { "items" } else { "numbers" }, p.clone(), "", &count);
+            add(
+                if matches!(first, Some(Datum::Text { .. })) { "items" } else { "numbers" },
+                p.clone(),
+                "",
+                &count,
+            );
         }
         Some(Datum::Text { count: repeated, .. }) => {
             let texts: Vec<(&[u8], usize)> = defined.filter_map(text_of).collect();
             let readings = readings(&texts, path.form.octal);
             for (form, read) in &readings {
-                add("value", form.replace('_', p), "", &|datum| text_of(datum).and_then(|text| read(text.0)));
+                add("value", form.replace('_', p), "", &|datum| {
+                    text_of(datum).and_then(|text| read(text.0))
+                });
             }
-            let unit_is_byte = column.iter().all(|datum| count(datum) == text_of(datum).map(|text| text.1 as i64));
+            let unit_is_byte =
+                column.iter().all(|datum| count(datum) == text_of(datum).map(|text| text.1 as i64));
             if repeated.is_some() {
                 add("size", format!("count({p})"), "_count", &count);
                 add("items", p.clone(), "", &count);
             }
             if readings.is_empty() && !unit_is_byte && !path.form.fixed {
-                add("size", format!("len({p})"), "_length", &|datum| text_of(datum).map(|text| text.1 as i64));
+                add("size", format!("len({p})"), "_length", &|datum| {
+                    text_of(datum).map(|text| text.1 as i64)
+                });
             }
-            let is_short = texts.iter().filter(|text| text.1 <= LONGEST_TEXT).count() * 10 >= texts.len() * 9;
+            let is_short =
+                texts.iter().filter(|text| text.1 <= LONGEST_TEXT).count() * 10 >= texts.len() * 9;
             if is_short && readings.is_empty() && p != "self" {
-                add("text", p.clone(), "", &|datum| text_of(datum).map(|text| crate::score::hash(text) as i64));
+                add("text", p.clone(), "", &|datum| {
+                    text_of(datum).map(|text| crate::score::hash(text) as i64)
+                });
                 let distinct: BTreeSet<&(&[u8], usize)> = texts.iter().collect();
                 for &&(text, length) in distinct.iter().filter(|_| distinct.len() <= MOST_CASES) {
-                    let case = |datum: &Datum| text_of(datum).map(|found| (found == (text, length)).into());
-                    add("case", format!("({p} == {})", literal(text)), &format!("_{}", String::from_utf8_lossy(text)), &case);
+                    let case = |datum: &Datum| {
+                        text_of(datum).map(|found| (found == (text, length)).into())
+                    };
+                    add(
+                        "case",
+                        format!("({p} == {})", literal(text)),
+                        &format!("_{}", String::from_utf8_lossy(text)),
+                        &case,
+                    );
                 }
             }
         }
@@ -181,8 +230,14 @@ type Reading = (&'static str, Box<dyn Fn(&[u8]) -> Option<i64>>);
 
 /// The ways in which all of the texts are numbers, each with `_` for the text.
 fn readings(texts: &[(&[u8], usize)], octal: bool) -> Vec<Reading> {
-    let written = |base: u32| Box::new(move |text: &[u8]| parse_int(text, base).map(|n| i64::try_from(n).unwrap_or(i64::MAX)));
-    let is_in = |base: u32| texts.iter().all(|text| text.1 <= LONGEST_TEXT && parse_int(text.0, base).is_some());
+    let written = |base: u32| {
+        Box::new(move |text: &[u8]| {
+            parse_int(text, base).map(|n| i64::try_from(n).unwrap_or(i64::MAX))
+        })
+    };
+    let is_in = |base: u32| {
+        texts.iter().all(|text| text.1 <= LONGEST_TEXT && parse_int(text.0, base).is_some())
+    };
     let bytes = || texts.iter().flat_map(|text| text.0);
     let digit = |n: i64, byte: &u8| n.saturating_mul(256).saturating_add((*byte).into());
     if octal && is_in(8) && texts.iter().any(|text| text.1 > 1) {
@@ -204,17 +259,25 @@ fn readings(texts: &[(&[u8], usize)], octal: bool) -> Vec<Reading> {
 
 /// Bytes as a spec writes them.
 pub fn literal(bytes: &[u8]) -> String {
-    std::str::from_utf8(bytes).map_or_else(|_| format!("b\"{}\"", bytes.escape_ascii()), |text| format!("{text:?}"))
+    std::str::from_utf8(bytes)
+        .map_or_else(|_| format!("b\"{}\"", bytes.escape_ascii()), |text| format!("{text:?}"))
 }
 
 /// Adds the cases that split the samples, each way once, and notes the values that are sizes.
 fn finish(terms: &mut Vec<Term>) {
-    let sizes: Vec<Vec<Option<i64>>> =
-        terms.iter().filter(|term| term.sort == "size" && term.varies).map(|term| term.column.clone()).collect();
+    let sizes: Vec<Vec<Option<i64>>> = terms
+        .iter()
+        .filter(|term| term.sort == "size" && term.varies)
+        .map(|term| term.column.clone())
+        .collect();
     let mut cases = Vec::new();
     for term in terms.iter_mut().filter(|term| term.varies) {
         let gaps = |size: &Vec<Option<i64>>| {
-            size.iter().zip(&term.column).filter_map(|(a, b)| a.zip(*b)).map(|(a, b)| a.wrapping_sub(b)).collect::<BTreeSet<_>>()
+            size.iter()
+                .zip(&term.column)
+                .filter_map(|(a, b)| a.zip(*b))
+                .map(|(a, b)| a.wrapping_sub(b))
+                .collect::<BTreeSet<_>>()
         };
         term.is_size |= term.sort == "value" && sizes.iter().any(|size| gaps(size).len() == 1);
         let values = match (term.sort, term.values()) {
@@ -222,22 +285,40 @@ fn finish(terms: &mut Vec<Term>) {
             ("size", values) if values.contains(&0) => [0].into(),
             _ => BTreeSet::new(),
         };
-        cases.extend(values.into_iter().map(|value| Term {
-            column: term.column.iter().map(|found| found.map(|found| (found == value).into())).collect(),
-            ..Term::new("case", format!("({} == {value})", term.text), &format!("{}_{value}", term.name), term.reads)
-        }));
-        cases.extend(matches!(term.sort, "flag" | "case").then(|| Term { sort: "case", ..term.clone() }));
+        cases.extend(
+            values.into_iter().map(|value| Term {
+                column: term
+                    .column
+                    .iter()
+                    .map(|found| found.map(|found| (found == value).into()))
+                    .collect(),
+                ..Term::new(
+                    "case",
+                    format!("({} == {value})", term.text),
+                    &format!("{}_{value}", term.name),
+                    term.reads,
+                )
+            }),
+        );
+        cases.extend(
+            matches!(term.sort, "flag" | "case").then(|| Term { sort: "case", ..term.clone() }),
+        );
     }
     // Of a number's two byte orders, the wrong one is the larger. Only a checksum could be either.
-    let typical =
-        |term: &Term| term.column.iter().flatten().map(|&n| (n as f64).max(1.0).log2()).sum::<f64>() / term.column.len().max(1) as f64;
+    let typical = |term: &Term| {
+        term.column.iter().flatten().map(|&n| (n as f64).max(1.0).log2()).sum::<f64>()
+            / term.column.len().max(1) as f64
+    };
     let orders: Vec<(String, f64)> = terms
         .iter()
         .filter(|term| term.text.starts_with("be(") || term.text.starts_with("le("))
         .map(|term| (term.text[2..].to_owned(), typical(term)))
         .collect();
     let is_reversed = |term: &Term| {
-        term.sort == "value" && orders.iter().any(|order| Some(order.0.as_str()) == term.text.get(2..) && order.1 + 2.0 < typical(term))
+        term.sort == "value"
+            && orders.iter().any(|order| {
+                Some(order.0.as_str()) == term.text.get(2..) && order.1 + 2.0 < typical(term)
+            })
     };
     terms.retain(|term| term.sort != "case" && !is_reversed(term));
     cases.sort_by_key(|case| (case.reads, case.text.len()));

@@ -20,8 +20,17 @@ impl Program {
     pub fn is_drawn(&self, id: ElemId) -> bool {
         let (element, alt) = (self.element(id), self.alt(self.element(id).alt));
         match self.elements.get(element.parent as usize).map(|parent| &parent.kind) {
-            None => alt.weight != Some(0) || self.rule(alt.rule).alts.iter().all(|&other| self.alt(other).weight == Some(0)),
-            Some(Kind::Choice(branches)) => !branches.contains(&(0, id)) || branches.iter().all(|branch| branch.0 == 0),
+            None => {
+                alt.weight != Some(0)
+                    || self
+                        .rule(alt.rule)
+                        .alts
+                        .iter()
+                        .all(|&other| self.alt(other).weight == Some(0))
+            }
+            Some(Kind::Choice(branches)) => {
+                !branches.contains(&(0, id)) || branches.iter().all(|branch| branch.0 == 0)
+            }
             Some(kind) => !matches!(kind, Kind::Repeat { max: 0, .. }),
         }
     }
@@ -43,7 +52,9 @@ impl Program {
     /// The elements that can make the one node of `id`.
     pub fn makers(&self, id: ElemId) -> Vec<ElemId> {
         match &self.element(id).kind {
-            Kind::Choice(branches) => branches.iter().flat_map(|branch| self.makers(branch.1)).collect(),
+            Kind::Choice(branches) => {
+                branches.iter().flat_map(|branch| self.makers(branch.1)).collect()
+            }
             _ => vec![id],
         }
     }
@@ -73,7 +84,8 @@ pub fn reversed(graph: &[Vec<u32>]) -> Vec<Vec<u32>> {
 pub fn components(graph: &[Vec<u32>]) -> Vec<(Vec<u32>, bool)> {
     let back = reversed(graph);
     let (mut seen, mut order) = (vec![false; graph.len()], Vec::new());
-    let mut stack: Vec<(u32, bool)> = (0..graph.len() as u32).map(|vertex| (vertex, false)).collect();
+    let mut stack: Vec<(u32, bool)> =
+        (0..graph.len() as u32).map(|vertex| (vertex, false)).collect();
     while let Some((vertex, finished)) = stack.pop() {
         if finished {
             order.push(vertex);
@@ -107,10 +119,16 @@ pub fn measure(program: &mut Program) {
     measure_all(program, false);
     let mut stack = vec![program.alt(program.root_alt()).body];
     while let Some(id) = stack.pop() {
-        if program.is_drawn(id) && !std::mem::replace(&mut program.elements[id as usize].generated, true) {
+        if program.is_drawn(id)
+            && !std::mem::replace(&mut program.elements[id as usize].generated, true)
+        {
             let kind = &program.element(id).kind;
             stack.extend(
-                kind.rule().into_iter().flat_map(|rule| &program.rule(rule).alts).map(|&alt| program.alt(alt).body).chain(kind.children()),
+                kind.rule()
+                    .into_iter()
+                    .flat_map(|rule| &program.rule(rule).alts)
+                    .map(|&alt| program.alt(alt).body)
+                    .chain(kind.children()),
             );
         }
     }
@@ -128,7 +146,8 @@ fn measure_all(program: &mut Program, drawn: bool) {
         while std::mem::take(&mut changed) {
             for &id in &members {
                 let alts = program.rule(id).alts.iter().map(|&alt| program.alt(alt));
-                let bodies: Vec<(u32, ElemId)> = alts.map(|alt| (alt.weight.unwrap_or(1), alt.body)).collect();
+                let bodies: Vec<(u32, ElemId)> =
+                    alts.map(|alt| (alt.weight.unwrap_or(1), alt.body)).collect();
                 let mut size = measure_choice(program, &bodies, drawn);
                 size.height = size.height.saturating_add(1);
                 if cyclic {
@@ -154,7 +173,11 @@ fn measure_choice(program: &mut Program, branches: &[(u32, ElemId)], drawn: bool
 fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
     let inner: Vec<Size> = match &program.element(id).kind {
         Kind::Choice(branches) => vec![measure_choice(program, &branches.clone(), drawn)],
-        kind => kind.children().into_iter().map(|child| measure_element(program, child, drawn)).collect(),
+        kind => kind
+            .children()
+            .into_iter()
+            .map(|child| measure_element(program, child, drawn))
+            .collect(),
     };
     let size = match program.element(id).kind {
         Kind::Terminal(terminal) => {
@@ -164,9 +187,11 @@ fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
         Kind::Call(rule, _) => program.rule(rule).size,
         Kind::Choice(_) | Kind::Group(_) => inner[0],
         Kind::Layout(_) => Size::default(),
-        Kind::Repeat { min: 0, max, .. } => {
-            Size { max: inner[0].max.saturating_mul(max), branches: max > 8 || inner[0].branches, ..Size::default() }
-        }
+        Kind::Repeat { min: 0, max, .. } => Size {
+            max: inner[0].max.saturating_mul(max),
+            branches: max > 8 || inner[0].branches,
+            ..Size::default()
+        },
         Kind::Counted { .. } => Size { max: UNBOUNDED, branches: true, ..Size::default() },
         _ if inner.iter().any(|size| size.min == UNBOUNDED) => IMPOSSIBLE,
         Kind::Seq(_) => inner.into_iter().fold(Size::default(), |a, b| Size {
@@ -191,36 +216,63 @@ fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
 pub fn observe(program: &mut Program) {
     for id in 0..program.elements.len() as ElemId {
         let element = program.element(id);
-        let mut seen: Vec<ElemId> = element.kind.item().filter(|_| element.itemised).map(|item| program.makers(item)).unwrap_or_default();
-        seen.extend(element.label.filter(|&label| program.alt(element.alt).labels[label as usize].read).map(|_| id));
+        let mut seen: Vec<ElemId> = element
+            .kind
+            .item()
+            .filter(|_| element.itemised)
+            .map(|item| program.makers(item))
+            .unwrap_or_default();
+        seen.extend(
+            element
+                .label
+                .filter(|&label| program.alt(element.alt).labels[label as usize].read)
+                .map(|_| id),
+        );
         seen.into_iter().for_each(|id| program.elements[id as usize].observed = true);
     }
     program.alts.iter_mut().for_each(note_stages);
     for id in 0..program.alts.len() as AltId {
-        let computes = program.within(program.alt(id).body).into_iter().any(|id| match &program.element(id).kind {
-            Kind::Call(_, args) => !args.is_empty(),
-            kind => matches!(kind, Kind::Counted { .. }),
+        let computes = program.within(program.alt(id).body).into_iter().any(|id| {
+            match &program.element(id).kind {
+                Kind::Call(_, args) => !args.is_empty(),
+                kind => matches!(kind, Kind::Counted { .. }),
+            }
         });
         let alt = program.alt(id);
-        let states = computes || alt.requires.len() + alt.guards.len() + alt.prefers.len() + alt.declares.len() + alt.scoped.len() > 0;
+        let states = computes
+            || alt.requires.len()
+                + alt.guards.len()
+                + alt.prefers.len()
+                + alt.declares.len()
+                + alt.scoped.len()
+                > 0;
         let rule = program.rule(alt.rule);
         let passes = match program.body(id) {
-            [only] if !states && !rule.collected && alt.rule != program.root => {
-                program.element(*only).kind.rule().filter(|&child| !program.rule(child).collected && forwards_all(program, id))
-            }
+            [only] if !states && !rule.collected && alt.rule != program.root => program
+                .element(*only)
+                .kind
+                .rule()
+                .filter(|&child| !program.rule(child).collected && forwards_all(program, id)),
             _ => None,
         };
         let framed = states || !alt.lets.is_empty() || alt.labels.iter().any(|label| label.read);
-        let recurs =
-            |first: &ElemId| matches!(&program.element(*first).kind, Kind::Call(rule, args) if *rule == alt.rule && args.is_empty());
-        let left_recursion = program.body(id).first().copied().filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
+        let recurs = |first: &ElemId| matches!(&program.element(*first).kind, Kind::Call(rule, args) if *rule == alt.rule && args.is_empty());
+        let left_recursion = program
+            .body(id)
+            .first()
+            .copied()
+            .filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
         let alt = &mut program.alts[id as usize];
         (alt.framed, alt.passes, alt.left_recursion) = (framed, passes, left_recursion);
     }
 
     let busy = (0..).zip(&program.rules).filter(|(_, rule)| {
-        let encodes =
-            |alt: AltId| program.within(program.alt(alt).body).iter().any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)));
+        let encodes = |alt: AltId| {
+            program
+                .within(program.alt(alt).body)
+                .iter()
+                .any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)))
+        };
         rule.collected || rule.alts.iter().any(|&alt| program.alt(alt).framed || encodes(alt))
     });
     let busy = reach(&reversed(&program.call_graph()), busy.map(|rule| rule.0));
@@ -230,21 +282,28 @@ pub fn observe(program: &mut Program) {
         program.elements[id].inert = match &program.elements[id].kind {
             Kind::Call(rule, _) => program.rule(*rule).inert,
             Kind::Counted { .. } | Kind::Encoded(..) => false,
-            kind => kind.children().into_iter().all(|child| program.element(child).inert && !program.element(child).observed),
+            kind => kind
+                .children()
+                .into_iter()
+                .all(|child| program.element(child).inert && !program.element(child).observed),
         };
     }
 }
 
 fn note_stages(alt: &mut Alt) {
     let mut staged = vec![(false, false); alt.stages as usize + 1];
-    let (views, guards) = (alt.views.iter().map(|view| view.0), alt.guards.iter().map(|guard| guard.0));
+    let (views, guards) =
+        (alt.views.iter().map(|view| view.0), alt.guards.iter().map(|guard| guard.0));
     let publishes = alt.publishes.iter().map(|publish| alt.lets[publish.1 as usize].stage);
     views
         .chain(guards)
         .chain(publishes)
         .chain(alt.declares.iter().map(|declare| declare.stage))
         .for_each(|stage| staged[stage as usize].0 = true);
-    alt.labels.iter().filter(|label| label.read && (label.list || label.optional)).for_each(|label| staged[label.stage as usize].1 = true);
+    alt.labels
+        .iter()
+        .filter(|label| label.read && (label.list || label.optional))
+        .for_each(|label| staged[label.stage as usize].1 = true);
     alt.staged = staged;
 }
 

@@ -27,8 +27,10 @@ impl Dfa {
     /// None if the automaton would be too large.
     pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
         let hirs: Vec<_> = patterns.into_iter().map(Pattern::to_hir).collect();
-        let config =
-            thompson::Config::new().utf8(false).which_captures(thompson::WhichCaptures::None).nfa_size_limit(Some(Self::MAX_BYTES / 4));
+        let config = thompson::Config::new()
+            .utf8(false)
+            .which_captures(thompson::WhichCaptures::None)
+            .nfa_size_limit(Some(Self::MAX_BYTES / 4));
         let nfa = thompson::Compiler::new().configure(config).build_many_from_hir(&hirs).ok()?;
         let config = dense::Config::new()
             .match_kind(MatchKind::All)
@@ -76,10 +78,17 @@ impl Dfa {
         Some(Dfa::explore(classes, (self.start, other.start), step, accept))
     }
 
-    fn explore<S: Copy + Eq + std::hash::Hash>(classes: [u8; 256], first: S, step: impl Fn(S, u8) -> S, accept: impl Fn(S) -> u32) -> Dfa {
-        let mut members = vec![Vec::new(); classes.iter().map(|&class| class as usize + 1).max().unwrap_or(1)];
+    fn explore<S: Copy + Eq + std::hash::Hash>(
+        classes: [u8; 256],
+        first: S,
+        step: impl Fn(S, u8) -> S,
+        accept: impl Fn(S) -> u32,
+    ) -> Dfa {
+        let mut members =
+            vec![Vec::new(); classes.iter().map(|&class| class as usize + 1).max().unwrap_or(1)];
         (0..=255u8).for_each(|byte| members[classes[byte as usize] as usize].push(byte));
-        let (mut states, mut ids, mut next) = (vec![first], FxHashMap::from_iter([(first, 0u32)]), Vec::new());
+        let (mut states, mut ids, mut next) =
+            (vec![first], FxHashMap::from_iter([(first, 0u32)]), Vec::new());
         let mut sources: Vec<Vec<u32>> = vec![Vec::new()];
         let mut done = 0;
         while let Some(&state) = states.get(done) {
@@ -99,7 +108,8 @@ impl Dfa {
         }
 
         let accepts: Vec<u32> = states.iter().map(|&state| accept(state)).collect();
-        let mut live: Vec<u32> = (0..states.len() as u32).filter(|&id| accepts[id as usize] != NONE).collect();
+        let mut live: Vec<u32> =
+            (0..states.len() as u32).filter(|&id| accepts[id as usize] != NONE).collect();
         let mut renamed = vec![Self::DEAD; states.len()];
         live.iter().zip(1..).for_each(|(&id, name)| renamed[id as usize] = name);
         let mut done = 0;
@@ -113,11 +123,17 @@ impl Dfa {
             done += 1;
         }
         let width = members.len();
-        let rows = live.iter().flat_map(|&id| &next[id as usize * width..][..width]).map(|&id| renamed[id as usize]);
+        let rows = live
+            .iter()
+            .flat_map(|&id| &next[id as usize * width..][..width])
+            .map(|&id| renamed[id as usize]);
         Dfa {
             classes,
             next: std::iter::repeat_n(Self::DEAD, width).chain(rows).collect(),
-            accepts: [NONE].into_iter().chain(live.iter().map(|&id| accepts[id as usize])).collect(),
+            accepts: [NONE]
+                .into_iter()
+                .chain(live.iter().map(|&id| accepts[id as usize]))
+                .collect(),
             members,
             start: renamed[0],
         }
@@ -148,12 +164,17 @@ impl Dfa {
 
     /// A shortest string that is accepted and not empty; nothing if there is none.
     pub fn shortest(&self) -> Vec<u8> {
-        let (mut queue, mut seen) = (std::collections::VecDeque::from([(self.start, Vec::new())]), vec![false; self.states()]);
+        let (mut queue, mut seen) = (
+            std::collections::VecDeque::from([(self.start, Vec::new())]),
+            vec![false; self.states()],
+        );
         while let Some((state, text)) = queue.pop_front() {
             if self.is_final(state) && !text.is_empty() {
                 return text;
             }
-            let fresh = self.edges(state).filter(|edge| !std::mem::replace(&mut seen[edge.1 as usize], true));
+            let fresh = self
+                .edges(state)
+                .filter(|edge| !std::mem::replace(&mut seen[edge.1 as usize], true));
             queue.extend(fresh.map(|(bytes, next)| (next, [&text[..], &bytes[..1]].concat())));
         }
         Vec::new()
@@ -167,6 +188,10 @@ impl Dfa {
     /// The live transitions out of `state`: the bytes, and where they lead.
     pub fn edges(&self, state: u32) -> impl Iterator<Item = (&[u8], u32)> + Clone {
         let row = &self.next[state as usize * self.members.len()..][..self.members.len()];
-        self.members.iter().zip(row).filter(|edge| *edge.1 != Self::DEAD).map(|(bytes, &target)| (bytes.as_slice(), target))
+        self.members
+            .iter()
+            .zip(row)
+            .filter(|edge| *edge.1 != Self::DEAD)
+            .map(|(bytes, &target)| (bytes.as_slice(), target))
     }
 }

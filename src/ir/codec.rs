@@ -17,7 +17,8 @@ pub enum Codec {
 }
 
 impl Codec {
-    pub const NAMES: [(&str, Codec); 3] = [("base64", Codec::Base64), ("deflate", Codec::Deflate), ("zlib", Codec::Zlib)];
+    pub const NAMES: [(&str, Codec); 3] =
+        [("base64", Codec::Base64), ("deflate", Codec::Deflate), ("zlib", Codec::Zlib)];
 
     /// `level` is the compression level, from 0 to 9.
     pub fn encode(self, content: &[u8], level: u32) -> Vec<u8> {
@@ -40,7 +41,10 @@ impl Codec {
     /// every whole quartet up to its padding. Gives up once the content passes `most` bytes.
     pub fn decode(self, bytes: &[u8], most: usize) -> Result<Option<(usize, Vec<u8>)>, Limit> {
         if self == Codec::Base64 {
-            let digits = bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)).count();
+            let digits = bytes
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte))
+                .count();
             let padded = digits.next_multiple_of(4);
             let decode = |end: usize| Some((end, STANDARD.decode(bytes.get(..end)?).ok()?));
             return Ok(decode(padded).or_else(|| decode(digits - digits % 4)));
@@ -50,7 +54,11 @@ impl Codec {
         while content.len() <= most {
             content.reserve(content.len().max(256));
             let before = (stream.total_in(), stream.total_out());
-            match stream.decompress_vec(&bytes[before.0 as usize..], &mut content, FlushDecompress::None) {
+            match stream.decompress_vec(
+                &bytes[before.0 as usize..],
+                &mut content,
+                FlushDecompress::None,
+            ) {
                 Ok(Status::StreamEnd) => return Ok(Some((stream.total_in() as usize, content))),
                 Ok(_) if before != (stream.total_in(), stream.total_out()) => {}
                 _ => return Ok(None),

@@ -160,7 +160,10 @@ impl Expr {
     }
 
     pub fn contains(&self, test: &impl Fn(&Expr) -> bool) -> bool {
-        test(self) || self.split().is_some_and(|(_, operands)| operands.iter().any(|operand| operand.contains(test)))
+        test(self)
+            || self
+                .split()
+                .is_some_and(|(_, operands)| operands.iter().any(|operand| operand.contains(test)))
     }
 
     pub fn size(&self) -> usize {
@@ -173,11 +176,20 @@ impl Expr {
         self.replace_under(0, change)
     }
 
-    fn replace_under(&self, depth: u16, change: &mut impl FnMut(&Expr, u16) -> Option<Expr>) -> Expr {
+    fn replace_under(
+        &self,
+        depth: u16,
+        change: &mut impl FnMut(&Expr, u16) -> Option<Expr>,
+    ) -> Expr {
         change(self, depth).unwrap_or_else(|| match self {
             Expr::Op(op, operands) => deeper(|| {
                 let operands = operands.iter().enumerate();
-                Expr::Op(*op, operands.map(|(i, e)| e.replace_under(depth + u16::from(op.binds(i)), change)).collect())
+                Expr::Op(
+                    *op,
+                    operands
+                        .map(|(i, e)| e.replace_under(depth + u16::from(op.binds(i)), change))
+                        .collect(),
+                )
             }),
             leaf => leaf.clone(),
         })
@@ -186,7 +198,9 @@ impl Expr {
     /// The same operator on changed operands.
     pub fn map_operands(&self, change: impl FnMut(&Expr) -> Expr) -> Expr {
         match self {
-            Expr::Op(op, operands) => deeper(|| Expr::Op(*op, operands.iter().map(change).collect())),
+            Expr::Op(op, operands) => {
+                deeper(|| Expr::Op(*op, operands.iter().map(change).collect()))
+            }
             leaf => leaf.clone(),
         }
     }
@@ -196,7 +210,10 @@ impl Expr {
         fn search(expr: &Expr, depth: u16, test: &impl Fn(u16) -> bool) -> bool {
             match expr {
                 Expr::Local(index) => *index >= depth && test(index - depth),
-                Expr::Op(op, operands) => operands.iter().enumerate().any(|(i, e)| search(e, depth + u16::from(op.binds(i)), test)),
+                Expr::Op(op, operands) => operands
+                    .iter()
+                    .enumerate()
+                    .any(|(i, e)| search(e, depth + u16::from(op.binds(i)), test)),
                 _ => false,
             }
         }
@@ -220,7 +237,9 @@ impl Expr {
         let count = values.len() as u16;
         self.replace(&mut |part, depth| match *part {
             Expr::Local(index) if index >= depth + count => Some(Expr::Local(index - count)),
-            Expr::Local(index) if index >= depth => Some(values[(count - 1 - (index - depth)) as usize].shifted(depth)),
+            Expr::Local(index) if index >= depth => {
+                Some(values[(count - 1 - (index - depth)) as usize].shifted(depth))
+            }
             _ => None,
         })
     }
@@ -228,7 +247,9 @@ impl Expr {
     /// The operands of a tree of `op`s, from left to right.
     pub fn operands_of(&self, op: Op) -> Vec<&Expr> {
         match self {
-            Expr::Op(found, operands) if *found == op => operands.iter().flat_map(|e| e.operands_of(op)).collect(),
+            Expr::Op(found, operands) if *found == op => {
+                operands.iter().flat_map(|e| e.operands_of(op)).collect()
+            }
             _ => vec![self],
         }
     }

@@ -86,7 +86,13 @@ impl Default for Heap {
     fn default() -> Heap {
         let mut lists = Interner::default();
         lists.intern(&[]);
-        Heap { texts: Interner::default(), lists, big_bytes: Interner::default(), bigs: Vec::new(), bindings: Bindings::default() }
+        Heap {
+            texts: Interner::default(),
+            lists,
+            big_bytes: Interner::default(),
+            bigs: Vec::new(),
+            bindings: Bindings::default(),
+        }
     }
 }
 
@@ -134,7 +140,10 @@ impl Heap {
 
     /// Roughly the bytes in use.
     pub fn footprint(&self) -> usize {
-        self.texts.footprint() + self.lists.footprint() + 3 * self.big_bytes.footprint() + self.bindings.footprint()
+        self.texts.footprint()
+            + self.lists.footprint()
+            + 3 * self.big_bytes.footprint()
+            + self.bindings.footprint()
     }
 }
 
@@ -157,7 +166,9 @@ impl<T: Copy + Eq + Hash> Interner<T> {
     fn intern(&mut self, slice: &[T]) -> u32 {
         let short = FxBuildHasher.hash_one(slice) as u32;
         let spread = |short: u32| u64::from(short).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        if let Some(&(id, _)) = self.ids.find(spread(short), |&(id, hash)| hash == short && self.get(id) == slice) {
+        if let Some(&(id, _)) =
+            self.ids.find(spread(short), |&(id, hash)| hash == short && self.get(id) == slice)
+        {
             return id;
         }
         let id = self.bounds.len() as u32 - 1;

@@ -51,15 +51,26 @@ impl Lexer {
             let (kind, end) = self.longest(bytes, at, &mut hopeless);
             match self.kinds.get(kind as usize) {
                 Some(Lexed::Skip) => {}
-                Some(Lexed::Token(_)) => tokens.push(Token { kind, start: at as u32, end: end as u32 }),
-                _ => tokens.extend((at as u32..end as u32).map(|start| Token { kind: NONE, start, end: start + 1 })),
+                Some(Lexed::Token(_)) => {
+                    tokens.push(Token { kind, start: at as u32, end: end as u32 })
+                }
+                _ => tokens.extend((at as u32..end as u32).map(|start| Token {
+                    kind: NONE,
+                    start,
+                    end: start + 1,
+                })),
             }
             at = end;
         }
     }
 
     #[inline]
-    fn longest(&self, bytes: &[u8], from: usize, hopeless: &mut FxHashSet<(usize, u32)>) -> (u32, usize) {
+    fn longest(
+        &self,
+        bytes: &[u8],
+        from: usize,
+        hopeless: &mut FxHashSet<(usize, u32)>,
+    ) -> (u32, usize) {
         const STRIDE: usize = 32;
         let (mut state, mut best, mut at) = (self.dfa.start, (NONE, from + 1), from);
         let mut passed = Vec::new();
@@ -100,7 +111,9 @@ impl Lexer {
                     queue.push_back((target, [text.as_slice(), &bytes[..1]].concat()));
                 }
             }
-            if self.kinds.get(self.dfa.pattern(state) as usize) == Some(&Lexed::Skip) && !text.is_empty() {
+            if self.kinds.get(self.dfa.pattern(state) as usize) == Some(&Lexed::Skip)
+                && !text.is_empty()
+            {
                 found.push(text);
             }
         }

@@ -38,7 +38,10 @@ pub fn built_in(name: &str) -> Option<&'static str> {
 
 /// The complete languages that are built in.
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-    EMBEDDED.iter().filter_map(|file| file.0.strip_prefix("specs/")).filter(|name| !name.contains('/'))
+    EMBEDDED
+        .iter()
+        .filter_map(|file| file.0.strip_prefix("specs/"))
+        .filter(|name| !name.contains('/'))
 }
 
 fn embedded(path: &str) -> Option<&'static str> {
@@ -48,7 +51,10 @@ fn embedded(path: &str) -> Option<&'static str> {
 impl Origin {
     /// The file at `path` or, where there is none, the built-in spec of that name.
     pub fn find(path: &Path) -> Origin {
-        match path.to_str().filter(|name| !path.exists() && embedded(&format!("specs/{name}")).is_some()) {
+        match path
+            .to_str()
+            .filter(|name| !path.exists() && embedded(&format!("specs/{name}")).is_some())
+        {
             Some(name) => Origin::Embedded(format!("specs/{name}")),
             None => Origin::File(path.to_owned()),
         }
@@ -56,11 +62,17 @@ impl Origin {
 
     fn relative(&self, path: &str) -> Origin {
         match self {
-            Origin::Embedded(from) => Origin::Embedded(format!("{}/{path}", from.rsplit_once('/').unwrap_or_default().0)),
+            Origin::Embedded(from) => {
+                Origin::Embedded(format!("{}/{path}", from.rsplit_once('/').unwrap_or_default().0))
+            }
             Origin::File(from) => {
                 let beside = from.parent().unwrap_or(Path::new("")).join(path);
                 let fallback = format!("specs/{path}");
-                if !beside.exists() && embedded(&fallback).is_some() { Origin::Embedded(fallback) } else { Origin::File(beside) }
+                if !beside.exists() && embedded(&fallback).is_some() {
+                    Origin::Embedded(fallback)
+                } else {
+                    Origin::File(beside)
+                }
             }
             Origin::Text(..) => Origin::find(Path::new(path)),
             Origin::Edited(origin, _) => origin.relative(path),
@@ -74,14 +86,21 @@ impl Origin {
             Origin::Edited(_, text) => Ok(("the inferred spec".to_owned(), text.clone())),
             Origin::Embedded(path) => {
                 let name = path.trim_start_matches("specs/");
-                Ok((name.to_owned(), embedded(path).ok_or_else(|| format!("no built-in file `{name}`"))?.to_owned()))
+                Ok((
+                    name.to_owned(),
+                    embedded(path).ok_or_else(|| format!("no built-in file `{name}`"))?.to_owned(),
+                ))
             }
             Origin::File(path) => {
                 let name = path.display().to_string();
                 let text = read_text(path).map_err(|why| {
                     let name = syntax::printable(name.as_bytes());
-                    let near = did_you_mean(&name, built_in_names()).or_else(|| did_you_mean(&format!("{name}.spec"), built_in_names()));
-                    format!("cannot read {name}: {why}{}", near.map(|hint| format!("; {hint}")).unwrap_or_default())
+                    let near = did_you_mean(&name, built_in_names())
+                        .or_else(|| did_you_mean(&format!("{name}.spec"), built_in_names()));
+                    format!(
+                        "cannot read {name}: {why}{}",
+                        near.map(|hint| format!("; {hint}")).unwrap_or_default()
+                    )
                 })?;
                 Ok((name, text))
             }
@@ -90,7 +109,9 @@ impl Origin {
 
     fn identity(&self) -> Origin {
         match self {
-            Origin::File(path) => Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone())),
+            Origin::File(path) => {
+                Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone()))
+            }
             Origin::Edited(origin, _) => origin.identity(),
             other => other.clone(),
         }
@@ -110,7 +131,11 @@ pub fn read_text(path: &Path) -> Result<String, String> {
 }
 
 /// The root file, then every file that it uses, each once.
-pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>) -> Result<Vec<File>, String> {
+pub fn load(
+    root: &Origin,
+    sources: &mut Sources,
+    problems: &mut Vec<Diagnostic>,
+) -> Result<Vec<File>, String> {
     let mut queue = vec![(root.clone(), None::<Span>)];
     let (mut seen, mut files) = (vec![root.identity()], Vec::new());
     let (mut done, mut bytes) = (0, 0);
@@ -125,7 +150,9 @@ pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>
         };
         bytes += read.as_ref().map_or(0, |(_, text)| text.len() as u64);
         let read = match read {
-            Ok(_) if bytes > MAX_SPEC_BYTES => Err(format!("the spec is larger than the limit of {} MiB", MAX_SPEC_BYTES >> 20)),
+            Ok(_) if bytes > MAX_SPEC_BYTES => {
+                Err(format!("the spec is larger than the limit of {} MiB", MAX_SPEC_BYTES >> 20))
+            }
             read => read,
         };
         let (name, text) = match (read, used_at) {
@@ -142,12 +169,22 @@ pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>
             let (next, span) = match item {
                 Item::UseFile(path, span) => (origin.relative(path), *span),
                 Item::UseModule(root, module) => {
-                    let (name, span) = (format!("{}.{}", root.text, module.text), root.span.to(module.span));
+                    let (name, span) =
+                        (format!("{}.{}", root.text, module.text), root.span.to(module.span));
                     if root.text != "std" || built_in(&name).is_none() {
-                        let modules: Vec<_> =
-                            EMBEDDED.iter().filter_map(|file| file.0.strip_prefix("stdlib/")?.strip_suffix(".spec")).collect();
-                        let help = format!("the modules are std.{}; a file is used as `use \"file.spec\";`", modules.join(", std."));
-                        problems.push(Diagnostic::error(span, format!("no module `{name}`")).with_help(help));
+                        let modules: Vec<_> = EMBEDDED
+                            .iter()
+                            .filter_map(|file| {
+                                file.0.strip_prefix("stdlib/")?.strip_suffix(".spec")
+                            })
+                            .collect();
+                        let help = format!(
+                            "the modules are std.{}; a file is used as `use \"file.spec\";`",
+                            modules.join(", std.")
+                        );
+                        problems.push(
+                            Diagnostic::error(span, format!("no module `{name}`")).with_help(help),
+                        );
                         continue;
                     }
                     (Origin::Embedded(format!("stdlib/{}.spec", module.text)), span)
@@ -158,13 +195,20 @@ pub fn load(root: &Origin, sources: &mut Sources, problems: &mut Vec<Diagnostic>
             if seen.contains(&identity) {
                 continue;
             } else if seen.len() == MAX_FILES {
-                problems.push(Diagnostic::error(span, format!("the spec uses more than the limit of {MAX_FILES} files")));
+                problems.push(Diagnostic::error(
+                    span,
+                    format!("the spec uses more than the limit of {MAX_FILES} files"),
+                ));
                 return Ok(files);
             }
             seen.push(identity);
             queue.push((next, Some(span)));
         }
-        files.push(File { items, standard: matches!(&origin, Origin::Embedded(path) if path.starts_with("stdlib/")), id });
+        files.push(File {
+            items,
+            standard: matches!(&origin, Origin::Embedded(path) if path.starts_with("stdlib/")),
+            id,
+        });
     }
     Ok(files)
 }

@@ -384,7 +384,10 @@ impl Kind {
             Kind::Terminal(_) | Kind::Call(..) | Kind::Layout(_) => Vec::new(),
             Kind::Seq(items) => items.clone(),
             Kind::Choice(branches) => branches.iter().map(|branch| branch.1).collect(),
-            Kind::Group(item) | Kind::Repeat { item, .. } | Kind::Counted { item, .. } | Kind::Encoded(_, item) => vec![*item],
+            Kind::Group(item)
+            | Kind::Repeat { item, .. }
+            | Kind::Counted { item, .. }
+            | Kind::Encoded(_, item) => vec![*item],
         }
     }
 
@@ -394,7 +397,11 @@ impl Kind {
 
     /// The item of a repetition.
     pub fn item(&self) -> Option<ElemId> {
-        if let Kind::Repeat { item, .. } | Kind::Counted { item, .. } = self { Some(*item) } else { None }
+        if let Kind::Repeat { item, .. } | Kind::Counted { item, .. } = self {
+            Some(*item)
+        } else {
+            None
+        }
     }
 }
 
@@ -435,7 +442,8 @@ impl Alt {
 
     /// The slots that `expr` reads, directly or through attributes.
     pub fn slots_read(&self, expr: &Expr) -> Vec<Slot> {
-        let (mut slots, mut seen, mut stack) = (Vec::new(), vec![false; self.lets.len()], vec![expr]);
+        let (mut slots, mut seen, mut stack) =
+            (Vec::new(), vec![false; self.lets.len()], vec![expr]);
         while let Some(expr) = stack.pop() {
             expr.visit(&mut |part| match *part {
                 Expr::Slot(slot) if !slots.contains(&slot) => slots.push(slot),

@@ -34,7 +34,16 @@ const OPENING: Value = Value::Pending;
 
 impl Default for Bindings {
     fn default() -> Bindings {
-        let empty = Entry { key: OPENING, value: OPENING, previous: 0, jump: 0, len: 0, level: 0, depth: 0, trie: 0 };
+        let empty = Entry {
+            key: OPENING,
+            value: OPENING,
+            previous: 0,
+            jump: 0,
+            len: 0,
+            level: 0,
+            depth: 0,
+            trie: 0,
+        };
         Bindings { entries: vec![empty], branches: vec![[0; 4]], interned: FxHashMap::default() }
     }
 }
@@ -76,13 +85,19 @@ impl Bindings {
 
     fn declarations(&self, state: u32, local: bool) -> impl Iterator<Item = (u32, &Entry)> {
         let depth = self.entry(state).depth;
-        std::iter::successors(Some((state, self.entry(state))), |(_, entry)| Some((entry.previous, self.entry(entry.previous))))
-            .take_while(move |&(id, entry)| id != Self::EMPTY && !(local && entry.key == OPENING))
-            .filter(move |(_, entry)| entry.key != OPENING && (!local || entry.level == depth))
+        std::iter::successors(Some((state, self.entry(state))), |(_, entry)| {
+            Some((entry.previous, self.entry(entry.previous)))
+        })
+        .take_while(move |&(id, entry)| id != Self::EMPTY && !(local && entry.key == OPENING))
+        .filter(move |(_, entry)| entry.key != OPENING && (!local || entry.level == depth))
     }
 
     pub fn is_empty(&self, state: u32, local: bool) -> bool {
-        if local { self.declared(state, true).next().is_none() } else { self.entry(state).trie == 0 }
+        if local {
+            self.declared(state, true).next().is_none()
+        } else {
+            self.entry(state).trie == 0
+        }
     }
 
     /// How many declarations and openings led to `state`.
@@ -126,9 +141,22 @@ impl Bindings {
         }
         let before = *self.entry(state);
         let far = self.entry(before.jump);
-        let jump = if before.len - far.len == far.len - self.entry(far.jump).len { far.jump } else { state };
+        let jump = if before.len - far.len == far.len - self.entry(far.jump).len {
+            far.jump
+        } else {
+            state
+        };
         let depth = before.depth.max(level);
-        self.entries.push(Entry { key, value, previous: state, jump, len: before.len + 1, level, depth, trie: before.trie });
+        self.entries.push(Entry {
+            key,
+            value,
+            previous: state,
+            jump,
+            len: before.len + 1,
+            level,
+            depth,
+            trie: before.trie,
+        });
         if key != OPENING {
             self.entries[id as usize].trie = self.insert(before.trie, id, 0);
         }
@@ -155,5 +183,6 @@ impl Bindings {
 /// Different keys get different paths: the hash spreads them, and the payload tells them apart.
 fn trie_path(key: Value) -> u128 {
     let (tag, payload) = key.bits();
-    (u128::from(payload) << 4 | u128::from(tag)) << 32 | u128::from(FxBuildHasher.hash_one(payload) as u32)
+    (u128::from(payload) << 4 | u128::from(tag)) << 32
+        | u128::from(FxBuildHasher.hash_one(payload) as u32)
 }

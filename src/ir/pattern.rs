@@ -34,13 +34,24 @@ pub struct Class {
 impl Class {
     fn new(set: hir::Class) -> Class {
         let (single, wide): (Vec<u8>, _) = match &set {
-            hir::Class::Bytes(bytes) => (bytes.iter().flat_map(|range| range.start()..=range.end()).collect(), Vec::new()),
+            hir::Class::Bytes(bytes) => {
+                (bytes.iter().flat_map(|range| range.start()..=range.end()).collect(), Vec::new())
+            }
             hir::Class::Unicode(chars) => (
-                chars.iter().flat_map(|range| range.start()..=range.end().min('\x7f')).map(|c| c as u8).collect(),
-                chars.iter().filter(|range| !range.end().is_ascii()).map(|range| (range.start().max('\u{80}'), range.end())).collect(),
+                chars
+                    .iter()
+                    .flat_map(|range| range.start()..=range.end().min('\x7f'))
+                    .map(|c| c as u8)
+                    .collect(),
+                chars
+                    .iter()
+                    .filter(|range| !range.end().is_ascii())
+                    .map(|range| (range.start().max('\u{80}'), range.end()))
+                    .collect(),
             ),
         };
-        let graphic: Vec<u8> = single.iter().copied().filter(|byte| (b' '..=b'~').contains(byte)).collect();
+        let graphic: Vec<u8> =
+            single.iter().copied().filter(|byte| (b' '..=b'~').contains(byte)).collect();
         let text = matches!(set, hir::Class::Unicode(_)) && graphic.len() > 8;
         Class { common: if text { graphic } else { single.clone() }, set, single, wide }
     }
@@ -48,7 +59,11 @@ impl Class {
 
 impl Pattern {
     pub fn parse(regex: &Regex) -> Result<Pattern, Diagnostic> {
-        let mut parser = regex_syntax::ParserBuilder::new().unicode(!regex.bytes).utf8(!regex.bytes).nest_limit(100).build();
+        let mut parser = regex_syntax::ParserBuilder::new()
+            .unicode(!regex.bytes)
+            .utf8(!regex.bytes)
+            .nest_limit(100)
+            .build();
         let hir = parser.parse(&regex.pattern).map_err(|error| {
             let (why, at) = match &error {
                 regex_syntax::Error::Parse(error) => (error.kind().to_string(), *error.span()),
@@ -56,11 +71,20 @@ impl Pattern {
                 other => return Diagnostic::error(regex.span, other.to_string()),
             };
             let start = regex.span.start as usize;
-            Diagnostic::error(Span::new(regex.span.file, start + at.start.offset, start + at.end.offset), format!("bad regex: {why}"))
+            Diagnostic::error(
+                Span::new(regex.span.file, start + at.start.offset, start + at.end.offset),
+                format!("bad regex: {why}"),
+            )
         })?;
         if !hir.properties().look_set().is_empty() {
-            let help = "a regex always stands for whole strings; write `\\^` or `\\$` for the characters".to_owned();
-            return Err(Diagnostic::error(regex.span, "a regex cannot have anchors or word boundaries").with_help(help));
+            let help =
+                "a regex always stands for whole strings; write `\\^` or `\\$` for the characters"
+                    .to_owned();
+            return Err(Diagnostic::error(
+                regex.span,
+                "a regex cannot have anchors or word boundaries",
+            )
+            .with_help(help));
         }
         Ok(Pattern::from_hir(&hir))
     }
@@ -68,15 +92,22 @@ impl Pattern {
     /// Matches `text` in any ASCII case, and mostly generates it as written.
     pub fn caseless(text: &[u8]) -> Pattern {
         let letters = text.iter().map(|byte| {
-            let cases = [byte.to_ascii_lowercase(), byte.to_ascii_uppercase()].map(|b| hir::ClassBytesRange::new(b, b));
+            let cases = [byte.to_ascii_lowercase(), byte.to_ascii_uppercase()]
+                .map(|b| hir::ClassBytesRange::new(b, b));
             Pattern::Class(Class::new(hir::Class::Bytes(hir::ClassBytes::new(cases))))
         });
-        Pattern::Choice(vec![(1, Pattern::Literal(text.to_vec())), (0, Pattern::Seq(letters.collect()))])
+        Pattern::Choice(vec![
+            (1, Pattern::Literal(text.to_vec())),
+            (0, Pattern::Seq(letters.collect())),
+        ])
     }
 
     /// Any text that has a match of this pattern in it.
     pub fn anywhere(self) -> Pattern {
-        let byte = Class::new(hir::Class::Bytes(hir::ClassBytes::new([hir::ClassBytesRange::new(0, 255)])));
+        let byte =
+            Class::new(hir::Class::Bytes(hir::ClassBytes::new([hir::ClassBytesRange::new(
+                0, 255,
+            )])));
         let anything = Pattern::Class(byte).repeated(0, UNBOUNDED);
         Pattern::Seq(vec![anything.clone(), self, anything])
     }
@@ -94,12 +125,15 @@ impl Pattern {
             HirKind::Concat(items) => Pattern::Seq(items.iter().map(Pattern::from_hir).collect()),
             HirKind::Alternation(branches) => {
                 // `0|[1-9][0-9]*` should not be 0 half of the time.
-                let weight = |hir: &Hir| if matches!(hir.kind(), HirKind::Literal(_) | HirKind::Empty) { 1 } else { 8 };
-                Pattern::Choice(branches.iter().map(|hir| (weight(hir), Pattern::from_hir(hir))).collect())
+                let weight = |hir: &Hir| {
+                    if matches!(hir.kind(), HirKind::Literal(_) | HirKind::Empty) { 1 } else { 8 }
+                };
+                Pattern::Choice(
+                    branches.iter().map(|hir| (weight(hir), Pattern::from_hir(hir))).collect(),
+                )
             }
-            HirKind::Repetition(repeat) => {
-                Pattern::from_hir(&repeat.sub).repeated(repeat.min.into(), repeat.max.map_or(UNBOUNDED, u64::from))
-            }
+            HirKind::Repetition(repeat) => Pattern::from_hir(&repeat.sub)
+                .repeated(repeat.min.into(), repeat.max.map_or(UNBOUNDED, u64::from)),
         }
     }
 
@@ -109,7 +143,9 @@ impl Pattern {
             Pattern::Literal(bytes) => Hir::literal(bytes.as_slice()),
             Pattern::Class(class) => Hir::class(class.set.clone()),
             Pattern::Seq(items) => Hir::concat(items.iter().map(Pattern::to_hir).collect()),
-            Pattern::Choice(branches) => Hir::alternation(branches.iter().map(|branch| branch.1.to_hir()).collect()),
+            Pattern::Choice(branches) => {
+                Hir::alternation(branches.iter().map(|branch| branch.1.to_hir()).collect())
+            }
             Pattern::Repeat { item, min, max } => Hir::repetition(hir::Repetition {
                 min: narrow(*min),
                 max: (*max != UNBOUNDED).then(|| narrow(*max)),
@@ -124,7 +160,9 @@ impl Pattern {
         match self {
             Pattern::Seq(items) => Pattern::Seq(items.iter().map(Pattern::drawn).collect()),
             Pattern::Choice(branches) => {
-                let kept = branches.iter().filter(|branch| branch.0 > 0 || branches.iter().all(|other| other.0 == 0));
+                let kept = branches
+                    .iter()
+                    .filter(|branch| branch.0 > 0 || branches.iter().all(|other| other.0 == 0));
                 Pattern::Choice(kept.map(|branch| (branch.0, branch.1.drawn())).collect())
             }
             Pattern::Repeat { item, min, max } => item.drawn().repeated(*min, *max),
@@ -140,11 +178,18 @@ impl Pattern {
     pub fn lengths(&self) -> (u64, u64) {
         match self {
             Pattern::Literal(bytes) => (bytes.len() as u64, bytes.len() as u64),
-            Pattern::Class(class) => (class.set.minimum_len().map_or(UNBOUNDED, |n| n as u64), class.set.maximum_len().unwrap_or(0) as u64),
-            Pattern::Seq(items) => {
-                items.iter().map(Pattern::lengths).fold((0, 0), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)))
-            }
-            Pattern::Choice(branches) => branches.iter().map(|b| b.1.lengths()).fold((UNBOUNDED, 0), |a, b| (a.0.min(b.0), a.1.max(b.1))),
+            Pattern::Class(class) => (
+                class.set.minimum_len().map_or(UNBOUNDED, |n| n as u64),
+                class.set.maximum_len().unwrap_or(0) as u64,
+            ),
+            Pattern::Seq(items) => items
+                .iter()
+                .map(Pattern::lengths)
+                .fold((0, 0), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1))),
+            Pattern::Choice(branches) => branches
+                .iter()
+                .map(|b| b.1.lengths())
+                .fold((UNBOUNDED, 0), |a, b| (a.0.min(b.0), a.1.max(b.1))),
             Pattern::Repeat { item, min, max } => {
                 let (least, most) = item.lengths();
                 (least.saturating_mul(*min), most.saturating_mul(*max))

@@ -8,7 +8,8 @@ impl Program {
         let terminal = self.terminal(id);
         terminal.dfa.get_or_init(|| match (&self.lexer, terminal.token) {
             (Some(lexer), Some(kind)) => lexer.dfa.only(kind),
-            _ => Dfa::build([&terminal.pattern]).expect("lowering has built every automaton that can be too large"),
+            _ => Dfa::build([&terminal.pattern])
+                .expect("lowering has built every automaton that can be too large"),
         })
     }
 
@@ -19,7 +20,10 @@ impl Program {
         let element = self.element(id);
         match self.sole_terminal(id) {
             Some(terminal) => Some(self.dfa(terminal)),
-            None => element.language.get_or_init(|| Dfa::build([&self.as_pattern(id)?]).map(Box::new)).as_deref(),
+            None => element
+                .language
+                .get_or_init(|| Dfa::build([&self.as_pattern(id)?]).map(Box::new))
+                .as_deref(),
         }
     }
 
@@ -63,9 +67,12 @@ impl Regular<'_> {
             Kind::Terminal(terminal) => self.program.terminal(*terminal).pattern.clone(),
             Kind::Call(rule, _) => self.rule(*rule)?,
             Kind::Seq(items) => self.sequence(items)?,
-            Kind::Choice(branches) => {
-                Pattern::Choice(branches.iter().map(|&(weight, id)| Some((weight, self.element(id)?))).collect::<Option<_>>()?)
-            }
+            Kind::Choice(branches) => Pattern::Choice(
+                branches
+                    .iter()
+                    .map(|&(weight, id)| Some((weight, self.element(id)?)))
+                    .collect::<Option<_>>()?,
+            ),
             Kind::Group(item) => self.element(*item)?,
             Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
             Kind::Layout(_) => Pattern::Literal(Vec::new()),
@@ -76,7 +83,8 @@ impl Regular<'_> {
     }
 
     fn sequence(&mut self, items: &[ElemId]) -> Option<Pattern> {
-        let mut items: Vec<Pattern> = items.iter().map(|&id| self.element(id)).collect::<Option<_>>()?;
+        let mut items: Vec<Pattern> =
+            items.iter().map(|&id| self.element(id)).collect::<Option<_>>()?;
         if items.len() == 1 { items.pop() } else { Some(Pattern::Seq(items)) }
     }
 
@@ -109,9 +117,12 @@ impl Regular<'_> {
             }
         }
         self.open.pop();
-        let star = |branches: Vec<_>| (!branches.is_empty()).then(|| Pattern::Choice(branches).repeated(0, UNBOUNDED));
+        let star = |branches: Vec<_>| {
+            (!branches.is_empty()).then(|| Pattern::Choice(branches).repeated(0, UNBOUNDED))
+        };
         let middle = if middle.len() == 1 { middle.pop()?.1 } else { Pattern::Choice(middle) };
-        let mut parts: Vec<Pattern> = star(before).into_iter().chain([middle]).chain(star(after)).collect();
+        let mut parts: Vec<Pattern> =
+            star(before).into_iter().chain([middle]).chain(star(after)).collect();
         if parts.len() == 1 { parts.pop() } else { Some(Pattern::Seq(parts)) }
     }
 }

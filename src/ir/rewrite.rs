@@ -12,7 +12,13 @@ impl Program {
         self.inline_within(alt, expr, wanted, &mut (4 * MAX_INLINED))
     }
 
-    fn inline_within(&self, alt: &Alt, expr: &Expr, wanted: &impl Fn(&[Expr]) -> bool, room: &mut usize) -> Expr {
+    fn inline_within(
+        &self,
+        alt: &Alt,
+        expr: &Expr,
+        wanted: &impl Fn(&[Expr]) -> bool,
+        room: &mut usize,
+    ) -> Expr {
         let expr = expr.map_operands(|operand| self.inline_within(alt, operand, wanted, room));
         let definition = match (&expr, expr.split()) {
             (Expr::Let(index), _) => alt.lets[*index as usize].expr.clone(),
@@ -47,7 +53,9 @@ impl Expr {
             (_, Some((Op::If, [c, a, b]))) => Op::If.of([c.clone(), a.negated(), b.negated()]),
             (_, Some((Op::Forall, [list, body]))) => Op::Exists.of([list.clone(), body.negated()]),
             (_, Some((Op::Exists, [list, body]))) => Op::Forall.of([list.clone(), body.negated()]),
-            (_, Some((Op::Compare(op, place), [a, b]))) => Op::Compare(op.negated(), place).of([a.clone(), b.clone()]),
+            (_, Some((Op::Compare(op, place), [a, b]))) => {
+                Op::Compare(op.negated(), place).of([a.clone(), b.clone()])
+            }
             _ => Op::Not.of([self.clone()]),
         }
     }
@@ -59,7 +67,9 @@ impl Expr {
             Some((Op::Implies, [a, b])) => Op::Or.of([a.negated(), b.normal()]),
             Some((Op::And | Op::Or, _)) => self.map_operands(Expr::normal),
             Some((Op::If, [c, a, b])) => Op::If.of([c.clone(), a.normal(), b.normal()]),
-            Some((op @ (Op::Forall | Op::Exists), [list, body])) => op.of([list.clone(), body.normal()]),
+            Some((op @ (Op::Forall | Op::Exists), [list, body])) => {
+                op.of([list.clone(), body.normal()])
+            }
             _ => self.clone(),
         }
     }
@@ -74,18 +84,40 @@ impl Expr {
             let costly = |e: &Expr| {
                 matches!(
                     e,
-                    Expr::Op(Op::Descendants(_) | Op::Map | Op::Items | Op::Forall | Op::Exists | Op::Range | Op::Keys | Op::Values, _)
+                    Expr::Op(
+                        Op::Descendants(_)
+                            | Op::Map
+                            | Op::Items
+                            | Op::Forall
+                            | Op::Exists
+                            | Op::Range
+                            | Op::Keys
+                            | Op::Values,
+                        _
+                    )
                 )
             };
             if part.is_closed() {
-                return Some(if part.contains(&costly) { Op::Cached.of([part.optimised()]) } else { part.clone() });
+                return Some(if part.contains(&costly) {
+                    Op::Cached.of([part.optimised()])
+                } else {
+                    part.clone()
+                });
             }
             let (op @ (Op::Exists | Op::Forall), [list, body]) = part.split()? else { return None };
             // An element with another key makes the body false under `exists`, and true under `forall`.
             let decisive = if op == Op::Exists { body.normal() } else { body.negated() };
-            let (key, probe) = decisive.operands_of(Op::And).into_iter().find_map(Expr::as_join).filter(|_| list.is_closed())?;
+            let (key, probe) = decisive
+                .operands_of(Op::And)
+                .into_iter()
+                .find_map(Expr::as_join)
+                .filter(|_| list.is_closed())?;
             let sublist = Op::Matching.of([Op::Cached.of([list.optimised()]), key.clone(), probe]);
-            let Expr::Op(_, inner) = op.of([Expr::Const(Value::EMPTY_LIST), body.clone()]).optimised() else { return None };
+            let Expr::Op(_, inner) =
+                op.of([Expr::Const(Value::EMPTY_LIST), body.clone()]).optimised()
+            else {
+                return None;
+            };
             Some(op.of([sublist, inner[1].clone()]))
         })
     }
@@ -93,10 +125,16 @@ impl Expr {
     /// Reads `key == probe`, where only the key depends on the innermost variable, and on no other.
     /// The probe is given as it reads outside that variable's binder.
     pub fn as_join(&self) -> Option<(&Expr, Expr)> {
-        let (Op::Equal | Op::Compare(super::Comparison::Eq, _), [a, b]) = self.split()? else { return None };
+        let (Op::Equal | Op::Compare(super::Comparison::Eq, _), [a, b]) = self.split()? else {
+            return None;
+        };
         [(a, b), (b, a)]
             .into_iter()
-            .find(|(key, probe)| key.reads_local(&|i| i == 0) && !key.reads_local(&|i| i > 0) && !probe.reads_local(&|i| i == 0))
+            .find(|(key, probe)| {
+                key.reads_local(&|i| i == 0)
+                    && !key.reads_local(&|i| i > 0)
+                    && !probe.reads_local(&|i| i == 0)
+            })
             .map(|(key, probe)| (key, probe.instantiate(&[Expr::TRUE])))
     }
 }

@@ -20,12 +20,18 @@ pub enum SteerKind {
 pub fn attach(program: &mut Program) {
     for id in 0..program.alts.len() as AltId {
         let alt = program.alt(id);
-        let inlined = alt
-            .requires
-            .iter()
-            .map(|require| program.inline(alt, &require.expr, &|args| args.iter().any(|arg| matches!(arg, Expr::Slot(_)))));
+        let inlined = alt.requires.iter().map(|require| {
+            program.inline(alt, &require.expr, &|args| {
+                args.iter().any(|arg| matches!(arg, Expr::Slot(_)))
+            })
+        });
         let found: Vec<_> = inlined
-            .flat_map(|expr| expr.operands_of(Op::And).into_iter().filter_map(|part| steer(program, id, part)).collect::<Vec<_>>())
+            .flat_map(|expr| {
+                expr.operands_of(Op::And)
+                    .into_iter()
+                    .filter_map(|part| steer(program, id, part))
+                    .collect::<Vec<_>>()
+            })
             .collect();
         for (element, steer) in found {
             program.elements[element as usize].steer.get_or_insert(steer);
@@ -50,17 +56,22 @@ fn steer(program: &Program, id: AltId, condition: &Expr) -> Option<(ElemId, Stee
         (Op::Len, [Expr::Slot(SELF_SLOT)]) if in_bytes => {
             let body = program.body(id);
             let last = body.iter().rposition(varies)?;
-            let rest = body[last + 1..].iter().fold(0u64, |sum, &id| sum.saturating_add(program.element(id).size.min));
+            let rest = body[last + 1..]
+                .iter()
+                .fold(0u64, |sum, &id| sum.saturating_add(program.element(id).size.min));
             expr = Expr::arith(Arith::Sub, expr, Expr::int(rest.try_into().ok()?));
             (body[last], SteerKind::End)
         }
         (Op::Len, [Expr::Slot(slot)]) if in_bytes => (top_level(*slot)?, SteerKind::Len),
-        (Op::Count, [Expr::Slot(slot)]) => {
-            (top_level(*slot).filter(|&id| matches!(program.element(id).kind, super::Kind::Repeat { .. }))?, SteerKind::Count)
-        }
+        (Op::Count, [Expr::Slot(slot)]) => (
+            top_level(*slot)
+                .filter(|&id| matches!(program.element(id).kind, super::Kind::Repeat { .. }))?,
+            SteerKind::Count,
+        ),
         _ => return None,
     };
-    (varies(&element) && alt.stage_of(&expr) <= program.element(element).stage).then_some((element, Steer { kind, expr }))
+    (varies(&element) && alt.stage_of(&expr) <= program.element(element).stage)
+        .then_some((element, Steer { kind, expr }))
 }
 
 /// Solves `late == value` for the part of `late` that is known last. Where a product has no whole

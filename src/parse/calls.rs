@@ -48,9 +48,18 @@ pub struct Found {
 }
 
 impl<'p> Parser<'_, 'p> {
-    pub(super) fn start_call(&mut self, rule: RuleId, args: u32, pos: u32, env: u32, limit: u32, base: u32) -> u32 {
+    pub(super) fn start_call(
+        &mut self,
+        rule: RuleId,
+        args: u32,
+        pos: u32,
+        env: u32,
+        limit: u32,
+        base: u32,
+    ) -> u32 {
         let id = self.chart.calls.len() as u32;
-        let previous = std::mem::replace(&mut self.chart.calls_at[(pos - self.fragment.from) as usize], id);
+        let previous =
+            std::mem::replace(&mut self.chart.calls_at[(pos - self.fragment.from) as usize], id);
         self.chart.calls.push(Call {
             rule,
             args,
@@ -108,8 +117,17 @@ impl<'p> Parser<'_, 'p> {
     }
 
     #[inline]
-    fn find_call(&mut self, rule: RuleId, args: u32, pos: u32, env: u32, limit: u32) -> Option<u32> {
-        let same = |call: &Call| (call.rule, call.pos, call.args, call.env, call.limit) == (rule, pos, args, env, limit);
+    fn find_call(
+        &mut self,
+        rule: RuleId,
+        args: u32,
+        pos: u32,
+        env: u32,
+        limit: u32,
+    ) -> Option<u32> {
+        let same = |call: &Call| {
+            (call.rule, call.pos, call.args, call.env, call.limit) == (rule, pos, args, env, limit)
+        };
         let mut id = self.chart.furthest_call[rule as usize];
         let furthest = self.chart.calls.get(id as usize).filter(|call| call.pos >= pos)?;
         if !same(furthest) {
@@ -124,7 +142,10 @@ impl<'p> Parser<'_, 'p> {
 
     #[inline]
     fn wait(&mut self, id: u32, waiter: Waiter) {
-        let next = std::mem::replace(&mut self.chart.calls[id as usize].waiters, self.chart.waiters.len() as u32);
+        let next = std::mem::replace(
+            &mut self.chart.calls[id as usize].waiters,
+            self.chart.waiters.len() as u32,
+        );
         self.chart.waiters.push(Waiter { next, ..waiter });
     }
 
@@ -136,10 +157,16 @@ impl<'p> Parser<'_, 'p> {
             None => self.start_call(rule, args, item.pos, item.env, limit, self.level_of(item)),
         };
         let caller = &self.chart.calls[item.call as usize];
-        let plain = (item.pos, item.env, item.edges, item.opened, item.frame) == (caller.pos, caller.env, NONE, NONE, NONE)
+        let plain = (item.pos, item.env, item.edges, item.opened, item.frame)
+            == (caller.pos, caller.env, NONE, NONE, NONE)
             && item.steering == Steering::Free
             && !item.debt;
-        let waiter = Waiter { call: item.call, at: item.at, item: if plain { NONE } else { self.chart.saved.len() as u32 }, next: NONE };
+        let waiter = Waiter {
+            call: item.call,
+            at: item.at,
+            item: if plain { NONE } else { self.chart.saved.len() as u32 },
+            next: NONE,
+        };
         self.chart.saved.extend((!plain).then_some(*item));
         self.wait(id, waiter);
         let mut link = self.chart.calls[id as usize].results;
@@ -151,7 +178,9 @@ impl<'p> Parser<'_, 'p> {
 
     pub(super) fn arguments(&mut self, item: &Item, args: &[Expr]) -> u32 {
         let values = self.with_frame(item, |machine, open| {
-            args.iter().map(|arg| machine.compute(open, arg)).collect::<smallvec::SmallVec<[Value; 4]>>()
+            args.iter()
+                .map(|arg| machine.compute(open, arg))
+                .collect::<smallvec::SmallVec<[Value; 4]>>()
         });
         self.machine.heap.list_id(&values)
     }
@@ -162,7 +191,12 @@ impl<'p> Parser<'_, 'p> {
         if !self.lookahead.can_follow(waiter.at, symbol) {
             return;
         }
-        let mut item = self.chart.saved.get(waiter.item as usize).copied().unwrap_or_else(|| self.first_item(waiter.call, waiter.at));
+        let mut item = self
+            .chart
+            .saved
+            .get(waiter.item as usize)
+            .copied()
+            .unwrap_or_else(|| self.first_item(waiter.call, waiter.at));
         if found.end == item.pos && (self.repeats_idly(&item) || !self.affords_empty(found.node)) {
             return;
         }
@@ -178,7 +212,8 @@ impl<'p> Parser<'_, 'p> {
     fn affords_empty(&mut self, node: NodeId) -> bool {
         let (tree, most) = (&self.machine.tree, self.program.limits.budget(MAX_EMPTY_NODES));
         if !tree.children(node).is_empty() && self.machine.limit.is_none() {
-            let nodes = tree.preorder(Edge { element: NONE, node }).take(most as usize + 1).count() as u64;
+            let nodes =
+                tree.preorder(Edge { element: NONE, node }).take(most as usize + 1).count() as u64;
             self.steps += 16 * nodes.saturating_sub(16);
             if nodes > most {
                 self.machine.hit(Limit::Search);
@@ -190,8 +225,15 @@ impl<'p> Parser<'_, 'p> {
     /// Ends an alternative: makes its node, judges it, and hands it on.
     pub(super) fn complete(&mut self, item: &Item, id: AltId) {
         let (alt, call) = (self.program.alt(id), self.chart.calls[item.call as usize]);
-        let mut found =
-            Found { end: item.pos, env: item.env, node: NONE, alt: id, violated: item.violated, fulfilled: item.fulfilled, next: NONE };
+        let mut found = Found {
+            end: item.pos,
+            env: item.env,
+            node: NONE,
+            alt: id,
+            violated: item.violated,
+            fulfilled: item.fulfilled,
+            next: NONE,
+        };
         if alt.passes.is_some() && !self.fragment.detailed {
             found.node = self.chart.links[item.edges as usize].0.node;
             return self.deliver(item.call, found);
@@ -199,8 +241,10 @@ impl<'p> Parser<'_, 'p> {
         let mark = self.machine.tree.mark();
         let open = alt.framed.then(|| self.build_frame(item, id, alt.stages));
         let kind = NodeKind::Rule { alt: id, slots: open.map_or(NONE, |open| open.frame.base) };
-        found.node = self.make_node(kind, call.pos, item.pos, call.env, item.edges, (item.deep, item.deep));
-        let mut allowed = !(self.program.rule(call.rule).recursive && self.loops(found.node, call.rule));
+        found.node =
+            self.make_node(kind, call.pos, item.pos, call.env, item.edges, (item.deep, item.deep));
+        let mut allowed =
+            !(self.program.rule(call.rule).recursive && self.loops(found.node, call.rule));
         let mut undecided = false;
         if let Some(mut open) = open {
             allowed &= self.machine.finish(&mut open, found.node);
@@ -212,7 +256,8 @@ impl<'p> Parser<'_, 'p> {
                 undecided |= value == Value::Unknown;
             });
             found.env = self.machine.outside(&open);
-            self.steps += (self.machine.steps - before) / 4 + if item.debt { u64::from(item.pos - call.pos) / 32 } else { 0 };
+            self.steps += (self.machine.steps - before) / 4
+                + if item.debt { u64::from(item.pos - call.pos) / 32 } else { 0 };
         }
         if !allowed {
             self.chart.signatures.pop();
@@ -224,13 +269,22 @@ impl<'p> Parser<'_, 'p> {
     }
 
     /// Two nodes over one span with equal signatures are alike to every expression outside them.
-    fn signature(&self, item: &Item, node: NodeId, frame: Option<Frame<'p>>, undecided: bool) -> (u64, u64) {
+    fn signature(
+        &self,
+        item: &Item,
+        node: NodeId,
+        frame: Option<Frame<'p>>,
+        undecided: bool,
+    ) -> (u64, u64) {
         let call = &self.chart.calls[item.call as usize];
         let rule = self.program.rule(call.rule);
         let mut own = 0u64;
-        for (&name, frame) in rule.exports.iter().flat_map(|name| frame.map(|frame| (name, frame))) {
+        for (&name, frame) in rule.exports.iter().flat_map(|name| frame.map(|frame| (name, frame)))
+        {
             own = own.wrapping_add(match frame.alt.member(name) {
-                Some(&Expr::Let(index)) => mix((name, self.machine.tree.slots[frame.attribute(index)])),
+                Some(&Expr::Let(index)) => {
+                    mix((name, self.machine.tree.slots[frame.attribute(index)]))
+                }
                 Some(_) => mix((name, item.seen)),
                 None => 0,
             });
@@ -238,7 +292,13 @@ impl<'p> Parser<'_, 'p> {
         let mut deep = item.deep;
         if rule.collected || undecided {
             let alt = frame.filter(|_| undecided).map(|frame| (frame.id, item.seen));
-            deep = deep.wrapping_add(mix((call.rule, self.machine.tree.node(node).start, item.pos, own, alt)));
+            deep = deep.wrapping_add(mix((
+                call.rule,
+                self.machine.tree.node(node).start,
+                item.pos,
+                own,
+                alt,
+            )));
         }
         (own.wrapping_add(deep), deep)
     }
@@ -264,8 +324,10 @@ impl<'p> Parser<'_, 'p> {
             self.offer(found);
         }
         let call = self.chart.calls[id as usize];
-        let signature = |parser: &Self, node| if parser.context_free { 0 } else { parser.signature_of(node).0 };
-        let mut link = if (call.ends.0..=call.ends.1).contains(&found.end) { call.results } else { NONE };
+        let signature =
+            |parser: &Self, node| if parser.context_free { 0 } else { parser.signature_of(node).0 };
+        let mut link =
+            if (call.ends.0..=call.ends.1).contains(&found.end) { call.results } else { NONE };
         while let Some(&rival) = self.chart.results.get(link as usize) {
             self.steps += 1;
             if rival.end == found.end
@@ -288,7 +350,10 @@ impl<'p> Parser<'_, 'p> {
         if link == NONE {
             found.next = call.results;
             let call = &mut self.chart.calls[id as usize];
-            (call.results, call.ends) = (self.chart.results.len() as u32, (call.ends.0.min(found.end), call.ends.1.max(found.end)));
+            (call.results, call.ends) = (
+                self.chart.results.len() as u32,
+                (call.ends.0.min(found.end), call.ends.1.max(found.end)),
+            );
             self.chart.results.push(found);
         }
         let (symbol, mut link) = (self.symbol(found.end), call.waiters);
@@ -304,7 +369,8 @@ impl<'p> Parser<'_, 'p> {
         if self.machine.read_hoisted && self.fragment.rule == self.program.root {
             let findings = self.machine.evaluate(found.node);
             self.steps += u64::from(self.fragment.to);
-            (candidate.0, candidate.1) = (findings.violations.len() as u32, findings.fulfilled as u32);
+            (candidate.0, candidate.1) =
+                (findings.violations.len() as u32, findings.fulfilled as u32);
         }
         if self.best.is_none_or(|best| self.beats(candidate, best)) {
             self.best = Some(candidate);

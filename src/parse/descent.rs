@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use super::Lookahead;
 use super::lookahead::END;
 use crate::eval::{Machine, Open};
-use crate::ir::{AltId, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, TermId, Value, deeper};
+use crate::ir::{
+    AltId, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, TermId, Value, deeper,
+};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 struct Descent<'a, 'p> {
@@ -51,7 +53,9 @@ pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool)
     let (program, env) = (machine.program, machine.first_env);
     // Trying every alternative for the longest, each with a frame, is slower than the full parser.
     (program.lexer.is_none() || lookahead.context_free).then_some(())?;
-    let limit = if program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() } as u32;
+    let limit =
+        if program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() }
+            as u32;
     let mut descent = Descent {
         program,
         machine,
@@ -68,7 +72,8 @@ pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool)
         given_up: false,
     };
     let found = descent.rule(program.root, 0, env)?;
-    (found.end == limit && !descent.given_up && descent.machine.limit.is_none()).then_some(found.node)
+    (found.end == limit && !descent.given_up && descent.machine.limit.is_none())
+        .then_some(found.node)
 }
 
 impl<'p> Descent<'_, 'p> {
@@ -77,7 +82,9 @@ impl<'p> Descent<'_, 'p> {
         match &self.program.lexer {
             _ if pos >= self.limit => END,
             None => self.machine.tree.bytes[pos as usize] as usize + 1,
-            Some(lexer) => (self.machine.tree.tokens[pos as usize].kind as usize).min(lexer.kinds.len()) + 1,
+            Some(lexer) => {
+                (self.machine.tree.tokens[pos as usize].kind as usize).min(lexer.kinds.len()) + 1
+            }
         }
     }
 
@@ -113,11 +120,20 @@ impl<'p> Descent<'_, 'p> {
             return self.latest[rule as usize].1;
         } else if !self.program.rule(rule).recursive {
             let found = self.alternatives(rule, args, env);
-            self.latest[rule as usize] = (if found.is_some_and(|found| found.end == start) { [NONE; 4] } else { key }, found);
+            self.latest[rule as usize] = (
+                if found.is_some_and(|found| found.end == start) { [NONE; 4] } else { key },
+                found,
+            );
             return found;
         }
         // A call that leads back to itself gets what that has matched so far, and is then tried again.
-        if let Some(again) = self.open.iter_mut().rev().take_while(|call| call.1[0] == start).find(|call| (call.0, call.1) == (rule, key)) {
+        if let Some(again) = self
+            .open
+            .iter_mut()
+            .rev()
+            .take_while(|call| call.1[0] == start)
+            .find(|call| (call.0, call.1) == (rule, key))
+        {
             again.3 = true;
             return again.2;
         }
@@ -125,7 +141,8 @@ impl<'p> Descent<'_, 'p> {
         self.open.push((rule, key, None, false));
         let found = loop {
             self.pos = start;
-            let (found, call) = (deeper(|| self.alternatives(rule, args, env)), self.open.last_mut()?);
+            let (found, call) =
+                (deeper(|| self.alternatives(rule, args, env)), self.open.last_mut()?);
             let is_longer = found.map(|found| found.end) > call.2.map(|best| best.end);
             call.2 = if is_longer { found } else { call.2 };
             if !(is_longer && call.3) {
@@ -133,8 +150,16 @@ impl<'p> Descent<'_, 'p> {
             }
         };
         self.open.pop();
-        let provisional = self.open.iter().rev().take_while(|call| call.1[0] == start).any(|call| call.3);
-        self.latest[rule as usize] = (if provisional || found.is_some_and(|found| found.end == start) { [NONE; 4] } else { key }, found);
+        let provisional =
+            self.open.iter().rev().take_while(|call| call.1[0] == start).any(|call| call.3);
+        self.latest[rule as usize] = (
+            if provisional || found.is_some_and(|found| found.end == start) {
+                [NONE; 4]
+            } else {
+                key
+            },
+            found,
+        );
         found
     }
 
@@ -147,18 +172,26 @@ impl<'p> Descent<'_, 'p> {
         for &id in &program.rule(rule).alts {
             let alt = program.alt(id);
             grows |= alt.left_recursion.is_some();
-            if alt.left_recursion.is_none() && (best.is_none() || program.lexer.is_some()) && self.lookahead.can_enter(alt.body, symbol) {
+            if alt.left_recursion.is_none()
+                && (best.is_none() || program.lexer.is_some())
+                && self.lookahead.can_enter(alt.body, symbol)
+            {
                 let found = self.alt(id, args, env, start, None);
-                best = if found.map(|found| found.end) > best.map(|best| best.end) { found } else { best };
+                best = if found.map(|found| found.end) > best.map(|best| best.end) {
+                    found
+                } else {
+                    best
+                };
             }
         }
         while let Some(left) = best.filter(|_| grows) {
             let (lookahead, symbol) = (self.lookahead, self.symbol(left.end));
-            let viable = program
-                .rule(rule)
-                .alts
-                .iter()
-                .filter(|&&id| program.alt(id).left_recursion.is_some_and(|first| lookahead.can_follow(first, symbol)));
+            let viable = program.rule(rule).alts.iter().filter(|&&id| {
+                program
+                    .alt(id)
+                    .left_recursion
+                    .is_some_and(|first| lookahead.can_follow(first, symbol))
+            });
             let longer = viable
                 .filter_map(|&id| self.alt(id, args, env, start, Some(left)))
                 .filter(|found| found.end > left.end)
@@ -168,7 +201,14 @@ impl<'p> Descent<'_, 'p> {
         best
     }
 
-    fn alt(&mut self, id: AltId, args: u32, env: u32, start: u32, left: Option<Match>) -> Option<Match> {
+    fn alt(
+        &mut self,
+        id: AltId,
+        args: u32,
+        env: u32,
+        start: u32,
+        left: Option<Match>,
+    ) -> Option<Match> {
         self.step()?;
         let (alt, first) = (self.program.alt(id), self.edges.len());
         let mut open = self.machine.reopen(self.machine.frame(id, NONE), env, env);
@@ -178,11 +218,20 @@ impl<'p> Descent<'_, 'p> {
             open = self.machine.open(frame, env, NONE);
         }
         self.pos = start;
-        let matched = self.body(&mut open, start, left).filter(|()| self.lookahead.can_follow(alt.body, self.symbol(self.pos)));
+        let matched = self
+            .body(&mut open, start, left)
+            .filter(|()| self.lookahead.can_follow(alt.body, self.symbol(self.pos)));
         let node = match matched {
             None => None,
-            Some(()) if alt.passes.is_some() && !self.detailed => self.edges.pop().map(|edge| edge.node),
-            Some(()) => Some(self.node(NodeKind::Rule { alt: id, slots: open.frame.base }, start, env, first)),
+            Some(()) if alt.passes.is_some() && !self.detailed => {
+                self.edges.pop().map(|edge| edge.node)
+            }
+            Some(()) => Some(self.node(
+                NodeKind::Rule { alt: id, slots: open.frame.base },
+                start,
+                env,
+                first,
+            )),
         };
         self.edges.truncate(first);
         if open.frame.base == NONE {
@@ -205,12 +254,18 @@ impl<'p> Descent<'_, 'p> {
                 (None, None) => self.element(open, id, None)?,
                 (None, Some(steer)) => {
                     self.machine.forget_attributes(open.frame);
-                    let Value::Int(value @ 0..0xffff_ffff) = self.machine.compute(open, &steer.expr) else { return None };
+                    let Value::Int(value @ 0..0xffff_ffff) =
+                        self.machine.compute(open, &steer.expr)
+                    else {
+                        return None;
+                    };
                     let base = if steer.kind == SteerKind::End { start } else { self.pos };
                     if steer.kind == SteerKind::Count {
                         self.element(open, id, Some(value as u64))?;
                     } else {
-                        let end = base.checked_add(value as u32).filter(|end| (self.pos..=self.limit).contains(end))?;
+                        let end = base
+                            .checked_add(value as u32)
+                            .filter(|end| (self.pos..=self.limit).contains(end))?;
                         let outer = std::mem::replace(&mut self.limit, end);
                         let matched = self.element(open, id, None);
                         self.limit = outer;
@@ -236,13 +291,23 @@ impl<'p> Descent<'_, 'p> {
 
     /// Leaves no trace where the element does not match.
     #[inline]
-    fn attempt(&mut self, open: &mut Open<'p>, id: ElemId, accept: impl FnOnce(&Self) -> bool) -> bool {
-        let (pos, env, edges, pending) = (self.pos, open.env, self.edges.len(), self.machine.pending_items());
+    fn attempt(
+        &mut self,
+        open: &mut Open<'p>,
+        id: ElemId,
+        accept: impl FnOnce(&Self) -> bool,
+    ) -> bool {
+        let (pos, env, edges, pending) =
+            (self.pos, open.env, self.edges.len(), self.machine.pending_items());
         if self.element(open, id, None).is_some() && accept(self) {
             return true;
         }
-        let labels = self.edges.drain(edges..).filter_map(|edge| self.program.element(edge.element).label);
-        for label in labels.map(|label| &open.frame.alt.labels[label as usize]).filter(|label| open.frame.base != NONE && !label.list) {
+        let labels =
+            self.edges.drain(edges..).filter_map(|edge| self.program.element(edge.element).label);
+        for label in labels
+            .map(|label| &open.frame.alt.labels[label as usize])
+            .filter(|label| open.frame.base != NONE && !label.list)
+        {
             self.machine.tree.slots[open.frame.slot(label.slot)] = Value::Unknown;
         }
         self.machine.drop_pending(pending);
@@ -251,34 +316,49 @@ impl<'p> Descent<'_, 'p> {
     }
 
     fn element(&mut self, open: &mut Open<'p>, id: ElemId, count: Option<u64>) -> Option<()> {
-        let (element, start, first, env) = (self.program.element(id), self.pos, self.edges.len(), open.env);
+        let (element, start, first, env) =
+            (self.program.element(id), self.pos, self.edges.len(), open.env);
         let kind = match &element.kind {
             Kind::Terminal(terminal) => {
                 self.pos = self.terminal(id, *terminal)?;
                 NodeKind::Leaf
             }
             Kind::Call(rule, args) => {
-                let args = if args.is_empty() || open.frame.base == NONE { 0 } else { self.arguments(open, args) };
+                let args = if args.is_empty() || open.frame.base == NONE {
+                    0
+                } else {
+                    self.arguments(open, args)
+                };
                 let found = self.rule(*rule, args, env)?;
                 self.take(open, id, found);
                 return Some(());
             }
-            Kind::Seq(items) => return items.iter().try_for_each(|&item| self.element(open, item, None)),
+            Kind::Seq(items) => {
+                return items.iter().try_for_each(|&item| self.element(open, item, None));
+            }
             Kind::Choice(branches) => {
                 let (lookahead, symbol) = (self.lookahead, self.symbol(start));
-                let mut viable = branches.iter().filter(|branch| lookahead.can_enter(branch.1, symbol));
+                let mut viable =
+                    branches.iter().filter(|branch| lookahead.can_enter(branch.1, symbol));
                 return viable
-                    .any(|branch| self.attempt(open, branch.1, |this| lookahead.can_follow(id, this.symbol(this.pos))))
+                    .any(|branch| {
+                        self.attempt(open, branch.1, |this| {
+                            lookahead.can_follow(id, this.symbol(this.pos))
+                        })
+                    })
                     .then_some(());
             }
             Kind::Group(inner) => self.element(open, *inner, None).map(|()| NodeKind::Group)?,
             &Kind::Repeat { item, min, max } => {
-                let (least, most) = count.map_or((min, max), |count| (count.max(min), count.min(max)));
+                let (least, most) =
+                    count.map_or((min, max), |count| (count.max(min), count.min(max)));
                 self.repeat(open, id, item, least, most)?
             }
             Kind::Counted { item, count } => {
                 self.machine.forget_attributes(open.frame);
-                let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(open, count) else { return None };
+                let Value::Int(count @ 0..0xffff_ffff) = self.machine.compute(open, count) else {
+                    return None;
+                };
                 self.repeat(open, id, *item, count as u64, count as u64)?
             }
             Kind::Encoded(..) => {
@@ -296,11 +376,19 @@ impl<'p> Descent<'_, 'p> {
 
     fn arguments(&mut self, open: &Open<'p>, args: &[crate::ir::Expr]) -> u32 {
         self.machine.forget_attributes(open.frame);
-        let values: SmallVec<[Value; 4]> = args.iter().map(|arg| self.machine.compute(open, arg)).collect();
+        let values: SmallVec<[Value; 4]> =
+            args.iter().map(|arg| self.machine.compute(open, arg)).collect();
         self.machine.heap.list_id(&values)
     }
 
-    fn repeat(&mut self, open: &mut Open<'p>, id: ElemId, item: ElemId, min: u64, max: u64) -> Option<NodeKind> {
+    fn repeat(
+        &mut self,
+        open: &mut Open<'p>,
+        id: ElemId,
+        item: ElemId,
+        min: u64,
+        max: u64,
+    ) -> Option<NodeKind> {
         let mut count = 0;
         while count < max && self.lookahead.can_enter(item, self.symbol(self.pos)) {
             self.step()?;
@@ -309,7 +397,9 @@ impl<'p> Descent<'_, 'p> {
             let is_idle = |this: &Self| {
                 let is_empty = |edge: &Edge| this.machine.tree.text(edge.node).is_empty();
                 this.pos == start
-                    || this.pos == this.limit && this.edges[edges..].last().is_some_and(is_empty) && this.may_end_in(id, start)
+                    || this.pos == this.limit
+                        && this.edges[edges..].last().is_some_and(is_empty)
+                        && this.may_end_in(id, start)
             };
             if !self.attempt(open, item, |this| count < min || !is_idle(this)) {
                 break;
@@ -334,8 +424,9 @@ impl<'p> Descent<'_, 'p> {
         }
         let rest = &self.machine.tree.bytes[start as usize..self.limit as usize];
         if let Some(literal) = terminal.pattern.literal() {
-            return (rest.len() >= literal.len() && rest.iter().zip(literal).all(|pair| pair.0 == pair.1))
-                .then_some(start + literal.len() as u32);
+            return (rest.len() >= literal.len()
+                && rest.iter().zip(literal).all(|pair| pair.0 == pair.1))
+            .then_some(start + literal.len() as u32);
         }
         let dfa = self.program.dfa(id);
         let (mut state, mut end, mut best) = (dfa.start, start, None);

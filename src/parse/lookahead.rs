@@ -41,9 +41,16 @@ impl Lookahead {
             let mut include = |vertex: u32, other: u32| graph[vertex as usize].push(other);
             match &element.kind {
                 Kind::Terminal(_) | Kind::Encoded(..) if !reachable => {}
-                Kind::Terminal(terminal) => symbols_of(program, *terminal, &mut sets[id as usize * words..][..words], &mut known),
+                Kind::Terminal(terminal) => symbols_of(
+                    program,
+                    *terminal,
+                    &mut sets[id as usize * words..][..words],
+                    &mut known,
+                ),
                 Kind::Encoded(..) => {
-                    (1..symbols).for_each(|symbol| insert(&mut sets[id as usize * words..][..words], symbol));
+                    (1..symbols).for_each(|symbol| {
+                        insert(&mut sets[id as usize * words..][..words], symbol)
+                    });
                     known.fill(u64::MAX);
                 }
                 Kind::Call(rule, _) => {
@@ -51,7 +58,10 @@ impl Lookahead {
                     include(rule_first(*rule) + 1, follow(id));
                 }
                 Kind::Seq(items) => {
-                    let leading = items.iter().position(|&item| !nullable[item as usize]).map_or(items.len(), |at| at + 1);
+                    let leading = items
+                        .iter()
+                        .position(|&item| !nullable[item as usize])
+                        .map_or(items.len(), |at| at + 1);
                     items[..leading].iter().for_each(|&item| include(id, item));
                     items.last().into_iter().for_each(|&last| include(follow(last), follow(id)));
                     for pair in items.windows(2) {
@@ -73,19 +83,35 @@ impl Lookahead {
         }
         for (members, _) in components(&graph) {
             let mut union = vec![0u64; words];
-            for &source in members.iter().flat_map(|member| graph[*member as usize].iter().chain([member])) {
-                union.iter_mut().zip(&sets[source as usize * words..]).for_each(|(word, other)| *word |= other);
+            for &source in
+                members.iter().flat_map(|member| graph[*member as usize].iter().chain([member]))
+            {
+                union
+                    .iter_mut()
+                    .zip(&sets[source as usize * words..])
+                    .for_each(|(word, other)| *word |= other);
             }
-            members.iter().for_each(|&member| sets[member as usize * words..][..words].copy_from_slice(&union));
+            members.iter().for_each(|&member| {
+                sets[member as usize * words..][..words].copy_from_slice(&union)
+            });
         }
-        let (mut enter, mut follow) = (sets[..count * words].to_vec(), sets[count * words..][..count * words].to_vec());
-        for (id, (enter, follow)) in enter.chunks_mut(words).zip(follow.chunks_mut(words)).enumerate() {
+        let (mut enter, mut follow) =
+            (sets[..count * words].to_vec(), sets[count * words..][..count * words].to_vec());
+        for (id, (enter, follow)) in
+            enter.chunks_mut(words).zip(follow.chunks_mut(words)).enumerate()
+        {
             insert(follow, END);
-            enter.iter_mut().zip(follow).filter(|_| nullable[id]).for_each(|(word, other)| *word |= *other);
+            enter
+                .iter_mut()
+                .zip(follow)
+                .filter(|_| nullable[id])
+                .for_each(|(word, other)| *word |= *other);
         }
-        let counts = program.elements.iter().any(|element| matches!(element.kind, Kind::Counted { .. }));
+        let counts =
+            program.elements.iter().any(|element| matches!(element.kind, Kind::Counted { .. }));
         let context_free = !counts && program.alts.iter().all(|alt| alt.guards.is_empty());
-        let reads_values = !context_free || program.elements.iter().any(|element| element.steer.is_some());
+        let reads_values =
+            !context_free || program.elements.iter().any(|element| element.steer.is_some());
         Lookahead { words, enter, follow, known, next, context_free, reads_values }
     }
 
@@ -113,7 +139,9 @@ fn insert(set: &mut [u64], symbol: usize) {
 
 fn symbols_of(program: &Program, id: TermId, first: &mut [u64], all: &mut [u64]) {
     let terminal = program.terminal(id);
-    let add = |set: &mut [u64], bytes: &[u8]| bytes.iter().for_each(|&byte| insert(set, byte as usize + 1));
+    let add = |set: &mut [u64], bytes: &[u8]| {
+        bytes.iter().for_each(|&byte| insert(set, byte as usize + 1))
+    };
     if let Some(kind) = terminal.token {
         insert(first, kind as usize + 1);
     } else if let Some(bytes) = terminal.pattern.literal() {

@@ -155,8 +155,20 @@ struct Parser<'a, 'p> {
 impl Fragment<'_> {
     /// All of the machine's input, which has been split into tokens if the spec has them.
     pub fn whole(machine: &Machine<'_>, detailed: bool) -> Fragment<'static> {
-        let to = if machine.program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() };
-        Fragment { rule: machine.program.root, args: &[], env: machine.first_env, from: 0, to: to as u32, detailed, valid_only: false }
+        let to = if machine.program.lexer.is_some() {
+            machine.tree.tokens.len()
+        } else {
+            machine.tree.bytes.len()
+        };
+        Fragment {
+            rule: machine.program.root,
+            args: &[],
+            env: machine.first_env,
+            from: 0,
+            to: to as u32,
+            detailed,
+            valid_only: false,
+        }
     }
 }
 
@@ -169,7 +181,12 @@ pub fn load(machine: &mut Machine<'_>, input: &[u8]) {
     }
 }
 
-pub fn parse(machine: &mut Machine<'_>, lookahead: &Lookahead, chart: &mut Chart, fragment: Fragment<'_>) -> Result<Parsed, Limit> {
+pub fn parse(
+    machine: &mut Machine<'_>,
+    lookahead: &Lookahead,
+    chart: &mut Chart,
+    fragment: Fragment<'_>,
+) -> Result<Parsed, Limit> {
     let program = machine.program;
     chart.clear((fragment.to - fragment.from) as usize, program.rules.len());
     let first_node = machine.tree.nodes.len() as NodeId;
@@ -209,7 +226,14 @@ impl Parser<'_, '_> {
         let limits = self.program.limits;
         let mut budget = limits.budget(1_000_000 + per_symbol * length);
         let args = self.machine.heap.list_id(self.fragment.args);
-        self.start_call(self.fragment.rule, args, self.fragment.from, self.fragment.env, self.fragment.to, 0);
+        self.start_call(
+            self.fragment.rule,
+            args,
+            self.fragment.from,
+            self.fragment.env,
+            self.fragment.to,
+            0,
+        );
         let mut checked = 0;
         while let Some(item) = self.next_item() {
             self.run(item);
@@ -221,7 +245,8 @@ impl Parser<'_, '_> {
                 continue;
             }
             checked = self.steps;
-            let full = self.chart.footprint() + self.machine.tree.footprint() > limits.parser_memory();
+            let full =
+                self.chart.footprint() + self.machine.tree.footprint() > limits.parser_memory();
             if self.steps <= budget && !full {
                 continue;
             }
@@ -252,7 +277,8 @@ impl Parser<'_, '_> {
 
     /// Gives up on the best derivation, and goes on from the paths that got furthest.
     fn hurry(&mut self) {
-        let mut items: Vec<Item> = std::mem::take(&mut self.chart.later).into_values().rev().flatten().collect();
+        let mut items: Vec<Item> =
+            std::mem::take(&mut self.chart.later).into_values().rev().flatten().collect();
         items.append(&mut self.chart.stack);
         items.sort_by_key(|item| (!item.debt, item.pos, std::cmp::Reverse(item.violated)));
         self.chart.stack = items;
@@ -320,7 +346,9 @@ impl Chart {
     }
 
     fn footprint(&self) -> usize {
-        let items = self.stack.len() + self.saved.len() + self.later.values().take(64).map(Vec::len).sum::<usize>();
+        let items = self.stack.len()
+            + self.saved.len()
+            + self.later.values().take(64).map(Vec::len).sum::<usize>();
         items * size_of::<Item>()
             + size_of_val(&self.calls[..])
             + size_of_val(&self.waiters[..])

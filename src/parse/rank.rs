@@ -8,11 +8,16 @@ use crate::tree::NodeKind;
 impl Parser<'_, '_> {
     /// By the fewest violated, the most fulfilled, the earlier alternative, and the longer child.
     /// A valid input is judged by any of its valid derivations, so those need no order.
-    pub(super) fn beats(&mut self, a: (u32, u32, AltId, NodeId), b: (u32, u32, AltId, NodeId)) -> bool {
+    pub(super) fn beats(
+        &mut self,
+        a: (u32, u32, AltId, NodeId),
+        b: (u32, u32, AltId, NodeId),
+    ) -> bool {
         match (a.0, b.1, a.2).cmp(&(b.0, a.1, b.2)) {
-            Ordering::Equal if self.level > 0 || a.0 > 0 => {
-                self.prefers(self.machine.tree.children(a.3).to_vec(), self.machine.tree.children(b.3).to_vec())
-            }
+            Ordering::Equal if self.level > 0 || a.0 > 0 => self.prefers(
+                self.machine.tree.children(a.3).to_vec(),
+                self.machine.tree.children(b.3).to_vec(),
+            ),
             order => order.is_lt(),
         }
     }
@@ -22,7 +27,11 @@ impl Parser<'_, '_> {
         let tree = &self.machine.tree;
         let key = |edge: Edge| {
             let node = tree.node(edge.node);
-            (edge.element, std::cmp::Reverse(node.end), if let NodeKind::Rule { alt, .. } = node.kind { alt } else { 0 })
+            (
+                edge.element,
+                std::cmp::Reverse(node.end),
+                if let NodeKind::Rule { alt, .. } = node.kind { alt } else { 0 },
+            )
         };
         a.reverse();
         b.reverse();
@@ -51,22 +60,37 @@ impl Parser<'_, '_> {
     }
 
     fn compete(&mut self, item: &Item) -> bool {
-        let context = self.chart.opened.get(item.opened as usize).map(|opened| (opened.context, self.relevant_count(item, opened)));
+        let context = self
+            .chart
+            .opened
+            .get(item.opened as usize)
+            .map(|opened| (opened.context, self.relevant_count(item, opened)));
         let state = (!self.context_free).then_some((item.env, item.outer, item.seen, item.deep));
-        let key = mix((item.call, item.at, item.phase, item.pos, context, state, item.steering, item.debt));
+        let key = mix((
+            item.call,
+            item.at,
+            item.phase,
+            item.pos,
+            context,
+            state,
+            item.steering,
+            item.debt,
+        ));
         let own = (item.violated, item.fulfilled, item.edges);
-        let wins = self.chart.joins.get(&key).copied().is_none_or(|rival| match (own.0, rival.1).cmp(&(rival.0, own.1)) {
-            _ if self.hasty => false,
-            Ordering::Equal => {
-                let (mut a, mut b) = (Vec::new(), Vec::new());
-                if self.level > 0 {
-                    Chart::unlink(&self.chart.links, own.2, &mut a);
-                    Chart::unlink(&self.chart.links, rival.2, &mut b);
+        let wins = self.chart.joins.get(&key).copied().is_none_or(|rival| {
+            match (own.0, rival.1).cmp(&(rival.0, own.1)) {
+                _ if self.hasty => false,
+                Ordering::Equal => {
+                    let (mut a, mut b) = (Vec::new(), Vec::new());
+                    if self.level > 0 {
+                        Chart::unlink(&self.chart.links, own.2, &mut a);
+                        Chart::unlink(&self.chart.links, rival.2, &mut b);
+                    }
+                    self.steps += a.len() as u64;
+                    self.prefers(a, b)
                 }
-                self.steps += a.len() as u64;
-                self.prefers(a, b)
+                order => order.is_lt(),
             }
-            order => order.is_lt(),
         });
         if wins {
             self.chart.joins.insert(key, own);

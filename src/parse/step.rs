@@ -50,18 +50,25 @@ impl<'p> Parser<'_, 'p> {
             }
             (item.env, item.outer, item.frame) = (open.env, open.outer, open.frame.base);
         }
-        (item.at, item.phase, item.steering) = (self.program.body(id)[stage as usize], Phase::Enter, Steering::Free);
+        (item.at, item.phase, item.steering) =
+            (self.program.body(id)[stage as usize], Phase::Enter, Steering::Free);
         self.program.element(item.at).steer.as_ref().is_none_or(|steer| self.steer(item, steer))
     }
 
     /// Goes on with the length that a constraint fixes, and puts off all others.
     fn steer(&mut self, item: &mut Item, steer: &Steer) -> bool {
-        let value = match self.with_frame(item, |machine, open| machine.compute(open, &steer.expr)) {
+        let value = match self.with_frame(item, |machine, open| machine.compute(open, &steer.expr))
+        {
             Value::Int(value) => u32::try_from(value).unwrap_or(NONE),
             Value::Big(_) => NONE,
             _ => return true,
         };
-        let end = if steer.kind == SteerKind::End { self.chart.calls[item.call as usize].pos } else { item.pos }.saturating_add(value);
+        let end = if steer.kind == SteerKind::End {
+            self.chart.calls[item.call as usize].pos
+        } else {
+            item.pos
+        }
+        .saturating_add(value);
         let fits = steer.kind == SteerKind::Count || (item.pos..=self.limit(item)).contains(&end);
         let (taken, others) = match steer.kind {
             SteerKind::Count => (Steering::Count(value), Steering::NotCount(value)),
@@ -74,7 +81,11 @@ impl<'p> Parser<'_, 'p> {
 
     #[inline]
     pub(super) fn limit(&self, item: &Item) -> u32 {
-        if let Steering::End(end) = item.steering { end } else { self.chart.calls[item.call as usize].limit }
+        if let Steering::End(end) = item.steering {
+            end
+        } else {
+            self.chart.calls[item.call as usize].limit
+        }
     }
 
     fn enter(&mut self, item: &mut Item) -> bool {
@@ -89,9 +100,15 @@ impl<'p> Parser<'_, 'p> {
             Kind::Seq(_) | Kind::Layout(_) => item.phase = Phase::Exit,
             Kind::Choice(branches) => {
                 let (symbol, lookahead) = (self.symbol(item.pos), self.lookahead);
-                let mut viable = branches.iter().rev().map(|branch| branch.1).filter(|&branch| lookahead.can_enter(branch, symbol));
+                let mut viable = branches
+                    .iter()
+                    .rev()
+                    .map(|branch| branch.1)
+                    .filter(|&branch| lookahead.can_enter(branch, symbol));
                 let Some(mut at) = viable.next() else { return false };
-                viable.for_each(|earlier| self.push(Item { at: std::mem::replace(&mut at, earlier), ..*item }));
+                viable.for_each(|earlier| {
+                    self.push(Item { at: std::mem::replace(&mut at, earlier), ..*item })
+                });
                 item.at = at;
             }
             Kind::Group(inner) => {
@@ -103,15 +120,27 @@ impl<'p> Parser<'_, 'p> {
             Kind::Repeat { min, max, .. } => {
                 let (min, max) = (*min as u32, (*max).min(NONE.into()) as u32);
                 match item.steering {
-                    Steering::Count(count) if element.steer.is_some() && !(min..=max).contains(&count) => return false,
-                    Steering::Count(count) if element.steer.is_some() => self.open(item, count, count),
+                    Steering::Count(count)
+                        if element.steer.is_some() && !(min..=max).contains(&count) =>
+                    {
+                        return false;
+                    }
+                    Steering::Count(count) if element.steer.is_some() => {
+                        self.open(item, count, count)
+                    }
                     _ => self.open(item, min, max),
                 }
                 item.phase = Phase::Loop;
             }
             Kind::Counted { count, .. } => {
-                let Value::Int(count) = self.with_frame(item, |machine, open| machine.compute(open, count)) else { return false };
-                let Some(count) = u32::try_from(count).ok().filter(|&count| count != NONE) else { return false };
+                let Value::Int(count) =
+                    self.with_frame(item, |machine, open| machine.compute(open, count))
+                else {
+                    return false;
+                };
+                let Some(count) = u32::try_from(count).ok().filter(|&count| count != NONE) else {
+                    return false;
+                };
                 self.open(item, count, count);
                 item.phase = Phase::Loop;
             }
@@ -138,10 +167,15 @@ impl<'p> Parser<'_, 'p> {
     /// The longest match that the next byte allows. The shorter ones are queued.
     fn regex(&mut self, item: &Item, dfa: &Dfa) -> Option<u32> {
         let rest = self.machine.tree.slice(item.pos, self.limit(item));
-        let steered = matches!(item.steering, Steering::End(_)) && self.program.element(item.at).steer.is_some();
-        let (mut ends, mut state, mut end) = (std::mem::take(&mut self.chart.ends), dfa.start, item.pos);
+        let steered = matches!(item.steering, Steering::End(_))
+            && self.program.element(item.at).steer.is_some();
+        let (mut ends, mut state, mut end) =
+            (std::mem::take(&mut self.chart.ends), dfa.start, item.pos);
         for &byte in rest {
-            if dfa.is_final(state) && !steered && self.lookahead.can_follow(item.at, byte as usize + 1) {
+            if dfa.is_final(state)
+                && !steered
+                && self.lookahead.can_follow(item.at, byte as usize + 1)
+            {
                 ends.push(end);
             }
             state = dfa.step(state, byte);
@@ -179,7 +213,8 @@ impl<'p> Parser<'_, 'p> {
     }
 
     fn encoded(&mut self, item: &mut Item, codec: Codec, content: ElemId) -> bool {
-        let room = (self.program.limits.size() as usize).saturating_sub(self.machine.tree.decoded.len());
+        let room =
+            (self.program.limits.size() as usize).saturating_sub(self.machine.tree.decoded.len());
         let decoded = codec.decode(self.machine.tree.slice(item.pos, self.limit(item)), room);
         let (Ok(Some((used, bytes))), Kind::Call(rule, args)) =
             (decoded.map_err(|limit| self.machine.hit(limit)), &self.program.element(content).kind)
@@ -191,18 +226,38 @@ impl<'p> Parser<'_, 'p> {
         self.machine.tree.decoded.extend_from_slice(&bytes);
         let args = self.arguments(item, args);
         let args = self.machine.heap.items(args).to_vec();
-        let fragment = Fragment { rule: *rule, args: &args, env: item.env, from, to: from + bytes.len() as u32, ..self.fragment };
+        let fragment = Fragment {
+            rule: *rule,
+            args: &args,
+            env: item.env,
+            from,
+            to: from + bytes.len() as u32,
+            ..self.fragment
+        };
         let parsed =
-            deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment)).map_err(|limit| self.machine.hit(limit));
-        self.chart.signatures.resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
-        let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else { return false };
+            deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment))
+                .map_err(|limit| self.machine.hit(limit));
+        self.chart
+            .signatures
+            .resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
+        let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else {
+            return false;
+        };
         self.inexact |= !exact;
 
         self.chart.links.push((Edge { element: content, node: root }, NONE));
         let end = item.pos + used as u32;
-        let node = self.make_node(NodeKind::Encoded, item.pos, end, item.env, self.chart.links.len() as u32 - 1, (0, 0));
+        let node = self.make_node(
+            NodeKind::Encoded,
+            item.pos,
+            end,
+            item.env,
+            self.chart.links.len() as u32 - 1,
+            (0, 0),
+        );
         self.add_child(item, node);
-        let env = if self.program.env.is_empty() { item.env } else { self.machine.evaluate(root).env };
+        let env =
+            if self.program.env.is_empty() { item.env } else { self.machine.evaluate(root).env };
         self.push(Item {
             pos: end,
             phase: Phase::Exit,
@@ -215,7 +270,11 @@ impl<'p> Parser<'_, 'p> {
     }
 
     fn open(&mut self, item: &mut Item, min: u32, max: u32) {
-        let around = self.chart.opened.get(item.opened as usize).map(|opened| (opened.context, self.relevant_count(item, opened)));
+        let around = self
+            .chart
+            .opened
+            .get(item.opened as usize)
+            .map(|opened| (opened.context, self.relevant_count(item, opened)));
         let start = self.program.element(item.at).observed.then_some(item.pos);
         let context = mix((around, start, min, max));
         self.chart.opened.push(Opened {
@@ -236,7 +295,9 @@ impl<'p> Parser<'_, 'p> {
         let (opened, symbol) = (self.chart.opened[item.opened as usize], self.symbol(item.pos));
         let element = self.program.element(item.at);
         let Some(inner) = element.kind.item() else { return false };
-        let stops = item.count >= opened.min && self.lookahead.can_follow(item.at, symbol) && (element.steer.is_none() || self.obeys(item));
+        let stops = item.count >= opened.min
+            && self.lookahead.can_follow(item.at, symbol)
+            && (element.steer.is_none() || self.obeys(item));
         if item.count == opened.max || !self.lookahead.can_enter(inner, symbol) {
             item.phase = Phase::Close;
             return stops;
@@ -256,7 +317,8 @@ impl<'p> Parser<'_, 'p> {
     #[inline]
     pub(super) fn repeats_idly(&self, item: &Item) -> bool {
         let parent = self.program.element(item.at).parent;
-        self.program.element(parent).kind.item().is_some() && self.chart.opened[item.opened as usize].item_start == item.pos
+        self.program.element(parent).kind.item().is_some()
+            && self.chart.opened[item.opened as usize].item_start == item.pos
     }
 
     #[inline]
@@ -277,15 +339,24 @@ impl<'p> Parser<'_, 'p> {
             NodeKind::Repeat { count: item.count }
         };
         self.steps += u64::from(item.count) / 8;
-        let node = self.make_node(kind, opened.start, item.pos, opened.env, item.edges, (mix(item.count), 0));
-        (item.opened, item.edges, item.count, item.phase) = (opened.parent, opened.edges, opened.count, Phase::Exit);
+        let node = self.make_node(
+            kind,
+            opened.start,
+            item.pos,
+            opened.env,
+            item.edges,
+            (mix(item.count), 0),
+        );
+        (item.opened, item.edges, item.count, item.phase) =
+            (opened.parent, opened.edges, opened.count, Phase::Exit);
         self.add_child(item, node);
         true
     }
 
     fn exit(&mut self, item: &mut Item) -> bool {
         let element = self.program.element(item.at);
-        let (parent, next) = (self.program.element(element.parent), self.lookahead.next[item.at as usize]);
+        let (parent, next) =
+            (self.program.element(element.parent), self.lookahead.next[item.at as usize]);
         let varies = element.size.min != element.size.max;
         if !self.lookahead.can_follow(item.at, self.symbol(item.pos)) {
             return false;
@@ -294,7 +365,10 @@ impl<'p> Parser<'_, 'p> {
             Kind::Seq(_) if parent.parent == NONE => {
                 item.phase = Phase::Stage;
                 return self.obeys(item)
-                    && (next == NONE || !varies || element.stage == 0 && element.kind.rule().is_some() || self.survives(item));
+                    && (next == NONE
+                        || !varies
+                        || element.stage == 0 && element.kind.rule().is_some()
+                        || self.survives(item));
             }
             Kind::Seq(_) if next != NONE => {
                 let survives = !varies || self.survives(item);
@@ -309,8 +383,14 @@ impl<'p> Parser<'_, 'p> {
                 item.seen = item.seen.wrapping_add(parent.observed.into());
                 return self.survives(item);
             }
-            Kind::Group(_) if parent.observed || self.fragment.detailed => item.phase = Phase::Close,
-            Kind::Choice(_) if !varies && parent.size.min == parent.size.max && !self.survives(&Item { at: element.parent, ..*item }) => {
+            Kind::Group(_) if parent.observed || self.fragment.detailed => {
+                item.phase = Phase::Close
+            }
+            Kind::Choice(_)
+                if !varies
+                    && parent.size.min == parent.size.max
+                    && !self.survives(&Item { at: element.parent, ..*item }) =>
+            {
                 return false;
             }
             _ => {}
@@ -325,7 +405,15 @@ impl<'p> Parser<'_, 'p> {
     }
 
     #[inline]
-    pub(super) fn make_node(&mut self, kind: NodeKind, from: u32, to: u32, env: u32, edges: u32, signature: (u64, u64)) -> NodeId {
+    pub(super) fn make_node(
+        &mut self,
+        kind: NodeKind,
+        from: u32,
+        to: u32,
+        env: u32,
+        edges: u32,
+        signature: (u64, u64),
+    ) -> NodeId {
         self.chart.edges.clear();
         Chart::unlink(&self.chart.links, edges, &mut self.chart.edges);
         self.chart.signatures.push(signature);
@@ -351,7 +439,8 @@ impl<'p> Parser<'_, 'p> {
         let args: smallvec::SmallVec<[Value; 4]> = self.machine.heap.items(call.args).into();
         let frame = self.machine.new_frame(id, &args, call.pos);
         for &(_, slot) in frame.alt.views.iter().filter(|_| item.frame != NONE) {
-            self.machine.tree.slots[frame.slot(slot)] = self.machine.tree.slots[item.frame as usize + slot as usize];
+            self.machine.tree.slots[frame.slot(slot)] =
+                self.machine.tree.slots[item.frame as usize + slot as usize];
         }
         let open = self.machine.reopen(frame, item.env, item.outer);
         let mut edges = std::mem::take(&mut self.chart.edges);
@@ -361,9 +450,11 @@ impl<'p> Parser<'_, 'p> {
         loop {
             let most = if opened == NONE { usize::MAX } else { 2 * frame.alt.labels.len() + 16 };
             edges.extend(
-                std::iter::successors(self.chart.links.get(link as usize), |link| self.chart.links.get(link.1 as usize))
-                    .take(most)
-                    .map(|link| link.0),
+                std::iter::successors(self.chart.links.get(link as usize), |link| {
+                    self.chart.links.get(link.1 as usize)
+                })
+                .take(most)
+                .map(|link| link.0),
             );
             let Some(around) = self.chart.opened.get(opened as usize) else { break };
             (link, opened) = (around.edges, around.parent);
@@ -375,7 +466,11 @@ impl<'p> Parser<'_, 'p> {
     }
 
     /// Evaluates something for the element that `item` stands before.
-    pub(super) fn with_frame<T>(&mut self, item: &Item, work: impl FnOnce(&mut Machine<'p>, &Open<'p>) -> T) -> T {
+    pub(super) fn with_frame<T>(
+        &mut self,
+        item: &Item,
+        work: impl FnOnce(&mut Machine<'p>, &Open<'p>) -> T,
+    ) -> T {
         let element = self.program.element(item.at);
         let open = self.build_frame(item, element.alt, element.stage);
         let result = work(self.machine, &open);

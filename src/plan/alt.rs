@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use super::watch::watches;
 use super::{Applies, Domain, Measure, Plan, Solved, Target, Waiver, Watch};
 use crate::ir::{
-    Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage, Value, reach, reversed,
+    Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT,
+    Slot, Stage, Value, reach, reversed,
 };
 
 /// Something that a node is generated to satisfy.
@@ -93,14 +94,19 @@ impl ChildPlan {
     /// Whether nothing is asked of it.
     #[inline]
     pub fn is_free(&self) -> bool {
-        self.bounds.is_empty() && self.tests.is_empty() && self.sizes.is_empty() && !self.hard && !self.derived
+        self.bounds.is_empty()
+            && self.tests.is_empty()
+            && self.sizes.is_empty()
+            && !self.hard
+            && !self.derived
     }
 }
 
 impl Condition {
     pub fn all_of(alt: &Alt, waiver: Waiver) -> Vec<Condition> {
         let requires = alt.requires.iter().map(|require| (&require.expr, Some(require.constraint)));
-        let others = alt.guards.iter().map(|guard| &guard.1).chain(&alt.prefers).map(|expr| (expr, None));
+        let others =
+            alt.guards.iter().map(|guard| &guard.1).chain(&alt.prefers).map(|expr| (expr, None));
         let condition = |(expr, constraint): (&Expr, Option<ConstraintId>)| Condition {
             expr: expr.clone(),
             constraint,
@@ -126,17 +132,27 @@ impl Program {
 
     /// Whether `expr` is about names and types, and not just about numbers and text.
     pub fn is_hard(&self, alt: &Alt, expr: &Expr) -> bool {
-        let symbolic =
-            |part: &Expr| matches!(part, Expr::Op(Op::Env(_) | Op::Is(_) | Op::Field(_) | Op::Make(_), _) | Expr::Const(Value::Data(..)));
+        let symbolic = |part: &Expr| {
+            matches!(
+                part,
+                Expr::Op(Op::Env(_) | Op::Is(_) | Op::Field(_) | Op::Make(_), _)
+                    | Expr::Const(Value::Data(..))
+            )
+        };
         let opaque = |part: &Expr| {
             !self.env.is_empty()
                 && part.split().is_some_and(|(op, operands)| {
-                    matches!(op, Op::Call(_) | Op::Equal | Op::Present | Op::Not | Op::In | Op::Compare(..))
-                        && operands.iter().any(|operand| matches!(operand, Expr::Op(Op::Member(_), _)))
+                    matches!(
+                        op,
+                        Op::Call(_) | Op::Equal | Op::Present | Op::Not | Op::In | Op::Compare(..)
+                    ) && operands
+                        .iter()
+                        .any(|operand| matches!(operand, Expr::Op(Op::Member(_), _)))
                 })
         };
         let inlined = self.inline(alt, expr, &|_| true);
-        matches!(inlined, Expr::Op(Op::Member(_), _)) || inlined.contains(&|part| symbolic(part) || opaque(part))
+        matches!(inlined, Expr::Op(Op::Member(_), _))
+            || inlined.contains(&|part| symbolic(part) || opaque(part))
     }
 }
 
@@ -147,21 +163,38 @@ impl AltPlan {
             children: alt
                 .labels
                 .iter()
-                .map(|label| ChildPlan { counted: plan.counted(id, label).filter(|_| label.list), ..ChildPlan::default() })
+                .map(|label| ChildPlan {
+                    counted: plan.counted(id, label).filter(|_| label.list),
+                    ..ChildPlan::default()
+                })
                 .collect(),
             hard: true,
             ..AltPlan::default()
         };
-        this.attributes = alt.lets.iter().map(|attribute| Target::behind(&program.exposed(alt, &attribute.expr))).collect();
+        this.attributes = alt
+            .lets
+            .iter()
+            .map(|attribute| Target::behind(&program.exposed(alt, &attribute.expr)))
+            .collect();
         this.note_uses(program, id);
         let mut parts: Vec<Expr> = Vec::new();
         for condition in &conditions {
             for written in condition.expr.operands_of(Op::And) {
                 let mut constructed = true;
                 for part in program.exposed(alt, written).operands_of(Op::And) {
-                    let found = watches(program, alt, part, if condition.waived { Applies::Others } else { Applies::All });
+                    let found = watches(
+                        program,
+                        alt,
+                        part,
+                        if condition.waived { Applies::Others } else { Applies::All },
+                    );
                     if condition.waived {
-                        this.watches.extend(found.into_iter().flatten().filter(|_| matches!(part, Expr::Op(Op::Forall, _))));
+                        this.watches.extend(
+                            found
+                                .into_iter()
+                                .flatten()
+                                .filter(|_| matches!(part, Expr::Op(Op::Forall, _))),
+                        );
                     } else if let Some(found) = found {
                         this.watches.extend(found);
                     } else if !this.derive(plan, alt, part, &mut parts) {
@@ -172,28 +205,42 @@ impl AltPlan {
                 let hard = program.is_hard(alt, written);
                 this.hard &= hard || condition.waived;
                 if !constructed {
-                    this.test(alt, Test { expr: written.optimised(), constraint: condition.constraint, strict: condition.strict }, hard);
+                    this.test(
+                        alt,
+                        Test {
+                            expr: written.optimised(),
+                            constraint: condition.constraint,
+                            strict: condition.strict,
+                        },
+                        hard,
+                    );
                 }
             }
         }
         this.order_derives(alt);
         this.reads_own_bytes = parts.iter().any(|part| {
             alt.slots_read(part).contains(&SELF_SLOT)
-                && program.inline(alt, part, &|_| true).contains(&|inner| matches!(inner, Expr::Op(Op::Bytes, _)))
+                && program
+                    .inline(alt, part, &|_| true)
+                    .contains(&|inner| matches!(inner, Expr::Op(Op::Bytes, _)))
         });
         for part in &parts {
             // What is said of a derived field is said of what it is derived from.
             let part = part.replace(&mut |inner, _| {
                 let target = Target::parse(inner, false).filter(|target| target.path.is_empty())?;
-                let derive = this
-                    .derives
-                    .iter()
-                    .find(|derive| Some(alt.labels[derive.label as usize].slot) == target.root && derive.measure == target.measure)?;
+                let derive = this.derives.iter().find(|derive| {
+                    Some(alt.labels[derive.label as usize].slot) == target.root
+                        && derive.measure == target.measure
+                })?;
                 Some(derive.value.clone())
             });
             this.bound(program, id, &part);
         }
-        let mut callees = alt.labels.iter().flat_map(|label| &label.elements).filter_map(|&element| program.element(element).kind.rule());
+        let mut callees = alt
+            .labels
+            .iter()
+            .flat_map(|label| &label.elements)
+            .filter_map(|&element| program.element(element).kind.rule());
         this.has_operands = callees.any(|rule| !plan.choices(rule).lookups.is_empty());
         this.rehearsed = rehearsed(program, id);
         this.conditions = conditions;
@@ -203,17 +250,32 @@ impl AltPlan {
     /// Each field that an equation fixes, whether from what follows it or from what comes before:
     /// its label, what is read of it, and its value.
     pub fn equations(&self) -> impl Iterator<Item = (u16, Measure, &Expr)> {
-        let bounds = (0..).zip(&self.children).flat_map(|(label, child)| child.bounds.iter().map(move |bound| (label, bound)));
-        let bounds = bounds.filter(|(_, bound)| bound.target.path.is_empty() && bound.target.is_whole());
-        let earlier = bounds.filter_map(|(label, bound)| Some((label, bound.target.measure, bound.domain.equation()?)));
-        self.derives.iter().map(|derive| (derive.label, derive.measure, &derive.value)).chain(earlier)
+        let bounds = (0..)
+            .zip(&self.children)
+            .flat_map(|(label, child)| child.bounds.iter().map(move |bound| (label, bound)));
+        let bounds =
+            bounds.filter(|(_, bound)| bound.target.path.is_empty() && bound.target.is_whole());
+        let earlier = bounds.filter_map(|(label, bound)| {
+            Some((label, bound.target.measure, bound.domain.equation()?))
+        });
+        self.derives
+            .iter()
+            .map(|derive| (derive.label, derive.measure, &derive.value))
+            .chain(earlier)
     }
 
-    fn children_of<'a>(&'a mut self, alt: &'a Alt, slots: &'a [Slot]) -> impl Iterator<Item = &'a mut ChildPlan> {
+    fn children_of<'a>(
+        &'a mut self,
+        alt: &'a Alt,
+        slots: &'a [Slot],
+    ) -> impl Iterator<Item = &'a mut ChildPlan> {
         self.children
             .iter_mut()
             .zip(&alt.labels)
-            .filter(|(_, label)| slots.contains(&label.slot) || label.latest.is_some_and(|slot| slots.contains(&slot)))
+            .filter(|(_, label)| {
+                slots.contains(&label.slot)
+                    || label.latest.is_some_and(|slot| slots.contains(&slot))
+            })
             .map(|pair| pair.0)
     }
 
@@ -233,33 +295,51 @@ impl AltPlan {
                 Kind::Call(_, args) => used.extend(args),
                 Kind::Counted { count, .. } => {
                     used.push(count);
-                    self.note_sizes(alt, &Expr::arith(crate::ir::Arith::Add, program.exposed(alt, count), Expr::int(0)));
+                    self.note_sizes(
+                        alt,
+                        &Expr::arith(
+                            crate::ir::Arith::Add,
+                            program.exposed(alt, count),
+                            Expr::int(0),
+                        ),
+                    );
                 }
                 _ => {}
             }
         }
-        let stated =
-            alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)).chain(&alt.prefers);
+        let stated = alt
+            .requires
+            .iter()
+            .map(|require| &require.expr)
+            .chain(alt.lets.iter().map(|attribute| &attribute.expr))
+            .chain(&alt.prefers);
         let is_hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if program.env[entry as usize] == EnvEntry::Whole);
-        self.provisional = stated.chain(used.iter().copied()).any(|expr| expr.contains(&is_hoisted));
-        used.into_iter().for_each(|expr| self.children_of(alt, &alt.slots_read(expr)).for_each(|child| child.frozen = true));
+        self.provisional =
+            stated.chain(used.iter().copied()).any(|expr| expr.contains(&is_hoisted));
+        used.into_iter().for_each(|expr| {
+            self.children_of(alt, &alt.slots_read(expr)).for_each(|child| child.frozen = true)
+        });
     }
 
     fn note_sizes(&mut self, alt: &Alt, expr: &Expr) {
-        for target in
-            Target::all_in(expr).into_iter().filter(|target| !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text))
-        {
-            self.children_of(alt, target.root.as_slice()).for_each(|child| child.sizes.push(target.clone()));
+        for target in Target::all_in(expr).into_iter().filter(|target| {
+            !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text)
+        }) {
+            self.children_of(alt, target.root.as_slice())
+                .for_each(|child| child.sizes.push(target.clone()));
         }
     }
 
     /// Notes the numbers that a condition compares with the size of something later.
     fn note_compared_sizes(&mut self, alt: &Alt, condition: &Expr) {
         let is_last_size = |target: &Target| {
-            matches!(target.measure, Measure::Len | Measure::Count) && alt.stage_of(&target.expr) == alt.stage_of(condition)
+            matches!(target.measure, Measure::Len | Measure::Count)
+                && alt.stage_of(&target.expr) == alt.stage_of(condition)
         };
         match condition.split() {
-            Some((Op::Compare(..), _)) if Target::all_in(condition).iter().any(is_last_size) => self.note_sizes(alt, condition),
+            Some((Op::Compare(..), _)) if Target::all_in(condition).iter().any(is_last_size) => {
+                self.note_sizes(alt, condition)
+            }
             Some((Op::And | Op::Or, parts) | (Op::If, [_, parts @ ..])) => {
                 parts.iter().for_each(|part| self.note_compared_sizes(alt, part))
             }
@@ -286,37 +366,58 @@ impl AltPlan {
         }
         let mut candidates = Vec::new();
         for target in Target::all_in(part).into_iter().filter(Target::is_whole) {
-            let Some(index) = alt.labels.iter().position(|label| Some(label.slot) == target.root && !label.list) else { continue };
+            let Some(index) =
+                alt.labels.iter().position(|label| Some(label.slot) == target.root && !label.list)
+            else {
+                continue;
+            };
             let (label, domain) = (&alt.labels[index], Domain::of(part, &target));
             let Some(value) = domain.equation() else { continue };
-            if alt.stage_of(value) < label.stage && !value.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))) {
+            if alt.stage_of(value) < label.stage
+                && !value.contains(&|part| matches!(part, Expr::Op(Op::Offset, _)))
+            {
                 return false;
             }
             let simple = label.elements.iter().all(|&id| {
-                let mut above = std::iter::successors(Some(program.element(id).parent), |&id| Some(program.element(id).parent))
-                    .take_while(|&id| id != alt.body);
+                let mut above = std::iter::successors(Some(program.element(id).parent), |&id| {
+                    Some(program.element(id).parent)
+                })
+                .take_while(|&id| id != alt.body);
                 let one_token = program.lexer.is_none() || program.sole_terminal(id).is_some();
                 program.element(id).inert
                     && program.element(id).kind.item().is_none() | (target.measure != Measure::Text)
                     && one_token
                     && program.language(id).is_some()
-                    && above.all(|id| matches!(program.element(id).kind, Kind::Seq(_) | Kind::Choice(_)))
+                    && above.all(|id| {
+                        matches!(program.element(id).kind, Kind::Seq(_) | Kind::Choice(_))
+                    })
             });
-            if simple && target.path.is_empty() && !self.children[index].frozen && !self.children[index].derived {
+            if simple
+                && target.path.is_empty()
+                && !self.children[index].frozen
+                && !self.children[index].derived
+            {
                 candidates.push((label.stage, index, target.measure, value.clone()));
             }
         }
-        let Some((_, index, measure, value)) = candidates.into_iter().max_by_key(|candidate| candidate.0) else { return false };
+        let Some((_, index, measure, value)) =
+            candidates.into_iter().max_by_key(|candidate| candidate.0)
+        else {
+            return false;
+        };
         if let (&[element], false) = (&alt.labels[index].elements[..], measure == Measure::Text) {
             let range = plan.range(element, measure).0;
             let ends = [(Comparison::Ge, range.min()), (Comparison::Le, range.max())];
             implied.extend(
                 ends.into_iter()
-                    .filter_map(|(op, end)| Some(Expr::compare(op, value.clone(), Expr::int(end?.try_into().ok()?))))
+                    .filter_map(|(op, end)| {
+                        Some(Expr::compare(op, value.clone(), Expr::int(end?.try_into().ok()?)))
+                    })
                     .filter(|end| end.split().is_some_and(|(_, sides)| sides[1] != Expr::int(0))),
             );
         }
-        let circular = value.contains(&|part| matches!(part, Expr::Slot(SELF_SLOT) | Expr::Op(Op::Offset, _)));
+        let circular =
+            value.contains(&|part| matches!(part, Expr::Slot(SELF_SLOT) | Expr::Op(Op::Offset, _)));
         self.children[index].derived = true;
         self.derives.push(Derive { label: index as u16, measure, value, circular });
         true
@@ -326,10 +427,14 @@ impl AltPlan {
         let mut waiting = std::mem::take(&mut self.derives);
         while !waiting.is_empty() {
             let reads = |derive: &Derive, other: &Derive| {
-                other.label != derive.label && alt.slots_read(&derive.value).contains(&alt.labels[other.label as usize].slot)
+                other.label != derive.label
+                    && alt
+                        .slots_read(&derive.value)
+                        .contains(&alt.labels[other.label as usize].slot)
             };
-            let next = (0..waiting.len())
-                .min_by_key(|&index| (waiting.iter().any(|other| reads(&waiting[index], other)), waiting[index].circular));
+            let next = (0..waiting.len()).min_by_key(|&index| {
+                (waiting.iter().any(|other| reads(&waiting[index], other)), waiting[index].circular)
+            });
             self.derives.push(waiting.remove(next.unwrap_or(0)));
         }
     }
@@ -338,19 +443,29 @@ impl AltPlan {
         let alt = program.alt(id);
         let targets = Target::all_in(part);
         let numeric = targets.iter().filter(|target| target.measure != Measure::Text).count();
-        let values = targets.iter().filter(|target| target.measure.is_content() && target.measure != Measure::Text).count();
+        let values = targets
+            .iter()
+            .filter(|target| target.measure.is_content() && target.measure != Measure::Text)
+            .count();
         let (mut last_is_bounded, stage) = (false, alt.stage_of(part));
         self.note_compared_sizes(alt, part);
         for target in targets {
             let index = alt.labels.iter().position(|label| Some(label.slot) == target.root);
-            let own = target.root == Some(SELF_SLOT) && target.path.is_empty() && program.body(id).len() == 1;
-            let domain = if own || index.is_some() { Domain::of(part, &target) } else { Domain::Any };
+            let own = target.root == Some(SELF_SLOT)
+                && target.path.is_empty()
+                && program.body(id).len() == 1;
+            let domain =
+                if own || index.is_some() { Domain::of(part, &target) } else { Domain::Any };
             let early = |expr: &Expr| own || alt.stage_of(expr) <= alt.stage_of(&target.expr);
-            if !domain.says_something() || matches!(&domain, Domain::Compare(_, expr) | Domain::Among(expr) if !early(expr)) {
+            if !domain.says_something()
+                || matches!(&domain, Domain::Compare(_, expr) | Domain::Among(expr) if !early(expr))
+            {
                 continue;
             }
             last_is_bounded |= alt.stage_of(&target.expr) == stage;
-            index.map_or(&mut self.own, |index| &mut self.children[index].bounds).push(Bound { target, domain });
+            index
+                .map_or(&mut self.own, |index| &mut self.children[index].bounds)
+                .push(Bound { target, domain });
         }
         self.narrow |= values > 2 && matches!(part, Expr::Op(Op::Compare(Comparison::Eq, _), _));
         self.coupled |= numeric > 1 || numeric == 1 && !last_is_bounded;
@@ -358,9 +473,19 @@ impl AltPlan {
 }
 
 fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>, Vec<u16>)> {
-    let hoisted = program.alt(id).scoped.iter().copied().filter(|&entry| program.env[entry as usize] == EnvEntry::Whole);
-    let (stages, entries): (Vec<_>, Vec<u16>) = hoisted.filter_map(|entry| Some((declared_late(program, id, entry)?, entry))).unzip();
-    Some((stages.iter().map(|range| *range.start()).min()?..=stages.iter().map(|range| *range.end()).max()?, entries))
+    let hoisted = program
+        .alt(id)
+        .scoped
+        .iter()
+        .copied()
+        .filter(|&entry| program.env[entry as usize] == EnvEntry::Whole);
+    let (stages, entries): (Vec<_>, Vec<u16>) =
+        hoisted.filter_map(|entry| Some((declared_late(program, id, entry)?, entry))).unzip();
+    Some((
+        stages.iter().map(|range| *range.start()).min()?
+            ..=stages.iter().map(|range| *range.end()).max()?,
+        entries,
+    ))
 }
 
 /// The top-level elements that declare a hoisted namespace's names, if a use comes before them all.
@@ -371,18 +496,23 @@ fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclus
     }
     let callers = reversed(&graph);
     let stages_with = |test: &dyn Fn(&Alt) -> bool| {
-        let leads = reach(&callers, program.alts.iter().filter(|alt| test(alt)).map(|alt| alt.rule));
+        let leads =
+            reach(&callers, program.alts.iter().filter(|alt| test(alt)).map(|alt| alt.rule));
         (0..)
             .zip(program.body(id))
             .filter(|(_, top)| program.calls(**top).any(|rule| leads[rule as usize]))
             .map(|pair| pair.0)
             .collect::<Vec<Stage>>()
     };
-    let reads = |expr: &Expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Env(read), _) if *read == entry));
+    let reads = |expr: &Expr| {
+        expr.contains(&|part| matches!(part, Expr::Op(Op::Env(read), _) if *read == entry))
+    };
     let first_use = *stages_with(&|alt| {
-        alt.requires.iter().any(|require| reads(&require.expr)) || alt.lets.iter().any(|attribute| reads(&attribute.expr))
+        alt.requires.iter().any(|require| reads(&require.expr))
+            || alt.lets.iter().any(|attribute| reads(&attribute.expr))
     })
     .first()?;
-    let declaring = stages_with(&|alt| alt.declares.iter().any(|declare| declare.entry == entry - 1));
+    let declaring =
+        stages_with(&|alt| alt.declares.iter().any(|declare| declare.entry == entry - 1));
     Some(*declaring.first().filter(|&&stage| stage > first_use)?..=*declaring.last()?)
 }

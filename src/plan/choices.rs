@@ -26,10 +26,19 @@ impl Choices {
     pub fn new(plan: &Plan, rule: RuleId, flat: bool) -> Choices {
         let program = &*plan.program;
         let picks = flatten(program, rule, &mut vec![rule], if flat { 40 } else { 0 });
-        let menu = Menu::new(picks.iter().map(|pick| (pick.weight, Part::new(plan, program.alt(pick.alt).body))).collect());
+        let menu = Menu::new(
+            picks
+                .iter()
+                .map(|pick| (pick.weight, Part::new(plan, program.alt(pick.alt).body)))
+                .collect(),
+        );
         let looks_up = |pick: &&Pick| {
             let alt = program.alt(pick.alt);
-            let mut conditions = alt.requires.iter().map(|require| &require.expr).chain(alt.guards.iter().map(|guard| &guard.1));
+            let mut conditions = alt
+                .requires
+                .iter()
+                .map(|require| &require.expr)
+                .chain(alt.guards.iter().map(|guard| &guard.1));
             !pick.size.branches
                 && !alt.lets.is_empty()
                 && alt.declares.is_empty()
@@ -41,7 +50,11 @@ impl Choices {
                         .any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_))))
                 })
         };
-        Choices { lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(), picks, menu }
+        Choices {
+            lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(),
+            picks,
+            menu,
+        }
     }
 }
 
@@ -51,20 +64,31 @@ fn flatten(program: &Program, rule: RuleId, open: &mut Vec<RuleId>, most: usize)
     let mut picks: Vec<Pick> = Vec::new();
     for &id in alts {
         let alt = program.alt(id);
-        let weight = if all_zero { None } else { alt.weight.map(|weight| u64::from(weight) * UNIT) };
+        let weight =
+            if all_zero { None } else { alt.weight.map(|weight| u64::from(weight) * UNIT) };
         let transparent = |inner: &RuleId| {
             let rule = program.rule(*inner);
-            rule.size_hint.is_none() && !open.contains(inner) && open.len() < most && picks.len() < 2000
+            rule.size_hint.is_none()
+                && !open.contains(inner)
+                && open.len() < most
+                && picks.len() < 2000
         };
         match alt.passes.filter(transparent) {
             _ if weight == Some(0) => {}
-            None => picks.push(Pick { alt: id, weight: weight.unwrap_or(UNIT), size: program.element(alt.body).drawn }),
+            None => picks.push(Pick {
+                alt: id,
+                weight: weight.unwrap_or(UNIT),
+                size: program.element(alt.body).drawn,
+            }),
             Some(inner) => {
                 open.push(inner);
                 let inner = flatten(program, inner, open, most);
                 let total: u128 = inner.iter().map(|pick| u128::from(pick.weight)).sum();
-                let scaled =
-                    |pick: &Pick| weight.map_or(pick.weight, |weight| (u128::from(pick.weight) * u128::from(weight) / total).max(1) as u64);
+                let scaled = |pick: &Pick| {
+                    weight.map_or(pick.weight, |weight| {
+                        (u128::from(pick.weight) * u128::from(weight) / total).max(1) as u64
+                    })
+                };
                 picks.extend(inner.iter().map(|pick| Pick { weight: scaled(pick), ..*pick }));
             }
         }

@@ -110,7 +110,9 @@ impl Target {
                     path.insert(0, name);
                     node = parent;
                 }
-                (_, Some((Op::Items | Op::Content | Op::Text, [inner]))) if path.is_empty() => node = inner,
+                (_, Some((Op::Items | Op::Content | Op::Text, [inner]))) if path.is_empty() => {
+                    node = inner
+                }
                 _ => return None,
             }
         };
@@ -135,8 +137,13 @@ impl Target {
                 (Some(target), _) if found.contains(&target) => {}
                 (Some(target), _) => found.push(target),
                 (_, Some((op, operands))) => {
-                    let compared = matches!(op, Op::Arith(_) | Op::Compare(..) | Op::In | Op::Equal);
-                    operands.iter().enumerate().filter(|(i, _)| !op.binds(*i)).for_each(|(_, operand)| search(operand, compared, found));
+                    let compared =
+                        matches!(op, Op::Arith(_) | Op::Compare(..) | Op::In | Op::Equal);
+                    operands
+                        .iter()
+                        .enumerate()
+                        .filter(|(i, _)| !op.binds(*i))
+                        .for_each(|(_, operand)| search(operand, compared, found));
                 }
                 _ => {}
             }
@@ -154,7 +161,8 @@ impl Domain {
         let free = |expr: &Expr| !expr.contains(&|part| *part == target.expr);
         let is_target = |expr: &Expr| {
             Target::behind(expr).is_some_and(|found| {
-                (found.root, &found.path, found.measure, found.any_case) == (target.root, &target.path, target.measure, target.any_case)
+                (found.root, &found.path, found.measure, found.any_case)
+                    == (target.root, &target.path, target.measure, target.any_case)
             })
         };
         let tests_target = |test: &Expr| Target::tested(test).is_some_and(|found| found == *target);
@@ -164,35 +172,53 @@ impl Domain {
                 [Domain::Any, other] | [other, Domain::Any] => other,
                 parts => Domain::And(parts.into()),
             },
-            Some((Op::Or, [a, b])) => Some(both(a, b)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::Or),
+            Some((Op::Or, [a, b])) => Some(both(a, b))
+                .filter(|parts| !parts.contains(&Domain::Any))
+                .map_or(Domain::Any, Domain::Or),
             Some((Op::If, [c, a, b])) if free(c) => Domain::If(c.clone(), both(a, b)),
-            Some((Op::If, [c, a, b])) => {
-                Domain::of(&Expr::any([Expr::all([c.normal(), a.clone()]), Expr::all([c.negated(), b.clone()])]), target)
+            Some((Op::If, [c, a, b])) => Domain::of(
+                &Expr::any([
+                    Expr::all([c.normal(), a.clone()]),
+                    Expr::all([c.negated(), b.clone()]),
+                ]),
+                target,
+            ),
+            Some((Op::Compare(op, _), [a, b])) if target.measure != Measure::Text => {
+                Domain::compare(op, a, b, target)
             }
-            Some((Op::Compare(op, _), [a, b])) if target.measure != Measure::Text => Domain::compare(op, a, b, target),
             Some((Op::Equal, [a, b])) if is_target(a) && free(b) => Domain::Among(b.clone()),
             Some((Op::Equal, [a, b])) if is_target(b) && free(a) => Domain::Among(a.clone()),
             Some((Op::In, [a, b])) if is_target(a) && free(b) => Domain::Among(b.clone()),
-            Some((Op::Matches(regex), _)) if tests_target(condition) => Domain::Matches(regex, true),
-            Some((op @ (Op::Contains | Op::StartsWith | Op::EndsWith), [_, part])) if tests_target(condition) && free(part) => {
+            Some((Op::Matches(regex), _)) if tests_target(condition) => {
+                Domain::Matches(regex, true)
+            }
+            Some((op @ (Op::Contains | Op::StartsWith | Op::EndsWith), [_, part]))
+                if tests_target(condition) && free(part) =>
+            {
                 Domain::Affix(op, part.clone())
             }
-            Some((Op::Not, [test @ Expr::Op(Op::Matches(regex), _)])) if tests_target(test) => Domain::Matches(*regex, false),
+            Some((Op::Not, [test @ Expr::Op(Op::Matches(regex), _)])) if tests_target(test) => {
+                Domain::Matches(*regex, false)
+            }
             _ => Domain::Any,
         }
     }
 
     fn compare(op: Comparison, a: &Expr, b: &Expr, target: &Target) -> Domain {
-        let both = |first, second| Box::new([Domain::compare(first, a, b, target), Domain::compare(second, a, b, target)]);
+        let both = |first, second| {
+            Box::new([Domain::compare(first, a, b, target), Domain::compare(second, a, b, target)])
+        };
         match (isolate(op, a, b, &target.expr), op) {
             (Some(Isolated::Compare(op, bound)), _) => Domain::Compare(op, bound),
-            (Some(Isolated::Residue { factor, modulus, remainder }), _) => Domain::Residue { factor, modulus, remainder },
-            (None, Comparison::Eq) => {
-                Some(both(Comparison::Le, Comparison::Ge)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::And)
+            (Some(Isolated::Residue { factor, modulus, remainder }), _) => {
+                Domain::Residue { factor, modulus, remainder }
             }
-            (None, Comparison::Ne) => {
-                Some(both(Comparison::Lt, Comparison::Gt)).filter(|parts| !parts.contains(&Domain::Any)).map_or(Domain::Any, Domain::Or)
-            }
+            (None, Comparison::Eq) => Some(both(Comparison::Le, Comparison::Ge))
+                .filter(|parts| !parts.contains(&Domain::Any))
+                .map_or(Domain::Any, Domain::And),
+            (None, Comparison::Ne) => Some(both(Comparison::Lt, Comparison::Gt))
+                .filter(|parts| !parts.contains(&Domain::Any))
+                .map_or(Domain::Any, Domain::Or),
             _ => Domain::Any,
         }
     }
@@ -201,13 +227,19 @@ impl Domain {
     pub fn says_something(&self) -> bool {
         match self {
             Domain::Any | Domain::When(_) => false,
-            Domain::And(parts) | Domain::Or(parts) | Domain::If(_, parts) => parts.iter().any(Domain::says_something),
+            Domain::And(parts) | Domain::Or(parts) | Domain::If(_, parts) => {
+                parts.iter().any(Domain::says_something)
+            }
             _ => true,
         }
     }
 
     /// The one value that it allows, if it is an equation.
     pub fn equation(&self) -> Option<&Expr> {
-        if let Domain::Compare(Comparison::Eq, value) | Domain::Among(value) = self { Some(value) } else { None }
+        if let Domain::Compare(Comparison::Eq, value) | Domain::Among(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 }

@@ -10,8 +10,14 @@ pub fn explain(plan: &Plan) -> String {
     let (program, mut text) = (&*plan.program, String::new());
     for (id, alt) in program.reachable_alts() {
         for require in &alt.requires {
-            let condition = Condition { expr: require.expr.clone(), constraint: Some(require.constraint), strict: false, waived: false };
-            let (name, place) = (program.constraint_name(require.constraint), program.sources.locate(require.span));
+            let condition = Condition {
+                expr: require.expr.clone(),
+                constraint: Some(require.constraint),
+                strict: false,
+                waived: false,
+            };
+            let (name, place) =
+                (program.constraint_name(require.constraint), program.sources.locate(require.span));
             let _ = writeln!(text, "{name}, in {} ({place})", program.rule(alt.rule).name);
             for tactic in tactics(program, alt, &AltPlan::new(plan, id, vec![condition])) {
                 let _ = writeln!(text, "    {tactic}");
@@ -24,29 +30,54 @@ pub fn explain(plan: &Plan) -> String {
 fn tactics(program: &Program, alt: &Alt, plan: &AltPlan) -> Vec<String> {
     let mut found = Vec::new();
     let name = |label: usize| program.symbol(alt.labels[label].name);
-    found.extend(plan.derives.iter().map(|derive| format!("derive: {} is computed at the end", name(derive.label as usize))));
-    found.extend((!plan.opening.is_empty()).then(|| "domain: the alternative is chosen only where this holds".to_owned()));
+    found.extend(
+        plan.derives.iter().map(|derive| {
+            format!("derive: {} is computed at the end", name(derive.label as usize))
+        }),
+    );
+    found.extend(
+        (!plan.opening.is_empty())
+            .then(|| "domain: the alternative is chosen only where this holds".to_owned()),
+    );
     let bounds = plan.children.iter().flat_map(|child| &child.bounds).chain(&plan.own);
     found.extend(bounds.map(|bound| match bound.domain {
-        Domain::Among(_) => format!("pick: {} from among what fits", describe(program, alt, &bound.target)),
+        Domain::Among(_) => {
+            format!("pick: {} from among what fits", describe(program, alt, &bound.target))
+        }
         _ => format!("domain: {} from the values allowed", describe(program, alt, &bound.target)),
     }));
     found.extend(plan.watches.iter().filter_map(|watch| match &watch.duty {
-        Duty::Each { bounds, .. } if bounds.is_empty() => Some("push down: each item is tested as it is made".to_owned()),
-        Duty::Each { bounds, .. } => Some(format!("domain: {} from the values allowed", describe(program, alt, &bounds[0].target))),
-        Duty::Note { distinct, .. } => distinct.then(|| "pick: each item gets a fresh key".to_owned()),
-        Duty::Refer { target } => Some(format!("pick: {} from among the keys so far", describe(program, alt, target))),
+        Duty::Each { bounds, .. } if bounds.is_empty() => {
+            Some("push down: each item is tested as it is made".to_owned())
+        }
+        Duty::Each { bounds, .. } => Some(format!(
+            "domain: {} from the values allowed",
+            describe(program, alt, &bounds[0].target)
+        )),
+        Duty::Note { distinct, .. } => {
+            distinct.then(|| "pick: each item gets a fresh key".to_owned())
+        }
+        Duty::Refer { target } => {
+            Some(format!("pick: {} from among the keys so far", describe(program, alt, target)))
+        }
     }));
-    for (index, child) in plan.children.iter().enumerate().filter(|(_, child)| child.hard && child.bounds.is_empty()) {
+    for (index, child) in
+        plan.children.iter().enumerate().filter(|(_, child)| child.hard && child.bounds.is_empty())
+    {
         let leaf = alt.labels[index].elements.iter().all(|&id| program.element(id).inert);
         found.extend((!child.tests.is_empty()).then(|| {
-            if leaf { format!("pick: {} is drawn until it fits", name(index)) } else { format!("push down: into {}", name(index)) }
+            if leaf {
+                format!("pick: {} is drawn until it fits", name(index))
+            } else {
+                format!("push down: into {}", name(index))
+            }
         }));
     }
     if plan.coupled && !plan.hard && plan.derives.is_empty() {
         found.push("solve: with z3, where the fields drawn so far leave no value".to_owned());
     } else if found.is_empty() {
-        found.push("repair: by local search, z3 and regeneration, once the node is made".to_owned());
+        found
+            .push("repair: by local search, z3 and regeneration, once the node is made".to_owned());
     }
     found.dedup();
     found
@@ -71,30 +102,48 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn expr(&self, expr: &Expr, depth: u16, nested: bool) -> String {
         let program = self.machine.program;
-        let variable = |level: u16| ["x", "y", "z"].get(level as usize).map_or(format!("x{level}"), |name| (*name).to_owned());
+        let variable = |level: u16| {
+            ["x", "y", "z"]
+                .get(level as usize)
+                .map_or(format!("x{level}"), |name| (*name).to_owned())
+        };
         let (op, operands) = match expr {
             Expr::Const(value) => return self.machine.show(*value),
             Expr::Slot(SELF_SLOT) => return "self".to_owned(),
             Expr::Slot(slot) => {
-                let param = slot.checked_sub(FIRST_PARAM).and_then(|index| program.rule(self.alt.rule).params.get(index as usize));
+                let param = slot
+                    .checked_sub(FIRST_PARAM)
+                    .and_then(|index| program.rule(self.alt.rule).params.get(index as usize));
                 return self
                     .alt
                     .label_at(*slot)
-                    .map_or(param.map_or("here()", String::as_str), |label| program.symbol(label.name))
+                    .map_or(param.map_or("here()", String::as_str), |label| {
+                        program.symbol(label.name)
+                    })
                     .to_owned();
             }
-            Expr::Let(index) => return program.symbol(self.alt.lets[*index as usize].name).to_owned(),
-            Expr::Local(index) => return depth.checked_sub(index + 1).map_or("item".to_owned(), variable),
+            Expr::Let(index) => {
+                return program.symbol(self.alt.lets[*index as usize].name).to_owned();
+            }
+            Expr::Local(index) => {
+                return depth.checked_sub(index + 1).map_or("item".to_owned(), variable);
+            }
             Expr::Op(op, operands) => (*op, operands),
         };
         let tight = |inner: &Expr| {
             inner.split().is_some_and(|split| {
                 split.0 == op && matches!(op, Op::And | Op::Or)
-                    || matches!((op, split.0), (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..)))
+                    || matches!(
+                        (op, split.0),
+                        (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..))
+                    )
             })
         };
-        let parts: Vec<String> =
-            operands.iter().enumerate().map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner))).collect();
+        let parts: Vec<String> = operands
+            .iter()
+            .enumerate()
+            .map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner)))
+            .collect();
         let name = format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase();
         let loose = match op {
             Op::Arith(op) => parts.join(&format!(" {} ", op.symbol())),
@@ -103,24 +152,34 @@ impl Printer<'_> {
             Op::And | Op::Or | Op::Implies | Op::In => parts.join(&format!(" {name} ")),
             Op::Not => format!("not {}", parts[0]),
             Op::If => format!("if {} then {} else {}", parts[0], parts[1], parts[2]),
-            Op::Forall | Op::Exists => format!("{name} {} in {}: {}", variable(depth), parts[0], parts[1]),
-            Op::Is(variant) => format!("{} is {}", parts[0], program.variants[variant as usize].name),
+            Op::Forall | Op::Exists => {
+                format!("{name} {} in {}: {}", variable(depth), parts[0], parts[1])
+            }
+            Op::Is(variant) => {
+                format!("{} is {}", parts[0], program.variants[variant as usize].name)
+            }
             Op::Map => return format!("[{} for {} in {}]", parts[2], variable(depth), parts[0]),
             Op::List => return format!("[{}]", parts.join(", ")),
             Op::Index => return format!("{}[{}]", parts[0], parts[1]),
-            Op::Member(name) | Op::Field(name) => return format!("{}.{}", parts[0], program.symbol(name)),
+            Op::Member(name) | Op::Field(name) => {
+                return format!("{}.{}", parts[0], program.symbol(name));
+            }
             Op::Descendants(rule) => return format!("{}..{}", parts[0], program.rule(rule).name),
             Op::Content | Op::Items | Op::Excuse | Op::Cached => return parts[0].clone(),
             Op::Env(entry) => {
                 return match program.env[entry as usize] {
                     EnvEntry::Inside(rule) => format!("inside({})", program.rule(rule).name),
-                    EnvEntry::Enclosing(rule, name) => format!("enclosing({}).{}", program.rule(rule).name, program.symbol(name)),
+                    EnvEntry::Enclosing(rule, name) => {
+                        format!("enclosing({}).{}", program.rule(rule).name, program.symbol(name))
+                    }
                     _ => program.namespaces[entry as usize].clone(),
                 };
             }
             Op::LocalNames => return format!("local({})", parts[0]),
             Op::Int if parts[1] == "10" => return format!("int({})", parts[0]),
-            Op::Call(id) => return format!("{}({})", program.functions[id as usize].name, parts.join(", ")),
+            Op::Call(id) => {
+                return format!("{}({})", program.functions[id as usize].name, parts.join(", "));
+            }
             _ => return format!("{name}({})", parts.join(", ")),
         };
         if nested { format!("({loose})") } else { loose }

@@ -40,13 +40,16 @@ impl Lengths {
         let states = dfa.states() as u32;
         let set_of = |test: &dyn Fn(u32) -> bool| {
             let mut set = vec![0u64; dfa.states().div_ceil(64)];
-            (0..states).filter(|&state| test(state)).for_each(|state| set[state as usize / 64] |= 1 << (state % 64));
+            (0..states)
+                .filter(|&state| test(state))
+                .for_each(|state| set[state as usize / 64] |= 1 << (state % 64));
             set
         };
         let mut ready = vec![set_of(&|state| dfa.is_final(state))];
         let mut seen = FxHashMap::from_iter([(ready[0].clone(), 0)]);
         let cycle = loop {
-            let next = set_of(&|state| dfa.edges(state).any(|edge| has(&ready[ready.len() - 1], edge.1)));
+            let next =
+                set_of(&|state| dfa.edges(state).any(|edge| has(&ready[ready.len() - 1], edge.1)));
             if let Some(&first) = seen.get(&next) {
                 break first;
             } else if ready.len() * dfa.states() > 8 * MAX_TABLE_WORDS {
@@ -55,14 +58,26 @@ impl Lengths {
             seen.insert(next.clone(), ready.len());
             ready.push(next);
         };
-        let possible: Vec<u64> = (0..ready.len() as u64).filter(|&length| has(&ready[length as usize], dfa.start)).collect();
-        let repeating: Vec<u64> = possible.iter().copied().filter(|&length| length >= cycle as u64).collect();
+        let possible: Vec<u64> = (0..ready.len() as u64)
+            .filter(|&length| has(&ready[length as usize], dfa.start))
+            .collect();
+        let repeating: Vec<u64> =
+            possible.iter().copied().filter(|&length| length >= cycle as u64).collect();
         let set = match (&possible[..], &repeating[..], (ready.len() - cycle) as u64) {
-            (_, &[first], period @ 2..) if possible.iter().all(|length| (first - length) % period == 0) => {
-                IntSet::counts(possible[0], u64::MAX).intersect(&IntSet::congruent(&IBig::ONE, &first.into(), &period.into()))
+            (_, &[first], period @ 2..)
+                if possible.iter().all(|length| (first - length) % period == 0) =>
+            {
+                IntSet::counts(possible[0], u64::MAX).intersect(&IntSet::congruent(
+                    &IBig::ONE,
+                    &first.into(),
+                    &period.into(),
+                ))
             }
             _ => IntSet::union(
-                possible.iter().map(|&length| IntSet::one(length)).chain(repeating.first().map(|&first| IntSet::counts(first, u64::MAX))),
+                possible
+                    .iter()
+                    .map(|&length| IntSet::one(length))
+                    .chain(repeating.first().map(|&first| IntSet::counts(first, u64::MAX))),
             ),
         };
         Some(Lengths { ready, cycle, set })
@@ -85,12 +100,23 @@ impl Lengths {
 
     /// Appends a string of exactly `length` bytes that takes `state` to acceptance, if there is one.
     /// Printable ASCII is favoured, unless the automaton takes all bytes alike.
-    pub fn write(&self, dfa: &Dfa, mut state: u32, length: u64, random: &mut Random, out: &mut Vec<u8>) -> bool {
+    pub fn write(
+        &self,
+        dfa: &Dfa,
+        mut state: u32,
+        length: u64,
+        random: &mut Random,
+        out: &mut Vec<u8>,
+    ) -> bool {
         if !self.can_finish(state, length) {
             return false;
         }
         let weight = |bytes: &[u8]| {
-            if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' { 40 * bytes.len() as u64 } else { 1 + bytes.len() as u64 / 4 }
+            if bytes[0] < 0x80 && bytes[bytes.len() - 1] >= b' ' {
+                40 * bytes.len() as u64
+            } else {
+                1 + bytes.len() as u64 / 4
+            }
         };
         let mut open: SmallVec<[(u64, &[u8], u32); 8]> = SmallVec::new();
         let mut known = None;
@@ -99,12 +125,24 @@ impl Lengths {
             let place = Some((state, self.row(left)));
             if std::mem::replace(&mut known, place) != place {
                 open.clear();
-                open.extend(dfa.edges(state).filter(|edge| self.can_finish(edge.1, left)).map(|edge| (weight(edge.0), edge.0, edge.1)));
+                open.extend(
+                    dfa.edges(state)
+                        .filter(|edge| self.can_finish(edge.1, left))
+                        .map(|edge| (weight(edge.0), edge.0, edge.1)),
+                );
             }
-            let index = if open.len() == 1 { Some(0) } else { random.weighted(open.iter().map(|edge| edge.0)) };
+            let index = if open.len() == 1 {
+                Some(0)
+            } else {
+                random.weighted(open.iter().map(|edge| edge.0))
+            };
             let Some((_, bytes, next)) = index.map(|index| open[index]) else { return false };
             let byte = bytes[random.index(bytes.len())];
-            out.push(if byte < b' ' && bytes.len() < 200 { bytes[random.index(bytes.len())] } else { byte });
+            out.push(if byte < b' ' && bytes.len() < 200 {
+                bytes[random.index(bytes.len())]
+            } else {
+                byte
+            });
             state = next;
         }
         true
@@ -150,7 +188,10 @@ pub fn recase(dfa: &Dfa, text: &mut [u8], mut change: impl FnMut() -> bool) -> b
         for (from, byte) in layer.clone().flat_map(|from| cases.map(|byte| (from, byte))) {
             let state = dfa.step(steps[from].0, byte);
             let reached = &steps[layer.end..];
-            if state != Dfa::DEAD && reached.len() < MAX_CASINGS && reached.iter().all(|step| step.0 != state) {
+            if state != Dfa::DEAD
+                && reached.len() < MAX_CASINGS
+                && reached.iter().all(|step| step.0 != state)
+            {
                 steps.push((state, byte, from));
             }
         }
@@ -180,22 +221,35 @@ impl Measure {
         let negative = *n < IBig::ZERO;
         let magnitude = if negative { -n } else { n.clone() };
         let (digits, signs): (Vec<u8>, &[&[u8]]) = match (self, UBig::try_from(magnitude)) {
-            (Measure::Int(base), Ok(n)) => (n.in_radix(base as _).to_string().into_bytes(), if negative { &[b"-"] } else { &[b"", b"+"] }),
+            (Measure::Int(base), Ok(n)) => (
+                n.in_radix(base as _).to_string().into_bytes(),
+                if negative { &[b"-"] } else { &[b"", b"+"] },
+            ),
             (Measure::Be, Ok(n)) if !negative => (n.to_be_bytes().into(), &[b""]),
             (Measure::Le, Ok(n)) if !negative => (n.to_le_bytes().into(), &[b""]),
             _ => return false,
         };
         let written = matches!(self, Measure::Int(_));
-        let (start, least) = (out.len(), lengths.min().and_then(|least| usize::try_from(least).ok()).unwrap_or(0));
+        let (start, least) =
+            (out.len(), lengths.min().and_then(|least| usize::try_from(least).ok()).unwrap_or(0));
         let most = lengths.max().and_then(|most| usize::try_from(most).ok()).unwrap_or(usize::MAX);
         for extra in 0..=most.saturating_sub(least.max(digits.len())).min(40) {
-            for (sign, upper) in
-                signs.iter().flat_map(|sign| [(sign, false), (sign, true)]).filter(|form| !form.1 || matches!(self, Measure::Int(11..)))
+            for (sign, upper) in signs
+                .iter()
+                .flat_map(|sign| [(sign, false), (sign, true)])
+                .filter(|form| !form.1 || matches!(self, Measure::Int(11..)))
             {
                 let padding = least.saturating_sub(sign.len() + digits.len()) + extra;
                 out.extend_from_slice(sign);
-                out.resize(out.len() + if self == Measure::Le { 0 } else { padding }, if written { b'0' } else { 0 });
-                out.extend(digits.iter().map(|digit| if upper { digit.to_ascii_uppercase() } else { *digit }));
+                out.resize(
+                    out.len() + if self == Measure::Le { 0 } else { padding },
+                    if written { b'0' } else { 0 },
+                );
+                out.extend(
+                    digits
+                        .iter()
+                        .map(|digit| if upper { digit.to_ascii_uppercase() } else { *digit }),
+                );
                 out.resize(start + sign.len() + digits.len() + padding, 0);
                 if dfa.accepts(&out[start..]) && lengths.contains(&(out.len() - start).into()) {
                     return true;
@@ -209,34 +263,52 @@ impl Measure {
 
 impl Numbers {
     pub fn new(dfa: &Dfa, lengths: &IntSet, measure: Measure) -> Numbers {
-        let longest =
-            lengths.max().and_then(|longest| usize::try_from(longest).ok()).filter(|&longest| longest <= 200 && dfa.states() < 2000);
+        let longest = lengths
+            .max()
+            .and_then(|longest| usize::try_from(longest).ok())
+            .filter(|&longest| longest <= 200 && dfa.states() < 2000);
         let known = longest.unwrap_or(if dfa.states() < 2000 { 20 } else { 0 });
         let base = if let Measure::Int(base) = measure { base } else { 256 };
         let mut digits = Digits { dfa, base, memo: FxHashMap::default() };
-        let signs =
-            [(b'-', true), (b'+', false)].map(|(sign, negate)| (if base == 256 { Dfa::DEAD } else { dfa.step(dfa.start, sign) }, negate));
+        let signs = [(b'-', true), (b'+', false)].map(|(sign, negate)| {
+            (if base == 256 { Dfa::DEAD } else { dfa.step(dfa.start, sign) }, negate)
+        });
         let few = strings(dfa, 256);
         let of_length = |length: usize| match &few {
-            Some(all) => {
-                IntSet::union(all.iter().filter(|text| text.len() == length).filter_map(|text| measure.read(text)).map(IntSet::one))
+            Some(all) => IntSet::union(
+                all.iter()
+                    .filter(|text| text.len() == length)
+                    .filter_map(|text| measure.read(text))
+                    .map(IntSet::one),
+            ),
+            None if !lengths.contains(&length.into()) || length == 0 && base != 256 => {
+                IntSet::empty()
             }
-            None if !lengths.contains(&length.into()) || length == 0 && base != 256 => IntSet::empty(),
-            None if measure == Measure::Le && length > 1 => IntSet::between(Some(IBig::ZERO), Some((IBig::ONE << (8 * length)) - 1)),
+            None if measure == Measure::Le && length > 1 => {
+                IntSet::between(Some(IBig::ZERO), Some((IBig::ONE << (8 * length)) - 1))
+            }
             None => {
                 let signed: Vec<IntSet> = signs
                     .iter()
                     .filter(|_| length > 1)
-                    .map(|&(state, negate)| digits.values(state, length - 1).moved(negate, &IBig::ZERO))
+                    .map(|&(state, negate)| {
+                        digits.values(state, length - 1).moved(negate, &IBig::ZERO)
+                    })
                     .collect();
                 IntSet::union(signed.into_iter().chain([digits.values(dfa.start, length)]))
             }
         };
         let by_length: Vec<IntSet> = (0..=known).map(of_length).collect();
         let mut longer = Vec::new();
-        for (state, negate) in signs.into_iter().chain([(dfa.start, false)]).filter(|start| longest.is_none() && start.0 != Dfa::DEAD) {
-            let padded = measure == Measure::Le || dfa.edges(dfa.step(state, if base == 256 { 0 } else { b'0' })).next().is_some();
-            let least = if padded || known < 2 { IBig::ZERO } else { IBig::from(base).pow(known - 1) };
+        for (state, negate) in signs
+            .into_iter()
+            .chain([(dfa.start, false)])
+            .filter(|start| longest.is_none() && start.0 != Dfa::DEAD)
+        {
+            let padded = measure == Measure::Le
+                || dfa.edges(dfa.step(state, if base == 256 { 0 } else { b'0' })).next().is_some();
+            let least =
+                if padded || known < 2 { IBig::ZERO } else { IBig::from(base).pow(known - 1) };
             longer.push(IntSet::between(Some(least), None).moved(negate, &IBig::ZERO));
         }
         let set = IntSet::union(by_length.iter().cloned().chain(longer));
@@ -251,8 +323,9 @@ impl Numbers {
 fn only_numbers(dfa: &Dfa, base: u32) -> bool {
     let is_digit = |byte: &u8| char::from(*byte).is_digit(base);
     let mut stack: Vec<u32> = dfa.edges(dfa.start).map(|edge| edge.1).collect();
-    let starts_well =
-        dfa.edges(dfa.start).all(|(bytes, next)| bytes.iter().all(|byte| is_digit(byte) || b"+-".contains(byte) && !dfa.is_final(next)));
+    let starts_well = dfa.edges(dfa.start).all(|(bytes, next)| {
+        bytes.iter().all(|byte| is_digit(byte) || b"+-".contains(byte) && !dfa.is_final(next))
+    });
     let mut seen = vec![false; dfa.states()];
     while let Some(state) = stack.pop() {
         if !dfa.edges(state).all(|edge| edge.0.iter().all(is_digit)) {
@@ -281,12 +354,20 @@ impl Digits<'_> {
         let (unit, mut parts) = (IBig::from(self.base).pow(length - 1), Vec::new());
         for (bytes, next) in self.dfa.edges(state) {
             let base = self.base;
-            let digits: Vec<u32> =
-                bytes.iter().filter_map(|&byte| if base == 256 { Some(byte.into()) } else { char::from(byte).to_digit(base) }).collect();
-            let rest = if digits.is_empty() { IntSet::empty() } else { self.values(next, length - 1) };
+            let digits: Vec<u32> = bytes
+                .iter()
+                .filter_map(|&byte| {
+                    if base == 256 { Some(byte.into()) } else { char::from(byte).to_digit(base) }
+                })
+                .collect();
+            let rest =
+                if digits.is_empty() { IntSet::empty() } else { self.values(next, length - 1) };
             parts.extend(digits.into_iter().map(|digit| rest.moved(false, &(&unit * digit))));
         }
         let set = IntSet::union(parts);
-        self.memo.entry((state, length)).or_insert(if set.ranges().len() > MAX_RANGES { set.hull() } else { set }).clone()
+        self.memo
+            .entry((state, length))
+            .or_insert(if set.ranges().len() > MAX_RANGES { set.hull() } else { set })
+            .clone()
     }
 }

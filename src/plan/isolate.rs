@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use egg::{Analysis, CostFunction, DidMerge, EGraph, Extractor, Id, Language, RecExpr, Rewrite, Runner, Subst, define_language, rewrite};
+use egg::{
+    Analysis, CostFunction, DidMerge, EGraph, Extractor, Id, Language, RecExpr, Rewrite, Runner,
+    Subst, define_language, rewrite,
+};
 
 use crate::ir::{Arith, Comparison, Expr, Op, Value};
 
@@ -56,7 +59,8 @@ impl Analysis<Math> for Involved {
 fn moves(graph: &mut EGraph<Math, Involved>, _: Id, found: &Subst) -> bool {
     let class = |name: &str| name.parse().ok().and_then(|var| found.get(var)).map(|&id| &graph[id]);
     class("?x").is_some_and(|class| class.data)
-        && class("?k").is_none_or(|class| class.nodes.iter().any(|node| matches!(node, Math::Number(1..))))
+        && class("?k")
+            .is_none_or(|class| class.nodes.iter().any(|node| matches!(node, Math::Number(1..))))
 }
 
 static RULES: LazyLock<Vec<Rewrite<Math, Involved>>> = LazyLock::new(|| {
@@ -112,12 +116,18 @@ pub fn isolate(op: Comparison, a: &Expr, b: &Expr, unknown: &Expr) -> Option<Iso
     };
     let (root, unknown) = (terms.graph.add(root), terms.graph.add(Math::Unknown));
     // Bounded by iterations and size, never by the clock, or seeds would stop reproducing.
-    let runner: Runner<Math, Involved> =
-        Runner::default().with_iter_limit(12).with_node_limit(3000).with_time_limit(std::time::Duration::MAX);
+    let runner: Runner<Math, Involved> = Runner::default()
+        .with_iter_limit(12)
+        .with_node_limit(3000)
+        .with_time_limit(std::time::Duration::MAX);
     let graph = runner.with_egraph(terms.graph).run(&*RULES).egraph;
     let extractor = Extractor::new(&graph, AvoidUnknown);
     let is_unknown = |id: &Id| graph.find(*id) == graph.find(unknown);
-    let known = |id: &Id| (!graph[*id].data).then(|| extractor.find_best(*id).1).map(|best| restore(&best, best.root(), &terms.known));
+    let known = |id: &Id| {
+        (!graph[*id].data)
+            .then(|| extractor.find_best(*id).1)
+            .map(|best| restore(&best, best.root(), &terms.known))
+    };
     graph[root].nodes.iter().find_map(|node| match node {
         Math::Eq([x, b]) if is_unknown(x) => Some(Isolated::Compare(Comparison::Eq, known(b)?)),
         Math::Le([x, b]) if is_unknown(x) => Some(Isolated::Compare(Comparison::Le, known(b)?)),
@@ -133,15 +143,22 @@ pub fn isolate(op: Comparison, a: &Expr, b: &Expr, unknown: &Expr) -> Option<Iso
 pub fn canonical(condition: &Expr) -> Expr {
     let solved = condition.split().and_then(|split| {
         let (Op::Compare(op, _), [a, b]) = split else { return None };
-        let unknown = super::Target::all_in(condition).into_iter().min_by_key(|target| format!("{:?}", target.expr))?.expr;
-        let Isolated::Compare(op, bound) =
-            isolate(op, a, b, &unknown).filter(|_| op != Comparison::Eq || *a == unknown || *b == unknown)?
+        let unknown = super::Target::all_in(condition)
+            .into_iter()
+            .min_by_key(|target| format!("{:?}", target.expr))?
+            .expr;
+        let Isolated::Compare(op, bound) = isolate(op, a, b, &unknown)
+            .filter(|_| op != Comparison::Eq || *a == unknown || *b == unknown)?
         else {
             return None;
         };
         Some(match (op, constant(&bound)) {
-            (Comparison::Lt, Some(n)) => Expr::compare(Comparison::Le, unknown, Expr::int(n.checked_sub(1)?)),
-            (Comparison::Gt, Some(n)) => Expr::compare(Comparison::Ge, unknown, Expr::int(n.checked_add(1)?)),
+            (Comparison::Lt, Some(n)) => {
+                Expr::compare(Comparison::Le, unknown, Expr::int(n.checked_sub(1)?))
+            }
+            (Comparison::Gt, Some(n)) => {
+                Expr::compare(Comparison::Ge, unknown, Expr::int(n.checked_add(1)?))
+            }
             (_, n) => Expr::compare(op, unknown, n.map_or(bound, Expr::int)),
         })
     });
@@ -152,7 +169,10 @@ fn constant(expr: &Expr) -> Option<i64> {
     match (expr, expr.split()) {
         (Expr::Const(Value::Int(n)), _) => Some(*n),
         (_, Some((Op::Arith(op), [a, b]))) => {
-            crate::eval::arith(op, &constant(a)?.into(), &constant(b)?.into(), 128).ok()??.try_into().ok()
+            crate::eval::arith(op, &constant(a)?.into(), &constant(b)?.into(), 128)
+                .ok()??
+                .try_into()
+                .ok()
         }
         _ => None,
     }
@@ -174,12 +194,26 @@ impl Terms<'_> {
                 self.known.push(expr.clone());
                 Math::Known(self.graph.add(Math::Number(self.known.len() as i64 - 1)))
             }
-            (_, Some((Op::Arith(op @ (Arith::Shl | Arith::Shr)), [a, Expr::Const(Value::Int(bits @ 0..63))]))) => {
-                return self.add(&Expr::arith(if op == Arith::Shl { Arith::Mul } else { Arith::Div }, a.clone(), Expr::int(1 << bits)));
+            (
+                _,
+                Some((
+                    Op::Arith(op @ (Arith::Shl | Arith::Shr)),
+                    [a, Expr::Const(Value::Int(bits @ 0..63))],
+                )),
+            ) => {
+                return self.add(&Expr::arith(
+                    if op == Arith::Shl { Arith::Mul } else { Arith::Div },
+                    a.clone(),
+                    Expr::int(1 << bits),
+                ));
             }
-            (_, Some((Op::Arith(Arith::And), [a, Expr::Const(Value::Int(mask @ 0..=0x3fff_ffff_ffff_ffff))])))
-                if mask & (mask + 1) == 0 =>
-            {
+            (
+                _,
+                Some((
+                    Op::Arith(Arith::And),
+                    [a, Expr::Const(Value::Int(mask @ 0..=0x3fff_ffff_ffff_ffff))],
+                )),
+            ) if mask & (mask + 1) == 0 => {
                 return self.add(&Expr::arith(Arith::Mod, a.clone(), Expr::int(mask + 1)));
             }
             (_, Some((Op::Arith(op), [a, b]))) => {
@@ -207,7 +241,9 @@ fn restore(best: &RecExpr<Math>, id: Id, known: &[Expr]) -> Expr {
     let operator = OPERATORS.iter().find(|operator| node.matches(&operator.1([id, id])));
     match (node, operator, node.children()) {
         (Math::Number(n), ..) => Expr::int(*n),
-        (_, Some(operator), &[a, b]) => Expr::arith(operator.0, restore(best, a, known), restore(best, b, known)),
+        (_, Some(operator), &[a, b]) => {
+            Expr::arith(operator.0, restore(best, a, known), restore(best, b, known))
+        }
         (Math::Known(index), ..) => match best[*index] {
             Math::Number(index) => known[index as usize].clone(),
             _ => Expr::Const(Value::Unknown),
@@ -222,6 +258,8 @@ impl CostFunction<Math> for AvoidUnknown {
     type Cost = u64;
 
     fn cost<C: FnMut(Id) -> u64>(&mut self, node: &Math, mut costs: C) -> u64 {
-        node.fold(if *node == Math::Unknown { 1 << 20 } else { 1 }, |sum, child| sum.saturating_add(costs(child)))
+        node.fold(if *node == Math::Unknown { 1 << 20 } else { 1 }, |sum, child| {
+            sum.saturating_add(costs(child))
+        })
     }
 }

@@ -17,7 +17,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed};
+use crate::ir::{
+    AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed,
+};
 use crate::smt::IntSet;
 pub use alt::{AltPlan, Bound, ChildPlan, Condition, Test};
 pub use choices::{Choices, Pick};
@@ -70,9 +72,13 @@ impl Plan {
     pub fn new(program: Arc<Program>) -> Plan {
         let callers = reversed(&program.call_graph());
         let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| {
-            reach(&callers, (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0))
+            reach(
+                &callers,
+                (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0),
+            )
         };
-        let (hinted, nests) = (leading_to(&|rule| rule.size_hint.is_some()), leading_to(&|rule| rule.recursive));
+        let (hinted, nests) =
+            (leading_to(&|rule| rule.size_hint.is_some()), leading_to(&|rule| rule.recursive));
         let mut appetite: Vec<Appetite> = Vec::new();
         for element in &program.elements {
             let own = element.kind.rule().map(|rule| Appetite {
@@ -80,14 +86,26 @@ impl Plan {
                 nests: nests[rule as usize],
                 constrained: !element.inert,
             });
-            appetite.push(element.kind.children().into_iter().map(|child| appetite[child as usize]).chain(own).max().unwrap_or_default());
+            appetite.push(
+                element
+                    .kind
+                    .children()
+                    .into_iter()
+                    .map(|child| appetite[child as usize])
+                    .chain(own)
+                    .max()
+                    .unwrap_or_default(),
+            );
         }
-        let statements = program
-            .alts
-            .iter()
-            .flat_map(|alt| alt.requires.iter().map(|require| &require.expr).chain(alt.lets.iter().map(|attribute| &attribute.expr)));
+        let statements = program.alts.iter().flat_map(|alt| {
+            alt.requires
+                .iter()
+                .map(|require| &require.expr)
+                .chain(alt.lets.iter().map(|attribute| &attribute.expr))
+        });
         let mut exprs = statements.chain(program.functions.iter().map(|function| &function.body));
-        let reads_offsets = exprs.any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))));
+        let reads_offsets =
+            exprs.any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))));
         drop(exprs);
         Plan {
             alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
@@ -103,7 +121,9 @@ impl Plan {
 
     #[inline]
     pub fn alt(&self, id: AltId) -> &AltPlan {
-        self.alts[id as usize].get_or_init(|| AltPlan::new(self, id, Condition::all_of(self.program.alt(id), Waiver::Nothing)))
+        self.alts[id as usize].get_or_init(|| {
+            AltPlan::new(self, id, Condition::all_of(self.program.alt(id), Waiver::Nothing))
+        })
     }
 
     #[inline]
@@ -136,11 +156,17 @@ impl Plan {
 
     /// The element as a pattern, if it is regular.
     pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
-        self.fields[id as usize].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
+        self.fields[id as usize]
+            .pattern
+            .get_or_init(|| self.program.as_pattern(id).map(Box::new))
+            .as_deref()
     }
 
     pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {
-        self.fields[id as usize].lengths.get_or_init(|| Lengths::new(self.program.language(id)?)).as_ref()
+        self.fields[id as usize]
+            .lengths
+            .get_or_init(|| Lengths::new(self.program.language(id)?))
+            .as_ref()
     }
 
     /// The strings of an element that are generated: those that need nothing of weight 0.
@@ -148,10 +174,14 @@ impl Plan {
         let whole = self.program.language(id)?;
         let narrower = self.fields[id as usize].drawn.get_or_init(|| {
             let pattern = self.pattern(id)?;
-            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| drawn != pattern)?])?.intersect(whole, true)?;
+            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| drawn != pattern)?])?
+                .intersect(whole, true)?;
             Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths)))
         });
-        narrower.as_ref().map(|found| (&found.0, &found.1)).or_else(|| Some((whole, self.lengths(id)?)))
+        narrower
+            .as_ref()
+            .map(|found| (&found.0, &found.1))
+            .or_else(|| Some((whole, self.lengths(id)?)))
     }
 
     /// The strings of an element that match a regex or, if not `wanted`, that do not.
@@ -167,11 +197,26 @@ impl Plan {
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {
-        let dfa = self.program.language(id).filter(|_| measure.is_content() && measure != Measure::Text)?;
+        let dfa = self
+            .program
+            .language(id)
+            .filter(|_| measure.is_content() && measure != Measure::Text)?;
         let make = || {
-            Box::new((measure, Numbers::new(dfa, &self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()), measure)))
+            Box::new((
+                measure,
+                Numbers::new(
+                    dfa,
+                    &self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()),
+                    measure,
+                ),
+            ))
         };
-        self.fields[id as usize].numbers.iter().map(|slot| slot.get_or_init(make)).find(|known| known.0 == measure).map(|known| &known.1)
+        self.fields[id as usize]
+            .numbers
+            .iter()
+            .map(|slot| slot.get_or_init(make))
+            .find(|known| known.0 == measure)
+            .map(|known| &known.1)
     }
 
     fn sizes(&self, id: ElemId) -> IntSet {
@@ -185,9 +230,14 @@ impl Plan {
         let set = match (measure, &element.kind) {
             (Measure::Count, &Kind::Repeat { min, max, .. }) => IntSet::counts(min, max),
             (Measure::Len, _) if spaced => IntSet::counts(element.size.min, u64::MAX),
-            (Measure::Len, _) => self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone()),
+            (Measure::Len, _) => {
+                self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone())
+            }
             (Measure::Text | Measure::Value, _) => IntSet::all(),
-            _ => match self.numbers(id, measure).filter(|_| !spaced || matches!(measure, Measure::Int(_))) {
+            _ => match self
+                .numbers(id, measure)
+                .filter(|_| !spaced || matches!(measure, Measure::Int(_)))
+            {
                 Some(numbers) => return (numbers.set.clone(), numbers.total),
                 None if matches!(measure, Measure::Int(_)) => return (IntSet::all(), false),
                 None => IntSet::counts(0, u64::MAX),
@@ -207,12 +257,25 @@ impl Plan {
         let (mut repeats, mut fixed) = (Vec::new(), 0);
         for &element in &label.elements {
             let above = std::iter::successors(
-                self.program.elements.get(self.program.element(element).parent as usize).map(|_| self.program.element(element).parent),
-                |&id| Some(self.program.element(id).parent).filter(|_| id != self.program.alt(alt).body),
+                self.program
+                    .elements
+                    .get(self.program.element(element).parent as usize)
+                    .map(|_| self.program.element(element).parent),
+                |&id| {
+                    Some(self.program.element(id).parent)
+                        .filter(|_| id != self.program.alt(alt).body)
+                },
             );
-            match above.filter(|&id| !matches!(self.program.element(id).kind, Kind::Seq(_) | Kind::Group(_))).collect::<Vec<_>>()[..] {
+            match above
+                .filter(|&id| {
+                    !matches!(self.program.element(id).kind, Kind::Seq(_) | Kind::Group(_))
+                })
+                .collect::<Vec<_>>()[..]
+            {
                 [] => fixed += 1,
-                [repeat] if self.program.element(repeat).kind.item().is_some() => repeats.push(repeat),
+                [repeat] if self.program.element(repeat).kind.item().is_some() => {
+                    repeats.push(repeat)
+                }
                 _ => return None,
             }
         }

@@ -36,14 +36,21 @@ const MAX_COMPOSED: usize = 2000;
 
 impl<'p> Symbolic<'_, 'p> {
     pub fn place(&mut self, parent: u32, step: Step, element: ElemId, sure: bool) -> u32 {
-        if let Some(known) = self.places.iter().position(|place| place.parent == parent && place.step == step) {
+        if let Some(known) =
+            self.places.iter().position(|place| place.parent == parent && place.step == step)
+        {
             return known as u32;
         }
         let program = self.machine.program;
         let rule = program.elements.get(element as usize).and_then(|element| element.kind.rule());
-        let alt = rule.map(|rule| &program.rule(rule).alts).filter(|alts| alts.len() == 1).map_or(NONE, |alts| alts[0]);
+        let alt = rule
+            .map(|rule| &program.rule(rule).alts)
+            .filter(|alts| alts.len() == 1)
+            .map_or(NONE, |alts| alts[0]);
         let own = if sure { TRUE } else { self.builder.unknown() };
-        let present = self.builder.and([self.places.get(parent as usize).map_or(TRUE, |parent| parent.present), own]);
+        let present = self
+            .builder
+            .and([self.places.get(parent as usize).map_or(TRUE, |parent| parent.present), own]);
         self.exact &= sure;
         self.places.push(Place { parent, step, element, alt, present });
         self.places.len() as u32 - 1
@@ -55,8 +62,12 @@ impl<'p> Symbolic<'_, 'p> {
         }
         let label = self.machine.program.alt(id).label_at(slot);
         Sym::Place(match label.map(|label| (label, &label.elements[..])) {
-            Some((label, &[element])) if !label.list => self.place(owner, Step::Element(element), element, !label.optional),
-            _ => self.place(owner, Step::Slot(id, slot), NONE, label.is_some_and(|label| label.list)),
+            Some((label, &[element])) if !label.list => {
+                self.place(owner, Step::Element(element), element, !label.optional)
+            }
+            _ => {
+                self.place(owner, Step::Slot(id, slot), NONE, label.is_some_and(|label| label.list))
+            }
         })
     }
 
@@ -66,22 +77,33 @@ impl<'p> Symbolic<'_, 'p> {
 
     pub(super) fn member(&mut self, subject: &Sym, name: Symbol) -> Option<Sym> {
         let site = match *subject {
-            Sym::Known(Value::Node(node)) => Site { subject: Subject::Node(node), frame: self.machine.frame_of(node)? },
+            Sym::Known(Value::Node(node)) => {
+                Site { subject: Subject::Node(node), frame: self.machine.frame_of(node)? }
+            }
             Sym::Place(place)
-                if self.places[place as usize].alt == NONE || self.places[place as usize].present != TRUE || self.places.len() > 400 =>
+                if self.places[place as usize].alt == NONE
+                    || self.places[place as usize].present != TRUE
+                    || self.places.len() > 400 =>
             {
                 return Some(Sym::Place(self.place(place, Step::Member(name), NONE, false)));
             }
             Sym::Place(place) => self.site(place, self.places[place as usize].alt),
             _ => return None,
         };
-        Some(site.frame.alt.member(name).map_or(Sym::Known(Value::Excused), |member| self.eval(member, site)))
+        Some(
+            site.frame
+                .alt
+                .member(name)
+                .map_or(Sym::Known(Value::Excused), |member| self.eval(member, site)),
+        )
     }
 
     pub(super) fn measure(&mut self, sym: &Sym, measure: Measure) -> Option<Sym> {
         let subject = match *sym {
             Sym::Known(Value::Node(node)) => Subject::Node(node),
-            Sym::Known(Value::List(list)) if measure == Measure::Count => return self.list_count(list),
+            Sym::Known(Value::List(list)) if measure == Measure::Count => {
+                return self.list_count(list);
+            }
             Sym::Place(place) => Subject::Place(place),
             Sym::Text(number) if measure == Measure::Text => return Some(Sym::Text(number)),
             // The measure of a node's text is the node's.
@@ -113,7 +135,9 @@ impl<'p> Symbolic<'_, 'p> {
     fn element_of(&self, subject: Subject) -> Option<ElemId> {
         match (subject, &self.world) {
             (Subject::Node(node), World::Tree { movable, .. }) => movable.get(&node).copied(),
-            (Subject::Place(place), _) => Some(self.places[place as usize].element).filter(|&element| element != NONE),
+            (Subject::Place(place), _) => {
+                Some(self.places[place as usize].element).filter(|&element| element != NONE)
+            }
             _ => None,
         }
     }
@@ -124,11 +148,17 @@ impl<'p> Symbolic<'_, 'p> {
         match (place.step, self.element_of(Subject::Place(id))) {
             (_, Some(element)) => (domain, total) = self.plan.range(element, measure),
             (Step::Slot(alt, slot), _) if measure == Measure::Count => {
-                let counted = program.alt(alt).label_at(slot).and_then(|label| self.plan.counted(alt, label));
-                domain = counted
-                    .map_or(IntSet::counts(0, u64::MAX), |(repeat, fixed)| self.plan.range(repeat, measure).0.moved(false, &fixed.into()));
+                let counted =
+                    program.alt(alt).label_at(slot).and_then(|label| self.plan.counted(alt, label));
+                domain = counted.map_or(IntSet::counts(0, u64::MAX), |(repeat, fixed)| {
+                    self.plan.range(repeat, measure).0.moved(false, &fixed.into())
+                });
             }
-            _ if measure != Measure::Value && !matches!(measure, Measure::Int(_) | Measure::Text) => domain = IntSet::counts(0, u64::MAX),
+            _ if measure != Measure::Value
+                && !matches!(measure, Measure::Int(_) | Measure::Text) =>
+            {
+                domain = IntSet::counts(0, u64::MAX)
+            }
             _ => {}
         }
         // A field that spells no number at all leaves `int` undefined; the variable needs some value.
@@ -139,10 +169,19 @@ impl<'p> Symbolic<'_, 'p> {
         } else {
             self.builder.unknown()
         };
-        let value =
-            self.unknown(Subject::Place(id), Aspect::Whole(measure), if domain.is_empty() { IntSet::one(0) } else { domain }, IBig::ZERO);
-        self.exact &= measure != Measure::Text && (place.element != NONE || measure == Measure::Count);
-        Number { value, defined: self.builder.and([place.present, spells]), lax: place.present != TRUE }
+        let value = self.unknown(
+            Subject::Place(id),
+            Aspect::Whole(measure),
+            if domain.is_empty() { IntSet::one(0) } else { domain },
+            IBig::ZERO,
+        );
+        self.exact &=
+            measure != Measure::Text && (place.element != NONE || measure == Measure::Count);
+        Number {
+            value,
+            defined: self.builder.and([place.present, spells]),
+            lax: place.present != TRUE,
+        }
     }
 
     fn measure_node(&mut self, node: NodeId, measure: Measure) -> Option<Number> {
@@ -155,11 +194,15 @@ impl<'p> Symbolic<'_, 'p> {
             && element.is_none_or(|element| self.plan.item_width(element).is_none())
         {
             let (children, length) = (tree.children(node).to_vec(), tree.text(node).len());
-            return Some(self.sum_of_lengths(length, children.iter().rev().take(40).map(|edge| edge.node)));
+            return Some(
+                self.sum_of_lengths(length, children.iter().rev().take(40).map(|edge| edge.node)),
+            );
         }
         let element = element?;
         let value = match (measure, tree.node(node).kind) {
-            (Measure::Count, NodeKind::Repeat { count }) if matches!(self.machine.program.element(element).kind, Kind::Repeat { .. }) => {
+            (Measure::Count, NodeKind::Repeat { count })
+                if matches!(self.machine.program.element(element).kind, Kind::Repeat { .. }) =>
+            {
                 count.into()
             }
             (Measure::Text, _) => {
@@ -184,7 +227,9 @@ impl<'p> Symbolic<'_, 'p> {
     fn sum_of_lengths(&mut self, present: usize, nodes: impl Iterator<Item = NodeId>) -> Number {
         let (mut sum, mut fixed) = (FALSE, IBig::from(present));
         for node in nodes {
-            if let Some(Sym::Int(length)) = self.measure(&Sym::Known(Value::Node(node)), Measure::Len) {
+            if let Some(Sym::Int(length)) =
+                self.measure(&Sym::Known(Value::Node(node)), Measure::Len)
+            {
                 fixed -= &self.builder.values[length.value as usize];
                 sum = self.builder.arith(Arith::Add, sum, length.value);
             }
@@ -197,25 +242,40 @@ impl<'p> Symbolic<'_, 'p> {
         let World::Tree { root, sizes: true, .. } = self.world else { return None };
         let tree = &self.machine.tree;
         let start = tree.node(node).start;
-        let before = tree.preorder(Edge { element: NONE, node: root }).map(|edge| edge.node).take_while(|&other| other != node).take(200);
-        let leaves: Vec<NodeId> = before.filter(|&other| tree.children(other).is_empty() && tree.node(other).end <= start).collect();
+        let before = tree
+            .preorder(Edge { element: NONE, node: root })
+            .map(|edge| edge.node)
+            .take_while(|&other| other != node)
+            .take(200);
+        let leaves: Vec<NodeId> = before
+            .filter(|&other| tree.children(other).is_empty() && tree.node(other).end <= start)
+            .collect();
         Some(Sym::Int(self.sum_of_lengths(start as usize, leaves.into_iter())))
     }
 
     /// The count of a label that stands in a repetition changes with that repetition's.
     fn list_count(&mut self, list: u32) -> Option<Sym> {
         let World::Tree { root, sizes: true, .. } = self.world else { return None };
-        let (program, tree, items) = (self.machine.program, &self.machine.tree, self.machine.heap.items(list));
+        let (program, tree, items) =
+            (self.machine.program, &self.machine.tree, self.machine.heap.items(list));
         let Value::Node(last) = *items.last()? else { return None };
-        let holds = |edge: &Edge| edge.node == last || tree.children(edge.node).iter().any(|inner| inner.node == last);
-        let owner = tree
-            .preorder(Edge { element: NONE, node: root })
-            .take(5000)
-            .find(|owner| self.machine.frame_of(owner.node).is_some() && tree.children(owner.node).iter().any(holds))?;
+        let holds = |edge: &Edge| {
+            edge.node == last || tree.children(edge.node).iter().any(|inner| inner.node == last)
+        };
+        let owner = tree.preorder(Edge { element: NONE, node: root }).take(5000).find(|owner| {
+            self.machine.frame_of(owner.node).is_some()
+                && tree.children(owner.node).iter().any(holds)
+        })?;
         let frame = self.machine.frame_of(owner.node)?;
-        let label = frame.alt.labels.iter().find(|label| tree.slots[frame.slot(label.slot)] == Value::List(list))?;
-        let (repeat, fixed) =
-            self.plan.counted(frame.id, label).filter(|found| matches!(program.element(found.0).kind, Kind::Repeat { .. }))?;
+        let label = frame
+            .alt
+            .labels
+            .iter()
+            .find(|label| tree.slots[frame.slot(label.slot)] == Value::List(list))?;
+        let (repeat, fixed) = self
+            .plan
+            .counted(frame.id, label)
+            .filter(|found| matches!(program.element(found.0).kind, Kind::Repeat { .. }))?;
         let node = tree.children(owner.node).iter().find(|edge| edge.element == repeat)?.node;
         let count = self.measure(&Sym::Known(Value::Node(node)), Measure::Count)?;
         let (count, fixed) = (self.number(count), self.builder.int(fixed));
@@ -228,17 +288,27 @@ impl<'p> Symbolic<'_, 'p> {
             return Some(Sym::List(bytes.into()));
         }
         let (program, tree) = (self.machine.program, &self.machine.tree);
-        let text = Some(tree.text(node)).filter(|text| text.len() <= MAX_COMPOSED && tree.node(node).kind != NodeKind::Encoded)?;
-        let mut bytes: Vec<Sym> = text.iter().map(|&byte| Sym::Known(Value::Int(byte.into()))).collect();
+        let text = Some(tree.text(node)).filter(|text| {
+            text.len() <= MAX_COMPOSED && tree.node(node).kind != NodeKind::Encoded
+        })?;
+        let mut bytes: Vec<Sym> =
+            text.iter().map(|&byte| Sym::Known(Value::Int(byte.into()))).collect();
         let is_free = |edge: &&Edge| {
             let element = program.element(edge.element);
-            element.inert && element.label.is_none_or(|label| !program.alt(element.alt).labels[label as usize].read)
+            element.inert
+                && element
+                    .label
+                    .is_none_or(|label| !program.alt(element.alt).labels[label as usize].read)
         };
-        let at = |edge: &Edge| (edge.node, (tree.node(edge.node).start - tree.node(node).start) as usize);
-        let (fields, mut free): (Vec<_>, _) = (tree.children(node).iter().filter(is_free).map(at).collect(), 0);
+        let at = |edge: &Edge| {
+            (edge.node, (tree.node(edge.node).start - tree.node(node).start) as usize)
+        };
+        let (fields, mut free): (Vec<_>, _) =
+            (tree.children(node).iter().filter(is_free).map(at).collect(), 0);
         for (field, at) in fields {
-            for (byte, sym) in bytes[at..].iter_mut().zip((free < MAX_BYTES).then(|| self.field_bytes(field)).flatten().unwrap_or_default())
-            {
+            for (byte, sym) in bytes[at..].iter_mut().zip(
+                (free < MAX_BYTES).then(|| self.field_bytes(field)).flatten().unwrap_or_default(),
+            ) {
                 (*byte, free) = (sym, free + 1);
             }
         }
@@ -249,14 +319,22 @@ impl<'p> Symbolic<'_, 'p> {
     fn field_bytes(&mut self, node: NodeId) -> Option<Vec<Sym>> {
         let subject = Subject::Node(node);
         let dfa = self.machine.program.language(self.element_of(subject)?)?;
-        let text = Some(self.machine.tree.text(node)).filter(|text| text.len() <= MAX_BYTES)?.to_vec();
+        let text =
+            Some(self.machine.tree.text(node)).filter(|text| text.len() <= MAX_BYTES)?.to_vec();
         let byte = |index: usize| {
             let key = (subject, Aspect::Byte(index as u32));
             self.measured.get(&key).cloned().unwrap_or_else(|| {
-                let fitting =
-                    dfa.edges(dfa.run(dfa.start, &text[..index])).filter(|edge| dfa.is_final(dfa.run(edge.1, &text[index + 1..])));
-                let domain = IntSet::union(fitting.flat_map(|edge| edge.0).map(|&byte| IntSet::one(byte)));
-                let sym = Sym::Int(Number::sure(self.unknown(subject, key.1, domain, text[index].into())));
+                let fitting = dfa
+                    .edges(dfa.run(dfa.start, &text[..index]))
+                    .filter(|edge| dfa.is_final(dfa.run(edge.1, &text[index + 1..])));
+                let domain =
+                    IntSet::union(fitting.flat_map(|edge| edge.0).map(|&byte| IntSet::one(byte)));
+                let sym = Sym::Int(Number::sure(self.unknown(
+                    subject,
+                    key.1,
+                    domain,
+                    text[index].into(),
+                )));
                 self.measured.entry(key).or_insert(sym).clone()
             })
         };
@@ -265,10 +343,17 @@ impl<'p> Symbolic<'_, 'p> {
 
     /// Ties a new measure to the others of the same subject.
     fn relate(&mut self, subject: Subject, measure: Measure, term: T) {
-        let Some(element) = self.element_of(subject).filter(|_| self.unknowns.last().is_some_and(|last| last.2 == term)) else { return };
+        let Some(element) = self
+            .element_of(subject)
+            .filter(|_| self.unknowns.last().is_some_and(|last| last.2 == term))
+        else {
+            return;
+        };
         let others = self.unknowns.iter().filter(|other| other.0 == subject && other.2 != term);
         for (other, other_term) in others
-            .filter_map(|other| if let Aspect::Whole(measure) = other.1 { Some((measure, other.2)) } else { None })
+            .filter_map(|other| {
+                if let Aspect::Whole(measure) = other.1 { Some((measure, other.2)) } else { None }
+            })
             .collect::<Vec<_>>()
         {
             let (length, measure, term) = match (measure, other) {
@@ -282,10 +367,16 @@ impl<'p> Symbolic<'_, 'p> {
                 let same = self.builder.compare(Comparison::Eq, length, product);
                 self.builder.assert(same);
             }
-            let Some(numbers) = self.plan.numbers(element, measure).filter(|numbers| numbers.total) else { continue };
+            let Some(numbers) = self.plan.numbers(element, measure).filter(|numbers| numbers.total)
+            else {
+                continue;
+            };
             for (size, values) in numbers.by_length.iter().enumerate() {
                 let size = self.builder.int(size);
-                let cases = [self.builder.compare(Comparison::Ne, length, size), self.builder.within(term, &values.hull())];
+                let cases = [
+                    self.builder.compare(Comparison::Ne, length, size),
+                    self.builder.within(term, &values.hull()),
+                ];
                 let implied = self.builder.or(cases);
                 self.builder.assert(implied);
             }

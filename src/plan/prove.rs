@@ -66,16 +66,37 @@ struct Unfolding<'a, 'p> {
 }
 
 impl<'a, 'p> Unfolding<'a, 'p> {
-    fn new(plan: &'p Plan, machine: &'a mut Machine<'p>, claim: Option<Claim<'a>>, generated: bool) -> Self {
+    fn new(
+        plan: &'p Plan,
+        machine: &'a mut Machine<'p>,
+        claim: Option<Claim<'a>>,
+        generated: bool,
+    ) -> Self {
         let switches = (!generated).then(Vec::new);
-        Unfolding { symbolic: Symbolic::new(plan, machine, World::Grammar), claim, switches, generated, claimed: None, open: Vec::new() }
+        Unfolding {
+            symbolic: Symbolic::new(plan, machine, World::Grammar),
+            claim,
+            switches,
+            generated,
+            claimed: None,
+            open: Vec::new(),
+        }
     }
 
     /// Asserts everything from the root down, or from the claim's alternative if that has no one place.
     fn assert_all(&mut self) {
         let plan = self.symbolic.plan;
-        let top = self.claim.map(|claim| claim.alt).filter(|&alt| !plan.has_one_place(alt)).unwrap_or(plan.program.root_alt());
-        let root = self.symbolic.place(NONE, Step::Element(NONE), plan.sole_caller(top).unwrap_or(NONE), true);
+        let top = self
+            .claim
+            .map(|claim| claim.alt)
+            .filter(|&alt| !plan.has_one_place(alt))
+            .unwrap_or(plan.program.root_alt());
+        let root = self.symbolic.place(
+            NONE,
+            Step::Element(NONE),
+            plan.sole_caller(top).unwrap_or(NONE),
+            true,
+        );
         let holds = self.alt(root, top, false);
         self.symbolic.builder.assert(holds);
     }
@@ -83,7 +104,10 @@ impl<'a, 'p> Unfolding<'a, 'p> {
     /// `guessed` says that the node may be of another alternative.
     fn alt(&mut self, place: u32, id: AltId, guessed: bool) -> T {
         let alt = self.symbolic.machine.program.alt(id);
-        if self.open.contains(&id) || self.open.len() > MAX_DEPTH || self.symbolic.places.len() > MAX_PLACES {
+        if self.open.contains(&id)
+            || self.open.len() > MAX_DEPTH
+            || self.symbolic.places.len() > MAX_PLACES
+        {
             self.symbolic.exact = false;
             return TRUE;
         }
@@ -91,23 +115,35 @@ impl<'a, 'p> Unfolding<'a, 'p> {
         if !guessed {
             self.symbolic.places[place as usize].alt = id;
         }
-        if let Some(claim) = self.claim.filter(|claim| claim.alt == id && self.claimed.is_none() && !guessed) {
+        if let Some(claim) =
+            self.claim.filter(|claim| claim.alt == id && self.claimed.is_none() && !guessed)
+        {
             self.claimed = Some(place);
             parts.push(self.symbolic.holds(claim.condition, site, true));
         }
-        for require in alt.requires.iter().filter(|require| !self.claim.is_some_and(|claim| claim.waiver.covers(require.constraint))) {
+        for require in alt.requires.iter().filter(|require| {
+            !self.claim.is_some_and(|claim| claim.waiver.covers(require.constraint))
+        }) {
             let holds = self.symbolic.holds(&require.expr, site, false);
             let builder = &mut self.symbolic.builder;
             let off = self.switches.as_mut().map_or(FALSE, |switches| {
-                let known = switches.iter().position(|switch| switch.0 == require.constraint).unwrap_or_else(|| {
-                    switches.push((require.constraint, builder.unknown()));
-                    switches.len() - 1
-                });
+                let known = switches
+                    .iter()
+                    .position(|switch| switch.0 == require.constraint)
+                    .unwrap_or_else(|| {
+                        switches.push((require.constraint, builder.unknown()));
+                        switches.len() - 1
+                    });
                 builder.not(switches[known].1)
             });
             parts.push(builder.or([off, holds]));
         }
-        for condition in alt.guards.iter().map(|guard| &guard.1).chain(alt.prefers.iter().filter(|_| self.generated)) {
+        for condition in alt
+            .guards
+            .iter()
+            .map(|guard| &guard.1)
+            .chain(alt.prefers.iter().filter(|_| self.generated))
+        {
             parts.push(self.symbolic.holds(condition, site, false));
         }
         self.open.push(id);
@@ -121,16 +157,21 @@ impl<'a, 'p> Unfolding<'a, 'p> {
         let parts: Vec<T> = match &program.element(id).kind {
             _ if program.element(id).inert && self.claim.is_none() => return TRUE,
             Kind::Seq(items) => items.iter().map(|&item| self.element(owner, item)).collect(),
-            Kind::Group(item) | Kind::Repeat { item, min: 1.., .. } => return self.element(owner, *item),
+            Kind::Group(item) | Kind::Repeat { item, min: 1.., .. } => {
+                return self.element(owner, *item);
+            }
             Kind::Call(rule, _) => {
                 let place = self.symbolic.place(owner, Step::Element(id), id, true);
                 let alts = &program.rule(*rule).alts;
-                if let Some(claim) = self.claim.filter(|claim| alts.contains(&claim.alt) && self.claimed.is_none()) {
+                if let Some(claim) =
+                    self.claim.filter(|claim| alts.contains(&claim.alt) && self.claimed.is_none())
+                {
                     return self.alt(place, claim.alt, false);
                 } else if alts.len() > 8 || alts.len() > 1 && program.rule(*rule).recursive {
                     return TRUE;
                 }
-                let options: Vec<T> = alts.iter().map(|&alt| self.alt(place, alt, alts.len() > 1)).collect();
+                let options: Vec<T> =
+                    alts.iter().map(|&alt| self.alt(place, alt, alts.len() > 1)).collect();
                 return self.symbolic.builder.or(options);
             }
             _ => return TRUE,
@@ -148,7 +189,8 @@ impl Plan {
     fn sole_caller(&self, alt: AltId) -> Option<ElemId> {
         let program = &self.program;
         let calls = (0..).zip(&program.elements).filter(|(_, element)| {
-            element.kind.rule() == Some(program.alt(alt).rule) && program.rule(program.alt(element.alt).rule).reachable
+            element.kind.rule() == Some(program.alt(alt).rule)
+                && program.rule(program.alt(element.alt).rule).reachable
         });
         if let [(only, _)] = calls.take(2).collect::<Vec<_>>()[..] { Some(only) } else { None }
     }
@@ -158,7 +200,9 @@ impl Plan {
         for _ in 0..MAX_DEPTH {
             let Some(call) = self.sole_caller(alt) else { return alt == self.program.root_alt() };
             alt = self.program.element(call).alt;
-            if !self.program.body(alt).contains(&call) || self.program.rule(self.program.alt(alt).rule).alts.len() > 1 {
+            if !self.program.body(alt).contains(&call)
+                || self.program.rule(self.program.alt(alt).rule).alts.len() > 1
+            {
                 return false;
             }
         }
@@ -171,18 +215,34 @@ impl Plan {
         let mut machine = Machine::new(&self.program);
         let mut unfolding = Unfolding::new(self, &mut machine, claim, generated);
         unfolding.assert_all();
-        let (constraints, switches): (Vec<ConstraintId>, Vec<T>) = unfolding.switches.into_iter().flatten().unzip();
+        let (constraints, switches): (Vec<ConstraintId>, Vec<T>) =
+            unfolding.switches.into_iter().flatten().unzip();
         let mut formula = unfolding.symbolic.builder.formula;
         let asserted = formula.asserts.len();
         // Most claims are easily true, and asking z3 costs milliseconds.
         formula.asserts.extend(&switches);
-        let start: Vec<IBig> = formula.vars.iter().map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default()).collect();
-        if smt::search(&formula, &start, None, &mut crate::random::Random::new(0, &[]), 50_000, &mut 0).is_some() {
+        let start: Vec<IBig> = formula
+            .vars
+            .iter()
+            .map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default())
+            .collect();
+        if smt::search(
+            &formula,
+            &start,
+            None,
+            &mut crate::random::Random::new(0, &[]),
+            50_000,
+            &mut 0,
+        )
+        .is_some()
+        {
             return Proof::Open;
         }
         formula.asserts.truncate(asserted);
         match smt::check(&formula, &switches, self.rlimit()) {
-            Answer::Unsat(core) => Proof::Impossible(core.into_iter().map(|index| constraints[index]).collect()),
+            Answer::Unsat(core) => {
+                Proof::Impossible(core.into_iter().map(|index| constraints[index]).collect())
+            }
             _ => Proof::Open,
         }
     }
@@ -196,9 +256,23 @@ impl Plan {
         let gap = unfolding.symbolic.number_of(gap, site).value;
         let builder = &mut unfolding.symbolic.builder;
         let touching = builder.compare(Comparison::Eq, gap, FALSE);
-        let start: Vec<IBig> = builder.formula.vars.iter().map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default()).collect();
+        let start: Vec<IBig> = builder
+            .formula
+            .vars
+            .iter()
+            .map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default())
+            .collect();
         builder.formula.asserts.push(touching);
-        if smt::search(&builder.formula, &start, None, &mut crate::random::Random::new(0, &[]), 50_000, &mut 0).is_some() {
+        if smt::search(
+            &builder.formula,
+            &start,
+            None,
+            &mut crate::random::Random::new(0, &[]),
+            50_000,
+            &mut 0,
+        )
+        .is_some()
+        {
             return Some(IBig::ZERO);
         }
         builder.formula.asserts.pop();
@@ -235,7 +309,9 @@ impl Plan {
         symbolic.builder.assert(children);
         let field = |var: &u32| {
             let &(Subject::Place(mut place), Aspect::Whole(measure), _) =
-                symbolic.unknowns.iter().find(|unknown| symbolic.builder.formula.terms[unknown.2 as usize] == Term::Var(*var))?
+                symbolic.unknowns.iter().find(|unknown| {
+                    symbolic.builder.formula.terms[unknown.2 as usize] == Term::Var(*var)
+                })?
             else {
                 return None;
             };
@@ -243,7 +319,8 @@ impl Plan {
             while place != root {
                 let label = match symbolic.places[place as usize].step {
                     Step::Element(element) => {
-                        &self.program.alt(self.program.element(element).alt).labels[self.program.element(element).label? as usize]
+                        &self.program.alt(self.program.element(element).alt).labels
+                            [self.program.element(element).label? as usize]
                     }
                     Step::Slot(alt, slot) => self.program.alt(alt).label_at(slot)?,
                     Step::Member(_) => return None,
@@ -264,6 +341,7 @@ impl Plan {
             .filter(|cluster| cluster.1.iter().any(Option::is_some))
             .map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()).loosened(), fields))
             .collect();
-        (!clusters.is_empty() && clusters.iter().all(|cluster| !cluster.0.is_empty())).then_some(Solved { clusters })
+        (!clusters.is_empty() && clusters.iter().all(|cluster| !cluster.0.is_empty()))
+            .then_some(Solved { clusters })
     }
 }

@@ -72,7 +72,13 @@ impl Part {
             ref kind => matches!(kind, Kind::Layout(_)),
         };
         let literal = fixed && element.label.is_none() && !element.observed && !plan.reads_offsets;
-        Part { id, size: element.drawn, appetite: plan.appetite[id as usize], repeats: element.kind.item().is_some(), literal }
+        Part {
+            id,
+            size: element.drawn,
+            appetite: plan.appetite[id as usize],
+            repeats: element.kind.item().is_some(),
+            literal,
+        }
     }
 }
 
@@ -80,24 +86,39 @@ impl Sequence {
     pub fn new(plan: &Plan, items: &[ElemId]) -> Sequence {
         let parts: Box<[Part]> = items.iter().map(|&id| Part::new(plan, id)).collect();
         let needed = parts.iter().fold(0u64, |sum, part| sum.saturating_add(part.size.min));
-        let mut varying = (0..parts.len()).filter(|&index| parts[index].size.min != parts[index].size.max);
-        let sole = varying.next().filter(|&first| parts[first].size.branches && varying.next().is_none());
-        Sequence { needed, growing: parts.iter().filter(|part| part.size.branches).count() as u64, sole, parts }
+        let mut varying =
+            (0..parts.len()).filter(|&index| parts[index].size.min != parts[index].size.max);
+        let sole =
+            varying.next().filter(|&first| parts[first].size.branches && varying.next().is_none());
+        Sequence {
+            needed,
+            growing: parts.iter().filter(|part| part.size.branches).count() as u64,
+            sole,
+            parts,
+        }
     }
 }
 
 impl Menu {
     pub fn new(options: Box<[(u64, Part)]>) -> Menu {
-        let rank = |index: &usize| (options[*index].0 == 0, options[*index].1.size.min, options[*index].1.size.height);
+        let rank = |index: &usize| {
+            (options[*index].0 == 0, options[*index].1.size.min, options[*index].1.size.height)
+        };
         let smallest = (0..options.len()).min_by_key(rank).unwrap_or(0);
-        let roomy = options.iter().map(|option| option.1.size.min.saturating_add(1)).max().unwrap_or(0);
+        let roomy =
+            options.iter().map(|option| option.1.size.min.saturating_add(1)).max().unwrap_or(0);
         // A large budget is better spread over a structure than poured into one flat list.
         let appetite = |part: &Part| part.appetite.hinted || part.appetite.nests;
         let best = options.iter().any(|option| option.0 > 0 && appetite(&option.1));
         let table = |(bytes, growing): (u64, bool)| {
-            let suits =
-                |part: &Part| fits(part.size, bytes) && (!growing || part.size.branches && (bytes < u64::MAX || appetite(part) == best));
-            let weights = options.iter().map(|(weight, part)| if suits(part) { u128::from(*weight) } else { 0 });
+            let suits = |part: &Part| {
+                fits(part.size, bytes)
+                    && (!growing
+                        || part.size.branches && (bytes < u64::MAX || appetite(part) == best))
+            };
+            let weights = options
+                .iter()
+                .map(|(weight, part)| if suits(part) { u128::from(*weight) } else { 0 });
             let (total, mut sum) = (weights.clone().sum::<u128>(), 0);
             let share = |weight| {
                 sum += weight;
@@ -105,7 +126,9 @@ impl Menu {
             };
             if total == 0 { Box::default() } else { weights.map(share).collect() }
         };
-        let budgets = (0..roomy.min(TABLED)).chain([roomy, u64::MAX]).flat_map(|bytes| [(bytes, false), (bytes, true)]);
+        let budgets = (0..roomy.min(TABLED))
+            .chain([roomy, u64::MAX])
+            .flat_map(|bytes| [(bytes, false), (bytes, true)]);
         Menu { tables: budgets.map(table).collect(), options, smallest, roomy }
     }
 
@@ -128,19 +151,30 @@ impl Sketch {
         let program: &Program = &plan.program;
         loop {
             id = match &program.element(id).kind {
-                &Kind::Repeat { item, min, max } => return Sketch::Repeat { item: Part::new(plan, item), min, max },
-                _ if program.lexer.is_none() && program.element(id).size.max == 0 => return Sketch::Nothing,
+                &Kind::Repeat { item, min, max } => {
+                    return Sketch::Repeat { item: Part::new(plan, item), min, max };
+                }
+                _ if program.lexer.is_none() && program.element(id).size.max == 0 => {
+                    return Sketch::Nothing;
+                }
                 Kind::Terminal(terminal) => {
                     let pattern = &program.terminal(*terminal).pattern;
                     return match pattern.literal() {
-                        _ if program.terminal(*terminal).token.is_some() => Sketch::Token(*terminal),
+                        _ if program.terminal(*terminal).token.is_some() => {
+                            Sketch::Token(*terminal)
+                        }
                         Some(&[byte]) => Sketch::Byte(byte),
                         Some(text) => Sketch::Text(text.into()),
                         None => Sketch::Regex(pattern.clone(), pattern.lengths().0),
                     };
                 }
                 Kind::Call(rule, _) => match &plan.choices(*rule).picks[..] {
-                    [only] if !program.rule(*rule).recursive && program.rule(*rule).size_hint.is_none() => program.alt(only.alt).body,
+                    [only]
+                        if !program.rule(*rule).recursive
+                            && program.rule(*rule).size_hint.is_none() =>
+                    {
+                        program.alt(only.alt).body
+                    }
                     _ => return Sketch::Rule(*rule),
                 },
                 Kind::Group(inner) => *inner,
@@ -158,7 +192,12 @@ impl Menu {
     pub fn of_branches(plan: &Plan, branches: &[(u32, ElemId)]) -> Menu {
         let any_weight = branches.iter().any(|branch| branch.0 > 0);
         Menu::new(
-            branches.iter().map(|&(weight, id)| (u64::from(if any_weight { weight } else { 1 }) << 12, Part::new(plan, id))).collect(),
+            branches
+                .iter()
+                .map(|&(weight, id)| {
+                    (u64::from(if any_weight { weight } else { 1 }) << 12, Part::new(plan, id))
+                })
+                .collect(),
         )
     }
 }

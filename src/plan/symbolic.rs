@@ -161,11 +161,12 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 let key = (site.subject, site.frame.id, *index);
                 self.attributes.get(&key).cloned().unwrap_or_else(|| {
                     self.attributes.insert(key, Sym::Free);
-                    let mut sym = deeper(|| self.eval(&site.frame.alt.lets[*index as usize].expr, site));
+                    let mut sym =
+                        deeper(|| self.eval(&site.frame.alt.lets[*index as usize].expr, site));
                     match &mut sym {
-                        Sym::Int(Number { lax, .. }) | Sym::Text(Number { lax, .. }) | Sym::Bool(Truth { lax, .. }) => {
-                            *lax |= !self.on_tree()
-                        }
+                        Sym::Int(Number { lax, .. })
+                        | Sym::Text(Number { lax, .. })
+                        | Sym::Bool(Truth { lax, .. }) => *lax |= !self.on_tree(),
                         Sym::Known(value @ Value::Error) => *value = Value::Excused,
                         _ => {}
                     }
@@ -211,13 +212,18 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             }
             (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => {
                 let list = self.eval(list, site);
-                let Some(items) = self.items(&list) else { return if let Sym::Known(_) = list { list } else { self.free() } };
+                let Some(items) = self.items(&list) else {
+                    return if let Sym::Known(_) = list { list } else { self.free() };
+                };
                 let mut results = Vec::new();
                 for item in items.iter() {
                     let result = self.under(item.clone(), &rest[0], site);
                     match (op, self.truth(result)) {
-                        (Op::Map, filter) if filter.is_true > TRUE && !self.on_tree() => return self.free(),
-                        (Op::Map, filter) if self.builder.values[filter.is_true as usize].is_zero() => {}
+                        (Op::Map, filter) if filter.is_true > TRUE && !self.on_tree() => {
+                            return self.free();
+                        }
+                        (Op::Map, filter)
+                            if self.builder.values[filter.is_true as usize].is_zero() => {}
                         (Op::Map, _) => results.push(self.under(item.clone(), &rest[1], site)),
                         (_, truth) => results.push(Sym::Bool(truth)),
                     }
@@ -225,19 +231,27 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 if op == Op::Map {
                     return Sym::List(results.into());
                 }
-                let truths: Vec<Truth> = results.into_iter().map(|result| self.truth(result)).collect();
+                let truths: Vec<Truth> =
+                    results.into_iter().map(|result| self.truth(result)).collect();
                 self.connect(op == Op::Forall, &truths)
             }
             _ => {
-                let args: Vec<Sym> = operands.iter().map(|operand| self.eval(operand, site)).collect();
+                let args: Vec<Sym> =
+                    operands.iter().map(|operand| self.eval(operand, site)).collect();
                 let measure = Measure::of(op, operands.get(1..).unwrap_or_default());
-                let expressed = measure.and_then(|measure| self.measure(&args[0], measure)).or_else(|| self.express(op, &args, site));
+                let expressed = measure
+                    .and_then(|measure| self.measure(&args[0], measure))
+                    .or_else(|| self.express(op, &args, site));
                 let result = expressed.unwrap_or_else(|| self.concretely(op, &args, site));
                 let origin = match (op, operands, site.subject) {
-                    (Op::Content | Op::Text, [Expr::Slot(SELF_SLOT)], Subject::Node(node)) => Some((node, 0)),
-                    (Op::Slice, ..) => self.origin(&args[0]).and_then(|(node, start)| match self.value(&args[1])? {
-                        Value::Int(from) => Some((node, start + usize::try_from(from).ok()?)),
-                        _ => None,
+                    (Op::Content | Op::Text, [Expr::Slot(SELF_SLOT)], Subject::Node(node)) => {
+                        Some((node, 0))
+                    }
+                    (Op::Slice, ..) => self.origin(&args[0]).and_then(|(node, start)| {
+                        match self.value(&args[1])? {
+                            Value::Int(from) => Some((node, start + usize::try_from(from).ok()?)),
+                            _ => None,
+                        }
                     }),
                     _ => None,
                 };
@@ -277,12 +291,17 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             }
             (Op::Present, [Sym::Place(place)]) => {
                 let present = self.places[*place as usize].present;
-                Sym::Bool(Truth { is_true: present, is_false: self.builder.not(present), lax: false })
+                Sym::Bool(Truth {
+                    is_true: present,
+                    is_false: self.builder.not(present),
+                    lax: false,
+                })
             }
             (Op::Call(id), _) => {
                 let function = &self.machine.program.functions[id as usize];
                 let is_constant = all_known && args.iter().all(|arg| self.origin(arg).is_none());
-                if function.recursive || function.host.is_some() || is_constant && function.memoised {
+                if function.recursive || function.host.is_some() || is_constant && function.memoised
+                {
                     return None;
                 }
                 self.locals.extend_from_slice(args);
@@ -296,20 +315,32 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Compare(op, _), [a, b]) => Sym::Bool(self.compare(op, a.clone(), b.clone())),
             (Op::Equal, [a, b]) => Sym::Bool(self.equal(a, b)?),
             (Op::In, [value, list]) => {
-                let tests = self.items(list)?.iter().map(|item| self.equal(value, item)).collect::<Option<Vec<_>>>()?;
+                let tests = self
+                    .items(list)?
+                    .iter()
+                    .map(|item| self.equal(value, item))
+                    .collect::<Option<Vec<_>>>()?;
                 self.connect(false, &tests)
             }
             (Op::Distinct, [Sym::List(items)]) if items.len() <= MAX_PAIRWISE => {
                 let pairs = (0..items.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
-                let tests = pairs.map(|(i, j)| self.equal(&items[i], &items[j]).map(negate)).collect::<Option<Vec<_>>>()?;
+                let tests = pairs
+                    .map(|(i, j)| self.equal(&items[i], &items[j]).map(negate))
+                    .collect::<Option<Vec<_>>>()?;
                 self.connect(true, &tests)
             }
             (Op::Count, [Sym::List(items)]) => Sym::Known(Value::Int(items.len() as i64)),
             (Op::Sum, [Sym::List(items)]) => {
-                items.iter().fold(Sym::Known(Value::Int(0)), |sum, item| Sym::Int(self.arith(Arith::Add, sum, item.clone())))
+                items.iter().fold(Sym::Known(Value::Int(0)), |sum, item| {
+                    Sym::Int(self.arith(Arith::Add, sum, item.clone()))
+                })
             }
             (Op::Min | Op::Max, [Sym::List(items)]) => items.iter().cloned().reduce(|a, b| {
-                let first = self.compare(if op == Op::Min { Comparison::Le } else { Comparison::Ge }, a.clone(), b.clone());
+                let first = self.compare(
+                    if op == Op::Min { Comparison::Le } else { Comparison::Ge },
+                    a.clone(),
+                    b.clone(),
+                );
                 self.choose(first, a, b)
             })?,
             (Op::Index, [Sym::List(items), Sym::Known(Value::Int(index))]) => {
@@ -317,16 +348,24 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             }
             (Op::Index, [list, index @ Sym::Int(_)]) => {
                 let items = self.items(list).filter(|items| {
-                    items.len() <= 256 && items.iter().all(|item| matches!(item, Sym::Int(_) | Sym::Known(Value::Int(_))))
+                    items.len() <= 256
+                        && items
+                            .iter()
+                            .all(|item| matches!(item, Sym::Int(_) | Sym::Known(Value::Int(_))))
                 })?;
                 (0..).zip(items.iter()).fold(Sym::Known(Value::Error), |rest, (position, item)| {
-                    let hit = self.compare(Comparison::Eq, index.clone(), Sym::Known(Value::Int(position)));
+                    let hit = self.compare(
+                        Comparison::Eq,
+                        index.clone(),
+                        Sym::Known(Value::Int(position)),
+                    );
                     self.choose(hit, item.clone(), rest)
                 })
             }
-            (Op::Slice, [Sym::List(items), Sym::Known(Value::Int(from)), Sym::Known(Value::Int(to))]) => {
-                Sym::List(items.get(*from as usize..*to as usize)?.into())
-            }
+            (
+                Op::Slice,
+                [Sym::List(items), Sym::Known(Value::Int(from)), Sym::Known(Value::Int(to))],
+            ) => Sym::List(items.get(*from as usize..*to as usize)?.into()),
             (Op::Concat, [a, b]) => Sym::List([self.items(a)?, self.items(b)?].concat().into()),
             _ => return None,
         })
@@ -336,9 +375,15 @@ impl<'a, 'p> Symbolic<'a, 'p> {
     fn concretely(&mut self, op: Op, args: &[Sym], site: Site<'p>) -> Sym {
         let all_known = args.iter().all(|arg| matches!(arg, Sym::Known(_)));
         self.exact &= all_known;
-        let values = args.iter().map(|arg| self.value(arg)).collect::<Option<Vec<Value>>>().filter(|_| all_known || self.on_tree());
+        let values = args
+            .iter()
+            .map(|arg| self.value(arg))
+            .collect::<Option<Vec<Value>>>()
+            .filter(|_| all_known || self.on_tree());
         let Some(values) = values else { return self.free() };
-        let value = self.machine.run(&Expr::Op(op, values.into_iter().map(Expr::Const).collect()), site.frame);
+        let value = self
+            .machine
+            .run(&Expr::Op(op, values.into_iter().map(Expr::Const).collect()), site.frame);
         if self.machine.limit.is_some() { self.free() } else { Sym::Known(value) }
     }
 
@@ -352,7 +397,8 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             Sym::Bool(truth) if of(truth.is_true) == of(truth.is_false) => Value::Error,
             Sym::Bool(truth) => Value::Bool(of(truth.is_true).is_one()),
             Sym::List(items) => {
-                let values = items.iter().map(|item| self.value(item)).collect::<Option<Vec<_>>>()?;
+                let values =
+                    items.iter().map(|item| self.value(item)).collect::<Option<Vec<_>>>()?;
                 self.machine.apply(Op::List, &values)
             }
             Sym::Place(_) | Sym::Free => return None,
@@ -367,7 +413,9 @@ impl<'a, 'p> Symbolic<'a, 'p> {
     fn items(&mut self, sym: &Sym) -> Option<Rc<[Sym]>> {
         match sym {
             Sym::List(items) => Some(items.clone()),
-            Sym::Known(Value::List(list)) => Some(self.machine.heap.items(*list).iter().map(|&item| Sym::Known(item)).collect()),
+            Sym::Known(Value::List(list)) => {
+                Some(self.machine.heap.items(*list).iter().map(|&item| Sym::Known(item)).collect())
+            }
             _ => None,
         }
     }
@@ -390,11 +438,15 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 Some(n) => Number::sure(self.builder.int(n)),
                 None => Number { value: FALSE, defined: FALSE, lax: value != Value::Error },
             },
-            Sym::Place(_) if let Some(Sym::Int(number)) = self.measure(&sym, Measure::Value) => number,
+            Sym::Place(_) if let Some(Sym::Int(number)) = self.measure(&sym, Measure::Value) => {
+                number
+            }
             _ => {
                 self.exact = false;
                 Number {
-                    value: self.builder.var(Var { domain: IntSet::all(), modest: None }, IBig::ZERO),
+                    value: self
+                        .builder
+                        .var(Var { domain: IntSet::all(), modest: None }, IBig::ZERO),
                     defined: self.builder.unknown(),
                     lax: true,
                 }
@@ -405,15 +457,20 @@ impl<'a, 'p> Symbolic<'a, 'p> {
     fn truth(&mut self, sym: Sym) -> Truth {
         match sym {
             Sym::Bool(truth) => truth,
-            Sym::Known(Value::Bool(b)) => Truth { is_true: b.into(), is_false: (!b).into(), lax: false },
+            Sym::Known(Value::Bool(b)) => {
+                Truth { is_true: b.into(), is_false: (!b).into(), lax: false }
+            }
             other => self.compare(Comparison::Eq, other, Sym::Known(Value::Int(1))),
         }
     }
 
     fn connect(&mut self, all: bool, parts: &[Truth]) -> Sym {
-        let parts: Vec<Truth> = parts.iter().map(|&part| if all { part } else { negate(part) }).collect();
-        let (is_true, is_false) =
-            (self.builder.and(parts.iter().map(|part| part.is_true)), self.builder.or(parts.iter().map(|part| part.is_false)));
+        let parts: Vec<Truth> =
+            parts.iter().map(|&part| if all { part } else { negate(part) }).collect();
+        let (is_true, is_false) = (
+            self.builder.and(parts.iter().map(|part| part.is_true)),
+            self.builder.or(parts.iter().map(|part| part.is_false)),
+        );
         let both = Truth { is_true, is_false, lax: parts.iter().any(|part| part.lax) };
         Sym::Bool(if all { both } else { negate(both) })
     }
@@ -442,7 +499,14 @@ impl<'a, 'p> Symbolic<'a, 'p> {
     }
 
     fn equal(&mut self, a: &Sym, b: &Sym) -> Option<Truth> {
-        let scalar = |sym: &Sym| matches!(sym, Sym::Int(_) | Sym::Text(_) | Sym::Known(Value::Int(_) | Value::Big(_) | Value::Text(_)));
+        let scalar = |sym: &Sym| {
+            matches!(
+                sym,
+                Sym::Int(_)
+                    | Sym::Text(_)
+                    | Sym::Known(Value::Int(_) | Value::Big(_) | Value::Text(_))
+            )
+        };
         let logical = |sym: &Sym| matches!(sym, Sym::Bool(_) | Sym::Known(Value::Bool(_)));
         let result = if scalar(a) && scalar(b) {
             Sym::Bool(self.compare(Comparison::Eq, a.clone(), b.clone()))
@@ -451,7 +515,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             self.choose(a, Sym::Bool(b), Sym::Bool(negate(b)))
         } else {
             let (a, b) = (self.items(a)?, self.items(b)?);
-            let tests = a.iter().zip(b.iter()).map(|(a, b)| self.equal(a, b)).collect::<Option<Vec<_>>>()?;
+            let tests = a
+                .iter()
+                .zip(b.iter())
+                .map(|(a, b)| self.equal(a, b))
+                .collect::<Option<Vec<_>>>()?;
             if a.len() == b.len() { self.connect(true, &tests) } else { Sym::Known(Value::FALSE) }
         };
         Some(self.truth(result))
@@ -460,21 +528,32 @@ impl<'a, 'p> Symbolic<'a, 'p> {
     fn choose(&mut self, condition: Truth, a: Sym, b: Sym) -> Sym {
         let branches = |builder: &mut Builder, a: T, b: T| {
             let taken = [builder.and([condition.is_true, a]), builder.and([condition.is_false, b])];
-            if (a, b) == (TRUE, TRUE) && builder.not(condition.is_true) == condition.is_false { TRUE } else { builder.or(taken) }
+            if (a, b) == (TRUE, TRUE) && builder.not(condition.is_true) == condition.is_false {
+                TRUE
+            } else {
+                builder.or(taken)
+            }
         };
         let either = |test: fn(&Sym) -> bool| test(&a) || test(&b);
         if either(|sym| matches!(sym, Sym::Bool(_) | Sym::Known(Value::Bool(_)))) {
             let (a, b) = (self.truth(a), self.truth(b));
-            let (is_true, is_false) =
-                (branches(&mut self.builder, a.is_true, b.is_true), branches(&mut self.builder, a.is_false, b.is_false));
+            let (is_true, is_false) = (
+                branches(&mut self.builder, a.is_true, b.is_true),
+                branches(&mut self.builder, a.is_false, b.is_false),
+            );
             return Sym::Bool(Truth { is_true, is_false, lax: condition.lax || a.lax || b.lax });
         }
         let textual = either(|sym| matches!(sym, Sym::Text(_) | Sym::Known(Value::Text(_))));
-        if textual || either(|sym| matches!(sym, Sym::Int(_) | Sym::Known(Value::Int(_) | Value::Big(_)))) {
+        if textual
+            || either(|sym| matches!(sym, Sym::Int(_) | Sym::Known(Value::Int(_) | Value::Big(_))))
+        {
             let (a, b) = (self.number(a), self.number(b));
             let defined = branches(&mut self.builder, a.defined, b.defined);
-            let number =
-                Number { value: self.builder.choose(condition.is_true, a.value, b.value), defined, lax: condition.lax || a.lax || b.lax };
+            let number = Number {
+                value: self.builder.choose(condition.is_true, a.value, b.value),
+                defined,
+                lax: condition.lax || a.lax || b.lax,
+            };
             return if textual { Sym::Text(number) } else { Sym::Int(number) };
         }
         self.exact = false;

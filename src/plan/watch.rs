@@ -1,7 +1,9 @@
 //! Conditions on the items of a list, turned into duties that hold as each item is generated.
 
 use super::{Bound, Domain, Target};
-use crate::ir::{Alt, Arith, Comparison, ElemId, Expr, Op, Program, RuleId, SELF_SLOT, Symbol, Value};
+use crate::ir::{
+    Alt, Arith, Comparison, ElemId, Expr, Op, Program, RuleId, SELF_SLOT, Symbol, Value,
+};
 
 pub struct Watch {
     pub source: Source,
@@ -43,7 +45,12 @@ const PREVIOUS: u16 = 2;
 const INDEX: u16 = 1;
 
 /// The watches for one conjunct in negation normal form.
-pub fn watches(program: &Program, alt: &Alt, condition: &Expr, applies: Applies) -> Option<Vec<Watch>> {
+pub fn watches(
+    program: &Program,
+    alt: &Alt,
+    condition: &Expr,
+    applies: Applies,
+) -> Option<Vec<Watch>> {
     let source = |list: &Expr| Source::parse(program, alt, list);
     match condition.split()? {
         (Op::Distinct, [list]) => Some(vec![note(source, list, true)?]),
@@ -53,7 +60,10 @@ pub fn watches(program: &Program, alt: &Alt, condition: &Expr, applies: Applies)
             let mut found = Vec::new();
             for part in test.operands_of(Op::And) {
                 if let Some((keys, target)) = reference(source, part) {
-                    found.extend([keys, Watch { source: source(&list)?, duty: Duty::Refer { target }, applies }]);
+                    found.extend([
+                        keys,
+                        Watch { source: source(&list)?, duty: Duty::Refer { target }, applies },
+                    ]);
                 }
             }
             let on_item = Target::all_in(&test).into_iter().filter(|target| target.root.is_none());
@@ -61,7 +71,11 @@ pub fn watches(program: &Program, alt: &Alt, condition: &Expr, applies: Applies)
                 .map(|target| Bound { domain: Domain::of(&test, &target), target })
                 .filter(|bound| bound.domain.says_something())
                 .collect();
-            found.push(Watch { source: source(&list)?, duty: Duty::Each { test, bounds }, applies });
+            found.push(Watch {
+                source: source(&list)?,
+                duty: Duty::Each { test, bounds },
+                applies,
+            });
             Some(found)
         }
         _ => None,
@@ -72,7 +86,8 @@ fn note(source: impl Fn(&Expr) -> Option<Source>, list: &Expr, distinct: bool) -
     let (mut list, mut filter, mut key) = (list, Expr::TRUE, Expr::Local(0));
     while let Some((Op::Map, [inner, test, each])) = list.split() {
         let through = |outer: &Expr| outer.instantiate(std::slice::from_ref(each));
-        (list, filter, key) = (inner, Op::If.of([test.clone(), through(&filter), Expr::FALSE]), through(&key));
+        (list, filter, key) =
+            (inner, Op::If.of([test.clone(), through(&filter), Expr::FALSE]), through(&key));
     }
     let only_item = |expr: &Expr| !expr.reads_local(&|index| index > 0);
     (only_item(&filter) && only_item(&key)).then_some(Watch {
@@ -83,7 +98,10 @@ fn note(source: impl Fn(&Expr) -> Option<Source>, list: &Expr, distinct: bool) -
 }
 
 /// `exists d in ds: d.key == item.key and ...`, or `item.key in [d.key for d in ds]`.
-fn reference(source: impl Fn(&Expr) -> Option<Source>, condition: &Expr) -> Option<(Watch, Target)> {
+fn reference(
+    source: impl Fn(&Expr) -> Option<Source>,
+    condition: &Expr,
+) -> Option<(Watch, Target)> {
     let (keys, probe) = match condition.split()? {
         (Op::In, [probe, keys]) => (keys.clone(), probe.clone()),
         (Op::Exists, [list, body]) => {
@@ -92,35 +110,55 @@ fn reference(source: impl Fn(&Expr) -> Option<Source>, condition: &Expr) -> Opti
         }
         _ => return None,
     };
-    Some((note(source, &keys, false)?, Target::behind(&probe).filter(|target| target.root.is_none())?))
+    Some((
+        note(source, &keys, false)?,
+        Target::behind(&probe).filter(|target| target.root.is_none())?,
+    ))
 }
 
 /// Lets `xs[0]` stand for the first item, and `[... if p]` and `xs[1:]` for conditions on the item.
 fn by_item(list: &Expr, body: &Expr) -> (Expr, Expr) {
     let (list, body) = match list.split() {
-        Some((Op::Map, [inner, filter, each])) => (inner, Op::Or.of([filter.negated(), body.instantiate(std::slice::from_ref(each))])),
-        Some((Op::Slice, [inner, from, _])) => {
-            (inner, Op::Or.of([Expr::compare(Comparison::Lt, Expr::Local(INDEX), from.clone()), body.clone()]))
+        Some((Op::Map, [inner, filter, each])) => {
+            (inner, Op::Or.of([filter.negated(), body.instantiate(std::slice::from_ref(each))]))
         }
+        Some((Op::Slice, [inner, from, _])) => (
+            inner,
+            Op::Or.of([
+                Expr::compare(Comparison::Lt, Expr::Local(INDEX), from.clone()),
+                body.clone(),
+            ]),
+        ),
         _ => (list, body.clone()),
     };
     let first = Op::Index.of([list.clone(), Expr::int(0)]);
-    (list.clone(), body.replace(&mut |part, depth| (*part == first).then_some(Expr::Local(FIRST + depth))))
+    (
+        list.clone(),
+        body.replace(&mut |part, depth| (*part == first).then_some(Expr::Local(FIRST + depth))),
+    )
 }
 
 /// `forall i in range(..): p(xs[i], xs[i + 1])`, as a condition on an item and the previous one.
 fn by_index(range: &Expr, body: &Expr) -> Option<(Expr, Expr)> {
     let (Op::Range, [from, to]) = range.split()? else { return None };
     let access = |part: &Expr, depth: u16| match part.split()? {
-        (Op::Index, [list, index]) if list.is_closed() && list.contains(&|e| matches!(e, Expr::Slot(_))) => match (index, index.split()) {
-            (Expr::Local(local), _) if *local == depth => Some((list.clone(), 0)),
-            (_, Some((Op::Arith(op @ (Arith::Add | Arith::Sub)), [Expr::Local(local), Expr::Const(Value::Int(by @ 0..100))])))
-                if *local == depth =>
-            {
-                Some((list.clone(), if op == Arith::Add { *by } else { -by }))
+        (Op::Index, [list, index])
+            if list.is_closed() && list.contains(&|e| matches!(e, Expr::Slot(_))) =>
+        {
+            match (index, index.split()) {
+                (Expr::Local(local), _) if *local == depth => Some((list.clone(), 0)),
+                (
+                    _,
+                    Some((
+                        Op::Arith(op @ (Arith::Add | Arith::Sub)),
+                        [Expr::Local(local), Expr::Const(Value::Int(by @ 0..100))],
+                    )),
+                ) if *local == depth => {
+                    Some((list.clone(), if op == Arith::Add { *by } else { -by }))
+                }
+                _ => None,
             }
-            _ => None,
-        },
+        }
         _ => None,
     };
     let mut accesses = Vec::new();
@@ -136,9 +174,12 @@ fn by_index(range: &Expr, body: &Expr) -> Option<(Expr, Expr)> {
             })
         })
     };
-    let (list, last) = accesses.into_iter().filter(|access| is_nodes(&access.0)).max_by_key(|access| access.1)?;
+    let (list, last) =
+        accesses.into_iter().filter(|access| is_nodes(&access.0)).max_by_key(|access| access.1)?;
     let position = |depth| Expr::arith(Arith::Sub, Expr::Local(INDEX + depth), Expr::int(last));
-    let body = body.replace(&mut |part, depth| match access(part, depth).filter(|access| access.0 == list) {
+    let body = body.replace(&mut |part, depth| match access(part, depth)
+        .filter(|access| access.0 == list)
+    {
         Some((_, offset)) if offset == last => Some(Expr::Local(depth)),
         Some((_, offset)) if offset == last - 1 => Some(Expr::Local(PREVIOUS + depth)),
         _ => (*part == Expr::Local(depth)).then(|| position(depth)),
@@ -173,7 +214,10 @@ impl Source {
         }
         let mut elements = label?.elements.clone();
         for name in &path {
-            let alts = elements.iter().filter_map(|&id| program.element(id).kind.rule()).flat_map(|rule| &program.rule(rule).alts);
+            let alts = elements
+                .iter()
+                .filter_map(|&id| program.element(id).kind.rule())
+                .flat_map(|rule| &program.rule(rule).alts);
             elements = alts
                 .flat_map(|&alt| &program.alt(alt).labels)
                 .filter(|label| label.name == *name)
@@ -181,7 +225,11 @@ impl Source {
                 .collect();
         }
         if outermost == Some(Op::Items) {
-            elements = elements.iter().filter_map(|&id| program.element(id).kind.item()).flat_map(|item| program.makers(item)).collect();
+            elements = elements
+                .iter()
+                .filter_map(|&id| program.element(id).kind.item())
+                .flat_map(|item| program.makers(item))
+                .collect();
         }
         (!elements.is_empty()).then_some(Source { stage, rule: None, elements, depth: path.len() })
     }

@@ -37,9 +37,13 @@ impl Scorer<'_> {
         let Some(root) = self.classify(input, true)?.1.root else { return Ok(None) };
         let (program, machine) = (self.machine.program, &mut self.machine);
         let mut violations = machine.evaluate(root).violations;
-        let mut stack: Vec<_> = machine.tree.children(root).iter().map(|&edge| (edge, 0, 0)).collect();
+        let mut stack: Vec<_> =
+            machine.tree.children(root).iter().map(|&edge| (edge, 0, 0)).collect();
         // Top-level constraints are shown at the start rule.
-        violations.iter_mut().filter(|instance| instance.node == root).for_each(|instance| instance.node = stack[0].0.node);
+        violations
+            .iter_mut()
+            .filter(|instance| instance.node == root)
+            .for_each(|instance| instance.node = stack[0].0.node);
         violations.sort_by_key(|instance| instance.node);
         let mut nodes = Vec::new();
         while let Some((edge, depth, base)) = stack.pop() {
@@ -47,18 +51,22 @@ impl Scorer<'_> {
             let label = element
                 .label
                 .filter(|_| depth > 0)
-                .map(|label| program.symbol(program.alt(element.alt).labels[label as usize].name).to_owned())
+                .map(|label| {
+                    program.symbol(program.alt(element.alt).labels[label as usize].name).to_owned()
+                })
                 .filter(|label| !label.is_empty());
             let name = match (node.kind, &element.kind) {
                 (NodeKind::Rule { alt, .. }, _) => program.path_name(&[alt]),
                 (_, Kind::Terminal(terminal)) => program.terminal(*terminal).name.clone(),
                 _ => program.sources.excerpt(element.span),
             };
-            let attributes = machine
-                .frame_of(edge.node)
-                .into_iter()
-                .flat_map(|frame| (0..).zip(&frame.alt.lets).map(move |(index, attribute)| (attribute.name, frame.attribute(index))));
-            let own = violations[violations.partition_point(|instance| instance.node < edge.node)..]
+            let attributes = machine.frame_of(edge.node).into_iter().flat_map(|frame| {
+                (0..)
+                    .zip(&frame.alt.lets)
+                    .map(move |(index, attribute)| (attribute.name, frame.attribute(index)))
+            });
+            let own = violations
+                [violations.partition_point(|instance| instance.node < edge.node)..]
                 .iter()
                 .take_while(|instance| instance.node == edge.node);
             nodes.push(DerivationNode {
@@ -69,9 +77,13 @@ impl Scorer<'_> {
                 end: ((node.end & !DECODED) - base) as usize,
                 text: (node.edge_count == 0).then(|| machine.show(Value::Node(edge.node))),
                 attributes: attributes
-                    .map(|(name, slot)| (program.symbol(name).to_owned(), machine.show(machine.tree.slots[slot])))
+                    .map(|(name, slot)| {
+                        (program.symbol(name).to_owned(), machine.show(machine.tree.slots[slot]))
+                    })
                     .collect(),
-                violations: own.map(|instance| program.constraint_name(instance.constraint).to_owned()).collect(),
+                violations: own
+                    .map(|instance| program.constraint_name(instance.constraint).to_owned())
+                    .collect(),
             });
             let children = machine.tree.children(edge.node);
             let base = children

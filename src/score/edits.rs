@@ -21,7 +21,12 @@ pub struct Edit {
 
 impl Edit {
     pub(super) fn advice(&self) -> String {
-        let insert: String = self.insert.chars().take(80).chain((self.insert.chars().count() > 80).then_some('…')).collect();
+        let insert: String = self
+            .insert
+            .chars()
+            .take(80)
+            .chain((self.insert.chars().count() > 80).then_some('…'))
+            .collect();
         match (self.start == self.end, insert.is_empty()) {
             (true, _) => format!("insert `{insert}` here"),
             (false, true) => "remove this".to_owned(),
@@ -44,49 +49,82 @@ impl Scorer<'_> {
         };
         let span = |at: u32| match tokens.get(at as usize) {
             Some(token) => token.start as usize..token.end as usize,
-            None if program.lexer.is_some() => tokens.last().map_or(0..0, |last| last.end as usize..last.end as usize),
+            None if program.lexer.is_some() => {
+                tokens.last().map_or(0..0, |last| last.end as usize..last.end as usize)
+            }
             None => at as usize..input.len().min(at as usize + 1),
         };
         let network = self.network.take().unwrap_or_else(|| Network::new(program));
-        let mut found = distance(&network, program.root, &symbols, program.limits.budget(12_000_000));
+        let mut found =
+            distance(&network, program.root, &symbols, program.limits.budget(12_000_000));
         let changes = found.changes.take().unwrap_or_default();
         let mut edits: Vec<(Edit, Vec<u8>)> = Vec::new();
         for change in &changes {
             let (mut range, (shown, bytes)) = (span(change.at), self.spelling(&network, change));
             if !change.deletes {
                 // A missing token is best shown just after the one before it.
-                range.start = change.at.checked_sub(1).map_or(range.start, |before| span(before).end);
+                range.start =
+                    change.at.checked_sub(1).map_or(range.start, |before| span(before).end);
                 range.end = range.start;
             }
-            match edits
-                .last_mut()
-                .filter(|last| last.0.end == range.start || change.deletes && change.at > 0 && last.0.end == span(change.at - 1).end)
-            {
+            match edits.last_mut().filter(|last| {
+                last.0.end == range.start
+                    || change.deletes && change.at > 0 && last.0.end == span(change.at - 1).end
+            }) {
                 Some((last, text)) => {
-                    last.insert += if program.lexer.is_some() && !last.insert.is_empty() && !shown.is_empty() { " " } else { "" };
-                    (last.end, last.insert) = (range.end, std::mem::take(&mut last.insert) + &shown);
+                    last.insert += if program.lexer.is_some()
+                        && !last.insert.is_empty()
+                        && !shown.is_empty()
+                    {
+                        " "
+                    } else {
+                        ""
+                    };
+                    (last.end, last.insert) =
+                        (range.end, std::mem::take(&mut last.insert) + &shown);
                     text.extend(bytes);
                 }
-                None => edits.push((Edit { start: range.start, end: range.end, insert: shown }, bytes)),
+                None => {
+                    edits.push((Edit { start: range.start, end: range.end, insert: shown }, bytes))
+                }
             }
         }
         if network.loose && !self.repairs(input, &edits) {
             // The network's figure is then only a lower bound, so simple guesses are put to the real parser.
             let (at, end, length) = (span(furthest), input.len(), symbols.len() as u64);
-            let filler = |count: usize| input.last().filter(|_| program.lexer.is_none()).map_or(Vec::new(), |&last| vec![last; count]);
-            let guesses = [(1, at.clone(), Vec::new()), (length.saturating_sub(furthest.into()), at.start..end, Vec::new())].into_iter();
-            let mut guesses: Vec<_> = guesses.chain((1..=4).map(|count| (count as u64, at.start..at.start, filler(count)))).collect();
+            let filler = |count: usize| {
+                input
+                    .last()
+                    .filter(|_| program.lexer.is_none())
+                    .map_or(Vec::new(), |&last| vec![last; count])
+            };
+            let guesses = [
+                (1, at.clone(), Vec::new()),
+                (length.saturating_sub(furthest.into()), at.start..end, Vec::new()),
+            ]
+            .into_iter();
+            let mut guesses: Vec<_> = guesses
+                .chain((1..=4).map(|count| (count as u64, at.start..at.start, filler(count))))
+                .collect();
             guesses.sort_by_key(|guess| guess.0);
-            let mut guesses = guesses
-                .into_iter()
-                .map(|(count, range, text)| (count, vec![(Edit { start: range.start, end: range.end, insert: printable(&text) }, text)]));
+            let mut guesses = guesses.into_iter().map(|(count, range, text)| {
+                (
+                    count,
+                    vec![(
+                        Edit { start: range.start, end: range.end, insert: printable(&text) },
+                        text,
+                    )],
+                )
+            });
             let lower = if found.exact { found.count.max(1) } else { 1 };
-            (found.count, edits) = guesses
-                .find(|guess| self.repairs(input, &guess.1))
-                .unwrap_or((length.max(program.rule(program.root).size.min).max(found.count), Vec::new()));
+            (found.count, edits) = guesses.find(|guess| self.repairs(input, &guess.1)).unwrap_or((
+                length.max(program.rule(program.root).size.min).max(found.count),
+                Vec::new(),
+            ));
             found.exact = found.count == lower && !edits.is_empty();
         }
-        (score.distance, score.distance_exact) = (found.count.max(1), found.exact && found.count > 0);
+        (score.distance, score.distance_exact) =
+            (found.count.max(1), found.exact && found.count > 0);
         score.edits = edits.into_iter().take(MOST_EDITS).map(|edit| edit.0).collect();
         self.network = Some(network);
     }
@@ -94,8 +132,12 @@ impl Scorer<'_> {
     /// What a change inserts: as it is shown, and as bytes.
     fn spelling(&self, network: &Network, change: &Change) -> (String, Vec<u8>) {
         let program = self.machine.program;
-        let Some(class) = change.inserts.map(|class| &network.classes[class as usize]) else { return Default::default() };
-        let Some((lexer, Lexed::Token(id))) = program.lexer.as_ref().map(|lexer| (lexer, lexer.kinds[class[0] as usize])) else {
+        let Some(class) = change.inserts.map(|class| &network.classes[class as usize]) else {
+            return Default::default();
+        };
+        let Some((lexer, Lexed::Token(id))) =
+            program.lexer.as_ref().map(|lexer| (lexer, lexer.kinds[class[0] as usize]))
+        else {
             let byte = class
                 .iter()
                 .map(|&symbol| symbol as u8)
@@ -103,9 +145,13 @@ impl Scorer<'_> {
                 .unwrap_or_default();
             return (printable(&[byte]).replace('\n', "\\n"), vec![byte]);
         };
-        let (terminal, gap) = (program.terminal(id), lexer.separators.first().map_or(&[][..], Vec::as_slice));
+        let (terminal, gap) =
+            (program.terminal(id), lexer.separators.first().map_or(&[][..], Vec::as_slice));
         let text = program.dfa(id).shortest();
-        (terminal.pattern.literal().map_or_else(|| format!("<{}>", terminal.name), printable), [gap, &text, gap].concat())
+        (
+            terminal.pattern.literal().map_or_else(|| format!("<{}>", terminal.name), printable),
+            [gap, &text, gap].concat(),
+        )
     }
 
     fn repairs(&mut self, input: &[u8], edits: &[(Edit, Vec<u8>)]) -> bool {
@@ -115,6 +161,7 @@ impl Scorer<'_> {
             from = edit.end;
         }
         repaired.extend(&input[from..]);
-        repaired != input && self.classify(&repaired, false).is_ok_and(|found| found.0 >= Stage::Semantic)
+        repaired != input
+            && self.classify(&repaired, false).is_ok_and(|found| found.0 >= Stage::Semantic)
     }
 }

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::{Score, Scorer};
 use crate::eval::{Reader, Trace};
-use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, Program, Symbol, UNBOUNDED};
+use crate::ir::{
+    AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, Program, Symbol, UNBOUNDED,
+};
 use crate::tree::{NodeId, NodeKind};
 
 /// A constraint's closest approach to a boundary.
@@ -43,9 +45,15 @@ impl Credits {
     pub fn new(program: &Program) -> Credits {
         let mut named: FxHashMap<Symbol, Vec<(AltId, u16)>> = FxHashMap::default();
         for (id, alt) in program.reachable_alts() {
-            (0..).zip(&alt.lets).for_each(|(index, attribute)| named.entry(attribute.name).or_default().push((id, index)));
+            (0..).zip(&alt.lets).for_each(|(index, attribute)| {
+                named.entry(attribute.name).or_default().push((id, index))
+            });
         }
-        let mut credits = Credits { readers: FxHashMap::default(), demanded: FxHashSet::default(), places: BTreeSet::new() };
+        let mut credits = Credits {
+            readers: FxHashMap::default(),
+            demanded: FxHashSet::default(),
+            places: BTreeSet::new(),
+        };
         let mut calls = vec![None; program.functions.len()];
         for (id, alt) in program.reachable_alts() {
             for require in &alt.requires {
@@ -59,14 +67,19 @@ impl Credits {
                                 own = [(id, index)];
                                 &own[..]
                             }
-                            Expr::Op(Op::Member(name), _) if members.insert(name) => named.get(&name).map_or(&[][..], Vec::as_slice),
+                            Expr::Op(Op::Member(name), _) if members.insert(name) => {
+                                named.get(&name).map_or(&[][..], Vec::as_slice)
+                            }
                             Expr::Op(Op::Call(function), _)
-                                if calls[function as usize].replace(require.constraint) != Some(require.constraint) =>
+                                if calls[function as usize].replace(require.constraint)
+                                    != Some(require.constraint) =>
                             {
-                                return stack.push((id, &program.functions[function as usize].body));
+                                return stack
+                                    .push((id, &program.functions[function as usize].body));
                             }
                             Expr::Op(Op::Compare(_, place), _)
-                                if place != NO_PLACE && !credits.demanded.contains(&(place, require.constraint)) =>
+                                if place != NO_PLACE
+                                    && !credits.demanded.contains(&(place, require.constraint)) =>
                             {
                                 credits.places.insert(place);
                                 return;
@@ -87,13 +100,23 @@ impl Credits {
         credits
     }
 
-    fn note_demands(&mut self, program: &Program, alt: AltId, expr: &Expr, constraint: ConstraintId) {
+    fn note_demands(
+        &mut self,
+        program: &Program,
+        alt: AltId,
+        expr: &Expr,
+        constraint: ConstraintId,
+    ) {
         let inner: Vec<&Expr> = match (expr, expr.split()) {
             (Expr::Let(index), _) => vec![&program.alt(alt).lets[*index as usize].expr],
             (_, Some((Op::And, both))) => both.iter().collect(),
             (_, Some((Op::Forall | Op::Bind, [_, body]))) => vec![body],
-            (_, Some((Op::Call(id), _))) if !program.functions[id as usize].recursive => vec![&program.functions[id as usize].body],
-            (_, Some((Op::Compare(Comparison::Eq, place), _))) => return self.demanded.extend([(place, constraint)]),
+            (_, Some((Op::Call(id), _))) if !program.functions[id as usize].recursive => {
+                vec![&program.functions[id as usize].body]
+            }
+            (_, Some((Op::Compare(Comparison::Eq, place), _))) => {
+                return self.demanded.extend([(place, constraint)]);
+            }
             _ => return,
         };
         inner.into_iter().for_each(|inner| self.note_demands(program, alt, inner, constraint));
@@ -123,41 +146,67 @@ impl Scorer<'_> {
         for (&(place, reader, equal), &distance) in &trace.closest {
             let readers = match &reader {
                 Reader::Constraint(id) => std::slice::from_ref(id),
-                Reader::Let(alt, index) => credits.readers.get(&(*alt, *index)).map_or(&[][..], Vec::as_slice),
+                Reader::Let(alt, index) => {
+                    credits.readers.get(&(*alt, *index)).map_or(&[][..], Vec::as_slice)
+                }
                 Reader::Other => &[],
             };
-            for &constraint in readers.iter().filter(|&&constraint| !(equal && credits.demanded.contains(&(place, constraint)))) {
+            for &constraint in readers
+                .iter()
+                .filter(|&&constraint| !(equal && credits.demanded.contains(&(place, constraint))))
+            {
                 keep_least(&mut places, place, distance);
                 keep_least(&mut constraints, constraint, distance);
             }
         }
-        let boundary = |(id, distance)| Boundary { constraint: program.constraint_name(id).to_owned(), distance };
+        let boundary = |(id, distance)| Boundary {
+            constraint: program.constraint_name(id).to_owned(),
+            distance,
+        };
         score.boundaries = constraints.into_iter().map(boundary).collect();
         score.boundaries.sort_by_key(|boundary| boundary.distance);
 
         // For each repetition: its goal counts, and the least distance from one.
-        let (mut nearest, mut stack) = (FxHashMap::<ElemId, (Vec<u64>, u64)>::default(), vec![root]);
+        let (mut nearest, mut stack) =
+            (FxHashMap::<ElemId, (Vec<u64>, u64)>::default(), vec![root]);
         while let Some(node) = stack.pop() {
             for edge in tree.children(node) {
                 let child = tree.node(edge.node);
                 stack.extend((child.edge_count > 0).then_some(edge.node));
                 let NodeKind::Repeat { count } = child.kind else { continue };
-                let (goals, least) = nearest
-                    .entry(edge.element)
-                    .or_insert_with(|| (repetition_goals(&program.element(edge.element).kind, self.max_repeat), u64::MAX));
-                let distance = goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
+                let (goals, least) = nearest.entry(edge.element).or_insert_with(|| {
+                    (
+                        repetition_goals(&program.element(edge.element).kind, self.max_repeat),
+                        u64::MAX,
+                    )
+                });
+                let distance =
+                    goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
                 *least = distance.min(*least);
-                score.reach.iter_mut().filter(|_| distance == 0).for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
+                score
+                    .reach
+                    .iter_mut()
+                    .filter(|_| distance == 0)
+                    .for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
             }
         }
-        let repetitions = nearest.into_iter().filter(|entry| !entry.1.0.is_empty()).map(|(element, (_, least))| (element, least)).collect();
+        let repetitions = nearest
+            .into_iter()
+            .filter(|entry| !entry.1.0.is_empty())
+            .map(|(element, (_, least))| (element, least))
+            .collect();
         if let Some(reach) = &mut score.reach {
-            reach.comparisons.extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
+            reach
+                .comparisons
+                .extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
             super::paths_in(tree, root, super::summary::PATH_LENGTH, &mut reach.paths);
         }
         let mean = |map: BTreeMap<u32, u64>| {
-            (!map.is_empty()).then(|| map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64)
+            (!map.is_empty()).then(|| {
+                map.values().map(|&d| 1.0 / (1.0 + d as f64)).sum::<f64>() / map.len() as f64
+            })
         };
-        score.interestingness = Interestingness { semantic: mean(places), syntactic: mean(repetitions) };
+        score.interestingness =
+            Interestingness { semantic: mean(places), syntactic: mean(repetitions) };
     }
 }

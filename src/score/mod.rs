@@ -140,7 +140,8 @@ impl<'s> Scorer<'s> {
     /// A tree that is likely to be a valid derivation, if there is one.
     fn guess(&mut self, input: &[u8], detailed: bool) -> Option<u32> {
         self.machine.limit = None;
-        (input.len() as u64 <= self.machine.program.limits.size()).then(|| parse::load(&mut self.machine, input))?;
+        (input.len() as u64 <= self.machine.program.limits.size())
+            .then(|| parse::load(&mut self.machine, input))?;
         let lookahead = self.lookahead();
         parse::descend(&mut self.machine, lookahead, detailed)
     }
@@ -153,8 +154,17 @@ impl<'s> Scorer<'s> {
 
     fn blank(&self, stage: Stage, violations_exact: bool) -> Score {
         let tree = &self.machine.tree;
-        let tokens = || summary::hash(tree.tokens.iter().map(|token| tree.slice(token.start, token.end)).collect::<Vec<_>>());
-        let reach = self.surveying.then(|| Box::new(summary::Reach { tokens: tokens(), ..Default::default() }));
+        let tokens = || {
+            summary::hash(
+                tree.tokens
+                    .iter()
+                    .map(|token| tree.slice(token.start, token.end))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let reach = self
+            .surveying
+            .then(|| Box::new(summary::Reach { tokens: tokens(), ..Default::default() }));
         Score {
             stage,
             correctness: 1.0,
@@ -175,13 +185,27 @@ impl<'s> Scorer<'s> {
     }
 
     /// The stage alone, and the best derivation, which stays in the machine.
-    pub(crate) fn classify(&mut self, input: &[u8], detailed: bool) -> Result<(Stage, Parsed), Limit> {
+    pub(crate) fn classify(
+        &mut self,
+        input: &[u8],
+        detailed: bool,
+    ) -> Result<(Stage, Parsed), Limit> {
         if input.len() as u64 > self.machine.program.limits.size() {
             return Err(Limit::Size);
         }
         parse::load(&mut self.machine, input);
         if let Some(furthest) = self.strays().next() {
-            return Ok((Stage::Lexical, Parsed { root: None, violated: 0, fulfilled: 0, exact: true, may_be_valid: false, furthest }));
+            return Ok((
+                Stage::Lexical,
+                Parsed {
+                    root: None,
+                    violated: 0,
+                    fulfilled: 0,
+                    exact: true,
+                    may_be_valid: false,
+                    furthest,
+                },
+            ));
         }
         let fragment = Fragment::whole(&self.machine, detailed);
         let lookahead = self.lookahead();
@@ -197,8 +221,14 @@ impl<'s> Scorer<'s> {
     /// The root of a valid derivation, with no search for any other kind.
     pub(crate) fn valid_root(&mut self, input: &[u8]) -> Option<u32> {
         parse::load(&mut self.machine, input);
-        let (fragment, lookahead) = (Fragment { valid_only: true, ..Fragment::whole(&self.machine, false) }, self.lookahead());
-        parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment).ok().filter(|parsed| parsed.violated == 0)?.root
+        let (fragment, lookahead) = (
+            Fragment { valid_only: true, ..Fragment::whole(&self.machine, false) },
+            self.lookahead(),
+        );
+        parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment)
+            .ok()
+            .filter(|parsed| parsed.violated == 0)?
+            .root
     }
 
     fn lookahead(&self) -> &'s Lookahead {
@@ -209,8 +239,11 @@ impl<'s> Scorer<'s> {
     fn strays(&self) -> impl Iterator<Item = u32> + use<'_, 's> {
         let (tree, lookahead) = (&self.machine.tree, self.lookahead());
         let bytes = if self.machine.program.lexer.is_some() { &[] } else { &tree.bytes[..] };
-        let tokens = (0..).zip(&tree.tokens).filter(|(_, token)| token.kind == NONE).map(|found| found.0);
-        tokens.chain((0..).zip(bytes).filter(move |(_, byte)| !lookahead.knows(**byte)).map(|found| found.0))
+        let tokens =
+            (0..).zip(&tree.tokens).filter(|(_, token)| token.kind == NONE).map(|found| found.0);
+        tokens.chain(
+            (0..).zip(bytes).filter(move |(_, byte)| !lookahead.knows(**byte)).map(|found| found.0),
+        )
     }
 
     /// Says whether the tree is a valid derivation. A `guessed` one that is not is left unscored.
@@ -226,7 +259,8 @@ impl<'s> Scorer<'s> {
         }
         (score.fulfilled, score.violated) = (findings.fulfilled, findings.violations.len() as u64);
         if score.violated > 0 {
-            score.correctness = (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
+            score.correctness =
+                (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
         }
         score.violations = self.describe(root, &findings.violations);
         let idle = program.constraints.iter().zip(&findings.exercised).filter(|pair| !pair.1);
@@ -250,7 +284,8 @@ impl<'s> Scorer<'s> {
             Stage::Lexical => (1.0 - strays as f64 / input.len() as f64) / 3.0,
             _ => (2.0 - score.distance as f64 / symbols.max(score.distance) as f64) / 3.0,
         };
-        let advice = program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));
+        let advice =
+            program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));
         score.hints = advice.map(|hint| hint.1.clone()).collect();
         score.hints.extend(self.saving_hint(input, score.stage));
     }

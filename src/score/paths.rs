@@ -9,18 +9,26 @@ use crate::tree::{NodeId, NodeKind, Tree};
 /// if there are more than `most`.
 pub fn paths_of(program: &Program, k: usize, most: usize) -> Option<Vec<Vec<AltId>>> {
     let inside = |alt: AltId| {
-        let mut inner: Vec<AltId> = program.calls(program.alt(alt).body).flat_map(|rule| program.rule(rule).alts.iter().copied()).collect();
+        let mut inner: Vec<AltId> = program
+            .calls(program.alt(alt).body)
+            .flat_map(|rule| program.rule(rule).alts.iter().copied())
+            .collect();
         inner.sort_unstable();
         inner.dedup();
         inner
     };
     let top = inside(program.root_alt());
-    let mut stack: Vec<Vec<AltId>> = program.reachable_alts().filter(|alt| alt.0 != program.root_alt()).map(|alt| vec![alt.0]).collect();
+    let mut stack: Vec<Vec<AltId>> = program
+        .reachable_alts()
+        .filter(|alt| alt.0 != program.root_alt())
+        .map(|alt| vec![alt.0])
+        .collect();
     let mut found = Vec::new();
     while let Some(path) = stack.pop() {
         let next = if path.len() < k { inside(path[path.len() - 1]) } else { Vec::new() };
         stack.extend(next.iter().map(|&alt| [&path[..], &[alt]].concat()));
-        found.extend((path.len() >= k || next.is_empty() && top.contains(&path[0])).then_some(path));
+        found
+            .extend((path.len() >= k || next.is_empty() && top.contains(&path[0])).then_some(path));
         if found.len() > most {
             return None;
         }
@@ -31,7 +39,8 @@ pub fn paths_of(program: &Program, k: usize, most: usize) -> Option<Vec<Vec<AltI
 
 /// Adds the chains of up to `k` alternatives that end at each node of a detailed tree.
 pub fn paths_in(tree: &Tree, root: NodeId, k: usize, found: &mut FxHashSet<Vec<AltId>>) {
-    let (mut chain, mut stack) = (Vec::new(), tree.children(root).iter().map(|edge| (edge.node, 0)).collect::<Vec<_>>());
+    let (mut chain, mut stack) =
+        (Vec::new(), tree.children(root).iter().map(|edge| (edge.node, 0)).collect::<Vec<_>>());
     while let Some((node, depth)) = stack.pop() {
         chain.truncate(depth);
         if let NodeKind::Rule { alt, .. } = tree.node(node).kind {

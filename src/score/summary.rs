@@ -110,18 +110,32 @@ impl Summary<'_> {
     pub fn add(&mut self, group: &str, name: &str, input: &[u8], score: &Score) {
         row(&mut self.groups, group)[score.stage as usize] += 1;
         let bytes = hash(input);
-        let tokens = score.reach.as_ref().filter(|_| self.program.lexer.is_some()).map_or(bytes, |reach| reach.tokens);
+        let tokens = score
+            .reach
+            .as_ref()
+            .filter(|_| self.program.lexer.is_some())
+            .map_or(bytes, |reach| reach.tokens);
         for (kind, hash) in [bytes, tokens].into_iter().enumerate() {
             self.duplicates[kind] += u64::from(self.seen[kind].insert(hash));
         }
-        for (histogram, value) in
-            self.histograms.iter_mut().zip([Some(score.correctness), score.interestingness.semantic, score.interestingness.syntactic])
-        {
+        for (histogram, value) in self.histograms.iter_mut().zip([
+            Some(score.correctness),
+            score.interestingness.semantic,
+            score.interestingness.syntactic,
+        ]) {
             value.into_iter().for_each(|value| histogram[((value * 10.0) as usize).min(9)] += 1);
         }
-        for (constraint, figures) in self.program.constraints.iter().zip(&mut self.constraints).filter(|_| score.stage >= Stage::Semantic) {
+        for (constraint, figures) in self
+            .program
+            .constraints
+            .iter()
+            .zip(&mut self.constraints)
+            .filter(|_| score.stage >= Stage::Semantic)
+        {
             figures.exercised += u64::from(!score.unexercised.contains(&constraint.name));
-            figures.violating += u64::from(score.violations.iter().any(|violation| violation.constraint == constraint.name));
+            figures.violating += u64::from(
+                score.violations.iter().any(|violation| violation.constraint == constraint.name),
+            );
             figures.closest = score
                 .boundaries
                 .iter()
@@ -152,7 +166,12 @@ impl Summary<'_> {
     /// The first input to show each fault.
     fn keep_example(&mut self, name: &str, input: &[u8], score: &Score) {
         let (fault, note, start, end) = match (score.violations.first(), score.error_offset) {
-            (Some(violation), _) => (format!("violates {}", violation.constraint), violation.explanation(), violation.start, violation.end),
+            (Some(violation), _) => (
+                format!("violates {}", violation.constraint),
+                violation.explanation(),
+                violation.start,
+                violation.end,
+            ),
             (None, Some(at)) => (
                 format!("{} error", score.stage.name()),
                 score.edits.first().map(|edit| edit.advice()).unwrap_or_default(),
@@ -161,10 +180,16 @@ impl Summary<'_> {
             ),
             _ => return,
         };
-        if self.examples.len() < MOST_EXAMPLES && self.examples.iter().all(|example| example.fault != fault) {
+        if self.examples.len() < MOST_EXAMPLES
+            && self.examples.iter().all(|example| example.fault != fault)
+        {
             let end = end.min(start + 400);
-            let parts =
-                [&input[start.saturating_sub(120)..start], &input[start..end], &input[end..input.len().min(end + 120)]].map(<[u8]>::to_vec);
+            let parts = [
+                &input[start.saturating_sub(120)..start],
+                &input[start..end],
+                &input[end..input.len().min(end + 120)],
+            ]
+            .map(<[u8]>::to_vec);
             self.examples.push(Example { name: name.to_owned(), fault, note, parts });
         }
     }
@@ -176,28 +201,51 @@ impl Summary<'_> {
     /// What no input reaches: for each kind of thing, its name, how many there are, and those left.
     pub(super) fn unreached(&self) -> [(&'static str, usize, Vec<String>); 3] {
         let program = self.program;
-        let place = |span| format!("{} ({})", program.sources.excerpt(span), program.sources.locate(span));
-        let idle = program.constraints.iter().zip(&self.constraints).filter(|pair| pair.1.exercised == 0).map(|pair| pair.0.name.clone());
-        let comparisons = Credits::new(program)
-            .places
-            .into_iter()
-            .map(|id| (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize])));
+        let place =
+            |span| format!("{} ({})", program.sources.excerpt(span), program.sources.locate(span));
+        let idle = program
+            .constraints
+            .iter()
+            .zip(&self.constraints)
+            .filter(|pair| pair.1.exercised == 0)
+            .map(|pair| pair.0.name.clone());
+        let comparisons = Credits::new(program).places.into_iter().map(|id| {
+            (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize]))
+        });
         let elements = program.reachable_alts().flat_map(|(_, alt)| program.within(alt.body));
-        let counts =
-            elements.flat_map(|id| repetition_goals(&program.element(id).kind, self.max_repeat).into_iter().map(move |count| (id, count)));
+        let counts = elements.flat_map(|id| {
+            repetition_goals(&program.element(id).kind, self.max_repeat)
+                .into_iter()
+                .map(move |count| (id, count))
+        });
         let boundaries: Vec<(bool, String)> = comparisons
-            .chain(
-                counts.map(|goal| (self.reach.counts.contains(&goal), format!("{} times {}", goal.1, place(program.element(goal.0).span)))),
-            )
+            .chain(counts.map(|goal| {
+                (
+                    self.reach.counts.contains(&goal),
+                    format!("{} times {}", goal.1, place(program.element(goal.0).span)),
+                )
+            }))
             .collect();
         let paths = paths_of(program, PATH_LENGTH, 1_000_000).unwrap_or_default();
         [
             ("constraints", program.constraints.len(), idle.collect()),
-            ("boundaries", boundaries.len(), boundaries.into_iter().filter(|boundary| !boundary.0).map(|boundary| boundary.1).collect()),
+            (
+                "boundaries",
+                boundaries.len(),
+                boundaries
+                    .into_iter()
+                    .filter(|boundary| !boundary.0)
+                    .map(|boundary| boundary.1)
+                    .collect(),
+            ),
             (
                 "2-paths",
                 paths.len(),
-                paths.iter().filter(|path| !self.reach.paths.contains(*path)).map(|path| program.path_name(path)).collect(),
+                paths
+                    .iter()
+                    .filter(|path| !self.reach.paths.contains(*path))
+                    .map(|path| program.path_name(path))
+                    .collect(),
             ),
         ]
     }
@@ -211,7 +259,8 @@ fn row<'a, const N: usize>(rows: &'a mut Vec<(String, [u64; N])>, name: &str) ->
     &mut rows[index].1
 }
 
-pub(super) const STAGES: [Stage; 4] = [Stage::Lexical, Stage::Syntax, Stage::Semantic, Stage::Valid];
+pub(super) const STAGES: [Stage; 4] =
+    [Stage::Lexical, Stage::Syntax, Stage::Semantic, Stage::Valid];
 
 pub(super) fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
@@ -223,27 +272,54 @@ impl fmt::Display for Summary<'_> {
             let total = counts.iter().sum();
             format!(
                 "{total} inputs: {}",
-                STAGES.map(|stage| format!("{:.1}% {}", percent(counts[stage as usize], total), stage.name())).join(", ")
+                STAGES
+                    .map(|stage| format!(
+                        "{:.1}% {}",
+                        percent(counts[stage as usize], total),
+                        stage.name()
+                    ))
+                    .join(", ")
             )
         };
         for (name, counts) in self.groups.iter().filter(|_| self.groups.len() > 1) {
             writeln!(f, "{}: {}", crate::syntax::printable(name.as_bytes()), shares(*counts))?;
         }
         writeln!(f, "{}", shares(self.stages()))?;
-        writeln!(f, "duplicates: {} of bytes, {} of token sequences", self.duplicates[0], self.duplicates[1])?;
-        let mut violated: Vec<_> = self.program.constraints.iter().zip(&self.constraints).filter(|pair| pair.1.violating > 0).collect();
+        writeln!(
+            f,
+            "duplicates: {} of bytes, {} of token sequences",
+            self.duplicates[0], self.duplicates[1]
+        )?;
+        let mut violated: Vec<_> = self
+            .program
+            .constraints
+            .iter()
+            .zip(&self.constraints)
+            .filter(|pair| pair.1.violating > 0)
+            .collect();
         violated.sort_by_key(|pair| std::cmp::Reverse(pair.1.violating));
         if !violated.is_empty() {
             writeln!(
                 f,
                 "most violated: {}",
-                violated.iter().take(8).map(|pair| format!("{} ({})", pair.0.name, pair.1.violating)).collect::<Vec<_>>().join(", ")
+                violated
+                    .iter()
+                    .take(8)
+                    .map(|pair| format!("{} ({})", pair.0.name, pair.1.violating))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )?;
         }
-        for (name, histogram) in
-            ["semantic", "syntactic"].iter().zip(&self.histograms[1..]).filter(|pair| pair.1.iter().any(|&count| count > 0))
+        for (name, histogram) in ["semantic", "syntactic"]
+            .iter()
+            .zip(&self.histograms[1..])
+            .filter(|pair| pair.1.iter().any(|&count| count > 0))
         {
-            writeln!(f, "{name} interestingness, by tenths from 0 to 1: {}", histogram.map(|count| count.to_string()).join(" "))?;
+            writeln!(
+                f,
+                "{name} interestingness, by tenths from 0 to 1: {}",
+                histogram.map(|count| count.to_string()).join(" ")
+            )?;
         }
         for (what, all, left) in self.unreached().into_iter().filter(|kind| kind.1 > 0) {
             writeln!(f, "{what} that no input reaches: {} of {all}", left.len())?;

@@ -31,7 +31,11 @@ pub struct Violation {
 impl Violation {
     /// The values that break it, in words.
     pub(super) fn explanation(&self) -> String {
-        self.values.iter().map(|(part, value)| format!("{part} is {value}")).collect::<Vec<_>>().join(", ")
+        self.values
+            .iter()
+            .map(|(part, value)| format!("{part} is {value}"))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -40,13 +44,21 @@ const MOST_EXPLAINED: usize = 1000;
 
 impl Scorer<'_> {
     pub(super) fn describe(&mut self, root: NodeId, instances: &[Instance]) -> Vec<Violation> {
-        let mut found: Vec<Violation> =
-            instances.iter().enumerate().filter_map(|(index, instance)| self.violation(root, instance, index < MOST_EXPLAINED)).collect();
+        let mut found: Vec<Violation> = instances
+            .iter()
+            .enumerate()
+            .filter_map(|(index, instance)| self.violation(root, instance, index < MOST_EXPLAINED))
+            .collect();
         found.sort_by_key(|violation| (violation.start, violation.end));
         found
     }
 
-    fn violation(&mut self, root: NodeId, instance: &Instance, explained: bool) -> Option<Violation> {
+    fn violation(
+        &mut self,
+        root: NodeId,
+        instance: &Instance,
+        explained: bool,
+    ) -> Option<Violation> {
         let machine = &mut self.machine;
         let (program, frame) = (machine.program, machine.frame_of(instance.node)?);
         let require = &frame.alt.requires[instance.require];
@@ -57,13 +69,15 @@ impl Scorer<'_> {
         let mut values: Vec<(String, String)> = Vec::new();
         let usable = |part: &Expr| part.is_closed() || !variables.is_empty();
         for (span, part) in require.shown.iter().filter(|shown| explained && usable(&shown.1)) {
-            let (source, value) = (program.sources.excerpt(*span), machine.run_with(part, frame, variables));
+            let (source, value) =
+                (program.sources.excerpt(*span), machine.run_with(part, frame, variables));
             if values.iter().all(|known| known.0 != source) {
                 values.push((source, machine.show(value)));
             }
         }
         let distance = machine.distance(condition, true, frame, variables).max(1);
-        let place = if let Some(Value::Node(element)) = instance.element { element } else { instance.node };
+        let place =
+            if let Some(Value::Node(element)) = instance.element { element } else { instance.node };
         let node = self.machine.tree.node(self.visible(root, place));
         let constraint = &program.constraints[instance.constraint as usize];
         Some(Violation {
@@ -83,7 +97,10 @@ impl Scorer<'_> {
         if tree.node(node).start & DECODED == 0 {
             return node;
         }
-        let before = tree.preorder(Edge { element: ElemId::MAX, node: root }).map(|edge| edge.node).take_while(|&other| other != node);
+        let before = tree
+            .preorder(Edge { element: ElemId::MAX, node: root })
+            .map(|edge| edge.node)
+            .take_while(|&other| other != node);
         before.filter(|&other| tree.node(other).start & DECODED == 0).last().unwrap_or(root)
     }
 }

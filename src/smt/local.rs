@@ -18,14 +18,17 @@ pub fn search(
     spent: &mut u64,
 ) -> Option<Vec<IBig>> {
     let (mut vars, mut values, mut last) = (start.to_vec(), Vec::new(), None);
-    let steps = (work / (4 * formula.terms.len() as u64)).min(30 + 6 * (formula.asserts.len() + formula.vars.len()) as u64);
+    let steps = (work / (4 * formula.terms.len() as u64))
+        .min(30 + 6 * (formula.asserts.len() + formula.vars.len()) as u64);
     for _ in 0..=steps {
         formula.evaluate(&vars, &mut values);
         *spent += 4 * formula.terms.len() as u64;
-        let failing: Vec<T> = formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
+        let failing: Vec<T> =
+            formula.asserts.iter().copied().filter(|&t| values[t as usize].is_zero()).collect();
         let Some(&aim) = random.pick(&failing) else { return Some(vars) };
-        let involved =
-            formula.cone(&[aim]).into_iter().filter_map(|t| if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None });
+        let involved = formula.cone(&[aim]).into_iter().filter_map(|t| {
+            if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None }
+        });
         let mut involved: Vec<u32> = involved.filter(|&var| Some(var) != pinned).collect();
         if involved.len() > 1 {
             involved.retain(|&var| Some(var) != last);
@@ -53,9 +56,19 @@ pub fn own_range(formula: &Formula, at: &[IBig], var: u32) -> IntSet {
     let mut values = Vec::new();
     formula.evaluate(at, &mut values);
     let change = Move::new(formula, &values, var);
-    let is_own = |t: &&T| formula.cone(&[**t]).iter().all(|&t| !matches!(formula.terms[t as usize], Term::Var(other) if other != var));
-    let sets = formula.asserts.iter().filter(is_own).filter_map(|&t| change.solve(t, true, &at[var as usize]));
-    let range = sets.fold(formula.vars[var as usize].domain.clone(), |range, set| range.intersect(&set));
+    let is_own = |t: &&T| {
+        formula
+            .cone(&[**t])
+            .iter()
+            .all(|&t| !matches!(formula.terms[t as usize], Term::Var(other) if other != var))
+    };
+    let sets = formula
+        .asserts
+        .iter()
+        .filter(is_own)
+        .filter_map(|&t| change.solve(t, true, &at[var as usize]));
+    let range =
+        sets.fold(formula.vars[var as usize].domain.clone(), |range, set| range.intersect(&set));
     formula.vars[var as usize].modest.map_or(range.clone(), |modest| range.preferring_up_to(modest))
 }
 
@@ -65,10 +78,17 @@ fn gap(formula: &Formula, values: &[IBig], t: T, wanted: bool) -> IBig {
         _ if values[t as usize].is_one() == wanted => IBig::ZERO,
         Term::Not(inner) => gap(formula, values, *inner, !wanted),
         term @ (Term::And(parts) | Term::Or(parts)) => {
-            let gaps = parts.iter().map(|&part| crate::ir::deeper(|| gap(formula, values, part, wanted)));
-            if matches!(term, Term::And(_)) == wanted { gaps.sum() } else { gaps.min().unwrap_or(IBig::ONE) }
+            let gaps =
+                parts.iter().map(|&part| crate::ir::deeper(|| gap(formula, values, part, wanted)));
+            if matches!(term, Term::And(_)) == wanted {
+                gaps.sum()
+            } else {
+                gaps.min().unwrap_or(IBig::ONE)
+            }
         }
-        Term::Compare(_, a, b) => (&values[*a as usize] - &values[*b as usize]).abs().max(IBig::ONE),
+        Term::Compare(_, a, b) => {
+            (&values[*a as usize] - &values[*b as usize]).abs().max(IBig::ONE)
+        }
         _ => IBig::ONE,
     }
 }
@@ -92,7 +112,10 @@ enum Shape {
 impl<'a> Move<'a> {
     fn new(formula: &'a Formula, values: &'a [IBig], var: u32) -> Move<'a> {
         let mut this = Move { formula, values, var, shapes: Vec::with_capacity(values.len()) };
-        formula.terms.iter().for_each(|term| this.shapes.push(this.shape(term).unwrap_or(Shape::Other)));
+        formula
+            .terms
+            .iter()
+            .for_each(|term| this.shapes.push(this.shape(term).unwrap_or(Shape::Other)));
         this
     }
 
@@ -111,13 +134,22 @@ impl<'a> Move<'a> {
     fn shape(&self, term: &Term) -> Option<Shape> {
         Some(Shape::Linear(match *term {
             Term::Var(var) if var == self.var => IBig::ONE,
-            _ if term.operands().iter().all(|&operand| self.is_fixed(operand)) => return Some(Shape::Fixed),
+            _ if term.operands().iter().all(|&operand| self.is_fixed(operand)) => {
+                return Some(Shape::Fixed);
+            }
             Term::Arith(Arith::Add, a, b) => self.slope(a)? + self.slope(b)?,
             Term::Arith(Arith::Sub, a, b) => self.slope(a)? - self.slope(b)?,
-            Term::Arith(Arith::Mul, a, b) if self.is_fixed(b) => self.slope(a)? * &self.values[b as usize],
-            Term::Arith(Arith::Mul, a, b) if self.is_fixed(a) => self.slope(b)? * &self.values[a as usize],
+            Term::Arith(Arith::Mul, a, b) if self.is_fixed(b) => {
+                self.slope(a)? * &self.values[b as usize]
+            }
+            Term::Arith(Arith::Mul, a, b) if self.is_fixed(a) => {
+                self.slope(b)? * &self.values[a as usize]
+            }
             Term::If(c, a, b) if self.is_fixed(c) => {
-                return Some(self.shapes[if self.values[c as usize].is_one() { a } else { b } as usize].clone());
+                return Some(
+                    self.shapes[if self.values[c as usize].is_one() { a } else { b } as usize]
+                        .clone(),
+                );
             }
             _ => return None,
         }))
@@ -127,13 +159,20 @@ impl<'a> Move<'a> {
     /// where that cannot be worked out.
     fn solve(&self, t: T, wanted: bool, current: &IBig) -> Option<IntSet> {
         if self.is_fixed(t) {
-            return Some(if self.values[t as usize].is_one() == wanted { IntSet::all() } else { IntSet::empty() });
+            return Some(if self.values[t as usize].is_one() == wanted {
+                IntSet::all()
+            } else {
+                IntSet::empty()
+            });
         }
         let term = &self.formula.terms[t as usize];
         match term {
             Term::Not(inner) => self.solve(*inner, !wanted, current),
             Term::And(parts) | Term::Or(parts) => {
-                let sets = parts.iter().map(|&part| crate::ir::deeper(|| self.solve(part, wanted, current))).collect::<Option<Vec<_>>>()?;
+                let sets = parts
+                    .iter()
+                    .map(|&part| crate::ir::deeper(|| self.solve(part, wanted, current)))
+                    .collect::<Option<Vec<_>>>()?;
                 Some(if matches!(term, Term::And(_)) == wanted {
                     sets.iter().fold(IntSet::all(), |a, b| a.intersect(b))
                 } else {
@@ -142,15 +181,21 @@ impl<'a> Move<'a> {
             }
             Term::Compare(op, a, b) => {
                 let op = if wanted { *op } else { op.negated() };
-                let (a, b, op) = if self.is_fixed(*a) { (*b, *a, op.flipped()) } else { (*a, *b, op) };
+                let (a, b, op) =
+                    if self.is_fixed(*a) { (*b, *a, op.flipped()) } else { (*a, *b, op) };
                 let value = |t: T| &self.values[t as usize];
-                if let (Term::Arith(Arith::Mod, inner, modulus), Comparison::Eq) = (&self.formula.terms[a as usize], op)
+                if let (Term::Arith(Arith::Mod, inner, modulus), Comparison::Eq) =
+                    (&self.formula.terms[a as usize], op)
                     && self.is_fixed(b)
                     && self.is_fixed(*modulus)
                     && !value(*modulus).is_zero()
                 {
                     let slope = self.slope(*inner)?;
-                    return Some(IntSet::congruent(slope, &(value(b) - value(*inner) + slope * current), value(*modulus)));
+                    return Some(IntSet::congruent(
+                        slope,
+                        &(value(b) - value(*inner) + slope * current),
+                        value(*modulus),
+                    ));
                 }
                 let slope = self.slope(a)? - self.slope(b)?;
                 Some(IntSet::solving(&slope, &(value(a) - value(b) - &slope * current), op))
@@ -170,7 +215,10 @@ impl<'a> Move<'a> {
     fn choose(&self, aim: T, vars: &[IBig], random: &mut Random) -> Option<(usize, IBig)> {
         let (var, current) = (&self.formula.vars[self.var as usize], &vars[self.var as usize]);
         let (mut allowed, mut broken, mut exact) = (var.domain.clone(), 0, true);
-        for &t in [aim].iter().chain(self.formula.asserts.iter().filter(|&&t| t != aim && !self.is_fixed(t))) {
+        for &t in [aim]
+            .iter()
+            .chain(self.formula.asserts.iter().filter(|&&t| t != aim && !self.is_fixed(t)))
+        {
             match self.solve(t, true, current).map(|set| allowed.intersect(&set)) {
                 Some(set) if !set.is_empty() => allowed = set,
                 Some(_) => broken += if t == aim { 1000 } else { 1 },
@@ -182,25 +230,39 @@ impl<'a> Move<'a> {
         }
         if exact {
             // Where the aim is out of this variable's reach, it goes some of the way.
-            let toward = self.root(aim, current).filter(|_| broken >= 1000 && random.percent(85)).and_then(|root| {
-                let far = allowed.nearest(&root)?;
-                allowed.nearest(&(&far + (current - &far) / (IBig::ONE << (1 + random.index(12)))))
-            });
+            let toward = self
+                .root(aim, current)
+                .filter(|_| broken >= 1000 && random.percent(85))
+                .and_then(|root| {
+                    let far = allowed.nearest(&root)?;
+                    allowed
+                        .nearest(&(&far + (current - &far) / (IBig::ONE << (1 + random.index(12)))))
+                });
             return Some((broken, toward.or_else(|| allowed.sample(random))?));
         }
         self.guess(aim, vars, &allowed, random)
     }
 
     /// The best of some values: a neighbour, those to which the slope towards it points, and random ones.
-    fn guess(&self, aim: T, vars: &[IBig], allowed: &IntSet, random: &mut Random) -> Option<(usize, IBig)> {
+    fn guess(
+        &self,
+        aim: T,
+        vars: &[IBig],
+        allowed: &IntSet,
+        random: &mut Random,
+    ) -> Option<(usize, IBig)> {
         let (formula, current) = (self.formula, &vars[self.var as usize]);
         let (before, mut root) = (gap(formula, self.values, aim, true), None::<IBig>);
         let (mut trial, mut values) = (vars.to_vec(), Vec::new());
         let guesses = (0..12).filter_map(|round| {
             let value = match (round, &root) {
-                (0, _) => [current + 1, current - 1].into_iter().find(|neighbour| allowed.contains(neighbour)),
+                (0, _) => [current + 1, current - 1]
+                    .into_iter()
+                    .find(|neighbour| allowed.contains(neighbour)),
                 (1..=3, Some(root)) => allowed.nearest(&(root + (round - 2))),
-                _ if round % 3 == 0 => allowed.nearest(&(current + IBig::from(random.below(33)) - 16)),
+                _ if round % 3 == 0 => {
+                    allowed.nearest(&(current + IBig::from(random.below(33)) - 16))
+                }
                 _ => allowed.sample(random),
             }?;
             trial[self.var as usize] = value.clone();
@@ -210,7 +272,11 @@ impl<'a> Move<'a> {
                 root = (!slope.is_zero()).then(|| current - &before / slope);
             }
             let failing = formula.asserts.iter().filter(|&&t| values[t as usize].is_zero());
-            Some((failing.clone().count(), failing.map(|&t| gap(formula, &values, t, true)).sum::<IBig>(), value))
+            Some((
+                failing.clone().count(),
+                failing.map(|&t| gap(formula, &values, t, true)).sum::<IBig>(),
+                value,
+            ))
         });
         guesses.min_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1))).map(|best| (best.0, best.2))
     }

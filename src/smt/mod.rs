@@ -79,7 +79,9 @@ impl Term {
         match self {
             Term::Const(n) => n.clone(),
             Term::Var(var) => vars[*var as usize].clone(),
-            Term::Arith(op, a, b) => arith(*op, of(a), of(b), MAX_BITS).ok().flatten().unwrap_or_default(),
+            Term::Arith(op, a, b) => {
+                arith(*op, of(a), of(b), MAX_BITS).ok().flatten().unwrap_or_default()
+            }
             Term::If(c, a, b) => of(if of(c).is_one() { a } else { b }).clone(),
             Term::Compare(op, a, b) => op.holds(of(a).cmp(of(b))).into(),
             Term::Not(a) => of(a).is_zero().into(),
@@ -120,17 +122,19 @@ impl Formula {
     pub fn clusters(&self) -> Vec<(Formula, Vec<u32>, Vec<T>)> {
         let mut graph = vec![Vec::new(); self.terms.len()];
         for t in self.cone(&self.asserts) {
-            for operand in
-                self.terms[t as usize].operands().into_iter().filter(|&operand| !matches!(self.terms[operand as usize], Term::Const(_)))
+            for operand in self.terms[t as usize]
+                .operands()
+                .into_iter()
+                .filter(|&operand| !matches!(self.terms[operand as usize], Term::Const(_)))
             {
                 graph[t as usize].push(operand);
                 graph[operand as usize].push(t);
             }
         }
         let asserted: rustc_hash::FxHashSet<T> = self.asserts.iter().copied().collect();
-        let groups = crate::ir::components(&graph)
-            .into_iter()
-            .map(|(members, _)| members.into_iter().filter(|t| asserted.contains(t)).collect::<Vec<T>>());
+        let groups = crate::ir::components(&graph).into_iter().map(|(members, _)| {
+            members.into_iter().filter(|t| asserted.contains(t)).collect::<Vec<T>>()
+        });
         groups.filter(|asserts| !asserts.is_empty()).map(|asserts| self.part(asserts)).collect()
     }
 
@@ -195,7 +199,9 @@ impl Builder {
             return known;
         }
         let value = term.value(&self.values, &[]);
-        if !matches!(term, Term::Const(_)) && term.operands().iter().all(|&operand| self.constant(operand).is_some()) {
+        if !matches!(term, Term::Const(_))
+            && term.operands().iter().all(|&operand| self.constant(operand).is_some())
+        {
             return self.int(value);
         }
         self.values.push(value);
@@ -206,10 +212,13 @@ impl Builder {
     /// Shifts and masks by constants become products, quotients and remainders, which every solver
     /// here understands better.
     pub fn arith(&mut self, op: Arith, a: T, b: T) -> T {
-        let small = |builder: &Builder, t: T| builder.constant(t).and_then(|n| u128::try_from(n).ok());
+        let small =
+            |builder: &Builder, t: T| builder.constant(t).and_then(|n| u128::try_from(n).ok());
         match (op, small(self, a), small(self, b)) {
             (Arith::Add | Arith::Sub, _, Some(0)) | (Arith::Mul | Arith::Div, _, Some(1)) => a,
-            (Arith::Add | Arith::Mul | Arith::And | Arith::Or | Arith::Xor, Some(_), None) if self.constant(b).is_none() => {
+            (Arith::Add | Arith::Mul | Arith::And | Arith::Or | Arith::Xor, Some(_), None)
+                if self.constant(b).is_none() =>
+            {
                 self.arith(op, b, a)
             }
             (Arith::Shl | Arith::Shr, _, Some(bits @ ..4096)) => {
@@ -232,16 +241,22 @@ impl Builder {
             let low = mask.trailing_zeros();
             let width = (mask >> low).trailing_ones();
             mask &= u128::MAX.checked_shl(low + width).unwrap_or(0);
-            let (unit, modulus) = (self.int(IBig::ONE << low as usize), self.int(IBig::ONE << width as usize));
-            let run =
-                [(Arith::Div, unit), (Arith::Mod, modulus), (Arith::Mul, unit)].into_iter().fold(a, |t, (op, by)| self.arith(op, t, by));
+            let (unit, modulus) =
+                (self.int(IBig::ONE << low as usize), self.int(IBig::ONE << width as usize));
+            let run = [(Arith::Div, unit), (Arith::Mod, modulus), (Arith::Mul, unit)]
+                .into_iter()
+                .fold(a, |t, (op, by)| self.arith(op, t, by));
             sum = self.arith(Arith::Add, sum, run);
         }
         sum
     }
 
     pub fn compare(&mut self, op: Comparison, a: T, b: T) -> T {
-        if a == b { T::from(op.holds(std::cmp::Ordering::Equal)) } else { self.add(Term::Compare(op, a, b)) }
+        if a == b {
+            T::from(op.holds(std::cmp::Ordering::Equal))
+        } else {
+            self.add(Term::Compare(op, a, b))
+        }
     }
 
     pub fn choose(&mut self, condition: T, a: T, b: T) -> T {
@@ -268,7 +283,12 @@ impl Builder {
         self.connect(parts, TRUE, Term::Or)
     }
 
-    fn connect(&mut self, parts: impl IntoIterator<Item = T>, decisive: T, make: fn(Vec<T>) -> Term) -> T {
+    fn connect(
+        &mut self,
+        parts: impl IntoIterator<Item = T>,
+        decisive: T,
+        make: fn(Vec<T>) -> Term,
+    ) -> T {
         let parts: Vec<T> = parts.into_iter().filter(|&part| part != 1 - decisive).collect();
         match parts[..] {
             _ if parts.contains(&decisive) => decisive,

@@ -34,19 +34,31 @@ const MAX_DIMENSIONS: usize = 96;
 impl Sampler {
     /// Asks z3 for up to `models` models.
     pub fn new(formula: Formula, models: usize, rlimit: u64) -> Sampler {
-        let found = z3::models(&formula, models, rlimit).into_iter().filter(|model| formula.holds(model, &mut Vec::new()));
-        Sampler { regions: found.map(|model| Region::around(&formula, model)).collect(), formula, stiff: Vec::new() }
+        let found = z3::models(&formula, models, rlimit)
+            .into_iter()
+            .filter(|model| formula.holds(model, &mut Vec::new()));
+        Sampler {
+            regions: found.map(|model| Region::around(&formula, model)).collect(),
+            formula,
+            stiff: Vec::new(),
+        }
     }
 
     /// For many samples: finds the variables that need more than the walk to vary.
     pub fn loosened(mut self) -> Sampler {
-        let (mut random, small) = (Random::new(0, &[]), self.formula.vars.len() <= MAX_DIMENSIONS && self.formula.terms.len() <= 5000);
-        let samples: Vec<Vec<IBig>> = (0..32).filter(|_| small).filter_map(|_| self.sample(&mut random, &mut 0)).collect();
+        let (mut random, small) = (
+            Random::new(0, &[]),
+            self.formula.vars.len() <= MAX_DIMENSIONS && self.formula.terms.len() <= 5000,
+        );
+        let samples: Vec<Vec<IBig>> =
+            (0..32).filter(|_| small).filter_map(|_| self.sample(&mut random, &mut 0)).collect();
         for var in (0..self.formula.vars.len()).filter(|_| !samples.is_empty()) {
             let seen: BTreeSet<&IBig> = samples.iter().map(|sample| &sample[var]).collect();
             if seen.len() <= 3 {
                 let stiff = (var as u32, local::own_range(&self.formula, &samples[0], var as u32));
-                let mut moved = samples[..4].iter().filter_map(|sample| self.redrawn(sample, &stiff, &mut random, &mut 0));
+                let mut moved = samples[..4]
+                    .iter()
+                    .filter_map(|sample| self.redrawn(sample, &stiff, &mut random, &mut 0));
                 if moved.any(|sample| !seen.contains(&sample[var])) {
                     self.stiff.push(stiff);
                 }
@@ -56,11 +68,28 @@ impl Sampler {
     }
 
     /// A solution near `point` in which a variable has a random value.
-    fn redrawn(&self, point: &[IBig], (var, range): &(u32, IntSet), random: &mut Random, spent: &mut u64) -> Option<Vec<IBig>> {
+    fn redrawn(
+        &self,
+        point: &[IBig],
+        (var, range): &(u32, IntSet),
+        random: &mut Random,
+        spent: &mut u64,
+    ) -> Option<Vec<IBig>> {
         let mut start = point.to_vec();
         start[*var as usize] = range.sample(random)?;
-        let found = local::search(&self.formula, &start, Some(*var), random, 200 * self.formula.terms.len() as u64, spent)?;
-        let is_modest = |at: usize| self.formula.vars[at].modest.is_none_or(|modest| found[at] <= point[at] || found[at] <= modest.into());
+        let found = local::search(
+            &self.formula,
+            &start,
+            Some(*var),
+            random,
+            200 * self.formula.terms.len() as u64,
+            spent,
+        )?;
+        let is_modest = |at: usize| {
+            self.formula.vars[at]
+                .modest
+                .is_none_or(|modest| found[at] <= point[at] || found[at] <= modest.into())
+        };
         (0..found.len()).all(is_modest).then_some(found)
     }
 
@@ -72,7 +101,9 @@ impl Sampler {
     pub fn sample(&self, random: &mut Random, spent: &mut u64) -> Option<Vec<IBig>> {
         let region = random.pick(&self.regions)?;
         let mut values = Vec::with_capacity(self.formula.terms.len());
-        let walked = (0..4).map(|_| region.walk(random)).find(|point| self.formula.holds(point, &mut values));
+        let walked = (0..4)
+            .map(|_| region.walk(random))
+            .find(|point| self.formula.holds(point, &mut values));
         let first = random.index(self.stiff.len());
         let stiff = self.stiff.iter().cycle().skip(first).take(self.stiff.len().min(3));
         Some(stiff.fold(walked.unwrap_or_else(|| region.model.clone()), |point, stiff| {
@@ -83,7 +114,11 @@ impl Sampler {
 
 impl Region {
     fn around(formula: &Formula, model: Vec<IBig>) -> Region {
-        let quotients = formula.terms.iter().filter(|term| matches!(term, Term::Arith(Arith::Div | Arith::Mod, ..))).count();
+        let quotients = formula
+            .terms
+            .iter()
+            .filter(|term| matches!(term, Term::Arith(Arith::Div | Arith::Mod, ..)))
+            .count();
         let dimensions = model.len() + quotients;
         if dimensions > MAX_DIMENSIONS || formula.terms.len() > 5000 {
             return Region { model, slack: Vec::new(), steps: Vec::new() };
@@ -100,21 +135,41 @@ impl Region {
         formula.evaluate(&model, &mut system.values);
         formula.asserts.iter().for_each(|&t| system.keep(t));
         for (index, (var, value)) in formula.vars.iter().zip(&model).enumerate() {
-            let high = var.modest.map(|modest| IBig::from(modest).max(value.clone())).into_iter().chain(var.domain.max().cloned()).min();
+            let high = var
+                .modest
+                .map(|modest| IBig::from(modest).max(value.clone()))
+                .into_iter()
+                .chain(var.domain.max().cloned())
+                .min();
             system.bounds.extend(var.domain.min().map(|low| (system.unit(index, 1), value - low)));
             system.bounds.extend(high.map(|high| (system.unit(index, -1), high - value)));
         }
         let mut basis: Vec<Slopes> = (0..system.used).map(|index| system.unit(index, 1)).collect();
         system.equations.iter().for_each(|equation| restrict(&mut basis, equation));
         shorten(&mut basis);
-        let step = |step: &Slopes| (step[..model.len()].to_vec(), system.bounds.iter().map(|bound| dot(&bound.0, step)).collect());
-        Region { steps: basis.iter().map(step).collect(), slack: system.bounds.iter().map(|bound| bound.1.clone()).collect(), model }
+        let step = |step: &Slopes| {
+            (
+                step[..model.len()].to_vec(),
+                system.bounds.iter().map(|bound| dot(&bound.0, step)).collect(),
+            )
+        };
+        Region {
+            steps: basis.iter().map(step).collect(),
+            slack: system.bounds.iter().map(|bound| bound.1.clone()).collect(),
+            model,
+        }
     }
 
     fn walk(&self, random: &mut Random) -> Vec<IBig> {
         let (mut point, mut slack) = (self.model.clone(), self.slack.clone());
         let first = random.index(self.steps.len());
-        for (step, effects) in self.steps.iter().cycle().skip(first).take(if self.steps.len() == 1 { 1 } else { 2 * self.steps.len() }) {
+        for (step, effects) in self
+            .steps
+            .iter()
+            .cycle()
+            .skip(first)
+            .take(if self.steps.len() == 1 { 1 } else { 2 * self.steps.len() })
+        {
             let (mut low, mut high) = (None::<IBig>, None::<IBig>);
             for (room, effect) in slack.iter().zip(effects).filter(|pair| !pair.1.is_zero()) {
                 let reach = -(room / effect);
@@ -128,7 +183,11 @@ impl Region {
                 (Some(low), Some(high)) => random.big_below(&(high - &low + 1)) + low,
                 (low, high) => IntSet::between(low, high).sample(random).unwrap_or_default(),
             };
-            point.iter_mut().zip(step).chain(slack.iter_mut().zip(effects)).for_each(|(value, change)| *value += change * &length);
+            point
+                .iter_mut()
+                .zip(step)
+                .chain(slack.iter_mut().zip(effects))
+                .for_each(|(value, change)| *value += change * &length);
         }
         point
     }
@@ -174,11 +233,15 @@ impl System<'_> {
                     Comparison::Eq => return self.equations.push(slopes),
                     // Any other value will do, and the rare miss is caught by the final check.
                     Comparison::Ne => return,
-                    op => {
-                        (if matches!(op, Comparison::Gt | Comparison::Ge) { 1 } else { -1 }, matches!(op, Comparison::Gt | Comparison::Lt))
-                    }
+                    op => (
+                        if matches!(op, Comparison::Gt | Comparison::Ge) { 1 } else { -1 },
+                        matches!(op, Comparison::Gt | Comparison::Lt),
+                    ),
                 };
-                self.bounds.push((slopes.iter().map(|slope| slope * sign).collect(), difference * sign - u8::from(strict)));
+                self.bounds.push((
+                    slopes.iter().map(|slope| slope * sign).collect(),
+                    difference * sign - u8::from(strict),
+                ));
             }
             _ => {}
         }
@@ -197,19 +260,25 @@ impl System<'_> {
         let zero = self.unit(0, 0);
         let slopes = crate::ir::deeper(|| match self.formula.terms[t as usize] {
             Term::Var(var) => self.unit(var as usize, 1),
-            Term::Arith(op @ (Arith::Add | Arith::Sub), a, b) => {
-                combine(&self.slopes(a), &self.slopes(b), &IBig::from(if op == Arith::Add { 1 } else { -1 }))
-            }
+            Term::Arith(op @ (Arith::Add | Arith::Sub), a, b) => combine(
+                &self.slopes(a),
+                &self.slopes(b),
+                &IBig::from(if op == Arith::Add { 1 } else { -1 }),
+            ),
             Term::Arith(Arith::Mul, a, b) => {
                 let (a, b) = if self.slopes(a) == zero { (b, a) } else { (a, b) };
                 combine(&zero, &self.slopes(a), &self.freeze(b))
             }
-            Term::Arith(op @ (Arith::Div | Arith::Mod), a, b) if self.values[b as usize] > IBig::ZERO => {
+            Term::Arith(op @ (Arith::Div | Arith::Mod), a, b)
+                if self.values[b as usize] > IBig::ZERO =>
+            {
                 let (divisor, quotient) = (self.freeze(b), self.unit(self.used, 1));
                 self.used += 1;
                 let remainder = combine(&self.slopes(a), &quotient, &-&divisor);
-                let value = &self.values[a as usize] - (&self.values[a as usize]).div_euclid(&divisor) * &divisor;
-                self.bounds.push((combine(&zero, &remainder, &IBig::NEG_ONE), divisor - 1 - &value));
+                let value = &self.values[a as usize]
+                    - (&self.values[a as usize]).div_euclid(&divisor) * &divisor;
+                self.bounds
+                    .push((combine(&zero, &remainder, &IBig::NEG_ONE), divisor - 1 - &value));
                 self.bounds.push((remainder.clone(), value));
                 if op == Arith::Div { quotient } else { remainder }
             }
@@ -243,9 +312,17 @@ fn combine(a: &[IBig], b: &[IBig], factor: &IBig) -> Slopes {
 /// Makes `basis` a basis of its steps that leave `equation` unchanged, by Euclid's algorithm.
 fn restrict(basis: &mut Vec<Slopes>, equation: &Slopes) {
     loop {
-        let effects: Vec<(usize, IBig)> =
-            basis.iter().map(|step| dot(step, equation)).enumerate().filter(|effect| !effect.1.is_zero()).collect();
-        let Some((pivot, least)) = effects.iter().min_by_key(|effect| &effect.1 * effect.1.signum()) else { return };
+        let effects: Vec<(usize, IBig)> = basis
+            .iter()
+            .map(|step| dot(step, equation))
+            .enumerate()
+            .filter(|effect| !effect.1.is_zero())
+            .collect();
+        let Some((pivot, least)) =
+            effects.iter().min_by_key(|effect| &effect.1 * effect.1.signum())
+        else {
+            return;
+        };
         if effects.len() == 1 {
             basis.remove(*pivot);
             return;
@@ -263,7 +340,8 @@ fn shorten(basis: &mut [Slopes]) {
         for i in 0..basis.len() {
             for j in (0..basis.len()).filter(|&j| j != i) {
                 let (norm, overlap) = (dot(&basis[j], &basis[j]), dot(&basis[i], &basis[j]));
-                let times: IBig = (&overlap * 2u8 + overlap.signum() * (&norm - 1u8)) / (norm * 2u8);
+                let times: IBig =
+                    (&overlap * 2u8 + overlap.signum() * (&norm - 1u8)) / (norm * 2u8);
                 if !times.is_zero() {
                     (basis[i], changed) = (combine(&basis[i], &basis[j], &-times), true);
                 }

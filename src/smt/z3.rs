@@ -21,13 +21,18 @@ pub enum Answer {
 
 pub fn check(formula: &Formula, assumptions: &[T], rlimit: u64) -> Answer {
     session(formula, rlimit, |session| {
-        let ask = |kept: &[usize]| session.ask(&kept.iter().map(|&index| session.truth(assumptions[index])).collect::<Vec<_>>());
+        let ask = |kept: &[usize]| {
+            session.ask(
+                &kept.iter().map(|&index| session.truth(assumptions[index])).collect::<Vec<_>>(),
+            )
+        };
         let mut core: Vec<usize> = (0..assumptions.len()).collect();
         if let found @ (Answer::Sat(_) | Answer::Unknown) = ask(&core) {
             return found;
         }
         for dropped in 0..assumptions.len() {
-            let without: Vec<usize> = core.iter().copied().filter(|&index| index != dropped).collect();
+            let without: Vec<usize> =
+                core.iter().copied().filter(|&index| index != dropped).collect();
             if matches!(ask(&without), Answer::Unsat(_)) {
                 core = without;
             }
@@ -43,7 +48,9 @@ pub fn minimise(formula: &Formula, assumptions: &[T], term: T, rlimit: u64) -> O
         for _ in 0..400 {
             let probe = high.as_ref().map(|high| (&low + high) >> 1);
             let bound = probe.as_ref().map(|probe| session.number(term).le(number(probe)));
-            match session.ask(&assumptions.iter().map(|&t| session.truth(t)).chain(bound).collect::<Vec<_>>()) {
+            match session.ask(
+                &assumptions.iter().map(|&t| session.truth(t)).chain(bound).collect::<Vec<_>>(),
+            ) {
                 Answer::Sat(model) => {
                     formula.evaluate(&model, &mut values);
                     high = Some(values[term as usize].clone());
@@ -64,11 +71,9 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
     session(formula, rlimit, |session| {
         let mut found = Vec::new();
         for scale in [1u64, 64, 1 << 12, 1 << 30] {
-            let sizes = formula
-                .vars
-                .iter()
-                .zip(&session.vars)
-                .filter_map(|(var, term)| Some(term.le(Int::from_u64(var.modest?.saturating_mul(scale)))));
+            let sizes = formula.vars.iter().zip(&session.vars).filter_map(|(var, term)| {
+                Some(term.le(Int::from_u64(var.modest?.saturating_mul(scale))))
+            });
             let sizes: Vec<Bool> = sizes.collect();
             match session.ask(&sizes) {
                 Answer::Sat(model) => found.push(model),
@@ -86,7 +91,8 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
             .collect();
         let mut timeouts = 0;
         for _ in 0..3 * wanted {
-            if found.is_empty() || found.len() == wanted || timeouts == 2 || formula.vars.is_empty() {
+            if found.is_empty() || found.len() == wanted || timeouts == 2 || formula.vars.is_empty()
+            {
                 break;
             }
             let mut nudges = Vec::new();
@@ -101,7 +107,11 @@ pub fn models(formula: &Formula, wanted: usize, rlimit: u64) -> Vec<Vec<IBig>> {
                 .sample(&mut random)
                 .filter(|_| random.percent(60))
                 .unwrap_or_else(|| known + if random.percent(50) { 1 } else { -1 });
-            nudges.push(if pivot > *known { session.vars[var].ge(number(&pivot)) } else { session.vars[var].le(number(&pivot)) });
+            nudges.push(if pivot > *known {
+                session.vars[var].ge(number(&pivot))
+            } else {
+                session.vars[var].le(number(&pivot))
+            });
             match session.ask(&nudges) {
                 Answer::Sat(model) if !found.contains(&model) => found.push(model),
                 Answer::Unknown => timeouts += 1,
@@ -123,7 +133,11 @@ enum Encoded {
     Truth(Bool),
 }
 
-fn session<R: Send + Sync>(formula: &Formula, rlimit: u64, work: impl FnOnce(&Session) -> R + Send + Sync) -> R {
+fn session<R: Send + Sync>(
+    formula: &Formula,
+    rlimit: u64,
+    work: impl FnOnce(&Session) -> R + Send + Sync,
+) -> R {
     with_z3_config(&Config::new(), || {
         let solver = z3::Tactic::new("smt").solver();
         let mut params = Params::new();
@@ -135,7 +149,12 @@ fn session<R: Send + Sync>(formula: &Formula, rlimit: u64, work: impl FnOnce(&Se
         let mut session = Session { solver, vars, terms: Vec::new() };
         for (var, term) in formula.vars.iter().zip(&session.vars) {
             let range = |(low, high): (Option<&IBig>, Option<&IBig>)| {
-                Bool::and(&[low.map(|n| term.ge(number(n))), high.map(|n| term.le(number(n)))].into_iter().flatten().collect::<Vec<_>>())
+                Bool::and(
+                    &[low.map(|n| term.ge(number(n))), high.map(|n| term.le(number(n)))]
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>(),
+                )
             };
             session.solver.assert(Bool::or(&var.domain.ranges().map(range).collect::<Vec<_>>()));
             if let Some((modulus, remainder)) = var.domain.stride() {
@@ -191,7 +210,9 @@ impl Session {
 
     fn model(&self) -> Option<Vec<IBig>> {
         let model = self.solver.get_model()?;
-        let value = |var: &Int| model.eval(var, true)?.to_string().replace(['(', ')', ' ', '\n'], "").parse().ok();
+        let value = |var: &Int| {
+            model.eval(var, true)?.to_string().replace(['(', ')', ' ', '\n'], "").parse().ok()
+        };
         self.vars.iter().map(value).collect()
     }
 
@@ -214,10 +235,14 @@ impl Session {
         Encoded::Truth(match term {
             Term::Const(n) => return Encoded::Number(number(n)),
             Term::Var(var) => return Encoded::Number(self.vars[*var as usize].clone()),
-            Term::If(c, a, b) => return Encoded::Number(self.truth(*c).ite(&self.number(*a), &self.number(*b))),
+            Term::If(c, a, b) => {
+                return Encoded::Number(self.truth(*c).ite(&self.number(*a), &self.number(*b)));
+            }
             Term::Arith(op, a, b) => {
                 let operands = widths[*a as usize].zip(widths[*b as usize]).map(|(a, b)| a.max(b));
-                let bits = operands.zip(widths[widths.len() - 1]).map(|(operands, result)| operands.max(result) + 1);
+                let bits = operands
+                    .zip(widths[widths.len() - 1])
+                    .map(|(operands, result)| operands.max(result) + 1);
                 return Encoded::Number(arith(*op, self.number(*a), self.number(*b), bits));
             }
             Term::Compare(op, a, b) => {
@@ -242,7 +267,10 @@ impl Session {
 /// free, which keeps proofs sound.
 fn arith(op: Arith, a: Int, b: Int, bits: Option<u32>) -> Int {
     let on_bits = |op: fn(&BV, BV) -> BV| {
-        bits.map_or_else(|| Int::fresh_const("any"), |bits| op(&BV::from_int(&a, bits), BV::from_int(&b, bits)).to_int(true))
+        bits.map_or_else(
+            || Int::fresh_const("any"),
+            |bits| op(&BV::from_int(&a, bits), BV::from_int(&b, bits)).to_int(true),
+        )
     };
     match op {
         Arith::Add => &a + &b,

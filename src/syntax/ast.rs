@@ -280,7 +280,10 @@ impl Expr {
         kind.each_operand(|operand| depth = depth.max(operand.depth));
         depth += own + 1;
         if depth > MAX_DEPTH {
-            return Err(Diagnostic::error(span, format!("this expression nests deeper than the limit of {MAX_DEPTH}")));
+            return Err(Diagnostic::error(
+                span,
+                format!("this expression nests deeper than the limit of {MAX_DEPTH}"),
+            ));
         }
         Ok(Expr { kind, span, depth })
     }
@@ -291,21 +294,36 @@ impl ExprKind {
         match self {
             Self::Literal(_) | Self::Regex(_) | Self::Unit | Self::This | Self::Name(_) => {}
             Self::Call(_, items) | Self::List(items) => items.iter().for_each(visit),
-            Self::Member(a, _) | Self::Descendants(a, _) | Self::Is(a, _) | Self::Not(a) | Self::Minus(a) => visit(a),
-            Self::Index(a, b) | Self::Binary(_, a, b) | Self::Quantifier { list: a, body: b, .. } => {
+            Self::Member(a, _)
+            | Self::Descendants(a, _)
+            | Self::Is(a, _)
+            | Self::Not(a)
+            | Self::Minus(a) => visit(a),
+            Self::Index(a, b)
+            | Self::Binary(_, a, b)
+            | Self::Quantifier { list: a, body: b, .. } => {
                 visit(a);
                 visit(b);
             }
-            Self::Slice(a, from, to) => [a].into_iter().chain(from).chain(to).for_each(|operand| visit(operand)),
+            Self::Slice(a, from, to) => {
+                [a].into_iter().chain(from).chain(to).for_each(|operand| visit(operand))
+            }
             Self::Comprehension { body, list, filter, .. } => {
                 [body, list].into_iter().chain(filter).for_each(|operand| visit(operand));
             }
-            Self::Compare(first, links) => links.iter().map(|link| &link.1).chain([&**first]).for_each(visit),
+            Self::Compare(first, links) => {
+                links.iter().map(|link| &link.1).chain([&**first]).for_each(visit)
+            }
             Self::If(parts) => parts.iter().for_each(visit),
             Self::Match(value, arms) => {
-                arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])).chain([&**value]).for_each(visit);
+                arms.iter()
+                    .flat_map(|arm| arm.guard.iter().chain([&arm.body]))
+                    .chain([&**value])
+                    .for_each(visit);
             }
-            Self::Block(lets, body) => lets.iter().map(|binding| &binding.1).chain([&**body]).for_each(visit),
+            Self::Block(lets, body) => {
+                lets.iter().map(|binding| &binding.1).chain([&**body]).for_each(visit)
+            }
         }
     }
 }

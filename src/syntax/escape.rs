@@ -19,21 +19,33 @@ pub fn unescape(body: &str, raw_bytes: bool) -> Result<Vec<u8>, (usize, &'static
             Some(c @ ('\\' | '"' | '\'')) => out.push(c as u8),
             Some('\n') => rest = rest.trim_start(),
             Some('x') => {
-                let byte = rest.get(..2).and_then(hex).ok_or((at, "`\\x` takes two hexadecimal digits"))?;
+                let byte = rest
+                    .get(..2)
+                    .and_then(hex)
+                    .ok_or((at, "`\\x` takes two hexadecimal digits"))?;
                 if byte > 0x7f && !raw_bytes {
-                    return Err((at, "text is UTF-8: write `b\"...\"` for a raw byte, or `\\u{...}` for a character"));
+                    return Err((
+                        at,
+                        "text is UTF-8: write `b\"...\"` for a raw byte, or `\\u{...}` for a character",
+                    ));
                 }
                 out.push(byte as u8);
                 rest = &rest[2..];
             }
             Some('u') => {
                 let wrong = (at, "`\\u` takes a character's number in braces, as in `\\u{e9}`");
-                let (digits, after) = rest.strip_prefix('{').and_then(|open| open.split_once('}')).ok_or(wrong)?;
+                let (digits, after) =
+                    rest.strip_prefix('{').and_then(|open| open.split_once('}')).ok_or(wrong)?;
                 let c = hex(&digits.replace('_', "")).and_then(char::from_u32).ok_or(wrong)?;
                 out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
                 rest = after;
             }
-            _ => return Err((at, "unknown escape; write `\\\\` for a backslash, or `r\"...\"` for a regex")),
+            _ => {
+                return Err((
+                    at,
+                    "unknown escape; write `\\\\` for a backslash, or `r\"...\"` for a regex",
+                ));
+            }
         }
     }
     out.extend_from_slice(rest.as_bytes());

@@ -50,7 +50,11 @@ pub fn parse_expr(file: u32, text: &str, problems: &mut Vec<Diagnostic>) -> Opti
 pub fn doc_comment(text: &str, offset: usize) -> String {
     let before = text[..offset].trim_end_matches(|c: char| c.is_whitespace() && c != '\n');
     let Some(above) = before.strip_suffix('\n') else { return String::new() };
-    let mut lines: Vec<&str> = above.rsplit('\n').map_while(|line| line.trim().strip_prefix("///")).map(str::trim).collect();
+    let mut lines: Vec<&str> = above
+        .rsplit('\n')
+        .map_while(|line| line.trim().strip_prefix("///"))
+        .map(str::trim)
+        .collect();
     lines.reverse();
     lines.join(" ")
 }
@@ -92,7 +96,8 @@ fn summarise(expected: &[String]) -> String {
     let names: Vec<&str> = expected.iter().map(|name| name.trim_matches('"')).collect();
     let useful = |name: &&str| match *name {
         name if token::CONTEXTUAL.contains(&name) => !names.contains(&"name"),
-        "name" | "text" | "number" | "regex" | ";" | ")" | "]" | "}" | "," | "=" | "=>" | "then" | "else" => true,
+        "name" | "text" | "number" | "regex" | ";" | ")" | "]" | "}" | "," | "=" | "=>"
+        | "then" | "else" => true,
         _ => names.len() <= 8,
     };
     let shown: Vec<String> = names

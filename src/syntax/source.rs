@@ -78,7 +78,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
         _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
             let good = error.utf8_error().valid_up_to();
             let line = bytes[..good].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!("line {line} has the byte 0x{:02x}, which is not UTF-8; save the file as UTF-8", bytes[good])
+            format!(
+                "line {line} has the byte 0x{:02x}, which is not UTF-8; save the file as UTF-8",
+                bytes[good]
+            )
         })?,
     };
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))

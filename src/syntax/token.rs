@@ -21,11 +21,12 @@ pub enum Token<'s> {
 }
 
 pub const RESERVED: &[&str] = &[
-    "where", "if", "then", "else", "for", "in", "not", "and", "or", "implies", "forall", "exists", "is", "match", "self", "true", "false",
+    "where", "if", "then", "else", "for", "in", "not", "and", "or", "implies", "forall", "exists",
+    "is", "match", "self", "true", "false",
 ];
 pub const CONTEXTUAL: &[&str] = &[
-    "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let", "prefer", "when", "scope", "declare",
-    "after",
+    "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let",
+    "prefer", "when", "scope", "declare", "after",
 ];
 
 const MAX_BRACKETS: usize = 200;
@@ -63,7 +64,11 @@ enum Lexeme {
 }
 
 /// Tokens with their byte ranges. Each mistake is reported, and left out.
-pub fn tokenize<'s>(file: u32, text: &'s str, problems: &mut Vec<Diagnostic>) -> Vec<(usize, Token<'s>, usize)> {
+pub fn tokenize<'s>(
+    file: u32,
+    text: &'s str,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<(usize, Token<'s>, usize)> {
     let mut tokens = Vec::new();
     let (mut depth, mut errors) = (0usize, 0);
     for (lexeme, range) in Lexeme::lexer(text).spanned() {
@@ -74,7 +79,10 @@ pub fn tokenize<'s>(file: u32, text: &'s str, problems: &mut Vec<Diagnostic>) ->
             _ => {}
         }
         if depth > MAX_BRACKETS {
-            problems.push(Diagnostic::error(span, format!("brackets nest deeper than the limit of {MAX_BRACKETS}")));
+            problems.push(Diagnostic::error(
+                span,
+                format!("brackets nest deeper than the limit of {MAX_BRACKETS}"),
+            ));
             break;
         }
         match token(lexeme.unwrap_or(Lexeme::Foreign), &text[range.clone()], span) {
@@ -95,11 +103,15 @@ fn token(lexeme: Lexeme, text: &str, span: Span) -> Result<Option<Token<'_>>, Di
     let opening = Span { end: span.start + 1, ..span };
     Ok(Some(match lexeme {
         Lexeme::LineComment | Lexeme::BlockComment(true) => return Ok(None),
-        Lexeme::BlockComment(false) => return Err(Diagnostic::error(opening, "this comment has no closing `*/`")),
+        Lexeme::BlockComment(false) => {
+            return Err(Diagnostic::error(opening, "this comment has no closing `*/`"));
+        }
         Lexeme::Quoted(false) | Lexeme::Raw(false) => {
             return Err(Diagnostic::error(opening, "this literal has no closing quote"));
         }
-        Lexeme::Word if !RESERVED.contains(&text) && !CONTEXTUAL.contains(&text) => Token::Name(text),
+        Lexeme::Word if !RESERVED.contains(&text) && !CONTEXTUAL.contains(&text) => {
+            Token::Name(text)
+        }
         Lexeme::Word | Lexeme::Open | Lexeme::Close | Lexeme::Mark => Token::Fixed(text),
         Lexeme::Number => Token::Int(number(text).map_err(|why| Diagnostic::error(span, why))?),
         Lexeme::Hint => Token::Hint(&text[1..]),
@@ -129,10 +141,13 @@ fn token(lexeme: Lexeme, text: &str, span: Span) -> Result<Option<Token<'_>>, Di
                 Some('|') => Some("write `or`"),
                 Some('!') => Some("write `not`"),
                 Some('#') => Some("a comment starts with `//`"),
-                Some('\'' | '“' | '”' | '„' | '‘' | '’') => Some("text stands in straight double quotes: \"text\""),
+                Some('\'' | '“' | '”' | '„' | '‘' | '’') => {
+                    Some("text stands in straight double quotes: \"text\"")
+                }
                 _ => None,
             };
-            return Err(Diagnostic::error(span, format!("unexpected `{text}`")).with_help(help.map(String::from)));
+            return Err(Diagnostic::error(span, format!("unexpected `{text}`"))
+                .with_help(help.map(String::from)));
         }
     }))
 }

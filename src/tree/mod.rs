@@ -80,8 +80,22 @@ impl Tree {
     }
 
     #[inline]
-    pub fn add(&mut self, kind: NodeKind, start: u32, end: u32, env: u32, children: &[Edge]) -> NodeId {
-        self.nodes.push(Node { kind, start, end, first_edge: self.edges.len() as u32, edge_count: children.len() as u32, env });
+    pub fn add(
+        &mut self,
+        kind: NodeKind,
+        start: u32,
+        end: u32,
+        env: u32,
+        children: &[Edge],
+    ) -> NodeId {
+        self.nodes.push(Node {
+            kind,
+            start,
+            end,
+            first_edge: self.edges.len() as u32,
+            edge_count: children.len() as u32,
+            env,
+        });
         match children {
             [] => {}
             [only] => self.edges.push(*only),
@@ -128,14 +142,21 @@ impl Tree {
         if tokens.first().is_none_or(|first| first.end >= node.end) {
             return self.text(id).into();
         }
-        tokens.iter().take_while(|token| token.end <= node.end).flat_map(|token| self.slice(token.start, token.end)).copied().collect()
+        tokens
+            .iter()
+            .take_while(|token| token.end <= node.end)
+            .flat_map(|token| self.slice(token.start, token.end))
+            .copied()
+            .collect()
     }
 
     /// Makes the bytes decoded content, with the nodes from `first` on, and `output` the bytes again.
     /// Gives that content.
     pub fn set_aside(&mut self, first: NodeId, output: Vec<u8>) -> Vec<u8> {
-        let (plain, shift) = (std::mem::replace(&mut self.bytes, output), self.decoded.len() as u32 | DECODED);
-        for node in self.nodes[first as usize..].iter_mut().filter(|node| node.start & DECODED == 0) {
+        let (plain, shift) =
+            (std::mem::replace(&mut self.bytes, output), self.decoded.len() as u32 | DECODED);
+        for node in self.nodes[first as usize..].iter_mut().filter(|node| node.start & DECODED == 0)
+        {
             (node.start, node.end) = (node.start + shift, node.end + shift);
         }
         self.decoded.extend_from_slice(&plain);

@@ -21,13 +21,17 @@ fn the_printed_seed_reproduces_the_run() {
     let folder = Folder::new();
     let first = folder.run("gen age.spec -n 20", 0);
     let seed = first.stderr.trim().strip_prefix("seed ").unwrap();
-    assert_eq!(folder.run(&format!("gen age.spec -n 20 --jobs 3 --seed {seed}"), 0).stdout, first.stdout);
+    assert_eq!(
+        folder.run(&format!("gen age.spec -n 20 --jobs 3 --seed {seed}"), 0).stdout,
+        first.stdout
+    );
 }
 
 #[test]
 fn jsonl_has_labels_and_base64_for_binary() {
     let folder = Folder::new();
-    let violations = records(&folder.run("gen age.spec --mode violate -n 4 --seed 1 --format jsonl", 0).stdout);
+    let violations =
+        records(&folder.run("gen age.spec --mode violate -n 4 --seed 1 --format jsonl", 0).stdout);
     assert_eq!(violations.len(), 4);
     for (index, record) in violations.iter().enumerate() {
         assert_eq!(
@@ -38,7 +42,10 @@ fn jsonl_has_labels_and_base64_for_binary() {
     }
     folder.write("binary.spec", r#"start = b"\xff";"#);
     let record = &records(&folder.run("gen binary.spec --format jsonl", 0).stdout)[0];
-    assert_eq!(json!([record["base64"], record["text"], record["violates"]]), json!(["/w==", null, null]));
+    assert_eq!(
+        json!([record["base64"], record["text"], record["violates"]]),
+        json!(["/w==", null, null])
+    );
 }
 
 #[test]
@@ -47,7 +54,9 @@ fn an_output_folder_is_reused_only_by_force() {
     folder.run("gen age.spec -n 5 -o out", 0);
     let manifest = records(&folder.read("out/manifest.jsonl"));
     assert_eq!(manifest.len(), 5);
-    assert!(folder.read(&format!("out/{}", manifest[4]["file"].as_str().unwrap())).starts_with("age "));
+    assert!(
+        folder.read(&format!("out/{}", manifest[4]["file"].as_str().unwrap())).starts_with("age ")
+    );
     assert_eq!(records(&folder.run("score out --spec age.spec --format jsonl", 0).stdout).len(), 5);
 
     folder.write("out/notes", "mine");
@@ -55,7 +64,10 @@ fn an_output_folder_is_reused_only_by_force() {
     assert_eq!(records(&folder.read("out/manifest.jsonl")), manifest);
     folder.run("gen age.spec -n 2 -o out --force", 0);
     assert_eq!(folder.read("out/notes"), "mine");
-    assert!(folder.0.path().join("out/000001.txt").exists() && !folder.0.path().join("out/000002.txt").exists());
+    assert!(
+        folder.0.path().join("out/000001.txt").exists()
+            && !folder.0.path().join("out/000002.txt").exists()
+    );
 }
 
 #[test]
@@ -63,7 +75,9 @@ fn a_report_replaces_only_a_report() {
     let folder = Folder::new();
     folder.write("input", "age 20");
     for command in ["gen age.spec --report", "score input --spec age.spec --html"] {
-        assert!(folder.run(&format!("{command} age.spec"), 2).stderr.contains("no report of specgen"));
+        assert!(
+            folder.run(&format!("{command} age.spec"), 2).stderr.contains("no report of specgen")
+        );
         folder.run(&format!("{command} out"), 0);
         folder.run(&format!("{command} out"), 0);
         assert!(folder.read("out").contains("\"arguments\""));
@@ -76,7 +90,11 @@ fn an_interrupted_run_leaves_only_files_that_its_manifest_names() {
     for _ in 0..10 {
         let folder = Folder::new();
         let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
-        let mut child = command.args("gen age.spec -n 10000000 --seed 1 -o out".split(' ')).current_dir(&folder.0).spawn().unwrap();
+        let mut child = command
+            .args("gen age.spec -n 10000000 --seed 1 -o out".split(' '))
+            .current_dir(&folder.0)
+            .spawn()
+            .unwrap();
         while !folder.0.path().join("out/000020.txt").exists() {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::yield_now();
@@ -92,29 +110,58 @@ fn an_interrupted_run_leaves_only_files_that_its_manifest_names() {
 fn cover_reports_each_goal() {
     let folder = Folder::new();
     let output = folder.run("cover age.spec --criterion limit --seed 1 --report goals.json", 0);
-    assert!(output.stdout.contains("age 18") && output.stdout.contains("age 19") && output.stderr.contains("0 unknown"));
+    assert!(
+        output.stdout.contains("age 18")
+            && output.stdout.contains("age 19")
+            && output.stderr.contains("0 unknown")
+    );
     let report: Value = serde_json::from_str(&folder.read("goals.json")).unwrap();
-    assert_eq!(json!([report["goals"][0]["constraint"], report["goals"][0]["status"]]), json!(["adult", "reached"]));
+    assert_eq!(
+        json!([report["goals"][0]["constraint"], report["goals"][0]["status"]]),
+        json!(["adult", "reached"])
+    );
 }
 
 #[test]
 fn score_answers_in_argument_order() {
     let folder = Folder::new();
-    for (name, text) in [("valid", "age 19"), ("semantic", "age 18"), ("syntax", "age "), ("stdin", "age ?")] {
+    for (name, text) in
+        [("valid", "age 19"), ("semantic", "age 18"), ("syntax", "age "), ("stdin", "age ?")]
+    {
         folder.write(name, text);
     }
-    let scores = records(&folder.run("score valid semantic syntax - --spec age.spec --format jsonl", 1).stdout);
-    assert_eq!(scores.iter().map(|score| &score["stage"]).collect::<Vec<_>>(), ["valid", "semantic", "syntax", "lexical"]);
-    assert!(scores.windows(2).all(|pair| pair[0]["correctness"].as_f64() > pair[1]["correctness"].as_f64()));
+    let scores = records(
+        &folder.run("score valid semantic syntax - --spec age.spec --format jsonl", 1).stdout,
+    );
+    assert_eq!(
+        scores.iter().map(|score| &score["stage"]).collect::<Vec<_>>(),
+        ["valid", "semantic", "syntax", "lexical"]
+    );
+    assert!(
+        scores
+            .windows(2)
+            .all(|pair| pair[0]["correctness"].as_f64() > pair[1]["correctness"].as_f64())
+    );
     assert!(folder.run("score semantic --spec age.spec", 1).stdout.contains("adult"));
-    assert!(folder.run("score semantic --spec age.spec --ignore adult", 0).stdout.contains("valid"));
-    assert_eq!(records(&folder.run("score absent valid --spec age.spec --format jsonl", 2).stdout).len(), 1);
+    assert!(
+        folder.run("score semantic --spec age.spec --ignore adult", 0).stdout.contains("valid")
+    );
+    assert_eq!(
+        records(&folder.run("score absent valid --spec age.spec --format jsonl", 2).stdout).len(),
+        1
+    );
 }
 
 #[test]
 fn an_unsatisfiable_spec_is_a_no() {
     let output = Folder::new().run("gen age.spec -c len(start)==5", 1);
-    assert!(output.stdout.is_empty() && output.stderr.contains("unsatisfiable") && output.stderr.contains("adult"), "{}", output.stderr);
+    assert!(
+        output.stdout.is_empty()
+            && output.stderr.contains("unsatisfiable")
+            && output.stderr.contains("adult"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]
@@ -157,22 +204,37 @@ fn a_wrong_call_gets_status_2_and_a_message() {
         ("list absent", "absent"),
     ] {
         let output = folder.run(arguments, 2);
-        assert!(output.stdout.is_empty() && output.stderr.contains(mention), "specgen {arguments}\n{}", output.stderr);
+        assert!(
+            output.stdout.is_empty() && output.stderr.contains(mention),
+            "specgen {arguments}\n{}",
+            output.stderr
+        );
     }
 }
 
 #[test]
 fn every_command_has_an_example_and_its_flags_are_in_the_reference() {
-    let (folder, reference) = (Folder::new(), fs::read_to_string(crate::support::in_repository("docs/cli.md")).unwrap());
-    for command in ["check", "gen", "cover", "score", "run", "shrink", "parse", "infer", "import", "list", "completions"] {
+    let (folder, reference) =
+        (Folder::new(), fs::read_to_string(crate::support::in_repository("docs/cli.md")).unwrap());
+    for command in [
+        "check",
+        "gen",
+        "cover",
+        "score",
+        "run",
+        "shrink",
+        "parse",
+        "infer",
+        "import",
+        "list",
+        "completions",
+    ] {
         let help = folder.run(&format!("{command} --help"), 0).stdout;
         assert!(help.contains(&format!("\n  specgen {command}")), "{command} has no example");
-        let flags = help
-            .split("Example")
-            .next()
-            .unwrap()
-            .lines()
-            .filter_map(|line| line.split_whitespace().take(2).find(|word| word.starts_with("--")));
+        let flags =
+            help.split("Example").next().unwrap().lines().filter_map(|line| {
+                line.split_whitespace().take(2).find(|word| word.starts_with("--"))
+            });
         for flag in flags.filter(|flag| flag.len() > 2 && *flag != "--help") {
             assert!(reference.contains(flag), "docs/cli.md lacks {flag} of {command}");
         }

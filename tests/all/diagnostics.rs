@@ -31,13 +31,19 @@ snapshots! {
 
 #[test]
 fn a_spec_that_is_cut_short_or_has_a_gap_loads_or_says_why_not() {
-    let source = "type T = A | B(x: int); names v: T; skip \" \"; token id = r\"[a-z]\";\n".to_owned()
+    let source = "type T = A | B(x: int); names v: T; skip \" \"; token id = r\"[a-z]\";\n"
+        .to_owned()
         + "start = (@2 n:id | \"é\"){1,2} r[1] where { declare v[n[0]] = B(1); };\n"
         + "r[k: int] = \"x\"{k} where { require q: forall t in values(v): match t { B(x) => x > k, _ => true }; };";
     assert!(Spec::parse(&source).is_ok());
     for (at, gap) in source.char_indices() {
-        for damaged in [source[..at].to_owned(), [&source[..at], &source[at + gap.len_utf8()..]].concat()] {
-            assert!(Spec::parse(&damaged).err().is_none_or(|error| !error.to_string().is_empty()), "{damaged}");
+        for damaged in
+            [source[..at].to_owned(), [&source[..at], &source[at + gap.len_utf8()..]].concat()]
+        {
+            assert!(
+                Spec::parse(&damaged).err().is_none_or(|error| !error.to_string().is_empty()),
+                "{damaged}"
+            );
         }
     }
 }
@@ -46,7 +52,10 @@ fn a_spec_that_is_cut_short_or_has_a_gap_loads_or_says_why_not() {
 fn very_deep_nesting_is_refused() {
     let (open, close) = ("(".repeat(50_000), ")".repeat(50_000));
     assert!(Spec::parse(&format!("start = {open}\"a\"{};", ")+".repeat(50_000))).is_err());
-    assert!(Spec::parse(&format!("start = \"a\"; require it: {}true{close};", "not (".repeat(50_000))).is_err());
+    assert!(
+        Spec::parse(&format!("start = \"a\"; require it: {}true{close};", "not (".repeat(50_000)))
+            .is_err()
+    );
     assert!(Spec::parse(&format!("start = {open}")).is_err());
 }
 

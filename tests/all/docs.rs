@@ -9,15 +9,22 @@ use crate::support::{in_repository, run};
 #[test]
 fn every_spec_block_loads_and_generates() {
     let mut blocks = 0;
-    let pages =
-        fs::read_dir(in_repository("docs")).unwrap().chain(fs::read_dir(in_repository("")).unwrap()).map(|entry| entry.unwrap().path());
+    let pages = fs::read_dir(in_repository("docs"))
+        .unwrap()
+        .chain(fs::read_dir(in_repository("")).unwrap())
+        .map(|entry| entry.unwrap().path());
     for page in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         for block in fs::read_to_string(&page).unwrap().split("```spec\n").skip(1) {
             let source = block.split("```").next().unwrap();
-            let host_functions =
-                source.lines().filter(|line| line.ends_with("-> int;")).filter_map(|line| line.strip_prefix("fn ")?.split('(').next());
-            let loader = host_functions.fold(Loader::new(), |loader, name| loader.function(name, |data| data.len() as u64 % 10));
-            let spec = loader.parse(source).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+            let host_functions = source
+                .lines()
+                .filter(|line| line.ends_with("-> int;"))
+                .filter_map(|line| line.strip_prefix("fn ")?.split('(').next());
+            let loader = host_functions.fold(Loader::new(), |loader, name| {
+                loader.function(name, |data| data.len() as u64 % 10)
+            });
+            let spec =
+                loader.parse(source).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
             assert_eq!(run(&spec, Options::new(Mode::Valid).count(3)).samples.len(), 3, "{source}");
             blocks += 1;
         }
@@ -28,14 +35,18 @@ fn every_spec_block_loads_and_generates() {
 #[test]
 fn modules_use_only_those_above_them_in_the_architecture() {
     let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
-    let order: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    let order: Vec<&str> =
+        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     assert!(order.len() > 10, "{order:?}");
     for (rank, module) in order.iter().enumerate().filter(|module| *module.1 != "cli") {
         let mut paths = vec![in_repository(&format!("src/{module}"))];
         while let Some(path) = paths.pop() {
-            paths.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            paths.extend(
+                fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()),
+            );
             let text = fs::read_to_string(&path).unwrap_or_default();
-            let lower = order[rank + 1..].iter().find(|lower| text.contains(&format!("crate::{lower}::")));
+            let lower =
+                order[rank + 1..].iter().find(|lower| text.contains(&format!("crate::{lower}::")));
             assert_eq!(lower, None, "in {}", path.display());
         }
     }

@@ -38,8 +38,10 @@ impl Folder {
         if let Ok(file) = fs::File::open(self.0.path().join("stdin")) {
             command.stdin(file);
         }
-        let output = command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let output =
+            command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert_eq!(output.status.code(), Some(status), "specgen {arguments}\n{stderr}");
         Output { stdout, stderr }
     }

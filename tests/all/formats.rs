@@ -10,7 +10,8 @@ use crate::support::{options, run, text};
 const CLANG: &str = r#"clang -std=c17 -pedantic-errors -fsyntax-only -x c "$1""#;
 const GCC: &str = r#"gcc -std=c17 -pedantic-errors -fsyntax-only -x c "$1""#;
 // xmllint only prints namespace errors; its status stays 0.
-const XMLLINT: &str = r#"out=$(xmllint --noout --nonet "$1" 2>&1) && ! echo "$out" | grep 'error :'"#;
+const XMLLINT: &str =
+    r#"out=$(xmllint --noout --nonet "$1" 2>&1) && ! echo "$out" | grep 'error :'"#;
 const CSV: &str = r#"python3 -c 'import csv, sys
 rows = csv.reader(open(sys.argv[1], newline="", encoding="utf-8"), strict=True)
 assert len({max(len(row), 1) for row in rows}) == 1' "$1""#;
@@ -32,7 +33,11 @@ fn valid(name: &str, count: u64) -> Vec<Sample> {
 fn complaint(reader: &str, input: &[u8]) -> Option<String> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("input"), input).unwrap();
-    let output = Command::new("sh").args(["-c", reader, "sh", "input"]).current_dir(&folder).output().unwrap();
+    let output = Command::new("sh")
+        .args(["-c", reader, "sh", "input"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     assert_ne!(output.status.code(), Some(127), "a reader is not installed: {reader}\n{said}");
     (!output.status.success()).then_some(said)
@@ -60,7 +65,11 @@ fn judged_alike(name: &str, reader: &str, inputs: impl IntoIterator<Item = (Stri
     let spec = Spec::load(name).unwrap();
     for (input, valid) in inputs {
         assert_eq!(complaint(reader, input.as_bytes()).is_none(), valid, "the reader, on {input}");
-        assert_eq!(spec.score(input.as_bytes()).unwrap().stage == Stage::Valid, valid, "{name}, on {input}");
+        assert_eq!(
+            spec.score(input.as_bytes()).unwrap().stage == Stage::Valid,
+            valid,
+            "{name}, on {input}"
+        );
     }
 }
 
@@ -69,7 +78,11 @@ fn judged_alike(name: &str, reader: &str, inputs: impl IntoIterator<Item = (Stri
 fn are_common(constructs: &[&str], samples: &[Sample]) {
     for construct in constructs {
         let count = samples.iter().filter(|sample| text(sample).contains(construct)).count();
-        assert!(count * 5 >= samples.len(), "{construct:?} is in only {count} of {} inputs", samples.len());
+        assert!(
+            count * 5 >= samples.len(),
+            "{construct:?} is in only {count} of {} inputs",
+            samples.len()
+        );
     }
 }
 
@@ -88,10 +101,14 @@ fn csv() {
 #[test]
 fn json() {
     let samples = valid("json.spec", 100);
-    let broken = generate("json.spec", options(Mode::Violate, |o| (o.level, o.count) = (Level::Syntax, Some(60))).size(60));
+    let broken = generate(
+        "json.spec",
+        options(Mode::Violate, |o| (o.level, o.count) = (Level::Syntax, Some(60))).size(60),
+    );
     for sample in samples.iter().chain(&broken) {
         // Skipping values checks the grammar alone, and not the range of numbers.
-        let parses = str::from_utf8(&sample.bytes).is_ok_and(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
+        let parses = str::from_utf8(&sample.bytes)
+            .is_ok_and(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
         assert_eq!(parses, sample.stage == Stage::Valid, "{}", text(sample));
     }
     are_common(&["{", "[", "\\u", "null"], &samples);
@@ -134,8 +151,11 @@ fn sql_that_can_overflow_is_generated_on_reals() {
     let all: String = valid("sql.spec", 300).iter().map(text).collect();
     assert!(all.contains("count(*)") && all.contains("COLLATE NOCASE"));
     for function in ["sum(", "abs("] {
-        let arguments: Vec<&str> = all.split(function).skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
-        let is_real = |argument: &&str| argument.split_once(" * ").is_some_and(|(_, factor)| factor.contains('.'));
+        let arguments: Vec<&str> =
+            all.split(function).skip(1).map(|rest| rest.split(')').next().unwrap()).collect();
+        let is_real = |argument: &&str| {
+            argument.split_once(" * ").is_some_and(|(_, factor)| factor.contains('.'))
+        };
         assert!(!arguments.is_empty() && arguments.iter().all(is_real), "{function} {arguments:?}");
     }
 }
@@ -157,7 +177,11 @@ fn sql_names_resolve_as_in_sqlite() {
         ("SELECT *, a AS m, t.* FROM t ORDER BY m", true),
         ("SELECT replace(key, 'x', 'y'), rtrim(a), sum(a), abs(a) FROM t", true),
     ];
-    judged_alike("sql.spec", SQLITE, queries.map(|(query, valid)| (format!("CREATE TABLE t (a, key); {query};"), valid)));
+    judged_alike(
+        "sql.spec",
+        SQLITE,
+        queries.map(|(query, valid)| (format!("CREATE TABLE t (a, key); {query};"), valid)),
+    );
 }
 
 #[test]
@@ -169,7 +193,12 @@ fn rst() {
 
 #[test]
 fn rst_emphasis_runs_to_the_first_stars_that_can_end_it() {
-    let texts = [("A *b\nc\nd **e** f\n", true), ("A **b **c d** e\n", true), ("A **b *c* d\n", false), ("A *b\n\nC *d*\n", false)];
+    let texts = [
+        ("A *b\nc\nd **e** f\n", true),
+        ("A **b **c d** e\n", true),
+        ("A **b *c* d\n", false),
+        ("A *b\n\nC *d*\n", false),
+    ];
     judged_alike("rst.spec", DOCUTILS, texts.map(|(text, valid)| (text.to_owned(), valid)));
 }
 
@@ -210,7 +239,10 @@ fn c_violations_are_rejected() {
         "case_in_switch",
         "continue_in_loop",
     ];
-    let run = run(&Spec::load("c.spec").unwrap(), options(Mode::Violate, |o| o.only = some.map(String::from).into()).size(300));
+    let run = run(
+        &Spec::load("c.spec").unwrap(),
+        options(Mode::Violate, |o| o.only = some.map(String::from).into()).size(300),
+    );
     assert_eq!(run.violated(), some.into());
     agrees(&format!("{CLANG} && {GCC}"), &run.samples);
 }
@@ -220,13 +252,19 @@ fn a_designated_c_string_is_for_one_element() {
     let spec = Spec::load("c.spec").unwrap();
     let stage = |source: &str| spec.score(source.as_bytes()).unwrap().stage;
     assert_eq!(stage(r#"char a[4] = { [0] = "x" };"#), specgen::Stage::Semantic);
-    assert_eq!(stage(r#"char a[4] = { "x" }, b[2][4] = { [0] = "x" }, *p[2] = { [0] = "x" };"#), specgen::Stage::Valid);
+    assert_eq!(
+        stage(r#"char a[4] = { "x" }, b[2][4] = { [0] = "x" }, *p[2] = { [0] = "x" };"#),
+        specgen::Stage::Valid
+    );
 }
 
 #[test]
 fn c_qualifiers_stand_in_the_outermost_brackets_of_a_parameter() {
     let sources = [
-        ("void f(int (*a[const 1])[7], int (b[static 2]), int (*(c)[restrict]), int (*[const 2])(void));", true),
+        (
+            "void f(int (*a[const 1])[7], int (b[static 2]), int (*(c)[restrict]), int (*[const 2])(void));",
+            true,
+        ),
         ("void f(int (a[const 1])[7]); void f(int (*a)[7]) { a = 0; }", true),
         ("void f(int (a[const 1])[7]) { a = 0; }", false),
         ("void f(int (*a)[const 1]);", false),

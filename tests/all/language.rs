@@ -11,14 +11,23 @@ fn check(source: &str, table: &[(impl AsRef<[u8]>, &str)]) {
     let spec = Spec::parse(source).unwrap();
     for (input, expected) in table {
         let score = spec.score(input.as_ref()).unwrap();
-        let names: Vec<&str> = score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
-        let verdict = if score.stage == Stage::Semantic { names.join(" ") } else { score.stage.name().to_owned() };
+        let names: Vec<&str> =
+            score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
+        let verdict = if score.stage == Stage::Semantic {
+            names.join(" ")
+        } else {
+            score.stage.name().to_owned()
+        };
         assert_eq!(verdict, *expected, "\"{}\" under {source}", input.as_ref().escape_ascii());
     }
     assert_eq!(run(&spec, Options::new(Mode::Valid).count(20).size(40)).samples.len(), 20);
     let violations = run(&spec, Options::new(Mode::Violate).size(40));
     for name in spec.constraints().filter(|name| table.iter().any(|row| row.1 == *name)) {
-        assert!(violations.violated().contains(name), "nothing violates {name} under {source}\n{:#?}", violations.goals);
+        assert!(
+            violations.violated().contains(name),
+            "nothing violates {name} under {source}\n{:#?}",
+            violations.goals
+        );
     }
 }
 
@@ -26,8 +35,12 @@ fn check(source: &str, table: &[(impl AsRef<[u8]>, &str)]) {
 #[track_caller]
 fn check_values(table: &[(&str, &str)]) {
     let counts = |expr: &str| {
-        let score =
-            Spec::parse(&format!(r#"start = n:r"[0-9]+" gone:"!"? where {{ require it: {expr}; }};"#)).unwrap().score(b"12").unwrap();
+        let score = Spec::parse(&format!(
+            r#"start = n:r"[0-9]+" gone:"!"? where {{ require it: {expr}; }};"#
+        ))
+        .unwrap()
+        .score(b"12")
+        .unwrap();
         (score.fulfilled > 0, score.violated > 0)
     };
     for (expr, expected) in table {
@@ -119,17 +132,32 @@ fn an_outer_forall_has_an_instance_for_each_element() {
     let source = r#"start = ds:digit+ where { require low: forall d in ds: int(d) < 5; }; digit = r"[0-9]";"#;
     check(source, &[("123", "valid"), ("17", "low"), ("7189", "low low low")]);
     let score = Spec::parse(source).unwrap().score(b"1712").unwrap();
-    assert_eq!((score.fulfilled, score.violated, score.violations[0].start, score.violations[0].end), (3, 1, 1, 2));
+    assert_eq!(
+        (score.fulfilled, score.violated, score.violations[0].start, score.violations[0].end),
+        (3, 1, 1, 2)
+    );
     assert_eq!(score.correctness, (2.0 + 0.75) / 3.0);
 }
 
 #[test]
 fn any_context_free_grammar_parses() {
-    check(r#"start = start "+" start | "1";"#, &[("1+1+1+1", "valid"), ("1+", "syntax"), ("1-1", "lexical"), ("", "syntax")]);
-    check(r#"start = a a "x"; a = a | a a | "" | "y";"#, &[("x", "valid"), ("yyyx", "valid"), ("xy", "syntax")]);
+    check(
+        r#"start = start "+" start | "1";"#,
+        &[("1+1+1+1", "valid"), ("1+", "syntax"), ("1-1", "lexical"), ("", "syntax")],
+    );
+    check(
+        r#"start = a a "x"; a = a | a a | "" | "y";"#,
+        &[("x", "valid"), ("yyyx", "valid"), ("xy", "syntax")],
+    );
     check(r#"start = ("a"?)* ("b"*)+;"#, &[("", "valid"), ("aabb", "valid"), ("ba", "syntax")]);
-    check(r#"start = r"a*" "a" r"a|ab" "c";"#, &[("aac", "valid"), ("aaabc", "valid"), ("ac", "syntax")]);
-    check(r#"start = "a"{2} "b"{1,2} "c"{2,};"#, &[("aabccc", "valid"), ("abcc", "syntax"), ("aabbbcc", "syntax"), ("aabc", "syntax")]);
+    check(
+        r#"start = r"a*" "a" r"a|ab" "c";"#,
+        &[("aac", "valid"), ("aaabc", "valid"), ("ac", "syntax")],
+    );
+    check(
+        r#"start = "a"{2} "b"{1,2} "c"{2,};"#,
+        &[("aabccc", "valid"), ("abcc", "syntax"), ("aabbbcc", "syntax"), ("aabc", "syntax")],
+    );
     check(r#"start = i"select" r"[α-ω]";"#, &[("SeLeCtβ", "valid"), ("select", "syntax")]);
 }
 
@@ -139,14 +167,18 @@ fn deep_nesting_does_not_overflow_the_stack() {
         r#"start = n:nest where { require even: n.depth % 2 == 0; };
            nest = "(" n:nest ")" where { let depth = n.depth + 1; } | "x" where { let depth = 0; };"#,
     );
-    let (spec, nested) = (spec.unwrap(), |depth: usize| format!("{}x{}", "(".repeat(depth), ")".repeat(depth)));
+    let (spec, nested) =
+        (spec.unwrap(), |depth: usize| format!("{}x{}", "(".repeat(depth), ")".repeat(depth)));
     assert_eq!(spec.score(nested(50_000).as_bytes()).unwrap().stage, Stage::Valid);
     assert_eq!(spec.score(nested(50_001).as_bytes()).unwrap().stage, Stage::Semantic);
 }
 
 #[test]
 fn an_input_is_valid_if_some_derivation_is() {
-    check(r#"start = a:r"[0-9]+" b:r"[0-9]+" where { require same: a == b; };"#, &[("1212", "valid"), ("121", "same"), ("1", "syntax")]);
+    check(
+        r#"start = a:r"[0-9]+" b:r"[0-9]+" where { require same: a == b; };"#,
+        &[("1212", "valid"), ("121", "same"), ("1", "syntax")],
+    );
     check(
         r#"start = e:sum where { require two: e.value == 2; };
            sum = a:sum "-" b:sum where { let value = a.value - b.value; } | d:r"[0-9]" where { let value = int(d); };"#,
@@ -156,12 +188,26 @@ fn an_input_is_valid_if_some_derivation_is() {
 
 #[test]
 fn ties_go_to_fewest_violated_most_fulfilled_earlier_alternative_longer_child() {
-    let choice = |first: &str, second: &str| format!(r#"start = "0" | n:r"[1-9]" where {{ {first} }} | n:r"[1-9]" where {{ {second} }};"#);
-    let verdict = |source: String| Spec::parse(&source).unwrap().score(b"1").unwrap().violations.remove(0).constraint;
-    assert_eq!(verdict(choice("require a: int(n) > 5; require b: int(n) > 6;", "require c: int(n) > 7;")), "c");
-    assert_eq!(verdict(choice("require a: int(n) > 5;", "require b: int(n) > 6; require c: int(n) > 0;")), "b");
+    let choice = |first: &str, second: &str| {
+        format!(
+            r#"start = "0" | n:r"[1-9]" where {{ {first} }} | n:r"[1-9]" where {{ {second} }};"#
+        )
+    };
+    let verdict = |source: String| {
+        Spec::parse(&source).unwrap().score(b"1").unwrap().violations.remove(0).constraint
+    };
+    assert_eq!(
+        verdict(choice("require a: int(n) > 5; require b: int(n) > 6;", "require c: int(n) > 7;")),
+        "c"
+    );
+    assert_eq!(
+        verdict(choice("require a: int(n) > 5;", "require b: int(n) > 6; require c: int(n) > 0;")),
+        "b"
+    );
     assert_eq!(verdict(choice("require a: int(n) > 5;", "require b: int(n) > 6;")), "a");
-    let spec = Spec::parse(r#"start = head r"a+"; head = r"a+" where { require long: len(self) > 9; };"#).unwrap();
+    let spec =
+        Spec::parse(r#"start = head r"a+"; head = r"a+" where { require long: len(self) > 9; };"#)
+            .unwrap();
     assert_eq!(spec.score(b"aaaa").unwrap().violations[0].end, 3);
 }
 
@@ -172,7 +218,10 @@ fn labels_in_groups_are_optional_or_lists() {
            digit = r"[0-9]";"#,
         &[("1,2,3", "valid"), ("5,5", "total"), ("1;2", "last"), ("1;7", "valid")],
     );
-    check(r#"start = list; list = "(" list* ")"; require few: count(start..list) <= 3;"#, &[("(()())", "valid"), ("((())())", "few")]);
+    check(
+        r#"start = list; list = "(" list* ")"; require few: count(start..list) <= 3;"#,
+        &[("(()())", "valid"), ("((())())", "few")],
+    );
 }
 
 #[test]
@@ -199,7 +248,10 @@ fn tokens_take_the_longest_match_then_a_literal() {
             ("let x=$", "lexical"),
         ],
     );
-    check(r#"skip " "; token low = r"[a-c]"; token any = r"[a-z]"; start = low any;"#, &[("a z", "valid"), ("a b", "syntax")]);
+    check(
+        r#"skip " "; token low = r"[a-c]"; token any = r"[a-z]"; start = low any;"#,
+        &[("a z", "valid"), ("a b", "syntax")],
+    );
     check(
         r#"skip " "; start = a:pair "=" b:pair where { require same: a == b; }; pair = "(" r"[a-z]" ")";"#,
         &[("( a )=(a)", "valid"), ("(a)=(b)", "same")],
@@ -244,7 +296,12 @@ fn hoisted_names_are_visible_in_their_whole_scope() {
            start = body+; body = "{" item* "}" where { scope labels; };
            item = n:name ":" where { require once: n not in local(labels); declare labels[n]; }
                 | "goto" n:name where { require defined: n in labels; };"#,
-        &[("{ goto a a: }", "valid"), ("{ a: goto a }", "valid"), ("{ goto a } { a: }", "defined"), ("{ a: a: }", "once")],
+        &[
+            ("{ goto a a: }", "valid"),
+            ("{ a: goto a }", "valid"),
+            ("{ goto a } { a: }", "defined"),
+            ("{ a: a: }", "once"),
+        ],
     );
 }
 
@@ -270,13 +327,24 @@ fn when_is_syntax_and_prefer_is_ignored_in_scoring() {
     );
     let source = r#"start = n:r"[0-9]" where { prefer int(n) > 6; } | @0 "x";"#;
     check(source, &[("1", "valid"), ("x", "valid")]);
-    assert_eq!(Vec::from_iter(run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(100)).texts()), ["7", "8", "9"]);
+    assert_eq!(
+        Vec::from_iter(
+            run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(100)).texts()
+        ),
+        ["7", "8", "9"]
+    );
 }
 
 #[test]
 fn a_computed_count_is_syntax() {
-    check(r#"start = (n:r"[0-9]" r"[a-z0-9]"{int(n)})+;"#, &[("2ab011", "valid"), ("2a", "syntax"), ("1ab", "syntax")]);
-    check(r#"start = n:r"[0-9]" "x"{int(n) - 5};"#, &[("5", "valid"), ("7xx", "valid"), ("4", "syntax")]);
+    check(
+        r#"start = (n:r"[0-9]" r"[a-z0-9]"{int(n)})+;"#,
+        &[("2ab011", "valid"), ("2a", "syntax"), ("1ab", "syntax")],
+    );
+    check(
+        r#"start = n:r"[0-9]" "x"{int(n) - 5};"#,
+        &[("5", "valid"), ("7xx", "valid"), ("4", "syntax")],
+    );
 }
 
 #[test]
@@ -284,7 +352,10 @@ fn a_length_constraint_steers_the_parser() {
     let source = r#"start = packet+; packet = size:rb"[\x00-\xff]" data:rb"[\x00-\xff]*" where { require sized: be(size) == len(data); };"#;
     check(source, &[(&b"\x02ab\x00\x01\x01"[..], "valid"), (b"\x05ab", "sized")]);
     let score = Spec::parse(source).unwrap().score(&b"\x03\x01\x02\x03".repeat(20_000)).unwrap();
-    assert_eq!((score.stage, score.fulfilled, score.violations_exact), (Stage::Valid, 20_000, true));
+    assert_eq!(
+        (score.stage, score.fulfilled, score.violations_exact),
+        (Stage::Valid, 20_000, true)
+    );
 }
 
 #[test]
@@ -293,7 +364,11 @@ fn offsets_and_checksums() {
         r#"start = at:r"[0-9]{2}" r"-{0,20}" body:r"[a-z]+" ":" crc:r"[0-9a-f]{8}" where {
                require points: int(at) == offset(body); require intact: int(crc, 16) == crc32(body);
            };"#,
-        &[("03-abc:352441c2", "valid"), ("02-abc:352441c2", "points"), ("02abd:352441c2", "intact")],
+        &[
+            ("03-abc:352441c2", "valid"),
+            ("02-abc:352441c2", "points"),
+            ("02abd:352441c2", "intact"),
+        ],
     );
 }
 
@@ -305,7 +380,10 @@ fn encoded_content_is_parsed_and_constrained() {
     );
     check(
         r#"start = d:zlib<word> where { require short: len(d.content) < 4; }; word = r"[a-z]+";"#,
-        &[(b"\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x27", "valid"), (b"\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x28", "syntax")],
+        &[
+            (b"\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x27", "valid"),
+            (b"\x78\x9c\x4b\x4c\x4a\x06\x00\x02\x4d\x01\x28", "syntax"),
+        ],
     );
 }
 
@@ -339,7 +417,10 @@ fn host_functions_work_in_both_directions() {
     let source = r#"fn weight(data: text) -> int; start = w:r"[a-z]{3}" n:r"[0-9]+" where { require checked: int(n) == weight(w); };"#;
     let weight = |data: &[u8]| data.iter().map(|&byte| u64::from(byte)).sum::<u64>();
     let spec = Loader::new().function("weight", weight).parse(source).unwrap();
-    assert_eq!((spec.score(b"abc294").unwrap().stage, spec.score(b"abc295").unwrap().stage), (Stage::Valid, Stage::Semantic));
+    assert_eq!(
+        (spec.score(b"abc294").unwrap().stage, spec.score(b"abc295").unwrap().stage),
+        (Stage::Valid, Stage::Semantic)
+    );
     for sample in run(&spec, Options::new(Mode::Valid).count(20)).samples {
         assert_eq!(text(&sample)[3..].parse(), Ok(weight(&sample.bytes[..3])));
     }
@@ -349,8 +430,14 @@ fn host_functions_work_in_both_directions() {
 #[test]
 fn a_loader_changes_the_root_and_the_constraints() {
     let source = r#"start = n "," n; n = r"[0-9]" where { require odd: int(self) % 2 == 1; };"#;
-    let spec = Loader::new().start("n").ignore("odd").constraint("int(start) > 7").parse(source).unwrap();
-    assert_eq!(Vec::from_iter(run(&spec, options(Mode::Valid, |o| (o.count, o.unique) = (Some(9), true))).texts()), ["8", "9"]);
+    let spec =
+        Loader::new().start("n").ignore("odd").constraint("int(start) > 7").parse(source).unwrap();
+    assert_eq!(
+        Vec::from_iter(
+            run(&spec, options(Mode::Valid, |o| (o.count, o.unique) = (Some(9), true))).texts()
+        ),
+        ["8", "9"]
+    );
     assert_eq!(spec.score(b"2").unwrap().violations[0].constraint, "extra_1");
 }
 
@@ -364,16 +451,26 @@ fn a_limit_is_an_error_and_not_a_verdict() {
         ("(1 << int(n)) % 7 == 1", "999", Limit::IntegerWidth),
         ("down(int(n)) == 0", "999", Limit::Fuel),
     ] {
-        let spec = Loader::new().limits(limits).parse(&format!(r#"{down} start = n:r"[0-9]+" where {{ require it: {expr}; }};"#)).unwrap();
-        assert!(matches!(spec.score(input.as_bytes()), Err(Error::Limit(hit)) if hit == limit), "{expr}");
+        let spec = Loader::new()
+            .limits(limits)
+            .parse(&format!(r#"{down} start = n:r"[0-9]+" where {{ require it: {expr}; }};"#))
+            .unwrap();
+        assert!(
+            matches!(spec.score(input.as_bytes()), Err(Error::Limit(hit)) if hit == limit),
+            "{expr}"
+        );
     }
 }
 
 #[test]
 fn boundary_distance_is_the_smallest_change_that_flips_minus_one() {
-    let spec = Spec::parse(r#"start = age:r"[0-9]+" where { require adult: int(age) > 18; };"#).unwrap();
+    let spec =
+        Spec::parse(r#"start = age:r"[0-9]+" where { require adult: int(age) > 18; };"#).unwrap();
     for (input, distance) in [("18", 0), ("19", 0), ("27", 8), ("10", 8)] {
         let score = spec.score(input.as_bytes()).unwrap();
-        assert_eq!((score.boundaries[0].distance, score.interestingness.semantic), (distance, Some(1.0 / (1.0 + distance as f64))));
+        assert_eq!(
+            (score.boundaries[0].distance, score.interestingness.semantic),
+            (distance, Some(1.0 / (1.0 + distance as f64)))
+        );
     }
 }

@@ -40,7 +40,12 @@ fn judged(source: &str, options: Options, faults: impl Fn(&str) -> Vec<&'static 
     let run = run(&Spec::parse(source).unwrap(), options);
     assert!(!run.samples.is_empty());
     for sample in &run.samples {
-        assert_eq!(faults(&text(sample)), Vec::from_iter(sample.violates.as_deref()), "{}", text(sample));
+        assert_eq!(
+            faults(&text(sample)),
+            Vec::from_iter(sample.violates.as_deref()),
+            "{}",
+            text(sample)
+        );
     }
     run
 }
@@ -77,15 +82,22 @@ fn coupled_arithmetic_is_solved_in_many_ways() {
 fn size_is_the_mean_to_aim_for() {
     let spec = Spec::parse(r#"start = item+; item = r"[a-z]{1,5}" ";" | "(" item* ")";"#).unwrap();
     for size in [100, 5000] {
-        let mean =
-            run(&spec, Options::new(Mode::Valid).count(40).size(size)).samples.iter().map(|s| s.bytes.len() as u64).sum::<u64>() / 40;
+        let mean = run(&spec, Options::new(Mode::Valid).count(40).size(size))
+            .samples
+            .iter()
+            .map(|s| s.bytes.len() as u64)
+            .sum::<u64>()
+            / 40;
         assert!((size / 2..size * 2).contains(&mean), "{mean} for {size}");
     }
 }
 
 #[test]
 fn recursion_that_adds_no_bytes_ends() {
-    let spec = Spec::parse(r#"start = "" | start{2,3} q | start start* "a"; q = "b" "a" | start q | "a"?;"#).unwrap();
+    let spec = Spec::parse(
+        r#"start = "" | start{2,3} q | start start* "a"; q = "b" "a" | start q | "a"?;"#,
+    )
+    .unwrap();
     assert_eq!(run(&spec, Options::new(Mode::Valid).seed(1).count(6).size(10)).samples.len(), 6);
 }
 
@@ -100,7 +112,9 @@ fn violate_breaks_each_side_of_a_range_by_a_little_and_by_a_lot() {
 
 #[test]
 fn only_keeps_the_goals_of_one_constraint() {
-    let only = |name: &str| options(Mode::Violate, |o| (o.only, o.count) = (vec![name.to_owned()], Some(30)));
+    let only = |name: &str| {
+        options(Mode::Violate, |o| (o.only, o.count) = (vec![name.to_owned()], Some(30)))
+    };
     assert_eq!(judged(DATE, only("day_range"), date_faults).violated(), ["day_range"].into());
     assert!(matches!(Spec::parse(DATE).unwrap().generator(only("day")), Err(Error::Usage(_))));
 }
@@ -108,7 +122,9 @@ fn only_keeps_the_goals_of_one_constraint() {
 #[test]
 fn a_violation_holds_by_every_derivation() {
     let source = r#"start = a:r"[01]{1,3}" b:r"[01]{1,3}" where { require same: a == b; };"#;
-    judged(source, Options::new(Mode::Violate).count(200), |text| failed([("same", text[..text.len() / 2] == text[text.len() / 2..])]));
+    judged(source, Options::new(Mode::Violate).count(200), |text| {
+        failed([("same", text[..text.len() / 2] == text[text.len() / 2..])])
+    });
 }
 
 #[test]
@@ -117,9 +133,14 @@ fn an_implied_constraint_is_infeasible_to_violate_alone() {
     let run = judged(source, Options::new(Mode::Violate), |text| {
         failed([("adult", numbers(text, ' ')[0] >= 18), ("born", numbers(text, ' ')[0] > 0)])
     });
-    let born: Vec<_> = run.goals.iter().filter(|goal| goal.constraint.as_deref() == Some("born")).collect();
+    let born: Vec<_> =
+        run.goals.iter().filter(|goal| goal.constraint.as_deref() == Some("born")).collect();
     assert!(!born.is_empty());
-    assert!(born.iter().all(|goal| goal.status == Status::Infeasible && goal.reason.as_ref().unwrap().contains("adult")), "{born:?}");
+    assert!(
+        born.iter().all(|goal| goal.status == Status::Infeasible
+            && goal.reason.as_ref().unwrap().contains("adult")),
+        "{born:?}"
+    );
 }
 
 #[test]
@@ -130,19 +151,26 @@ fn an_unsatisfiable_spec_names_the_conflict() {
     };"#,
     )
     .unwrap();
-    let first = spec.generator(Options::new(Mode::Valid)).and_then(|generator| generator.samples().next().unwrap());
+    let first = spec
+        .generator(Options::new(Mode::Valid))
+        .and_then(|generator| generator.samples().next().unwrap());
     let Err(Error::Unsatisfiable(names)) = first else { panic!("{first:?}") };
     assert_eq!(BTreeSet::from_iter(names), ["less", "more"].map(String::from).into());
 }
 
 #[test]
 fn boundaries_are_found_once_for_each_branch() {
-    for (side, endings) in
-        [(Side::Inside, ["-02-28", "-02-29", "-30", "-31", "-01"]), (Side::Outside, ["-02-29", "-02-30", "-31", "-32", "-00"])]
-    {
+    for (side, endings) in [
+        (Side::Inside, ["-02-28", "-02-29", "-30", "-31", "-01"]),
+        (Side::Outside, ["-02-29", "-02-30", "-31", "-32", "-00"]),
+    ] {
         let run = judged(DATE, boundary(side), date_faults);
         for ending in endings {
-            assert!(run.texts().iter().any(|date| date.ends_with(ending)), "no {ending} in {:?}", run.texts());
+            assert!(
+                run.texts().iter().any(|date| date.ends_with(ending)),
+                "no {ending} in {:?}",
+                run.texts()
+            );
         }
         assert!(side == Side::Outside || run.violated().is_empty());
     }
@@ -150,15 +178,22 @@ fn boundaries_are_found_once_for_each_branch() {
 
 #[test]
 fn a_hidden_boundary_becomes_the_nearest_reachable_value() {
-    let spec = Spec::parse(r#"start = n:r"[1-9][0-9]{0,3}" where { require below: int(n) < 1000; require sevens: int(n) % 7 == 0; };"#);
+    let spec = Spec::parse(
+        r#"start = n:r"[1-9][0-9]{0,3}" where { require below: int(n) < 1000; require sevens: int(n) % 7 == 0; };"#,
+    );
     let texts = run(&spec.unwrap(), boundary(Side::Both)).texts();
     assert!(texts.contains("994") && texts.contains("1001"), "{texts:?}");
 }
 
 #[test]
 fn repetitions_and_recursions_go_to_their_ends() {
-    let lengths =
-        |source| run(&Spec::parse(source).unwrap(), boundary(Side::Inside)).texts().iter().map(String::len).collect::<BTreeSet<_>>();
+    let lengths = |source| {
+        run(&Spec::parse(source).unwrap(), boundary(Side::Inside))
+            .texts()
+            .iter()
+            .map(String::len)
+            .collect::<BTreeSet<_>>()
+    };
     assert_eq!(lengths(r#"start = "a"{2,9};"#), [2, 3, 8, 9].into());
     assert_eq!(lengths(r#"start = "a"*;"#), [0, 1, 50].into());
     assert!(lengths(r#"start = r"[a-z]{3,7}";"#).is_superset(&[3, 7].into()));
@@ -172,7 +207,10 @@ fn constraints_still_hold_in_a_long_repetition() {
     }; word = r"[a-z]{1,4}";"#;
     let run = judged(source, options(Mode::Boundary, |o| o.max_repeat = Some(5000)), |text| {
         let words: Vec<&str> = text.split(' ').collect();
-        failed([("counted", words[0].parse() == Ok(words.len() - 1)), ("unique", BTreeSet::from_iter(&words).len() == words.len())])
+        failed([
+            ("counted", words[0].parse() == Ok(words.len() - 1)),
+            ("unique", BTreeSet::from_iter(&words).len() == words.len()),
+        ])
     });
     assert!(run.texts().iter().any(|text| text.matches(' ').count() == 5000));
 }
@@ -187,7 +225,10 @@ fn syntax_and_lexical_violations_are_outside_the_grammar() {
             .and_then(|rest| rest.strip_suffix(']'))
             .map(|inner| inner.split(',').map(str::trim).collect::<Vec<_>>());
         items.is_some_and(|items| {
-            items.len() <= 4 && items.iter().all(|item| !item.is_empty() && item.bytes().all(|byte| byte.is_ascii_digit()))
+            items.len() <= 4
+                && items
+                    .iter()
+                    .all(|item| !item.is_empty() && item.bytes().all(|byte| byte.is_ascii_digit()))
         })
     };
     for (level, stage) in [(Level::Syntax, Stage::Syntax), (Level::Lexical, Stage::Lexical)] {
@@ -195,7 +236,12 @@ fn syntax_and_lexical_violations_are_outside_the_grammar() {
         assert!(run.texts().len() > 30);
         for sample in &run.samples {
             let splits = sample.bytes.iter().all(|byte| b"[], 0123456789".contains(byte));
-            assert_eq!((sample.stage, splits, is_list(&text(sample))), (stage, level == Level::Syntax, false), "{}", text(sample));
+            assert_eq!(
+                (sample.stage, splits, is_list(&text(sample))),
+                (stage, level == Level::Syntax, false),
+                "{}",
+                text(sample)
+            );
         }
     }
 }
@@ -205,16 +251,36 @@ fn each_criterion_covers_what_it_names() {
     let source = r#"start = a:r"[0-9]" b:r"[0-9]" c:r"[0-9]" where { require it: int(a) > 4 and (int(b) > 4 or int(c) > 4); };"#;
     let decision = |v: [bool; 3]| v[0] && (v[1] || v[2]);
     let conditions = |text: &str| [0, 1, 2].map(|i| text.as_bytes()[i] > b'4');
-    let suite = |criterion| judged(source, cover(criterion), |text| failed([("it", decision(conditions(text)))])).texts();
-    let vectors = |criterion| suite(criterion).iter().map(|text| conditions(text)).collect::<BTreeSet<_>>();
-    let digits = |criterion, i: usize| suite(criterion).iter().map(|text| text.as_bytes()[i]).collect::<BTreeSet<_>>();
+    let suite = |criterion| {
+        judged(source, cover(criterion), |text| failed([("it", decision(conditions(text)))]))
+            .texts()
+    };
+    let vectors =
+        |criterion| suite(criterion).iter().map(|text| conditions(text)).collect::<BTreeSet<_>>();
+    let digits = |criterion, i: usize| {
+        suite(criterion).iter().map(|text| text.as_bytes()[i]).collect::<BTreeSet<_>>()
+    };
 
-    assert_eq!(vectors(Criterion::Decision).into_iter().map(decision).collect::<BTreeSet<_>>().len(), 2);
+    assert_eq!(
+        vectors(Criterion::Decision).into_iter().map(decision).collect::<BTreeSet<_>>().len(),
+        2
+    );
     assert_eq!(vectors(Criterion::MultiCondition).len(), 8);
     for i in 0..3 {
         let decides = |v: &[bool; 3]| decision(*v) != decision([0, 1, 2].map(|j| v[j] != (i == j)));
-        assert_eq!(vectors(Criterion::Condition).iter().map(|v| v[i]).collect::<BTreeSet<_>>().len(), 2);
-        assert_eq!(vectors(Criterion::Mcdc).into_iter().filter(decides).map(|v| v[i]).collect::<BTreeSet<_>>().len(), 2);
+        assert_eq!(
+            vectors(Criterion::Condition).iter().map(|v| v[i]).collect::<BTreeSet<_>>().len(),
+            2
+        );
+        assert_eq!(
+            vectors(Criterion::Mcdc)
+                .into_iter()
+                .filter(decides)
+                .map(|v| v[i])
+                .collect::<BTreeSet<_>>()
+                .len(),
+            2
+        );
         assert!(digits(Criterion::Limit, i).is_superset(&(*b"45").into()));
         assert!(digits(Criterion::Mutation, i).contains(&b'4'), "only 4 tells `>` from `>=`");
     }
@@ -223,7 +289,10 @@ fn each_criterion_covers_what_it_names() {
 #[test]
 fn k_paths_reach_each_chain_of_alternatives() {
     let spec = Spec::parse(r#"start = "a" inner | "b" inner; inner = "x" | "y" | "z";"#).unwrap();
-    assert_eq!(Vec::from_iter(run(&spec, cover(Criterion::KPath)).texts()), ["ax", "ay", "az", "bx", "by", "bz"]);
+    assert_eq!(
+        Vec::from_iter(run(&spec, cover(Criterion::KPath)).texts()),
+        ["ax", "ay", "az", "bx", "by", "bz"]
+    );
 }
 
 #[test]
@@ -236,7 +305,14 @@ fn the_triangle_example_is_covered() {
             sides.sort();
             let closes = sides[0] + sides[1] > sides[2];
             sides.dedup();
-            failed([("classified", kind == if closes { ["equilateral", "isosceles", "scalene"][sides.len() - 1] } else { "invalid" })])
+            failed([(
+                "classified",
+                kind == if closes {
+                    ["equilateral", "isosceles", "scalene"][sides.len() - 1]
+                } else {
+                    "invalid"
+                },
+            )])
         });
         assert_eq!(run.goals_with(Status::Unknown), [""; 0], "{criterion:?}");
     }
@@ -245,21 +321,29 @@ fn the_triangle_example_is_covered() {
 #[test]
 fn the_utf8_example_is_covered() {
     let spec = Spec::load(in_repository("examples/utf8.spec")).unwrap();
-    for options in
-        CRITERIA.map(cover).into_iter().chain([Options::new(Mode::Valid).count(50), Options::new(Mode::Violate), boundary(Side::Both)])
-    {
+    for options in CRITERIA.map(cover).into_iter().chain([
+        Options::new(Mode::Valid).count(50),
+        Options::new(Mode::Violate),
+        boundary(Side::Both),
+    ]) {
         let run = run(&spec, options);
         assert!(!run.samples.is_empty());
         assert_eq!(run.goals_with(Status::Unknown), [""; 0]);
         for sample in &run.samples {
-            assert_eq!(str::from_utf8(&sample.bytes).is_ok(), sample.stage == Stage::Valid, "{}", sample.bytes.escape_ascii());
+            assert_eq!(
+                str::from_utf8(&sample.bytes).is_ok(),
+                sample.stage == Stage::Valid,
+                "{}",
+                sample.bytes.escape_ascii()
+            );
         }
     }
 }
 
 #[test]
 fn unique_exhausts_a_small_language() {
-    let spec = Spec::parse(r#"start = n:r"[0-9]{3}" where { require it: int(n) % 7 == 3; };"#).unwrap();
+    let spec =
+        Spec::parse(r#"start = n:r"[0-9]{3}" where { require it: int(n) % 7 == 3; };"#).unwrap();
     let run = run(&spec, options(Mode::Valid, |o| (o.unique, o.count) = (true, Some(500))));
     assert_eq!(run.texts(), (3..1000).step_by(7).map(|n| format!("{n:03}")).collect());
     assert_eq!(run.samples.len(), run.texts().len());
@@ -268,11 +352,19 @@ fn unique_exhausts_a_small_language() {
 #[test]
 fn jobs_and_shards_give_the_same_stream() {
     let coupled = r#"start = a:r"[0-9]{3}" b:r"[0-9]{3}" where { require it: int(a) * int(a) + int(b) * int(b) == 422500; };"#;
-    for spec in [Spec::parse(DATE), Spec::parse(coupled), Spec::load("tinyc.spec")].map(Result::unwrap) {
+    for spec in
+        [Spec::parse(DATE), Spec::parse(coupled), Spec::load("tinyc.spec")].map(Result::unwrap)
+    {
         for mode in [Mode::Valid, Mode::Violate] {
             let stream = |seed, jobs, shard| {
-                let generator =
-                    spec.generator(options(mode, |o| (o.jobs, o.shard) = (jobs, shard)).seed(seed).count(45).size(200)).unwrap();
+                let generator = spec
+                    .generator(
+                        options(mode, |o| (o.jobs, o.shard) = (jobs, shard))
+                            .seed(seed)
+                            .count(45)
+                            .size(200),
+                    )
+                    .unwrap();
                 let mut samples = Vec::new();
                 let keep = |sample| {
                     samples.push(sample);
@@ -300,7 +392,10 @@ fn goals_are_reached_behind_pass_through_rules_and_in_typed_nesting() {
           | "&" a:e where { require place: a.place; let t = Ptr(a.t); let place = false; }
           | "*" a:e where { require pointer: a.t is Ptr; let t = a.t.to; let place = true; };"#;
     for source in [r#"start = item+; item = code | "x"; code = r"a{2,4}";"#, typed] {
-        let run = run(&Spec::parse(source).unwrap(), options(Mode::Boundary, |options| options.max_repeat = Some(60)));
+        let run = run(
+            &Spec::parse(source).unwrap(),
+            options(Mode::Boundary, |options| options.max_repeat = Some(60)),
+        );
         assert_eq!(run.goals_with(Status::Unknown), [""; 0], "{source}");
     }
 }
@@ -309,22 +404,44 @@ fn goals_are_reached_behind_pass_through_rules_and_in_typed_nesting() {
 fn a_negated_regex_on_a_recursive_child_leaves_its_alternative_alive() {
     let source = r#"start = (p | "x\n"){20}; p = l:line where { when not matches(l, r"-[^\n]*\n"); };
         line = "A" w* "\n" | @0 "-" w* "\n"; w = " a" | "(" w ")";"#;
-    assert!(run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(5)).texts().iter().any(|text| text.contains('A')));
+    assert!(
+        run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(5))
+            .texts()
+            .iter()
+            .any(|text| text.contains('A'))
+    );
 }
 
 #[test]
 fn a_preference_for_a_variant_is_proved_to_rule_its_violation_out() {
     let source = r#"type T = A | B; start = x:item where { require is_a: x.t is A; prefer x.t is A; };
         item = "a" where { let t = A; } | "b" where { let t = B; };"#;
-    assert_eq!(run(&Spec::parse(source).unwrap(), Options::new(Mode::Violate)).goals_with(Status::Infeasible).len(), 1);
+    assert_eq!(
+        run(&Spec::parse(source).unwrap(), Options::new(Mode::Violate))
+            .goals_with(Status::Infeasible)
+            .len(),
+        1
+    );
 }
 
 #[test]
 fn inputs_that_once_broke_the_engine_get_an_answer() {
-    let nested = Spec::parse(r#"start = base64<c> | w; c = d r"[ab]" "z"; d = "a"; w = r"[A-Za-z=]+";"#).unwrap();
+    let nested =
+        Spec::parse(r#"start = base64<c> | w; c = d r"[ab]" "z"; d = "a"; w = r"[A-Za-z=]+";"#)
+            .unwrap();
     assert_eq!(nested.score(b"YWI=").unwrap().stage, specgen::Stage::Valid);
     let empty = Spec::parse(r#"start = (""{4294967295}){4294967295};"#).unwrap();
-    assert_eq!(empty.generator(Options::new(Mode::Valid)).unwrap().samples().next().unwrap().unwrap().bytes, b"");
+    assert_eq!(
+        empty
+            .generator(Options::new(Mode::Valid))
+            .unwrap()
+            .samples()
+            .next()
+            .unwrap()
+            .unwrap()
+            .bytes,
+        b""
+    );
     let passed_on = r#"start = outer; outer = inner "."; inner = "a" where { let n = 1; } | "(" outer ")" x where { let n = 2; };
         x = "x" where { require r: enclosing(inner).n > 0; };"#;
     assert!(Spec::parse(&format!("{passed_on} y = i:inner where {{ let m = i.n; }};")).is_ok());
@@ -344,9 +461,15 @@ fn the_engines_together_reach_all_that_any_reaches_alone() {
     let reached = |engines: [bool; 3]| {
         let mut options = Options::new(Mode::Boundary).size(200);
         options.side = Some(Side::Both);
-        [options.engines.construction, options.engines.local_search, options.engines.solver] = engines;
+        [options.engines.construction, options.engines.local_search, options.engines.solver] =
+            engines;
         let generator = spec.generator(options).unwrap();
-        generator.goals().iter().filter(|goal| goal.status == Status::Reached).map(|goal| goal.goal.clone()).collect::<BTreeSet<_>>()
+        generator
+            .goals()
+            .iter()
+            .filter(|goal| goal.status == Status::Reached)
+            .map(|goal| goal.goal.clone())
+            .collect::<BTreeSet<_>>()
     };
     let together = reached([true; 3]);
     assert!(together.len() >= 10, "{together:?}");
@@ -358,20 +481,36 @@ fn the_engines_together_reach_all_that_any_reaches_alone() {
 #[test]
 fn an_input_does_not_depend_on_the_function_results_that_earlier_ones_left() {
     let spec = Spec::load("c.spec").unwrap();
-    let texts = |shard| run(&spec, options(Mode::Valid, |options| options.shard = shard).seed(1).count(24)).texts();
+    let texts = |shard| {
+        run(&spec, options(Mode::Valid, |options| options.shard = shard).seed(1).count(24)).texts()
+    };
     let (part, whole) = (texts((3, 4)), texts((0, 1)));
     assert!(part.len() == 6 && part.is_subset(&whole));
 }
 
 #[test]
 fn text_that_is_compared_in_any_case_is_picked() {
-    let texts = |source: &str| run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(40)).texts();
-    let field = |regex: &str, test: &str| texts(&format!(r#"start = f:r"{regex}" where {{ require c: {test}; }};"#));
-    assert_eq!(field("[A-Z]{5}", r#"lower(f) in ["hello", "world"]"#), ["HELLO", "WORLD"].map(String::from).into());
-    assert_eq!(field("[A-Z][a-z]{4}", r#"upper(f) == "HELLO""#), ["Hello"].map(String::from).into());
+    let texts = |source: &str| {
+        run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(40)).texts()
+    };
+    let field = |regex: &str, test: &str| {
+        texts(&format!(r#"start = f:r"{regex}" where {{ require c: {test}; }};"#))
+    };
+    assert_eq!(
+        field("[A-Z]{5}", r#"lower(f) in ["hello", "world"]"#),
+        ["HELLO", "WORLD"].map(String::from).into()
+    );
+    assert_eq!(
+        field("[A-Z][a-z]{4}", r#"upper(f) == "HELLO""#),
+        ["Hello"].map(String::from).into()
+    );
     assert!(field("[A-Za-z]{5}", r#"lower(f) == "hello""#).len() > 4);
     assert!(field("[A-Z]{9}", r#"starts_with(lower(f), "hello")"#).len() > 30);
-    assert!(texts(r#"start = a:r"[a-z]{8}" b:r"[A-Z]{8}" where { require c: lower(a) == lower(b); };"#).len() > 30);
+    assert!(
+        texts(r#"start = a:r"[a-z]{8}" b:r"[A-Z]{8}" where { require c: lower(a) == lower(b); };"#)
+            .len()
+            > 30
+    );
     let keyed = r#"start = k:key where { require c: k.key == "content-type"; };
         key = n:r"[A-Z-]+" where { let key = lower(n); };"#;
     assert_eq!(texts(keyed), ["CONTENT-TYPE"].map(String::from).into());
@@ -384,12 +523,19 @@ fn text_that_is_compared_in_any_case_is_picked() {
 #[test]
 fn a_forced_size_holds_beside_a_test_of_the_text() {
     for test in [r#"ends_with(self, "halt\n")"#, r#"contains(self, "halt")"#] {
-        let source = format!(r#"start = line+ where {{ require halts: {test}; }}; line = "nop\n" | "halt\n";"#);
-        let run = run(&Spec::parse(&source).unwrap(), options(Mode::Boundary, |o| o.max_repeat = Some(5)));
+        let source = format!(
+            r#"start = line+ where {{ require halts: {test}; }}; line = "nop\n" | "halt\n";"#
+        );
+        let run = run(
+            &Spec::parse(&source).unwrap(),
+            options(Mode::Boundary, |o| o.max_repeat = Some(5)),
+        );
         let counts: BTreeSet<usize> = run.texts().iter().map(|text| text.lines().count()).collect();
         assert_eq!(counts, [1, 2, 5].into());
     }
-    let spec = Spec::parse(r#"start = r"[a-z]{1,6}" where { require known: self in ["abc", "abcd"]; };"#).unwrap();
+    let spec =
+        Spec::parse(r#"start = r"[a-z]{1,6}" where { require known: self in ["abc", "abcd"]; };"#)
+            .unwrap();
     for sample in run(&spec, Options::new(Mode::Boundary)).samples {
         let goal = sample.goal.unwrap();
         assert!(goal.ends_with(&format!(": {} bytes", sample.bytes.len())), "{goal}");
@@ -404,7 +550,10 @@ fn a_list_with_constraints_inside_can_have_a_suffix() {
             | "jmp " t:r"[a-z]{3}" "\n" where { require defined: t in labels; }
             | "halt\n";"#;
     let texts = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(30)).texts();
-    assert!(texts.iter().all(|text| text.ends_with("halt\n")) && texts.iter().any(|text| text.contains("jmp")));
+    assert!(
+        texts.iter().all(|text| text.ends_with("halt\n"))
+            && texts.iter().any(|text| text.contains("jmp"))
+    );
 }
 
 #[test]
@@ -412,7 +561,8 @@ fn a_checksum_can_cover_its_own_field() {
     let source = r#"use std.binary; use std.checksums;
         start = b"\x45\x00" u16 u32 u32 "." blob where { require sums: internet_checksum(text(self)[0:12]) == 0; };"#;
     for sample in run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(20)).samples {
-        let words = sample.bytes[..12].chunks(2).map(|word| u32::from(word[0]) * 256 + u32::from(word[1]));
+        let words =
+            sample.bytes[..12].chunks(2).map(|word| u32::from(word[0]) * 256 + u32::from(word[1]));
         assert_eq!(words.sum::<u32>() % 0xffff, 0);
     }
 }
@@ -424,7 +574,8 @@ fn a_drawn_number_sets_no_huge_size() {
         r#"start = n:varint data:rb"[\x00-\xff]*" where { require size: n.value == len(data); };
            varint = rb"[\x80-\xff]{0,3}[\x00-\x7f]" where { let value = sum([(bytes(self)[i] & 127) << 7 * i for i in range(len(self))]); };"#,
     ] {
-        let samples = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(60)).samples;
+        let samples =
+            run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(60)).samples;
         assert!(samples.iter().all(|sample| sample.bytes.len() < 5000), "{source}");
     }
 }

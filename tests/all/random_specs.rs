@@ -31,8 +31,12 @@ fn every_mode(dice: &mut Dice) -> Vec<Options> {
     let modes = [
         Options::new(Mode::Valid).count(6),
         Options::new(Mode::Violate),
-        options(Mode::Violate, |o| (o.level, o.count) = (dice.pick(&[Level::Syntax, Level::Lexical]), Some(4))),
-        options(Mode::Boundary, |o| (o.side, o.max_repeat) = (Some(dice.pick(&[Side::Inside, Side::Both])), Some(4))),
+        options(Mode::Violate, |o| {
+            (o.level, o.count) = (dice.pick(&[Level::Syntax, Level::Lexical]), Some(4))
+        }),
+        options(Mode::Boundary, |o| {
+            (o.side, o.max_repeat) = (Some(dice.pick(&[Side::Inside, Side::Both])), Some(4))
+        }),
         options(Mode::Cover, |o| o.criterion = dice.pick(&CRITERIA)),
     ];
     let vary = |mut options: Options| {
@@ -62,15 +66,23 @@ fn condition(dice: &mut Dice, depth: usize) -> String {
             "12",
         ])
     };
-    let (left, op, right) = (number(dice), dice.pick(&["==", "<", ">=", "!=", "<=", ">"]), number(dice));
+    let (left, op, right) =
+        (number(dice), dice.pick(&["==", "<", ">=", "!=", "<=", ">"]), number(dice));
     match dice.below(if depth == 0 { 10 } else { 13 }) {
         0..=4 => format!("{left} {op} {right}"),
-        5 => dice.pick(&["a == b", "a != b", "w == \"ab\"", "contains(w, \"b\")", "w != \"a\""]).to_owned(),
+        5 => dice
+            .pick(&["a == b", "a != b", "w == \"ab\"", "contains(w, \"b\")", "w != \"a\""])
+            .to_owned(),
         6 => "distinct([text(x) for x in xs])".to_owned(),
         7 => format!("forall x in xs: int(x) {op} {right}"),
         8 => format!("exists x in xs: int(x) {op} {right}"),
         9 => "text(a) in [text(x) for x in xs]".to_owned(),
-        _ => format!("({}) {} ({})", condition(dice, depth - 1), dice.pick(&["or", "and", "implies"]), condition(dice, depth - 1)),
+        _ => format!(
+            "({}) {} ({})",
+            condition(dice, depth - 1),
+            dice.pick(&["or", "and", "implies"]),
+            condition(dice, depth - 1)
+        ),
     }
 }
 
@@ -89,7 +101,9 @@ fn constrained_spec(dice: &mut Dice) -> String {
         "item | other",
         "other? item",
     ]);
-    let requires: String = (0..=dice.below(3)).map(|index| format!("    require c{index}: {};\n", condition(dice, 1))).collect();
+    let requires: String = (0..=dice.below(3))
+        .map(|index| format!("    require c{index}: {};\n", condition(dice, 1)))
+        .collect();
     let global = dice.pick(&[
         "",
         "",
@@ -113,14 +127,20 @@ type Formula<T> = (String, Box<dyn Fn([i64; 3]) -> Option<T>>);
 
 fn term(dice: &mut Dice, depth: usize) -> Formula<i64> {
     match dice.below(if depth == 0 { 4 } else { 7 }) {
-        field @ 0..=2 => (format!("int({})", ["a", "b", "c"][field]), Box::new(move |fields| Some(fields[field]))),
+        field @ 0..=2 => (
+            format!("int({})", ["a", "b", "c"][field]),
+            Box::new(move |fields| Some(fields[field])),
+        ),
         3 => {
             let constant = dice.below(14) as i64 - 2;
             (constant.to_string(), Box::new(move |_| Some(constant)))
         }
         _ => {
-            let (op, (left, f), (right, g)) =
-                (dice.pick(&['+', '-', '*', '/', '%', '&', '^']), term(dice, depth - 1), term(dice, depth - 1));
+            let (op, (left, f), (right, g)) = (
+                dice.pick(&['+', '-', '*', '/', '%', '&', '^']),
+                term(dice, depth - 1),
+                term(dice, depth - 1),
+            );
             let apply = move |x: i64, y: i64| match op {
                 '+' => Some(x + y),
                 '-' => Some(x - y),
@@ -130,7 +150,10 @@ fn term(dice: &mut Dice, depth: usize) -> Formula<i64> {
                 '&' => Some(x & y),
                 _ => Some(x ^ y),
             };
-            (format!("({left} {op} {right})"), Box::new(move |fields| apply(f(fields)?, g(fields)?)))
+            (
+                format!("({left} {op} {right})"),
+                Box::new(move |fields| apply(f(fields)?, g(fields)?)),
+            )
         }
     }
 }
@@ -138,19 +161,39 @@ fn term(dice: &mut Dice, depth: usize) -> Formula<i64> {
 fn formula(dice: &mut Dice, depth: usize) -> Formula<bool> {
     match dice.below(if depth == 0 { 1 } else { 6 }) {
         0..=2 => {
-            let orders =
-                [("<", [true, false, false]), ("==", [false, true, false]), (">=", [false, true, true]), ("!=", [true, false, true])];
-            let ((op, holds), (left, f), (right, g)) = (dice.pick(&orders), term(dice, 2), term(dice, 1));
-            (format!("{left} {op} {right}"), Box::new(move |fields| Some(holds[(f(fields)?.cmp(&g(fields)?) as i8 + 1) as usize])))
+            let orders = [
+                ("<", [true, false, false]),
+                ("==", [false, true, false]),
+                (">=", [false, true, true]),
+                ("!=", [true, false, true]),
+            ];
+            let ((op, holds), (left, f), (right, g)) =
+                (dice.pick(&orders), term(dice, 2), term(dice, 1));
+            (
+                format!("{left} {op} {right}"),
+                Box::new(move |fields| {
+                    Some(holds[(f(fields)?.cmp(&g(fields)?) as i8 + 1) as usize])
+                }),
+            )
         }
         3 => {
             let (inner, f) = formula(dice, depth - 1);
             (format!("not ({inner})"), Box::new(move |fields| f(fields).map(|value| !value)))
         }
         choice => {
-            let (decisive, (left, f), (right, g)) = (choice == 4, formula(dice, depth - 1), formula(dice, depth - 1));
-            let join = move |x, y| if x == Some(decisive) || y == Some(decisive) { Some(decisive) } else { Option::and(x, y) };
-            (format!("({left}) {} ({right})", if decisive { "or" } else { "and" }), Box::new(move |fields| join(f(fields), g(fields))))
+            let (decisive, (left, f), (right, g)) =
+                (choice == 4, formula(dice, depth - 1), formula(dice, depth - 1));
+            let join = move |x, y| {
+                if x == Some(decisive) || y == Some(decisive) {
+                    Some(decisive)
+                } else {
+                    Option::and(x, y)
+                }
+            };
+            (
+                format!("({left}) {} ({right})", if decisive { "or" } else { "and" }),
+                Box::new(move |fields| join(f(fields), g(fields))),
+            )
         }
     }
 }
@@ -161,21 +204,34 @@ fn finite_spec(dice: &mut Dice) -> (String, BTreeMap<String, Vec<String>>) {
     let [a, b, c] = [(); 3].map(|()| dice.pick(&domains).split(' ').collect::<Vec<_>>());
     let gap = dice.pick(&[",", ",", ""]);
     let formulas: Vec<_> = (0..=dice.below(3)).map(|_| formula(dice, 1)).collect();
-    let requires: String = formulas.iter().enumerate().map(|(index, formula)| format!("    require c{index}: {};\n", formula.0)).collect();
+    let requires: String = formulas
+        .iter()
+        .enumerate()
+        .map(|(index, formula)| format!("    require c{index}: {};\n", formula.0))
+        .collect();
     let [x, y, z] = [&a, &b, &c].map(|domain| domain.join("|"));
-    let source = format!("start = a:r\"{x}\" \"{gap}\" b:r\"{y}\" \"{gap}\" c:r\"{z}\" where {{\n{requires}}};");
+    let source = format!(
+        "start = a:r\"{x}\" \"{gap}\" b:r\"{y}\" \"{gap}\" c:r\"{z}\" where {{\n{requires}}};"
+    );
     let mut derivations = Vec::new();
     for (a, b) in a.iter().flat_map(|a| b.iter().map(move |b| (a, b))) {
         for fields in c.iter().map(|c| [*a, *b, *c]) {
             let values = fields.map(|field| field.parse().unwrap());
-            let violated: Vec<_> =
-                (0..formulas.len()).filter(|&index| formulas[index].1(values) != Some(true)).map(|index| format!("c{index}")).collect();
+            let violated: Vec<_> = (0..formulas.len())
+                .filter(|&index| formulas[index].1(values) != Some(true))
+                .map(|index| format!("c{index}"))
+                .collect();
             derivations.push((fields, violated));
         }
     }
     // The best derivation of a string comes last, and so stays in the map.
-    derivations.sort_by_key(|(fields, violated)| (std::cmp::Reverse(violated.len()), fields.map(str::len)));
-    (source, derivations.into_iter().map(|(fields, violated)| (fields.join(gap), violated)).collect())
+    derivations.sort_by_key(|(fields, violated)| {
+        (std::cmp::Reverse(violated.len()), fields.map(str::len))
+    });
+    (
+        source,
+        derivations.into_iter().map(|(fields, violated)| (fields.join(gap), violated)).collect(),
+    )
 }
 
 const LONGEST: usize = 5;
@@ -186,23 +242,50 @@ fn grammar(dice: &mut Dice) -> (String, BTreeSet<String>) {
     let element = |dice: &mut Dice, kinds| {
         (
             dice.below(kinds),
-            dice.pick(&[("", 1, 1), ("", 1, 1), ("", 1, 1), ("?", 0, 1), ("*", 0, LONGEST), ("+", 1, LONGEST), ("{2,3}", 2, 3)]),
+            dice.pick(&[
+                ("", 1, 1),
+                ("", 1, 1),
+                ("", 1, 1),
+                ("?", 0, 1),
+                ("*", 0, LONGEST),
+                ("+", 1, LONGEST),
+                ("{2,3}", 2, 3),
+            ]),
         )
     };
     // The first alternative has no rule in it, so each rule derives something.
-    let rules = NAMES.map(|_| [2, 5, 5].map(|kinds| (0..dice.below(4)).map(|_| element(dice, kinds)).collect::<Vec<_>>()));
+    let rules = NAMES.map(|_| {
+        [2, 5, 5].map(|kinds| (0..dice.below(4)).map(|_| element(dice, kinds)).collect::<Vec<_>>())
+    });
     let concat = |left: &BTreeSet<String>, right: &BTreeSet<String>| -> BTreeSet<String> {
-        left.iter().flat_map(|x| right.iter().filter(|y| x.len() + y.len() <= LONGEST).map(move |y| format!("{x}{y}"))).collect()
+        left.iter()
+            .flat_map(|x| {
+                right
+                    .iter()
+                    .filter(|y| x.len() + y.len() <= LONGEST)
+                    .map(move |y| format!("{x}{y}"))
+            })
+            .collect()
     };
-    let mut strings = [vec!["a"], vec!["b"], vec![], vec![], vec![]].map(|set| set.into_iter().map(String::from).collect::<BTreeSet<_>>());
+    let mut strings = [vec!["a"], vec!["b"], vec![], vec![], vec![]]
+        .map(|set| set.into_iter().map(String::from).collect::<BTreeSet<_>>());
     loop {
         let before = strings.clone();
-        for (rule, alternative) in
-            rules.iter().enumerate().flat_map(|(index, rule)| rule.iter().map(move |alternative| (index, alternative)))
+        for (rule, alternative) in rules
+            .iter()
+            .enumerate()
+            .flat_map(|(index, rule)| rule.iter().map(move |alternative| (index, alternative)))
         {
-            strings[2 + rule].extend(alternative.iter().fold(BTreeSet::from([String::new()]), |prefixes, &(symbol, (_, min, max))| {
-                std::iter::successors(Some(prefixes), |set| Some(concat(set, &before[symbol]))).take(max + 1).skip(min).flatten().collect()
-            }));
+            strings[2 + rule].extend(alternative.iter().fold(
+                BTreeSet::from([String::new()]),
+                |prefixes, &(symbol, (_, min, max))| {
+                    std::iter::successors(Some(prefixes), |set| Some(concat(set, &before[symbol])))
+                        .take(max + 1)
+                        .skip(min)
+                        .flatten()
+                        .collect()
+                },
+            ));
         }
         if strings == before {
             break;
@@ -213,12 +296,20 @@ fn grammar(dice: &mut Dice) -> (String, BTreeSet<String>) {
         let written = rule.each_ref().map(|elements| {
             elements
                 .iter()
-                .map(|(symbol, suffix)| format!("{}{}", ["\"a\"", "\"b\"", "start", "p", "q"][*symbol], suffix.0))
+                .map(|(symbol, suffix)| {
+                    format!("{}{}", ["\"a\"", "\"b\"", "start", "p", "q"][*symbol], suffix.0)
+                })
                 .collect::<Vec<_>>()
         });
         source += &format!(
             "{name} = {};\n",
-            written.map(|elements| if elements.is_empty() { "\"\"".to_owned() } else { elements.join(" ") }).join(" | ")
+            written
+                .map(|elements| if elements.is_empty() {
+                    "\"\"".to_owned()
+                } else {
+                    elements.join(" ")
+                })
+                .join(" | ")
         );
     }
     (source, strings[2].clone())

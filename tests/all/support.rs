@@ -31,7 +31,11 @@ impl Run {
     }
 
     pub fn goals_with(&self, status: Status) -> Vec<&str> {
-        self.goals.iter().filter(|goal| goal.status == status).map(|goal| goal.goal.as_str()).collect()
+        self.goals
+            .iter()
+            .filter(|goal| goal.status == status)
+            .map(|goal| goal.goal.as_str())
+            .collect()
     }
 }
 
@@ -57,8 +61,16 @@ pub fn run(spec: &Spec, options: Options) -> Run {
     let samples = generator.samples().collect::<Result<Vec<_>, _>>().unwrap();
     for sample in &samples {
         assert_eq!(wrong_label(spec, sample), None);
-        assert!(mode != Mode::Valid || sample.stage == Stage::Valid, "valid mode gave {:?}", text(sample));
-        assert!(mode != Mode::Violate || sample.stage != Stage::Valid, "violate mode gave {:?}", text(sample));
+        assert!(
+            mode != Mode::Valid || sample.stage == Stage::Valid,
+            "valid mode gave {:?}",
+            text(sample)
+        );
+        assert!(
+            mode != Mode::Violate || sample.stage != Stage::Valid,
+            "violate mode gave {:?}",
+            text(sample)
+        );
     }
     Run { samples, goals: generator.goals().to_vec() }
 }
@@ -66,10 +78,15 @@ pub fn run(spec: &Spec, options: Options) -> Run {
 /// How the label of a sample differs from its score, if it does.
 pub fn wrong_label(spec: &Spec, sample: &Sample) -> Option<String> {
     let score = spec.score(&sample.bytes).unwrap();
-    let violated: BTreeSet<&str> = score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
-    let agrees = score.stage == sample.stage && violated.iter().copied().eq(sample.violates.as_deref());
+    let violated: BTreeSet<&str> =
+        score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
+    let agrees =
+        score.stage == sample.stage && violated.iter().copied().eq(sample.violates.as_deref());
     (!agrees).then(|| {
         let (input, goal) = (sample.bytes.escape_ascii(), &sample.goal);
-        format!("\"{input}\" for {goal:?} is labelled {:?} {:?}, but scores {:?} {violated:?}", sample.stage, sample.violates, score.stage)
+        format!(
+            "\"{input}\" for {goal:?} is labelled {:?} {:?}, but scores {:?} {violated:?}",
+            sample.stage, sample.violates, score.stage
+        )
     })
 }

@@ -17,14 +17,20 @@ pub struct Mutator {
 impl Mutator {
     /// The spec and its generators live as long as the fuzzer does.
     fn new(seed: u64) -> Result<Mutator, Box<dyn std::error::Error>> {
-        let path = env::var_os("SPECGEN_SPEC").ok_or("set SPECGEN_SPEC to a spec file, or to the name of a built-in spec")?;
+        let path = env::var_os("SPECGEN_SPEC")
+            .ok_or("set SPECGEN_SPEC to a spec file, or to the name of a built-in spec")?;
         let (spec, mut sources) = (&*Box::leak(Box::new(Spec::load(path)?)), Vec::new());
         for name in env::var("SPECGEN_MODE").unwrap_or("valid".to_owned()).split(',') {
             let mode = match name.trim() {
                 "valid" => Mode::Valid,
                 "violate" => Mode::Violate,
                 "boundary" => Mode::Boundary,
-                other => return Err(format!("SPECGEN_MODE has `{other}`; the modes are valid, violate and boundary").into()),
+                other => {
+                    return Err(format!(
+                        "SPECGEN_MODE has `{other}`; the modes are valid, violate and boundary"
+                    )
+                    .into());
+                }
             };
             let generator = Box::leak(Box::new(spec.generator(Options::new(mode).seed(seed))?));
             if generator.expected() == 0 {
@@ -61,20 +67,34 @@ pub unsafe extern "C" fn afl_custom_fuzz(
     most: usize,
 ) -> usize {
     // SAFETY: the caller's promise.
-    let bytes = |start: *const u8, length| (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, length) });
+    let bytes = |start: *const u8, length| {
+        (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start, length) })
+    };
     mutator.turn += 1;
     let source = mutator.turn as usize % mutator.sources.len();
     // AFL++ offers another input with each call, and each would have to be parsed.
     let other = bytes(other, other_length).filter(|_| mutator.turn % 64 < 8);
-    let mutant = mutator.sources[source].mutate(bytes(input, input_length).unwrap_or_default(), other, mutator.turn);
-    mutator.output = mutant.map(|sample| sample.bytes).ok().filter(|bytes| bytes.len() <= most).unwrap_or_default();
+    let mutant = mutator.sources[source].mutate(
+        bytes(input, input_length).unwrap_or_default(),
+        other,
+        mutator.turn,
+    );
+    mutator.output = mutant
+        .map(|sample| sample.bytes)
+        .ok()
+        .filter(|bytes| bytes.len() <= most)
+        .unwrap_or_default();
     *output = mutator.output.as_ptr();
     mutator.output.len()
 }
 
 /// Asks for no steps of trimming, since AFL++'s own would break the constraints.
 #[unsafe(no_mangle)]
-pub extern "C" fn afl_custom_init_trim(_mutator: &mut Mutator, _input: *const u8, _length: usize) -> i32 {
+pub extern "C" fn afl_custom_init_trim(
+    _mutator: &mut Mutator,
+    _input: *const u8,
+    _length: usize,
+) -> i32 {
     0
 }
 

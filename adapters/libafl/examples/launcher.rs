@@ -28,14 +28,18 @@ const FATAL: &[u8] = b"DEADBEEF";
 /// How many of the first packets have the kinds that the reader fails on.
 fn depth(mut packets: &[u8]) -> usize {
     let next = |kind: &&u8| {
-        let rest = packets.get(1).and_then(|&size| packets.get(6 + usize::from(size)..)).filter(|_| packets[0] == **kind);
+        let rest = packets
+            .get(1)
+            .and_then(|&size| packets.get(6 + usize::from(size)..))
+            .filter(|_| packets[0] == **kind);
         rest.map(|rest| packets = rest).is_some()
     };
     FATAL.iter().take_while(next).count()
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let [_, cores, port, found]: [String; 4] = std::env::args().collect::<Vec<_>>().try_into().map_err(|_| "expected CORES PORT DIR")?;
+    let [_, cores, port, found]: [String; 4] =
+        std::env::args().collect::<Vec<_>>().try_into().map_err(|_| "expected CORES PORT DIR")?;
     let spec = Spec::load(Path::new(env!("CARGO_MANIFEST_DIR")).join("../packets.spec"))?;
     let generator = spec.generator(Options::new(Mode::Valid))?;
 
@@ -53,13 +57,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (mut feedback, mut objective) = (MaxMapFeedback::new(&observer), CrashFeedback::new());
         let mut state = match state {
             Some(state) => state,
-            None => StdState::new(StdRand::new(), InMemoryCorpus::new(), OnDiskCorpus::no_meta(&found)?, &mut feedback, &mut objective)?,
+            None => StdState::new(
+                StdRand::new(),
+                InMemoryCorpus::new(),
+                OnDiskCorpus::no_meta(&found)?,
+                &mut feedback,
+                &mut objective,
+            )?,
         };
         let mut fuzzer = StdFuzzer::new(QueueScheduler::new(), feedback, objective);
-        let executor = InProcessExecutor::builder().harness(&mut harness).observers(tuple_list!(observer));
-        let mut executor = executor.fuzzer(&mut fuzzer).state(&mut state).event_mgr(&mut manager).build()?;
+        let executor =
+            InProcessExecutor::builder().harness(&mut harness).observers(tuple_list!(observer));
+        let mut executor =
+            executor.fuzzer(&mut fuzzer).state(&mut state).event_mgr(&mut manager).build()?;
         if state.corpus().is_empty() {
-            state.generate_initial_inputs_forced(&mut fuzzer, &mut executor, &mut SpecGenerator::new(&generator), &mut manager, 4)?;
+            state.generate_initial_inputs_forced(
+                &mut fuzzer,
+                &mut executor,
+                &mut SpecGenerator::new(&generator),
+                &mut manager,
+                4,
+            )?;
         }
         let mut stages = tuple_list!(StdMutationalStage::new(SpecMutator::new(&generator)));
         while state.solutions().is_empty() {

@@ -40,7 +40,9 @@ impl<'g> SpecMutator<'g> {
 impl<S: HasRand> Generator<BytesInput, S> for SpecGenerator<'_> {
     fn generate(&mut self, state: &mut S) -> Result<BytesInput, Error> {
         let sample = self.0.sample(state.rand_mut().next());
-        sample.map(|sample| sample.bytes.into()).map_err(|error| Error::illegal_state(error.to_string()))
+        sample
+            .map(|sample| sample.bytes.into())
+            .map_err(|error| Error::illegal_state(error.to_string()))
     }
 }
 
@@ -53,8 +55,9 @@ impl Named for SpecMutator<'_> {
 impl<S: HasRand + HasMaxSize + HasCorpus<BytesInput>> Mutator<BytesInput, S> for SpecMutator<'_> {
     fn mutate(&mut self, state: &mut S, input: &mut BytesInput) -> Result<MutationResult, Error> {
         let (seed, count) = (state.rand_mut().next(), state.corpus().count());
-        let other =
-            (seed % 8 == 0 && count > 1).then(|| state.corpus().cloned_input_for_id(state.corpus().nth((seed / 8) as usize % count)));
+        let other = (seed % 8 == 0 && count > 1).then(|| {
+            state.corpus().cloned_input_for_id(state.corpus().nth((seed / 8) as usize % count))
+        });
         let other = other.and_then(Result::ok);
         match self.0.mutate(input.as_ref(), other.as_ref().map(|other| &other.as_ref()[..]), seed) {
             Ok(sample) if sample.bytes.len() <= state.max_size() => *input = sample.bytes.into(),

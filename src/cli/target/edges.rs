@@ -15,7 +15,8 @@ const SIZE: usize = 8 << 20;
 pub fn is_instrumented(program: &Path) -> bool {
     // The name is put together here, or this very program would seem instrumented.
     let marker = [std::hint::black_box("AFL_DUMP"), "_MAP_SIZE"].concat();
-    std::fs::read(program).is_ok_and(|bytes| memchr::memmem::find(&bytes, marker.as_bytes()).is_some())
+    std::fs::read(program)
+        .is_ok_and(|bytes| memchr::memmem::find(&bytes, marker.as_bytes()).is_some())
 }
 
 pub struct Map {
@@ -32,7 +33,8 @@ impl Map {
             if id < 0 {
                 return Err(io::Error::last_os_error());
             }
-            let (address, error) = (libc::shmat(id, std::ptr::null(), 0), io::Error::last_os_error());
+            let (address, error) =
+                (libc::shmat(id, std::ptr::null(), 0), io::Error::last_os_error());
             // Linux lets others attach until the last one leaves, so not even SIGKILL leaks the segment.
             libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut());
             (id, address, error)
@@ -54,7 +56,12 @@ impl Map {
             if word != 0 {
                 // SAFETY: as above.
                 unsafe { self.words.add(index).write_volatile(0) };
-                edges.extend((8 * index as u32..).zip(word.to_ne_bytes()).filter(|edge| edge.1 != 0 && edge.0 != 0).map(|edge| edge.0));
+                edges.extend(
+                    (8 * index as u32..)
+                        .zip(word.to_ne_bytes())
+                        .filter(|edge| edge.1 != 0 && edge.0 != 0)
+                        .map(|edge| edge.0),
+                );
             }
         }
         edges
@@ -91,15 +98,19 @@ pub struct Depth {
 
 impl Edges {
     pub fn add_seed(&mut self, edges: &[u32]) {
-        let [all, any] = self.baselines.get_or_insert_with(|| [(); 2].map(|()| edges.iter().copied().collect()));
+        let [all, any] =
+            self.baselines.get_or_insert_with(|| [(); 2].map(|()| edges.iter().copied().collect()));
         all.retain(|edge| edges.binary_search(edge).is_ok());
         any.extend(edges);
     }
 
     pub fn add(&mut self, edges: &[u32]) -> Depth {
-        let share =
-            |baseline: &BTreeSet<u32>| edges.iter().filter(|edge| baseline.contains(edge)).count() as f64 / baseline.len().max(1) as f64;
-        let [all, any] = self.baselines.as_ref().map_or([0.0; 2], |baselines| baselines.each_ref().map(share));
+        let share = |baseline: &BTreeSet<u32>| {
+            edges.iter().filter(|edge| baseline.contains(edge)).count() as f64
+                / baseline.len().max(1) as f64
+        };
+        let [all, any] =
+            self.baselines.as_ref().map_or([0.0; 2], |baselines| baselines.each_ref().map(share));
         let figures = [edges.len() as f64, all, any];
         self.covered.extend(edges);
         self.inputs += 1;
@@ -109,7 +120,11 @@ impl Edges {
 
     fn depth(&self, [executed, all, any]: [f64; 3]) -> Depth {
         let seeded = self.baselines.is_some();
-        Depth { executed, share_of_all_seeds: seeded.then_some(all), share_of_any_seed: seeded.then_some(any) }
+        Depth {
+            executed,
+            share_of_all_seeds: seeded.then_some(all),
+            share_of_any_seed: seeded.then_some(any),
+        }
     }
 
     fn mean(&self) -> Depth {
@@ -117,7 +132,10 @@ impl Edges {
     }
 
     pub fn json(&self) -> serde_json::Value {
-        let sizes = self.baselines.as_ref().map(|[all, any]| serde_json::json!({"all": all.len(), "any": any.len()}));
+        let sizes = self
+            .baselines
+            .as_ref()
+            .map(|[all, any]| serde_json::json!({"all": all.len(), "any": any.len()}));
         serde_json::json!({"covered": self.covered.len(), "mean": self.mean(), "seeds": sizes})
     }
 }
@@ -126,7 +144,9 @@ impl std::fmt::Display for Edges {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mean = self.mean();
         write!(f, "edges: {} covered, {:.0} by the mean input", self.covered.len(), mean.executed)?;
-        let (Some([all, any]), Some(of_all), Some(of_any)) = (&self.baselines, mean.share_of_all_seeds, mean.share_of_any_seed) else {
+        let (Some([all, any]), Some(of_all), Some(of_any)) =
+            (&self.baselines, mean.share_of_all_seeds, mean.share_of_any_seed)
+        else {
             return Ok(());
         };
         write!(

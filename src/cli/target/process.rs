@@ -25,14 +25,18 @@ impl Supervisor {
     pub fn new() -> Result<Supervisor, Failure> {
         let interrupted = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
-            signal_hook::flag::register(signal, interrupted.clone()).map_err(Failure::io("handle signals"))?;
+            signal_hook::flag::register(signal, interrupted.clone())
+                .map_err(Failure::io("handle signals"))?;
         }
         // Orphans come to this process, so that it can find them.
         #[cfg(target_os = "linux")]
         let _ = process::set_child_subreaper(Some(process::getpid()));
         // A thousand crashes should not be a thousand core files.
         let limit = process::getrlimit(process::Resource::Core);
-        let _ = process::setrlimit(process::Resource::Core, process::Rlimit { current: Some(0), ..limit });
+        let _ = process::setrlimit(
+            process::Resource::Core,
+            process::Rlimit { current: Some(0), ..limit },
+        );
         Ok(Supervisor { interrupted })
     }
 
@@ -41,19 +45,28 @@ impl Supervisor {
     }
 
     /// The status, unless the time ran out, and the start of the output. None if interrupted.
-    pub fn run(&self, mut command: Command, timeout: Duration, most: usize) -> io::Result<Option<(Option<ExitStatus>, Vec<u8>)>> {
+    pub fn run(
+        &self,
+        mut command: Command,
+        timeout: Duration,
+        most: usize,
+    ) -> io::Result<Option<(Option<ExitStatus>, Vec<u8>)>> {
         if self.is_interrupted() {
             return Ok(None);
         }
         let (reader, writer) = io::pipe()?;
-        let mut child = command.process_group(0).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let mut child =
+            command.process_group(0).stdout(writer.try_clone()?).stderr(writer).spawn()?;
         drop(command);
         let (pid, deadline) = (Pid::from_child(&child), Instant::now() + timeout);
         let mut output = Output { reader: Some(reader), kept: Vec::new(), most };
         let mut pause = Duration::from_micros(20);
         // The child is not reaped before its group is ended, or its id could be another's by then.
         let exited = loop {
-            let state = process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT);
+            let state = process::waitid(
+                WaitId::Pid(pid),
+                WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT,
+            );
             let left = deadline.saturating_duration_since(Instant::now());
             if !matches!(state, Ok(None)) || left.is_zero() || self.is_interrupted() {
                 break !matches!(state, Ok(None));
@@ -81,7 +94,8 @@ impl Drop for Supervisor {
             if orphans
                 .iter()
                 .filter(|&&pid| {
-                    process::kill_process(pid, Signal::KILL).is_ok() && process::waitpid(Some(pid), WaitOptions::empty()).is_ok()
+                    process::kill_process(pid, Signal::KILL).is_ok()
+                        && process::waitpid(Some(pid), WaitOptions::empty()).is_ok()
                 })
                 .count()
                 == 0
@@ -98,7 +112,8 @@ fn children() -> Vec<Pid> {
     let child = |entry: std::fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        (String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == own).then_some(pid)
+        (String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == own)
+            .then_some(pid)
     };
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }
@@ -113,13 +128,17 @@ struct Output {
 impl Output {
     /// Says whether anything came within the time.
     fn read(&mut self, time: Duration) -> bool {
-        let (Some(reader), Ok(time)) = (&mut self.reader, Timespec::try_from(time)) else { return false };
+        let (Some(reader), Ok(time)) = (&mut self.reader, Timespec::try_from(time)) else {
+            return false;
+        };
         if poll(&mut [PollFd::new(reader, PollFlags::IN)], Some(&time)) != Ok(1) {
             return false;
         }
         let mut buffer = [0; 1 << 16];
         match reader.read(&mut buffer) {
-            Ok(count @ 1..) => self.kept.extend_from_slice(&buffer[..count.min(self.most - self.kept.len())]),
+            Ok(count @ 1..) => {
+                self.kept.extend_from_slice(&buffer[..count.min(self.most - self.kept.len())])
+            }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             _ => self.reader = None,
         }

@@ -50,7 +50,9 @@ struct Pattern(Regex);
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Pattern, D::Error> {
-        Regex::new(&String::deserialize(from)?).map(Pattern).map_err(|error| serde::de::Error::custom(format!("bad regex: {error}")))
+        Regex::new(&String::deserialize(from)?)
+            .map(Pattern)
+            .map_err(|error| serde::de::Error::custom(format!("bad regex: {error}")))
     }
 }
 
@@ -63,27 +65,46 @@ impl Pattern {
 impl Rules {
     /// The file at `path` or, where there is none, the built-in target of that name.
     pub fn load(path: &Path) -> Result<Rules, Failure> {
-        let names = || BUILT_IN.iter().map(|file| (file.0.trim_start_matches("targets/").trim_end_matches(".toml"), file.1));
-        let built_in = names().find(|known| Path::new(known.0) == path).map(|known| known.1.to_owned());
+        let names = || {
+            BUILT_IN.iter().map(|file| {
+                (file.0.trim_start_matches("targets/").trim_end_matches(".toml"), file.1)
+            })
+        };
+        let built_in =
+            names().find(|known| Path::new(known.0) == path).map(|known| known.1.to_owned());
         // A file named `clang` is more likely the program than its target.
         let text = match built_in {
             Some(text) => text,
             None if path.exists() => specgen::read_text(path)?,
             None => {
                 let known = names().map(|known| known.0).collect::<Vec<_>>().join(", ");
-                return Err(Failure::Message(format!("there is no target file {}; the built-in targets are {known}", path.display())));
+                return Err(Failure::Message(format!(
+                    "there is no target file {}; the built-in targets are {known}",
+                    path.display()
+                )));
             }
         };
-        let mistake = |why: &str| Failure::Message(format!("in the target {}: {}", path.display(), why.trim_end()));
-        let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        let mistake = |why: &str| {
+            Failure::Message(format!("in the target {}: {}", path.display(), why.trim_end()))
+        };
+        let version =
+            text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
         if let Some(version) = version.filter(|&version| version > FORMAT_VERSION.into()) {
-            return Err(mistake(&format!("its format is version {version}, which needs a later specgen")));
+            return Err(mistake(&format!(
+                "its format is version {version}, which needs a later specgen"
+            )));
         }
         let rules: Rules = toml::from_str(&text).map_err(|error| mistake(&error.to_string()))?;
         match &rules {
-            Rules { command, .. } if command.is_empty() => Err(mistake("it needs a command, such as `command = [\"jq\", \".\", \"{}\"]`")),
-            Rules { extension: Some(extension), .. } if !extension.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c)) => {
-                Err(mistake("`extension` is what follows the dot in a file's name, such as \"json\""))
+            Rules { command, .. } if command.is_empty() => {
+                Err(mistake("it needs a command, such as `command = [\"jq\", \".\", \"{}\"]`"))
+            }
+            Rules { extension: Some(extension), .. }
+                if !extension.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c)) =>
+            {
+                Err(mistake(
+                    "`extension` is what follows the dot in a file's name, such as \"json\"",
+                ))
             }
             Rules { version: Some(0), .. } => Err(mistake("versions count from 1")),
             _ => Ok(rules),
@@ -94,29 +115,52 @@ impl Rules {
     pub fn judge(&self, status: Option<ExitStatus>, output: &str) -> (Verdict, String) {
         let Some(status) = status else { return (Verdict::Hung, String::new()) };
         let line_of = |pattern: &Option<Pattern>| pattern.as_ref()?.first_line(output);
-        let sanitizer = output.lines().find(|line| line.starts_with("SUMMARY: ") && line.contains("Sanitizer: "));
-        let signal =
-            status.signal().map(|signal| signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from));
-        if let Some(message) =
-            sanitizer.or(line_of(&self.crash).map(|line| line_of(&self.message).unwrap_or(line))).map(String::from).or(signal)
+        let sanitizer = output
+            .lines()
+            .find(|line| line.starts_with("SUMMARY: ") && line.contains("Sanitizer: "));
+        let signal = status.signal().map(|signal| {
+            signal_hook::low_level::signal_name(signal)
+                .map_or(format!("signal {signal}"), String::from)
+        });
+        if let Some(message) = sanitizer
+            .or(line_of(&self.crash).map(|line| line_of(&self.message).unwrap_or(line)))
+            .map(String::from)
+            .or(signal)
         {
             return (Verdict::Crashed, message);
         }
         let (code, rejection) = (status.code().unwrap_or_default(), line_of(&self.reject));
-        if rejection.is_none() && self.accept.as_ref().map_or(code == 0, |accept| accept.contains(&code)) {
+        if rejection.is_none()
+            && self.accept.as_ref().map_or(code == 0, |accept| accept.contains(&code))
+        {
             return (Verdict::Accepted, String::new());
         }
         let named = line_of(&self.message);
         let fits = |rule: &&StageRule| {
             rule.status.as_ref().is_none_or(|status| status.contains(&code))
-                && rule.pattern.as_ref().is_none_or(|pattern| pattern.first_line(named.unwrap_or(output)).is_some())
+                && rule
+                    .pattern
+                    .as_ref()
+                    .is_none_or(|pattern| pattern.first_line(named.unwrap_or(output)).is_some())
         };
         let rule = self.stages.iter().find(fits);
         let stages = [Some(Stage::Lexical), Some(Stage::Syntax), Some(Stage::Semantic), None];
-        let captured = self.message.as_ref().zip(named).and_then(|(pattern, line)| Some(pattern.0.captures(line)?.get(1)?.as_str()));
-        let guess =
-            || output.lines().find(|line| line.to_lowercase().contains("error")).or(output.lines().rfind(|line| !line.trim().is_empty()));
-        let message = captured.or(named).or(rule.and_then(|rule| line_of(&rule.pattern))).or(rejection).or_else(guess);
+        let captured = self
+            .message
+            .as_ref()
+            .zip(named)
+            .and_then(|(pattern, line)| Some(pattern.0.captures(line)?.get(1)?.as_str()));
+        let guess = || {
+            output
+                .lines()
+                .find(|line| line.to_lowercase().contains("error"))
+                .or(output.lines().rfind(|line| !line.trim().is_empty()))
+        };
+        let message = captured
+            .or(named)
+            .or(rule.and_then(|rule| line_of(&rule.pattern)))
+            .or(rejection)
+            .or_else(guess);
         (
             Verdict::Rejected(rule.and_then(|rule| stages[rule.stage as usize])),
             message.map_or(format!("exit status {code}"), |line| line.trim().to_owned()),

@@ -77,31 +77,63 @@ impl Builder<'_> {
     }
 
     /// `splices` is None inside a part, which is copied as it is.
-    fn copy<'a>(&mut self, seed: &'a Seed, index: u32, splices: Option<&[Splice<'a>]>, copying: &mut Copying<'a>) -> NodeId {
+    fn copy<'a>(
+        &mut self,
+        seed: &'a Seed,
+        index: u32,
+        splices: Option<&[Splice<'a>]>,
+        copying: &mut Copying<'a>,
+    ) -> NodeId {
         let piece = seed.piece(index);
-        let node = match (piece.kind, self.program.elements.get(piece.element as usize).map(|element| &element.kind)) {
+        let node = match (
+            piece.kind,
+            self.program.elements.get(piece.element as usize).map(|element| &element.kind),
+        ) {
             (NodeKind::Leaf, _) => self.copy_text(seed.lead(index), seed.text(index), copying),
             (_, Some(&Kind::Encoded(codec, content))) => {
-                let (first, output) = (self.machine.tree.nodes.len(), std::mem::take(&mut self.machine.tree.bytes));
-                let edge = Edge { element: content, node: deeper(|| self.copy_content(seed, index, splices, copying)) };
+                let (first, output) =
+                    (self.machine.tree.nodes.len(), std::mem::take(&mut self.machine.tree.bytes));
+                let edge = Edge {
+                    element: content,
+                    node: deeper(|| self.copy_content(seed, index, splices, copying)),
+                };
                 let tree = &mut self.machine.tree;
                 let (start, plain) = (output.len() as u32, tree.set_aside(first as NodeId, output));
-                let encoded = if plain == seed.text(index + 1) { seed.text(index).to_vec() } else { codec.encode(&plain, 6) };
+                let encoded = if plain == seed.text(index + 1) {
+                    seed.text(index).to_vec()
+                } else {
+                    codec.encode(&plain, 6)
+                };
                 tree.bytes.extend(encoded);
-                tree.add(NodeKind::Encoded, start, tree.bytes.len() as u32, self.machine.first_env, &[edge])
+                tree.add(
+                    NodeKind::Encoded,
+                    start,
+                    tree.bytes.len() as u32,
+                    self.machine.first_env,
+                    &[edge],
+                )
             }
             (mut kind, _) => {
                 let (first, mut start) = (self.edges.len(), self.machine.tree.bytes.len() as u32);
                 deeper(|| self.copy_children(seed, index, splices, copying));
                 let (tree, children) = (&mut self.machine.tree, &self.edges[first..]);
-                start =
-                    children.iter().map(|edge| tree.node(edge.node)).find(|node| node.start < node.end).map_or(start, |node| node.start);
+                start = children
+                    .iter()
+                    .map(|edge| tree.node(edge.node))
+                    .find(|node| node.start < node.end)
+                    .map_or(start, |node| node.start);
                 if let NodeKind::Repeat { count } = &mut kind
                     && std::mem::replace(count, children.len() as u32) != children.len() as u32
                 {
                     copying.resized.push(tree.nodes.len() as NodeId);
                 }
-                let node = tree.add(kind, start, tree.bytes.len() as u32, self.machine.first_env, children);
+                let node = tree.add(
+                    kind,
+                    start,
+                    tree.bytes.len() as u32,
+                    self.machine.first_env,
+                    children,
+                );
                 self.edges.truncate(first);
                 node
             }
@@ -112,26 +144,45 @@ impl Builder<'_> {
         node
     }
 
-    fn copy_content<'a>(&mut self, seed: &'a Seed, index: u32, splices: Option<&[Splice<'a>]>, copying: &mut Copying<'a>) -> NodeId {
+    fn copy_content<'a>(
+        &mut self,
+        seed: &'a Seed,
+        index: u32,
+        splices: Option<&[Splice<'a>]>,
+        copying: &mut Copying<'a>,
+    ) -> NodeId {
         let first = self.edges.len();
         self.copy_children(seed, index, splices, copying);
         self.edges.drain(first..).next().expect("no splice removes the content of an encoding").node
     }
 
-    fn copy_children<'a>(&mut self, seed: &'a Seed, index: u32, splices: Option<&[Splice<'a>]>, copying: &mut Copying<'a>) {
-        let own: Vec<&Splice<'a>> = splices.into_iter().flatten().filter(|splice| splice.parent == index).collect();
+    fn copy_children<'a>(
+        &mut self,
+        seed: &'a Seed,
+        index: u32,
+        splices: Option<&[Splice<'a>]>,
+        copying: &mut Copying<'a>,
+    ) {
+        let own: Vec<&Splice<'a>> =
+            splices.into_iter().flatten().filter(|splice| splice.parent == index).collect();
         let (mut child, end) = (index + 1, seed.piece(index).after);
         let mut done = None;
         loop {
-            if let Some(splice) = own.iter().find(|splice| splice.range.start == child && done != Some(child)) {
+            if let Some(splice) =
+                own.iter().find(|splice| splice.range.start == child && done != Some(child))
+            {
                 // What takes a place keeps its layout.
                 if child < end && !splice.parts.is_empty() && !seed.text(child).is_empty() {
                     copying.lead.get_or_insert(seed.lead(child));
                 }
                 for &part in &splice.parts {
                     let edge = match part {
-                        Part::Copy(element, from, piece) => Edge { element, node: self.copy(from, piece, None, copying) },
-                        Part::Text(element, text) => Edge { element, node: self.copy_text(&[], text, copying) },
+                        Part::Copy(element, from, piece) => {
+                            Edge { element, node: self.copy(from, piece, None, copying) }
+                        }
+                        Part::Text(element, text) => {
+                            Edge { element, node: self.copy_text(&[], text, copying) }
+                        }
                     };
                     copying.parts.push(edge.node);
                     self.edges.push(edge);
@@ -151,8 +202,12 @@ impl Builder<'_> {
         let tree = &mut self.machine.tree;
         if let (Some(lexer), Some(&first)) = (&self.program.lexer, text.first()) {
             let lead = copying.lead.take().unwrap_or(lead);
-            let merges = lead.is_empty() && copying.last < tree.bytes.len() && runs_on(lexer, &tree.bytes[copying.last..], first);
-            tree.bytes.extend_from_slice(lexer.separators.first().filter(|_| merges).map_or(lead, Vec::as_slice));
+            let merges = lead.is_empty()
+                && copying.last < tree.bytes.len()
+                && runs_on(lexer, &tree.bytes[copying.last..], first);
+            tree.bytes.extend_from_slice(
+                lexer.separators.first().filter(|_| merges).map_or(lead, Vec::as_slice),
+            );
             copying.last = tree.bytes.len();
         }
         let start = tree.bytes.len() as u32;
@@ -178,7 +233,9 @@ impl Builder<'_> {
 
     /// Generates a site again, by what its owner's constraints say of it. The tree must be evaluated.
     fn renew(&mut self, root: NodeId, (edge, owner): Site, task: Task) -> Result<(), Stuck> {
-        let NodeKind::Rule { alt, .. } = self.machine.tree.node(owner).kind else { return Err(Stuck) };
+        let NodeKind::Rule { alt, .. } = self.machine.tree.node(owner).kind else {
+            return Err(Stuck);
+        };
         // A derived field is only a placeholder to its plan, which mending then fills.
         self.indent_as_at(self.machine.tree.node(edge.node).start);
         self.regenerate(root, edge, owner, self.plan.alt(alt), task, &[]).map(|_| ()).ok_or(Stuck)
@@ -193,9 +250,15 @@ impl Builder<'_> {
                 return Ok(());
             }
             // Inner ones come last, and go first: replacing an outer one would leave them nowhere.
-            for (edge, owner) in self.sites(root).into_iter().rev().filter(|site| miscounted.contains(&site.0.node)) {
-                if !(round == 0 && resized.contains(&edge.node) && self.state_count(root, edge, owner).is_some()) {
-                    self.regenerate(root, edge, owner, &NO_PLAN, Task::SMALLEST, &[]).ok_or(Stuck)?;
+            for (edge, owner) in
+                self.sites(root).into_iter().rev().filter(|site| miscounted.contains(&site.0.node))
+            {
+                if !(round == 0
+                    && resized.contains(&edge.node)
+                    && self.state_count(root, edge, owner).is_some())
+                {
+                    self.regenerate(root, edge, owner, &NO_PLAN, Task::SMALLEST, &[])
+                        .ok_or(Stuck)?;
                 }
             }
         }
@@ -209,10 +272,21 @@ impl Builder<'_> {
         else {
             return None;
         };
-        let equation = program.exposed(frame.alt, &Expr::compare(Comparison::Eq, count.clone(), Expr::int(items.into())));
-        let target = Target::all_in(&equation).into_iter().find(|target| target.measure.is_content() || !target.path.is_empty())?;
+        let equation = program.exposed(
+            frame.alt,
+            &Expr::compare(Comparison::Eq, count.clone(), Expr::int(items.into())),
+        );
+        let target = Target::all_in(&equation)
+            .into_iter()
+            .find(|target| target.measure.is_content() || !target.path.is_empty())?;
         let label = frame.alt.label_at(target.root?)?;
-        let field = self.machine.tree.children(owner).iter().copied().find(|edge| label.elements.contains(&edge.element))?;
+        let field = self
+            .machine
+            .tree
+            .children(owner)
+            .iter()
+            .copied()
+            .find(|edge| label.elements.contains(&edge.element))?;
         let want = Want::on(&target, self.allowed(&Domain::of(&equation, &target), frame, &[])?);
         self.regenerate(root, field, owner, &NO_PLAN, Task::SMALLEST, &[want])
     }

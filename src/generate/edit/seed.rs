@@ -40,8 +40,12 @@ impl Seed {
         let findings = machine.evaluate(root);
         machine.optimistic = false;
         let (program, tree) = (machine.program, &machine.tree);
-        let alt_of = |node: NodeId| if let NodeKind::Rule { alt, .. } = tree.node(node).kind { Some(alt) } else { None };
-        let place = |position: u32| (position & !DECODED) + if position & DECODED == 0 { 0 } else { input.len() as u32 };
+        let alt_of = |node: NodeId| {
+            if let NodeKind::Rule { alt, .. } = tree.node(node).kind { Some(alt) } else { None }
+        };
+        let place = |position: u32| {
+            (position & !DECODED) + if position & DECODED == 0 { 0 } else { input.len() as u32 }
+        };
         let (mut pieces, mut indices) = (Vec::<Piece>::new(), vec![NONE; tree.nodes.len()]);
         let (mut stack, mut written) = (vec![(Edge { element: NONE, node: root }, NONE)], 0);
         while let Some((mut edge, parent)) = stack.pop() {
@@ -52,8 +56,17 @@ impl Seed {
             let (start, end) = (place(node.start), place(node.end));
             let lead = if program.lexer.is_some() { written.min(start) } else { start };
             written = if node.kind == NodeKind::Leaf { end } else { written };
-            let kind = alt_of(edge.node).map_or(node.kind, |alt| NodeKind::Rule { alt, slots: NONE });
-            pieces.push(Piece { element: edge.element, kind, parent, after: index + 1, lead, start, end });
+            let kind =
+                alt_of(edge.node).map_or(node.kind, |alt| NodeKind::Rule { alt, slots: NONE });
+            pieces.push(Piece {
+                element: edge.element,
+                kind,
+                parent,
+                after: index + 1,
+                lead,
+                start,
+                end,
+            });
             indices[edge.node as usize] = index;
             stack.extend(tree.children(edge.node).iter().rev().map(|&child| (child, index)));
         }
@@ -61,11 +74,22 @@ impl Seed {
             let Piece { parent, after, .. } = pieces[index];
             pieces[parent as usize].after = pieces[parent as usize].after.max(after);
         }
-        let mut disliked: Vec<AltId> = findings.disliked.iter().filter_map(|&node| alt_of(node)).collect();
+        let mut disliked: Vec<AltId> =
+            findings.disliked.iter().filter_map(|&node| alt_of(node)).collect();
         disliked.sort_unstable();
         disliked.dedup();
-        let violations = findings.violations.iter().map(|instance| (indices[instance.node as usize], instance.constraint)).collect();
-        Some(Seed { text: [input, &tree.decoded].concat(), length: input.len(), pieces, disliked, violations })
+        let violations = findings
+            .violations
+            .iter()
+            .map(|instance| (indices[instance.node as usize], instance.constraint))
+            .collect();
+        Some(Seed {
+            text: [input, &tree.decoded].concat(),
+            length: input.len(),
+            pieces,
+            disliked,
+            violations,
+        })
     }
 
     pub fn input(&self) -> &[u8] {
@@ -108,14 +132,24 @@ impl Seed {
     pub fn optional(&self, program: &Program, index: u32) -> Option<Range<u32>> {
         let parent = self.pieces.get(self.piece(index).parent as usize)?;
         let choice_of = |piece: u32| {
-            let above = std::iter::successors(Some(self.piece(piece).element), |&id| Some(program.elements.get(id as usize)?.parent));
-            above.skip(1).take_while(|&id| id != NONE && id != parent.element).find(|&id| match &program.element(id).kind {
-                Kind::Choice(branches) => branches.iter().any(|branch| program.element(branch.1).size.max == 0),
-                _ => false,
+            let above = std::iter::successors(Some(self.piece(piece).element), |&id| {
+                Some(program.elements.get(id as usize)?.parent)
+            });
+            above.skip(1).take_while(|&id| id != NONE && id != parent.element).find(|&id| {
+                match &program.element(id).kind {
+                    Kind::Choice(branches) => {
+                        branches.iter().any(|branch| program.element(branch.1).size.max == 0)
+                    }
+                    _ => false,
+                }
             })
         };
-        let choice = choice_of(index).filter(|_| !matches!(parent.kind, NodeKind::Repeat { .. }))?;
-        let mut members = self.children(self.piece(index).parent).filter(|&child| choice_of(child) == Some(choice)).peekable();
+        let choice =
+            choice_of(index).filter(|_| !matches!(parent.kind, NodeKind::Repeat { .. }))?;
+        let mut members = self
+            .children(self.piece(index).parent)
+            .filter(|&child| choice_of(child) == Some(choice))
+            .peekable();
         members.peek().filter(|&&first| first == index)?;
         Some(index..self.piece(members.last()?).after)
     }
@@ -123,11 +157,17 @@ impl Seed {
 
 /// For each rule, whether its node can stand where `rule` is named.
 pub fn stand_ins(program: &Program, rule: RuleId) -> Vec<bool> {
-    let passed = |rule: &crate::ir::Rule| rule.alts.iter().filter_map(|&alt| program.alt(alt).passes).collect();
+    let passed = |rule: &crate::ir::Rule| {
+        rule.alts.iter().filter_map(|&alt| program.alt(alt).passes).collect()
+    };
     reach(&program.rules.iter().map(passed).collect::<Vec<_>>(), [rule])
 }
 
 /// The least and the most items that the element of a repetition's node can have.
 pub fn count_range(program: &Program, id: ElemId) -> (u64, u64) {
-    if let Kind::Repeat { min, max, .. } = program.element(id).kind { (min, max) } else { (0, u64::MAX) }
+    if let Kind::Repeat { min, max, .. } = program.element(id).kind {
+        (min, max)
+    } else {
+        (0, u64::MAX)
+    }
 }

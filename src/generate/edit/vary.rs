@@ -35,12 +35,17 @@ enum Renew {
 
 impl Corpus {
     pub fn new(program: &Program, seeds: Vec<Seed>, bases: usize) -> Corpus {
-        let (mut donors, mut varying) = (FxHashMap::<Shape, Vec<(u32, u32)>>::default(), Vec::new());
+        let (mut donors, mut varying) =
+            (FxHashMap::<Shape, Vec<(u32, u32)>>::default(), Vec::new());
         for (number, seed) in (0..).zip(&seeds) {
             let mut groups = std::collections::BTreeMap::<ElemId, Vec<u32>>::new();
             for (index, piece) in (0..).zip(&seed.pieces).skip(1) {
-                let shape = seed.alt(index).map_or(Shape::Element(piece.element), |alt| Shape::Rule(program.alt(alt).rule));
-                let fixed = program.sole_terminal(piece.element).is_some_and(|id| program.terminal(id).pattern.literal().is_some());
+                let shape = seed.alt(index).map_or(Shape::Element(piece.element), |alt| {
+                    Shape::Rule(program.alt(alt).rule)
+                });
+                let fixed = program
+                    .sole_terminal(piece.element)
+                    .is_some_and(|id| program.terminal(id).pattern.literal().is_some());
                 donors.entry(shape).or_default().push((number, index));
                 if !fixed || seed.optional(program, index).is_some() {
                     groups.entry(piece.element).or_default().push(index);
@@ -71,16 +76,31 @@ impl Builder<'_> {
             splices.extend(splice);
             if let Renew::Piece(piece) = renew {
                 // What has weight 0 is kept as it is, or replaced by what has weight.
-                let mut above = std::iter::successors(Some(piece), |&piece| Some(seed.piece(piece).parent).filter(|&parent| parent > 0));
-                renewals.extend(above.find(|&piece| self.program.is_generated(seed.piece(piece).element)).map(Renew::Piece));
+                let mut above = std::iter::successors(Some(piece), |&piece| {
+                    Some(seed.piece(piece).parent).filter(|&parent| parent > 0)
+                });
+                renewals.extend(
+                    above
+                        .find(|&piece| self.program.is_generated(seed.piece(piece).element))
+                        .map(Renew::Piece),
+                );
             }
         }
         let (root, copying) = self.assemble(seed, &splices);
         self.recount(root, &copying.resized)?;
         for renew in renewals {
-            let node = if let Renew::Piece(piece) = renew { copying.nodes.get(piece as usize) } else { copying.parts.first() };
-            if let Some(site) = self.sites(root).into_iter().find(|site| Some(&site.0.node) == node) {
-                let bytes = self.random.share(self.machine.tree.text(site.0.node).len().min(2000) as u64 + 12, 30, 200);
+            let node = if let Renew::Piece(piece) = renew {
+                copying.nodes.get(piece as usize)
+            } else {
+                copying.parts.first()
+            };
+            if let Some(site) = self.sites(root).into_iter().find(|site| Some(&site.0.node) == node)
+            {
+                let bytes = self.random.share(
+                    self.machine.tree.text(site.0.node).len().min(2000) as u64 + 12,
+                    30,
+                    200,
+                );
                 self.renew(root, site, Task { bytes, ..Task::SMALLEST })?;
                 self.recount(root, &[])?;
             }
@@ -98,39 +118,62 @@ impl Builder<'_> {
     /// Half of the time each element has the same chance, so that long lists do not take every change.
     fn pick_piece(&mut self, corpus: &Corpus, seed: usize) -> Option<u32> {
         let (groups, by_element) = (&corpus.varying[seed], self.random.percent(50));
-        let group = self.random.weighted(groups.iter().map(|group| if by_element { 1 } else { group.len().min(1000) as u64 }))?;
+        let group = self.random.weighted(
+            groups.iter().map(|group| if by_element { 1 } else { group.len().min(1000) as u64 }),
+        )?;
         let [a, b] = [(); 2].map(|()| self.random.pick(&groups[group]).copied());
         // Of two, the smaller: a change should leave most of the seed.
         a.into_iter().chain(b).min_by_key(|&piece| corpus.seeds[seed].text(piece).len())
     }
 
-    fn change<'a>(&mut self, corpus: &'a Corpus, seed: &'a Seed, index: u32) -> (Option<Splice<'a>>, Renew) {
+    fn change<'a>(
+        &mut self,
+        corpus: &'a Corpus,
+        seed: &'a Seed,
+        index: u32,
+    ) -> (Option<Splice<'a>>, Renew) {
         let piece = seed.piece(index);
         if matches!(piece.kind, NodeKind::Repeat { .. }) && piece.after > index + 1 {
             let items: Vec<u32> = seed.children(index).collect();
             let item = items[self.random.index(items.len())];
             return self.change_list(corpus, seed, item);
-        } else if matches!(seed.piece(piece.parent).kind, NodeKind::Repeat { .. }) && self.random.percent(60) {
+        } else if matches!(seed.piece(piece.parent).kind, NodeKind::Repeat { .. })
+            && self.random.percent(60)
+        {
             return self.change_list(corpus, seed, index);
-        } else if let Some(range) = seed.optional(self.program, index).filter(|_| self.random.percent(30)) {
+        } else if let Some(range) =
+            seed.optional(self.program, index).filter(|_| self.random.percent(30))
+        {
             return (Some(Splice::remove(seed, range)), Renew::Nothing);
         }
         // All of an input is too much to replace, unless it has no parts.
         let whole = 2 * seed.text(index).len() > seed.input().len();
-        if let Some(child) = seed.children(index).max_by_key(|&child| seed.text(child).len()).filter(|_| whole) {
+        if let Some(child) =
+            seed.children(index).max_by_key(|&child| seed.text(child).len()).filter(|_| whole)
+        {
             return self.change(corpus, seed, child);
         }
         let donor = self.random.percent(50).then(|| self.donor(corpus, piece.element)).flatten();
         match donor.filter(|donor| donor.0.text(donor.1) != seed.text(index)) {
-            Some((from, part)) => (Some(Splice::replace(seed, index, Part::Copy(piece.element, from, part))), Renew::Nothing),
+            Some((from, part)) => (
+                Some(Splice::replace(seed, index, Part::Copy(piece.element, from, part))),
+                Renew::Nothing,
+            ),
             None => (None, Renew::Piece(index)),
         }
     }
 
     /// Removes, moves or repeats an item, or puts one beside it from another list or from the grammar.
-    fn change_list<'a>(&mut self, corpus: &'a Corpus, seed: &'a Seed, item: u32) -> (Option<Splice<'a>>, Renew) {
+    fn change_list<'a>(
+        &mut self,
+        corpus: &'a Corpus,
+        seed: &'a Seed,
+        item: u32,
+    ) -> (Option<Splice<'a>>, Renew) {
         let (piece, list) = (seed.piece(item), seed.piece(seed.piece(item).parent));
-        let (NodeKind::Repeat { count }, (min, max)) = (list.kind, count_range(self.program, list.element)) else {
+        let (NodeKind::Repeat { count }, (min, max)) =
+            (list.kind, count_range(self.program, list.element))
+        else {
             return (None, Renew::Piece(item));
         };
         let own = |item: u32| Part::Copy(seed.piece(item).element, seed, item);
@@ -138,14 +181,25 @@ impl Builder<'_> {
         let insert = |part| Some(Splice { parent: piece.parent, range: at..at, parts: vec![part] });
         let grows = u64::from(count) < max;
         match self.random.below(10) {
-            0..=1 if u64::from(count) > min => (Some(Splice::remove(seed, item..piece.after)), Renew::Nothing),
+            0..=1 if u64::from(count) > min => {
+                (Some(Splice::remove(seed, item..piece.after)), Renew::Nothing)
+            }
             2 if piece.after < list.after => {
                 let range = item..seed.piece(piece.after).after;
-                (Some(Splice { parent: piece.parent, range, parts: vec![own(piece.after), own(item)] }), Renew::Nothing)
+                (
+                    Some(Splice {
+                        parent: piece.parent,
+                        range,
+                        parts: vec![own(piece.after), own(item)],
+                    }),
+                    Renew::Nothing,
+                )
             }
             3 if grows => (insert(own(item)), Renew::Nothing),
             4..=6 if grows => match self.donor(corpus, piece.element) {
-                Some((from, part)) => (insert(Part::Copy(piece.element, from, part)), Renew::Nothing),
+                Some((from, part)) => {
+                    (insert(Part::Copy(piece.element, from, part)), Renew::Nothing)
+                }
                 None => (None, Renew::Piece(item)),
             },
             7..=8 if grows => (insert(own(item)), Renew::Part),
@@ -156,10 +210,15 @@ impl Builder<'_> {
     /// A piece of any seed that can stand for the element.
     fn donor<'a>(&mut self, corpus: &'a Corpus, id: ElemId) -> Option<(&'a Seed, u32)> {
         let shapes: Vec<Shape> = match self.program.element(id).kind {
-            Kind::Call(rule, _) => (0..).zip(stand_ins(self.program, rule)).filter(|rule| rule.1).map(|rule| Shape::Rule(rule.0)).collect(),
+            Kind::Call(rule, _) => (0..)
+                .zip(stand_ins(self.program, rule))
+                .filter(|rule| rule.1)
+                .map(|rule| Shape::Rule(rule.0))
+                .collect(),
             _ => vec![Shape::Element(id)],
         };
-        let pools: Vec<&Vec<(u32, u32)>> = shapes.iter().filter_map(|shape| corpus.donors.get(shape)).collect();
+        let pools: Vec<&Vec<(u32, u32)>> =
+            shapes.iter().filter_map(|shape| corpus.donors.get(shape)).collect();
         let pool = pools[self.random.weighted(pools.iter().map(|pool| pool.len() as u64))?];
         self.random.pick(pool).map(|&(seed, piece)| (&corpus.seeds[seed as usize], piece))
     }
@@ -179,7 +238,12 @@ impl Builder<'_> {
         }
         sites.retain(|site| self.mission.can_be_in(site.0.element));
         let length = |site: &&super::Site| self.machine.tree.text(site.0.node).len();
-        let site = *[(); 3].map(|()| self.random.pick(&sites)).into_iter().flatten().min_by_key(length).ok_or(Stuck)?;
+        let site = *[(); 3]
+            .map(|()| self.random.pick(&sites))
+            .into_iter()
+            .flatten()
+            .min_by_key(length)
+            .ok_or(Stuck)?;
         let bytes = self.machine.tree.text(site.0.node).len().min(2000) as u64 + 40;
         self.renew(root, site, Task { bytes, firm: false, carry: true })
     }

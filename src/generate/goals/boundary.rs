@@ -4,7 +4,10 @@ use super::sites::{Site, cases, is_steerable};
 use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
-use crate::ir::{Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, UNBOUNDED, components};
+use crate::ir::{
+    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, UNBOUNDED,
+    components,
+};
 use crate::score::repetition_goals;
 
 impl Lister<'_> {
@@ -14,7 +17,11 @@ impl Lister<'_> {
             return;
         }
         let program = self.program;
-        for id in program.reachable_alts().flat_map(|(_, alt)| program.within(alt.body)).filter(|&id| program.is_generated(id)) {
+        for id in program
+            .reachable_alts()
+            .flat_map(|(_, alt)| program.within(alt.body))
+            .filter(|&id| program.is_generated(id))
+        {
             self.counts(id, max_repeat);
             self.lengths(id, max_repeat);
         }
@@ -24,16 +31,23 @@ impl Lister<'_> {
     /// Every statement that has conditions in it, opened up, with the constraint that it is.
     pub(super) fn statements(&self) -> Vec<(AltId, Option<ConstraintId>, Vec<Site>)> {
         let mut found = Vec::new();
-        for (id, alt) in self.program.reachable_alts().filter(|alt| self.program.is_generated(alt.1.body)) {
-            found.extend(
-                alt.requires
-                    .iter()
-                    .map(|require| (id, Some(require.constraint), Site::all_in(&self.program.opened(alt, &require.expr), true))),
-            );
+        for (id, alt) in
+            self.program.reachable_alts().filter(|alt| self.program.is_generated(alt.1.body))
+        {
+            found.extend(alt.requires.iter().map(|require| {
+                (
+                    id,
+                    Some(require.constraint),
+                    Site::all_in(&self.program.opened(alt, &require.expr), true),
+                )
+            }));
             let exported = alt.lets.iter().filter(|attribute| {
-                self.program.rule(alt.rule).exports.contains(&attribute.name) && !self.program.is_hard(alt, &attribute.expr)
+                self.program.rule(alt.rule).exports.contains(&attribute.name)
+                    && !self.program.is_hard(alt, &attribute.expr)
             });
-            found.extend(exported.map(|attribute| (id, None, Site::all_in(&self.program.opened(alt, &attribute.expr), false))));
+            found.extend(exported.map(|attribute| {
+                (id, None, Site::all_in(&self.program.opened(alt, &attribute.expr), false))
+            }));
         }
         found
     }
@@ -44,7 +58,8 @@ impl Lister<'_> {
             // A comparison that only selects a type, say, is no limit of the language.
             let is_limit = |site: &&Site| {
                 is_steerable(alt, &site.expr)
-                    && (site.polarity.is_some() || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)))
+                    && (site.polarity.is_some()
+                        || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)))
             };
             for site in sites
                 .iter()
@@ -99,32 +114,50 @@ impl Lister<'_> {
     /// A size of an element that constraints read is an edge like any other, so that the solver can
     /// move it to where it can be reached. Any other is simply forced.
     fn sized(&self, id: ElemId, force: Force, upper: bool, size: u64) -> Way {
-        let (element, alt) = (self.program.element(id), self.program.alt(self.program.element(id).alt));
+        let (element, alt) =
+            (self.program.element(id), self.program.alt(self.program.element(id).alt));
         let own = element
             .label
             .map(|label| &alt.labels[label as usize])
             .filter(|label| label.read && !label.list && label.elements.len() == 1)
             .map(|label| (label.slot, 0));
         let counted = || {
-            alt.labels
-                .iter()
-                .filter(|label| label.read && label.list)
-                .find_map(|label| Some((label.slot, self.plan.counted(element.alt, label).filter(|found| found.0 == id)?.1)))
+            alt.labels.iter().filter(|label| label.read && label.list).find_map(|label| {
+                Some((
+                    label.slot,
+                    self.plan.counted(element.alt, label).filter(|found| found.0 == id)?.1,
+                ))
+            })
         };
         let (op, n, (slot, fixed)) = match (force, own) {
-            (Force::Count(count), _) if let Some(found) = own.or_else(counted) => (Op::Count, count, found),
+            (Force::Count(count), _) if let Some(found) = own.or_else(counted) => {
+                (Op::Count, count, found)
+            }
             (Force::Length(length), Some(found)) => (Op::Len, length, found),
             _ => return Way::at(Place::Element(id, force), size),
         };
-        let edge = (if upper { Comparison::Le } else { Comparison::Ge }, &op.of([Expr::Slot(slot)]), &Expr::int((n + fixed) as i64));
+        let edge = (
+            if upper { Comparison::Le } else { Comparison::Ge },
+            &op.of([Expr::Slot(slot)]),
+            &Expr::int((n + fixed) as i64),
+        );
         Way { size, ..Way::on_edge(element.alt, &|part| part, edge, Outcome::Valid) }
     }
 
     fn counts(&mut self, id: ElemId, max_repeat: u64) {
         let element = self.program.element(id);
-        let (counts, &Kind::Repeat { item, min, .. }) = (repetition_goals(&element.kind, max_repeat), &element.kind) else { return };
+        let (counts, &Kind::Repeat { item, min, .. }) =
+            (repetition_goals(&element.kind, max_repeat), &element.kind)
+        else {
+            return;
+        };
         for count in counts {
-            let way = self.sized(id, Force::Count(count), count > min + 1, count.saturating_mul(self.program.element(item).drawn.min));
+            let way = self.sized(
+                id,
+                Force::Count(count),
+                count > min + 1,
+                count.saturating_mul(self.program.element(item).drawn.min),
+            );
             self.add(
                 format!(
                     "repeat {} {} {count} times",
@@ -167,12 +200,19 @@ impl Lister<'_> {
             ("shortest", lengths.nearest(&least.into())),
             ("longest", lengths.max().cloned().or_else(|| lengths.nearest(&max_repeat.into()))),
         ];
-        for (which, length) in
-            ends.into_iter().filter_map(|(which, length)| Some((which, u64::try_from(length?).ok().filter(|&length| length != UNBOUNDED)?)))
-        {
-            let ways = sites.iter().map(|&site| self.sized(site, Force::Length(length), which == "longest", length)).collect();
+        for (which, length) in ends.into_iter().filter_map(|(which, length)| {
+            Some((which, u64::try_from(length?).ok().filter(|&length| length != UNBOUNDED)?))
+        }) {
+            let ways = sites
+                .iter()
+                .map(|&site| self.sized(site, Force::Length(length), which == "longest", length))
+                .collect();
             self.add(
-                format!("the {which} {} {}: {length} bytes", program.terminal(terminal).name, self.whereabouts(element.alt, element.span)),
+                format!(
+                    "the {which} {} {}: {length} bytes",
+                    program.terminal(terminal).name,
+                    self.whereabouts(element.alt, element.span)
+                ),
                 None,
                 Outcome::Valid,
                 ways,
@@ -183,12 +223,21 @@ impl Lister<'_> {
     /// One goal for each rule that names itself, and one for each cycle of several rules.
     fn nestings(&mut self, depth: u64) {
         let program = self.program;
-        for (mut members, _) in components(&program.call_graph()).into_iter().filter(|group| group.1 && depth > 0) {
+        for (mut members, _) in
+            components(&program.call_graph()).into_iter().filter(|group| group.1 && depth > 0)
+        {
             members.sort_unstable();
-            let calling = |callers: &[RuleId], callees: &dyn Fn(RuleId, RuleId) -> bool| -> Vec<AltId> {
+            let calling = |callers: &[RuleId],
+                           callees: &dyn Fn(RuleId, RuleId) -> bool|
+             -> Vec<AltId> {
                 let recurs = |alt: &Alt| {
                     program.within(alt.body).into_iter().any(|id| {
-                        program.is_generated(id) && program.element(id).kind.rule().is_some_and(|callee| callees(alt.rule, callee))
+                        program.is_generated(id)
+                            && program
+                                .element(id)
+                                .kind
+                                .rule()
+                                .is_some_and(|callee| callees(alt.rule, callee))
                     })
                 };
                 callers
@@ -198,20 +247,38 @@ impl Lister<'_> {
                     .filter(|&alt| program.alt(alt).passes.is_none() && recurs(program.alt(alt)))
                     .collect()
             };
-            let direct = members.iter().map(|&rule| (calling(&[rule], &|caller, callee| caller == callee), ""));
+            let direct = members
+                .iter()
+                .map(|&rule| (calling(&[rule], &|caller, callee| caller == callee), ""));
             for (alts, others) in direct.chain([(
                 calling(&members, &|caller, callee| caller != callee && members.contains(&callee)),
                 " and the rules in a cycle with it",
             )]) {
                 let growth = |&alt: &AltId| {
-                    program.element(program.alt(alt).body).drawn.min.saturating_sub(program.rule(program.alt(alt).rule).drawn.min)
+                    program
+                        .element(program.alt(alt).body)
+                        .drawn
+                        .min
+                        .saturating_sub(program.rule(program.alt(alt).rule).drawn.min)
                 };
-                let Some((rule, growth)) = alts.first().map(|&alt| program.rule(program.alt(alt).rule)).zip(alts.iter().map(growth).min())
+                let Some((rule, growth)) = alts
+                    .first()
+                    .map(|&alt| program.rule(program.alt(alt).rule))
+                    .zip(alts.iter().map(growth).min())
                 else {
                     continue;
                 };
-                let name = format!("nest {} ({}){others} {depth} deep", rule.name, program.sources.locate(rule.span));
-                self.add(name, None, Outcome::Valid, vec![Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth))]);
+                let name = format!(
+                    "nest {} ({}){others} {depth} deep",
+                    rule.name,
+                    program.sources.locate(rule.span)
+                );
+                self.add(
+                    name,
+                    None,
+                    Outcome::Valid,
+                    vec![Way::at(Place::Nest(alts, depth), depth.saturating_mul(growth))],
+                );
             }
         }
     }

@@ -34,7 +34,8 @@ impl Lister<'_> {
                         (None, Side::Outside) => continue,
                         _ => Outcome::Valid,
                     };
-                    let owner = constraint.map_or("an attribute", |id| self.program.constraint_name(id));
+                    let owner =
+                        constraint.map_or("an attribute", |id| self.program.constraint_name(id));
                     for site in &sites {
                         for condition in labels_at(site, criterion).ok_or_else(|| {
                             Error::Usage(format!("a decision in {owner} has more than the limit of {MAX_CONDITIONS} conditions"))
@@ -70,19 +71,29 @@ fn labels_at(site: &Site, criterion: Criterion) -> Option<Vec<Expr>> {
             let mut atoms = Vec::new();
             atoms_of(&site.expr, &mut atoms);
             let combination = |bits: u32| {
-                Expr::all(atoms.iter().enumerate().map(|(i, atom)| if bits >> i & 1 == 0 { atom.normal() } else { atom.negated() }))
+                Expr::all(atoms.iter().enumerate().map(|(i, atom)| {
+                    if bits >> i & 1 == 0 { atom.normal() } else { atom.negated() }
+                }))
             };
-            (atoms.len() <= MAX_CONDITIONS).then(|| (0..1 << atoms.len()).map(combination).collect())?
+            (atoms.len() <= MAX_CONDITIONS)
+                .then(|| (0..1 << atoms.len()).map(combination).collect())?
         }
         Criterion::Mutation => infections(&site.expr),
         _ => Vec::new(),
     };
-    Some(conditions.into_iter().map(|condition| site.reach(condition, criterion == Criterion::Mcdc)).collect())
+    Some(
+        conditions
+            .into_iter()
+            .map(|condition| site.reach(condition, criterion == Criterion::Mcdc))
+            .collect(),
+    )
 }
 
 fn atoms_of<'e>(expr: &'e Expr, atoms: &mut Vec<&'e Expr>) {
     match expr.split() {
-        Some((Op::And | Op::Or | Op::Not | Op::Implies, operands)) => operands.iter().for_each(|operand| atoms_of(operand, atoms)),
+        Some((Op::And | Op::Or | Op::Not | Op::Implies, operands)) => {
+            operands.iter().for_each(|operand| atoms_of(operand, atoms))
+        }
         _ if atoms.contains(&expr) => {}
         _ => atoms.push(expr),
     }
@@ -92,17 +103,25 @@ fn atoms_of<'e>(expr: &'e Expr, atoms: &mut Vec<&'e Expr>) {
 /// condition under which it computes something else.
 fn infections(expr: &Expr) -> Vec<Expr> {
     match expr.split() {
-        Some((Op::And | Op::Or, [a, b])) => vec![Expr::all([a.normal(), b.negated()]), Expr::all([a.negated(), b.normal()])],
+        Some((Op::And | Op::Or, [a, b])) => {
+            vec![Expr::all([a.normal(), b.negated()]), Expr::all([a.negated(), b.normal()])]
+        }
         Some((Op::Implies, [a, b])) => vec![a.negated(), Expr::all([a.normal(), b.negated()])],
         Some((Op::Compare(op, _), [a, b])) => {
-            let orders = [std::cmp::Ordering::Less, std::cmp::Ordering::Equal, std::cmp::Ordering::Greater];
+            let orders =
+                [std::cmp::Ordering::Less, std::cmp::Ordering::Equal, std::cmp::Ordering::Greater];
             let differs = |mutant: Comparison| {
-                Comparison::ALL
-                    .into_iter()
-                    .find(|test| orders.iter().all(|&order| test.holds(order) == (op.holds(order) != mutant.holds(order))))
+                Comparison::ALL.into_iter().find(|test| {
+                    orders
+                        .iter()
+                        .all(|&order| test.holds(order) == (op.holds(order) != mutant.holds(order)))
+                })
             };
-            let mut found: Vec<Expr> =
-                Comparison::ALL.into_iter().filter_map(differs).map(|test| Expr::compare(test, a.clone(), b.clone())).collect();
+            let mut found: Vec<Expr> = Comparison::ALL
+                .into_iter()
+                .filter_map(differs)
+                .map(|test| Expr::compare(test, a.clone(), b.clone()))
+                .collect();
             [a, b].into_iter().for_each(|side| arithmetic_infections(side, &mut found));
             found
         }
@@ -113,15 +132,14 @@ fn infections(expr: &Expr) -> Vec<Expr> {
 fn arithmetic_infections(expr: &Expr, found: &mut Vec<Expr>) {
     let Some((Op::Arith(op), [a, b])) = expr.split() else { return };
     let mutants: &[Arith] = match op {
-        Arith::Add | Arith::Sub | Arith::Mul | Arith::Div | Arith::Mod => &[Arith::Add, Arith::Sub, Arith::Mul, Arith::Div, Arith::Mod],
+        Arith::Add | Arith::Sub | Arith::Mul | Arith::Div | Arith::Mod => {
+            &[Arith::Add, Arith::Sub, Arith::Mul, Arith::Div, Arith::Mod]
+        }
         Arith::And | Arith::Or | Arith::Xor => &[Arith::And, Arith::Or, Arith::Xor],
         Arith::Shl | Arith::Shr => &[Arith::Shl, Arith::Shr],
     };
-    found.extend(
-        mutants
-            .iter()
-            .filter(|&&mutant| mutant != op)
-            .map(|&mutant| Expr::compare(Comparison::Ne, expr.clone(), Expr::arith(mutant, a.clone(), b.clone()))),
-    );
+    found.extend(mutants.iter().filter(|&&mutant| mutant != op).map(|&mutant| {
+        Expr::compare(Comparison::Ne, expr.clone(), Expr::arith(mutant, a.clone(), b.clone()))
+    }));
     [a, b].into_iter().for_each(|operand| arithmetic_infections(operand, found));
 }

@@ -54,18 +54,32 @@ struct Lister<'a> {
 pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
     let program = &*plan.program;
     let only = options.only.iter().map(|name| {
-        program.constraints.iter().position(|known| known.name == *name).ok_or_else(|| Error::Usage(program.no_such_constraint(name)))
+        program
+            .constraints
+            .iter()
+            .position(|known| known.name == *name)
+            .ok_or_else(|| Error::Usage(program.no_such_constraint(name)))
     });
     let only: Vec<usize> = only.collect::<Result<_, _>>()?;
-    let mut lister = Lister { plan, program, machine: Machine::new(program), goals: Vec::new(), seen: Default::default() };
+    let mut lister = Lister {
+        plan,
+        program,
+        machine: Machine::new(program),
+        goals: Vec::new(),
+        seen: Default::default(),
+    };
     match options.mode {
         Mode::Valid => {}
         Mode::Violate if options.level == Level::Constraint => lister.violations(),
         Mode::Violate => lister.goals = Mutation::goals(program, options.level),
-        Mode::Boundary => lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat())),
+        Mode::Boundary => {
+            lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat()))
+        }
         Mode::Cover => lister.labels(options)?,
     }
-    lister.goals.retain(|goal| only.is_empty() || goal.constraint.is_some_and(|id| only.contains(&(id as usize))));
+    lister.goals.retain(|goal| {
+        only.is_empty() || goal.constraint.is_some_and(|id| only.contains(&(id as usize)))
+    });
     Ok(lister.goals)
 }
 
@@ -83,17 +97,28 @@ impl Way {
     }
 
     /// `a op b` holds by the least margin, under `context`. `op` is an ordering.
-    fn on_edge(alt: AltId, context: &dyn Fn(Expr) -> Expr, (op, a, b): (Comparison, &Expr, &Expr), outcome: Outcome) -> Way {
+    fn on_edge(
+        alt: AltId,
+        context: &dyn Fn(Expr) -> Expr,
+        (op, a, b): (Comparison, &Expr, &Expr),
+        outcome: Outcome,
+    ) -> Way {
         let step = |by: i64| match b {
             _ if by == 0 => b.clone(),
-            Expr::Const(crate::ir::Value::Int(n)) if n.checked_add(by).is_some() => Expr::int(n + by),
+            Expr::Const(crate::ir::Value::Int(n)) if n.checked_add(by).is_some() => {
+                Expr::int(n + by)
+            }
             _ => Expr::arith(if by > 0 { Arith::Add } else { Arith::Sub }, b.clone(), Expr::int(1)),
         };
         let last = step(i64::from(op == Comparison::Gt) - i64::from(op == Comparison::Lt));
-        let (high, low) = if matches!(op, Comparison::Lt | Comparison::Le) { (&last, a) } else { (a, &last) };
+        let (high, low) =
+            if matches!(op, Comparison::Lt | Comparison::Le) { (&last, a) } else { (a, &last) };
         let gap = Expr::arith(Arith::Sub, high.clone(), low.clone());
         let edge = Some((context(Expr::compare(op, a.clone(), b.clone())), gap));
-        Way { edge, ..Way::when(alt, context(Expr::compare(Comparison::Eq, a.clone(), last)), outcome) }
+        Way {
+            edge,
+            ..Way::when(alt, context(Expr::compare(Comparison::Eq, a.clone(), last)), outcome)
+        }
     }
 }
 
@@ -103,19 +128,36 @@ impl Lister<'_> {
     }
 
     /// Adds a goal, unless one is there whose first way says the same.
-    fn add(&mut self, name: String, constraint: Option<ConstraintId>, outcome: Outcome, ways: Vec<Way>) {
+    fn add(
+        &mut self,
+        name: String,
+        constraint: Option<ConstraintId>,
+        outcome: Outcome,
+        ways: Vec<Way>,
+    ) {
         let fresh = match ways.first().map(|way| (&way.aim.place, &way.aim.condition)) {
             Some((Place::Alt(alt), condition)) => {
-                self.seen.insert((*alt, plan::canonical(condition), outcome == Outcome::Valid)) || matches!(outcome, Outcome::Violates(_))
+                self.seen.insert((*alt, plan::canonical(condition), outcome == Outcome::Valid))
+                    || matches!(outcome, Outcome::Violates(_))
             }
             _ => true,
         };
-        self.goals.extend(fresh.then_some(Goal { name, constraint, outcome, ways, obstacle: None }));
+        self.goals.extend(fresh.then_some(Goal {
+            name,
+            constraint,
+            outcome,
+            ways,
+            obstacle: None,
+        }));
     }
 
     /// `in rule (file:line:column)`
     fn whereabouts(&self, alt: AltId, span: crate::syntax::Span) -> String {
-        format!("in {} ({})", self.program.rule(self.program.alt(alt).rule).name, self.program.sources.locate(span))
+        format!(
+            "in {} ({})",
+            self.program.rule(self.program.alt(alt).rule).name,
+            self.program.sources.locate(span)
+        )
     }
 }
 
@@ -145,13 +187,20 @@ impl Goal {
                 return false;
             }
             if let Some((side, gap)) = way.edge.as_ref().filter(|edge| edge.1.is_closed())
-                && let Some(least @ 1..) =
-                    plan.least(Claim { alt, condition: side, waiver }, gap).and_then(|least| i64::try_from(least).ok())
+                && let Some(least @ 1..) = plan
+                    .least(Claim { alt, condition: side, waiver }, gap)
+                    .and_then(|least| i64::try_from(least).ok())
             {
-                self.name = format!("{}, as near as it can be: {least} away", self.name.split(", as near as").next().unwrap_or_default());
+                self.name = format!(
+                    "{}, as near as it can be: {least} away",
+                    self.name.split(", as near as").next().unwrap_or_default()
+                );
                 way.aim = Aim::new(
                     Place::Alt(alt),
-                    Expr::all([side.clone(), Expr::compare(Comparison::Eq, gap.clone(), Expr::int(least))]),
+                    Expr::all([
+                        side.clone(),
+                        Expr::compare(Comparison::Eq, gap.clone(), Expr::int(least)),
+                    ]),
                     waiver,
                 );
             }
@@ -165,8 +214,13 @@ impl Goal {
         } else {
             format!("`{}` rules it out", names.join("` with `"))
         };
-        if ways.is_empty() && self.obstacle.is_none() && !matches!(self.outcome, Outcome::Mutated(_)) {
-            self.obstacle = Some(unproved.map_or((true, shaped.map_or(proof, String::from)), |why| (false, why)));
+        if ways.is_empty()
+            && self.obstacle.is_none()
+            && !matches!(self.outcome, Outcome::Mutated(_))
+        {
+            self.obstacle = Some(
+                unproved.map_or((true, shaped.map_or(proof, String::from)), |why| (false, why)),
+            );
         }
         self.ways = ways;
     }

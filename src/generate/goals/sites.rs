@@ -34,7 +34,9 @@ impl Site {
     pub fn reach(&self, inner: Expr, decisively: bool) -> Expr {
         self.path.iter().rev().fold(inner, |inner, step| match step {
             Step::Decisive(_) if !decisively => inner,
-            Step::Branch(condition) | Step::Decisive(condition) => Op::And.of([condition.clone(), inner]),
+            Step::Branch(condition) | Step::Decisive(condition) => {
+                Op::And.of([condition.clone(), inner])
+            }
             Step::Each(list) => Op::Exists.of([list.clone(), inner]),
         })
     }
@@ -50,7 +52,13 @@ impl Site {
     /// `condition` says that `expr` is the statement's condition, and not just a value.
     pub fn all_in(expr: &Expr, condition: bool) -> Vec<Site> {
         let mut found = Vec::new();
-        let root = Site { expr: Expr::TRUE, decision: true, polarity: condition.then_some(true), demanded: condition, path: Vec::new() };
+        let root = Site {
+            expr: Expr::TRUE,
+            decision: true,
+            polarity: condition.then_some(true),
+            demanded: condition,
+            path: Vec::new(),
+        };
         root.search(expr, condition, &mut found);
         found
     }
@@ -61,16 +69,30 @@ impl Site {
 
     fn search(&self, expr: &Expr, is_condition: bool, found: &mut Vec<Site>) {
         let Some((op, operands)) = expr.split().filter(|_| found.len() < MAX_SITES) else { return };
-        let is_condition = is_condition || matches!(op, Op::And | Op::Or | Op::Not | Op::Implies | Op::Compare(..) | Op::Equal | Op::In);
-        found.extend((is_condition && op != Op::If).then(|| Site { expr: expr.clone(), ..self.clone() }));
-        let operand = Site { decision: false, demanded: self.demanded && op == Op::And, ..self.clone() };
-        let negative = Site { polarity: self.polarity.map(|positive| !positive), ..operand.clone() };
+        let is_condition = is_condition
+            || matches!(
+                op,
+                Op::And | Op::Or | Op::Not | Op::Implies | Op::Compare(..) | Op::Equal | Op::In
+            );
+        found.extend(
+            (is_condition && op != Op::If).then(|| Site { expr: expr.clone(), ..self.clone() }),
+        );
+        let operand =
+            Site { decision: false, demanded: self.demanded && op == Op::And, ..self.clone() };
+        let negative =
+            Site { polarity: self.polarity.map(|positive| !positive), ..operand.clone() };
         let selecting = Site { decision: true, polarity: None, demanded: false, ..self.clone() };
         match (op, operands) {
             (Op::Not, [a]) => negative.search(a, true, found),
             (Op::And | Op::Or, [a, b]) => {
                 for (own, other) in [(a, b), (b, a)] {
-                    operand.with(Step::Decisive(if op == Op::And { other.normal() } else { other.negated() })).search(own, true, found);
+                    operand
+                        .with(Step::Decisive(if op == Op::And {
+                            other.normal()
+                        } else {
+                            other.negated()
+                        }))
+                        .search(own, true, found);
                 }
             }
             (Op::Implies, [a, b]) => {
@@ -80,20 +102,32 @@ impl Site {
             (Op::If, [c, a, b]) => {
                 selecting.search(c, true, found);
                 for (taken, branch) in [(c.normal(), a), (c.negated(), b)] {
-                    Site { decision: true, ..self.with(Step::Branch(taken)) }.search(branch, is_condition, found);
+                    Site { decision: true, ..self.with(Step::Branch(taken)) }.search(
+                        branch,
+                        is_condition,
+                        found,
+                    );
                 }
             }
             (Op::Forall | Op::Exists, [list, body]) => {
                 selecting.search(list, false, found);
-                Site { decision: true, demanded: self.demanded && op == Op::Forall, ..self.with(Step::Each(list.clone())) }
-                    .search(body, true, found);
+                Site {
+                    decision: true,
+                    demanded: self.demanded && op == Op::Forall,
+                    ..self.with(Step::Each(list.clone()))
+                }
+                .search(body, true, found);
             }
             (Op::Map, [list, filter, body]) => {
                 let each = selecting.with(Step::Each(list.clone()));
                 each.search(filter, true, found);
                 each.with(Step::Branch(filter.normal())).search(body, false, found);
             }
-            _ => operands.iter().enumerate().filter(|(i, _)| !op.binds(*i)).for_each(|(_, inner)| selecting.search(inner, false, found)),
+            _ => operands
+                .iter()
+                .enumerate()
+                .filter(|(i, _)| !op.binds(*i))
+                .for_each(|(_, inner)| selecting.search(inner, false, found)),
         }
     }
 }
@@ -103,7 +137,9 @@ pub fn cases(expr: &Expr) -> Vec<(Vec<Expr>, Expr)> {
     let found = match expr.split() {
         Some((Op::If, [c, a, b])) => {
             let under = |condition: Expr, branch| {
-                cases(branch).into_iter().map(move |(inner, value)| ([vec![condition.clone()], inner].concat(), value))
+                cases(branch)
+                    .into_iter()
+                    .map(move |(inner, value)| ([vec![condition.clone()], inner].concat(), value))
             };
             under(c.normal(), a)
                 .chain(under(c.negated(), b))
@@ -114,7 +150,11 @@ pub fn cases(expr: &Expr) -> Vec<(Vec<Expr>, Expr)> {
             let right = cases(b);
             cases(a)
                 .iter()
-                .flat_map(|a| right.iter().map(move |b| ([&a.0[..], &b.0].concat(), op.of([a.1.clone(), b.1.clone()]))))
+                .flat_map(|a| {
+                    right.iter().map(move |b| {
+                        ([&a.0[..], &b.0].concat(), op.of([a.1.clone(), b.1.clone()]))
+                    })
+                })
                 .collect()
         }
         _ => Vec::new(),
@@ -127,20 +167,26 @@ pub fn cases(expr: &Expr) -> Vec<(Vec<Expr>, Expr)> {
 pub fn is_steerable(alt: &Alt, expr: &Expr) -> bool {
     let of_child = |expr: &Expr| {
         expr.contains(&|part| {
-            matches!(part, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some()) || matches!(part, Expr::Local(_))
+            matches!(part, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some())
+                || matches!(part, Expr::Local(_))
         })
     };
     match expr.split() {
-        Some((Op::Arith(_) | Op::Compare(..) | Op::Min | Op::Max | Op::Sum | Op::List, operands)) => {
-            operands.iter().any(|operand| is_steerable(alt, operand))
-        }
+        Some((
+            Op::Arith(_) | Op::Compare(..) | Op::Min | Op::Max | Op::Sum | Op::List,
+            operands,
+        )) => operands.iter().any(|operand| is_steerable(alt, operand)),
         Some((Op::If | Op::Map, [_, a, b])) => is_steerable(alt, a) || is_steerable(alt, b),
         Some((Op::Index, [list, _])) => is_steerable(alt, list),
-        Some((Op::Offset | Op::Bytes | Op::Chars | Op::Int | Op::Be | Op::Le | Op::Len, _)) => of_child(expr),
-        Some((Op::Count, [Expr::Op(Op::Descendants(_) | Op::Map | Op::Chars | Op::Split, _)])) => {
-            of_child(expr) && !expr.contains(&|part| matches!(part, Expr::Op(Op::Field(_) | Op::Env(_), _)))
+        Some((Op::Offset | Op::Bytes | Op::Chars | Op::Int | Op::Be | Op::Le | Op::Len, _)) => {
+            of_child(expr)
         }
-        _ => Target::parse(expr, true).is_some_and(|target| target.measure != Measure::Text && of_child(expr)),
+        Some((Op::Count, [Expr::Op(Op::Descendants(_) | Op::Map | Op::Chars | Op::Split, _)])) => {
+            of_child(expr)
+                && !expr.contains(&|part| matches!(part, Expr::Op(Op::Field(_) | Op::Env(_), _)))
+        }
+        _ => Target::parse(expr, true)
+            .is_some_and(|target| target.measure != Measure::Text && of_child(expr)),
     }
 }
 
@@ -150,8 +196,11 @@ impl Program {
         let numeric = |arg: &Expr| {
             matches!(arg, Expr::Slot(slot) if *slot == SELF_SLOT || alt.label_at(*slot).is_some())
                 || matches!(arg, Expr::Local(_))
-                || is_steerable(alt, arg) && !matches!(arg, Expr::Op(Op::Member(name), _) if !self.int_attributes.contains(name))
+                || is_steerable(alt, arg)
+                    && !matches!(arg, Expr::Op(Op::Member(name), _) if !self.int_attributes.contains(name))
         };
-        self.inline(alt, expr, &|args| args.iter().any(|arg| numeric(arg) || Target::parse(arg, false).is_some()))
+        self.inline(alt, expr, &|args| {
+            args.iter().any(|arg| numeric(arg) || Target::parse(arg, false).is_some())
+        })
     }
 }

@@ -26,17 +26,32 @@ impl Lister<'_> {
                 let whole = self.program.opened(alt, &require.expr).negated();
                 let mut cases = split(alt, &whole);
                 // Ways that differ only in names and types are many, and most cannot be told impossible.
-                if cases.len() > MAX_WAYS || self.program.is_hard(alt, &whole) && !cases.iter().all(|case| case.margin(alt).is_some()) {
+                if cases.len() > MAX_WAYS
+                    || self.program.is_hard(alt, &whole)
+                        && !cases.iter().all(|case| case.margin(alt).is_some())
+                {
                     cases = vec![Case { lists: Vec::new(), parts: vec![require.expr.negated()] }];
                 }
                 let mut divisors = Vec::new();
                 whole.visit(&mut |part| {
-                    divisors.extend(if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() { Some(b) } else { None })
+                    divisors.extend(
+                        if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() {
+                            Some(b)
+                        } else {
+                            None
+                        },
+                    )
                 });
-                for divisor in divisors.into_iter().filter(|divisor| divisor.is_closed() && is_steerable(alt, divisor)) {
+                for divisor in divisors
+                    .into_iter()
+                    .filter(|divisor| divisor.is_closed() && is_steerable(alt, divisor))
+                {
                     let zero = Expr::compare(Comparison::Eq, divisor.clone(), Expr::int(0));
                     self.add(
-                        format!("violate {name} {place} by dividing by zero: {}", self.print(id, &zero)),
+                        format!(
+                            "violate {name} {place} by dividing by zero: {}",
+                            self.print(id, &zero)
+                        ),
                         Some(require.constraint),
                         outcome,
                         vec![Way::when(id, zero, outcome)],
@@ -46,24 +61,48 @@ impl Lister<'_> {
                     let any = || Way::when(id, case.with(None), outcome);
                     let text = self.print(id, &case.with(None));
                     let Some((index, op, a, b)) = case.margin(alt) else {
-                        self.add(format!("violate {name} {place}: {text}"), Some(require.constraint), outcome, vec![any()]);
+                        self.add(
+                            format!("violate {name} {place}: {text}"),
+                            Some(require.constraint),
+                            outcome,
+                            vec![any()],
+                        );
                         continue;
                     };
                     let context = |part: Expr| case.with(Some((index, part)));
                     let little = Way::on_edge(id, &context, (op, a, b), outcome);
-                    self.add(format!("violate {name} {place} by a little: {text}"), Some(require.constraint), outcome, vec![little, any()]);
-                    let away = if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add };
+                    self.add(
+                        format!("violate {name} {place} by a little: {text}"),
+                        Some(require.constraint),
+                        outcome,
+                        vec![little, any()],
+                    );
+                    let away = if matches!(op, Comparison::Lt | Comparison::Le) {
+                        Arith::Sub
+                    } else {
+                        Arith::Add
+                    };
                     let far = Expr::arith(away, b.clone(), Expr::int(A_LOT));
                     // A size that is off by millions tests nothing more, and takes long to make.
-                    let sized = [a, b]
-                        .iter()
-                        .any(|side| side.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _))));
+                    let sized = [a, b].iter().any(|side| {
+                        side.contains(&|part| {
+                            matches!(
+                                part,
+                                Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _)
+                            )
+                        })
+                    });
                     let too_far = Expr::arith(away, b.clone(), Expr::int(8 * A_LOT));
                     let bounds = [Expr::compare(op, a.clone(), far)]
                         .into_iter()
                         .chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
                     let lot = Way::when(id, context(Expr::all(bounds)), outcome);
-                    self.add(format!("violate {name} {place} by a lot: {text}"), Some(require.constraint), outcome, vec![lot, any()]);
+                    self.add(
+                        format!("violate {name} {place} by a lot: {text}"),
+                        Some(require.constraint),
+                        outcome,
+                        vec![lot, any()],
+                    );
                 }
             }
         }
@@ -83,8 +122,14 @@ impl Case {
     /// The last part that orders a number of the input.
     fn margin(&self, alt: &Alt) -> Option<(usize, Comparison, &Expr, &Expr)> {
         self.parts.iter().enumerate().rev().find_map(|(index, part)| match part.split()? {
-            (Op::Compare(op, _), [a, b]) if !matches!(op, Comparison::Eq | Comparison::Ne) && is_steerable(alt, part) => {
-                Some(if is_steerable(alt, a) { (index, op, a, b) } else { (index, op.flipped(), b, a) })
+            (Op::Compare(op, _), [a, b])
+                if !matches!(op, Comparison::Eq | Comparison::Ne) && is_steerable(alt, part) =>
+            {
+                Some(if is_steerable(alt, a) {
+                    (index, op, a, b)
+                } else {
+                    (index, op.flipped(), b, a)
+                })
             }
             _ => None,
         })
@@ -95,23 +140,34 @@ fn split(alt: &Alt, condition: &Expr) -> Vec<Case> {
     let atom = |part: Expr| Case { lists: Vec::new(), parts: vec![part] };
     match condition.split() {
         Some((Op::Or, [a, b])) => [split(alt, a), split(alt, b)].concat(),
-        Some((Op::If, [c, a, b])) => {
-            [(c.normal(), a), (c.negated(), b)].into_iter().flat_map(|(taken, branch)| after(&[taken], split(alt, branch))).collect()
-        }
+        Some((Op::If, [c, a, b])) => [(c.normal(), a), (c.negated(), b)]
+            .into_iter()
+            .flat_map(|(taken, branch)| after(&[taken], split(alt, branch)))
+            .collect(),
         Some((Op::And, [a, b])) => match (split(alt, a), split(alt, b)) {
-            (left, right) if left.len() * right.len() <= 4 && left.iter().all(|case| case.lists.is_empty()) => {
+            (left, right)
+                if left.len() * right.len() <= 4
+                    && left.iter().all(|case| case.lists.is_empty()) =>
+            {
                 left.iter().flat_map(|case| after(&case.parts, right.clone())).collect()
             }
             (_, right) => after(std::slice::from_ref(a), right),
         },
         Some((Op::Exists, [list, body])) => split(alt, body)
             .into_iter()
-            .map(|case| Case { lists: [vec![(Vec::new(), list.clone())], case.lists].concat(), ..case })
+            .map(|case| Case {
+                lists: [vec![(Vec::new(), list.clone())], case.lists].concat(),
+                ..case
+            })
             .collect(),
         Some((Op::Compare(Comparison::Ne, place), [a, b])) if is_steerable(alt, condition) => {
-            [Comparison::Lt, Comparison::Gt].map(|op| atom(Op::Compare(op, place).of([a.clone(), b.clone()]))).into()
+            [Comparison::Lt, Comparison::Gt]
+                .map(|op| atom(Op::Compare(op, place).of([a.clone(), b.clone()])))
+                .into()
         }
-        _ if matches!(condition, Expr::Const(value) if *value != crate::ir::Value::TRUE) => vec![atom(Expr::FALSE)],
+        _ if matches!(condition, Expr::Const(value) if *value != crate::ir::Value::TRUE) => {
+            vec![atom(Expr::FALSE)]
+        }
         _ => vec![atom(condition.clone())],
     }
 }
@@ -120,7 +176,10 @@ fn split(alt: &Alt, condition: &Expr) -> Vec<Case> {
 fn after(first: &[Expr], mut cases: Vec<Case>) -> Vec<Case> {
     cases.retain(|case| case.parts != [Expr::FALSE]);
     for case in &mut cases {
-        case.lists.first_mut().map_or(&mut case.parts, |outermost| &mut outermost.0).splice(0..0, first.iter().cloned());
+        case.lists
+            .first_mut()
+            .map_or(&mut case.parts, |outermost| &mut outermost.0)
+            .splice(0..0, first.iter().cloned());
     }
     cases
 }

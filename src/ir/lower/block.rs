@@ -6,20 +6,43 @@ use crate::syntax::ast::{ExprKind, Statement};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn lower_functions(&mut self) {
-        let sources = self.items().filter_map(|item| if let Item::Function(function) = item { Some(function) } else { None });
+        let sources = self.items().filter_map(|item| {
+            if let Item::Function(function) = item { Some(function) } else { None }
+        });
         for (source, (params, result)) in sources.zip(self.signatures.clone()) {
-            let variables = (1..)
-                .zip(&source.params)
-                .zip(&params)
-                .map(|((depth, param), ty)| (param.0.text.clone(), (Expr::Local(0), ty.clone()), depth));
-            let mut scope = Scope { variables: variables.collect(), depth: params.len() as u16, shown_depth: u16::MAX, ..Scope::default() };
-            let body = source.body.as_ref().map_or(Expr::TRUE, |body| self.expect(body, &result, &mut scope));
-            let host = self.request.host.iter().find(|host| host.0 == source.name.text && source.body.is_none()).map(|host| host.1.clone());
+            let variables = (1..).zip(&source.params).zip(&params).map(|((depth, param), ty)| {
+                (param.0.text.clone(), (Expr::Local(0), ty.clone()), depth)
+            });
+            let mut scope = Scope {
+                variables: variables.collect(),
+                depth: params.len() as u16,
+                shown_depth: u16::MAX,
+                ..Scope::default()
+            };
+            let body = source
+                .body
+                .as_ref()
+                .map_or(Expr::TRUE, |body| self.expect(body, &result, &mut scope));
+            let host = self
+                .request
+                .host
+                .iter()
+                .find(|host| host.0 == source.name.text && source.body.is_none())
+                .map(|host| host.1.clone());
             if source.body.is_none() && (params != [Type::Text] || result != Type::Int) {
                 self.error(source.name.span, "a function without a body is a host function, which takes one `text` and gives an `int`");
             } else if source.body.is_none() && host.is_none() {
-                let help = "write `= expression` before the `;`, or register it with `Loader::function`".to_owned();
-                self.error_with(source.name.span, format!("`{}` has no body, and no host function has its name", source.name.text), help);
+                let help =
+                    "write `= expression` before the `;`, or register it with `Loader::function`"
+                        .to_owned();
+                self.error_with(
+                    source.name.span,
+                    format!(
+                        "`{}` has no body, and no host function has its name",
+                        source.name.text
+                    ),
+                    help,
+                );
             }
             let memoised = !params.iter().any(Type::has_nodes);
             self.program.functions.push(Function {
@@ -33,12 +56,19 @@ impl<'a> Lowerer<'a> {
         }
         let mut graph = vec![Vec::new(); self.program.functions.len()];
         for (calls, function) in graph.iter_mut().zip(&self.program.functions) {
-            function.body.visit(&mut |part| calls.extend(if let Expr::Op(Op::Call(id), _) = part { Some(*id) } else { None }));
+            function.body.visit(&mut |part| {
+                calls.extend(if let Expr::Op(Op::Call(id), _) = part { Some(*id) } else { None })
+            });
         }
         for (members, cyclic) in components(&graph) {
-            let compares = members.iter().any(|&id| self.program.compares(&self.program.functions[id as usize].body));
+            let compares = members
+                .iter()
+                .any(|&id| self.program.compares(&self.program.functions[id as usize].body));
             let functions = &mut self.program.functions;
-            members.into_iter().for_each(|id| (functions[id as usize].recursive, functions[id as usize].compares) = (cyclic, compares));
+            members.into_iter().for_each(|id| {
+                (functions[id as usize].recursive, functions[id as usize].compares) =
+                    (cyclic, compares)
+            });
         }
     }
 
@@ -51,11 +81,19 @@ impl<'a> Lowerer<'a> {
             let Statement::Let(name, _, value) = statement else { continue };
             let (index, symbol) = (self.program.alt(id).lets.len(), self.symbol(&name.text));
             if self.own_name(id, name, &scope(index)).is_some() {
-                self.error(name.span, format!("`{}` is already a label, a parameter or an attribute here", name.text));
+                self.error(
+                    name.span,
+                    format!("`{}` is already a label, a parameter or an attribute here", name.text),
+                );
             }
-            let expr = self.expect(value, &self.blocks[id as usize].lets[index].1.clone(), &mut scope(index));
+            let expr = self.expect(
+                value,
+                &self.blocks[id as usize].lets[index].1.clone(),
+                &mut scope(index),
+            );
             let (stage, expr) = self.staged(id, &expr, 0);
-            let is_int = self.blocks[id as usize].lets[index].1 == Type::Int && !self.program.int_attributes.contains(&symbol);
+            let is_int = self.blocks[id as usize].lets[index].1 == Type::Int
+                && !self.program.int_attributes.contains(&symbol);
             self.program.int_attributes.extend(is_int.then_some(symbol));
             let alt = &mut self.program.alts[id as usize];
             alt.members.push((symbol, Expr::Let(index as u16)));
@@ -63,14 +101,25 @@ impl<'a> Lowerer<'a> {
         }
         for (element, exprs) in self.blocks[id as usize].computed.clone() {
             let mut scope = Scope { at: Some(element), ..scope(usize::MAX) };
-            let types = self.program.element(element).kind.rule().map_or(vec![Type::Int], |rule| self.rule_params[rule as usize].clone());
-            let mut values: Vec<Expr> = exprs.iter().zip(&types).map(|(expr, ty)| self.expect(expr, ty, &mut scope)).collect();
+            let types = self
+                .program
+                .element(element)
+                .kind
+                .rule()
+                .map_or(vec![Type::Int], |rule| self.rule_params[rule as usize].clone());
+            let mut values: Vec<Expr> = exprs
+                .iter()
+                .zip(&types)
+                .map(|(expr, ty)| self.expect(expr, ty, &mut scope))
+                .collect();
             if self.program.element(element).kind.rule().is_none() {
                 self.check_not_hoisted(id, &values[0], exprs[0].span);
             }
             match &mut self.program.elements[element as usize].kind {
                 Kind::Counted { count, .. } => *count = values.remove(0),
-                Kind::Call(_, args) => *args = values.into_iter().map(|value| Op::Excuse.of([value])).collect(),
+                Kind::Call(_, args) => {
+                    *args = values.into_iter().map(|value| Op::Excuse.of([value])).collect()
+                }
                 _ => {}
             }
         }
@@ -87,7 +136,11 @@ impl<'a> Lowerer<'a> {
                         self.check_not_hoisted(id, &expr, condition.span);
                     }
                     let alt = &mut self.program.alts[id as usize];
-                    if matches!(statement, Statement::When(_)) { alt.guards.push((stage, expr)) } else { alt.prefers.push(expr) }
+                    if matches!(statement, Statement::When(_)) {
+                        alt.guards.push((stage, expr))
+                    } else {
+                        alt.prefers.push(expr)
+                    }
                 }
                 Statement::Scope(names) => names.iter().for_each(|name| self.scope(id, name)),
             }
@@ -123,15 +176,23 @@ impl<'a> Lowerer<'a> {
     }
 
     fn require(&mut self, id: AltId, source: &'a ast::Require, scope: &mut Scope) {
-        scope.shown_depth = matches!(source.expr.kind, ExprKind::Quantifier { all: true, .. }).into();
+        scope.shown_depth =
+            matches!(source.expr.kind, ExprKind::Quantifier { all: true, .. }).into();
         let expr = self.expect(&source.expr, &Type::Bool, scope);
         let name = source.name.text.as_str();
         if self.request.ignore.iter().any(|ignored| ignored == name) {
             return self.ignored.push(name);
         }
         let (stage, expr) = self.staged(id, &expr, 0);
-        let shown = scope.shown.iter().map(|(span, part)| (*span, self.staged(id, part, stage).1)).collect();
-        let doc = syntax::doc_comment(&self.program.sources.get(source.name.span.file).text, source.start);
+        let shown = scope
+            .shown
+            .iter()
+            .map(|(span, part)| (*span, self.staged(id, part, stage).1))
+            .collect();
+        let doc = syntax::doc_comment(
+            &self.program.sources.get(source.name.span.file).text,
+            source.start,
+        );
         let constraints = &mut self.program.constraints;
         let constraint = *self.constraint_ids.entry(name).or_insert(constraints.len());
         match constraints.get_mut(constraint) {
@@ -139,14 +200,28 @@ impl<'a> Lowerer<'a> {
             Some(_) => {}
             None => constraints.push(Constraint { name: name.to_owned(), doc }),
         }
-        let require = Require { constraint: constraint as ConstraintId, span: source.expr.span, run: expr.optimised(), expr, shown };
+        let require = Require {
+            constraint: constraint as ConstraintId,
+            span: source.expr.span,
+            run: expr.optimised(),
+            expr,
+            shown,
+        };
         self.program.alts[id as usize].requires.push(require);
     }
 
     fn scope(&mut self, id: AltId, name: &Name) {
         let found = self.namespaces.find(name, self.is_standard(name.span));
-        let Some(entry) = self.report(found).filter(|entry| !self.program.alt(id).scoped.contains(entry)) else { return };
-        let whole = if let EnvEntry::Names { whole } = self.program.env[entry as usize] { whole } else { None };
+        let Some(entry) =
+            self.report(found).filter(|entry| !self.program.alt(id).scoped.contains(entry))
+        else {
+            return;
+        };
+        let whole = if let EnvEntry::Names { whole } = self.program.env[entry as usize] {
+            whole
+        } else {
+            None
+        };
         self.program.alts[id as usize].scoped.extend([entry].into_iter().chain(whole));
     }
 
@@ -159,9 +234,14 @@ impl<'a> Lowerer<'a> {
             let key = Self::content(self.expr(&source.key, scope)).0;
             let value = match &source.value {
                 Some(value) => self.expect(value, &ty, scope),
-                None => self.convert((Expr::Const(Value::EMPTY_LIST), Type::Unit), &ty, source.key.span),
+                None => {
+                    self.convert((Expr::Const(Value::EMPTY_LIST), Type::Unit), &ty, source.key.span)
+                }
             };
-            let filter = source.filter.as_ref().map_or(Expr::TRUE, |filter| self.expect(filter, &Type::Bool, scope));
+            let filter = source
+                .filter
+                .as_ref()
+                .map_or(Expr::TRUE, |filter| self.expect(filter, &Type::Bool, scope));
             (filter, Op::Make(PAIR).of([key, value].map(|part| Op::Excuse.of([part]))))
         };
         let pairs = match (list, item, &source.each) {
@@ -175,12 +255,20 @@ impl<'a> Lowerer<'a> {
             }
         };
         let alt = self.program.alt(id);
-        let after = source.after.as_ref().map(|name| (name, alt.labels.iter().find(|label| self.program.symbol(label.name) == name.text)));
+        let after = source.after.as_ref().map(|name| {
+            (name, alt.labels.iter().find(|label| self.program.symbol(label.name) == name.text))
+        });
         let stage = match after {
             None => alt.stages,
-            Some((name, None)) => return self.error(name.span, format!("this alternative has no label `{}`", name.text)),
+            Some((name, None)) => {
+                return self
+                    .error(name.span, format!("this alternative has no label `{}`", name.text));
+            }
             Some((name, Some(label))) if label.stage < alt.stage_of(&pairs) => {
-                return self.error(name.span, format!("this declaration reads something that comes after `{}`", name.text));
+                return self.error(
+                    name.span,
+                    format!("this declaration reads something that comes after `{}`", name.text),
+                );
             }
             Some((_, Some(label))) => label.stage,
         };

@@ -46,28 +46,57 @@ const BUILT_IN: &[(&str, &str)] = &[
 ];
 
 impl Lowerer<'_> {
-    pub(super) fn call_expr(&mut self, name: &Name, args: &[ast::Expr], span: Span, scope: &mut Scope) -> Typed {
+    pub(super) fn call_expr(
+        &mut self,
+        name: &Name,
+        args: &[ast::Expr],
+        span: Span,
+        scope: &mut Scope,
+    ) -> Typed {
         let standard = self.is_standard(name.span);
         if let Some(id) = self.functions.get(&name.text, standard) {
             let (params, result) = self.signatures[id as usize].clone();
-            return (Expr::Op(Op::Call(id), self.arguments(name, args, &params, span, scope).into()), result);
+            return (
+                Expr::Op(Op::Call(id), self.arguments(name, args, &params, span, scope).into()),
+                result,
+            );
         } else if let Some(id) = self.variants.get(&name.text, standard) {
             let (owner, fields) = self.variant_types[id as usize].clone();
             let fields = self.arguments(name, args, &fields, span, scope);
             return (self.fold_constants(Op::Make(id), fields), Type::Data(owner));
         }
         let Some((_, usage)) = BUILT_IN.iter().find(|known| known.0 == name.text) else {
-            let known = self.functions.names().chain(self.variants.names()).chain(BUILT_IN.iter().map(|known| known.0));
+            let known = self
+                .functions
+                .names()
+                .chain(self.variants.names())
+                .chain(BUILT_IN.iter().map(|known| known.0));
             let help = did_you_mean(&name.text, known);
             self.error_with(name.span, format!("no function named `{}`", name.text), help);
             return REPORTED;
         };
-        self.built_in(&name.text, args, span, scope).unwrap_or_else(|| self.refuse(span, &format!("this function is called as {usage}")))
+        self.built_in(&name.text, args, span, scope)
+            .unwrap_or_else(|| self.refuse(span, &format!("this function is called as {usage}")))
     }
 
-    fn arguments(&mut self, name: &Name, args: &[ast::Expr], params: &[Type], span: Span, scope: &mut Scope) -> Vec<Expr> {
+    fn arguments(
+        &mut self,
+        name: &Name,
+        args: &[ast::Expr],
+        params: &[Type],
+        span: Span,
+        scope: &mut Scope,
+    ) -> Vec<Expr> {
         if args.len() != params.len() {
-            self.error(span, format!("`{}` takes {}, not {}", name.text, counted(params.len(), "argument"), args.len()));
+            self.error(
+                span,
+                format!(
+                    "`{}` takes {}, not {}",
+                    name.text,
+                    counted(params.len(), "argument"),
+                    args.len()
+                ),
+            );
         }
         args.iter().zip(params).map(|(arg, ty)| self.expect(arg, ty, scope)).collect()
     }
@@ -78,14 +107,24 @@ impl Lowerer<'_> {
             (Expr::Op(Op::Text, node), _) => node[0].clone(),
             (node, Type::Node(_)) => node,
             (list, Type::List(_)) => {
-                self.error_with(source.span, "expected a node or text, found a list", "`count(xs)` is the length of a list".to_owned());
+                self.error_with(
+                    source.span,
+                    "expected a node or text, found a list",
+                    "`count(xs)` is the length of a list".to_owned(),
+                );
                 list
             }
             other => self.convert(other, &Type::Text, source.span),
         }
     }
 
-    fn built_in(&mut self, name: &str, args: &[ast::Expr], span: Span, scope: &mut Scope) -> Option<Typed> {
+    fn built_in(
+        &mut self,
+        name: &str,
+        args: &[ast::Expr],
+        span: Span,
+        scope: &mut Scope,
+    ) -> Option<Typed> {
         let ints = Type::list(Type::Int);
         let on_bytes = [
             ("text", Op::Text, Type::Text),
@@ -104,13 +143,22 @@ impl Lowerer<'_> {
             ("split", Op::Split, Type::list(Type::Text)),
         ];
         if let Some((_, op, ty)) = on_bytes.into_iter().find(|known| known.0 == name) {
-            let arity = if matches!(op, Op::Contains | Op::StartsWith | Op::EndsWith | Op::Split) { 2 } else { 1 };
-            return (args.len() == arity).then(|| (Expr::Op(op, args.iter().map(|arg| self.bytes(arg, scope)).collect()), ty));
+            let arity = if matches!(op, Op::Contains | Op::StartsWith | Op::EndsWith | Op::Split) {
+                2
+            } else {
+                1
+            };
+            return (args.len() == arity).then(|| {
+                (Expr::Op(op, args.iter().map(|arg| self.bytes(arg, scope)).collect()), ty)
+            });
         }
         Some(match (name, args) {
-            ("offset", [node]) => (Op::Offset.of([self.expect(node, &Type::Node([].into()), scope)]), Type::Int),
+            ("offset", [node]) => {
+                (Op::Offset.of([self.expect(node, &Type::Node([].into()), scope)]), Type::Int)
+            }
             ("int" | "digits", [value, base @ ..]) if base.len() < 2 => {
-                let base = base.first().map_or(Expr::int(10), |base| self.expect(base, &Type::Int, scope));
+                let base =
+                    base.first().map_or(Expr::int(10), |base| self.expect(base, &Type::Int, scope));
                 if matches!(base, Expr::Const(Value::Int(base)) if !(2..=36).contains(&base)) {
                     self.error(span, "a base lies between 2 and 36");
                 }
@@ -120,47 +168,76 @@ impl Lowerer<'_> {
                 }
             }
             ("count", [list]) => match self.expr(list, scope) {
-                (value, ty) if self.repetitions(&ty).is_some() => (Op::Count.of([value]), Type::Int),
+                (value, ty) if self.repetitions(&ty).is_some() => {
+                    (Op::Count.of([value]), Type::Int)
+                }
                 (names, Type::Names(_)) => (Op::Count.of([Op::Keys.of([names])]), Type::Int),
                 value => (Op::Count.of([self.as_list(value, list.span).0]), Type::Int),
             },
             ("sum", [list]) => (Op::Sum.of([self.expect(list, &ints, scope)]), Type::Int),
-            ("min" | "max", [list]) => (if name == "min" { Op::Min } else { Op::Max }.of([self.expect(list, &ints, scope)]), Type::Int),
+            ("min" | "max", [list]) => (
+                if name == "min" { Op::Min } else { Op::Max }.of([self.expect(list, &ints, scope)]),
+                Type::Int,
+            ),
             ("min" | "max", [a, b]) => {
-                let pair = Op::List.of([a, b].map(|operand| self.expect(operand, &Type::Int, scope)));
+                let pair =
+                    Op::List.of([a, b].map(|operand| self.expect(operand, &Type::Int, scope)));
                 (if name == "min" { Op::Min } else { Op::Max }.of([pair]), Type::Int)
             }
             ("abs", [n]) => {
-                let both = Op::List.of([Expr::Local(0), Expr::arith(Arith::Sub, Expr::int(0), Expr::Local(0))]);
+                let both = Op::List
+                    .of([Expr::Local(0), Expr::arith(Arith::Sub, Expr::int(0), Expr::Local(0))]);
                 (Op::Bind.of([self.expect(n, &Type::Int, scope), Op::Max.of([both])]), Type::Int)
             }
             ("distinct", [list]) => {
                 let (list, item) = self.list(list, scope);
                 (Op::Distinct.of([Self::content((list, Type::list(item))).0]), Type::Bool)
             }
-            ("range", [end]) => (Op::Range.of([Expr::int(0), self.expect(end, &Type::Int, scope)]), ints),
-            ("range", [start, end]) => (Op::Range.of([start, end].map(|bound| self.expect(bound, &Type::Int, scope))), ints),
+            ("range", [end]) => {
+                (Op::Range.of([Expr::int(0), self.expect(end, &Type::Int, scope)]), ints)
+            }
+            ("range", [start, end]) => (
+                Op::Range.of([start, end].map(|bound| self.expect(bound, &Type::Int, scope))),
+                ints,
+            ),
             ("flatten", [lists]) => {
                 let (outer, item) = self.list(lists, scope);
                 let (each, item) = self.as_list((Expr::Local(0), item), lists.span);
-                let outer = if each == Expr::Local(0) { outer } else { Op::Map.of([outer, Expr::TRUE, each]) };
+                let outer = if each == Expr::Local(0) {
+                    outer
+                } else {
+                    Op::Map.of([outer, Expr::TRUE, each])
+                };
                 (Op::Flatten.of([outer]), Type::list(item))
             }
             ("join", [texts, separator @ ..]) if separator.len() < 2 => {
                 let nothing = Expr::Const(self.program.heap.text(b""));
-                let separator = separator.first().map_or(nothing, |separator| self.bytes(separator, scope));
-                (Op::Join.of([self.expect(texts, &Type::list(Type::Text), scope), separator]), Type::Text)
+                let separator =
+                    separator.first().map_or(nothing, |separator| self.bytes(separator, scope));
+                (
+                    Op::Join.of([self.expect(texts, &Type::list(Type::Text), scope), separator]),
+                    Type::Text,
+                )
             }
             ("matches", [value, ast::Expr { kind: ExprKind::Regex(regex), .. }]) => {
                 let Some(pattern) = self.regex(regex) else { return Some(REPORTED) };
-                (Op::Matches(self.test_terminal(pattern, regex.span)).of([self.bytes(value, scope)]), Type::Bool)
+                (
+                    Op::Matches(self.test_terminal(pattern, regex.span))
+                        .of([self.bytes(value, scope)]),
+                    Type::Bool,
+                )
             }
             ("decode", [value, codec]) => {
-                let (_, codec) = Codec::NAMES.iter().find(|known| bare_name(codec).is_some_and(|name| name.text == known.0))?;
+                let (_, codec) = Codec::NAMES
+                    .iter()
+                    .find(|known| bare_name(codec).is_some_and(|name| name.text == known.0))?;
                 (Op::Decode(*codec).of([self.bytes(value, scope)]), Type::Text)
             }
             ("present", [value]) => (Op::Present.of([self.expr(value, scope).0]), Type::Bool),
-            ("keys", [names]) => (Op::Keys.of([self.expect(names, &Type::Names(Type::Any.into()), scope)]), Type::list(Type::Any)),
+            ("keys", [names]) => (
+                Op::Keys.of([self.expect(names, &Type::Names(Type::Any.into()), scope)]),
+                Type::list(Type::Any),
+            ),
             ("values", [names]) => match self.expr(names, scope) {
                 (names, Type::Names(ty)) => (Op::Values.of([names]), Type::List(ty)),
                 (names, Type::Any) => (Op::Values.of([names]), Type::Any),
@@ -170,7 +247,9 @@ impl Lowerer<'_> {
                 let found = self.namespaces.find(bare_name(names)?, self.is_standard(span));
                 let Some(entry) = self.report(found) else { return Some(REPORTED) };
                 let names = match scope.alt {
-                    Some(alt) if name == "inner" => Op::Env(entry).of([Expr::Slot(self.inner_slot(alt))]),
+                    Some(alt) if name == "inner" => {
+                        Op::Env(entry).of([Expr::Slot(self.inner_slot(alt))])
+                    }
                     _ => self.env_entry(entry, span, scope),
                 };
                 (Op::LocalNames.of([names]), self.names_type(entry))

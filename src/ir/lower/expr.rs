@@ -68,19 +68,30 @@ impl Lowerer<'_> {
                 format!("this expands to more than the limit of {MAX_OPERATIONS} operations; name its parts with `let`"),
             );
         } else if ty.depth() > MAX_TYPE_DEPTH {
-            self.give_up(source.span, format!("the type of this nests deeper than the limit of {MAX_TYPE_DEPTH}"));
+            self.give_up(
+                source.span,
+                format!("the type of this nests deeper than the limit of {MAX_TYPE_DEPTH}"),
+            );
         }
         if self.refusal.is_some() {
             return REPORTED;
         }
         let reads = matches!(
             source.kind,
-            ExprKind::Name(_) | ExprKind::Member(..) | ExprKind::Index(..) | ExprKind::Call(..) | ExprKind::Comprehension { .. }
+            ExprKind::Name(_)
+                | ExprKind::Member(..)
+                | ExprKind::Index(..)
+                | ExprKind::Call(..)
+                | ExprKind::Comprehension { .. }
         );
         let inner = scope.depth.checked_sub(scope.shown_depth);
-        if let Some(inner) = inner.filter(|&inner| reads && !matches!(expr, Expr::Const(_)) && !expr.reads_local(&|i| i < inner)) {
+        if let Some(inner) = inner.filter(|&inner| {
+            reads && !matches!(expr, Expr::Const(_)) && !expr.reads_local(&|i| i < inner)
+        }) {
             let is_call = matches!(expr, Expr::Op(Op::Call(_), _));
-            if !matches!(ty, Type::Names(_)) && (ty != Type::Bool || !matches!(source.kind, ExprKind::Call(..))) {
+            if !matches!(ty, Type::Names(_))
+                && (ty != Type::Bool || !matches!(source.kind, ExprKind::Call(..)))
+            {
                 scope.shown.truncate(if is_call { usize::MAX } else { before });
                 scope.shown.push((source.span, expr.instantiate(&vec![Expr::TRUE; inner.into()])));
             }
@@ -93,9 +104,13 @@ impl Lowerer<'_> {
         match &source.kind {
             ExprKind::Literal(literal) => self.literal(literal),
             ExprKind::Unit => (Expr::Const(Value::EMPTY_LIST), Type::Unit),
-            ExprKind::Regex(_) => self.refuse(span, "a regex stands in the grammar, or in `matches(x, r\"...\")`"),
+            ExprKind::Regex(_) => {
+                self.refuse(span, "a regex stands in the grammar, or in `matches(x, r\"...\")`")
+            }
             ExprKind::This => match scope.alt {
-                Some(alt) if scope.at.is_none() => (Expr::Slot(SELF_SLOT), Type::rule(self.program.alt(alt).rule)),
+                Some(alt) if scope.at.is_none() => {
+                    (Expr::Slot(SELF_SLOT), Type::rule(self.program.alt(alt).rule))
+                }
                 Some(_) => self.refuse(span, "`self` is not complete here"),
                 None => self.refuse(span, "a function has no `self`; pass the node as an argument"),
             },
@@ -105,18 +120,26 @@ impl Lowerer<'_> {
             ExprKind::Descendants(value, name) => {
                 let (value, ty) = self.expr(value, scope);
                 if !ty.has_nodes() && ty != Type::Any {
-                    return self.refuse(span, &format!("`..` needs a node, not {}", self.describe(&ty)));
+                    return self
+                        .refuse(span, &format!("`..` needs a node, not {}", self.describe(&ty)));
                 }
                 let Some(rule) = self.find_rule(name) else { return REPORTED };
                 self.program.rules[rule as usize].collected = true;
                 let found = match ty {
-                    Type::List(_) => Op::Flatten.of([Op::Map.of([value, Expr::TRUE, Op::Descendants(rule).of([Expr::Local(0)])])]),
+                    Type::List(_) => Op::Flatten.of([Op::Map.of([
+                        value,
+                        Expr::TRUE,
+                        Op::Descendants(rule).of([Expr::Local(0)]),
+                    ])]),
                     _ => Op::Descendants(rule).of([value]),
                 };
                 (found, Type::list(Type::rule(rule)))
             }
             ExprKind::Index(value, index) => match self.expr(value, scope) {
-                (names, Type::Names(ty)) => (Op::Index.of([names, Self::content(self.expr(index, scope)).0]), Type::clone(&ty)),
+                (names, Type::Names(ty)) => (
+                    Op::Index.of([names, Self::content(self.expr(index, scope)).0]),
+                    Type::clone(&ty),
+                ),
                 found => {
                     let (sequence, ty) = self.sequence(found, value.span);
                     let item = if let Type::List(item) = &ty { Type::clone(item) } else { ty };
@@ -126,8 +149,10 @@ impl Lowerer<'_> {
             ExprKind::Slice(value, from, to) => {
                 let found = self.expr(value, scope);
                 let (sequence, ty) = self.sequence(found, value.span);
-                let from = from.as_ref().map_or(Expr::int(0), |from| self.expect(from, &Type::Int, scope));
-                let end = || if ty == Type::Text { Op::Len } else { Op::Count }.of([sequence.clone()]);
+                let from =
+                    from.as_ref().map_or(Expr::int(0), |from| self.expect(from, &Type::Int, scope));
+                let end =
+                    || if ty == Type::Text { Op::Len } else { Op::Count }.of([sequence.clone()]);
                 let to = to.as_ref().map_or_else(end, |to| self.expect(to, &Type::Int, scope));
                 (Op::Slice.of([sequence, from, to]), ty)
             }
@@ -139,14 +164,17 @@ impl Lowerer<'_> {
             ExprKind::Comprehension { body, var, list, filter } => {
                 let (list, item) = self.list(list, scope);
                 scope.binding(&var.text, item, |scope| {
-                    let filter = filter.as_ref().map_or(Expr::TRUE, |filter| self.expect(filter, &Type::Bool, scope));
+                    let filter = filter
+                        .as_ref()
+                        .map_or(Expr::TRUE, |filter| self.expect(filter, &Type::Bool, scope));
                     let (body, ty) = self.expr(body, scope);
                     (Op::Map.of([list, filter, body]), Type::list(ty))
                 })
             }
             ExprKind::Quantifier { all, var, list, body } => {
                 let (list, item) = self.list(list, scope);
-                let body = scope.binding(&var.text, item, |scope| self.expect(body, &Type::Bool, scope));
+                let body =
+                    scope.binding(&var.text, item, |scope| self.expect(body, &Type::Bool, scope));
                 (if *all { Op::Forall } else { Op::Exists }.of([list, body]), Type::Bool)
             }
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, scope),
@@ -155,7 +183,12 @@ impl Lowerer<'_> {
                 let mut parts = Vec::new();
                 for (op, operand) in links {
                     let right = (self.expr(operand, scope), operand.span);
-                    parts.push(self.compare(*op, std::mem::replace(&mut left, right.clone()), right, span));
+                    parts.push(self.compare(
+                        *op,
+                        std::mem::replace(&mut left, right.clone()),
+                        right,
+                        span,
+                    ));
                 }
                 (Expr::all(parts), Type::Bool)
             }
@@ -165,7 +198,9 @@ impl Lowerer<'_> {
                 let ty = Type::Data(self.variant_types[variant as usize].0);
                 (Op::Is(variant).of([self.expect(value, &ty, scope)]), Type::Bool)
             }
-            ExprKind::Not(operand) => (Op::Not.of([self.expect(operand, &Type::Bool, scope)]), Type::Bool),
+            ExprKind::Not(operand) => {
+                (Op::Not.of([self.expect(operand, &Type::Bool, scope)]), Type::Bool)
+            }
             ExprKind::Minus(operand) => match self.expect(operand, &Type::Int, scope) {
                 Expr::Const(Value::Int(n)) if n != i64::MIN => (Expr::int(-n), Type::Int),
                 operand => (Expr::arith(Arith::Sub, Expr::int(0), operand), Type::Int),
@@ -173,7 +208,8 @@ impl Lowerer<'_> {
             ExprKind::If(parts) => {
                 let [condition, branches @ ..] = &**parts;
                 let condition = self.expect(condition, &Type::Bool, scope);
-                let branches = branches.iter().map(|branch| (self.expr(branch, scope), branch.span)).collect();
+                let branches =
+                    branches.iter().map(|branch| (self.expr(branch, scope), branch.span)).collect();
                 let (branches, ty) = self.unify(branches);
                 (Expr::Op(Op::If, [condition].into_iter().chain(branches).collect()), ty)
             }
@@ -197,18 +233,32 @@ impl Lowerer<'_> {
 
     /// A list or a variant; a constant if its parts are.
     pub(super) fn fold_constants(&mut self, op: Op, parts: Vec<Expr>) -> Expr {
-        let constant = |part: &Expr| if let Expr::Const(value) = part { Some(*value).filter(|value| value.is_defined()) } else { None };
+        let constant = |part: &Expr| {
+            if let Expr::Const(value) = part {
+                Some(*value).filter(|value| value.is_defined())
+            } else {
+                None
+            }
+        };
         match (op, parts.iter().map(constant).collect::<Option<Vec<_>>>()) {
-            (Op::Make(variant), Some(values)) => Expr::Const(Value::Data(variant, self.program.heap.list_id(&values))),
+            (Op::Make(variant), Some(values)) => {
+                Expr::Const(Value::Data(variant, self.program.heap.list_id(&values)))
+            }
             (_, Some(values)) => Expr::Const(self.program.heap.list(&values)),
             (_, None) => Expr::Op(op, parts.into()),
         }
     }
 
-    fn block_expr(&mut self, lets: &[(Name, ast::Expr)], body: &ast::Expr, scope: &mut Scope) -> Typed {
+    fn block_expr(
+        &mut self,
+        lets: &[(Name, ast::Expr)],
+        body: &ast::Expr,
+        scope: &mut Scope,
+    ) -> Typed {
         let [(name, value), rest @ ..] = lets else { return self.expr(body, scope) };
         let (value, ty) = self.expr(value, scope);
-        let (body, ty) = scope.binding(&name.text, ty, |scope| deeper(|| self.block_expr(rest, body, scope)));
+        let (body, ty) =
+            scope.binding(&name.text, ty, |scope| deeper(|| self.block_expr(rest, body, scope)));
         (Op::Bind.of([value, body]), ty)
     }
 
@@ -264,13 +314,23 @@ impl Lowerer<'_> {
             let places = self.places.len() as u32;
             let place = *self.places.entry(span).or_insert(places);
             self.program.comparisons.extend((place == places).then_some(span));
-            return Op::Compare(op, place).of([a, b].map(|(value, span)| self.convert(value, &Type::Int, span)));
+            return Op::Compare(op, place)
+                .of([a, b].map(|(value, span)| self.convert(value, &Type::Int, span)));
         }
         let (operands, ty) = self.unify(vec![a, b]);
-        let operands: Box<[Expr]> = operands.into_iter().map(|operand| Self::content((operand, ty.clone())).0).collect();
+        let operands: Box<[Expr]> =
+            operands.into_iter().map(|operand| Self::content((operand, ty.clone())).0).collect();
         match op {
             _ if ordered && !matches!(ty.content(), Type::Text | Type::Any) => {
-                self.refuse(span, &format!("`{}` compares ints or texts, not {}", op.symbol(), self.describe(&ty))).0
+                self.refuse(
+                    span,
+                    &format!(
+                        "`{}` compares ints or texts, not {}",
+                        op.symbol(),
+                        self.describe(&ty)
+                    ),
+                )
+                .0
             }
             _ if ordered => Expr::compare(op, Expr::Op(Op::Order, operands), Expr::int(0)),
             Comparison::Eq => Expr::Op(Op::Equal, operands),
@@ -280,29 +340,47 @@ impl Lowerer<'_> {
 
     pub(super) fn name(&mut self, name: &Name, scope: &mut Scope) -> Typed {
         let standard = self.is_standard(name.span);
-        if let Some((_, (expr, ty), depth)) = scope.variables.iter().rev().find(|variable| variable.0 == name.text) {
+        if let Some((_, (expr, ty), depth)) =
+            scope.variables.iter().rev().find(|variable| variable.0 == name.text)
+        {
             return (expr.shifted(scope.depth - depth), ty.clone());
         } else if let Some(found) = scope.alt.and_then(|alt| self.own_name(alt, name, scope)) {
             return found;
         } else if self.variants.get(&name.text, standard).is_some() {
             return self.call_expr(name, &[], name.span, scope);
         } else if let Some(entry) = self.namespaces.get(&name.text, standard) {
-            let whole = if let EnvEntry::Names { whole: Some(whole) } = self.program.env[entry as usize] { whole } else { entry };
+            let whole =
+                if let EnvEntry::Names { whole: Some(whole) } = self.program.env[entry as usize] {
+                    whole
+                } else {
+                    entry
+                };
             return (self.env_entry(whole, name.span, scope), self.names_type(entry));
         } else if name.text == "none" {
             return (Expr::Const(Value::Excused), Type::Any);
         }
-        let mut known: Vec<&str> = scope.variables.iter().map(|variable| variable.0.as_str()).collect();
+        let mut known: Vec<&str> =
+            scope.variables.iter().map(|variable| variable.0.as_str()).collect();
         if let Some(alt) = scope.alt {
-            known.extend(self.program.alt(alt).labels.iter().map(|label| self.program.symbol(label.name)));
-            known.extend(self.blocks[alt as usize].lets.iter().map(|attribute| attribute.0.text.as_str()));
+            known.extend(
+                self.program.alt(alt).labels.iter().map(|label| self.program.symbol(label.name)),
+            );
+            known.extend(
+                self.blocks[alt as usize].lets.iter().map(|attribute| attribute.0.text.as_str()),
+            );
         }
         let help = if known.contains(&name.text.as_str()) {
             Some("an attribute sees only the attributes above it".to_owned())
         } else if self.rules.get(&name.text, standard).is_some() {
-            Some(format!("`{0}` is a rule; label the child, as in `{0}:{0}`, or collect it with `self..{0}`", name.text))
+            Some(format!(
+                "`{0}` is a rule; label the child, as in `{0}:{0}`, or collect it with `self..{0}`",
+                name.text
+            ))
         } else {
-            did_you_mean(&name.text, known.into_iter().chain(self.variants.names()).chain(self.namespaces.names()))
+            did_you_mean(
+                &name.text,
+                known.into_iter().chain(self.variants.names()).chain(self.namespaces.names()),
+            )
         };
         self.error_with(name.span, format!("nothing named `{}` is visible here", name.text), help);
         REPORTED
@@ -316,7 +394,9 @@ impl Lowerer<'_> {
     pub(super) fn env_entry(&mut self, entry: u16, span: Span, scope: &Scope) -> Expr {
         match scope.alt {
             None => self.refuse(span, "a function sees only its arguments; pass this as one").0,
-            Some(alt) if scope.at.is_some() => Op::Env(entry).of([Expr::Slot(self.inner_slot(alt))]),
+            Some(alt) if scope.at.is_some() => {
+                Op::Env(entry).of([Expr::Slot(self.inner_slot(alt))])
+            }
             Some(_) => Op::Env(entry).of([Expr::Slot(VIEW)]),
         }
     }

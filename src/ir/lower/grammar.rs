@@ -13,7 +13,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn lower_grammar(&mut self) -> Result<(), String> {
         let start_file = self.rules.layers[0].get("start").map_or(0, |start| start.1.file);
         let skips = |file: &File| file.items.iter().any(|item| matches!(item, Item::Skip(_)));
-        self.tokenised = self.files.iter().any(|file| (file.id == 0 || file.id == start_file) && skips(file));
+        self.tokenised =
+            self.files.iter().any(|file| (file.id == 0 || file.id == start_file) && skips(file));
         for (id, source) in (0..).zip(self.rule_sources.clone()) {
             self.lower_size_hint(id, source);
             if source.token && self.tokenised {
@@ -22,7 +23,8 @@ impl<'a> Lowerer<'a> {
             }
             for alt in &source.alts {
                 self.open_alt(id, alt.branch.span, alt.branch.weight, alt.body.iter().collect());
-                let body = alt.branch.elements.iter().map(|element| self.element(element)).collect();
+                let body =
+                    alt.branch.elements.iter().map(|element| self.element(element)).collect();
                 self.close_alt(body);
             }
         }
@@ -35,14 +37,22 @@ impl<'a> Lowerer<'a> {
         let hint = did_you_mean(name, self.rules.names());
         match start {
             None if self.request.start.is_some() => {
-                return Err(format!("the spec has no rule named `{name}`{}", hint.map(|hint| format!("; {hint}")).unwrap_or_default()));
+                return Err(format!(
+                    "the spec has no rule named `{name}`{}",
+                    hint.map(|hint| format!("; {hint}")).unwrap_or_default()
+                ));
             }
             None => {
-                let help = hint.unwrap_or_else(|| "add `start = ...;`, or name another root with --start".to_owned());
+                let help = hint.unwrap_or_else(|| {
+                    "add `start = ...;`, or name another root with --start".to_owned()
+                });
                 self.error_with(Span::default(), "the spec has no rule named `start`", help);
             }
             Some(rule) if !self.rule_params[rule as usize].is_empty() => {
-                self.error(self.program.rule(rule).span, format!("`{name}` is the root, so it cannot have parameters"));
+                self.error(
+                    self.program.rule(rule).span,
+                    format!("`{name}` is the root, so it cannot have parameters"),
+                );
             }
             Some(_) => {}
         }
@@ -50,12 +60,17 @@ impl<'a> Lowerer<'a> {
         self.program.root = self.program.rules.len() as RuleId;
         self.program.rules.push(Rule { name: "the input".to_owned(), span, ..Rule::default() });
         self.rule_params.push(Vec::new());
-        let statements = self.items().filter_map(|item| if let Item::Statement(statement) = item { Some(statement) } else { None });
+        let statements = self.items().filter_map(|item| {
+            if let Item::Statement(statement) = item { Some(statement) } else { None }
+        });
         self.open_alt(self.program.root, span, None, statements.collect());
-        let call = self.push(start.map_or(Kind::Seq(Vec::new()), |rule| Kind::Call(rule, Vec::new())), span);
+        let call = self
+            .push(start.map_or(Kind::Seq(Vec::new()), |rule| Kind::Call(rule, Vec::new())), span);
         let call = self.label(call, "start");
         self.close_alt(vec![call]);
-        let hoisted = (0..).zip(&self.program.env).filter(|(_, entry)| matches!(entry, EnvEntry::Names { whole: Some(_) }));
+        let hoisted = (0..)
+            .zip(&self.program.env)
+            .filter(|(_, entry)| matches!(entry, EnvEntry::Names { whole: Some(_) }));
         let scoped: Vec<u16> = hoisted.flat_map(|(entry, _)| [entry, entry + 1]).collect();
         self.alt_mut().scoped = scoped;
         Ok(())
@@ -63,8 +78,12 @@ impl<'a> Lowerer<'a> {
 
     fn lower_size_hint(&mut self, id: RuleId, source: &ast::Rule) {
         match &source.hint {
-            Some((name, value)) if name.text == "size" => self.program.rules[id as usize].size_hint = self.count(value),
-            Some((name, _)) => self.error(name.span, "the only hint before a rule is `@size(bytes)`"),
+            Some((name, value)) if name.text == "size" => {
+                self.program.rules[id as usize].size_hint = self.count(value)
+            }
+            Some((name, _)) => {
+                self.error(name.span, "the only hint before a rule is `@size(bytes)`")
+            }
             None => {}
         }
     }
@@ -73,9 +92,16 @@ impl<'a> Lowerer<'a> {
         self.program.alts.last_mut().expect("an alternative is open")
     }
 
-    pub(super) fn open_alt(&mut self, rule: RuleId, span: Span, weight: Option<u32>, statements: Vec<&'a ast::Statement>) {
+    pub(super) fn open_alt(
+        &mut self,
+        rule: RuleId,
+        span: Span,
+        weight: Option<u32>,
+        statements: Vec<&'a ast::Statement>,
+    ) {
         self.program.rules[rule as usize].alts.push(self.program.alts.len() as AltId);
-        let slots = FIRST_PARAM + self.rule_params[rule as usize].len().min(MAX_PER_ALTERNATIVE) as Slot;
+        let slots =
+            FIRST_PARAM + self.rule_params[rule as usize].len().min(MAX_PER_ALTERNATIVE) as Slot;
         self.program.alts.push(Alt { rule, span, weight, slots, ..Alt::default() });
         self.blocks.push(Block { statements, ..Block::default() });
     }
@@ -89,14 +115,18 @@ impl<'a> Lowerer<'a> {
             self.error(span, format!("this alternative has more than the limit of {MAX_PER_ALTERNATIVE} elements or statements"));
         }
         for (stage, &top) in (0..).zip(&body) {
-            self.program.within(top).into_iter().for_each(|id| self.program.elements[id as usize].stage = stage);
+            self.program
+                .within(top)
+                .into_iter()
+                .for_each(|id| self.program.elements[id as usize].stage = stage);
         }
         self.alt_mut().stages = body.len() as Stage;
         let body = self.push(Kind::Seq(body), span);
         self.alt_mut().body = body;
         for index in 0..self.alt_mut().labels.len() {
             let (least, most) = self.occurrences(body, index as u16);
-            let last = *self.alt_mut().labels[index].elements.last().expect("a label names an element");
+            let last =
+                *self.alt_mut().labels[index].elements.last().expect("a label names an element");
             let stage = self.program.element(last).stage + 1;
             let label = &mut self.alt_mut().labels[index];
             (label.optional, label.list, label.stage) = (least == 0, most > 1, stage);
@@ -109,7 +139,9 @@ impl<'a> Lowerer<'a> {
         let inner = element.kind.children().into_iter().map(|child| self.occurrences(child, label));
         let (least, most) = match element.kind {
             Kind::Choice(_) => inner.fold((2, 0), |a, b| (a.0.min(b.0), a.1.max(b.1))),
-            Kind::Repeat { .. } | Kind::Counted { .. } => (0, inner.map(|counts| counts.1 * 2).sum()),
+            Kind::Repeat { .. } | Kind::Counted { .. } => {
+                (0, inner.map(|counts| counts.1 * 2).sum())
+            }
             _ => inner.fold((0, 0), |a, b| ((a.0 + b.0).min(2), (a.1 + b.1).min(2))),
         };
         let own = u8::from(element.label == Some(label));
@@ -118,7 +150,9 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn push(&mut self, kind: Kind, span: Span) -> ElemId {
         let id = self.program.elements.len() as ElemId;
-        kind.children().into_iter().for_each(|child| self.program.elements[child as usize].parent = id);
+        kind.children()
+            .into_iter()
+            .for_each(|child| self.program.elements[child as usize].parent = id);
         self.program.elements.push(Element {
             kind,
             span,
@@ -166,20 +200,31 @@ impl<'a> Lowerer<'a> {
             Suffix::Star => (0, UNBOUNDED),
             Suffix::Plus => (1, UNBOUNDED),
             Suffix::Count(count) => self.count(count).map_or((1, 1), |n| (n, n)),
-            Suffix::Range(min, max) => (self.count(min).unwrap_or(0), max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED)),
+            Suffix::Range(min, max) => (
+                self.count(min).unwrap_or(0),
+                max.as_ref().and_then(|max| self.count(max)).unwrap_or(UNBOUNDED),
+            ),
         };
         if min > max {
-            self.error(span, format!("this repetition's minimum, {min}, is above its maximum, {max}"));
+            self.error(
+                span,
+                format!("this repetition's minimum, {min}, is above its maximum, {max}"),
+            );
         }
         (min, max.max(min))
     }
 
     fn atom(&mut self, atom: &'a Atom, span: Span) -> ElemId {
         let kind = match atom {
-            Atom::Literal(bytes) if bytes.len() > LONGEST_LITERAL && !self.tokenised => {
-                Kind::Seq(bytes.chunks(LONGEST_LITERAL).map(|part| self.terminal_element(Pattern::Literal(part.to_vec()), span)).collect())
+            Atom::Literal(bytes) if bytes.len() > LONGEST_LITERAL && !self.tokenised => Kind::Seq(
+                bytes
+                    .chunks(LONGEST_LITERAL)
+                    .map(|part| self.terminal_element(Pattern::Literal(part.to_vec()), span))
+                    .collect(),
+            ),
+            Atom::Literal(bytes) => {
+                return self.terminal_element(Pattern::Literal(bytes.clone()), span);
             }
-            Atom::Literal(bytes) => return self.terminal_element(Pattern::Literal(bytes.clone()), span),
             Atom::Caseless(bytes) => {
                 let pattern = self.caseless(bytes, span).unwrap_or_else(stand_in);
                 return self.terminal_element(pattern, span);
@@ -193,15 +238,27 @@ impl<'a> Lowerer<'a> {
                 let found = Codec::NAMES.iter().find(|known| known.0 == codec.text);
                 if found.is_none() {
                     let help = "the encodings are base64, deflate and zlib; a rule's name stands bare, without `<` and `>`";
-                    self.error_with(codec.span, format!("no encoding named `{}`", codec.text), help.to_owned());
+                    self.error_with(
+                        codec.span,
+                        format!("no encoding named `{}`", codec.text),
+                        help.to_owned(),
+                    );
                 } else if self.tokenised {
                     self.error(codec.span, "an encoding needs a grammar on bytes, without `skip`");
                 }
-                Kind::Encoded(found.map_or(Codec::Zlib, |known| known.1), self.call(name, args, span))
+                Kind::Encoded(
+                    found.map_or(Codec::Zlib, |known| known.1),
+                    self.call(name, args, span),
+                )
             }
             Atom::Group(branches) => match &branches[..] {
                 [only] => return self.branch(only),
-                _ => Kind::Choice(branches.iter().map(|branch| (branch.weight.unwrap_or(1), self.branch(branch))).collect()),
+                _ => Kind::Choice(
+                    branches
+                        .iter()
+                        .map(|branch| (branch.weight.unwrap_or(1), self.branch(branch)))
+                        .collect(),
+                ),
             },
             Atom::Layout(name) => {
                 let hints = [
@@ -226,12 +283,20 @@ impl<'a> Lowerer<'a> {
     }
 
     fn call(&mut self, name: &Name, args: &'a [ast::Expr], span: Span) -> ElemId {
-        let Some(rule) = self.find_rule(name) else { return self.push(Kind::Seq(Vec::new()), span) };
+        let Some(rule) = self.find_rule(name) else {
+            return self.push(Kind::Seq(Vec::new()), span);
+        };
         let id = self.push(Kind::Call(rule, Vec::new()), span);
         match self.rule_params[rule as usize].len() {
-            wanted if wanted != args.len() => {
-                self.error(span, format!("`{}` takes {} in `[...]`, not {}", name.text, counted(wanted, "argument"), args.len()))
-            }
+            wanted if wanted != args.len() => self.error(
+                span,
+                format!(
+                    "`{}` takes {} in `[...]`, not {}",
+                    name.text,
+                    counted(wanted, "argument"),
+                    args.len()
+                ),
+            ),
             0 => {}
             _ => return self.defer(id, args),
         }
@@ -256,21 +321,30 @@ impl<'a> Lowerer<'a> {
     }
 
     fn single(&mut self, id: ElemId) -> ElemId {
-        if self.program.is_single(id) { id } else { self.push(Kind::Group(id), self.program.element(id).span) }
+        if self.program.is_single(id) {
+            id
+        } else {
+            self.push(Kind::Group(id), self.program.element(id).span)
+        }
     }
 
     /// Names the node of `id`, which is wrapped if it has no node of its own or a name already.
     fn label(&mut self, id: ElemId, name: &str) -> ElemId {
         let (name, span) = (self.symbol(name), self.program.element(id).span);
         let mut id = self.single(id);
-        if self.program.makers(id).iter().any(|&maker| self.program.element(maker).label.is_some()) {
+        if self.program.makers(id).iter().any(|&maker| self.program.element(maker).label.is_some())
+        {
             id = self.push(Kind::Group(id), span);
         }
         let makers = self.program.makers(id);
         let alt = self.alt_mut();
-        let index = alt.labels.iter().position(|label| label.name == name).unwrap_or(alt.labels.len());
+        let index =
+            alt.labels.iter().position(|label| label.name == name).unwrap_or(alt.labels.len());
         if index == MAX_PER_ALTERNATIVE {
-            self.error(span, format!("this alternative has more than the limit of {MAX_PER_ALTERNATIVE} labels"));
+            self.error(
+                span,
+                format!("this alternative has more than the limit of {MAX_PER_ALTERNATIVE} labels"),
+            );
             return id;
         } else if index == alt.labels.len() {
             alt.labels.push(Label {
@@ -286,7 +360,9 @@ impl<'a> Lowerer<'a> {
             alt.slots += 1;
         }
         alt.labels[index].elements.extend(&makers);
-        makers.into_iter().for_each(|maker| self.program.elements[maker as usize].label = Some(index as u16));
+        makers
+            .into_iter()
+            .for_each(|maker| self.program.elements[maker as usize].label = Some(index as u16));
         id
     }
 
@@ -294,11 +370,13 @@ impl<'a> Lowerer<'a> {
     pub(super) fn count(&mut self, expr: &ast::Expr) -> Option<u64> {
         match constant(expr).map(u32::try_from) {
             Some(Ok(count)) => return Some(count.into()),
-            Some(Err(_)) => self.error(expr.span, format!("a count lies between 0 and the limit of {}", u32::MAX)),
+            Some(Err(_)) => self
+                .error(expr.span, format!("a count lies between 0 and the limit of {}", u32::MAX)),
             None => self.error_with(
                 expr.span,
                 "this must be a constant number",
-                "only `{expr}` can be computed; state a computed range as a `require` on `count`".to_owned(),
+                "only `{expr}` can be computed; state a computed range as a `require` on `count`"
+                    .to_owned(),
             ),
         }
         None

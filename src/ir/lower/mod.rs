@@ -57,13 +57,21 @@ pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagn
     if !problems.is_empty() {
         return Err(Failure::Located(sources, problems));
     }
-    let mut lowerer = Lowerer::new(Program { sources, limits: request.limits, ..Program::default() }, request, &files);
+    let mut lowerer = Lowerer::new(
+        Program { sources, limits: request.limits, ..Program::default() },
+        request,
+        &files,
+    );
     lowerer.run().map_err(Failure::Call)?;
     let Lowerer { program, problems, refusal, .. } = lowerer;
     let mut problems = refusal.map_or(problems, |refusal| vec![refusal]);
     problems.sort_by_key(|problem| (problem.warning, problem.span));
     problems.dedup();
-    if problems.iter().any(|problem| !problem.warning) { Err(Failure::Located(program.sources, problems)) } else { Ok((program, problems)) }
+    if problems.iter().any(|problem| !problem.warning) {
+        Err(Failure::Located(program.sources, problems))
+    } else {
+        Ok((program, problems))
+    }
 }
 
 struct Lowerer<'a> {
@@ -129,14 +137,30 @@ impl<T: Copy> Table<T> {
     }
 
     fn get(&self, name: &str, standard: bool) -> Option<T> {
-        self.layers[usize::from(standard)..].iter().find_map(|layer| layer.get(name)).map(|entry| entry.0)
+        self.layers[usize::from(standard)..]
+            .iter()
+            .find_map(|layer| layer.get(name))
+            .map(|entry| entry.0)
     }
 
-    fn define(&mut self, name: &Name, standard: bool, value: T, sources: &Sources) -> Option<Diagnostic> {
-        let (_, first) = *self.layers[usize::from(standard)].entry(name.text.clone()).or_insert((value, name.span));
+    fn define(
+        &mut self,
+        name: &Name,
+        standard: bool,
+        value: T,
+        sources: &Sources,
+    ) -> Option<Diagnostic> {
+        let (_, first) = *self.layers[usize::from(standard)]
+            .entry(name.text.clone())
+            .or_insert((value, name.span));
         (first != name.span).then(|| {
-            Diagnostic::error(name.span, format!("the {} `{}` is defined twice", self.what, name.text))
-                .with_help(self.help(|| Some(format!("it is also defined at {}", sources.locate(first)))))
+            Diagnostic::error(
+                name.span,
+                format!("the {} `{}` is defined twice", self.what, name.text),
+            )
+            .with_help(
+                self.help(|| Some(format!("it is also defined at {}", sources.locate(first)))),
+            )
         })
     }
 
@@ -202,7 +226,9 @@ impl<'a> Lowerer<'a> {
         if self.failed() {
             return Ok(());
         }
-        if let Some(name) = self.request.ignore.iter().find(|name| !self.ignored.contains(&name.as_str())) {
+        if let Some(name) =
+            self.request.ignore.iter().find(|name| !self.ignored.contains(&name.as_str()))
+        {
             return Err(self.program.no_such_constraint(name));
         }
         self.forward_attributes();
@@ -228,14 +254,21 @@ impl<'a> Lowerer<'a> {
                 Item::Rule(rule)
                     if rule.name.text == "start"
                         && rule.name.span.file != 0
-                        && self.rules.layers[0].get("start").is_some_and(|first| first.1.file == 0) =>
+                        && self.rules.layers[0]
+                            .get("start")
+                            .is_some_and(|first| first.1.file == 0) =>
                 {
                     None
                 }
                 Item::Rule(rule) => {
                     self.rule_sources.push(rule);
                     let params = rule.params.iter().map(|param| param.0.text.clone()).collect();
-                    self.program.rules.push(Rule { name: rule.name.text.clone(), span: rule.name.span, params, ..Rule::default() });
+                    self.program.rules.push(Rule {
+                        name: rule.name.text.clone(),
+                        span: rule.name.span,
+                        params,
+                        ..Rule::default()
+                    });
                     self.rules.define(
                         &rule.name,
                         self.is_standard(rule.name.span),
@@ -245,11 +278,21 @@ impl<'a> Lowerer<'a> {
                 }
                 Item::Function(function) => {
                     functions += 1;
-                    self.functions.define(&function.name, self.is_standard(function.name.span), functions - 1, &self.program.sources)
+                    self.functions.define(
+                        &function.name,
+                        self.is_standard(function.name.span),
+                        functions - 1,
+                        &self.program.sources,
+                    )
                 }
                 Item::Type(name, _) => {
                     self.type_names.push(&name.text);
-                    self.types.define(name, self.is_standard(name.span), self.type_names.len() as u32 - 1, &self.program.sources)
+                    self.types.define(
+                        name,
+                        self.is_standard(name.span),
+                        self.type_names.len() as u32 - 1,
+                        &self.program.sources,
+                    )
                 }
                 Item::Names(names) => {
                     let whole = names.hoisted.then_some(self.program.env.len() as u16 + 1);
@@ -258,7 +301,12 @@ impl<'a> Lowerer<'a> {
                         self.add_entry(EnvEntry::Whole, names.name.span);
                     }
                     self.program.namespaces.resize(self.program.env.len(), names.name.text.clone());
-                    self.namespaces.define(&names.name, self.is_standard(names.name.span), entry, &self.program.sources)
+                    self.namespaces.define(
+                        &names.name,
+                        self.is_standard(names.name.span),
+                        entry,
+                        &self.program.sources,
+                    )
                 }
                 _ => None,
             };
@@ -286,14 +334,27 @@ impl<'a> Lowerer<'a> {
             let inside: rustc_hash::FxHashSet<RuleId> = members.iter().copied().collect();
             for &id in &members {
                 let rule = self.program.rule(id);
-                let excused = graph[id as usize].iter().any(|other| !inside.contains(other) && endless(self.program.rule(*other)));
-                if !endless(rule) && rule.drawn.min == UNBOUNDED && rule.recursive && rule.reachable {
-                    let message = format!("the rule `{}` derives nothing finite, but by way of what has weight 0", rule.name);
+                let excused = graph[id as usize]
+                    .iter()
+                    .any(|other| !inside.contains(other) && endless(self.program.rule(*other)));
+                if !endless(rule) && rule.drawn.min == UNBOUNDED && rule.recursive && rule.reachable
+                {
+                    let message = format!(
+                        "the rule `{}` derives nothing finite, but by way of what has weight 0",
+                        rule.name
+                    );
                     self.problems.push(Diagnostic::error(rule.span, message));
                 } else if endless(rule) && !excused {
-                    let help = rule.recursive.then(|| "give it an alternative that does not lead back to it".to_owned());
-                    self.problems
-                        .push(Diagnostic::error(rule.span, format!("the rule `{}` derives nothing finite", rule.name)).with_help(help));
+                    let help = rule
+                        .recursive
+                        .then(|| "give it an alternative that does not lead back to it".to_owned());
+                    self.problems.push(
+                        Diagnostic::error(
+                            rule.span,
+                            format!("the rule `{}` derives nothing finite", rule.name),
+                        )
+                        .with_help(help),
+                    );
                 }
             }
         }
@@ -324,7 +385,12 @@ impl<'a> Lowerer<'a> {
         self.problems.push(Diagnostic::error(span, message));
     }
 
-    fn error_with(&mut self, span: Span, message: impl Into<String>, help: impl Into<Option<String>>) {
+    fn error_with(
+        &mut self,
+        span: Span,
+        message: impl Into<String>,
+        help: impl Into<Option<String>>,
+    ) {
         self.problems.push(Diagnostic::error(span, message).with_help(help));
     }
 
@@ -340,8 +406,12 @@ impl<'a> Lowerer<'a> {
 impl Program {
     /// The message for a constraint name that the spec does not have.
     pub fn no_such_constraint(&self, name: &str) -> String {
-        let hint = did_you_mean(name, self.constraints.iter().map(|constraint| constraint.name.as_str()));
-        format!("the spec has no constraint named `{name}`; {}", hint.as_deref().unwrap_or("`specgen check --explain` lists them"))
+        let hint =
+            did_you_mean(name, self.constraints.iter().map(|constraint| constraint.name.as_str()));
+        format!(
+            "the spec has no constraint named `{name}`; {}",
+            hint.as_deref().unwrap_or("`specgen check --explain` lists them")
+        )
     }
 }
 

@@ -20,7 +20,10 @@ impl Lowerer<'_> {
             let Item::Setting(name, value) = item else { continue };
             match SETTINGS.iter().find(|setting| setting.0 == name.text) {
                 None => {
-                    let help = format!("the settings are {}", SETTINGS.map(|setting| setting.0).join(", "));
+                    let help = format!(
+                        "the settings are {}",
+                        SETTINGS.map(|setting| setting.0).join(", ")
+                    );
                     self.error_with(name.span, format!("no setting named `{}`", name.text), help);
                 }
                 Some((_, takes)) if self.apply(&name.text, value).is_none() => {
@@ -35,16 +38,28 @@ impl Lowerer<'_> {
         let settings = &mut self.program.settings;
         match (name, &value.kind) {
             ("extension", _) => {
-                let extension = text(value).filter(|text| (1..=16).contains(&text.len()) && text.iter().all(u8::is_ascii_alphanumeric))?;
+                let extension = text(value).filter(|text| {
+                    (1..=16).contains(&text.len()) && text.iter().all(u8::is_ascii_alphanumeric)
+                })?;
                 settings.extension = String::from_utf8(extension).ok();
             }
-            ("size", ExprKind::Literal(Literal::Int(size))) => settings.size = Some(size.try_into().ok()?),
-            ("max_repeat", ExprKind::Literal(Literal::Int(count))) => settings.max_repeat = Some(u32::try_from(count).ok()?.into()),
+            ("size", ExprKind::Literal(Literal::Int(size))) => {
+                settings.size = Some(size.try_into().ok()?)
+            }
+            ("max_repeat", ExprKind::Literal(Literal::Int(count))) => {
+                settings.max_repeat = Some(u32::try_from(count).ok()?.into())
+            }
             ("spaced", ExprKind::Literal(Literal::Bool(spaced))) => settings.spaced = *spaced,
-            ("no_space_before", ExprKind::List(items)) => settings.no_space_before = items.iter().map(text).collect::<Option<_>>()?,
-            ("no_space_after", ExprKind::List(items)) => settings.no_space_after = items.iter().map(text).collect::<Option<_>>()?,
+            ("no_space_before", ExprKind::List(items)) => {
+                settings.no_space_before = items.iter().map(text).collect::<Option<_>>()?
+            }
+            ("no_space_after", ExprKind::List(items)) => {
+                settings.no_space_after = items.iter().map(text).collect::<Option<_>>()?
+            }
             ("advice", ExprKind::List(items)) => {
-                let [ast::Expr { kind: ExprKind::Regex(regex), .. }, message] = &items[..] else { return None };
+                let [ast::Expr { kind: ExprKind::Regex(regex), .. }, message] = &items[..] else {
+                    return None;
+                };
                 let message = String::from_utf8(text(message)?).ok()?;
                 let pattern = self.regex(regex)?;
                 let terminal = self.test_terminal(pattern.anywhere(), regex.span);
@@ -57,5 +72,9 @@ impl Lowerer<'_> {
 }
 
 fn text(expr: &ast::Expr) -> Option<Vec<u8>> {
-    if let ExprKind::Literal(Literal::Text(bytes)) = &expr.kind { Some(bytes.clone()) } else { None }
+    if let ExprKind::Literal(Literal::Text(bytes)) = &expr.kind {
+        Some(bytes.clone())
+    } else {
+        None
+    }
 }

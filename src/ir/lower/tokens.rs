@@ -38,7 +38,9 @@ fn fingerprint(pattern: &Pattern, hasher: &mut FxHasher) {
         Pattern::Literal(bytes) => bytes.hash(hasher),
         Pattern::Class(class) => (&class.single, &class.wide).hash(hasher),
         Pattern::Seq(items) => items.iter().for_each(|item| fingerprint(item, hasher)),
-        Pattern::Choice(branches) => branches.iter().for_each(|branch| fingerprint(&branch.1, hasher)),
+        Pattern::Choice(branches) => {
+            branches.iter().for_each(|branch| fingerprint(&branch.1, hasher))
+        }
         Pattern::Repeat { item, min, max } => {
             (min, max).hash(hasher);
             fingerprint(item, hasher);
@@ -51,22 +53,39 @@ impl<'a> Lowerer<'a> {
     fn reserve(&mut self, bytes: usize, span: Span) -> Option<()> {
         self.pattern_bytes = self.pattern_bytes.saturating_add(bytes);
         if self.pattern_bytes > MAX_PATTERN_BYTES {
-            self.give_up(span, format!("the regexes and tokens expand to more than the limit of {} MiB", MAX_PATTERN_BYTES >> 20));
+            self.give_up(
+                span,
+                format!(
+                    "the regexes and tokens expand to more than the limit of {} MiB",
+                    MAX_PATTERN_BYTES >> 20
+                ),
+            );
         }
         self.refusal.is_none().then_some(())
     }
 
     pub(super) fn regex(&mut self, regex: &Regex) -> Option<Pattern> {
         let text = &regex.pattern;
-        let escapes = |letters: &[char]| text.split('\\').skip(1).filter(|rest| rest.starts_with(letters)).count();
+        let escapes = |letters: &[char]| {
+            text.split('\\').skip(1).filter(|rest| rest.starts_with(letters)).count()
+        };
         let unicode = escapes(&['w', 'W', 'd', 'D', 'p', 'P']);
-        let folds = text.split("(?").skip(1).any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i'));
+        let folds = text
+            .split("(?")
+            .skip(1)
+            .any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i'));
         let wide = unicode > 0
             || escapes(&['S', 'u', 'U']) > 0
             || !text.is_ascii()
             || ["\\x{", "[^", "[:^"].iter().any(|mark| text.contains(mark));
-        let caseless = if folds && wide { escapes(&['p', 'P']) + text.matches('[').count() } else { 0 };
-        self.reserve(text.len() * PIECE_BYTES + unicode * UNICODE_CLASS_BYTES + caseless * CASELESS_CLASS_BYTES, regex.span)?;
+        let caseless =
+            if folds && wide { escapes(&['p', 'P']) + text.matches('[').count() } else { 0 };
+        self.reserve(
+            text.len() * PIECE_BYTES
+                + unicode * UNICODE_CLASS_BYTES
+                + caseless * CASELESS_CLASS_BYTES,
+            regex.span,
+        )?;
         self.report(Pattern::parse(regex))
     }
 
@@ -82,18 +101,30 @@ impl<'a> Lowerer<'a> {
                 let mut hasher = FxHasher::default();
                 fingerprint(&pattern, &mut hasher);
                 let alike = self.patterns.entry(hasher.finish()).or_default();
-                alike.iter().copied().find(|&id| self.program.terminal(id).pattern == pattern).unwrap_or_else(|| {
-                    alike.push(fresh);
-                    fresh
-                })
+                alike
+                    .iter()
+                    .copied()
+                    .find(|&id| self.program.terminal(id).pattern == pattern)
+                    .unwrap_or_else(|| {
+                        alike.push(fresh);
+                        fresh
+                    })
             }
         };
         if id == fresh {
             let name = match pattern.literal() {
-                Some(bytes) => format!("\"{}\"", syntax::printable(bytes).replace('\n', "\\n").replace('\t', "\\t")),
+                Some(bytes) => format!(
+                    "\"{}\"",
+                    syntax::printable(bytes).replace('\n', "\\n").replace('\t', "\\t")
+                ),
                 None => self.program.sources.excerpt(span),
             };
-            self.program.terminals.push(Terminal { name, pattern, token: None, dfa: OnceLock::new() });
+            self.program.terminals.push(Terminal {
+                name,
+                pattern,
+                token: None,
+                dfa: OnceLock::new(),
+            });
             self.terminal_spans.push(span);
         }
         id
@@ -111,25 +142,41 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn lower_token_rule(&mut self, id: RuleId, source: &'a ast::Rule) {
-        let statements = if let [only] = &source.alts[..] { only.body.iter().collect() } else { Vec::new() };
+        let statements =
+            if let [only] = &source.alts[..] { only.body.iter().collect() } else { Vec::new() };
         if source.alts.len() > 1 && source.alts.iter().any(|alt| !alt.body.is_empty()) {
-            let help = "put the alternatives in a group, or the `where` in a rule that uses the token".to_owned();
+            let help =
+                "put the alternatives in a group, or the `where` in a rule that uses the token"
+                    .to_owned();
             self.error_with(source.name.span, "a token with a `where` has one alternative", help);
         }
-        let pattern =
-            self.choice_pattern(source.alts.iter().map(|alt| &alt.branch), &mut Expansion { open: vec![id], ..Expansion::default() });
+        let pattern = self.choice_pattern(
+            source.alts.iter().map(|alt| &alt.branch),
+            &mut Expansion { open: vec![id], ..Expansion::default() },
+        );
         self.open_alt(id, source.name.span, None, statements);
         let element = self.terminal_element(pattern, source.name.span);
         self.close_alt(vec![element]);
     }
 
-    fn choice_pattern<'b>(&mut self, branches: impl Iterator<Item = &'b Branch>, expansion: &mut Expansion) -> Pattern {
+    fn choice_pattern<'b>(
+        &mut self,
+        branches: impl Iterator<Item = &'b Branch>,
+        expansion: &mut Expansion,
+    ) -> Pattern {
         expansion.depth += 1;
         let mut branches: Vec<(u32, Pattern)> = branches
             .map(|branch| {
                 self.reserve(PIECE_BYTES, branch.span);
-                let mut items: Vec<Pattern> = branch.elements.iter().map(|element| self.element_pattern(element, expansion)).collect();
-                (branch.weight.unwrap_or(1), if items.len() == 1 { items.remove(0) } else { Pattern::Seq(items) })
+                let mut items: Vec<Pattern> = branch
+                    .elements
+                    .iter()
+                    .map(|element| self.element_pattern(element, expansion))
+                    .collect();
+                (
+                    branch.weight.unwrap_or(1),
+                    if items.len() == 1 { items.remove(0) } else { Pattern::Seq(items) },
+                )
             })
             .collect();
         expansion.depth -= 1;
@@ -139,9 +186,15 @@ impl<'a> Lowerer<'a> {
     fn element_pattern(&mut self, element: &ast::Element, expansion: &mut Expansion) -> Pattern {
         expansion.pieces += 1;
         if expansion.pieces > MAX_PIECES {
-            self.give_up(element.span, format!("a token expands to more than the limit of {MAX_PIECES} pieces"));
+            self.give_up(
+                element.span,
+                format!("a token expands to more than the limit of {MAX_PIECES} pieces"),
+            );
         } else if expansion.depth > MAX_DEPTH {
-            self.give_up(element.span, format!("a token's rules and groups nest deeper than the limit of {MAX_DEPTH}"));
+            self.give_up(
+                element.span,
+                format!("a token's rules and groups nest deeper than the limit of {MAX_DEPTH}"),
+            );
         }
         let atom = self.atom_pattern(element, expansion).unwrap_or_else(stand_in);
         let Some(suffix) = &element.suffix else { return atom };
@@ -149,24 +202,38 @@ impl<'a> Lowerer<'a> {
         atom.repeated(min, max)
     }
 
-    fn atom_pattern(&mut self, element: &ast::Element, expansion: &mut Expansion) -> Option<Pattern> {
+    fn atom_pattern(
+        &mut self,
+        element: &ast::Element,
+        expansion: &mut Expansion,
+    ) -> Option<Pattern> {
         self.reserve(PIECE_BYTES, element.span)?;
         let why = match &element.atom {
-            Atom::Literal(bytes) => return self.reserve(4 * bytes.len(), element.span).map(|()| Pattern::Literal(bytes.clone())),
+            Atom::Literal(bytes) => {
+                return self
+                    .reserve(4 * bytes.len(), element.span)
+                    .map(|()| Pattern::Literal(bytes.clone()));
+            }
             Atom::Caseless(bytes) => return self.caseless(bytes, element.span),
             Atom::Regex(regex) => return self.regex(regex),
-            Atom::Group(branches) => return Some(deeper(|| self.choice_pattern(branches.iter(), expansion))),
+            Atom::Group(branches) => {
+                return Some(deeper(|| self.choice_pattern(branches.iter(), expansion)));
+            }
             Atom::Layout(_) | Atom::Encoded(..) => "this is not".to_owned(),
             Atom::Rule(name, _) => {
                 let id = self.find_rule(name)?;
                 let rule = self.rule_sources[id as usize];
                 if expansion.open.contains(&id) {
                     format!("`{}` is recursive", name.text)
-                } else if !rule.params.is_empty() || rule.alts.iter().any(|alt| !alt.body.is_empty()) {
+                } else if !rule.params.is_empty()
+                    || rule.alts.iter().any(|alt| !alt.body.is_empty())
+                {
                     format!("`{}` has parameters or a `where`", name.text)
                 } else {
                     expansion.open.push(id);
-                    let pattern = deeper(|| self.choice_pattern(rule.alts.iter().map(|alt| &alt.branch), expansion));
+                    let pattern = deeper(|| {
+                        self.choice_pattern(rule.alts.iter().map(|alt| &alt.branch), expansion)
+                    });
                     expansion.open.pop();
                     return Some(pattern);
                 }
@@ -193,11 +260,16 @@ impl<'a> Lowerer<'a> {
         let mut states = 0;
         for (id, _) in (0..).zip(idle).filter(|&(_, idle)| idle != Some(true)) {
             let (terminal, span) = (self.program.terminal(id), self.terminal_spans[id as usize]);
-            if terminal.token.is_some() || self.failed() || terminal.pattern.literal().is_some_and(|text| text.len() <= LONGEST_LITERAL) {
+            if terminal.token.is_some()
+                || self.failed()
+                || terminal.pattern.literal().is_some_and(|text| text.len() <= LONGEST_LITERAL)
+            {
                 continue;
             }
             // Finding one too large takes long, so only the first is reported.
-            let Some(dfa) = Dfa::build([&terminal.pattern]) else { return self.too_large(span, "this regex needs") };
+            let Some(dfa) = Dfa::build([&terminal.pattern]) else {
+                return self.too_large(span, "this regex needs");
+            };
             states += dfa.states();
             drop(terminal.dfa.set(dfa));
             if states > MAX_STATES {
@@ -207,8 +279,13 @@ impl<'a> Lowerer<'a> {
     }
 
     fn too_large(&mut self, span: Span, subject: &str) {
-        let message = format!("{subject} an automaton larger than the limit of {} MiB", Dfa::MAX_BYTES >> 20);
-        self.error_with(span, message, "write large counts in the grammar, as in `r\"[a-z]\"{5000}`".to_owned());
+        let message =
+            format!("{subject} an automaton larger than the limit of {} MiB", Dfa::MAX_BYTES >> 20);
+        self.error_with(
+            span,
+            message,
+            "write large counts in the grammar, as in `r\"[a-z]\"{5000}`".to_owned(),
+        );
     }
 
     fn build_lexer(&mut self) {
@@ -229,21 +306,38 @@ impl<'a> Lowerer<'a> {
         for id in self.token_terminals() {
             let pattern = self.program.terminal(id).pattern.clone();
             let caseless = matches!(&pattern, Pattern::Choice(branches) if branches[0].1.literal().is_some_and(|text| Pattern::caseless(text) == pattern));
-            kinds.push((pattern.literal().is_none() && !caseless, self.terminal_spans[id as usize], Lexed::Token(id), pattern));
+            kinds.push((
+                pattern.literal().is_none() && !caseless,
+                self.terminal_spans[id as usize],
+                Lexed::Token(id),
+                pattern,
+            ));
         }
         kinds.sort_by_key(|kind| (kind.0, kind.1));
-        let Some(dfa) = Dfa::build(kinds.iter().map(|kind| &kind.3)) else { return self.too_large(skip_span, "the tokens need") };
+        let Some(dfa) = Dfa::build(kinds.iter().map(|kind| &kind.3)) else {
+            return self.too_large(skip_span, "the tokens need");
+        };
         let mut wins = vec![false; kinds.len()];
-        for (_, target) in (0..dfa.states() as u32).flat_map(|state| dfa.edges(state)).filter(|edge| dfa.is_final(edge.1)) {
+        for (_, target) in (0..dfa.states() as u32)
+            .flat_map(|state| dfa.edges(state))
+            .filter(|edge| dfa.is_final(edge.1))
+        {
             wins[dfa.pattern(target) as usize] = true;
         }
         for (kind, &(_, span, lexed, _)) in (0..).zip(&kinds) {
             let Lexed::Token(id) = lexed else { continue };
             self.program.terminals[id as usize].token = Some(kind);
             if !wins[kind as usize] {
-                let help = "of the longest matches a literal wins, and then the earliest definition".to_owned();
-                self.problems
-                    .push(Diagnostic::warning(span, "this token never matches: others win every text that it describes").with_help(help));
+                let help =
+                    "of the longest matches a literal wins, and then the earliest definition"
+                        .to_owned();
+                self.problems.push(
+                    Diagnostic::warning(
+                        span,
+                        "this token never matches: others win every text that it describes",
+                    )
+                    .with_help(help),
+                );
             }
         }
         self.program.lexer = Some(Lexer::new(dfa, kinds.into_iter().map(|kind| kind.2).collect()));
@@ -263,12 +357,25 @@ impl<'a> Lowerer<'a> {
             }
         }
         let sources = || (0..).zip(&self.rule_sources);
-        let parts = reach(&mentioned, sources().filter(|(_, rule)| rule.token).map(|(id, _)| id).chain([skips as u32]));
-        let own = sources().filter(|(id, rule)| (rule.token || !parts[*id as usize]) && !self.is_standard(rule.name.span));
-        let used = reach(&self.program.call_graph(), own.map(|(id, _)| id).chain([self.program.root]));
-        let elements = self.program.elements.iter().filter(|element| used[self.program.alt(element.alt).rule as usize]);
-        let mut found: Vec<TermId> =
-            elements.filter_map(|element| if let Kind::Terminal(id) = element.kind { Some(id) } else { None }).collect();
+        let parts = reach(
+            &mentioned,
+            sources().filter(|(_, rule)| rule.token).map(|(id, _)| id).chain([skips as u32]),
+        );
+        let own = sources().filter(|(id, rule)| {
+            (rule.token || !parts[*id as usize]) && !self.is_standard(rule.name.span)
+        });
+        let used =
+            reach(&self.program.call_graph(), own.map(|(id, _)| id).chain([self.program.root]));
+        let elements = self
+            .program
+            .elements
+            .iter()
+            .filter(|element| used[self.program.alt(element.alt).rule as usize]);
+        let mut found: Vec<TermId> = elements
+            .filter_map(
+                |element| if let Kind::Terminal(id) = element.kind { Some(id) } else { None },
+            )
+            .collect();
         found.sort_unstable();
         found.dedup();
         found
@@ -277,8 +384,12 @@ impl<'a> Lowerer<'a> {
     fn mentions(&self, branch: &Branch, found: &mut Vec<RuleId>) {
         for element in &branch.elements {
             match &element.atom {
-                Atom::Rule(name, _) => found.extend(self.rules.get(&name.text, self.is_standard(name.span))),
-                Atom::Group(branches) => branches.iter().for_each(|branch| self.mentions(branch, found)),
+                Atom::Rule(name, _) => {
+                    found.extend(self.rules.get(&name.text, self.is_standard(name.span)))
+                }
+                Atom::Group(branches) => {
+                    branches.iter().for_each(|branch| self.mentions(branch, found))
+                }
                 _ => {}
             }
         }
@@ -291,7 +402,12 @@ impl<'a> Lowerer<'a> {
         if id != fresh {
             return id;
         }
-        self.program.terminals.push(Terminal { name: self.program.sources.excerpt(span), pattern, token: None, dfa: OnceLock::new() });
+        self.program.terminals.push(Terminal {
+            name: self.program.sources.excerpt(span),
+            pattern,
+            token: None,
+            dfa: OnceLock::new(),
+        });
         self.terminal_spans.push(span);
         id
     }

@@ -82,31 +82,53 @@ impl Lowerer<'_> {
         for item in self.items() {
             match item {
                 Item::Type(name, variants) => {
-                    let owner = self.types.get(&name.text, self.is_standard(name.span)).unwrap_or(0);
+                    let owner =
+                        self.types.get(&name.text, self.is_standard(name.span)).unwrap_or(0);
                     for variant in variants {
                         let id = self.program.variants.len() as u32;
-                        let fields = variant.fields.iter().map(|field| self.symbol(&field.0.text)).collect();
-                        let types = variant.fields.iter().map(|field| self.stored_type(&field.1, &field.0)).collect();
+                        let fields =
+                            variant.fields.iter().map(|field| self.symbol(&field.0.text)).collect();
+                        let types = variant
+                            .fields
+                            .iter()
+                            .map(|field| self.stored_type(&field.1, &field.0))
+                            .collect();
                         self.check_distinct(&variant.fields);
-                        self.program.variants.push(Variant { name: variant.name.text.clone(), fields });
+                        self.program
+                            .variants
+                            .push(Variant { name: variant.name.text.clone(), fields });
                         self.variant_types.push((owner, types));
-                        let twice = self.variants.define(&variant.name, self.is_standard(name.span), id, &self.program.sources);
+                        let twice = self.variants.define(
+                            &variant.name,
+                            self.is_standard(name.span),
+                            id,
+                            &self.program.sources,
+                        );
                         self.problems.extend(twice);
                     }
                 }
                 Item::Function(function) => {
-                    let signature = (self.param_types(&function.params), self.resolve(&function.result));
+                    let signature =
+                        (self.param_types(&function.params), self.resolve(&function.result));
                     self.signatures.push(signature);
                 }
                 Item::Names(names) => {
                     let ty = self.stored_type(&names.ty, &names.name);
-                    self.namespace_types
-                        .extend(self.namespaces.get(&names.name.text, self.is_standard(names.name.span)).map(|entry| (entry, ty)));
+                    self.namespace_types.extend(
+                        self.namespaces
+                            .get(&names.name.text, self.is_standard(names.name.span))
+                            .map(|entry| (entry, ty)),
+                    );
                 }
                 _ => {}
             }
         }
-        self.rule_params = self.rule_sources.clone().into_iter().map(|rule| self.param_types(&rule.params)).collect();
+        self.rule_params = self
+            .rule_sources
+            .clone()
+            .into_iter()
+            .map(|rule| self.param_types(&rule.params))
+            .collect();
     }
 
     fn param_types(&mut self, params: &[(Name, ast::Type)]) -> Vec<Type> {
@@ -117,7 +139,8 @@ impl Lowerer<'_> {
     fn check_distinct(&mut self, params: &[(Name, ast::Type)]) {
         const MOST: usize = 256;
         if let Some((name, _)) = params.get(MOST) {
-            return self.error(name.span, format!("this list has more than the limit of {MOST} names"));
+            return self
+                .error(name.span, format!("this list has more than the limit of {MOST} names"));
         }
         for (index, (name, _)) in params.iter().enumerate() {
             if params[..index].iter().any(|earlier| earlier.0.text == name.text) {
@@ -130,7 +153,11 @@ impl Lowerer<'_> {
     fn stored_type(&mut self, ty: &ast::Type, name: &Name) -> Type {
         let ty = self.resolve(ty);
         if ty.has_nodes() {
-            self.error_with(name.span, format!("`{}` cannot hold nodes", name.text), "store their text or their attributes".to_owned());
+            self.error_with(
+                name.span,
+                format!("`{}` cannot hold nodes", name.text),
+                "store their text or their attributes".to_owned(),
+            );
         }
         ty
     }
@@ -143,12 +170,15 @@ impl Lowerer<'_> {
             ast::Type::Named(name) => name,
         };
         let standard = self.is_standard(name.span);
-        let built_in = [("int", Type::Int), ("bool", Type::Bool), ("text", Type::Text), ("node", Type::Node([].into()))];
-        let found = self
-            .types
-            .get(&name.text, standard)
-            .map(Type::Data)
-            .or_else(|| built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone()));
+        let built_in = [
+            ("int", Type::Int),
+            ("bool", Type::Bool),
+            ("text", Type::Text),
+            ("node", Type::Node([].into())),
+        ];
+        let found = self.types.get(&name.text, standard).map(Type::Data).or_else(|| {
+            built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone())
+        });
         found.or_else(|| self.rules.get(&name.text, standard).map(Type::rule)).unwrap_or_else(|| {
             let hint = did_you_mean(&name.text, self.types.names().chain(built_in.map(|known| known.0)));
             let help = hint.unwrap_or_else(|| "a type is int, bool, text, node, a rule's name, [type], or defined with `type`".to_owned());
@@ -214,9 +244,14 @@ impl Lowerer<'_> {
 
     pub(super) fn as_list(&mut self, value: Typed, span: Span) -> Typed {
         self.try_list(&value).unwrap_or_else(|| {
-            let help =
-                matches!(value.1, Type::Node(_)).then(|| "a list is a label on a repetition, as in `xs:item*`, or `node..rule`".to_owned());
-            self.error_with(span, format!("expected a list, found {}", self.describe(&value.1)), help);
+            let help = matches!(value.1, Type::Node(_)).then(|| {
+                "a list is a label on a repetition, as in `xs:item*`, or `node..rule`".to_owned()
+            });
+            self.error_with(
+                span,
+                format!("expected a list, found {}", self.describe(&value.1)),
+                help,
+            );
             (value.0, Type::Any)
         })
     }
@@ -235,9 +270,9 @@ impl Lowerer<'_> {
 
     fn try_convert(&mut self, value: &Typed, wanted: &Type) -> Option<Expr> {
         match (&value.1, wanted) {
-            (Type::Node(found), Type::Node(allowed)) => {
-                (allowed.is_empty() || !found.is_empty() && found.iter().all(|source| allowed.contains(source))).then(|| value.0.clone())
-            }
+            (Type::Node(found), Type::Node(allowed)) => (allowed.is_empty()
+                || !found.is_empty() && found.iter().all(|source| allowed.contains(source)))
+            .then(|| value.0.clone()),
             (Type::Node(_), Type::Text) => Some(Op::Content.of([value.0.clone()])),
             (Type::Node(_) | Type::List(_), Type::List(item)) => {
                 let (list, found) = self.try_list(value)?;
@@ -269,9 +304,17 @@ impl Lowerer<'_> {
         let mut common = Type::Any;
         let has_list = values.iter().any(|(value, _)| matches!(value.1, Type::List(_)));
         for (value, _) in &values {
-            let ty = if has_list { self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1)) } else { value.1.clone() };
-            common = common.join(&ty).or_else(|| common.content().join(&ty.content())).unwrap_or(common);
+            let ty = if has_list {
+                self.try_list(value).map_or(value.1.clone(), |list| Type::list(list.1))
+            } else {
+                value.1.clone()
+            };
+            common =
+                common.join(&ty).or_else(|| common.content().join(&ty.content())).unwrap_or(common);
         }
-        (values.into_iter().map(|(value, span)| self.convert(value, &common, span)).collect(), common)
+        (
+            values.into_iter().map(|(value, span)| self.convert(value, &common, span)).collect(),
+            common,
+        )
     }
 }

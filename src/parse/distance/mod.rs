@@ -86,7 +86,11 @@ pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> D
     };
     let rewrite = u64::from(network.width(Move::Call(root))).max(symbols.len() as u64);
     let (found, first_failure) = search(budget).around_failures();
-    let mut best = found.filter(|found| found.count <= rewrite).unwrap_or(Distance { count: rewrite, exact: false, changes: None });
+    let mut best = found.filter(|found| found.count <= rewrite).unwrap_or(Distance {
+        count: rewrite,
+        exact: false,
+        changes: None,
+    });
     let misfits = || search(budget / 2).misfits(first_failure + 1);
     best.exact = best.count <= 1 || best.count < 1000 && best.count == 1 + u64::from(misfits());
     if !best.exact
@@ -100,7 +104,13 @@ pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> D
 
 impl Search<'_> {
     fn first(&self) -> Vec<Item> {
-        vec![Item { total: 0, inner: 0, state: self.network.rules[self.root as usize].start, origin: 0, trail: NONE }]
+        vec![Item {
+            total: 0,
+            inner: 0,
+            state: self.network.rules[self.root as usize].start,
+            origin: 0,
+            trail: NONE,
+        }]
     }
 
     /// An upper bound, and the position at which the input first stops being the start of a sentence.
@@ -108,10 +118,17 @@ impl Search<'_> {
         let (mut recent, mut items) = (VecDeque::new(), self.first());
         let (mut at, mut editing_until, mut first_failure) = (0, 0, None);
         while at <= self.symbols.len() && self.budget > 0 {
-            let (best, editing) = (items.iter().map(|item| item.total).min().unwrap_or(0), at < editing_until);
-            let ceiling = if at == self.symbols.len() && editing { NONE - 1 } else { best.saturating_add(if editing { BEAM } else { 0 }) };
+            let (best, editing) =
+                (items.iter().map(|item| item.total).min().unwrap_or(0), at < editing_until);
+            let ceiling = if at == self.symbols.len() && editing {
+                NONE - 1
+            } else {
+                best.saturating_add(if editing { BEAM } else { 0 })
+            };
             let mut next = Vec::new();
-            if let Some(done) = self.advance(at, &items, at == self.symbols.len(), editing, ceiling, &mut next) {
+            if let Some(done) =
+                self.advance(at, &items, at == self.symbols.len(), editing, ceiling, &mut next)
+            {
                 return (Some(self.result(done, 0)), first_failure.unwrap_or(at));
             } else if self.budget == 0 || next.is_empty() && editing {
                 break;
@@ -129,7 +146,10 @@ impl Search<'_> {
         // Out of budget: the rest is deleted, and what has been started is finished.
         self.budget = 4 * at as u64 + 1_000_000;
         let done = self.advance(at, &items, true, true, NONE - 1, &mut Vec::new());
-        (done.map(|done| self.result(done, self.symbols.len().saturating_sub(at))), first_failure.unwrap_or(at))
+        (
+            done.map(|done| self.result(done, self.symbols.len().saturating_sub(at))),
+            first_failure.unwrap_or(at),
+        )
     }
 
     /// How many separate stretches from `at` on are no part of any sentence. Each needs an edit of its own.
@@ -139,12 +159,13 @@ impl Search<'_> {
             if items.is_empty() {
                 // A stretch may start anywhere in any rule, which may then return to any of its callers.
                 self.bottom = at as u32 - 1;
-                let anywhere = |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
-                let calls = network
-                    .states
-                    .iter()
-                    .flat_map(|state| &state.moves)
-                    .filter_map(|&(step, to)| if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None });
+                let anywhere =
+                    |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
+                let calls = network.states.iter().flat_map(|state| &state.moves).filter_map(
+                    |&(step, to)| {
+                        if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None }
+                    },
+                );
                 self.waiting = calls.collect();
                 self.waiting.sort_by_key(|entry| entry.0);
                 self.waiting_from.resize(at, 0);
@@ -152,7 +173,9 @@ impl Search<'_> {
                 items = (0..network.states.len() as u32).map(anywhere).collect();
             }
             let mut next = Vec::new();
-            if self.advance(at, &items, at == self.symbols.len(), false, 0, &mut next).is_some() || self.budget == 0 {
+            if self.advance(at, &items, at == self.symbols.len(), false, 0, &mut next).is_some()
+                || self.budget == 0
+            {
                 break;
             }
             (count, items, at) = (count + u32::from(next.is_empty()), next, at + 1);
@@ -165,7 +188,9 @@ impl Search<'_> {
         let mut items = self.first();
         for at in 0..=self.symbols.len() {
             let mut next = Vec::new();
-            if let Some(done) = self.advance(at, &items, at == self.symbols.len(), true, most, &mut next) {
+            if let Some(done) =
+                self.advance(at, &items, at == self.symbols.len(), true, most, &mut next)
+            {
                 return Some(Some(self.result(done, 0)));
             }
             (self.budget > 0).then_some(())?;
@@ -176,7 +201,15 @@ impl Search<'_> {
 
     /// Completes the set at one position, cheapest item first, and fills in the start of the next.
     /// At the end of the input, gives the cheapest item that finishes the root.
-    fn advance(&mut self, at: usize, kernel: &[Item], last: bool, editing: bool, ceiling: u32, next: &mut Vec<Item>) -> Option<Item> {
+    fn advance(
+        &mut self,
+        at: usize,
+        kernel: &[Item],
+        last: bool,
+        editing: bool,
+        ceiling: u32,
+        next: &mut Vec<Item>,
+    ) -> Option<Item> {
         let (network, here) = (self.network, at as u32);
         self.waiting.truncate(self.waiting_from.get(at).copied().unwrap_or(usize::MAX));
         self.waiting_from.truncate(at);
@@ -187,17 +220,23 @@ impl Search<'_> {
         let symbol = self.symbols.get(at).filter(|_| !last);
         // Items as cheap as the one at hand skip the heap.
         let mut now: Vec<Item> = Vec::new();
-        while let Some(item) = now.pop().or_else(|| self.queue.pop().map(|entry| entry.0)).filter(|item| item.total <= ceiling) {
+        while let Some(item) = now
+            .pop()
+            .or_else(|| self.queue.pop().map(|entry| entry.0))
+            .filter(|item| item.total <= ceiling)
+        {
             self.budget = self.budget.checked_sub(1)?;
             if !self.seen.insert((item.state, item.origin)) {
                 continue;
             }
-            let (state, may_edit) = (&network.states[item.state as usize], editing && item.total < ceiling);
+            let (state, may_edit) =
+                (&network.states[item.state as usize], editing && item.total < ceiling);
             let finishes = state.ends == self.root && item.origin == self.bottom;
             if finishes && last {
                 return Some(item);
             } else if state.ends != NONE && item.origin != here {
-                let waiting = &self.waiting[self.waiting_from[item.origin as usize]..self.waiting_from[item.origin as usize + 1]];
+                let waiting = &self.waiting[self.waiting_from[item.origin as usize]
+                    ..self.waiting_from[item.origin as usize + 1]];
                 let waiting = &waiting[waiting.partition_point(|entry| entry.0 < state.ends)..];
                 let waiting = &waiting[..waiting.partition_point(|entry| entry.0 == state.ends)];
                 self.budget = self.budget.saturating_sub(waiting.len() as u64 / FAN_OUT);
@@ -208,7 +247,11 @@ impl Search<'_> {
                         trail: join(&mut self.trails, waiter.trail, item.trail),
                         ..waiter
                     };
-                    if resumed.total <= item.total { now.push(resumed) } else { self.queue.push(Reverse(resumed)) }
+                    if resumed.total <= item.total {
+                        now.push(resumed)
+                    } else {
+                        self.queue.push(Reverse(resumed))
+                    }
                 }
             }
             let mut reads = finishes;
@@ -229,9 +272,11 @@ impl Search<'_> {
                     }
                     Move::Symbol(class) => match symbol {
                         Some(&symbol) if network.has(class, symbol) => next.push(moved),
-                        Some(_) if may_edit => {
-                            next.push(self.edited(moved, 1, Trail::Change(Change { at: here, deletes: true, inserts: Some(class) })))
-                        }
+                        Some(_) if may_edit => next.push(self.edited(
+                            moved,
+                            1,
+                            Trail::Change(Change { at: here, deletes: true, inserts: Some(class) }),
+                        )),
                         _ => {}
                     },
                 }
@@ -242,7 +287,9 @@ impl Search<'_> {
                         continue;
                     }
                     _ if !may_edit || item.total.saturating_add(width) > ceiling => continue,
-                    Move::Symbol(class) => Trail::Change(Change { at: here, deletes: false, inserts: Some(class) }),
+                    Move::Symbol(class) => {
+                        Trail::Change(Change { at: here, deletes: false, inserts: Some(class) })
+                    }
                     Move::Call(rule) => Trail::InsertRule(here, rule),
                     Move::Free => continue,
                 };
@@ -250,7 +297,11 @@ impl Search<'_> {
                 self.queue.push(Reverse(inserted));
             }
             if reads && may_edit && symbol.is_some() {
-                next.push(self.edited(item, 1, Trail::Change(Change { at: here, deletes: true, inserts: None })));
+                next.push(self.edited(
+                    item,
+                    1,
+                    Trail::Change(Change { at: here, deletes: true, inserts: None }),
+                ));
             }
         }
         self.waiting[self.waiting_from[at]..].sort_by_key(|entry| entry.0);
@@ -261,7 +312,12 @@ impl Search<'_> {
         self.trails.push(edit);
         self.budget = self.budget.saturating_sub(1);
         let own = self.trails.len() as u32 - 1;
-        Item { total: item.total + cost, inner: item.inner + cost, trail: join(&mut self.trails, item.trail, own), ..item }
+        Item {
+            total: item.total + cost,
+            inner: item.inner + cost,
+            trail: join(&mut self.trails, item.trail, own),
+            ..item
+        }
     }
 
     /// `dropped` symbols at the end are deleted too.
@@ -270,22 +326,30 @@ impl Search<'_> {
         while let Some(link) = stack.pop().filter(|_| changes.len() < MAX_CHANGES) {
             match self.trails.get(link as usize) {
                 Some(&Trail::Change(change)) => changes.push(change),
-                Some(&Trail::InsertRule(at, rule)) => changes.extend(self.network.shortest(rule).take(MAX_CHANGES).map(|class| Change {
-                    at,
-                    deletes: false,
-                    inserts: Some(class),
-                })),
+                Some(&Trail::InsertRule(at, rule)) => changes.extend(
+                    self.network.shortest(rule).take(MAX_CHANGES).map(|class| Change {
+                        at,
+                        deletes: false,
+                        inserts: Some(class),
+                    }),
+                ),
                 Some(&Trail::Both(first, second)) => stack.extend([second, first]),
                 None => {}
             }
         }
-        changes.extend((self.symbols.len() - dropped..self.symbols.len()).take(MAX_CHANGES).map(|at| Change {
-            at: at as u32,
-            deletes: true,
-            inserts: None,
-        }));
+        changes.extend(
+            (self.symbols.len() - dropped..self.symbols.len()).take(MAX_CHANGES).map(|at| Change {
+                at: at as u32,
+                deletes: true,
+                inserts: None,
+            }),
+        );
         changes.truncate(MAX_CHANGES);
-        Distance { count: u64::from(done.total) + dropped as u64, exact: false, changes: Some(changes) }
+        Distance {
+            count: u64::from(done.total) + dropped as u64,
+            exact: false,
+            changes: Some(changes),
+        }
     }
 }
 

@@ -40,8 +40,13 @@ const MAX_STATES: usize = 400_000;
 
 impl Network {
     pub fn new(program: &Program) -> Network {
-        let mut network =
-            Network { states: Vec::new(), rules: Vec::new(), classes: Vec::new(), loose: false, regexes: FxHashMap::default() };
+        let mut network = Network {
+            states: Vec::new(),
+            rules: Vec::new(),
+            classes: Vec::new(),
+            loose: false,
+            regexes: FxHashMap::default(),
+        };
         program.rules.iter().for_each(|_| _ = network.rule());
         for (_, alt) in program.reachable_alts() {
             let end = network.element(program, alt.body, network.rules[alt.rule as usize].start);
@@ -83,7 +88,9 @@ impl Network {
         match &program.element(id).kind {
             Kind::Terminal(id) => self.terminal(program, *id, from),
             Kind::Call(rule, _) => self.after(from, Move::Call(*rule)),
-            Kind::Seq(items) => items.iter().fold(from, |state, &item| self.element(program, item, state)),
+            Kind::Seq(items) => {
+                items.iter().fold(from, |state, &item| self.element(program, item, state))
+            }
             Kind::Choice(branches) => {
                 let end = self.state();
                 for &(_, branch) in branches {
@@ -111,7 +118,13 @@ impl Network {
         self.after(state, Move::Free)
     }
 
-    fn repeat(&mut self, program: &Program, item: ElemId, (min, max): (u64, u64), mut state: u32) -> u32 {
+    fn repeat(
+        &mut self,
+        program: &Program,
+        item: ElemId,
+        (min, max): (u64, u64),
+        mut state: u32,
+    ) -> u32 {
         let (end, mut count) = (self.state(), 0);
         while count < if max == UNBOUNDED { min } else { max } && self.states.len() < MAX_STATES {
             if count >= min {
@@ -136,7 +149,9 @@ impl Network {
             (Some(kind), _) => vec![kind],
             (None, _) if self.states.len() > 2 * MAX_STATES => return self.any_bytes(from),
             (None, Some(bytes)) => bytes.iter().map(|&byte| byte.into()).collect(),
-            (None, None) if program.dfa(id).states() <= 64 => return self.automaton(program.dfa(id), from),
+            (None, None) if program.dfa(id).states() <= 64 => {
+                return self.automaton(program.dfa(id), from);
+            }
             (None, None) => {
                 let rule = self.regexes.get(&id).copied().unwrap_or_else(|| {
                     let rule = self.rule();
@@ -159,8 +174,10 @@ impl Network {
         let end = self.state();
         self.link(from, Move::Free, first + dfa.start);
         for state in 1..dfa.states() as u32 {
-            let mut edges: Vec<(u32, u32)> =
-                dfa.edges(state).flat_map(|(bytes, next)| bytes.iter().map(move |&byte| (next, byte.into()))).collect();
+            let mut edges: Vec<(u32, u32)> = dfa
+                .edges(state)
+                .flat_map(|(bytes, next)| bytes.iter().map(move |&byte| (next, byte.into())))
+                .collect();
             edges.sort_unstable();
             for group in edges.chunk_by(|a, b| a.0 == b.0) {
                 let step = self.symbols(group.iter().map(|edge| edge.1));
@@ -214,7 +231,11 @@ impl Network {
         std::iter::from_fn(move || {
             loop {
                 let state = &self.states[stack.pop()? as usize];
-                let Some(&(step, to)) = state.moves.get(state.rest.1 as usize).filter(|_| state.rest.0 > 0) else { continue };
+                let Some(&(step, to)) =
+                    state.moves.get(state.rest.1 as usize).filter(|_| state.rest.0 > 0)
+                else {
+                    continue;
+                };
                 stack.push(to);
                 match step {
                     Move::Symbol(class) => return Some(class),

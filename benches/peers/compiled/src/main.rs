@@ -17,7 +17,8 @@ macro_rules! language {
             pub struct Grammar;
 
             pub fn write(random: &mut rand::rngs::SmallRng, out: &mut Vec<u8>) {
-                let _ = WriteVisitor::new(out).visit(&nonterminal_start::generate(random, &mut (), 0), 0);
+                let _ = WriteVisitor::new(out)
+                    .visit(&nonterminal_start::generate(random, &mut (), 0), 0);
             }
         }
     };
