@@ -17,6 +17,7 @@ mod pause;
 mod run;
 mod score;
 mod shrink;
+mod signals;
 mod target;
 mod terminal;
 

@@ -17,7 +17,7 @@ pub struct Pause {
 impl Pause {
     pub fn new() -> Result<Pause, Failure> {
         let pause = Pause { idle: Arc::new(AtomicBool::new(true)), waiting: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
+        for signal in crate::signals::heeded(&[SIGINT, SIGTERM]) {
             flag::register_usize(signal, pause.waiting.clone(), signal as usize)
                 .and_then(|_| flag::register_conditional_default(signal, pause.idle.clone()))
                 .map_err(Failure::io("handle signals"))?;

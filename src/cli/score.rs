@@ -130,7 +130,8 @@ impl Score {
         }
         let name = file.to_string_lossy();
         let input = self.read(file).map_err(|why| format!("cannot read {name}: {why}"))?;
-        let score = score(&input).map_err(|why| format!("cannot score {name}: {why}"))?;
+        let score = score(&input)
+            .map_err(|why| format!("cannot score {name}, so its verdict is undecided: {why}"))?;
         let text = if self.jsonl {
             serde_json::to_string(&Record { file: &name, score: &score })
                 .map_err(|error| error.to_string())?

@@ -144,6 +144,8 @@ fn session<R: Send + Sync>(
         params.set_u32("rlimit", rlimit.min(u32::MAX.into()) as u32);
         // Version 4.8's newer arithmetic solver can ignore the limit on non-linear problems.
         params.set_u32("arith.solver", 2);
+        // Otherwise each check swaps the process's handler of Ctrl-C, which crashes among threads.
+        params.set_bool("ctrl_c", false);
         solver.set_params(&params);
         let vars = (0..formula.vars.len() as u32).map(Int::new_const).collect();
         let mut session = Session { solver, vars, terms: Vec::new() };

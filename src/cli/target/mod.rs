@@ -31,7 +31,7 @@ pub struct TargetFlags {
     /// The time after which the program counts as hanging
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = args::seconds)]
     timeout: Duration,
-    /// How much of the program's output is kept
+    /// How much of the program's output is kept: half from its start, half from its end
     #[arg(long, value_name = "BYTES", default_value = "64k", value_parser = args::bytes)]
     max_output: u64,
     /// The program and its arguments; {} stands for the input's file, which is otherwise its standard input

@@ -1,5 +1,6 @@
 //! Child processes that are bounded in time and output, and of which nothing outlives the command.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
@@ -20,11 +21,14 @@ pub struct Supervisor {
 
 /// How long a run can take to notice an interruption.
 const TICK: Duration = Duration::from_millis(20);
+/// Stands where output is left out.
+const GAP: &[u8] = b"\n[...]\n";
+const MOST_IN_PIPE: usize = 1 << 20;
 
 impl Supervisor {
     pub fn new() -> Result<Supervisor, Failure> {
         let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+        for signal in crate::signals::heeded(&[SIGINT, SIGTERM, SIGHUP, SIGQUIT]) {
             signal_hook::flag::register(signal, interrupted.clone())
                 .map_err(Failure::io("handle signals"))?;
         }
@@ -44,7 +48,7 @@ impl Supervisor {
         self.interrupted.load(Ordering::Relaxed)
     }
 
-    /// The status, unless the time ran out, and the start of the output. None if interrupted.
+    /// The status, unless the time ran out, and what is kept of the output. None if interrupted.
     pub fn run(
         &self,
         mut command: Command,
@@ -59,7 +63,7 @@ impl Supervisor {
             command.process_group(0).stdout(writer.try_clone()?).stderr(writer).spawn()?;
         drop(command);
         let (pid, deadline) = (Pid::from_child(&child), Instant::now() + timeout);
-        let mut output = Output { reader: Some(reader), kept: Vec::new(), most };
+        let mut output = Output::new(reader, most);
         let mut pause = Duration::from_micros(20);
         // The child is not reaped before its group is ended, or its id could be another's by then.
         let exited = loop {
@@ -81,8 +85,10 @@ impl Supervisor {
         let _ = child.kill();
         let status = child.wait()?;
         while process::waitpgid(pid, WaitOptions::empty()).is_ok() {}
-        while output.kept.len() < most && output.read(Duration::ZERO) {}
-        Ok((!self.is_interrupted()).then_some((exited.then_some(status), output.kept)))
+        // An orphan may write on for ever, but what the program itself has left fits in the pipe.
+        let end = output.total + MOST_IN_PIPE;
+        while output.total < end && output.read(Duration::ZERO) {}
+        Ok((!self.is_interrupted()).then_some((exited.then_some(status), output.kept())))
     }
 }
 
@@ -118,14 +124,38 @@ fn children() -> Vec<Pid> {
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }
 
-/// A pipe that is read to its end, so that the writer never waits, and of which the start is kept.
+/// A pipe that is read to its end, so that the writer never waits. Its start is kept, which has a
+/// compiler's first error, and so is its end, which has a sanitizer's report.
 struct Output {
     reader: Option<io::PipeReader>,
-    kept: Vec<u8>,
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    total: usize,
     most: usize,
 }
 
 impl Output {
+    fn new(reader: io::PipeReader, most: usize) -> Output {
+        Output { reader: Some(reader), start: Vec::new(), end: VecDeque::new(), total: 0, most }
+    }
+
+    fn add(&mut self, bytes: &[u8]) {
+        let (start, end) =
+            bytes.split_at(bytes.len().min(self.most.div_ceil(2) - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(end);
+        self.end.drain(..self.end.len().saturating_sub(self.most / 2));
+        self.total += bytes.len();
+    }
+
+    fn kept(mut self) -> Vec<u8> {
+        if self.total > self.most {
+            self.start.truncate(self.start.len().saturating_sub(GAP.len()));
+self.start.extend(GAP);
+        }
+        self.start.extend(self.end);
+        self.start
+    }
     /// Says whether anything came within the time.
     fn read(&mut self, time: Duration) -> bool {
         let (Some(reader), Ok(time)) = (&mut self.reader, Timespec::try_from(time)) else {
@@ -136,9 +166,7 @@ impl Output {
         }
         let mut buffer = [0; 1 << 16];
         match reader.read(&mut buffer) {
-            Ok(count @ 1..) => {
-                self.kept.extend_from_slice(&buffer[..count.min(self.most - self.kept.len())])
-            }
+            Ok(count @ 1..) => self.add(&buffer[..count]),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             _ => self.reader = None,
         }
