@@ -62,6 +62,8 @@ pub struct Builder<'p> {
     pub tolerated: Vec<AltId>,
     /// How often each constraint has stood in the way.
     pub blame: Vec<u32>,
+    /// The alternatives' `prefer`s that were in force where generating failed.
+    pub disliked: Vec<crate::syntax::Span>,
     /// The latest failure would happen again, however often it was tried.
     pub hopeless: bool,
     pub scratch: Vec<u8>,
@@ -188,6 +190,7 @@ impl<'p> Builder<'p> {
             tolerated: Vec::new(),
             blame: vec![0; plan.program.constraints.len()],
             scratch: Vec::new(),
+            disliked: Vec::new(),
             lookahead,
             chart: Chart::default(),
             samplers: Default::default(),
@@ -530,7 +533,11 @@ impl<'p> Builder<'p> {
         (self.work, self.hopeless) = (self.work + 1, false);
         let (task, goal) = self.arrive(id, task);
         let start = self.checkpoint();
-        let here = if self.program.lexer.is_some() { start.tree.tokens } else { start.tree.bytes };
+        let here = if self.program.lexer.is_some() {
+            start.tree.tokens
+        } else {
+            self.machine.tree.offset(start.tree.bytes)
+        };
         let frame = if alt.framed {
             self.machine.new_frame(id, args, here)
         } else {
@@ -559,6 +566,11 @@ impl<'p> Builder<'p> {
         } else {
             Err(Failure::RuledOut)
         };
+        for span in alt.prefer_spans.iter().filter(|_| result.is_err()) {
+            if !self.disliked.contains(span) {
+                self.disliked.push(*span);
+            }
+        }
         self.watching.stop(watches);
         self.stack.pop();
         if scoped {

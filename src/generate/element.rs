@@ -719,11 +719,10 @@ impl<'p> Builder<'p> {
             .filter(|want| !want.path.is_empty())
             .map(|want| Want { path: want.path[1..].into(), ..want.clone() })
             .collect();
-        // The content is generated in place of the output, so that its offsets count from 0.
-        let output = std::mem::take(&mut self.machine.tree.bytes);
+        self.machine.tree.begin_content();
         let made = self.child(content, task, &inner);
         let tree = &mut self.machine.tree;
-        let plain = tree.set_aside(start.tree.nodes, output);
+        let plain = tree.end_content(start.tree.nodes);
         made?;
         tree.bytes.extend(codec.encode(&plain, [0, 1, 6, 9][self.random.index(4)]));
         // Base64 takes all the digits that it can, which may be more than were meant.

@@ -20,12 +20,10 @@ impl Builder<'_> {
     #[inline]
     pub fn span_since(&self, start: Checkpoint) -> (u32, u32) {
         let tree = &self.machine.tree;
-        (
-            tree.tokens
-                .get(start.tree.tokens as usize)
-                .map_or(start.tree.bytes, |token| token.start),
-            tree.bytes.len() as u32,
-        )
+        match self.program.lexer {
+            Some(_) => tree.span_of_tokens(start.tree.tokens, tree.tokens.len() as u32),
+            None => (start.tree.bytes, tree.bytes.len() as u32),
+        }
     }
 
     /// Writes an element that needs no nodes. Gives the count, if it is a repetition.
@@ -41,7 +39,16 @@ impl Builder<'_> {
                 &mut self.machine.tree.bytes,
                 &mut if task.firm { task.bytes.saturating_sub(*least) } else { 0 },
             ),
-            sketch => return self.compound(sketch, task),
+            sketch => {
+                self.depth += 1;
+                // Looking at the stack costs more than a small rule does.
+                let count = match self.depth.is_multiple_of(16) {
+                    true => deeper(|| self.compound(sketch, task)),
+                    false => self.compound(sketch, task),
+                };
+                self.depth -= 1;
+                return count;
+            }
         }
         0
     }
@@ -53,14 +60,7 @@ impl Builder<'_> {
                 let index =
                     if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
                 let (body, before) = (menu.options[index].1, self.machine.tree.bytes.len());
-                self.depth += 1;
-                // Looking at the stack costs more than a small rule does.
-                if self.depth.is_multiple_of(8) {
-                    deeper(|| self.plain(body.id, task))
-                } else {
-                    self.plain(body.id, task)
-                };
-                self.depth -= 1;
+                self.plain(body.id, task);
                 self.idle += usize::from(
                     self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive,
                 );
@@ -171,7 +171,7 @@ impl Builder<'_> {
             .filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline)
         {
             self.doubtful |= self.machine.tree.tokens.last().is_some_and(|last| {
-                runs_on(lexer, self.machine.tree.slice(last.start, last.end), b'\n')
+                lexer.runs_on(self.machine.tree.slice(last.start, last.end), b'\n')
             });
             self.machine.tree.bytes.push(b'\n');
         }
@@ -231,12 +231,11 @@ impl Builder<'_> {
             );
             let state = lexer.dfa.run(lexer.dfa.start, previous);
             let parts = |separator: &[u8]| {
-                lexer.dfa.step(state, separator[0]) == Dfa::DEAD
-                    && !runs_on(lexer, separator, first)
+                lexer.dfa.step(state, separator[0]) == Dfa::DEAD && !lexer.runs_on(separator, first)
             };
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
                 let indents = lexer.separators[0] == b" "
-                    && !runs_on(lexer, b" ", first)
+                    && !lexer.runs_on(b" ", first)
                     && self.pen.indent < u16::MAX / 2;
                 tree.bytes.push(b'\n');
                 tree.bytes.resize(
@@ -269,9 +268,4 @@ impl Builder<'_> {
         }
         self.machine.limit.is_none()
     }
-}
-
-/// Whether the lexer could take `next` as a part of what starts with `text`.
-pub fn runs_on(lexer: &Lexer, text: &[u8], next: u8) -> bool {
-    lexer.dfa.step(lexer.dfa.run(lexer.dfa.start, text), next) != Dfa::DEAD
 }

@@ -279,9 +279,18 @@ impl<'s> Generator<'s> {
                 Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())
             }),
             None => {
-                Err(Error::GaveUp(blamed.iter().take(3).map(|pair| pair.1.to_owned()).collect()))
+                let constraints = blamed.iter().take(3).map(|pair| pair.1.to_owned());
+                Err(Error::GaveUp(constraints.chain(self.failing_preferences(worker)).collect()))
             }
         }
+    }
+
+    fn failing_preferences(&self, worker: &Worker<'_>) -> Vec<String> {
+        let sources = &self.spec.program.sources;
+        let spans = worker.builder.disliked.iter().take(3);
+        spans
+            .map(|&span| format!("prefer {} ({})", sources.excerpt(span), sources.locate(span)))
+            .collect()
     }
 
     /// The constraints that conflict, if it is proved that no input is valid.

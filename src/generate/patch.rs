@@ -4,7 +4,7 @@ use super::build::Builder;
 use crate::eval::Frame;
 use crate::ir::{ElemId, NONE, SELF_SLOT, Value};
 use crate::plan::{AltPlan, Measure};
-use crate::tree::{DECODED, Edge, NodeId, NodeKind, Tree};
+use crate::tree::{DECODED, Edge, NodeId, NodeKind};
 
 impl<'p> Builder<'p> {
     #[inline]
@@ -120,117 +120,25 @@ impl<'p> Builder<'p> {
         self.moved = true;
     }
 
-    /// Puts `new`, whose nodes start at `first_node` and whose bytes are all after `end`, in the
-    /// place of `old` in the tree under `root`, which ends at `end`.
-    pub fn transplant(
-        &mut self,
-        root: NodeId,
-        old: NodeId,
-        new: Edge,
-        first_node: NodeId,
-        end: u32,
-    ) {
-        let tree = &mut self.machine.tree;
-        let (was, fresh) = (*tree.node(old), *tree.node(new.node));
-        let mut text = tree.text(new.node).to_vec();
-        let mut lead = 0;
-        // The tokens around the old ones may have stood tight against them.
-        if let Some(separator) =
-            self.program.lexer.as_ref().and_then(|lexer| lexer.separators.first())
-        {
-            let joins = |byte: Option<&u8>, own: Option<&u8>| {
-                byte.zip(own).is_some_and(|pair| {
-                    [pair.0, pair.1]
-                        .iter()
-                        .all(|byte| !byte.is_ascii_whitespace() && !b"()[]{},;".contains(byte))
-                })
-            };
-            if joins(
-                tree.bytes[..end as usize].get(was.end as usize),
-                text.last().or(tree.bytes[..was.start as usize].last()),
-            ) {
-                text.extend(separator);
-            }
-            if joins(tree.bytes[..was.start as usize].last(), text.first()) {
-                lead = separator.len() as u32;
-                text.splice(0..0, separator.iter().copied());
-            }
-        }
-        let meant = self.program.lexer.as_ref().map(|_| meant_tokens(tree, root, old, end));
-        tree.bytes.truncate(end as usize);
-        tree.bytes.splice(was.start as usize..was.end as usize, text.iter().copied());
-        let growth = (text.len() as u32).wrapping_sub(was.end - was.start);
-
-        // Going down, a node is an ancestor until it turns out to have ended before the old one.
-        let (mut passed, mut stack) = (false, vec![(root, 0u32)]);
-        while let Some((id, next)) = stack.pop() {
-            let node = *tree.node(id);
-            if next == 0 && passed {
-                tree.nodes[id as usize].start = node.start.max(was.end).wrapping_add(growth);
-            }
-            if next == node.edge_count || node.kind == NodeKind::Encoded {
-                tree.nodes[id as usize].end =
-                    if passed { node.end.max(was.end).wrapping_add(growth) } else { node.end };
-                continue;
-            }
-            stack.push((id, next + 1));
-            let edge = &mut tree.edges[(node.first_edge + next) as usize];
-            if edge.node == old && !passed {
-                (*edge, passed) = (new, true);
-                stack.iter().for_each(|above| {
-                    tree.nodes[above.0 as usize].start =
-                        tree.nodes[above.0 as usize].start.min(was.start)
-                });
-            } else {
-                stack.push((edge.node, 0));
-            }
-        }
-        for node in
-            tree.nodes[first_node as usize..].iter_mut().filter(|node| node.start & DECODED == 0)
-        {
-            let moved = |position: u32| {
-                position.clamp(fresh.start, fresh.end) - fresh.start + was.start + lead
-            };
-            (node.start, node.end) = (moved(node.start), moved(node.end));
-        }
-        if let Some((lexer, (first, meant))) = self.program.lexer.as_ref().zip(meant) {
-            // The token before the subtree is split again too, since the new text may run into it.
-            let from = if first == 0 { 0 } else { tree.tokens[first].start as usize };
-            tree.tokens.truncate(first);
-            lexer.split(&tree.bytes, from, &mut tree.tokens);
-            self.doubtful |= !tree.tokens[first..]
-                .iter()
-                .map(|token| (token.kind, token.end - token.start))
-                .eq(meant);
-        }
+    /// Puts `new`, whose bytes are all after `end`, in the place of `old` in the tree under `root`.
+    pub fn transplant(&mut self, root: NodeId, old: NodeId, new: Edge, end: u32) {
+        let lexer = self.program.lexer.as_ref();
+        self.doubtful |= !self.machine.tree.replace(lexer, root, (old, new), end);
         self.moved = true;
     }
 
     /// Puts a leaf with this text in the place of a node, whatever the grammar says.
     pub fn deface(&mut self, root: NodeId, old: Edge, text: &[u8]) {
         let tree = &mut self.machine.tree;
-        let end = tree.bytes.len() as u32;
+        let (end, tokens) = (tree.bytes.len() as u32, tree.tokens.len() as u32);
         tree.bytes.extend_from_slice(text);
-        let node = tree.add(NodeKind::Leaf, end, tree.bytes.len() as u32, NONE, &[]);
-        self.transplant(root, old.node, Edge { node, ..old }, node, end);
+        let mut span = (end, tree.bytes.len() as u32);
+        if let Some(lexer) = &self.program.lexer {
+            lexer.split(&tree.bytes, end as usize, &mut tree.tokens);
+            span = tree.span_of_tokens(tokens, tree.tokens.len() as u32);
+        }
+        let node = tree.add(NodeKind::Leaf, span.0, span.1, NONE, &[]);
+        self.transplant(root, old.node, Edge { node, ..old }, end);
         self.mission.reached = Some(Edge { node, ..old });
     }
-}
-
-/// The index of the token before `root`, and from there on the kinds and lengths of the tokens, with
-/// those after `end` in the place of `old`'s.
-fn meant_tokens(tree: &Tree, root: NodeId, old: NodeId, end: u32) -> (usize, Vec<(u32, u32)>) {
-    let [first, from, to, new] =
-        [tree.node(root).start, tree.node(old).start, tree.node(old).end, end]
-            .map(|position| tree.token_at(position));
-    let first = first.min(from).saturating_sub(1);
-    let parts = [first..from, new..tree.tokens.len(), to..new];
-    (
-        first,
-        parts
-            .into_iter()
-            .flat_map(|range| &tree.tokens[range])
-            .map(|token| (token.kind, token.end - token.start))
-            .collect(),
-    )
 }

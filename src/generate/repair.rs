@@ -377,8 +377,11 @@ impl<'p> Builder<'p> {
         if values.iter().any(|value| matches!(value, (Aspect::Byte(_), _, true))) {
             let mut bytes = self.machine.tree.text(node).to_vec();
             values.iter().for_each(|value| {
-                if let (Aspect::Byte(index), Ok(byte)) = (value.0, u8::try_from(value.1)) {
-                    bytes[index as usize] = byte
+                // A change inside the node may have made it shorter since.
+                if let (Aspect::Byte(index), Ok(byte)) = (value.0, u8::try_from(value.1))
+                    && let Some(place) = bytes.get_mut(index as usize)
+                {
+                    *place = byte
                 }
             });
             text = Some(self.machine.heap.text(&bytes));
@@ -489,7 +492,7 @@ impl<'p> Builder<'p> {
         let (start, pen, pending) = (self.checkpoint(), self.pen, self.machine.pending_items());
         let made = self.child(edge.element, task, wants).ok().and_then(|()| self.edges.pop());
         match made {
-            Some(new) => self.transplant(root, edge.node, new, start.tree.nodes, start.tree.bytes),
+            Some(new) => self.transplant(root, edge.node, new, start.tree.bytes),
             None => self.rewind(start),
         }
         self.machine.drop_pending(pending);

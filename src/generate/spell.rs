@@ -481,6 +481,7 @@ impl<'p> Builder<'p> {
             to,
             detailed: false,
             valid_only: true,
+            guessed_in: None,
         };
         self.work += 1 + text.len() as u64 / 8;
         self.provisional |= self.program.has_hoisted_names();

@@ -48,7 +48,7 @@ impl<'p> Worker<'p> {
         Worker {
             builder,
             corpus,
-            scorer: Scorer::new(program, &spec.lookahead),
+            scorer: spec.scorer(),
             size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
         }
     }
@@ -150,7 +150,11 @@ impl<'p> Worker<'p> {
     /// its budget is an error, because few of those can be afforded.
     fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, usize)>, Limit> {
         let (stage, parsed) = match self.scorer.classify(&bytes, false) {
-            Ok(found) if found.0 == Stage::Valid || !found.1.may_be_valid => found,
+            Ok((stage, parsed))
+                if stage == Stage::Valid || parsed.exact =>
+            {
+                (stage, parsed)
+            }
             Err(limit @ (Limit::Search | Limit::Memory)) => return Err(limit),
             _ => return Ok(None),
         };
@@ -160,21 +164,33 @@ impl<'p> Worker<'p> {
             .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates)
-            && (parsed.exact || violations.len() <= 1);
+            ;
         Ok(single.then_some((Made { bytes, stage, violates }, violations.len())))
     }
 
-    /// The valid ones among `inputs`. None if the search cannot tell of one.
+    /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
+    /// one, or if only a `prefer` is in the way.
     pub fn valid_among(&mut self, inputs: Vec<Vec<u8>>) -> Option<Vec<Made>> {
-        let mut valid = Vec::new();
+        let (mut valid, mut unpreferred) = (Vec::new(), false);
         for bytes in inputs {
             match self.scorer.classify(&bytes, false).ok()? {
-                (stage @ Stage::Valid, _) => valid.push(Made { bytes, stage, violates: None }),
+                (stage @ Stage::Valid, parsed) => {
+                    let machine = &mut self.scorer.machine;
+                    machine.optimistic = true;
+                    let disliked = machine.evaluate(parsed.root?).disliked;
+                    machine.optimistic = false;
+                    unpreferred |= !disliked.is_empty();
+                    valid.extend(disliked.is_empty().then_some(Made {
+                        bytes,
+                        stage,
+                        violates: None,
+                    }));
+                }
                 (_, parsed) if parsed.may_be_valid => return None,
                 _ => {}
             }
         }
-        Some(valid)
+        Some(valid).filter(|valid| !(valid.is_empty() && unpreferred))
     }
 
     /// For each goal, whether the input covers it.

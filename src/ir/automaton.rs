@@ -154,6 +154,12 @@ impl Dfa {
         self.pattern(state) != NONE
     }
 
+    /// Whether any bytes at all are accepted from `state` on, which they never leave.
+    pub fn takes_anything(&self, state: u32) -> bool {
+        let row = &self.next[state as usize * self.members.len()..][..self.members.len()];
+        self.is_final(state) && row.iter().all(|&next| next == state)
+    }
+
     pub fn run(&self, state: u32, bytes: &[u8]) -> u32 {
         bytes.iter().fold(state, |state, &byte| self.step(state, byte))
     }

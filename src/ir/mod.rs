@@ -13,7 +13,9 @@ mod names;
 mod pattern;
 mod regular;
 mod rewrite;
+mod sites;
 mod steer;
+mod target;
 
 use std::sync::{Arc, OnceLock};
 
@@ -30,7 +32,9 @@ pub use load::{Origin, built_in, built_in_names, read_text};
 pub use lower::{Failure, Request, compile};
 pub use names::Bindings;
 pub use pattern::{Class, Pattern};
+pub use sites::{Site, cases, is_steerable};
 pub use steer::{Steer, SteerKind};
+pub use target::{Measure, Target};
 
 pub type RuleId = u32;
 pub type AltId = u32;
@@ -121,6 +125,8 @@ pub struct Alt {
     pub requires: Vec<Require>,
     pub guards: Vec<(Stage, Expr)>,
     pub prefers: Vec<Expr>,
+    /// Where the spec states each of those.
+    pub prefer_spans: Vec<Span>,
     pub declares: Vec<Declare>,
     /// Environment entries that change for the children only.
     pub scoped: Vec<u16>,
@@ -220,7 +226,7 @@ pub struct Element {
     /// The size without what has weight 0.
     pub drawn: Size,
     generated: bool,
-    pub steer: Option<Steer>,
+    pub steers: Vec<Steer>,
     language: OnceLock<Option<Box<Dfa>>>,
 }
 
@@ -279,8 +285,7 @@ pub struct Function {
     pub body: Expr,
     pub host: Option<HostFunction>,
     pub recursive: bool,
-    /// It compares integers, or calls a function that does.
-    pub compares: bool,
+
     /// It takes no nodes, so its result depends on its arguments' values alone.
     pub memoised: bool,
 }
@@ -344,13 +349,21 @@ impl Program {
         self.settings.max_repeat.unwrap_or(1000)
     }
 
-    /// Whether `expr`, or a function that it calls, has a comparison of integers that the spec wrote.
-    pub fn compares(&self, expr: &Expr) -> bool {
-        expr.contains(&|part| match *part {
-            Expr::Op(Op::Compare(_, place), _) => place != NO_PLACE,
-            Expr::Op(Op::Call(id), _) => self.functions[id as usize].compares,
-            _ => false,
-        })
+    /// Every expression of the spec.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let statements = self.alts.iter().flat_map(|alt| {
+            (alt.requires.iter().map(|require| &require.expr))
+                .chain(alt.lets.iter().map(|attribute| &attribute.expr))
+                .chain(alt.guards.iter().map(|guard| &guard.1))
+                .chain(&alt.prefers)
+                .chain(alt.declares.iter().map(|declare| &declare.pairs))
+        });
+        let computed = self.elements.iter().flat_map(|element| match &element.kind {
+            Kind::Call(_, args) => &args[..],
+            Kind::Counted { count, .. } => std::slice::from_ref(count),
+            _ => &[],
+        });
+        statements.chain(computed).chain(self.functions.iter().map(|function| &function.body))
     }
 
     pub fn has_hoisted_names(&self) -> bool {

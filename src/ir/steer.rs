@@ -1,12 +1,17 @@
-//! Lengths and counts that a constraint fixes in advance, so that the parser need not search for them.
+//! Lengths, counts and offsets that a condition fixes, so that the parser need not search for them.
 
-use super::{Alt, AltId, Arith, Comparison, ElemId, Expr, Op, Program, SELF_SLOT};
+use super::{
+    Alt, AltId, Arith, Comparison, ElemId, Expr, Kind, Op, Program, SELF_SLOT, Slot, Stage,
+};
 
-/// Unless `kind` has the value of `expr`, a constraint is violated.
+/// Unless `kind` has the value of `expr`, a condition does not hold.
 pub struct Steer {
     pub kind: SteerKind,
-    /// Reads only what stands left of the element.
     pub expr: Expr,
+    /// When `expr` is known. That is after the element itself if the field stands behind it.
+    pub stage: Stage,
+    /// The condition is a `when`, so any other value is no derivation at all.
+    pub syntactic: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,77 +20,153 @@ pub enum SteerKind {
     Count,
     /// The distance from the start of the node to the end of the element.
     End,
+    /// The offset at which the element ends.
+    Offset,
+    /// The length of each item of a repetition. The expression's one variable is its index.
+    ItemLen,
+    /// Likewise, the offset at which each item starts.
+    ItemOffset,
+}
+
+impl SteerKind {
+    pub fn is_of_items(self) -> bool {
+        matches!(self, SteerKind::ItemLen | SteerKind::ItemOffset)
+    }
+}
+
+impl super::Element {
+    /// The first steer that tells of the whole element before it starts.
+    #[inline]
+    pub fn steer(&self) -> Option<&Steer> {
+        self.steers.iter().find(|steer| steer.stage <= self.stage && !steer.kind.is_of_items())
+    }
 }
 
 pub fn attach(program: &mut Program) {
     for id in 0..program.alts.len() as AltId {
         let alt = program.alt(id);
-        let inlined = alt.requires.iter().map(|require| {
-            program.inline(alt, &require.expr, &|args| {
-                args.iter().any(|arg| matches!(arg, Expr::Slot(_)))
-            })
-        });
-        let found: Vec<_> = inlined
-            .flat_map(|expr| {
-                expr.operands_of(Op::And)
-                    .into_iter()
-                    .filter_map(|part| steer(program, id, part))
-                    .collect::<Vec<_>>()
-            })
-            .collect();
+        let guards = alt.guards.iter().map(|guard| (&guard.1, true));
+        let requires = alt.requires.iter().map(|require| (&require.expr, false));
+        let mut found = Vec::new();
+        for (expr, syntactic) in guards.chain(requires) {
+            let reads_node = |args: &[Expr]| args.iter().any(|arg| matches!(arg, Expr::Slot(_)));
+            let finder = Finder { program, id, alt, syntactic };
+            finder.search(&program.inline(alt, expr, &reads_node), false, &mut found);
+        }
         for (element, steer) in found {
-            program.elements[element as usize].steer.get_or_insert(steer);
+            program.elements[element as usize].steers.push(steer);
         }
     }
 }
 
-fn steer(program: &Program, id: AltId, condition: &Expr) -> Option<(ElemId, Steer)> {
-    let alt = program.alt(id);
-    let (Op::Compare(Comparison::Eq, _), [a, b]) = condition.split()? else { return None };
-    let (late, early) = if alt.stage_of(a) > alt.stage_of(b) { (a, b) } else { (b, a) };
-    let (measure, mut expr) = isolate(alt, late, early.clone())?;
-    let in_bytes = program.lexer.is_none();
-    let varies = |id: &ElemId| program.element(*id).size.min != program.element(*id).size.max;
-    let top_level = |slot| {
-        alt.label_at(slot)
-            .filter(|label| !label.list && !label.optional && label.elements.len() == 1)
-            .map(|label| label.elements[0])
-            .filter(|id| program.body(program.element(*id).alt).contains(id))
-    };
-    let (element, kind) = match measure.split()? {
-        (Op::Len, [Expr::Slot(SELF_SLOT)]) if in_bytes => {
-            let body = program.body(id);
-            let last = body.iter().rposition(varies)?;
-            let rest = body[last + 1..]
-                .iter()
-                .fold(0u64, |sum, &id| sum.saturating_add(program.element(id).size.min));
-            expr = Expr::arith(Arith::Sub, expr, Expr::int(rest.try_into().ok()?));
-            (body[last], SteerKind::End)
-        }
-        (Op::Len, [Expr::Slot(slot)]) if in_bytes => (top_level(*slot)?, SteerKind::Len),
-        (Op::Count, [Expr::Slot(slot)]) => (
-            top_level(*slot)
-                .filter(|&id| matches!(program.element(id).kind, super::Kind::Repeat { .. }))?,
-            SteerKind::Count,
-        ),
-        _ => return None,
-    };
-    (varies(&element) && alt.stage_of(&expr) <= program.element(element).stage)
-        .then_some((element, Steer { kind, expr }))
+struct Finder<'p> {
+    program: &'p Program,
+    id: AltId,
+    alt: &'p Alt,
+    syntactic: bool,
 }
 
-/// Solves `late == value` for the part of `late` that is known last. Where a product has no whole
-/// solution the result is some other number, which is harmless: every length then violates.
-fn isolate<'e>(alt: &Alt, late: &'e Expr, value: Expr) -> Option<(&'e Expr, Expr)> {
-    let Some((Op::Arith(op), [a, b])) = late.split() else { return Some((late, value)) };
-    let left = alt.stage_of(a) > alt.stage_of(b);
-    let (inner, known) = if left { (a, b.clone()) } else { (b, a.clone()) };
-    let value = match op {
-        Arith::Add => Expr::arith(Arith::Sub, value, known),
-        Arith::Sub if left => Expr::arith(Arith::Add, value, known),
-        Arith::Sub => Expr::arith(Arith::Sub, known, value),
-        Arith::Mul => Expr::arith(Arith::Div, value, known),
-        _ => return None,
-    };
-    isolate(alt, inner, value)
+impl Finder<'_> {
+    /// `indexed` says that the condition stands under `forall i in range(..)`.
+    fn search(&self, condition: &Expr, indexed: bool, found: &mut Vec<(ElemId, Steer)>) {
+        match condition.split() {
+            Some((Op::And, parts)) => {
+                parts.iter().for_each(|part| self.search(part, indexed, found))
+            }
+            Some((Op::Forall, [Expr::Op(Op::Range, _), body])) if !indexed => {
+                self.search(body, true, found)
+            }
+            Some((Op::Compare(Comparison::Eq, _), [a, b])) => {
+                self.solve(a, b.clone(), indexed, found);
+                self.solve(b, a.clone(), indexed, found);
+            }
+            _ => {}
+        }
+    }
+
+    /// Solves `side == value` for each measure in `side`. Where a product has no whole solution
+    /// the result is some other number, which is harmless: every length then violates.
+    fn solve(&self, side: &Expr, value: Expr, indexed: bool, found: &mut Vec<(ElemId, Steer)>) {
+        let Some((Op::Arith(op), [a, b])) = side.split() else {
+            return found.extend(self.steer(side, value, indexed));
+        };
+        for (inner, other, left) in [(a, b, true), (b, a, false)] {
+            let (value, other) = (value.clone(), other.clone());
+            let value = match op {
+                Arith::Add => Expr::arith(Arith::Sub, value, other),
+                Arith::Sub if left => Expr::arith(Arith::Add, value, other),
+                Arith::Sub => Expr::arith(Arith::Sub, other, value),
+                Arith::Mul => Expr::arith(Arith::Div, value, other),
+                _ => return,
+            };
+            self.solve(inner, value, indexed, found);
+        }
+    }
+
+    fn steer(&self, measure: &Expr, mut expr: Expr, indexed: bool) -> Option<(ElemId, Steer)> {
+        let (program, body) = (self.program, self.program.body(self.id));
+        let repetition =
+            |slot| self.top_level(slot).filter(|&id| program.element(id).kind.item().is_some());
+        let (element, kind) = match measure.split()? {
+            (op @ (Op::Len | Op::Offset), [Expr::Op(Op::Index, operands)]) if indexed => {
+                let (Some((Op::Items, [Expr::Slot(slot)])), Expr::Local(0)) =
+                    (operands[0].split(), &operands[1])
+                else {
+                    return None;
+                };
+                let kind = if op == Op::Len { SteerKind::ItemLen } else { SteerKind::ItemOffset };
+                (repetition(*slot)?, kind)
+            }
+            _ if indexed => return None,
+            (Op::Len, [Expr::Slot(SELF_SLOT)]) => {
+                (self.last_varying(body, &mut expr)?, SteerKind::End)
+            }
+            (Op::Offset, [Expr::Slot(slot)]) => {
+                let stage = program.element(self.top_level(*slot)?).stage;
+                (self.last_varying(&body[..stage as usize], &mut expr)?, SteerKind::Offset)
+            }
+            (Op::Len, [Expr::Slot(slot)]) => (self.top_level(*slot)?, SteerKind::Len),
+            (Op::Count, [Expr::Slot(slot)]) => {
+                let is_free =
+                    |id: &ElemId| matches!(program.element(*id).kind, Kind::Repeat { .. });
+                (repetition(*slot).filter(is_free)?, SteerKind::Count)
+            }
+            _ => return None,
+        };
+        let own = program.element(element);
+        let reads_itself = self.alt.slots_read(&expr).into_iter().any(|slot| {
+            let label = self.alt.label_at(slot);
+            slot == SELF_SLOT || label.is_some_and(|label| label.stage == own.stage + 1)
+        });
+        let in_bytes = program.lexer.is_none() || kind == SteerKind::Count;
+        let stage = self.alt.stage_of(&expr);
+        // The lists that it reads are then built once for all the items.
+        if let Some((_, [_, body])) =
+            Op::Bind.of([Expr::TRUE, expr.clone()]).optimised().split().filter(|_| indexed)
+        {
+            expr = body.clone();
+        }
+        (self.varies(element) && !reads_itself && in_bytes)
+            .then_some((element, Steer { kind, expr, stage, syntactic: self.syntactic }))
+    }
+
+    fn varies(&self, id: ElemId) -> bool {
+        self.program.element(id).size.min != self.program.element(id).size.max
+    }
+
+    /// The last of `elements` that varies in length. Takes those after it off `end`.
+    fn last_varying(&self, elements: &[ElemId], end: &mut Expr) -> Option<ElemId> {
+        let last = elements.iter().rposition(|&id| self.varies(id))?;
+        let sizes = elements[last + 1..].iter().map(|&id| self.program.element(id).size.min);
+        let rest = sizes.fold(0, u64::saturating_add).try_into().ok()?;
+        *end = Expr::arith(Arith::Sub, end.clone(), Expr::int(rest));
+        Some(elements[last])
+    }
+
+    /// The one top-level element that has this label.
+    fn top_level(&self, slot: Slot) -> Option<ElemId> {
+        let label = self.alt.label_at(slot).filter(|label| !label.list && !label.optional)?;
+        let &[element] = &label.elements[..] else { return None };
+        self.program.body(self.id).contains(&element).then_some(element)
+    }
 }

@@ -8,7 +8,7 @@ use super::watch::watches;
 use super::{Applies, Domain, Measure, Plan, Solved, Target, Waiver, Watch};
 use crate::ir::{
     Alt, AltId, Comparison, ConstraintId, ElemId, EnvEntry, Expr, Kind, Op, Program, SELF_SLOT,
-    Slot, Stage, Value, reach, reversed,
+    Slot, Stage, reach, reversed,
 };
 
 /// Something that a node is generated to satisfy.
@@ -128,31 +128,6 @@ impl Program {
             _ => Target::parse(arg, false).is_some(),
         };
         self.inline(alt, expr, &|args| args.iter().any(reads_child)).normal()
-    }
-
-    /// Whether `expr` is about names and types, and not just about numbers and text.
-    pub fn is_hard(&self, alt: &Alt, expr: &Expr) -> bool {
-        let symbolic = |part: &Expr| {
-            matches!(
-                part,
-                Expr::Op(Op::Env(_) | Op::Is(_) | Op::Field(_) | Op::Make(_), _)
-                    | Expr::Const(Value::Data(..))
-            )
-        };
-        let opaque = |part: &Expr| {
-            !self.env.is_empty()
-                && part.split().is_some_and(|(op, operands)| {
-                    matches!(
-                        op,
-                        Op::Call(_) | Op::Equal | Op::Present | Op::Not | Op::In | Op::Compare(..)
-                    ) && operands
-                        .iter()
-                        .any(|operand| matches!(operand, Expr::Op(Op::Member(_), _)))
-                })
-        };
-        let inlined = self.inline(alt, expr, &|_| true);
-        matches!(inlined, Expr::Op(Op::Member(_), _))
-            || inlined.contains(&|part| symbolic(part) || opaque(part))
     }
 }
 

@@ -20,10 +20,11 @@ use rustc_hash::FxHashMap;
 use crate::ir::{
     AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed,
 };
+pub use crate::ir::{Measure, Target};
 use crate::smt::IntSet;
 pub use alt::{AltPlan, Bound, ChildPlan, Condition, Test};
 pub use choices::{Choices, Pick};
-pub use domain::{Domain, Measure, Target};
+pub use domain::Domain;
 pub use explain::{explain, print};
 pub use field::{Lengths, Numbers, recase, strings};
 pub use isolate::canonical;
@@ -97,16 +98,8 @@ impl Plan {
                     .unwrap_or_default(),
             );
         }
-        let statements = program.alts.iter().flat_map(|alt| {
-            alt.requires
-                .iter()
-                .map(|require| &require.expr)
-                .chain(alt.lets.iter().map(|attribute| &attribute.expr))
-        });
-        let mut exprs = statements.chain(program.functions.iter().map(|function| &function.body));
-        let reads_offsets =
-            exprs.any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))));
-        drop(exprs);
+        let is_position = |part: &Expr| matches!(part, Expr::Op(Op::Offset, _));
+        let reads_offsets = program.expressions().any(|expr| expr.contains(&is_position));
         Plan {
             alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
             choices: program.rules.iter().map(|_| Default::default()).collect(),

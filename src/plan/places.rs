@@ -250,7 +250,7 @@ impl<'p> Symbolic<'_, 'p> {
         let leaves: Vec<NodeId> = before
             .filter(|&other| tree.children(other).is_empty() && tree.node(other).end <= start)
             .collect();
-        Some(Sym::Int(self.sum_of_lengths(start as usize, leaves.into_iter())))
+        Some(Sym::Int(self.sum_of_lengths(tree.offset(start) as usize, leaves.into_iter())))
     }
 
     /// The count of a label that stands in a repetition changes with that repetition's.

@@ -1,5 +1,7 @@
 //! Derivation trees: flat arenas over the bytes that they derive.
 
+mod edit;
+
 use crate::ir::{AltId, ElemId, Token, Value};
 
 pub type NodeId = u32;
@@ -12,6 +14,9 @@ pub struct Tree {
     pub bytes: Vec<u8>,
     /// The contents of encoded elements.
     pub decoded: Vec<u8>,
+    /// Where each of those starts, and each that is still being written at the end of the bytes.
+    contents: Vec<u32>,
+    open_contents: Vec<u32>,
     /// Empty unless the spec has a `skip`.
     pub tokens: Vec<Token>,
     pub nodes: Vec<Node>,
@@ -132,6 +137,30 @@ impl Tree {
         found
     }
 
+    /// The bytes of the tokens `from..to`. With none, the place just after the token before.
+    #[inline]
+    pub fn span_of_tokens(&self, from: u32, to: u32) -> (u32, u32) {
+        let end = to.checked_sub(1).map_or(0, |last| self.tokens[last as usize].end);
+        (if from < to { self.tokens[from as usize].start } else { end }, end)
+    }
+
+    /// How far a position is from the start of the input, or of the decoded content that it is in.
+    #[inline]
+    pub fn offset(&self, position: u32) -> u32 {
+        let starts = if position & DECODED == 0 { &self.open_contents } else { &self.contents };
+        position - starts[..starts.partition_point(|&start| start <= position)].last().unwrap_or(&0)
+    }
+
+    /// Adds the content of an encoded element, and gives the position at which it starts.
+    pub fn add_decoded(&mut self, content: &[u8]) -> u32 {
+        let start = self.decoded.len() as u32 | DECODED;
+        self.contents.push(start);
+        self.decoded.extend_from_slice(content);
+        // A byte apart, so that the end of one is not the start of the next.
+        self.decoded.push(0);
+        start
+    }
+
     /// The text of a node, without what is skipped between its tokens.
     pub fn content(&self, id: NodeId) -> std::borrow::Cow<'_, [u8]> {
         if self.tokens.is_empty() {
@@ -150,16 +179,23 @@ impl Tree {
             .collect()
     }
 
-    /// Makes the bytes decoded content, with the nodes from `first` on, and `output` the bytes again.
-    /// Gives that content.
-    pub fn set_aside(&mut self, first: NodeId, output: Vec<u8>) -> Vec<u8> {
-        let (plain, shift) =
-            (std::mem::replace(&mut self.bytes, output), self.decoded.len() as u32 | DECODED);
+    /// Starts the content of an encoded element, which is written at the end of the bytes for now.
+    pub fn begin_content(&mut self) {
+        self.bytes.push(0);
+        self.open_contents.push(self.bytes.len() as u32);
+    }
+
+    /// Takes that content out of the bytes, with the nodes from `first` on, and gives it.
+    pub fn end_content(&mut self, first: NodeId) -> Vec<u8> {
+        let start = self.open_contents.pop().expect("a content has been begun");
+        let plain = self.bytes.split_off(start as usize);
+        self.bytes.pop();
+        let shift = self.add_decoded(&plain) - start;
         for node in self.nodes[first as usize..].iter_mut().filter(|node| node.start & DECODED == 0)
         {
             (node.start, node.end) = (node.start + shift, node.end + shift);
         }
-        self.decoded.extend_from_slice(&plain);
+
         plain
     }
 
@@ -189,10 +225,20 @@ impl Tree {
     pub fn rewind(&mut self, mark: Mark) {
         self.bytes.truncate(mark.bytes as usize);
         self.decoded.truncate(mark.decoded as usize);
+        while self.contents.pop_if(|start| *start >= mark.decoded | DECODED).is_some() {}
         self.tokens.truncate(mark.tokens as usize);
         self.nodes.truncate(mark.nodes as usize);
         self.edges.truncate(mark.edges as usize);
         self.slots.truncate(mark.slots as usize);
+    }
+
+    /// As `rewind`, and gives the memory back.
+    pub fn release(&mut self, mark: Mark) {
+        self.rewind(mark);
+        self.nodes.shrink_to_fit();
+        self.edges.shrink_to_fit();
+        self.slots.shrink_to_fit();
+        self.decoded.shrink_to_fit();
     }
 
     pub fn clear(&mut self) {

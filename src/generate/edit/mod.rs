@@ -8,7 +8,6 @@ mod vary;
 use std::ops::Range;
 
 use super::build::{Builder, Stuck, Task};
-use super::emit::runs_on;
 use super::repair::NO_PLAN;
 use super::wants::Want;
 use crate::ir::{Comparison, ElemId, Expr, Kind, NONE, deeper};
@@ -91,14 +90,15 @@ impl Builder<'_> {
         ) {
             (NodeKind::Leaf, _) => self.copy_text(seed.lead(index), seed.text(index), copying),
             (_, Some(&Kind::Encoded(codec, content))) => {
-                let (first, output) =
-                    (self.machine.tree.nodes.len(), std::mem::take(&mut self.machine.tree.bytes));
+                let first = self.machine.tree.nodes.len() as NodeId;
+                self.machine.tree.begin_content();
                 let edge = Edge {
                     element: content,
                     node: deeper(|| self.copy_content(seed, index, splices, copying)),
                 };
                 let tree = &mut self.machine.tree;
-                let (start, plain) = (output.len() as u32, tree.set_aside(first as NodeId, output));
+                let plain = tree.end_content(first);
+                let start = tree.bytes.len() as u32;
                 let encoded = if plain == seed.text(index + 1) {
                     seed.text(index).to_vec()
                 } else {
@@ -204,7 +204,7 @@ impl Builder<'_> {
             let lead = copying.lead.take().unwrap_or(lead);
             let merges = lead.is_empty()
                 && copying.last < tree.bytes.len()
-                && runs_on(lexer, &tree.bytes[copying.last..], first);
+                && lexer.runs_on(&tree.bytes[copying.last..], first);
             tree.bytes.extend_from_slice(
                 lexer.separators.first().filter(|_| merges).map_or(lead, Vec::as_slice),
             );

@@ -1,14 +1,15 @@
 //! Boundary mode: the edges of comparisons, the extremes of repetitions and regexes, and deep nesting.
 
-use super::sites::{Site, cases, is_steerable};
 use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
 use crate::ir::{
-    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, UNBOUNDED,
-    components,
+    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, RuleId, UNBOUNDED, components,
 };
+use crate::ir::{Site, cases, is_steerable};
 use crate::score::repetition_goals;
+
+const MAX_USES: usize = 12;
 
 impl Lister<'_> {
     pub(super) fn boundaries(&mut self, side: Side, max_repeat: u64) {
@@ -30,50 +31,31 @@ impl Lister<'_> {
 
     /// Every statement that has conditions in it, opened up, with the constraint that it is.
     pub(super) fn statements(&self) -> Vec<(AltId, Option<ConstraintId>, Vec<Site>)> {
-        let mut found = Vec::new();
-        for (id, alt) in
-            self.program.reachable_alts().filter(|alt| self.program.is_generated(alt.1.body))
-        {
-            found.extend(alt.requires.iter().map(|require| {
-                (
-                    id,
-                    Some(require.constraint),
-                    Site::all_in(&self.program.opened(alt, &require.expr), true),
-                )
-            }));
-            let exported = alt.lets.iter().filter(|attribute| {
-                self.program.rule(alt.rule).exports.contains(&attribute.name)
-                    && !self.program.is_hard(alt, &attribute.expr)
-            });
-            found.extend(exported.map(|attribute| {
-                (id, None, Site::all_in(&self.program.opened(alt, &attribute.expr), false))
-            }));
-        }
-        found
+        let program = self.program;
+        let alts = program.reachable_alts().filter(|alt| program.is_generated(alt.1.body));
+        alts.flat_map(|(id, alt)| {
+            program.statements(alt).into_iter().map(move |found| (id, found.0, found.1))
+        })
+        .collect()
     }
 
     pub(super) fn edges(&mut self, side: Side) {
         for (id, constraint, sites) in self.statements() {
             let alt = self.program.alt(id);
-            // A comparison that only selects a type, say, is no limit of the language.
-            let is_limit = |site: &&Site| {
-                is_steerable(alt, &site.expr)
-                    && (site.polarity.is_some()
-                        || !self.program.is_hard(alt, &site.reach(site.expr.clone(), false)))
-            };
-            for site in sites
-                .iter()
-                .filter(|site| matches!(site.expr, Expr::Op(Op::Compare(_, place), _) if place != NO_PLACE))
-                .filter(is_limit)
-                .collect::<Vec<_>>()
-            {
+            let program = self.program;
+            for site in sites.iter().filter(|site| program.limit_at(alt, site).is_some()) {
                 for (branches, comparison) in cases(&site.expr) {
-                    let Some((Op::Compare(op, place), [a, b])) = comparison.split().filter(|_| is_steerable(alt, &comparison)) else {
+                    let Some((Op::Compare(op, place), [a, b])) =
+                        comparison.split().filter(|_| is_steerable(alt, &comparison))
+                    else {
                         continue;
                     };
-                    let (op, a, b) = if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
+                    let (op, a, b) =
+                        if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
                     let edges = match op {
-                        Comparison::Eq | Comparison::Ne => vec![Comparison::Eq, Comparison::Lt, Comparison::Gt],
+                        Comparison::Eq | Comparison::Ne => {
+                            vec![Comparison::Eq, Comparison::Lt, Comparison::Gt]
+                        }
                         _ => vec![op, op.negated()],
                     };
                     for edge in edges {
@@ -90,17 +72,32 @@ impl Lister<'_> {
                         }
                         let outcome = outside.map_or(Outcome::Valid, Outcome::ValidOrViolates);
                         let way = |decisively: bool| {
-                            let context = |part: Expr| site.reach(Expr::all(branches.iter().cloned().chain([part])), decisively);
+                            let context = |part: Expr| {
+                                site.reach(
+                                    Expr::all(branches.iter().cloned().chain([part])),
+                                    decisively,
+                                )
+                            };
                             match edge {
-                                Comparison::Eq => Way::when(id, context(Expr::compare(edge, a.clone(), b.clone())), outcome),
+                                Comparison::Eq => Way::when(
+                                    id,
+                                    context(Expr::compare(edge, a.clone(), b.clone())),
+                                    outcome,
+                                ),
                                 _ => Way::on_edge(id, &context, (edge, a, b), outcome),
                             }
                         };
-                        let ways: Vec<Way> = site.has_rivals().then(|| way(true)).into_iter().chain([way(false)]).collect();
+                        let ways: Vec<Way> = site
+                            .has_rivals()
+                            .then(|| way(true))
+                            .into_iter()
+                            .chain([way(false)])
+                            .collect();
                         let name = format!(
                             "{} {} {}: {}",
                             if outside.is_some() { "just outside" } else { "just inside" },
-                            constraint.map_or("an attribute", |id| self.program.constraint_name(id)),
+                            constraint
+                                .map_or("an attribute", |id| self.program.constraint_name(id)),
                             self.whereabouts(id, self.program.comparisons[place as usize]),
                             self.print(id, &ways[ways.len() - 1].aim.condition),
                         );
@@ -194,7 +191,11 @@ impl Lister<'_> {
                 && !is_name(other)
                 && program.is_generated(other)
         });
-        let sites: Vec<ElemId> = if is_name(id) { uses.take(12).collect() } else { vec![id] };
+        let mut sites: Vec<ElemId> = uses.filter(|_| is_name(id)).take(MAX_USES + 1).collect();
+        // A proof must cover every use, so where not all are listed the regex itself stands in.
+        if !(1..=MAX_USES).contains(&sites.len()) {
+            sites.push(id);
+        }
         let least = u64::from(program.lexer.is_some());
         let ends = [
             ("shortest", lengths.nearest(&least.into())),

@@ -1,10 +1,10 @@
 //! Coverage criteria, as labels: each a place plus a condition.
 
-use super::sites::Site;
 use super::{Lister, Outcome, Way};
 use crate::error::Error;
 use crate::generate::options::{Criterion, Options, Side};
 use crate::generate::route::Place;
+use crate::ir::Site;
 use crate::ir::{Arith, Comparison, Expr, Op};
 use crate::score::paths_of;
 

@@ -2,7 +2,6 @@
 
 mod boundary;
 mod cover;
-mod sites;
 mod violate;
 
 use super::mutate::Mutation;
@@ -167,6 +166,9 @@ impl Goal {
         let program = &*plan.program;
         let (mut conflicts, mut unproved, mut shaped) = (Vec::new(), None, None);
         let mut ways = std::mem::take(&mut self.ways);
+        if ways.is_empty() {
+            unproved = Some("no way to it is known".to_owned());
+        }
         ways.retain_mut(|way| {
             if way.size > program.limits.size() {
                 unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));

@@ -1,7 +1,7 @@
 //! Violate mode: for each constraint, each way that it can fail, by a little and by a lot.
 
-use super::sites::is_steerable;
 use super::{Lister, Outcome, Way};
+use crate::ir::is_steerable;
 use crate::ir::{Alt, Arith, Comparison, Expr, Op};
 
 const MAX_WAYS: usize = 12;

@@ -50,7 +50,7 @@ impl<'a> Lowerer<'a> {
                 body,
                 host,
                 recursive: false,
-                compares: false,
+
                 memoised,
             });
         }
@@ -61,14 +61,9 @@ impl<'a> Lowerer<'a> {
             });
         }
         for (members, cyclic) in components(&graph) {
-            let compares = members
-                .iter()
-                .any(|&id| self.program.compares(&self.program.functions[id as usize].body));
-            let functions = &mut self.program.functions;
-            members.into_iter().for_each(|id| {
-                (functions[id as usize].recursive, functions[id as usize].compares) =
-                    (cyclic, compares)
-            });
+            members
+                .into_iter()
+                .for_each(|id| self.program.functions[id as usize].recursive = cyclic);
         }
     }
 
@@ -139,7 +134,8 @@ impl<'a> Lowerer<'a> {
                     if matches!(statement, Statement::When(_)) {
                         alt.guards.push((stage, expr))
                     } else {
-                        alt.prefers.push(expr)
+                        alt.prefers.push(expr);
+                        alt.prefer_spans.push(condition.span);
                     }
                 }
                 Statement::Scope(names) => names.iter().for_each(|name| self.scope(id, name)),

@@ -166,7 +166,7 @@ impl<'a> Lowerer<'a> {
             size: Size::default(),
             drawn: Size::default(),
             generated: false,
-            steer: None,
+            steers: Vec::new(),
             language: OnceLock::new(),
         });
         id
