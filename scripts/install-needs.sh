@@ -11,6 +11,7 @@ need pkg-config pkg-config
 [ -e /usr/include/z3.h ] || pkg-config --exists z3 2>/dev/null || missing+=(libz3-dev)
 if [ "${1:-build}" = bench ]; then
   need csmith csmith
+  [ -x /usr/bin/time ] || missing+=(time)
   [ -e /usr/include/csmith ] || missing+=(libcsmith-dev)
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 fi

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Diagnostics, Error};
+use crate::eval::Places;
 use crate::generate::{Generator, Options};
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
@@ -16,6 +17,7 @@ pub struct Spec {
     pub(crate) program: Arc<Program>,
     pub(crate) plan: Plan,
     pub(crate) lookahead: OnceLock<Lookahead>,
+    places: OnceLock<Places>,
     warnings: Diagnostics,
     /// How it was loaded.
     origin: Origin,
@@ -111,7 +113,7 @@ impl Spec {
 
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer::new(&self.program, &self.lookahead)
+        Scorer::new(&self.program, &self.lookahead, &self.places)
     }
 }
 
@@ -176,6 +178,7 @@ impl Loader {
                     plan: Plan::new(program.clone()),
                     program,
                     lookahead: OnceLock::new(),
+                    places: OnceLock::new(),
                     warnings: Diagnostics::new(sources, warnings),
                     origin: origin.clone(),
                     loader: self.clone(),

@@ -4,7 +4,7 @@ use dashu_int::ops::{BitTest, DivEuclid, RemEuclid, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 
 use super::{Machine, worst};
-use crate::ir::{Arith, Comparison, Limit, NO_PLACE, Value};
+use crate::ir::{Arith, Comparison, Limit, Value};
 
 /// `Ok(None)` where the result is undefined, and an error where it would be wider than `max_bits`.
 pub fn arith(op: Arith, a: &IBig, b: &IBig, max_bits: u64) -> Result<Option<IBig>, Limit> {
@@ -86,26 +86,27 @@ impl Machine<'_> {
     }
 
     #[inline]
-    pub(super) fn compare(&mut self, op: Comparison, place: u32, a: Value, b: Value) -> Value {
-        match (a, b, &self.trace) {
-            (Value::Int(a), Value::Int(b), None) => Value::Bool(op.holds(a.cmp(&b))),
-            _ => self.big_compare(op, place, a, b),
+    pub(super) fn compare(&mut self, op: Comparison, a: Value, b: Value) -> Value {
+        match (a, b) {
+            (Value::Int(a), Value::Int(b)) => Value::Bool(op.holds(a.cmp(&b))),
+            _ => self.big_compare(op, a, b),
         }
     }
 
     #[inline(never)]
-    fn big_compare(&mut self, op: Comparison, place: u32, a: Value, b: Value) -> Value {
+    fn big_compare(&mut self, op: Comparison, a: Value, b: Value) -> Value {
         let (Some(x), Some(y)) = (self.heap.big(a), self.heap.big(b)) else { return worst(a, b) };
-        let order = x.cmp(&y);
-        if let Some(trace) = self.trace.as_mut().filter(|_| place != NO_PLACE) {
+        Value::Bool(op.holds(x.cmp(&y)))
+    }
+
+    #[inline(never)]
+    pub(super) fn trace_comparison(&mut self, op: Comparison, place: u32, a: Value, b: Value) {
+        if let (Some(x), Some(y), Some(trace)) =
+            (self.heap.big(a), self.heap.big(b), &mut self.trace)
+        {
             let distance = u64::try_from(flip_distance(op, &(x - y))).unwrap_or(u64::MAX);
-            let closest = trace
-                .closest
-                .entry((place, trace.reader, op == Comparison::Eq && order.is_eq()))
-                .or_insert(distance);
-            *closest = distance.min(*closest);
+            trace.note(place, op == Comparison::Eq && a == b, distance);
         }
-        Value::Bool(op.holds(order))
     }
 
     /// `int(text, base)`.

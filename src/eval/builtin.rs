@@ -4,8 +4,8 @@ use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashSet;
 
 use super::{MAX_BYTES, Machine, worst};
-use crate::ir::{Arith, Comparison, ElemId, Limit, NO_PLACE, Op, RuleId, Value};
-use crate::tree::{DECODED, Edge, NodeId, NodeKind};
+use crate::ir::{Arith, Comparison, ElemId, Limit, Op, RuleId, Value};
+use crate::tree::{Edge, NodeId, NodeKind};
 
 /// The longest list that `range`, `bytes` and the like will build.
 const MAX_LIST: usize = MAX_BYTES / 32;
@@ -32,7 +32,7 @@ impl Machine<'_> {
             (Op::List, _) => self.list(values),
             (Op::Make(variant), _) => Value::Data(variant, self.heap.list_id(values)),
             (Op::Arith(op), &[a, b]) => self.arith(op, a, b),
-            (Op::Compare(op, _), &[a, b]) => self.compare(op, NO_PLACE, a, b),
+            (Op::Compare(op, _), &[a, b]) => self.compare(op, a, b),
             (Op::Equal, [a, b]) => Value::Bool(a == b),
             (Op::Int, &[text, base]) => self.written_int(text, base),
             (Op::Env(entry), &[Value::List(env)]) => self.entry(env, entry),
@@ -115,7 +115,7 @@ impl Machine<'_> {
         let node = *self.tree.node(id);
         match (op, node.kind) {
             (Op::Content, _) => self.heap.text(&self.tree.content(id)),
-            (Op::Offset, _) => Value::Int((node.start & !DECODED).into()),
+            (Op::Offset, _) => Value::Int(self.tree.offset(node.start).into()),
             (Op::Count, NodeKind::Repeat { count }) => Value::Int(count.into()),
             (Op::Descendants(rule), _) => self.descendants(id, rule),
             (Op::Items, _) => self.list(
@@ -150,7 +150,9 @@ impl Machine<'_> {
             (Op::Count, _) => return Some(Value::Int(items.len() as i64)),
             (Op::Index, &[index]) => return items.get(position(index)?).copied(),
             (Op::Distinct, _) if items.len() < 12 => {
-                return Some(Value::Bool((1..items.len()).all(|i| !items[..i].contains(&items[i]))));
+                return Some(Value::Bool(
+                    (1..items.len()).all(|i| !items[..i].contains(&items[i])),
+                ));
             }
             (Op::Distinct, _) => {
                 return Some(Value::Bool(
@@ -165,9 +167,9 @@ impl Machine<'_> {
             (Op::Min | Op::Max, _) => {
                 let better = if op == Op::Min { Comparison::Lt } else { Comparison::Gt };
                 let items = items.to_vec();
-                return items.into_iter().reduce(|a, b| {
-                    if self.compare(better, NO_PLACE, b, a) == Value::TRUE { b } else { a }
-                });
+                return items
+                    .into_iter()
+                    .reduce(|a, b| if self.compare(better, b, a) == Value::TRUE { b } else { a });
             }
             (Op::Join, &[separator]) => {
                 let (parts, separator) = (

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Frame, Machine, Reader, mistyped};
+use super::{Frame, Machine, mistyped};
 use crate::ir::{
     AltId, Bindings, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage, UNDEFINED_SLOT, Value,
 };
@@ -97,7 +97,8 @@ impl<'p> Machine<'p> {
     /// Gives a finished child to its label.
     #[inline]
     pub fn bind(&mut self, frame: Frame<'p>, edge: Edge) {
-        let Some(label) = self.program.element(edge.element).label else { return };
+        let label = self.program.element(edge.element).label.filter(|_| frame.base != NONE);
+        let Some(label) = label else { return };
         let (label, node) = (&frame.alt.labels[label as usize], Value::Node(edge.node));
         if !label.read {
             return;
@@ -303,21 +304,31 @@ impl<'p> Machine<'p> {
         verdict: &mut impl FnMut(usize, Option<Value>, Value),
     ) {
         for (index, require) in frame.alt.requires.iter().enumerate() {
-            self.read_as(Reader::Constraint(require.constraint));
-            match require.run.split() {
-                Some((Op::Forall, [list, body])) => match self.run(list, frame) {
-                    Value::List(list) => {
-                        for position in 0..self.heap.items(list).len() {
-                            let item = self.heap.items(list)[position];
-                            self.fuel = self.program.limits.fuel;
-                            verdict(index, Some(item), self.under(item, body, frame));
-                        }
+            let mut verdict = |machine: &mut Self, element, value: Value| {
+                if let Some(trace) = &mut machine.trace {
+                    trace.end_instance(require.constraint, value == Value::TRUE || value.fails());
+                }
+                verdict(index, element, value);
+            };
+            if let Some(trace) = &mut self.trace {
+                trace.begin();
+            }
+            let Some((Op::Forall, [list, body])) = require.run.split() else {
+                let value = self.run(&require.run, frame);
+                verdict(self, None, value);
+                continue;
+            };
+            match self.run(list, frame) {
+                Value::List(list) => {
+                    for position in 0..self.heap.items(list).len() {
+                        let item = self.heap.items(list)[position];
+                        self.fuel = self.program.limits.fuel;
+                        let value = self.under(item, body, frame);
+                        verdict(self, Some(item), value);
                     }
-                    other => verdict(index, None, mistyped(other)),
-                },
-                _ => verdict(index, None, self.run(&require.run, frame)),
+                }
+                other => verdict(self, None, mistyped(other)),
             }
         }
-        self.read_as(Reader::Other);
     }
 }

@@ -20,7 +20,6 @@ struct Entry(Key, Value);
 pub struct Key {
     /// The function, and the kinds of the arguments.
     head: u64,
-    context: u64,
     args: [u64; ARGS],
 }
 
@@ -28,8 +27,8 @@ const MAX_ENTRIES: usize = 1 << 13;
 
 impl Key {
     #[inline(always)]
-    pub fn new(function: u32, context: u64) -> Key {
-        Key { head: u64::from(function) + 1, context, args: [0; ARGS] }
+    pub fn new(function: u32) -> Key {
+        Key { head: u64::from(function) + 1, args: [0; ARGS] }
     }
 
     #[inline(always)]
@@ -42,7 +41,7 @@ impl Key {
     #[inline(always)]
     fn hash(&self) -> usize {
         let [a, b, c, d] = self.args;
-        let sum = (self.head ^ self.context.rotate_left(13)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        let sum = self.head.wrapping_mul(0x9e37_79b9_7f4a_7c15)
             ^ (a ^ c.rotate_left(21)).wrapping_mul(0xc2b2_ae3d_27d4_eb4f)
             ^ (b ^ d.rotate_left(21)).wrapping_mul(0x1656_67b1_9e37_79f9);
         (sum >> 48) as usize
@@ -53,9 +52,7 @@ impl Key {
         self.args
             .iter()
             .zip(&other.args)
-            .fold(self.head ^ other.head | self.context ^ other.context, |differ, (a, b)| {
-                differ | a ^ b
-            })
+            .fold(self.head ^ other.head, |differ, (a, b)| differ | a ^ b)
             == 0
     }
 }

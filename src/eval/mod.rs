@@ -7,18 +7,20 @@ mod distance;
 mod frame;
 mod memo;
 mod show;
+mod trace;
 mod walk;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{
-    Alt, AltId, Arith, Bindings, ConstraintId, EnvEntry, Expr, Function, Heap, Limit, Op, Program,
-    Slot, Symbol, UNDEFINED_SLOT, Value, deeper,
+    Alt, AltId, Arith, Bindings, EnvEntry, Expr, Function, Heap, Limit, Op, Program, Slot, Symbol,
+    UNDEFINED_SLOT, Value, deeper,
 };
 use crate::tree::{NodeId, NodeKind, Tree};
 pub use arith::{arith, flip_distance, parse_int};
 pub use frame::Open;
+pub use trace::{Places, Trace};
 pub use walk::{Findings, Instance};
 
 /// Evaluates expressions over one tree. Scratch state: each thread has its own.
@@ -28,8 +30,8 @@ pub struct Machine<'p> {
     pub tree: Tree,
     /// The first limit that was hit. From then on, values mean nothing.
     pub limit: Option<Limit>,
-    /// While set, every comparison of integers is recorded.
-    pub trace: Option<Trace>,
+    /// While set, the comparisons that are limits are recorded.
+    pub trace: Option<Box<Trace<'p>>>,
     /// Where not all hoisted names are known, take those declared so far.
     pub optimistic: bool,
     pub locals: Vec<Value>,
@@ -39,8 +41,7 @@ pub struct Machine<'p> {
     pub repeatable_steps: u64,
     /// The environment at the root.
     pub first_env: u32,
-    /// How many traces have been started.
-    traces: u64,
+
     fuel: u64,
     depth: u32,
     /// The function being evaluated is recursive.
@@ -65,22 +66,6 @@ pub struct Frame<'p> {
     pub alt: &'p Alt,
     pub id: AltId,
     pub base: u32,
-}
-
-#[derive(Default)]
-pub struct Trace {
-    reader: Reader,
-    /// The least boundary distance, by place, statement, and whether it was an equality that held.
-    pub closest: FxHashMap<(u32, Reader, bool), u64>,
-}
-
-/// The statement that is being evaluated.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reader {
-    #[default]
-    Other,
-    Constraint(ConstraintId),
-    Let(AltId, u16),
 }
 
 const MAX_CALL_DEPTH: u32 = 100_000;
@@ -120,7 +105,7 @@ impl<'p> Machine<'p> {
             locals: Vec::new(),
             steps: 0,
             repeatable_steps: 0,
-            traces: 0,
+
             fuel: 0,
             depth: 0,
             recursing: false,
@@ -147,11 +132,6 @@ impl<'p> Machine<'p> {
         self.wholes.clear();
         (self.limit, self.trace, self.steps, self.repeatable_steps, self.read_hoisted) =
             (None, None, 0, 0, false);
-    }
-
-    pub fn start_trace(&mut self) {
-        self.traces += 1;
-        self.trace = Some(Trace::default());
     }
 
     pub fn frame_of(&self, node: NodeId) -> Option<Frame<'p>> {
@@ -181,6 +161,16 @@ impl<'p> Machine<'p> {
         let value = self.run(expr, frame);
         self.locals.truncate(self.locals.len() - variables.len());
         value
+    }
+
+    /// The values of `expr` with 0, 1 and so on for its variable, for as long as they are sizes.
+    pub fn tabulate(&mut self, expr: &Expr, frame: Frame<'p>, most: u64) -> Vec<u32> {
+        self.refuel();
+        let size = |index| match self.under(Value::Int(index as i64), expr, frame) {
+            Value::Int(value) => u32::try_from(value).ok(),
+            _ => None,
+        };
+        (0..most).map_while(size).collect()
     }
 
     #[inline]
@@ -263,7 +253,10 @@ impl<'p> Machine<'p> {
             }
             (Op::Compare(op, place), [a, b]) => {
                 let (a, b) = (self.eval(a, frame), self.eval(b, frame));
-                self.compare(op, place, a, b)
+                if self.trace.as_ref().is_some_and(|trace| trace.places.has(frame.id, place)) {
+                    self.trace_comparison(op, place, a, b);
+                }
+                self.compare(op, a, b)
             }
             (Op::Bind, [value, body]) => {
                 let value = self.eval(value, frame);
@@ -363,16 +356,20 @@ impl<'p> Machine<'p> {
 
     #[inline]
     pub fn attribute(&mut self, frame: Frame<'p>, index: u16) -> Value {
-        match self.tree.slots[frame.attribute(index)] {
+        let value = match self.tree.slots[frame.attribute(index)] {
             Value::Pending => self.force(frame, index),
             value => value,
+        };
+        if let Some(trace) = &mut self.trace {
+            trace.read_attribute(frame.attribute(index));
         }
+        value
     }
 
     fn force(&mut self, frame: Frame<'p>, index: u16) -> Value {
         // An attribute that reads itself, by way of `self`, is undefined.
         self.tree.slots[frame.attribute(index)] = Value::Error;
-        let outer = self.read_as(Reader::Let(frame.id, index));
+        let interrupted = self.trace.as_mut().map(|trace| trace.begin());
         let expr = &frame.alt.lets[index as usize].expr;
         let value = match if let Expr::Const(value) = expr {
             *value
@@ -382,16 +379,11 @@ impl<'p> Machine<'p> {
             Value::Error => self.tree.slots[frame.slot(UNDEFINED_SLOT)],
             value => value,
         };
-        self.read_as(outer);
+        if let Some((trace, interrupted)) = self.trace.as_mut().zip(interrupted) {
+            trace.end_attribute(frame.attribute(index), interrupted);
+        }
         self.tree.slots[frame.attribute(index)] = value;
         value
-    }
-
-    #[inline]
-    fn read_as(&mut self, reader: Reader) -> Reader {
-        self.trace
-            .as_mut()
-            .map_or(Reader::Other, |trace| std::mem::replace(&mut trace.reader, reader))
     }
 
     #[inline(never)]
@@ -431,10 +423,9 @@ impl<'p> Machine<'p> {
             Value::Bool(found) if found != decisive => self.eval(b, frame),
             decided @ Value::Bool(_) => {
                 // The other operand's comparisons are exercised all the same, unless it could run away.
-                if self.trace.is_some()
-                    && !self.recursing
+                if !self.recursing
                     && self.limit.is_none()
-                    && self.program.compares(b)
+                    && self.trace.as_ref().is_some_and(|trace| trace.places.are_in(b))
                 {
                     self.eval(b, frame);
                     self.limit = None;
@@ -533,26 +524,22 @@ impl<'p> Machine<'p> {
     fn call(&mut self, id: u32, args: &[Expr], frame: Frame<'p>) -> Value {
         let function = &self.program.functions[id as usize];
         let mut values = [Value::Pending; memo::ARGS];
-        if args.len() > memo::ARGS || !function.memoised {
+        // A call that can come to a limit is made each time, to leave its comparisons in the trace.
+        let is_traced = self.trace.as_ref().is_some_and(|trace| trace.places.are_in_function(id));
+        if args.len() > memo::ARGS || !function.memoised || is_traced {
             let values: SmallVec<[Value; 8]> =
                 args.iter().map(|arg| self.eval(arg, frame)).collect();
             return self.invoke(function, &values, frame);
         }
-        // A traced call has to be made once for each statement, to leave its comparisons there.
-        let context = self
-            .trace
-            .as_ref()
-            .filter(|_| function.compares)
-            .map_or(0, |trace| self.traces << 32 | trace.reader.number());
-        let mut key = memo::Key::new(id, context);
+        let mut key = memo::Key::new(id);
         for (index, (value, arg)) in values.iter_mut().zip(args).enumerate() {
             *value = self.eval(arg, frame);
             key.set(index, *value);
         }
         self.memo.get(&key).unwrap_or_else(|| {
-            let before = self.repeatable_steps;
+            let before = (self.repeatable_steps, self.trace.take());
             let result = self.invoke(function, &values[..args.len()], frame);
-            self.repeatable_steps = before;
+            (self.repeatable_steps, self.trace) = before;
             if self.limit.is_none() {
                 self.memo.put(key, result);
             }
@@ -578,16 +565,6 @@ impl<'p> Machine<'p> {
         self.locals.truncate(self.locals.len() - values.len());
         self.depth -= 1;
         result
-    }
-}
-
-impl Reader {
-    fn number(self) -> u64 {
-        match self {
-            Reader::Other => 0,
-            Reader::Constraint(id) => 1 << 31 | u64::from(id),
-            Reader::Let(alt, index) => (u64::from(alt) << 14) + u64::from(index) + 1,
-        }
     }
 }
 

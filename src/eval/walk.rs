@@ -135,7 +135,7 @@ impl<'p> Machine<'p> {
         let here = if alt.here.is_some() && self.program.lexer.is_some() {
             self.tree.token_at(start) as u32
         } else {
-            start
+            self.tree.offset(start)
         };
         if slots == NONE {
             frame = self.new_frame(id, args, here);

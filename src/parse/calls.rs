@@ -8,14 +8,29 @@ use crate::tree::NodeKind;
 /// The most nodes under one that is empty.
 const MAX_EMPTY_NODES: u64 = 100_000;
 
+/// All that the results of a call depend on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Context {
+    pub rule: RuleId,
+    pub pos: u32,
+    pub args: u32,
+    pub env: u32,
+    /// It cannot end after this and, if `exact`, not before.
+    pub limit: u32,
+    pub exact: bool,
+}
+
+impl std::ops::Deref for Call {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Call {
-    pub rule: RuleId,
-    pub args: u32,
-    pub pos: u32,
-    pub env: u32,
-    /// It cannot end after this.
-    pub limit: u32,
+    context: Context,
     /// The violations on the path that first led here.
     pub base: u32,
     /// The furthest position at which one of its paths could have met another.
@@ -48,24 +63,13 @@ pub struct Found {
 }
 
 impl<'p> Parser<'_, 'p> {
-    pub(super) fn start_call(
-        &mut self,
-        rule: RuleId,
-        args: u32,
-        pos: u32,
-        env: u32,
-        limit: u32,
-        base: u32,
-    ) -> u32 {
+    pub(super) fn start_call(&mut self, context: Context, base: u32) -> u32 {
+        let Context { rule, pos, .. } = context;
         let id = self.chart.calls.len() as u32;
         let previous =
             std::mem::replace(&mut self.chart.calls_at[(pos - self.fragment.from) as usize], id);
         self.chart.calls.push(Call {
-            rule,
-            args,
-            pos,
-            env,
-            limit,
+            context,
             base,
             joined: 0,
             previous,
@@ -94,7 +98,7 @@ impl<'p> Parser<'_, 'p> {
 
     #[inline]
     fn first_item(&self, id: u32, at: ElemId) -> Item {
-        let Call { pos, env, .. } = self.chart.calls[id as usize];
+        let Context { pos, env, .. } = self.chart.calls[id as usize].context;
         let (phase, steering) = (Phase::Stage, Steering::Free);
         Item {
             call: id,
@@ -111,23 +115,16 @@ impl<'p> Parser<'_, 'p> {
             violated: 0,
             fulfilled: 0,
             debt: false,
+            iterated: false,
+            split: 0,
             seen: 0,
             deep: 0,
         }
     }
 
     #[inline]
-    fn find_call(
-        &mut self,
-        rule: RuleId,
-        args: u32,
-        pos: u32,
-        env: u32,
-        limit: u32,
-    ) -> Option<u32> {
-        let same = |call: &Call| {
-            (call.rule, call.pos, call.args, call.env, call.limit) == (rule, pos, args, env, limit)
-        };
+    fn find_call(&mut self, context: Context) -> Option<u32> {
+        let (Context { rule, pos, .. }, same) = (context, |call: &Call| call.context == context);
         let mut id = self.chart.furthest_call[rule as usize];
         let furthest = self.chart.calls.get(id as usize).filter(|call| call.pos >= pos)?;
         if !same(furthest) {
@@ -150,11 +147,16 @@ impl<'p> Parser<'_, 'p> {
     }
 
     pub(super) fn call(&mut self, item: &Item, rule: RuleId, args: &[Expr]) {
+        if self.iterates(item, rule) {
+            return self.iterate(*item, rule);
+        }
         let args = if args.is_empty() { 0 } else { self.arguments(item, args) };
-        let limit = self.limit(item);
-        let id = match self.find_call(rule, args, item.pos, item.env, limit) {
+        let exact = self.must_reach_limit(item) && !self.program.rule(rule).recursive;
+        let context =
+            Context { rule, args, pos: item.pos, env: item.env, limit: self.limit(item), exact };
+        let id = match self.find_call(context) {
             Some(id) => id,
-            None => self.start_call(rule, args, item.pos, item.env, limit, self.level_of(item)),
+            None => self.start_call(context, self.level_of(item)),
         };
         let caller = &self.chart.calls[item.call as usize];
         let plain = (item.pos, item.env, item.edges, item.opened, item.frame)
@@ -173,6 +175,45 @@ impl<'p> Parser<'_, 'p> {
         while let Some(&found) = self.chart.results.get(link as usize) {
             self.resume(waiter, &found, self.symbol(found.end));
             link = found.next;
+        }
+    }
+
+    /// Whether a call is of the item's own rule, as the last thing that it does, where nothing can
+    /// tell the nested nodes from one. As a call, each of its ends would go up through all levels.
+    fn iterates(&self, item: &Item, id: RuleId) -> bool {
+        let (program, call) = (self.program, &self.chart.calls[item.call as usize]);
+        let is_last = |at: ElemId| {
+            let mut around = std::iter::successors(Some(at), |&at| {
+                Some(program.element(at).parent).filter(|&at| at != NONE)
+            });
+            around.all(|at| self.lookahead.next[at as usize] == NONE)
+        };
+        let body = program.body(program.element(item.at).alt);
+        call.rule == id
+            && item.opened == NONE
+            && !self.fragment.detailed
+            && !program.rule(id).collected
+            && !program.element(item.at).observed
+            && body[..body.len() - 1].iter().any(|&before| program.element(before).size.min > 0)
+            && is_last(item.at)
+            && program.rule(id).alts.iter().all(|&alt| !program.alt(alt).framed)
+    }
+
+    /// Makes one node of the children so far, and goes on with each alternative in the same call.
+    fn iterate(&mut self, mut item: Item, rule: RuleId) {
+        if !self.survives(&item) {
+            return;
+        }
+        let (call, alt) = (self.chart.calls[item.call as usize], self.program.element(item.at).alt);
+        let kind = NodeKind::Rule { alt, slots: NONE };
+        let node = self.make_node(kind, call.pos, item.pos, call.env, item.edges, (0, 0));
+        (item.edges, item.iterated, item.phase) = (NONE, true, Phase::Stage);
+        self.add_child(&mut item, node);
+        for &alt in self.program.rule(rule).alts.iter().rev() {
+            let at = self.program.alt(alt).body;
+            if self.lookahead.can_enter(at, self.symbol(item.pos)) {
+                self.push(Item { at, ..item });
+            }
         }
     }
 
@@ -234,7 +275,7 @@ impl<'p> Parser<'_, 'p> {
             fulfilled: item.fulfilled,
             next: NONE,
         };
-        if alt.passes.is_some() && !self.fragment.detailed {
+        if alt.passes.is_some() && !self.fragment.detailed && !item.iterated {
             found.node = self.chart.links[item.edges as usize].0.node;
             return self.deliver(item.call, found);
         }
@@ -243,8 +284,8 @@ impl<'p> Parser<'_, 'p> {
         let kind = NodeKind::Rule { alt: id, slots: open.map_or(NONE, |open| open.frame.base) };
         found.node =
             self.make_node(kind, call.pos, item.pos, call.env, item.edges, (item.deep, item.deep));
-        let mut allowed =
-            !(self.program.rule(call.rule).recursive && self.loops(found.node, call.rule));
+        let mut allowed = item.iterated
+            || !(self.program.rule(call.rule).recursive && self.loops(found.node, call.rule));
         let mut undecided = false;
         if let Some(mut open) = open {
             allowed &= self.machine.finish(&mut open, found.node);

@@ -1,7 +1,7 @@
 //! FIRST and FOLLOW sets, which let the parser drop a path that the next symbol rules out.
 //! A symbol is a byte or, with tokens, a token's kind.
 
-use crate::ir::{ElemId, Kind, Program, TermId, components};
+use crate::ir::{ElemId, Kind, Pattern, Program, SteerKind, TermId, UNBOUNDED, components, reach};
 
 /// The end of the input may follow anything, so that any rule can be parsed alone.
 pub const END: usize = 0;
@@ -15,6 +15,8 @@ pub struct Lookahead {
     known: Vec<u64>,
     /// By element: what comes after it in its sequence.
     pub next: Vec<ElemId>,
+    /// By element: it can go on over any bytes, so only a length or the end of the input stops it.
+    swallows: Vec<bool>,
     /// There is no `when` and no computed count.
     pub context_free: bool,
     /// There is one of those, or a length that steers the parser.
@@ -111,8 +113,28 @@ impl Lookahead {
             program.elements.iter().any(|element| matches!(element.kind, Kind::Counted { .. }));
         let context_free = !counts && program.alts.iter().all(|alt| alt.guards.is_empty());
         let reads_values =
-            !context_free || program.elements.iter().any(|element| element.steer.is_some());
-        Lookahead { words, enter, follow, known, next, context_free, reads_values }
+            !context_free || program.elements.iter().any(|element| !element.steers.is_empty());
+        Lookahead {
+            words,
+            enter,
+            follow,
+            known,
+            next,
+            swallows: swallowing(program),
+            context_free,
+            reads_values,
+        }
+    }
+
+    #[inline]
+    pub fn swallows(&self, id: ElemId) -> bool {
+        self.swallows[id as usize]
+    }
+
+    /// How many of the first of `bytes` are each the whole of an element that is one byte long.
+    #[inline]
+    pub fn run_of(&self, id: ElemId, bytes: &[u8]) -> u32 {
+        bytes.iter().take_while(|&&byte| self.can_enter(id, byte as usize + 1)).count() as u32
     }
 
     #[inline]
@@ -157,6 +179,42 @@ fn symbols_of(program: &Program, id: TermId, first: &mut [u64], all: &mut [u64])
             }
         }
     }
+}
+
+fn swallowing(program: &Program) -> Vec<bool> {
+    let mut parents = vec![Vec::new(); program.elements.len() + program.rules.len()];
+    let rule_vertex = |rule: u32| program.elements.len() as u32 + rule;
+    let is_any_byte = |id: ElemId| {
+        let pattern = program.sole_terminal(id).map(|terminal| &program.terminal(terminal).pattern);
+        matches!(pattern, Some(Pattern::Class(class)) if class.single.len() == 256)
+    };
+    let mut sources = Vec::new();
+    for (id, element) in (0..).zip(&program.elements).filter(|_| program.lexer.is_none()) {
+        let rule = program.alt(element.alt).rule;
+        if !program.rule(rule).reachable || program.rule(rule).recursive {
+            continue;
+        }
+        match element.kind {
+            Kind::Terminal(terminal) if element.size.max == UNBOUNDED => {
+                let dfa = program.dfa(terminal);
+                sources.extend(
+                    (0..dfa.states() as u32).any(|state| dfa.takes_anything(state)).then_some(id),
+                );
+            }
+            Kind::Repeat { item, max: UNBOUNDED, .. } if is_any_byte(item) => sources.push(id),
+            Kind::Call(callee, _) => parents[rule_vertex(callee) as usize].push(id),
+            _ => {}
+        }
+        // What has a length of its own, or a stream that marks its end, stops by itself.
+        let is_bounded = element.steer().is_some_and(|steer| steer.kind != SteerKind::Count);
+        match program.elements.get(element.parent as usize).map(|parent| &parent.kind) {
+            Some(Kind::Encoded(..)) => {}
+            _ if is_bounded => {}
+            Some(_) => parents[id as usize].push(element.parent),
+            None => parents[id as usize].push(rule_vertex(rule)),
+        }
+    }
+    reach(&parents, sources)
 }
 
 /// Elements that may match nothing. It may say so of some that cannot.

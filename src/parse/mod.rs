@@ -8,6 +8,7 @@ mod calls;
 mod descent;
 mod distance;
 mod lookahead;
+mod memory;
 mod rank;
 mod step;
 
@@ -16,11 +17,14 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::eval::Machine;
-use crate::ir::{AltId, ElemId, Kind, Limit, NONE, Program, RuleId, Value};
+use crate::ir::{AltId, Codec, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, Value};
 use crate::tree::{Edge, NodeId};
 pub use descent::descend;
 pub use distance::{Change, Network, distance};
 pub use lookahead::Lookahead;
+
+/// From this many symbols on, an input is too long to try every way of splitting it.
+pub const LARGE: u64 = 16 << 10;
 
 /// What to parse: a rule, over a range of the machine's tree, in tokens if the spec has them.
 #[derive(Clone, Copy)]
@@ -34,8 +38,12 @@ pub struct Fragment<'a> {
     pub detailed: bool,
     /// Give up where no valid derivation is found.
     pub valid_only: bool,
+    /// The steps in which a derivation has already been found. The search for a better one is then
+    /// held to a multiple of those, and finds nothing if it runs out.
+    pub guessed_in: Option<u64>,
 }
 
+#[derive(Default)]
 pub struct Parsed {
     pub root: Option<NodeId>,
     pub violated: u32,
@@ -46,6 +54,8 @@ pub struct Parsed {
     pub may_be_valid: bool,
     /// No derivation gets past this position.
     pub furthest: u32,
+    /// A derivation that had violated nothing needed at least this many bytes after the input's end.
+    pub missing: u32,
 }
 
 /// The parser's memory, kept from one input to the next.
@@ -91,6 +101,10 @@ struct Item {
     fulfilled: u32,
     /// It left a length that a constraint fixes, so a violation is sure to come.
     debt: bool,
+    /// It has gone on from the end of one alternative to the start of the next, in a tail call.
+    iterated: bool,
+    /// The shortest end that is still to be tried, in the phase `Split`.
+    split: u32,
     seen: u64,
     deep: u64,
 }
@@ -100,6 +114,8 @@ enum Phase {
     /// Before a top-level element, or at the end, with statements to run.
     Stage,
     Enter,
+    /// In a long run of any bytes, whose ends are tried one at a time.
+    Split,
     /// Between the items of a repetition.
     Loop,
     /// About to close a repetition.
@@ -150,6 +166,9 @@ struct Parser<'a, 'p> {
     inexact: bool,
     may_be_valid: bool,
     furthest: u32,
+    missing: u32,
+
+    turn: Option<memory::Turn>,
 }
 
 impl Fragment<'_> {
@@ -168,6 +187,7 @@ impl Fragment<'_> {
             to: to as u32,
             detailed,
             valid_only: false,
+            guessed_in: None,
         }
     }
 }
@@ -206,14 +226,25 @@ pub fn parse(
         inexact: false,
         may_be_valid: false,
         furthest,
+        missing: 0,
+        turn: None,
     };
-    parser.search()?;
+    let (mark, result) = (parser.machine.tree.mark(), parser.search());
+    // The memory of a large search is given back before the next one has its turn.
+    if parser.turn.is_some() {
+        *parser.chart = Chart::default();
+        if parser.best.is_none() || result.is_err() {
+            parser.machine.tree.release(mark);
+        }
+    }
+    result?;
     let (violated, fulfilled) = parser.best.map_or((0, 0), |best| (best.0, best.1));
     Ok(Parsed {
         root: parser.best.map(|best| best.3),
         violated,
         fulfilled,
-        exact: violated == 0 || !parser.inexact,
+        exact: parser.best.is_some() && violated == 0 || !parser.inexact,
+        missing: parser.missing,
         may_be_valid: parser.may_be_valid,
         furthest: parser.furthest,
     })
@@ -224,16 +255,11 @@ impl Parser<'_, '_> {
         let length = u64::from(self.fragment.to - self.fragment.from);
         let per_symbol = 200 + self.program.alts.len() as u64;
         let limits = self.program.limits;
-        let mut budget = limits.budget(1_000_000 + per_symbol * length);
+        let most = self.fragment.guessed_in.map_or(u64::MAX, |steps| 40 * steps);
+        let mut budget = limits.budget(1_000_000 + most.min(per_symbol * length));
         let args = self.machine.heap.list_id(self.fragment.args);
-        self.start_call(
-            self.fragment.rule,
-            args,
-            self.fragment.from,
-            self.fragment.env,
-            self.fragment.to,
-            0,
-        );
+        let Fragment { rule, from: pos, env, to: limit, .. } = self.fragment;
+        self.start_call(calls::Context { rule, args, pos, env, limit, exact: false }, 0);
         let mut checked = 0;
         while let Some(item) = self.next_item() {
             self.run(item);
@@ -245,14 +271,27 @@ impl Parser<'_, '_> {
                 continue;
             }
             checked = self.steps;
-            let full =
-                self.chart.footprint() + self.machine.tree.footprint() > limits.parser_memory();
+            let bytes = self.chart.footprint() + self.machine.tree.footprint();
+            if bytes > memory::SHARE && self.turn.is_none() {
+                self.turn = memory::Turn::take();
+            }
+            // Tables grow by doubling, so they reserve more than they use.
+            let full = bytes > limits.parser_memory() / 4 * 3;
+            // Only ties are left to settle, or the input is cut short and what is left is chance.
+            let is_cut = self.missing > 0 && self.level > 0 && length > LARGE;
+            if self.best.is_some() || is_cut {
+                budget = budget.min(limits.budget(1_000_000 + 2 * length + 3 * self.steps));
+            }
             if self.steps <= budget && !full {
                 continue;
             }
             self.inexact = true;
             self.may_be_valid |= self.level == 0;
-            if self.best.is_some() || self.fragment.valid_only {
+            if self.best.is_some()
+                || is_cut
+                || self.fragment.valid_only
+                || self.fragment.guessed_in.is_some()
+            {
                 break;
             } else if self.hasty || full {
                 return Err(if full { Limit::Memory } else { Limit::Search });
@@ -317,12 +356,42 @@ impl Parser<'_, '_> {
 /// The bytes of the symbols `from..to`.
 #[inline]
 fn span(machine: &Machine<'_>, from: u32, to: u32) -> (u32, u32) {
-    if machine.program.lexer.is_none() {
-        return (from, to);
+    if machine.program.lexer.is_none() { (from, to) } else { machine.tree.span_of_tokens(from, to) }
+}
+
+/// The position that a steer's value counts from, for an element at `pos` in a node at `start`.
+/// None for a count.
+fn origin(machine: &Machine<'_>, kind: SteerKind, start: u32, pos: u32) -> Option<u32> {
+    match kind {
+        SteerKind::Len | SteerKind::ItemLen => Some(pos),
+        SteerKind::End => Some(start),
+        SteerKind::Offset | SteerKind::ItemOffset => Some(pos - machine.tree.offset(pos)),
+        SteerKind::Count => None,
     }
-    let tokens = &machine.tree.tokens;
-    let end = to.checked_sub(1).map_or(0, |last| tokens[last as usize].end);
-    (if from < to { tokens[from as usize].start } else { end }, end)
+}
+
+/// Decodes the stream at `pos`: its length, and the positions of its content in the tree.
+fn decode(
+    machine: &mut Machine<'_>,
+    codec: Codec,
+    pos: u32,
+    limit: u32,
+) -> Option<(u32, std::ops::Range<u32>)> {
+    let room = (machine.program.limits.size() as usize).saturating_sub(machine.tree.decoded.len());
+    let decoded = codec.decode(machine.tree.slice(pos, limit), room);
+    let (used, content) = decoded.map_err(|limit| machine.hit(limit)).ok()??;
+    let from = machine.tree.add_decoded(&content);
+    Some((used as u32, from..from + content.len() as u32))
+}
+
+/// Whether an element is one byte that needs no node, so that a run of it is read in one go.
+#[inline]
+fn is_plain_byte(program: &Program, id: ElemId) -> bool {
+    let element = program.element(id);
+    (element.size.min, element.size.max) == (1, 1)
+        && element.inert
+        && !element.observed
+        && program.lexer.is_none()
 }
 
 impl Chart {

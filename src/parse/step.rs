@@ -2,8 +2,11 @@
 
 use super::*;
 use crate::eval::Open;
-use crate::ir::{Codec, Dfa, Stage, Steer, SteerKind, TermId, deeper};
-use crate::tree::{DECODED, NodeKind};
+use crate::ir::{Dfa, Stage, Steer, TermId, deeper};
+use crate::tree::NodeKind;
+
+/// A run of any bytes that is longer than this is split one end at a time.
+const LONG_RUN: u32 = 256;
 
 impl<'p> Parser<'_, 'p> {
     /// Runs an item until it waits or fails. Other ways on are queued, to run after it.
@@ -17,12 +20,19 @@ impl<'p> Parser<'_, 'p> {
             let goes_on = match item.phase {
                 Phase::Stage => self.stage(&mut item),
                 Phase::Enter => self.enter(&mut item),
+                Phase::Split => self.split(&mut item),
                 Phase::Loop => self.repeat(&mut item),
                 Phase::Close => self.close(&mut item),
                 Phase::Exit => self.exit(&mut item),
             };
             if !goes_on {
                 self.furthest = self.furthest.max(item.pos);
+                if item.pos == self.fragment.to
+                    && item.phase == Phase::Enter
+                    && self.program.element(item.at).size.min > 0
+                {
+                    self.wants(&item, item.pos + 1);
+                }
                 return;
             }
         }
@@ -52,7 +62,36 @@ impl<'p> Parser<'_, 'p> {
         }
         (item.at, item.phase, item.steering) =
             (self.program.body(id)[stage as usize], Phase::Enter, Steering::Free);
-        self.program.element(item.at).steer.as_ref().is_none_or(|steer| self.steer(item, steer))
+        let call = &self.chart.calls[item.call as usize];
+        match self.program.element(item.at).steer() {
+            Some(steer) => return self.steer(item, steer),
+            None if call.exact && stage + 1 == alt.stages => {
+                item.steering = Steering::End(call.limit)
+            }
+            None => {}
+        }
+        true
+    }
+
+    /// Notes that an item needs the input up to `end`, which may be more than there is.
+    fn wants(&mut self, item: &Item, end: u32) {
+        if self.level_of(item) == 0
+            && self.chart.calls[item.call as usize].limit == self.fragment.to
+            && !self.chart.calls[item.call as usize].exact
+        {
+            self.missing = self.missing.max(end.saturating_sub(self.fragment.to));
+        }
+    }
+
+    /// Whether `item.at` is a top-level element whose end is fixed.
+    #[inline]
+    pub(super) fn must_reach_limit(&self, item: &Item) -> bool {
+        matches!(item.steering, Steering::End(_)) && self.is_top_level(item.at)
+    }
+
+    #[inline]
+    fn is_top_level(&self, id: ElemId) -> bool {
+        self.program.element(self.program.element(id).parent).parent == NONE
     }
 
     /// Goes on with the length that a constraint fixes, and puts off all others.
@@ -63,18 +102,22 @@ impl<'p> Parser<'_, 'p> {
             Value::Big(_) => NONE,
             _ => return true,
         };
-        let end = if steer.kind == SteerKind::End {
-            self.chart.calls[item.call as usize].pos
-        } else {
-            item.pos
-        }
-        .saturating_add(value);
-        let fits = steer.kind == SteerKind::Count || (item.pos..=self.limit(item)).contains(&end);
-        let (taken, others) = match steer.kind {
-            SteerKind::Count => (Steering::Count(value), Steering::NotCount(value)),
-            _ => (Steering::End(end), Steering::NotEnd(end)),
+        let origin =
+            origin(self.machine, steer.kind, self.chart.calls[item.call as usize].pos, item.pos);
+        let (taken, others, fits) = match origin.map(|origin| origin.saturating_add(value)) {
+            None => (Steering::Count(value), Steering::NotCount(value), true),
+            Some(end) => {
+                self.wants(item, if value == NONE { 0 } else { end });
+                (
+                    Steering::End(end),
+                    Steering::NotEnd(end),
+                    (item.pos..=self.limit(item)).contains(&end),
+                )
+            }
         };
-        self.push(Item { steering: others, debt: true, ..*item });
+        if !steer.syntactic {
+            self.push(Item { steering: others, debt: true, ..*item });
+        }
         item.steering = taken;
         fits
     }
@@ -121,11 +164,11 @@ impl<'p> Parser<'_, 'p> {
                 let (min, max) = (*min as u32, (*max).min(NONE.into()) as u32);
                 match item.steering {
                     Steering::Count(count)
-                        if element.steer.is_some() && !(min..=max).contains(&count) =>
+                        if self.is_top_level(item.at) && !(min..=max).contains(&count) =>
                     {
                         return false;
                     }
-                    Steering::Count(count) if element.steer.is_some() => {
+                    Steering::Count(count) if self.is_top_level(item.at) => {
                         self.open(item, count, count)
                     }
                     _ => self.open(item, min, max),
@@ -166,13 +209,15 @@ impl<'p> Parser<'_, 'p> {
 
     /// The longest match that the next byte allows. The shorter ones are queued.
     fn regex(&mut self, item: &Item, dfa: &Dfa) -> Option<u32> {
-        let rest = self.machine.tree.slice(item.pos, self.limit(item));
-        let steered = matches!(item.steering, Steering::End(_))
-            && self.program.element(item.at).steer.is_some();
+        let (limit, steered) = (self.limit(item), self.must_reach_limit(item));
         let (mut ends, mut state, mut end) =
             (std::mem::take(&mut self.chart.ends), dfa.start, item.pos);
-        for &byte in rest {
-            if dfa.is_final(state)
+        let (swallows, mut run) = (self.lookahead.swallows(item.at), None);
+        for &byte in self.machine.tree.slice(item.pos, limit) {
+            if swallows && limit - end > LONG_RUN && dfa.takes_anything(state) {
+                run = Some(std::mem::replace(&mut end, limit));
+                break;
+            } else if dfa.is_final(state)
                 && !steered
                 && self.lookahead.can_follow(item.at, byte as usize + 1)
             {
@@ -186,7 +231,7 @@ impl<'p> Parser<'_, 'p> {
         }
         ends.extend(dfa.is_final(state).then_some(end));
         self.furthest = self.furthest.max(end);
-        self.steps += u64::from(end - item.pos) / 16;
+        self.steps += u64::from(run.unwrap_or(end) - item.pos) / 16;
         if ends.len() * size_of::<Item>() > self.program.limits.parser_memory() / 8 {
             self.machine.hit(Limit::Memory);
             ends.clear();
@@ -200,7 +245,23 @@ impl<'p> Parser<'_, 'p> {
         }
         ends.clear();
         self.chart.ends = ends;
+        if let Some(split) = run.filter(|_| !steered) {
+            self.push(Item { phase: Phase::Split, split, ..*item });
+        }
         longest
+    }
+
+    /// Ends a run of any bytes at the next place where what follows can start.
+    fn split(&mut self, item: &mut Item) -> bool {
+        let rest = self.machine.tree.slice(item.split, self.limit(item));
+        let follows = |&byte: &u8| self.lookahead.can_follow(item.at, byte as usize + 1);
+        let Some(end) = rest.iter().position(follows).map(|at| item.split + at as u32) else {
+            return false;
+        };
+        self.steps += u64::from(end - item.split) / 16;
+        self.push(Item { split: end + 1, ..*item });
+        self.matched(item, end);
+        true
     }
 
     #[inline]
@@ -213,25 +274,20 @@ impl<'p> Parser<'_, 'p> {
     }
 
     fn encoded(&mut self, item: &mut Item, codec: Codec, content: ElemId) -> bool {
-        let room =
-            (self.program.limits.size() as usize).saturating_sub(self.machine.tree.decoded.len());
-        let decoded = codec.decode(self.machine.tree.slice(item.pos, self.limit(item)), room);
-        let (Ok(Some((used, bytes))), Kind::Call(rule, args)) =
-            (decoded.map_err(|limit| self.machine.hit(limit)), &self.program.element(content).kind)
-        else {
+        let Kind::Call(rule, args) = &self.program.element(content).kind else { return false };
+        let Some((used, range)) = decode(self.machine, codec, item.pos, self.limit(item)) else {
             return false;
         };
-        self.steps += bytes.len() as u64 / 16;
-        let from = self.machine.tree.decoded.len() as u32 | DECODED;
-        self.machine.tree.decoded.extend_from_slice(&bytes);
+        self.steps += range.len() as u64 / 16;
         let args = self.arguments(item, args);
         let args = self.machine.heap.items(args).to_vec();
         let fragment = Fragment {
             rule: *rule,
             args: &args,
             env: item.env,
-            from,
-            to: from + bytes.len() as u32,
+            from: range.start,
+            to: range.end,
+            guessed_in: None,
             ..self.fragment
         };
         let parsed =
@@ -240,13 +296,15 @@ impl<'p> Parser<'_, 'p> {
         self.chart
             .signatures
             .resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
-        let Ok(Parsed { root: Some(root), violated, fulfilled, exact, .. }) = parsed else {
+        let Ok(Parsed { root, violated, fulfilled, exact, may_be_valid, .. }) = parsed else {
             return false;
         };
         self.inexact |= !exact;
+        self.may_be_valid |= may_be_valid && self.level == 0;
+        let Some(root) = root else { return false };
 
         self.chart.links.push((Edge { element: content, node: root }, NONE));
-        let end = item.pos + used as u32;
+        let end = item.pos + used;
         let node = self.make_node(
             NodeKind::Encoded,
             item.pos,
@@ -292,12 +350,24 @@ impl<'p> Parser<'_, 'p> {
     }
 
     fn repeat(&mut self, item: &mut Item) -> bool {
-        let (opened, symbol) = (self.chart.opened[item.opened as usize], self.symbol(item.pos));
-        let element = self.program.element(item.at);
+        let (opened, element) =
+            (self.chart.opened[item.opened as usize], self.program.element(item.at));
         let Some(inner) = element.kind.item() else { return false };
+        if item.count < opened.min && is_plain_byte(self.program, inner) && !self.fragment.detailed
+        {
+            let end = self.limit(item).min(item.pos.saturating_add(opened.min - item.count));
+            let length = self.lookahead.run_of(inner, self.machine.tree.slice(item.pos, end));
+            (item.pos, item.count) = (item.pos + length, item.count + length);
+            item.seen = item.seen.wrapping_add(if element.observed { length.into() } else { 0 });
+            self.steps += u64::from(length) / 16;
+            if item.pos == self.fragment.to {
+                self.wants(item, item.pos.saturating_add(opened.min - item.count));
+            }
+        }
+        let symbol = self.symbol(item.pos);
         let stops = item.count >= opened.min
             && self.lookahead.can_follow(item.at, symbol)
-            && (element.steer.is_none() || self.obeys(item));
+            && (!self.is_top_level(item.at) || self.obeys(item));
         if item.count == opened.max || !self.lookahead.can_enter(inner, symbol) {
             item.phase = Phase::Close;
             return stops;
@@ -437,7 +507,7 @@ impl<'p> Parser<'_, 'p> {
     pub(super) fn build_frame(&mut self, item: &Item, id: AltId, stage: Stage) -> Open<'p> {
         let call = self.chart.calls[item.call as usize];
         let args: smallvec::SmallVec<[Value; 4]> = self.machine.heap.items(call.args).into();
-        let frame = self.machine.new_frame(id, &args, call.pos);
+        let frame = self.machine.new_frame(id, &args, self.machine.tree.offset(call.pos));
         for &(_, slot) in frame.alt.views.iter().filter(|_| item.frame != NONE) {
             self.machine.tree.slots[frame.slot(slot)] =
                 self.machine.tree.slots[item.frame as usize + slot as usize];

@@ -36,11 +36,34 @@ impl Edit {
 }
 
 const MOST_EDITS: usize = 100;
+/// Up to this many changes of bytes are worth showing even if there may be a shorter way.
+const FEW: u64 = 16;
+/// Changes of tokens that are no further apart than this belong to one fault.
+const NEAR: u32 = 4;
+
+/// The token at which the changes stop looking like slips, if they do. A slip is a token that is
+/// wrong, or tokens that are missing or too many. Where a token is replaced and more changes follow
+/// close by, the text is something else altogether, and what fits the grammar there is chance.
+fn slips(changes: &[Change]) -> Option<u32> {
+    let mut faults = changes.chunk_by(|a, b| b.at - a.at <= NEAR);
+    let is_rewritten = |fault: &&[Change]| {
+        fault.len() > 1
+            && fault.iter().any(|change| change.deletes)
+            && fault.iter().any(|change| change.inserts.is_some())
+    };
+    faults.find(is_rewritten).map(|fault| fault[0].at.saturating_sub(1))
+}
 
 impl Scorer<'_> {
     /// Fills in the distance of the machine's input, which stops parsing at the symbol `furthest`.
-    pub(super) fn measure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {
+    pub(super) fn measure(&mut self, input: &[u8], furthest: u32, is_cut: bool, score: &mut Score) {
         let program = self.machine.program;
+        // All that a large file has lost would have to be guessed.
+        if is_cut && input.len() as u64 > crate::parse::LARGE {
+            (score.distance, score.distance_exact) =
+                (program.rule(program.root).size.min.max(input.len() as u64), false);
+            return;
+        }
         let tokens = std::mem::take(&mut self.machine.tree.tokens);
         let symbols: Vec<u32> = if program.lexer.is_some() {
             tokens.iter().map(|token| token.kind).collect()
@@ -55,8 +78,8 @@ impl Scorer<'_> {
             None => at as usize..input.len().min(at as usize + 1),
         };
         let network = self.network.take().unwrap_or_else(|| Network::new(program));
-        let mut found =
-            distance(&network, program.root, &symbols, program.limits.budget(12_000_000));
+        let budget = program.limits.budget(12_000_000.min(600_000 + 300 * symbols.len() as u64));
+        let mut found = distance(&network, program.root, &symbols, budget);
         let changes = found.changes.take().unwrap_or_default();
         let mut edits: Vec<(Edit, Vec<u8>)> = Vec::new();
         for change in &changes {
@@ -125,7 +148,13 @@ impl Scorer<'_> {
         }
         (score.distance, score.distance_exact) =
             (found.count.max(1), found.exact && found.count > 0);
-        score.edits = edits.into_iter().take(MOST_EDITS).map(|edit| edit.0).collect();
+        let slips = match &program.lexer {
+            Some(_) => slips(&changes).map_or(usize::MAX, |at| span(at).start),
+            None if score.distance_exact || found.count <= FEW => usize::MAX,
+            None => 0,
+        };
+        let edits = edits.into_iter().map(|edit| edit.0).take_while(|edit| edit.end < slips);
+        score.edits = edits.take(MOST_EDITS).collect();
         self.network = Some(network);
     }
 

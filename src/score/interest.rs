@@ -1,15 +1,13 @@
 //! Boundary distances and interestingness.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::{Score, Scorer};
-use crate::eval::{Reader, Trace};
-use crate::ir::{
-    AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, Program, Symbol, UNBOUNDED,
-};
+
+use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, Program, UNBOUNDED};
 use crate::tree::{NodeId, NodeKind};
 
 /// A constraint's closest approach to a boundary.
@@ -32,72 +30,23 @@ pub struct Interestingness {
     pub syntactic: Option<f64>,
 }
 
-/// Which constraints the comparisons in a statement count for.
-pub struct Credits {
-    readers: FxHashMap<(AltId, u16), Vec<ConstraintId>>,
-    /// Equalities that a constraint demands outright, by their place.
-    demanded: FxHashSet<(u32, ConstraintId)>,
-    /// The other comparisons that constraints read.
-    pub places: BTreeSet<u32>,
-}
+/// The equalities that a constraint demands outright, by their place. They have no freedom.
+#[derive(Default)]
+pub struct Demanded(FxHashSet<(u32, ConstraintId)>);
 
-impl Credits {
-    pub fn new(program: &Program) -> Credits {
-        let mut named: FxHashMap<Symbol, Vec<(AltId, u16)>> = FxHashMap::default();
-        for (id, alt) in program.reachable_alts() {
-            (0..).zip(&alt.lets).for_each(|(index, attribute)| {
-                named.entry(attribute.name).or_default().push((id, index))
-            });
-        }
-        let mut credits = Credits {
-            readers: FxHashMap::default(),
-            demanded: FxHashSet::default(),
-            places: BTreeSet::new(),
-        };
-        let mut calls = vec![None; program.functions.len()];
+impl Demanded {
+    pub fn new(program: &Program) -> Demanded {
+        let mut demanded = Demanded::default();
         for (id, alt) in program.reachable_alts() {
             for require in &alt.requires {
-                credits.note_demands(program, id, &require.expr, require.constraint);
-                let (mut stack, mut members) = (vec![(id, &require.expr)], FxHashSet::default());
-                while let Some((id, expr)) = stack.pop() {
-                    expr.visit(&mut |part| {
-                        let own;
-                        let read = match *part {
-                            Expr::Let(index) => {
-                                own = [(id, index)];
-                                &own[..]
-                            }
-                            Expr::Op(Op::Member(name), _) if members.insert(name) => {
-                                named.get(&name).map_or(&[][..], Vec::as_slice)
-                            }
-                            Expr::Op(Op::Call(function), _)
-                                if calls[function as usize].replace(require.constraint)
-                                    != Some(require.constraint) =>
-                            {
-                                return stack
-                                    .push((id, &program.functions[function as usize].body));
-                            }
-                            Expr::Op(Op::Compare(_, place), _)
-                                if place != NO_PLACE
-                                    && !credits.demanded.contains(&(place, require.constraint)) =>
-                            {
-                                credits.places.insert(place);
-                                return;
-                            }
-                            _ => return,
-                        };
-                        for &(id, index) in read {
-                            let readers = credits.readers.entry((id, index)).or_default();
-                            if !readers.contains(&require.constraint) {
-                                readers.push(require.constraint);
-                                stack.push((id, &program.alt(id).lets[index as usize].expr));
-                            }
-                        }
-                    });
-                }
+                demanded.note_demands(program, id, &require.expr, require.constraint);
             }
         }
-        credits
+        demanded
+    }
+
+    pub fn has_place(&self, place: u32) -> bool {
+        self.0.iter().any(|demand| demand.0 == place)
     }
 
     fn note_demands(
@@ -115,7 +64,7 @@ impl Credits {
                 vec![&program.functions[id as usize].body]
             }
             (_, Some((Op::Compare(Comparison::Eq, place), _))) => {
-                return self.demanded.extend([(place, constraint)]);
+                return self.0.extend([(place, constraint)]);
             }
             _ => return,
         };
@@ -136,25 +85,20 @@ pub fn repetition_goals(kind: &Kind, max_repeat: u64) -> Vec<u64> {
 }
 
 impl Scorer<'_> {
-    pub(super) fn rate(&mut self, root: NodeId, trace: &Trace, score: &mut Score) {
+    pub(super) fn rate(
+        &mut self,
+        root: NodeId,
+        closest: &FxHashMap<(ConstraintId, u32, bool), u64>,
+        score: &mut Score,
+    ) {
         let (program, tree) = (self.machine.program, &self.machine.tree);
-        let credits = self.credits.get_or_insert_with(|| Credits::new(program));
+        let demanded = self.demanded.get_or_insert_with(|| Demanded::new(program));
         let (mut places, mut constraints) = (BTreeMap::new(), BTreeMap::new());
         let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| {
             _ = map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance)
         };
-        for (&(place, reader, equal), &distance) in &trace.closest {
-            let readers = match &reader {
-                Reader::Constraint(id) => std::slice::from_ref(id),
-                Reader::Let(alt, index) => {
-                    credits.readers.get(&(*alt, *index)).map_or(&[][..], Vec::as_slice)
-                }
-                Reader::Other => &[],
-            };
-            for &constraint in readers
-                .iter()
-                .filter(|&&constraint| !(equal && credits.demanded.contains(&(place, constraint))))
-            {
+        for (&(constraint, place, equal), &distance) in closest {
+            if !(equal && demanded.0.contains(&(place, constraint))) {
                 keep_least(&mut places, place, distance);
                 keep_least(&mut constraints, constraint, distance);
             }

@@ -1,5 +1,6 @@
 //! How correct an input is, and how close to a boundary.
 
+mod binary;
 mod derivation;
 mod edits;
 mod html;
@@ -15,7 +16,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 
 use crate::error::Error;
-use crate::eval::Machine;
+use crate::eval::{Machine, Places, Trace};
 use crate::ir::{Limit, NONE, Program};
 use crate::parse::{self, Chart, Fragment, Lookahead, Network, Parsed};
 pub use derivation::DerivationNode;
@@ -59,6 +60,9 @@ pub struct Score {
     pub violations: Vec<Violation>,
     /// False if the search for the derivation with the fewest violations ran out of budget.
     pub violations_exact: bool,
+    /// False if that search ran out before it had ruled out a valid derivation. The input may then
+    /// be valid, and all else is said of the best derivation that was found.
+    pub decided: bool,
     /// For each constraint that compares integers, its closest approach to a boundary; closest first.
     pub boundaries: Vec<Boundary>,
     /// How close the input is to boundaries overall.
@@ -80,10 +84,11 @@ pub struct Scorer<'s> {
     pub(crate) machine: Machine<'s>,
     /// Made on first use: a run that never parses need not pay for it.
     lookahead: &'s OnceLock<Lookahead>,
+    places: &'s OnceLock<Places>,
     chart: Chart,
     max_repeat: u64,
     /// Made on first use.
-    credits: Option<interest::Credits>,
+    demanded: Option<interest::Demanded>,
     network: Option<Network>,
     surveying: bool,
 }
@@ -96,13 +101,18 @@ impl Stage {
 }
 
 impl<'s> Scorer<'s> {
-    pub(crate) fn new(program: &'s Program, lookahead: &'s OnceLock<Lookahead>) -> Scorer<'s> {
+    pub(crate) fn new(
+        program: &'s Program,
+        lookahead: &'s OnceLock<Lookahead>,
+        places: &'s OnceLock<Places>,
+    ) -> Scorer<'s> {
         Scorer {
+            places,
             machine: Machine::new(program),
             lookahead,
             chart: Chart::default(),
             max_repeat: program.max_repeat(),
-            credits: None,
+            demanded: None,
             network: None,
             surveying: false,
         }
@@ -125,14 +135,21 @@ impl<'s> Scorer<'s> {
         // The full parser would need more still.
         (self.machine.limit != Some(Limit::Memory)).then_some(()).ok_or(Limit::Memory)?;
         let (stage, parsed) = self.classify(input, self.surveying)?;
-        let mut score = self.blank(stage, parsed.exact);
+        let decided = stage == Stage::Valid || !parsed.may_be_valid;
+        let mut score = Score { decided, ..self.blank(stage, parsed.exact) };
+        let is_cut = parsed.missing > 0 && stage != Stage::Valid && binary::is_binary(input);
         match parsed.root {
-            Some(root) => {
-                if !self.score_tree(root, &mut score, false)? {
-                    score.hints.extend(self.saving_hint(input, stage));
-                }
-            }
-            None => self.score_failure(input, parsed.furthest, &mut score),
+            Some(root) => _ = self.score_tree(root, &mut score, false)?,
+            None => self.score_failure(input, &parsed, is_cut, &mut score),
+        }
+        if is_cut {
+            let bytes = if parsed.missing == 1 { "byte" } else { "bytes" };
+            score.hints.push(format!(
+                "the input may be truncated: it needs at least {} more {bytes}",
+                parsed.missing
+            ));
+        } else if stage != Stage::Valid && decided && !binary::is_binary(input) {
+            score.hints.extend(self.saving_hint(input, stage));
         }
         Ok(score)
     }
@@ -143,7 +160,60 @@ impl<'s> Scorer<'s> {
         (input.len() as u64 <= self.machine.program.limits.size())
             .then(|| parse::load(&mut self.machine, input))?;
         let lookahead = self.lookahead();
-        parse::descend(&mut self.machine, lookahead, detailed)
+        parse::descend(&mut self.machine, lookahead, detailed).map(|guess| guess.root)
+    }
+
+    /// What descent finds for the machine's input, judged, and the steps that it took.
+    fn judged_guess(&mut self, detailed: bool) -> Option<(Parsed, u64)> {
+        let (lookahead, mark) = (self.lookahead(), self.machine.tree.mark());
+        self.machine.limit = None;
+        let found = parse::descend(&mut self.machine, lookahead, detailed).and_then(|guess| {
+            let findings = self.machine.evaluate(guess.root);
+            let (violated, fulfilled) =
+                (findings.violations.len() as u32, findings.fulfilled as u32);
+            let parsed = Parsed {
+                root: Some(guess.root),
+                violated,
+                fulfilled,
+                exact: violated == 0,
+                ..Parsed::default()
+            };
+            (!findings.broken && self.machine.limit.is_none()).then_some((parsed, guess.steps))
+        });
+        if found.is_none() {
+            self.machine.limit = None;
+            self.machine.tree.rewind(mark);
+        }
+        found
+    }
+
+    /// The best derivation of the machine's input. Descent stands in where the full parser runs out,
+    /// and for a large input goes first, to tell how much work is reasonable.
+    fn best_derivation(&mut self, detailed: bool) -> Result<Parsed, Limit> {
+        let mut fragment = Fragment::whole(&self.machine, detailed);
+        let is_large = u64::from(fragment.to) > parse::LARGE;
+        let mut guess = is_large.then(|| self.judged_guess(detailed)).flatten();
+        if let Some((valid, _)) = guess.take_if(|guess| guess.0.violated == 0) {
+            return Ok(valid);
+        }
+        fragment.guessed_in = guess.as_ref().map(|guess| guess.1);
+        let lookahead = self.lookahead();
+        let parsed = parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment);
+        match &parsed {
+            Ok(Parsed { exact: false, .. }) | Err(Limit::Search | Limit::Memory) => {}
+            _ => return parsed,
+        }
+        let guess = if is_large { guess } else { self.judged_guess(detailed) };
+        self.machine.limit = None;
+        Ok(match (parsed, guess) {
+            (Ok(parsed), Some((guess, _)))
+                if parsed.root.is_none() || guess.violated < parsed.violated =>
+            {
+                Parsed { may_be_valid: parsed.may_be_valid, missing: parsed.missing, ..guess }
+            }
+            (Err(_), Some((guess, _))) => Parsed { may_be_valid: true, ..guess },
+            (parsed, _) => parsed?,
+        })
     }
 
     /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
@@ -174,6 +244,7 @@ impl<'s> Scorer<'s> {
             violated: 0,
             violations: Vec::new(),
             violations_exact,
+            decided: true,
             boundaries: Vec::new(),
             interestingness: Interestingness::default(),
             unexercised: Vec::new(),
@@ -195,21 +266,9 @@ impl<'s> Scorer<'s> {
         }
         parse::load(&mut self.machine, input);
         if let Some(furthest) = self.strays().next() {
-            return Ok((
-                Stage::Lexical,
-                Parsed {
-                    root: None,
-                    violated: 0,
-                    fulfilled: 0,
-                    exact: true,
-                    may_be_valid: false,
-                    furthest,
-                },
-            ));
+            return Ok((Stage::Lexical, Parsed { exact: true, furthest, ..Parsed::default() }));
         }
-        let fragment = Fragment::whole(&self.machine, detailed);
-        let lookahead = self.lookahead();
-        let parsed = parse::parse(&mut self.machine, lookahead, &mut self.chart, fragment)?;
+        let parsed = self.best_derivation(detailed)?;
         let stage = match parsed.root {
             None => Stage::Syntax,
             Some(_) if parsed.violated > 0 => Stage::Semantic,
@@ -249,10 +308,11 @@ impl<'s> Scorer<'s> {
     /// Says whether the tree is a valid derivation. A `guessed` one that is not is left unscored.
     fn score_tree(&mut self, root: u32, score: &mut Score, guessed: bool) -> Result<bool, Limit> {
         let program = self.machine.program;
-        self.machine.start_trace();
+        let places = self.places.get_or_init(|| Places::new(program));
+        self.machine.trace = Some(Box::new(Trace::new(places)));
         self.machine.steps = 0;
         let findings = self.machine.evaluate(root);
-        let trace = self.machine.trace.take().unwrap_or_default();
+        let trace = self.machine.trace.take().map(|trace| trace.closest).unwrap_or_default();
         self.machine.limit.map_or(Ok(()), Err)?;
         if guessed && !findings.is_valid() {
             return Ok(false);
@@ -269,7 +329,12 @@ impl<'s> Scorer<'s> {
         Ok(findings.is_valid())
     }
 
-    fn score_failure(&mut self, input: &[u8], furthest: u32, score: &mut Score) {
+    fn score_failure(&mut self, input: &[u8], parsed: &Parsed, is_cut: bool, score: &mut Score) {
+        let furthest = if is_cut && self.machine.program.lexer.is_none() {
+            input.len() as u32
+        } else {
+            parsed.furthest
+        };
         let (program, tree) = (self.machine.program, &self.machine.tree);
         let symbols = if program.lexer.is_some() { tree.tokens.len() } else { input.len() } as u64;
         let offset = if program.lexer.is_some() {
@@ -279,7 +344,7 @@ impl<'s> Scorer<'s> {
         };
         score.error_offset = Some(offset);
         let strays = self.strays().count();
-        self.measure(input, furthest, score);
+        self.measure(input, furthest, is_cut, score);
         score.correctness = match score.stage {
             Stage::Lexical => (1.0 - strays as f64 / input.len() as f64) / 3.0,
             _ => (2.0 - score.distance as f64 / symbols.max(score.distance) as f64) / 3.0,
@@ -287,6 +352,9 @@ impl<'s> Scorer<'s> {
         let advice =
             program.settings.hints.iter().filter(|hint| program.dfa(hint.0).accepts(input));
         score.hints = advice.map(|hint| hint.1.clone()).collect();
-        score.hints.extend(self.saving_hint(input, score.stage));
+        // Where the cause is known to lie elsewhere, edits would only mislead.
+        if is_cut || !score.hints.is_empty() {
+            score.edits.clear();
+        }
     }
 }

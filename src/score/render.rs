@@ -1,6 +1,6 @@
 //! A score as a person reads it.
 
-use super::{Score, Stage};
+use super::{Score, Stage, binary};
 use crate::syntax::{Diagnostic, Span, printable};
 
 const MOST_SHOWN: usize = 20;
@@ -9,20 +9,22 @@ impl Score {
     /// Each fault in the input's own text, then one line that sums up. `input` is what was scored.
     /// The result is safe to print: nothing from the input can drive a terminal.
     pub fn render(&self, name: &str, input: &[u8], color: bool) -> String {
-        let mut text: String = self
-            .diagnostics(input)
-            .take(MOST_SHOWN)
-            .map(|diagnostic| diagnostic.render_in(name, input, color))
-            .collect();
+        let shown_name = printable(name.as_bytes()).replace('\n', "\\n");
+        if !self.decided {
+            return format!(
+                "{shown_name}: undecided: the search for a derivation ran out, and the input may be valid; see --effort\n"
+            );
+        }
+        let render = |fault: Diagnostic| match binary::is_binary(input) {
+            true => binary::render(&fault, name, input),
+            false => fault.render_in(name, input, color),
+        };
+        let mut text: String = self.diagnostics(input).take(MOST_SHOWN).map(render).collect();
         if self.violations.len() > MOST_SHOWN {
             text += &format!("... and {} more violations\n", self.violations.len() - MOST_SHOWN);
         }
-        text += &format!(
-            "{}: {}, correctness {:.3}",
-            printable(name.as_bytes()).replace('\n', "\\n"),
-            self.stage.name(),
-            self.correctness
-        );
+        text +=
+            &format!("{shown_name}: {}, correctness {:.3}", self.stage.name(), self.correctness);
         if self.stage < Stage::Semantic {
             let bound = if self.distance_exact { "" } else { "at most " };
             text += &format!(
@@ -84,7 +86,9 @@ impl Score {
 
     /// What an editor has put where the input first goes wrong. Unlike a hint, it need not be the only fault.
     fn saved_as(&self, input: &[u8]) -> Vec<String> {
-        let Some(offset) = self.error_offset.filter(|&offset| offset < input.len()) else {
+        let Some(offset) =
+            self.error_offset.filter(|&offset| offset < input.len() && !binary::is_binary(input))
+        else {
             return Vec::new();
         };
         let note = match (input, &input[offset..]) {
@@ -107,6 +111,9 @@ impl Score {
     /// constraints that it never exercises.
     pub fn details(&self) -> String {
         const MOST: usize = 6;
+        if !self.decided {
+            return String::new();
+        }
         let list = |heading: &str, items: Vec<String>| match items.len() {
             0 => String::new(),
             1..=MOST => format!("  {heading}: {}\n", items.join(", ")),

@@ -6,8 +6,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use rustc_hash::FxHashSet;
 
-use super::interest::{Credits, repetition_goals};
+use super::interest::{Demanded, repetition_goals};
 use super::{Score, Scorer, Stage, paths_of};
+use crate::eval::Places;
 use crate::ir::{AltId, ElemId, Program};
 
 /// Figures over many scores. `Display` gives them as text, and [`Summary::html`] as a page.
@@ -209,9 +210,12 @@ impl Summary<'_> {
             .zip(&self.constraints)
             .filter(|pair| pair.1.exercised == 0)
             .map(|pair| pair.0.name.clone());
-        let comparisons = Credits::new(program).places.into_iter().map(|id| {
-            (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize]))
-        });
+        let (limits, demanded) = (Places::new(program).anywhere, Demanded::new(program));
+        let comparisons = (0..limits.len() as u32)
+            .filter(|&id| limits[id as usize] && !demanded.has_place(id))
+            .map(|id| {
+                (self.reach.comparisons.contains(&id), place(program.comparisons[id as usize]))
+            });
         let elements = program.reachable_alts().flat_map(|(_, alt)| program.within(alt.body));
         let counts = elements.flat_map(|id| {
             repetition_goals(&program.element(id).kind, self.max_repeat)

@@ -241,3 +241,22 @@ fn every_command_has_an_example_and_its_flags_are_in_the_reference() {
     }
     assert!(folder.run("completions bash", 0).stdout.contains("--max-repeat"));
 }
+
+#[test]
+fn a_report_at_the_end_of_long_output_is_a_crash() {
+    let folder = Folder::new();
+    folder.write("t.sh", "seq 100000; echo 'SUMMARY: AddressSanitizer: overflow a.c:3'; exit 1");
+    folder.run("run age.spec --mode violate -n 2 --report report.json -- sh t.sh", 1);
+    assert_eq!(serde_json::from_str::<Value>(&folder.read("report.json")).unwrap()["crashes"], 2);
+}
+
+#[test]
+fn an_ignored_hangup_stays_ignored() {
+    let folder = Folder::new();
+    let status = std::process::Command::new("nohup")
+        .args([env!("CARGO_BIN_EXE_specgen"), "run", "csv.spec", "-n", "3", "--"])
+        .args(["sh", "-c", "kill -HUP $PPID"])
+        .current_dir(folder.0.path())
+        .output();
+    assert_eq!(status.unwrap().status.code(), Some(0));
+}

@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod diagnostics;
+mod dice;
 mod docs;
 mod editing;
 #[cfg(feature = "cli")]
@@ -11,6 +12,8 @@ mod formats;
 mod infer;
 mod language;
 mod modes;
+mod parsing;
+mod random_labels;
 mod random_specs;
 mod support;
 #[cfg(feature = "cli")]

@@ -1,126 +1,13 @@
-//! Random specs. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make the search longer or different.
+//! Random specs that are small enough for brute force. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make the search longer or different.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use specgen::{Error, Level, Limits, Loader, Mode, Options, Side, Spec, Stage, Status};
+use specgen::{Error, Level, Mode, Spec, Stage, Status};
 
-use crate::support::{CRITERIA, options, text, wrong_label};
-
-/// The decisions that make a spec. Zeros give the simplest one, so failures shrink.
-struct Dice(std::vec::IntoIter<u8>);
-
-impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
-        usize::from(self.0.next().unwrap_or(0)) % bound
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-}
-
-fn load(source: &str) -> Spec {
-    let mut limits = Limits::default();
-    (limits.effort, limits.max_size) = (15, 4096);
-    Loader::new().limits(limits).parse(source).unwrap_or_else(|error| panic!("{source}\n{error}"))
-}
-
-fn every_mode(dice: &mut Dice) -> Vec<Options> {
-    let modes = [
-        Options::new(Mode::Valid).count(6),
-        Options::new(Mode::Violate),
-        options(Mode::Violate, |o| {
-            (o.level, o.count) = (dice.pick(&[Level::Syntax, Level::Lexical]), Some(4))
-        }),
-        options(Mode::Boundary, |o| {
-            (o.side, o.max_repeat) = (Some(dice.pick(&[Side::Inside, Side::Both])), Some(4))
-        }),
-        options(Mode::Cover, |o| o.criterion = dice.pick(&CRITERIA)),
-    ];
-    let vary = |mut options: Options| {
-        // The solver takes most of the time, so most runs go without it.
-        options.engines.solver = dice.below(4) == 3;
-        options.size(10).seed(dice.below(256) as u64)
-    };
-    modes.map(vary).into()
-}
-
-/// A condition on the numbers `a` and `b`, the word `w` and the list of numbers `xs`.
-fn condition(dice: &mut Dice, depth: usize) -> String {
-    let number = |dice: &mut Dice| {
-        dice.pick(&[
-            "int(a)",
-            "int(b)",
-            "3",
-            "len(w)",
-            "count(xs)",
-            "len(a)",
-            "sum([int(x) for x in xs])",
-            "int(a) + int(b)",
-            "int(b) % 3",
-            "int(xs[0])",
-            "len(self)",
-            "offset(b)",
-            "12",
-        ])
-    };
-    let (left, op, right) =
-        (number(dice), dice.pick(&["==", "<", ">=", "!=", "<=", ">"]), number(dice));
-    match dice.below(if depth == 0 { 10 } else { 13 }) {
-        0..=4 => format!("{left} {op} {right}"),
-        5 => dice
-            .pick(&["a == b", "a != b", "w == \"ab\"", "contains(w, \"b\")", "w != \"a\""])
-            .to_owned(),
-        6 => "distinct([text(x) for x in xs])".to_owned(),
-        7 => format!("forall x in xs: int(x) {op} {right}"),
-        8 => format!("exists x in xs: int(x) {op} {right}"),
-        9 => "text(a) in [text(x) for x in xs]".to_owned(),
-        _ => format!(
-            "({}) {} ({})",
-            condition(dice, depth - 1),
-            dice.pick(&["or", "and", "implies"]),
-            condition(dice, depth - 1)
-        ),
-    }
-}
-
-fn constrained_spec(dice: &mut Dice) -> String {
-    let tokens = dice.pick(&["", "", "skip \" \";\n"]);
-    let number = dice.pick(&["[0-9]", "[0-9]{1,2}", "0|[1-9][0-9]{0,2}", "-?[0-9]", "[0-9]+"]);
-    let word = dice.pick(&["[ab]{1,3}", "[a-c]+", "a|ab|b"]);
-    let (gap, optional) = (dice.pick(&["\",\"", "\",\"", ""]), dice.pick(&["", "", "?"]));
-    let repeat = dice.pick(&["{0,3}", "+", "*", "{2}", "{1,4}"]);
-    let start = dice.pick(&[
-        "item",
-        "item",
-        "item (\";\" item){0,2}",
-        "item | \"(\" start \")\"",
-        "item | start \";\" item",
-        "item | other",
-        "other? item",
-    ]);
-    let requires: String = (0..=dice.below(3))
-        .map(|index| format!("    require c{index}: {};\n", condition(dice, 1)))
-        .collect();
-    let global = dice.pick(&[
-        "",
-        "",
-        "require top: distinct([text(w) for w in start..word]);",
-        "require top: count(start..number) <= 5;",
-        "require top: len(start) > 6;",
-    ]);
-    let other = if start.contains("other") {
-        format!("other = number {gap} number word where {{ require short: len(self) < 5; }};\n")
-    } else {
-        String::new()
-    };
-    format!(
-        "{tokens}start = {start};\nitem = a:number {gap} b:number{optional} w:word ({gap} xs:number){repeat} where {{\n{requires}}};\n\
-         {other}number = r\"{number}\";\nword = r\"{word}\";\n{global}"
-    )
-}
+use crate::dice::{Dice, dice, every_mode, load};
+use crate::support::text;
 
 /// An expression over three fields, as source and as a function that gives `None` for an error.
 type Formula<T> = (String, Box<dyn Fn([i64; 3]) -> Option<T>>);
@@ -315,35 +202,8 @@ fn grammar(dice: &mut Dice) -> (String, BTreeSet<String>) {
     (source, strings[2].clone())
 }
 
-fn dice() -> impl Strategy<Value = Vec<u8>> {
-    prop::collection::vec(any::<u8>(), 120)
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 150, ..ProptestConfig::default() })]
-
-    #[test]
-    fn labels_agree_with_scores(choices in dice()) {
-        let dice = &mut Dice(choices.into_iter());
-        let source = constrained_spec(dice);
-        let spec = load(&source);
-        let judge = Spec::parse(&source).unwrap();
-        let (mut refuted, mut witness) = (false, None);
-        for options in every_mode(dice) {
-            let all_valid = options.mode == Mode::Valid || options.side == Some(Side::Inside);
-            let samples = spec.generator(options).map_or_else(|error| vec![Err(error)], |generator| generator.samples().collect());
-            refuted |= samples.iter().any(|sample| matches!(sample, Err(Error::Unsatisfiable(_))));
-            for sample in samples.into_iter().flatten() {
-                // A search for derivations that ran out of budget cannot refute a valid label.
-                if sample.stage != Stage::Valid || judge.score(&sample.bytes).unwrap().violations_exact {
-                    prop_assert_eq!(wrong_label(&judge, &sample), None, "\n{}", source);
-                }
-                prop_assert!(!all_valid || sample.stage == Stage::Valid, "{:?}\n{}", sample, source);
-                witness = witness.or((sample.stage == Stage::Valid).then(|| text(&sample)));
-            }
-        }
-        prop_assert!(!refuted || witness.is_none(), "{:?} is valid under the unsatisfiable\n{}", witness, source);
-    }
 
     #[test]
     fn finite_languages_agree_with_brute_force(choices in dice()) {

@@ -2,13 +2,17 @@
 //! a child that has matched, and it judges nothing, so it proves nothing: the reference evaluator
 //! must confirm its tree, and the full parser stands behind it.
 
+mod steering;
+
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::Lookahead;
 use super::lookahead::END;
 use crate::eval::{Machine, Open};
 use crate::ir::{
-    AltId, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, TermId, Value, deeper,
+    AltId, Codec, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, Stage, TermId, Value, deeper,
 };
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -19,6 +23,10 @@ struct Descent<'a, 'p> {
     detailed: bool,
     /// The syntax depends on values, so frames are filled along the way.
     evaluates: bool,
+    /// Take the longest alternative that matches, and not the first.
+    longest: bool,
+    /// Counts the times that nodes were taken back, which ends what is remembered of them.
+    epoch: u32,
     pos: u32,
     /// The current element cannot end after this.
     limit: u32,
@@ -28,12 +36,40 @@ struct Descent<'a, 'p> {
     latest: Vec<(Key, Option<Match>)>,
     open: Vec<(RuleId, Key, Option<Match>, bool)>,
     steps: u64,
+    /// The position at which it started, and the furthest since.
+    origin: u32,
     furthest: u32,
     given_up: bool,
 }
 
-/// A position, a limit, an environment and arguments.
-type Key = [u32; 4];
+/// A position, a limit, an environment, arguments and an epoch.
+type Key = [u32; 5];
+
+/// The node being parsed.
+#[derive(Clone, Copy)]
+struct Node {
+    start: u32,
+    /// It must end at the limit.
+    exact: bool,
+}
+
+/// What is known of an element in advance.
+#[derive(Clone, Copy)]
+struct Shape {
+    /// It must end at the limit.
+    exact: bool,
+    count: Option<u64>,
+}
+
+impl Shape {
+    const ANY: Shape = Shape { exact: false, count: None };
+}
+
+/// A derivation that may be valid, and the steps that it took to find.
+pub struct Guess {
+    pub root: NodeId,
+    pub steps: u64,
+}
 
 #[derive(Clone, Copy)]
 struct Match {
@@ -42,46 +78,69 @@ struct Match {
     env: u32,
 }
 
-const MAX_DEPTH: usize = 4000;
+const MAX_DEPTH: usize = 1 << 17;
 /// The rules that may be tried for each symbol that is passed.
 const STEPS_PER_SYMBOL: u64 = 120;
 /// Where descent runs out of memory at no more than this, so would the full parser.
 const LEAN_BYTES_PER_SYMBOL: u64 = 200;
 
-/// The root of a derivation of the machine's input, if one is easily found.
-pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool) -> Option<NodeId> {
+/// A derivation of the machine's input, if one is easily found.
+pub fn descend(machine: &mut Machine<'_>, lookahead: &Lookahead, detailed: bool) -> Option<Guess> {
     let (program, env) = (machine.program, machine.first_env);
     // Trying every alternative for the longest, each with a frame, is slower than the full parser.
     (program.lexer.is_none() || lookahead.context_free).then_some(())?;
-    let limit =
-        if program.lexer.is_some() { machine.tree.tokens.len() } else { machine.tree.bytes.len() }
-            as u32;
-    let mut descent = Descent {
-        program,
-        machine,
-        lookahead,
-        detailed,
-        evaluates: lookahead.reads_values,
-        pos: 0,
-        limit,
-        edges: Vec::new(),
-        latest: vec![([NONE; 4], None); program.rules.len()],
-        open: Vec::new(),
-        steps: 0,
-        furthest: 0,
-        given_up: false,
-    };
-    let found = descent.rule(program.root, 0, env)?;
-    (found.end == limit && !descent.given_up && descent.machine.limit.is_none())
-        .then_some(found.node)
+    let whole = super::Fragment::whole(machine, detailed);
+    let policies = if program.lexer.is_some() { &[true][..] } else { &[false, true] };
+    for &longest in policies {
+        let mark = machine.tree.mark();
+        let mut descent = Descent::new(machine, lookahead, detailed, longest, 0..whole.to);
+        match descent.whole(program.root, 0, env) {
+            Some(found) => return Some(Guess { root: found.node, steps: descent.steps }),
+            None if descent.given_up || machine.limit.is_some() => break,
+            None => machine.tree.rewind(mark),
+        }
+    }
+    None
 }
 
-impl<'p> Descent<'_, 'p> {
+impl<'a, 'p> Descent<'a, 'p> {
+    fn new(
+        machine: &'a mut Machine<'p>,
+        lookahead: &'a Lookahead,
+        detailed: bool,
+        longest: bool,
+        range: Range<u32>,
+    ) -> Self {
+        Descent {
+            program: machine.program,
+            lookahead,
+            detailed,
+            evaluates: lookahead.reads_values,
+            longest,
+            epoch: 0,
+            pos: range.start,
+            limit: range.end,
+            edges: Vec::new(),
+            latest: vec![([NONE; 5], None); machine.program.rules.len()],
+            open: Vec::new(),
+            steps: 0,
+            origin: range.start,
+            furthest: range.start,
+            given_up: false,
+            machine,
+        }
+    }
+
+    fn whole(&mut self, rule: RuleId, args: u32, env: u32) -> Option<Match> {
+        let found = self.rule(rule, args, env, self.program.lexer.is_none())?;
+        (found.end == self.limit && !self.given_up && self.machine.limit.is_none()).then_some(found)
+    }
+
     #[inline]
     fn symbol(&self, pos: u32) -> usize {
         match &self.program.lexer {
             _ if pos >= self.limit => END,
-            None => self.machine.tree.bytes[pos as usize] as usize + 1,
+            None => self.machine.tree.slice(pos, pos + 1)[0] as usize + 1,
             Some(lexer) => {
                 (self.machine.tree.tokens[pos as usize].kind as usize).min(lexer.kinds.len()) + 1
             }
@@ -93,7 +152,8 @@ impl<'p> Descent<'_, 'p> {
         self.steps += 1;
         if self.steps.is_multiple_of(256) {
             self.furthest = self.furthest.max(self.pos);
-            let (passed, bytes) = (u64::from(self.furthest), self.machine.tree.footprint());
+            let (passed, bytes) =
+                (u64::from(self.furthest - self.origin), self.machine.tree.footprint());
             self.given_up |= self.steps > 2000 + STEPS_PER_SYMBOL * passed;
             if bytes > self.program.limits.parser_memory() {
                 self.given_up = true;
@@ -114,16 +174,16 @@ impl<'p> Descent<'_, 'p> {
         node
     }
 
-    fn rule(&mut self, rule: RuleId, args: u32, env: u32) -> Option<Match> {
-        let (start, key) = (self.pos, [self.pos, self.limit, env, args]);
-        if self.latest[rule as usize].0 == key {
-            return self.latest[rule as usize].1;
+    /// With `exact`, a rule that is not recursive takes only what ends at the limit.
+    fn rule(&mut self, rule: RuleId, args: u32, env: u32, exact: bool) -> Option<Match> {
+        let (start, key) = (self.pos, [self.pos, self.limit, env, args, self.epoch]);
+        let (known, found) = self.latest[rule as usize];
+        if known == key && !(exact && found.is_some_and(|found| found.end != self.limit)) {
+            return found;
         } else if !self.program.rule(rule).recursive {
-            let found = self.alternatives(rule, args, env);
-            self.latest[rule as usize] = (
-                if found.is_some_and(|found| found.end == start) { [NONE; 4] } else { key },
-                found,
-            );
+            let found = self.alternatives(rule, args, env, exact);
+            let holds_again = found.map_or(!exact, |found| found.end > start);
+            self.latest[rule as usize] = (if holds_again { key } else { [NONE; 5] }, found);
             return found;
         }
         // A call that leads back to itself gets what that has matched so far, and is then tried again.
@@ -142,7 +202,7 @@ impl<'p> Descent<'_, 'p> {
         let found = loop {
             self.pos = start;
             let (found, call) =
-                (deeper(|| self.alternatives(rule, args, env)), self.open.last_mut()?);
+                (deeper(|| self.alternatives(rule, args, env, false)), self.open.last_mut()?);
             let is_longer = found.map(|found| found.end) > call.2.map(|best| best.end);
             call.2 = if is_longer { found } else { call.2 };
             if !(is_longer && call.3) {
@@ -154,7 +214,7 @@ impl<'p> Descent<'_, 'p> {
             self.open.iter().rev().take_while(|call| call.1[0] == start).any(|call| call.3);
         self.latest[rule as usize] = (
             if provisional || found.is_some_and(|found| found.end == start) {
-                [NONE; 4]
+                [NONE; 5]
             } else {
                 key
             },
@@ -163,20 +223,20 @@ impl<'p> Descent<'_, 'p> {
         found
     }
 
-    /// The first alternative that the next symbol can follow or, with tokens, the longest; and then
+    /// The first alternative that the next symbol can follow, or the longest; and then
     /// the left-recursive ones, for as long as one goes on.
     #[inline]
-    fn alternatives(&mut self, rule: RuleId, args: u32, env: u32) -> Option<Match> {
+    fn alternatives(&mut self, rule: RuleId, args: u32, env: u32, exact: bool) -> Option<Match> {
         let (program, start, symbol) = (self.program, self.pos, self.symbol(self.pos));
         let (mut best, mut grows) = (None::<Match>, false);
         for &id in &program.rule(rule).alts {
             let alt = program.alt(id);
             grows |= alt.left_recursion.is_some();
             if alt.left_recursion.is_none()
-                && (best.is_none() || program.lexer.is_some())
+                && (best.is_none() || self.longest && !exact)
                 && self.lookahead.can_enter(alt.body, symbol)
             {
-                let found = self.alt(id, args, env, start, None);
+                let found = self.alt(id, args, env, Node { start, exact }, None);
                 best = if found.map(|found| found.end) > best.map(|best| best.end) {
                     found
                 } else {
@@ -193,7 +253,7 @@ impl<'p> Descent<'_, 'p> {
                     .is_some_and(|first| lookahead.can_follow(first, symbol))
             });
             let longer = viable
-                .filter_map(|&id| self.alt(id, args, env, start, Some(left)))
+                .filter_map(|&id| self.alt(id, args, env, Node { start, exact }, Some(left)))
                 .filter(|found| found.end > left.end)
                 .min_by_key(|found| !found.end);
             (best, grows) = (longer.or(best), longer.is_some());
@@ -206,20 +266,22 @@ impl<'p> Descent<'_, 'p> {
         id: AltId,
         args: u32,
         env: u32,
-        start: u32,
+        node: Node,
         left: Option<Match>,
     ) -> Option<Match> {
         self.step()?;
+        let start = node.start;
         let (alt, first) = (self.program.alt(id), self.edges.len());
         let mut open = self.machine.reopen(self.machine.frame(id, NONE), env, env);
         if self.evaluates && alt.framed {
             let args: SmallVec<[Value; 4]> = SmallVec::from_slice(self.machine.heap.items(args));
-            let frame = self.machine.new_frame(id, &args, start);
+            let frame = self.machine.new_frame(id, &args, self.machine.tree.offset(start));
             open = self.machine.open(frame, env, NONE);
         }
         self.pos = start;
         let matched = self
-            .body(&mut open, start, left)
+            .body(&mut open, node, 0..alt.stages, left)
+            .filter(|()| !node.exact || self.pos == self.limit)
             .filter(|()| self.lookahead.can_follow(alt.body, self.symbol(self.pos)));
         let node = match matched {
             None => None,
@@ -245,39 +307,37 @@ impl<'p> Descent<'_, 'p> {
     }
 
     #[inline]
-    fn body(&mut self, open: &mut Open<'p>, start: u32, left: Option<Match>) -> Option<()> {
-        let framed = open.frame.base != NONE;
-        for (stage, &id) in (0..).zip(self.program.body(open.frame.id)) {
-            (!framed || self.machine.reach(open, stage)).then_some(())?;
-            match (left.filter(|_| stage == 0), &self.program.element(id).steer) {
-                (Some(left), _) => self.take(open, id, left),
-                (None, None) => self.element(open, id, None)?,
-                (None, Some(steer)) => {
-                    self.machine.forget_attributes(open.frame);
-                    let Value::Int(value @ 0..0xffff_ffff) =
-                        self.machine.compute(open, &steer.expr)
-                    else {
-                        return None;
-                    };
-                    let base = if steer.kind == SteerKind::End { start } else { self.pos };
-                    if steer.kind == SteerKind::Count {
-                        self.element(open, id, Some(value as u64))?;
-                    } else {
-                        let end = base
-                            .checked_add(value as u32)
-                            .filter(|end| (self.pos..=self.limit).contains(end))?;
-                        let outer = std::mem::replace(&mut self.limit, end);
-                        let matched = self.element(open, id, None);
-                        self.limit = outer;
-                        matched.filter(|()| self.pos == end)?;
-                    }
-                }
+    fn body(
+        &mut self,
+        open: &mut Open<'p>,
+        node: Node,
+        stages: Range<Stage>,
+        left: Option<Match>,
+    ) -> Option<()> {
+        let (body, mut stage) = (self.program.body(open.frame.id), stages.start);
+        while stage < stages.end {
+            let id = body[stage as usize];
+            (open.frame.base == NONE || self.machine.reach(open, stage)).then_some(())?;
+            if let Some(left) = left.filter(|_| stage == 0) {
+                self.take(open, id, left);
+            } else if self.lookahead.swallows(id) || !self.program.element(id).steers.is_empty() {
+                stage = self.steered(open, node, id, stages.end)?;
+                continue;
+            } else {
+                let exact = node.exact && stage as usize + 1 == body.len();
+                self.element(open, id, Shape { exact, count: None })?;
             }
-            if framed {
-                self.machine.pass(open, stage);
-            }
+            self.pass(open, stage);
+            stage += 1;
         }
         Some(())
+    }
+
+    #[inline]
+    fn pass(&mut self, open: &Open<'p>, stage: Stage) {
+        if open.frame.base != NONE {
+            self.machine.pass(open, stage);
+        }
     }
 
     #[inline]
@@ -289,17 +349,16 @@ impl<'p> Descent<'_, 'p> {
         }
     }
 
-    /// Leaves no trace where the element does not match.
+    /// Leaves no trace where `parse` fails.
     #[inline]
-    fn attempt(
+    fn tentatively(
         &mut self,
         open: &mut Open<'p>,
-        id: ElemId,
-        accept: impl FnOnce(&Self) -> bool,
+        parse: impl FnOnce(&mut Self, &mut Open<'p>) -> Option<()>,
     ) -> bool {
         let (pos, env, edges, pending) =
             (self.pos, open.env, self.edges.len(), self.machine.pending_items());
-        if self.element(open, id, None).is_some() && accept(self) {
+        if parse(self, open).is_some() {
             return true;
         }
         let labels =
@@ -315,7 +374,7 @@ impl<'p> Descent<'_, 'p> {
         false
     }
 
-    fn element(&mut self, open: &mut Open<'p>, id: ElemId, count: Option<u64>) -> Option<()> {
+    fn element(&mut self, open: &mut Open<'p>, id: ElemId, shape: Shape) -> Option<()> {
         let (element, start, first, env) =
             (self.program.element(id), self.pos, self.edges.len(), open.env);
         let kind = match &element.kind {
@@ -329,29 +388,32 @@ impl<'p> Descent<'_, 'p> {
                 } else {
                     self.arguments(open, args)
                 };
-                let found = self.rule(*rule, args, env)?;
+                let found = self.rule(*rule, args, env, shape.exact)?;
                 self.take(open, id, found);
                 return Some(());
             }
             Kind::Seq(items) => {
-                return items.iter().try_for_each(|&item| self.element(open, item, None));
+                return (1..).zip(items).try_for_each(|(number, &item)| {
+                    self.element(open, item, if number == items.len() { shape } else { Shape::ANY })
+                });
             }
             Kind::Choice(branches) => {
                 let (lookahead, symbol) = (self.lookahead, self.symbol(start));
                 let mut viable =
                     branches.iter().filter(|branch| lookahead.can_enter(branch.1, symbol));
-                return viable
-                    .any(|branch| {
-                        self.attempt(open, branch.1, |this| {
-                            lookahead.can_follow(id, this.symbol(this.pos))
-                        })
+                let matches = |branch: &(u32, ElemId)| {
+                    self.tentatively(open, |this, open| {
+                        this.element(open, branch.1, shape)?;
+                        let ends_well = !shape.exact || this.pos == this.limit;
+                        (ends_well && lookahead.can_follow(id, this.symbol(this.pos))).then_some(())
                     })
-                    .then_some(());
+                };
+                return viable.any(matches).then_some(());
             }
-            Kind::Group(inner) => self.element(open, *inner, None).map(|()| NodeKind::Group)?,
+            Kind::Group(inner) => self.element(open, *inner, shape).map(|()| NodeKind::Group)?,
             &Kind::Repeat { item, min, max } => {
                 let (least, most) =
-                    count.map_or((min, max), |count| (count.max(min), count.min(max)));
+                    shape.count.map_or((min, max), |count| (count.max(min), count.min(max)));
                 self.repeat(open, id, item, least, most)?
             }
             Kind::Counted { item, count } => {
@@ -361,17 +423,29 @@ impl<'p> Descent<'_, 'p> {
                 };
                 self.repeat(open, id, *item, count as u64, count as u64)?
             }
-            Kind::Encoded(..) => {
-                self.given_up = true;
-                return None;
-            }
+            Kind::Encoded(codec, content) => self.encoded(open, *codec, *content)?,
             Kind::Layout(_) => return Some(()),
         };
-        if element.observed || self.detailed || matches!(kind, NodeKind::Repeat { .. }) {
+        if element.observed
+            || self.detailed
+            || matches!(kind, NodeKind::Repeat { .. } | NodeKind::Encoded)
+        {
             let node = self.node(kind, start, env, first);
             self.take(open, id, Match { node, end: self.pos, env: open.env });
         }
         Some(())
+    }
+
+    fn encoded(&mut self, open: &mut Open<'p>, codec: Codec, content: ElemId) -> Option<NodeKind> {
+        let Kind::Call(rule, args) = &self.program.element(content).kind else { return None };
+        let (used, range) = super::decode(self.machine, codec, self.pos, self.limit)?;
+        let args = if open.frame.base == NONE { 0 } else { self.arguments(open, args) };
+        let mut inner =
+            Descent::new(self.machine, self.lookahead, self.detailed, self.longest, range);
+        let found = deeper(|| inner.whole(*rule, args, open.env));
+        self.steps += u64::from(used) / 16;
+        self.take(open, content, Match { end: self.pos + used, ..found? });
+        Some(NodeKind::Encoded)
     }
 
     fn arguments(&mut self, open: &Open<'p>, args: &[crate::ir::Expr]) -> u32 {
@@ -390,6 +464,16 @@ impl<'p> Descent<'_, 'p> {
         max: u64,
     ) -> Option<NodeKind> {
         let mut count = 0;
+        if super::is_plain_byte(self.program, item) && !self.detailed {
+            let end = u64::from(self.limit).min(max.saturating_add(self.pos.into())) as u32;
+            let length = self.lookahead.run_of(item, self.machine.tree.slice(self.pos, end));
+            (self.pos, count) = (self.pos + length, length.into());
+        }
+        let ends = if self.program.element(id).steers.is_empty() {
+            Vec::new()
+        } else {
+            self.item_ends(open, id, max)
+        };
         while count < max && self.lookahead.can_enter(item, self.symbol(self.pos)) {
             self.step()?;
             let (start, edges) = (self.pos, self.edges.len());
@@ -401,7 +485,15 @@ impl<'p> Descent<'_, 'p> {
                         && this.edges[edges..].last().is_some_and(is_empty)
                         && this.may_end_in(id, start)
             };
-            if !self.attempt(open, item, |this| count < min || !is_idle(this)) {
+            let parse = |this: &mut Self, open: &mut Open<'p>| match ends.get(count as usize) {
+                Some(&end) => this.up_to(end, true, |this| {
+                    this.element(open, item, Shape { exact: true, count: None })
+                }),
+                None => {
+                    this.element(open, item, Shape::ANY).filter(|()| count < min || !is_idle(this))
+                }
+            };
+            if !self.tentatively(open, parse) {
                 break;
             }
             count += 1;
@@ -422,7 +514,7 @@ impl<'p> Descent<'_, 'p> {
         if let Some(kind) = terminal.token {
             return (self.symbol(start) == kind as usize + 1).then_some(start + 1);
         }
-        let rest = &self.machine.tree.bytes[start as usize..self.limit as usize];
+        let rest = self.machine.tree.slice(start, self.limit);
         if let Some(literal) = terminal.pattern.literal() {
             return (rest.len() >= literal.len()
                 && rest.iter().zip(literal).all(|pair| pair.0 == pair.1))
@@ -430,8 +522,11 @@ impl<'p> Descent<'_, 'p> {
         }
         let dfa = self.program.dfa(id);
         let (mut state, mut end, mut best) = (dfa.start, start, None);
+        let swallows = self.lookahead.swallows(element);
         for &byte in rest {
-            if dfa.is_final(state) && self.lookahead.can_follow(element, byte as usize + 1) {
+            if swallows && dfa.takes_anything(state) {
+                return Some(self.limit);
+            } else if dfa.is_final(state) && self.lookahead.can_follow(element, byte as usize + 1) {
                 best = Some(end);
             }
             state = dfa.step(state, byte);
