@@ -3,7 +3,10 @@
 set extension = "csv";
 set size = 1000;
 
-start = header:record (line_end rows:record)* last_end:line_end? where {
+// Spreadsheets write a byte order mark, which is no part of the first field.
+start = mark:(@0 "\u{feff}" | "") header:record (line_end rows:record)* last_end:line_end? where {
+    when not starts_with(header, "\u{feff}") or mark != "";
+
     /// Every record has as many fields as the first one.
     require equal_field_counts: forall row in rows: count(row.fields) == count(header.fields);
 
