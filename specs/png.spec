@@ -150,13 +150,26 @@ chunk[image: Image, place: Place] = length:u32 body:chunk_body[image, place] crc
 
 chunk_body[image: Image, place: Place] =
     @3 body:color_space where {
-        /// `gAMA`, `cHRM`, `sRGB` and `iCCP` come before the palette and the image data.
+        /// `gAMA`, `cHRM`, `sRGB`, `iCCP`, `cICP`, `mDCV` and `cLLI` come before the palette and the image data.
         require color_space_first: not place is AfterData and "PLTE" not in seen;
     }
     | @3 body:after_palette[image] where {
         /// `tRNS` and `bKGD` come after any palette, and before the image data.
         require between_palette_and_data: place is BeforeData;
     }
+    | body:significant_bits[image] where {
+        /// `sBIT` comes before the palette and the image data.
+        require significant_bits_first: not place is AfterData and "PLTE" not in seen;
+    }
+    | body:histogram where {
+        /// `hIST` comes after the palette, and before the image data.
+        require histogram_after_palette: place is BeforeData and "PLTE" in seen;
+    }
+    | body:extension where {
+        /// `sPLT`, `oFFs`, `pCAL`, `sCAL`, `sTER` and `acTL` come before the image data.
+        require extension_before_data: not place is AfterData;
+    }
+    | @0 once["eXIf"] "eXIf" blob
     | body:pixel_size where {
         /// `pHYs` comes before the image data.
         require pixel_size_before_data: not place is AfterData;
@@ -167,14 +180,57 @@ color_space =
     once["gAMA"] "gAMA" gamma:u32 where {
         /// The gamma is not 0.
         require gamma_positive: be(gamma) > 0;
-        prefer be(gamma) <= 300_000;
+        /// A four-byte integer is less than 2^31.
+        require integer_in_range: be(gamma) < 1 << 31;
+        prefer be(gamma) <= 300_000 or be(gamma) >= 1 << 31;
     }
     | once["sRGB"] "sRGB" intent:u8 where {
         /// The rendering intent is from 0 to 3.
         require known_rendering_intent: be(intent) <= 3;
+        /// An image has `sRGB` or `iCCP`, not both.
+        require one_color_profile: "iCCP" not in seen;
     }
-    | once["cHRM"] "cHRM" (@0 rb"[\x00-\xff]{32}" | rb"(\x00\x00[\x10-\x7f][\x00-\xff]){8}")
-    | @0 once["iCCP"] "iCCP" keyword "\0\0" zlib<blob>;
+    | once["cHRM"] "cHRM" chromaticity{4}
+    | once["iCCP"] "iCCP" keyword "\0\0" zlib<blob> where {
+        /// An image has `sRGB` or `iCCP`, not both.
+        require one_color_profile: "sRGB" not in seen;
+    }
+    | @0 once["cICP"] "cICP" u16 "\0" r"[\x00\x01]"
+    | @0 once["mDCV"] "mDCV" u16{8} u31{2}
+    | @0 once["cLLI"] "cLLI" u31{2};
+
+// The white point or a primary colour, in units of 0.00001.
+chromaticity = x:coordinate y:coordinate where {
+    /// The coordinates x and y of a colour add up to at most 1.
+    require chromaticity_in_range: be(x) + be(y) <= 100_000;
+};
+coordinate = @0 u32 | @20 rb"\x00\x00[\x10-\x7f][\x00-\xff]" | rb"\x00\x01[\x00-\x37][\x00-\xff]";
+
+// One value for each channel; an indexed image has those of its palette.
+significant_bits[image: Image] = once["sBIT"] "sBIT"
+    channel_bits[if image.color == 3 then 8 else image.depth]{if image.color == 3 then 3 else channels(image.color)};
+channel_bits[depth: int] = value:u8 where {
+    /// A channel has at least one significant bit, and no more than its samples have.
+    require significant_bits_in_range: 1 <= be(value) <= depth;
+};
+
+histogram = once["hIST"] "hIST" frequencies:u16{1,256} where {
+    /// `hIST` has as many entries as the palette.
+    require histogram_size: "PLTE" not in seen or count(frequencies) == seen["PLTE"];
+};
+
+// Suggested palettes, offsets, calibration, scale, stereo and animation.
+extension =
+    once["oFFs"] "oFFs" position position unit:u8 where {
+        /// The unit of `oFFs` is 0 for the pixel, or 1 for the micrometre.
+        require known_unit: be(unit) <= 1;
+    }
+    | @0 "sPLT" keyword "\0" rb"\x08([\x00-\xff]{6})*|\x10([\x00-\xff]{10})*"
+    | @0 once["pCAL"] "pCAL" keyword "\0" blob
+    | @0 once["sCAL"] "sCAL" r"[\x01\x02][0-9.eE+\-]+\x00[0-9.eE+\-]+"
+    | @0 once["sTER"] "sTER" r"[\x00\x01]"
+    | @0 once["acTL"] "acTL" u31 u31;
+position = @0 u32 | rb"\x00\x00\x00[\x00-\xff]";
 
 after_palette[image: Image] =
     once["tRNS"] "tRNS" transparency[image]
@@ -201,13 +257,19 @@ background[image: Image] =
     | color[image] where { when image.color != 3; };
 
 color[image: Image] = sample[image.depth]{if image.color in [2, 6] then 3 else 1};
-sample[depth: int] = value:u16 where { prefer be(value) < 1 << depth; };
+sample[depth: int] = value:u16 where {
+    /// A sample in `tRNS` or `bKGD` fits in the image's bit depth.
+    require sample_in_range: be(value) < 1 << depth;
+};
 
 pixel_size = once["pHYs"] "pHYs" density density unit:u8 where {
     /// The unit is 0 for unknown, or 1 for the metre.
     require known_unit: be(unit) <= 1;
 };
-density = @0 u32 | rb"\x00\x00[\x01-\x2e][\x00-\xff]";
+density = value:(@0 u32 | @20 rb"\x00\x00[\x01-\x2e][\x00-\xff]" | rb"[\x7f\x80][\x00-\xff]{3}") where {
+    /// A four-byte integer is less than 2^31.
+    require integer_in_range: be(value) < 1 << 31;
+};
 
 time = once["tIME"] "tIME" year:u16 month:u8 day:u8 hour:u8 minute:u8 second:u8 where {
     /// The month, day, hour, minute and second are in range.
@@ -218,7 +280,7 @@ time = once["tIME"] "tIME" year:u16 month:u8 day:u8 hour:u8 minute:u8 second:u8 
 
 // Stands before a chunk's type, and matches no bytes.
 once[name: text] = "" where {
-    /// Only text chunks and unknown chunks may occur more than once.
+    /// Only text chunks, `sPLT` and unknown chunks may occur more than once.
     require chunk_once: name not in seen;
     declare seen[name] = 0;
 };
@@ -243,7 +305,8 @@ language = @0 r"[A-Za-z0-9\-]*\x00[^\x00]*\x00" | r"(en|de|fr-ca)?\x00([A-Z][a-z
 // Any other chunk, whose data is not looked into. Those that are generated are private.
 other_chunk = name:chunk_name (@0 blob | rb"[\x00-\xff]{0,20}") where {
     when name not in ["IHDR", "PLTE", "IDAT", "IEND", "gAMA", "sRGB", "cHRM", "iCCP", "tRNS", "bKGD",
-                      "pHYs", "tIME", "tEXt", "zTXt", "iTXt"];
+                      "pHYs", "tIME", "tEXt", "zTXt", "iTXt", "sBIT", "hIST", "sPLT", "eXIf", "cICP",
+                      "mDCV", "cLLI", "oFFs", "pCAL", "sCAL", "sTER", "acTL"];
     /// A chunk that PNG does not define is ancillary: its type starts with a lower-case letter.
     require unknown_chunk_is_ancillary: matches(name, r"[a-z]...");
 };
