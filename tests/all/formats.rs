@@ -1,5 +1,7 @@
 //! The built-in specs, against real readers. `scripts/install-needs.sh` installs those.
 
+mod files;
+
 use std::fs;
 use std::process::Command;
 
