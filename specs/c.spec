@@ -39,8 +39,12 @@ set advice = [
     "macros, conditionals and local headers need a preprocessor: add --preprocess 'cc -E -P {}'"
 ];
 set advice = [
-    r"#[ \t]*include[ \t]*<(complex|errno|fenv|float|inttypes|iso646|locale|setjmp|signal|stdalign|stdatomic|stdnoreturn|tgmath|threads|time|uchar|wchar|wctype|unistd|fcntl|pthread|strings|[a-z]+/[a-z_/]+)\.h>",
+    r"#[ \t]*include[ \t]*<(dirent|dlfcn|fcntl|getopt|netdb|poll|pthread|pwd|regex|strings|termios|unistd|[a-z]+/[a-z_/]+)\.h>",
     "this header is not built in: add --preprocess 'cc -E -P {}'"
+];
+set advice = [
+    r"#[ \t]*include[ \t]*<iso646\.h>",
+    "`and`, `or` and the other operators of iso646.h need a preprocessor: add --preprocess 'cc -E -P {}'"
 ];
 
 start = opening (@40 | stock_line) (@40 | stock_external) external* last_external where {

@@ -1,17 +1,33 @@
-// What the common standard headers declare on x86-64 Linux, and what compilers predefine.
-// None of it is generated.
+// What the standard headers declare on x86-64 Linux, and what compilers predefine.
+// None of it is generated. The less common headers are in `library.spec`.
 
-/// The function-like macros that have a syntax of their own.
+use "library.spec";
+
+/// The macros that have a syntax of their own.
 names macros: ();
+/// The type-generic macros, with their signatures.
+names generics: Ty;
 
 include = line:include_line where {
     let header = split(split(line, "<")[1], ".")[0];
-    let all = exports(header);
+    let headers = [header] ++ included_by(header);
+    let all = flatten([exports(h) for h in headers]);
+    let structs = header_records() ++ flatten([library_records(h) for h in headers]);
     declare vars[e.name] = e.entity for e in all;
-    declare aliases[name] = true for name in [e.name for e in header_types(header)];
+    declare aliases[name] = true for name in [e.name for e in flatten([header_types(h) for h in headers])];
     declare linked[e.name] = Symbol(e.entity.ty, External, Declared, false, 0) for e in all if has_linkage(e.entity);
-    declare records[r.id] = lay_out("struct", r.all, records) for r in header_records();
-    declare macros[name] for name in header_macros(header);
+    declare records[r.id] = lay_out("struct", r.all, records) for r in structs;
+    declare opened[r.id] for r in structs;
+    declare tags[e.name] = e.entity.ty for e in flatten([library_tags(h) for h in headers]);
+    declare macros[name] for name in flatten([header_macros(h) for h in headers]);
+    declare generics[e.name] = e.entity.ty for e in flatten([generic_macros(h) for h in headers]);
+};
+
+fn included_by(header: text) -> [text] = match header {
+    "inttypes" => ["stdint"],
+    "tgmath" => ["math", "complex"],
+    "threads" => ["time"],
+    _ => [],
 };
 
 built_in =
@@ -43,6 +59,31 @@ built_in =
         let kind = n.kind;
         let value = n.value;
     }
+    | name:generic_name "(" a:assignment ("," a:assignment)* ")" where {
+        let f = generic_signature(name, generics[name], [x.ty for x in a]);
+        require enough_arguments: count(a) >= arity(f);
+        require no_extra_arguments: count(a) <= arity(f);
+        require argument_type: forall i in range(min(count(a), arity(f))):
+            assignable(f.params[i], a[i].ty, is_null(a[i].kind, a[i].value));
+        let ty = f.result;
+        let kind = if name == "ATOMIC_VAR_INIT" then (if is_lvalue(a[0].kind) then Temporary else a[0].kind)
+            else if starts_with(name, "CMPLX") and (forall x in a: is_number(x.kind)) then Arithmetic
+            else Effect;
+        let value = if name == "ATOMIC_VAR_INIT" then a[0].value else none;
+    }
+    | (s:string)* m:format_piece (s:string | m:format_piece)* where {
+        let pieces = [text(p) for p in s] ++ [format_text(p) for p in m];
+        let prefix = ([split(p, "\"")[0] for p in pieces if not starts_with(p, "\"")] ++ [""])[0];
+        let units = flatten([code_units(p[len(split(p, "\"")[0]) + 1:len(p) - 1], prefix) for p in pieces]);
+        let ty = Array(unit_type(prefix), Fixed(count(units) + 1));
+        let kind = Text;
+    }
+    | alignof_macro "(" t:type_name ")" where {
+        require sizeof_complete: is_complete(t.ty, records);
+        let ty = ULong;
+        let kind = Integer;
+        let value = align_of(t.ty, records);
+    }
     // The system's `assert` expands to a block in parentheses.
     | "(" b:block[Plain] ")" where {
         when contains(b, "__assert_fail");
@@ -52,6 +93,33 @@ built_in =
 
 va_arg_keyword = "__builtin_va_arg" | name:ident where { when name == "va_arg" and name in macros; };
 offsetof_keyword = "__builtin_offsetof" | name:ident where { when name == "offsetof" and name in macros; };
+alignof_macro = name:ident where { when name == "alignof" and name in macros; };
+alignas_macro = name:ident where { when name == "alignas" and name in macros; };
+complex_macro = name:ident where { when name == "complex" and name in macros; };
+generic_name = name:ident where { when name in generics; };
+format_piece = format_macro where { when "PRId8" in macros; };
+
+// These are read only before the type. After it, the search for the edits that mend a syntax error,
+// which leaves `when` aside, would find nothing wrong with `int x int y;`.
+macro_modifier[place: Place] =
+      name:ident where {
+        when name in ["noreturn", "thread_local"] and name in macros and takes_storage(place);
+        require parameter_storage: not place is Parameter;
+        let word = if name == "noreturn" then "_Noreturn" else "_Thread_local";
+        let align = 0;
+    }
+    | alignas_macro "(" n:constant_expression ")" where {
+        when not place is TypeName;
+        require alignment_power_of_two: is_alignment(n.value);
+        let word = "_Alignas";
+        let align = n.value;
+    }
+    | alignas_macro "(" t:type_name ")" where {
+        when not place is TypeName;
+        require sizeof_complete: is_complete(t.ty, records);
+        let word = "_Alignas";
+        let align = align_of(t.ty, records);
+    };
 
 member_path[t: Ty] =
       f:offset_field[t] where { let ty = f.ty; let offset = f.offset; }
@@ -124,6 +192,13 @@ fn header_macros(header: text) -> [text] = match header {
     "stdarg" => ["va_arg"],
     "stddef" => ["offsetof"],
     "assert" => ["static_assert"],
+    "complex" => ["complex"],
+    "inttypes" => ["PRId8"],
+    // No rule reads these, so that a use is a syntax error, which comes with advice.
+    "iso646" => split("and and_eq bitand bitor compl not not_eq or or_eq xor xor_eq", " "),
+    "stdalign" => ["alignas", "alignof"],
+    "stdnoreturn" => ["noreturn"],
+    "threads" => ["thread_local"],
     "stdint" => flatten([["INT" ++ n ++ "_C", "UINT" ++ n ++ "_C"] for n in ["8", "16", "32", "64", "MAX"]]),
     _ => [],
 };
@@ -142,7 +217,7 @@ fn header_types(header: text) -> [Export] = match header {
         ++ types("uint64_t uint_least64_t uint_fast16_t uint_fast32_t uint_fast64_t uintptr_t uintmax_t", ULong),
     "stdbool" => types("bool", Bool),
     "math" => types("float_t", Float) ++ types("double_t", Double),
-    _ => [],
+    _ => library_types(header),
 };
 
 fn exports(header: text) -> [Export] = header_types(header) ++ match header {
@@ -165,6 +240,7 @@ fn exports(header: text) -> [Export] = header_types(header) ++ match header {
     "ctype" => functions("isalnum isalpha isblank iscntrl isdigit isgraph islower isprint ispunct isspace", Int, [Int])
         ++ functions("isupper isxdigit tolower toupper", Int, [Int]),
     "assert" => function_macros("assert", Void, [Bool], Prototype),
+    _ => library_exports(header),
 };
 
 fn stdio_h() -> [Export] = null() ++ flatten([
@@ -272,7 +348,8 @@ fn stdint_h() -> [Export] = flatten([
     flatten([signed_limits(p, Long, 64) ++ unsigned_limit("U" ++ p, ULong, 64)
         for p in ["INT_FAST16", "INT_FAST32", "INT_FAST64", "INTPTR", "INTMAX"]]),
     signed_limits("PTRDIFF", Long, 64), unsigned_limit("SIZE", ULong, 64),
-    signed_limits("WCHAR", Int, 32), signed_limits("SIG_ATOMIC", Int, 32)
+    signed_limits("WCHAR", Int, 32), signed_limits("SIG_ATOMIC", Int, 32),
+    integers("WINT_MIN", UInt, 0), unsigned_limit("WINT", UInt, 32)
 ]);
 
 /// The functions of one floating type, whose names end in `suffix`.
@@ -297,7 +374,8 @@ fn math_macros() -> [Export] = flatten([
     each("HUGE_VALF INFINITY NAN", Constant(Float, Arithmetic, 1)),
     each("HUGE_VALL", Constant(LDouble, Arithmetic, 1)),
     integers("FP_NAN", Int, 0), integers("FP_INFINITE", Int, 1), integers("FP_ZERO", Int, 2),
-    integers("FP_SUBNORMAL", Int, 3), integers("FP_NORMAL", Int, 4),
+    integers("FP_SUBNORMAL", Int, 3), integers("FP_NORMAL", Int, 4), integers("FP_ILOGB0 FP_ILOGBNAN", Int, -0x8000_0000),
+    numbered(1, ["MATH_ERRNO MATH_ERREXCEPT math_errhandling"]),
     function_macros("fpclassify isfinite isinf isnan isnormal signbit", Int, [LDouble], Prototype),
     function_macros("isgreater isgreaterequal isless islessequal islessgreater isunordered", Int, [LDouble, LDouble], Prototype)
 ]);

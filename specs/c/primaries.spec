@@ -126,6 +126,7 @@ increment = e:postfix @glue ("++" | "--") where {
 };
 
 call = f:postfix @glue "(" arguments[signature(f.ty)] ")" where {
+    when count(generics) == 0 or text(f) not in generics;
     /// What is called is a function, or a pointer to one.
     require callee_is_function: is_pointer(f.ty) and pointee(f.ty) is Func;
     let result = bare(signature(f.ty).result);

@@ -55,6 +55,10 @@ modifiers[place: Place] =
         prefer not place is Main;
         let words = [m.word] ++ rest.words;
         let align = max(m.align, rest.align);
+    }
+    | @0 first:late_modifiers[place] m:macro_modifier[place] rest:modifiers[place] where {
+        let words = first.words ++ [m.word] ++ rest.words;
+        let align = max([first.align, m.align, rest.align]);
     };
 
 second_modifiers[place: Place] =
@@ -188,10 +192,18 @@ type_specifier[place: Place] =
         let ty = qualify(t.ty, 8);
         let words: [text] = [];
     }
+    | @0 (t:real_floating complex_macro | complex_macro t:real_floating) where {
+        let ty = Complex(t.ty);
+        let words: [text] = [];
+    }
     | @0 name:predefined_type where {
         let ty = if name == "__builtin_va_list" then va_list() else if contains(name, "loat") then LDouble else LLong;
         let words: [text] = [];
     };
+
+real_floating = "float" where { let ty = Float; }
+    | "double" where { let ty = Double; }
+    | ("long" "double" | "double" "long") where { let ty = LDouble; };
 
 adjective = @6 "unsigned" | @4 "long" | @2 "short" | @1 "signed";
 noun = @16 "int" | @5 "char" | @4 "double" | @2 "float" | @3 "void" | @1 "_Bool" | @0 "_Complex";

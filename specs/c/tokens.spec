@@ -6,6 +6,7 @@ token predefined = r"__(func|FUNCTION|PRETTY_FUNCTION|FILE|LINE|DATE|TIME|STDC|S
     | r"__builtin_(isnan|isinf|isinf_sign|isfinite|isnormal|signbit|fpclassify)";
 token predefined_float = r"__builtin_(huge_val|inf|nan)[fl]?";
 token predefined_type = r"__builtin_va_list|_Float128|__float128|__int128_t|__uint128_t";
+token format_macro = r"(PRI[diouxX]|SCN[dioux])((LEAST|FAST)?(8|16|32|64)|MAX|PTR)";
 
 token ident = @2 word | @3 word r"[0-9]" | @3 word "_" word | @2 word "_" word r"[0-9]{1,2}"
     | @0 r"([A-Za-z_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})([A-Za-z0-9_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})*";
@@ -48,5 +49,6 @@ escape = r#"\\(['"?\\abfnrtv0-7]|x[0-9A-Fa-f]|\r?\n)"# | r"\\(u|U0000)" short_co
 // No surrogate, and below 00A0 only `$`, `@` and the backquote.
 short_code = r"(?i)00(24|40|60|[a-f][0-9a-f])|(0[1-9a-f]|d[0-7]|[1-9a-cef][0-9a-f])[0-9a-f]{2}";
 
-token include_line =
-    r"#[ \t]*include[ \t]*<(stdio|stdlib|string|stdarg|stddef|stdint|stdbool|limits|math|ctype|assert)\.h>";
+token include_line = r"#[ \t]*include[ \t]*<" standard_header ".h>";
+standard_header = r"assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
+    | r"std(align|arg|atomic|bool|def|int|io|lib|noreturn)|string|tgmath|threads|time|uchar|wchar|wctype";
