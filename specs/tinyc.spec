@@ -169,14 +169,18 @@ equality = relation
         let form = Value;
     };
 
-relation = sum
-    | @2 l:relation ("<" | "<=" | ">" | ">=") r:sum where {
-        /// `<`, `<=`, `>` and `>=` compare two integers, or two pointers of one type.
-        require ordered_operands: is_integer(l.ty) and is_integer(r.ty) or l.ty is Ptr and l.ty == r.ty;
-        prefer not l.form is Literal;
-        let ty = Int;
-        let form = Value;
-    };
+relation = sum | @2 ordering;
+
+ordering = l:comparand ("<" | "<=" | ">" | ">=") r:sum where {
+    /// `<`, `<=`, `>` and `>=` compare two integers, or two pointers of one type.
+    require ordered_operands: is_integer(l.ty) and is_integer(r.ty) or l.ty is Ptr and l.ty == r.ty;
+    prefer not l.form is Literal;
+    let ty = Int;
+    let form = Value;
+};
+
+// `a < b < c` is valid, but current clang makes its warning an error.
+comparand = sum | @0 ordering;
 
 sum = product
     | @3 l:sum "+" r:product where {

@@ -21,9 +21,11 @@ tag_declaration =
     | @2 local_tag
     | @0 e:enum_reference where { require enum_defined: e.ty is Enum implies e.name in local(tags); };
 
-static_assertion = static_assert_keyword @glue "(" e:constant_expression "," string_literal ")" ";" where {
+static_assertion = static_assert_keyword @glue "(" e:constant_expression "," message:string_literal ")" ";" where {
     /// The condition of a `_Static_assert` is not zero.
     require static_assertion_holds: e.value != 0;
+    // Current clang refuses a numeric escape in the message.
+    prefer not matches(message, r".*\\[x0-7].*");
 };
 
 static_assert_keyword = "_Static_assert" | @0 name:ident where { when name == "static_assert" and name in macros; };

@@ -44,8 +44,6 @@ string_literal = s:string (@12 | s:string (@1 | @0 s:string+)) where {
     require string_prefixes_agree: forall p in prefixes: p == prefix;
     let units = flatten([code_units(text(p)[len(split(p, "\"")[0]) + 1:len(p) - 1], prefix) for p in s]);
     require character_fits: units_fit(units, prefix);
-    // In a `_Static_assert`, gcc reads each piece by its own prefix.
-    prefer prefix == "" or (forall p in s: not contains(p, "\\x"));
     let ty = Array(unit_type(prefix), Fixed(count(units) + 1));
     let kind = Text;
 };

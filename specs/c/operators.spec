@@ -77,8 +77,11 @@ shifted =
 
 relational = shift | ordered;
 
+// `a < b < c` is valid, but current clang makes its warning an error.
+comparand = shift | @0 ordered;
+
 ordered =
-      @2 l:relational "<" r:shift where {
+      @2 l:comparand "<" r:shift where {
         /// An ordering is between real numbers, or pointers to compatible object types.
         require relational_operands: orderable(l.ty, r.ty);
         prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
@@ -86,21 +89,21 @@ ordered =
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) < 0);
     }
-    | @1 l:relational ">" r:shift where {
+    | @1 l:comparand ">" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
         prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) > 0);
     }
-    | @1 l:relational "<=" r:shift where {
+    | @1 l:comparand "<=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
         prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) <= 0);
     }
-    | @1 l:relational ">=" r:shift where {
+    | @1 l:comparand ">=" r:shift where {
         require relational_operands: orderable(l.ty, r.ty);
         prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
