@@ -25,8 +25,9 @@ skip r"[ \t\r\n\x0b\x0c]+" | r"\\\r?\n" | b"\xef\xbb\xbf"
     // Line markers and pragmas.
     | rb"#[ \t]*([0-9]|line[ \t]|pragma)[^\n]*" | r#"_Pragma\s*\(\s*"([^"\\\n]|\\.)*"\s*\)"#
     // What a preprocessor leaves of the system's headers.
-    | r"__attribute__\s*\(\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)\)"
-    | r"__asm__\s*\([^()]*\)" | "__extension__";
+    | r"__attribute(__)?\s*\(\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)\)"
+    | r"__asm(__)?\s*((__)?volatile(__)?\s*)?\(([^()]|\(([^()]|\(([^()]|\([^()]*\))*\))*\))*\)"
+    | "__extension__";
 
 set extension = "c";
 set size = 3000;

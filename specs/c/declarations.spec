@@ -13,7 +13,9 @@ declaration[place: Place] =
         when not s.tagged;
         require declares_something: false;
     }
-    | @1 static_assertion where { prefer not place is ForLoop; };
+    | @1 static_assertion where { prefer not place is ForLoop; }
+    // For a compiler that lacks these types, glibc defines them.
+    | @0 "typedef" (real_floating | predefined_type) gnu_float ";" where { when place is File; };
 
 tag_declaration =
       @12 r:record_definition where { require declares_something: not r.anonymous; }

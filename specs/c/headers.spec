@@ -41,6 +41,7 @@ built_in =
         let ty = if matches(name, r".*_(huge_val|inf|nan)") then Double else if ends_with(name, "f") then Float else LDouble;
         let kind = Arithmetic;
     }
+    | imaginary_unit where { let ty = Complex(Float); let kind = Arithmetic; }
     | va_arg_keyword "(" list:assignment "," t:type_name ")" where {
         require argument_type: decay(list.ty) == decay(va_list());
         require value_complete: is_complete(t.ty, records);
@@ -147,7 +148,7 @@ fn predefined_entity(name: text) -> Entity = match name {
     "__LINE__" | "__STDC__" | "__STDC_HOSTED__" => Constant(Int, Integer, 1),
     "__STDC_VERSION__" => Constant(Long, Integer, 201710),
     _ => Named(Func(
-        if matches(name, r".*(va_.*|unreachable|trap)") then Void
+        if matches(name, r".*(va_(start|end|copy)|unreachable|trap)") then Void
         else if name == "__builtin_alloca" then Ptr(Void)
         else Long, [], Unspecified), Static, NoLinkage),
 };

@@ -237,7 +237,7 @@ unary = postfix
         let kind = if is_vla(t.ty) then Temporary else Integer;
         let value = size_of(t.ty, records);
     }
-    | @1 ("_Alignof" | @0 "__alignof__") @glue "(" t:type_name ")" where {
+    | @1 ("_Alignof" | @0 gnu_alignof) @glue "(" t:type_name ")" where {
         require sizeof_complete: is_complete(t.ty, records);
         let ty = ULong;
         let kind = Integer;

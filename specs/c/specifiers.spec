@@ -124,7 +124,7 @@ other_modifier[place: Place] =
         let word = text(w);
         let align = 0;
     }
-    | @6 "_Thread_local" where {
+    | @6 ("_Thread_local" | @0 "__thread") where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
         prefer not is_definition(place);
@@ -147,11 +147,11 @@ other_modifier[place: Place] =
         let align = align_of(t.ty, records);
     };
 
-qualifier = @12 "const" | @2 "volatile" | @1 "restrict" | @0 "__restrict" | @0 "__restrict__" | @0 "_Atomic";
+qualifier = @12 "const" | @2 "volatile" | @1 "restrict" | @0 "_Atomic" | @0 gnu_qualifier;
 
 type_specifier[place: Place] =
       @40 w:(adjective | @4 noun) where {
-        when w != "_Complex";
+        when standard_word(w) != "_Complex";
         prefer not place is Main;
         let ty = basic_type([text(w)]);
         let words: [text] = [];
@@ -196,6 +196,10 @@ type_specifier[place: Place] =
         let ty = Complex(t.ty);
         let words: [text] = [];
     }
+    | @0 gnu_typeof "(" (t:type_name | e:expression) ")" where {
+        let ty = if present(t) then t.ty else e.ty;
+        let words: [text] = [];
+    }
     | @0 name:predefined_type where {
         let ty = if name == "__builtin_va_list" then va_list() else if contains(name, "loat") then LDouble else LLong;
         let words: [text] = [];
@@ -205,11 +209,24 @@ real_floating = "float" where { let ty = Float; }
     | "double" where { let ty = Double; }
     | ("long" "double" | "double" "long") where { let ty = LDouble; };
 
-adjective = @6 "unsigned" | @4 "long" | @2 "short" | @1 "signed";
-noun = @16 "int" | @5 "char" | @4 "double" | @2 "float" | @3 "void" | @1 "_Bool" | @0 "_Complex";
+adjective = @6 "unsigned" | @4 "long" | @2 "short" | @1 "signed" | @0 gnu_signed;
+noun = @16 "int" | @5 "char" | @4 "double" | @2 "float" | @3 "void" | @1 "_Bool" | @0 "_Complex"
+    | @0 gnu_noun | @0 gnu_float;
+
+/// The standard type specifiers that a GNU one counts as.
+fn standard_word(word: text) -> text = match word {
+    "__signed" | "__signed__" => "signed",
+    "__complex" | "__complex__" => "_Complex",
+    "_Float32" => "float",
+    "_Float32x" | "_Float64" => "double",
+    "_Float64x" | "_Float128" => "long double",
+    "__int128" => "long long",
+    _ => word,
+};
 
 /// `none` where the words name no type.
-fn basic_type(words: [text]) -> Ty = {
+fn basic_type(written: [text]) -> Ty = {
+    let words = flatten([split(standard_word(w), " ") for w in written]);
     let order = ["signed", "unsigned", "short", "long", "char", "int", "float", "double", "void", "_Bool", "_Complex"];
     match join(flatten([[w for w in words if w == next] for next in order]), " ") {
         "void" => Void,

@@ -3,9 +3,22 @@
 // Names that the implementation declares. They stand before `ident`, so that they win over it.
 token predefined = r"__(func|FUNCTION|PRETTY_FUNCTION|FILE|LINE|DATE|TIME|STDC|STDC_VERSION|STDC_HOSTED)__"
     | r"__builtin_(va_start|va_end|va_copy|expect|bswap(16|32|64)|unreachable|trap|alloca)"
-    | r"__builtin_(isnan|isinf|isinf_sign|isfinite|isnormal|signbit|fpclassify)";
+    | r"__builtin_(isnan|isinf|isinf_sign|isfinite|isnormal|signbit|fpclassify|flt_rounds)"
+    | r"__builtin_(is(greater|less)(equal)?|islessgreater|isunordered)"
+    | r"__builtin_(constant_p|va_arg_pack(_len)?|(clz|ctz|popcount)l{0,2})";
+// What `I` expands to.
+token imaginary_unit = r"__extension__ +1\.0iF";
 token predefined_float = r"__builtin_(huge_val|inf|nan)[fl]?";
-token predefined_type = r"__builtin_va_list|_Float128|__float128|__int128_t|__uint128_t";
+token predefined_type = r"__builtin_va_list|__float128|__int128_t|__uint128_t";
+
+// The GNU keywords that system headers use, because they work in strict C too.
+token gnu_qualifier = r"__(const|volatile|restrict)(__)?";
+token gnu_signed = r"__signed(__)?";
+token gnu_noun = r"__complex(__)?|__int128";
+token gnu_float = r"_Float(32x?|64x?|128)";
+token gnu_alignof = r"__alignof(__)?";
+token gnu_typeof = r"__typeof(__)?";
+
 token format_macro = r"(PRI[diouxX]|SCN[dioux])((LEAST|FAST)?(8|16|32|64)|MAX|PTR)";
 
 token ident = @2 word | @3 word r"[0-9]" | @3 word "_" word | @2 word "_" word r"[0-9]{1,2}"

@@ -25,8 +25,8 @@ type Layout = Layout(members: [Member], fields: [Member], field_names: [text],
 // Qualifiers
 
 fn qualifier_bit(word: text) -> int = match word {
-    "const" => 1,
-    "volatile" => 2,
+    "const" | "__const" | "__const__" => 1,
+    "volatile" | "__volatile" | "__volatile__" => 2,
     "restrict" | "__restrict" | "__restrict__" => 4,
     "_Atomic" => 8,
     _ => 0,

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod c;
 #[cfg(feature = "cli")]
 mod cli;
 mod diagnostics;
