@@ -43,10 +43,6 @@ set advice = [
     r"#[ \t]*include[ \t]*<(dirent|dlfcn|fcntl|getopt|netdb|poll|pthread|pwd|regex|strings|termios|unistd|[a-z]+/[a-z_/]+)\.h>",
     "this header is not built in: add --preprocess 'cc -E -P {}'"
 ];
-set advice = [
-    r"#[ \t]*include[ \t]*<iso646\.h>",
-    "`and`, `or` and the other operators of iso646.h need a preprocessor: add --preprocess 'cc -E -P {}'"
-];
 
 start = opening (@40 | stock_line) (@40 | stock_external) external* last_external where {
     let objects = if present(self) then values(linked) else [];

@@ -10,7 +10,7 @@ type Param = Param(name: text, ty: Ty, kind: Kind);
 type Params = Params(all: [Param], constants: [Export], tags: [Export]);
 
 declarator[t: Ty, place: Place] =
-      @10 id:ident s:suffixes[t, place] where {
+      @10 id:(ident | @0 plain_word) s:suffixes[t, place] where {
         prefer not place is Main;
         let name = text(id);
         let ty = s.ty;
@@ -18,7 +18,7 @@ declarator[t: Ty, place: Place] =
         let param_names = s.param_names;
     }
     // Only one case of the first alternative: it ends every generated program.
-    | @10 id:ident @glue "(" "void" ")" where {
+    | @10 id:(ident | @0 plain_word) @glue "(" "void" ")" where {
         when id in ["main"];
         prefer place is Main;
         let name = text(id);
@@ -194,7 +194,7 @@ old_parameters =
         require parameter_names_distinct: distinct(names);
     };
 
-old_parameter = name:ident where { when not is_alias(name, aliases); };
+old_parameter = name:(ident | @0 plain_word) where { when not is_alias(name, aliases); };
 
 parameter_list[defining: bool, i: int] =
       @10 p:parameter[defining] where {

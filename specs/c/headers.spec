@@ -79,12 +79,6 @@ built_in =
         let ty = Array(unit_type(prefix), Fixed(count(units) + 1));
         let kind = Text;
     }
-    | alignof_macro "(" t:type_name ")" where {
-        require sizeof_complete: is_complete(t.ty, records);
-        let ty = ULong;
-        let kind = Integer;
-        let value = align_of(t.ty, records);
-    }
     // The system's `assert` expands to a block in parentheses.
     | "(" b:block[Plain] ")" where {
         when contains(b, "__assert_fail");
@@ -94,33 +88,13 @@ built_in =
 
 va_arg_keyword = "__builtin_va_arg" | name:ident where { when name == "va_arg" and name in macros; };
 offsetof_keyword = "__builtin_offsetof" | name:ident where { when name == "offsetof" and name in macros; };
-alignof_macro = name:ident where { when name == "alignof" and name in macros; };
-alignas_macro = name:ident where { when name == "alignas" and name in macros; };
-complex_macro = name:ident where { when name == "complex" and name in macros; };
 generic_name = name:ident where { when name in generics; };
-format_piece = format_macro where { when "PRId8" in macros; };
 
-// These are read only before the type. After it, the search for the edits that mend a syntax error,
-// which leaves `when` aside, would find nothing wrong with `int x int y;`.
-macro_modifier[place: Place] =
-      name:ident where {
-        when name in ["noreturn", "thread_local"] and name in macros and takes_storage(place);
-        require parameter_storage: not place is Parameter;
-        let word = if name == "noreturn" then "_Noreturn" else "_Thread_local";
-        let align = 0;
-    }
-    | alignas_macro "(" n:constant_expression ")" where {
-        when not place is TypeName;
-        require alignment_power_of_two: is_alignment(n.value);
-        let word = "_Alignas";
-        let align = n.value;
-    }
-    | alignas_macro "(" t:type_name ")" where {
-        when not place is TypeName;
-        require sizeof_complete: is_complete(t.ty, records);
-        let word = "_Alignas";
-        let align = align_of(t.ty, records);
-    };
+// The rules write `(ident | @0 plain_word)` in place, because the generator picks a token quicker than a rule.
+plain_word = name:macro_word where { when name not in macros; }
+    | format_macro where { when "PRId8" not in macros; };
+macro[word: text] = name:macro_word where { when name == word and name in macros; };
+format_piece = format_macro where { when "PRId8" in macros; };
 
 member_path[t: Ty] =
       f:offset_field[t] where { let ty = f.ty; let offset = f.offset; }
@@ -131,7 +105,7 @@ member_path[t: Ty] =
         let offset = p.offset + i.value * size_of(ty, records);
     };
 
-offset_field[t: Ty] = name:ident where {
+offset_field[t: Ty] = name:(ident | @0 plain_word) where {
     require member_of_record: is_record(t);
     require member_of_complete_type: is_readable(t, records);
     let layout = layout_of(t, records);
@@ -194,8 +168,8 @@ fn header_macros(header: text) -> [text] = match header {
     "stddef" => ["offsetof"],
     "assert" => ["static_assert"],
     "complex" => ["complex"],
+    // It stands for every `format_macro`.
     "inttypes" => ["PRId8"],
-    // No rule reads these, so that a use is a syntax error, which comes with advice.
     "iso646" => split("and and_eq bitand bitor compl not not_eq or or_eq xor xor_eq", " "),
     "stdalign" => ["alignas", "alignof"],
     "stdnoreturn" => ["noreturn"],

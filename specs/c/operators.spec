@@ -122,7 +122,7 @@ equated =
         let kind = combined(l.kind, r.kind);
         let value = truth(ordering(l.ty, l.value, r.ty, r.value) == 0);
     }
-    | @1 l:equality "!=" r:relational where {
+    | @1 l:equality ("!=" | @0 macro["not_eq"]) r:relational where {
         require equality_operands: equatable(l.ty, is_null(l.kind, l.value), r.ty, is_null(r.kind, r.value));
         prefer is_testable(l.ty, l.kind) and not r.ty is Func and l != r;
         let ty = Int;
@@ -133,7 +133,7 @@ equated =
 bit_and = equality | masked;
 
 masked =
-      @2 l:bit_and "&" r:equality where {
+      @2 l:bit_and ("&" | @0 macro["bitand"]) r:equality where {
         /// The operands of `&`, `^` and `|` are integers.
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
@@ -144,7 +144,7 @@ masked =
 bit_xor = bit_and | toggled;
 
 toggled =
-      @1 l:bit_xor "^" r:bit_and where {
+      @1 l:bit_xor ("^" | @0 macro["xor"]) r:bit_and where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
@@ -154,7 +154,7 @@ toggled =
 bit_or = bit_xor | merged;
 
 merged =
-      @1 l:bit_or "|" r:bit_xor where {
+      @1 l:bit_or ("|" | @0 macro["bitor"]) r:bit_xor where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
@@ -164,7 +164,7 @@ merged =
 logical_and = bit_or | conjunction;
 
 conjunction =
-      @2 l:logical_and "&&" r:bit_or where {
+      @2 l:logical_and ("&&" | @0 macro["and"]) r:bit_or where {
         /// The operands of `&&` and `||` are numbers or pointers.
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
@@ -176,7 +176,7 @@ conjunction =
 logical_or = logical_and | disjunction;
 
 disjunction =
-      @2 l:logical_or "||" r:logical_and where {
+      @2 l:logical_or ("||" | @0 macro["or"]) r:logical_and where {
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
         prefer is_testable(l.ty, l.kind) and is_testable(r.ty, r.kind);
@@ -243,7 +243,8 @@ assigning =
         prefer is_number(r.kind) implies r.value != 0;
         let kind = Effect;
     }
-    | @2 l:conditional ("%=" | "<<=" | ">>=" | "&=" | "^=" | "|=") r:assignment where {
+    | @2 l:conditional ("%=" | "<<=" | ">>=" | "&=" | "^=" | "|="
+        | @0 macro["and_eq"] | @0 macro["xor_eq"] | @0 macro["or_eq"]) r:assignment where {
         require assignment_lvalue: is_assignable_place(l.ty, l.kind);
         require modifies_no_const: l.ty is Array or not is_const(l.ty);
         let ty = only_if(is_assignable_place(l.ty, l.kind), bare(l.ty));

@@ -7,7 +7,7 @@ primary = @90 variable
     | @1 generic_selection
     | @0 built_in;
 
-variable = name:ident where {
+variable = name:(ident | @0 plain_word) where {
     when not is_alias(name, aliases) and name not in macros;
     /// An identifier is declared before it is used.
     require identifier_declared: name in vars;
@@ -76,7 +76,7 @@ postfix = primary
             else if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
     }
     | @14 call
-    | @22 e:postfix @glue "." name:ident where {
+    | @22 e:postfix @glue "." name:(ident | @0 plain_word) where {
         /// The left side of `.` is a struct or a union that is not atomic.
         require member_of_record: is_record(e.ty) and qualifiers_of(e.ty) & 8 == 0;
         /// Only a complete struct or union has members.
@@ -88,7 +88,7 @@ postfix = primary
         let kind = if not is_lvalue(e.kind) then Temporary else if field(layout, name).width >= 0 then BitField else e.kind;
         prefer ty is Array implies not is_const(ty) and (kind is Object or kind is Static);
     }
-    | @50 e:postfix "->" name:ident where {
+    | @50 e:postfix "->" name:(ident | @0 plain_word) where {
         /// The left side of `->` points to a struct or a union.
         require arrow_on_record_pointer: is_pointer(e.ty) and is_record(pointee(e.ty));
         require member_of_complete_type: is_pointer(e.ty) implies is_readable(pointee(e.ty), records);
@@ -182,7 +182,7 @@ unary = postfix
         let ty = only_if(is_scalar(e.ty), decay(e.ty));
         let kind = Effect;
     }
-    | @10 "&" @glue e:cast where {
+    | @10 ("&" | @0 macro["bitand"]) @glue e:cast where {
         /// The operand of `&` is an lvalue or a function.
         require address_of_lvalue: is_lvalue(e.kind);
         /// A bit-field has no address.
@@ -215,14 +215,14 @@ unary = postfix
         let kind = tested(e.kind);
         let value = e.value;
     }
-    | @1 "~" @glue e:cast where {
+    | @1 ("~" | @0 macro["compl"]) @glue e:cast where {
         /// The operand of `~` is an integer.
         require complement_operand: is_integer(e.ty);
         let ty = common_integer(e.ty, Int);
         let kind = tested(e.kind);
         let value = wrap(-e.value - 1, ty);
     }
-    | @2 "!" @glue e:cast where {
+    | @2 ("!" | @0 macro["not"]) @glue e:cast where {
         /// The operand of `!` is a number or a pointer.
         require not_operand: is_scalar(e.ty);
         prefer is_testable(e.ty, e.kind);
@@ -237,7 +237,7 @@ unary = postfix
         let kind = if is_vla(t.ty) then Temporary else Integer;
         let value = size_of(t.ty, records);
     }
-    | @1 ("_Alignof" | @0 gnu_alignof) @glue "(" t:type_name ")" where {
+    | @1 ("_Alignof" | @0 gnu_alignof | @0 macro["alignof"]) @glue "(" t:type_name ")" where {
         require sizeof_complete: is_complete(t.ty, records);
         let ty = ULong;
         let kind = Integer;

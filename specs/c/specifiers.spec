@@ -42,7 +42,7 @@ fn may_be_aligned(words: [text], place: Place) -> bool =
     "_Alignas" in words implies not (place is Parameter or storage_of(words) in ["typedef", "register"]);
 fn is_storage_class(word: text) -> bool = word in ["typedef", "extern", "static", "auto", "register"];
 fn storage_of(words: [text]) -> text = ([w for w in words if is_storage_class(w)] ++ [""])[0];
-fn is_inline(words: [text]) -> bool = exists w in words: w in ["inline", "__inline", "__inline__", "_Noreturn"];
+fn is_inline(words: [text]) -> bool = exists w in words: w in ["inline", "__inline", "__inline__", "_Noreturn", "noreturn"];
 
 modifiers[place: Place] =
       @60 where { let words: [text] = []; let align = 0; }
@@ -55,10 +55,6 @@ modifiers[place: Place] =
         prefer not place is Main;
         let words = [m.word] ++ rest.words;
         let align = max(m.align, rest.align);
-    }
-    | @0 first:late_modifiers[place] m:macro_modifier[place] rest:modifiers[place] where {
-        let words = first.words ++ [m.word] ++ rest.words;
-        let align = max([first.align, m.align, rest.align]);
     };
 
 second_modifiers[place: Place] =
@@ -116,7 +112,7 @@ fn takes_storage(p: Place) -> bool = not (p is Field or p is TypeName);
 
 other_modifier[place: Place] =
       @20 q:qualifier where { let word = text(q); let align = 0; prefer not is_definition(place); }
-    | @1 w:("inline" | @0 "__inline" | @0 "__inline__" | @0 "_Noreturn") where {
+    | @1 w:("inline" | @0 "__inline" | @0 "__inline__" | @0 "_Noreturn" | @0 macro["noreturn"]) where {
         when takes_storage(place);
         /// Only a function is `inline` or `_Noreturn`.
         require function_specifier_on_function: not place is Parameter;
@@ -124,14 +120,14 @@ other_modifier[place: Place] =
         let word = text(w);
         let align = 0;
     }
-    | @6 ("_Thread_local" | @0 "__thread") where {
+    | @6 ("_Thread_local" | @0 "__thread" | @0 macro["thread_local"]) where {
         when takes_storage(place);
         require parameter_storage: not place is Parameter;
         prefer not is_definition(place);
         let word = "_Thread_local";
         let align = 0;
     }
-    | @4 "_Alignas" @glue "(" n:constant_expression ")" where {
+    | @4 ("_Alignas" | @0 macro["alignas"]) @glue "(" n:constant_expression ")" where {
         when not place is TypeName;
         /// An alignment is zero or a power of two, up to 2^28.
         require alignment_power_of_two: is_alignment(n.value);
@@ -140,7 +136,7 @@ other_modifier[place: Place] =
         let word = "_Alignas";
         let align = n.value;
     }
-    | @0 "_Alignas" "(" t:type_name ")" where {
+    | @0 ("_Alignas" | macro["alignas"]) "(" t:type_name ")" where {
         when not place is TypeName;
         require sizeof_complete: is_complete(t.ty, records);
         let word = "_Alignas";
@@ -169,7 +165,7 @@ type_specifier[place: Place] =
         prefer text(w[0]) != "unsigned" and text(w[0]) != "signed";
         let words = flatten([x.words for x in m]);
     }
-    | @10 name:ident where {
+    | @10 name:(ident | @0 plain_word) where {
         when name in aliases and aliases[name];
         prefer not place is Main;
         let ty = vars[name].ty;
@@ -192,7 +188,7 @@ type_specifier[place: Place] =
         let ty = qualify(t.ty, 8);
         let words: [text] = [];
     }
-    | @0 (t:real_floating complex_macro | complex_macro t:real_floating) where {
+    | @0 (t:real_floating macro["complex"] | macro["complex"] t:real_floating) where {
         let ty = Complex(t.ty);
         let words: [text] = [];
     }

@@ -19,6 +19,8 @@ token gnu_float = r"_Float(32x?|64x?|128)";
 token gnu_alignof = r"__alignof(__)?";
 token gnu_typeof = r"__typeof(__)?";
 
+// Names that a header turns into a keyword, an operator or a string. Without it, each is an identifier.
+token macro_word = r"alignas|alignof|complex|noreturn|thread_local|(and|not|or|xor)(_eq)?|bitand|bitor|compl";
 token format_macro = r"(PRI[diouxX]|SCN[dioux])((LEAST|FAST)?(8|16|32|64)|MAX|PTR)";
 
 token ident = @2 word | @3 word r"[0-9]" | @3 word "_" word | @2 word "_" word r"[0-9]{1,2}"

@@ -119,6 +119,11 @@ fn macros_with_a_syntax_of_their_own() {
         ("inttypes", "char s[] = \"%\" PRId64 \"\\n\"; char five[sizeof s == 5]; int64_t n;", ""),
         ("stdint", "char s[] = \"%\" PRId64;", "syntax"),
         ("stdalign", "static alignas(16) int a; alignas(long) char b[alignof(int)];", ""),
+        ("iso646", "int f(int a) { a or_eq compl a; return not a and a not_eq (1 bitor 2); }", ""),
+        ("iso646", "int f(double a) { return a xor 1; }", "bitwise_operands"),
+        ("iso646", "int and;", "syntax"),
+        ("", "int f(int a) { return a and 1; }", "syntax"),
+        ("", "struct or { int not; } xor = { .not = 1 }; int PRId64(void) { return xor.not; }", ""),
         ("stdalign", "alignas(3) char a;", "alignment_power_of_two"),
         ("stdnoreturn", "static inline noreturn void f(void) { for (;;); }", ""),
         ("stdnoreturn", "noreturn int x;", "function_specifier_on_function"),
@@ -178,16 +183,11 @@ fn preprocessed_system_headers_are_valid() {
 }
 
 #[test]
-fn the_operators_of_iso646_come_with_advice() {
-    let source = including("iso646", "int f(int a) { return not(a) and 1; }");
-    let score = Spec::load("c.spec").unwrap().score(source.as_bytes()).unwrap();
-    assert!(score.hints.iter().any(|hint| hint.contains("--preprocess")), "{:?}", score.hints);
-}
-
-#[test]
 fn macro_names_do_not_hide_a_missing_semicolon() {
     let spec = Spec::load("c.spec").unwrap();
     for source in ["int x\nint y;", "void f(int x) { x = 1\nf(x); }"] {
-        assert_eq!(spec.score(source.as_bytes()).unwrap().edits.len(), 1, "{source}");
+        let edits = spec.score(source.as_bytes()).unwrap().edits;
+        let found: Vec<_> = edits.iter().map(|edit| (edit.start, edit.insert.as_str())).collect();
+        assert_eq!(found, [(source.find('\n').unwrap(), ";")], "{source}");
     }
 }
