@@ -24,7 +24,8 @@ token macro_word = r"alignas|alignof|complex|noreturn|thread_local|(and|not|or|x
 token format_macro = r"(PRI[diouxX]|SCN[dioux])((LEAST|FAST)?(8|16|32|64)|MAX|PTR)";
 
 token ident = @2 word | @3 word r"[0-9]" | @3 word "_" word | @2 word "_" word r"[0-9]{1,2}"
-    | @0 r"([A-Za-z_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})([A-Za-z0-9_\u{c0}-\u{d7ff}]|\\u[0-9A-Fa-f]{4})*";
+    | @0 letter (letter | r"[0-9]")*;
+letter = r"[A-Za-z_\u{c0}-\u{d7ff}]" | "\\u" short_code;
 
 word = "acc" | "area" | "base" | "bit" | "buf" | "cell" | "code" | "col" | "count" | "cur" | "data"
     | "depth" | "dst" | "edge" | "end" | "entry" | "flag" | "hash" | "head" | "high" | "id" | "item"

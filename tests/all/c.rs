@@ -83,6 +83,11 @@ fn what_current_clang_refuses_is_not_generated() {
 }
 
 #[test]
+fn a_universal_character_name_is_not_for_a_basic_letter() {
+    check(&[("", "int caf\\u00e9;", ""), ("", "int \\u0041;", "syntax")]);
+}
+
+#[test]
 fn every_standard_header_can_be_included() {
     let mut cases: Vec<_> = HEADERS.split_whitespace().map(|name| (name, "int x;", "")).collect();
     cases.push((HEADERS, "int x;", ""));
