@@ -8,15 +8,19 @@ set spaced = true;
 set no_space_before = [";", ",", ")", "."];
 set no_space_after = ["(", "."];
 
-skip r"[ \t\r\n]+" | r"--[^\n]*" | r"/\*([^*]|\*+[^*/])*\*+/";
+skip r"[ \t\r\n\x0c\u{feff}]+" | r"--[^\n]*" | r"/\*([^*]|\*+[^*/])*\*+/";
 
-token name = @0 r"[A-Za-z_][A-Za-z0-9_]*"
+token name = @0 r"[A-Za-z_[^\x00-\x7f\u{feff}]]" name_part*
     | r"(id|item|price|owner|city|title|score|kind|stock|label|note|tag|cost|region|part|grade|code|unit|team|shop|batch|zone|lot)(_[a-z]|[0-9])?";
+name_part = r"[A-Za-z0-9_$[^\x00-\x7f]]";
+token parameter = r"\?[0-9]*" | r"[:@$]" name_part+;
 token quoted_name = r#""[^"]+"|`[^`]+`|\[[^\]]+\]"#;
 token integer = @0 r"[0-9]+" | @2 r"[0-9]" | r"[1-9][0-9]{1,3}";
 token real = @0 r"([0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+|0[xX][0-9A-Fa-f]+" | r"[1-9]?[0-9]\.[0-9]{1,2}";
 token string = @0 r"'([^']|'')*'" | @5 r"'[a-z]{1,8}'" | r"'([a-z%_ é]|''){0,6}'";
 token blob = @0 r"[xX]'([0-9A-Fa-f]{2})*'" | r"x'([0-9a-f]{2}){0,4}'";
+// A number that runs into a name, and a blob that is not whole bytes.
+reject r"([0-9]+\.?[0-9]*|\.[0-9]+)[A-Za-z_$[^\x00-\x7f]]" name_part* | r"[xX]'[^']*'";
 
 // A table or a subquery in a `FROM`. `depth` counts the queries around it.
 type Source = Source(columns: [text], depth: int);
@@ -42,13 +46,16 @@ identifier = n:name where { let key = lower(n); }
 // Some of the keywords that SQLite also takes as names.
 soft_keyword = i"ASC" | i"BEGIN" | i"CASCADE" | i"DESC" | i"END" | i"IGNORE" | i"KEY" | i"OFFSET" | i"REPLACE";
 
-start = (statement ";" @line)+;
+// A statement may be empty, and the last needs no semicolon.
+start = (statement ";" @line | @0 ";")+ (@0 statement | "") | @0 statement?;
 
 statement = @2 create_table
     | @14 use_of_tables where { prefer count(tables) > 0; }
     | @0 i"DROP" (i"TABLE" | i"INDEX") i"IF" i"EXISTS" identifier
-    | @0 (i"BEGIN" | i"COMMIT" | i"ROLLBACK") i"TRANSACTION"?
+    | @0 i"DROP" (i"TABLE" table | i"INDEX" identifier)
+    | @0 (i"BEGIN" locking? | i"COMMIT" | i"END" | i"ROLLBACK") i"TRANSACTION"?
     | @0 i"PRAGMA" identifier ("=" (identifier | literal | i"ON"))?;
+locking = n:name where { when upper(n) in ["DEFERRED", "IMMEDIATE", "EXCLUSIVE"]; };
 
 use_of_tables = @2 create_index | add_column | @4 insert | @2 update | delete | @7 select[0, 0, 0];
 
@@ -77,7 +84,7 @@ column_definition = n:identifier (@6 column_type | "") column_constraint where {
     let key = n.key;
 };
 
-column_type = t:name (@0 "(" integer ("," integer)? ")" | "") where {
+column_type = t:name (@0 name+ | "") (@0 "(" integer ("," integer)? ")" | "") where {
     prefer t in ["INTEGER", "TEXT", "REAL", "NUMERIC", "BLOB"];
 };
 
@@ -122,7 +129,8 @@ add_column = i"ALTER" i"TABLE" t:table i"ADD" i"COLUMN"? n:identifier column_typ
 
 insert = insert_into t:table rows[count(t.columns)]
     | insert_into t:table "(" list:column_list[t.columns] ")" rows[count(list.items)] where { scope listed; };
-insert_into = i"INSERT" (@9 "" | i"OR" (i"IGNORE" | i"REPLACE")) i"INTO";
+insert_into = i"INSERT" (@9 "" | i"OR" (i"IGNORE" | i"REPLACE" | @0 failing)) i"INTO" | @0 i"REPLACE" i"INTO";
+failing = i"ROLLBACK" | n:name where { when upper(n) in ["ABORT", "FAIL"]; };
 column_list[columns: [text]] = items:column_of[columns] ("," items:column_of[columns])*;
 
 rows[width: int] = @5 i"VALUES" row[width] ("," row[width])* | @indent @line select[0, 0, width] @dedent;
@@ -133,7 +141,7 @@ row[width: int] = "(" items:value ("," items:value)* ")" where {
 };
 value = @8 literal | @1 expression[Context(0, 0, false, false)];
 
-update = i"UPDATE" t:target i"SET" assignment[t.columns] ("," assignment[t.columns])*
+update = i"UPDATE" (@0 i"OR" (i"IGNORE" | i"REPLACE" | failing) | "") t:target i"SET" assignment[t.columns] ("," assignment[t.columns])*
     (@4 i"WHERE" condition[Context(0, 0, false, false)] | "")
 where { scope sources, columns, listed; };
 assignment[columns: [text]] = column_of[columns] "=" expression[Context(0, 0, false, false)];
@@ -210,7 +218,7 @@ result[c: Context] = @3 n:column[c] where { let key = n.key; }
     }
     | @0 e:expression[c] where {
         // A bare column is for the first alternative. Otherwise n of them could be read in 2^n ways.
-        when not matches(e, r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)?") or lower(e) == "null"
+        when not matches(e, r"[A-Za-z_[^\x00-\x7f]][A-Za-z0-9_$.[^\x00-\x7f]]*") or lower(e) == "null"
             or lower(e) in result_names or lower(e) in built_in_names();
         let key = "";
     };
@@ -268,7 +276,7 @@ ordering[depth: int, width: int] =
         when not matches(e, r"[0-9]+") or int(e) >= 1 << 31;
     };
 limit = @3 "" | limit_clause;
-limit_clause = i"LIMIT" integer (i"OFFSET" integer | @3 "");
+limit_clause = i"LIMIT" (integer | @0 parameter) (i"OFFSET" (integer | @0 parameter) | @3 "");
 
 // Expressions. Precedence changes no constraint, so these rules have only the levels that syntax needs.
 
@@ -297,6 +305,7 @@ operand[c: Context] = @24 column[c] | @10 literal | @4 call[c] | @6 aggregate[c]
     | i"CASE" (@0 sum[c] | "") i"WHEN" condition[c] i"THEN" sum[c] (@0 (i"WHEN" condition[c] i"THEN" sum[c])+ | "")
       (i"ELSE" sum[c])? i"END"
     | @0 operand[c] i"COLLATE" collation
+    | @0 parameter
     | @0 result_name[c]
     | @0 n:identifier where { when n.key in built_in_names(); };
 fn built_in_names() -> [text] = ["true", "false", "rowid", "current_timestamp"];
@@ -347,7 +356,10 @@ source_name[c: Context] = n:identifier where {
 
 // Functions
 
-call[c: Context] = @24 f:function_name @glue "(" arguments[c, arity(lower(f))] ")"
+call[c: Context] = @24 f:function_name @glue "(" a:arguments[c, arity(lower(f))] ")" where {
+        // Current SQLite takes two or more arguments, and 3.40 only three.
+        prefer lower(f) == "iif" implies count(a.items) in [1, 3];
+    }
     | f:name @glue "(" real_product[c] ")" where { when lower(f) == "abs"; };
 
 // `abs` and `sum` fail when an integer overflows, so they are generated only on reals.
@@ -382,8 +394,8 @@ fn arity(f: text) -> [int] =
     else if f in ["round", "trim", "ltrim", "rtrim"] then [1, 2]
     else if f in ["ifnull", "nullif", "instr"] then [2, 2]
     else if f == "substr" then [2, 3]
-    else if f in ["replace", "iif"] then [3, 3]
-    else if f in ["coalesce", "min", "max"] then [2, 127]
+    else if f == "replace" then [3, 3]
+    else if f in ["coalesce", "iif", "min", "max"] then [2, 127]
     else if f == "random" then [0, 0]
     else [0, 127];
 

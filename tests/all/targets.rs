@@ -208,6 +208,84 @@ fn built_in_targets_tell_the_stages_apart() {
     }
 }
 
+/// What the spec and the target each make of every input.
+fn stages_and_verdicts(spec: &str, target: &str, inputs: &[&str]) -> Vec<Value> {
+    let folder = Folder::new();
+    for (index, input) in inputs.iter().enumerate() {
+        folder.write(&format!("in/{index:02}"), &format!("{input}\n"));
+    }
+    let arguments = format!("run {spec} --inputs in --target {target} --format jsonl -o found");
+    let rows = records(&folder.run(&arguments, 0).stdout);
+    rows.iter().map(|row| json!([row["stage"], row["verdict"]])).collect()
+}
+
+#[track_caller]
+fn are_all_at(stage: &str, spec: &str, target: &str, inputs: &[&str]) {
+    let found = stages_and_verdicts(spec, target, inputs);
+    assert_eq!(found.len(), inputs.len());
+    for (input, found) in inputs.iter().zip(found) {
+        assert_eq!(found, json!([stage, stage]), "{target}, on {input}");
+    }
+}
+
+#[test]
+fn compilers_name_the_stage_of_their_rarer_messages() {
+    let lexical = [
+        "double x = 0x1.0;",
+        "double x = 0x.p1;",
+        "double x = 1i;",
+        "int x = 0b1;",
+        "int x = 1z;",
+        r"int x = '\e';",
+        r#"char *s = "\U00110000";"#,
+        "#include <nosuch.h>",
+        "#error stop",
+        "#define",
+    ];
+    let syntax = [
+        "struct s{int a};",
+        "struct s{int a;;};",
+        "enum e {};",
+        "_Static_assert(1);",
+        "int a[3] = {[0] 1};",
+        "int a[3] = {[0 ... 1] = 1};",
+        "void f(...);",
+        "void f(void) { void g(void) {} }",
+        "void f(void) { a: ; void *p = &&a; }",
+        "void f(int x) { switch (x) { case 1 ... 2: ; } }",
+    ];
+    for target in ["clang", "gcc"] {
+        are_all_at("lexical", "c.spec", target, &lexical);
+        are_all_at("syntax", "c.spec", target, &syntax);
+    }
+}
+
+#[test]
+fn sql_has_the_tokens_and_short_statements_of_sqlite() {
+    let valid = [
+        "",
+        "SELECT 1",
+        "; SELECT 1;; SELECT 2;",
+        "SELECT 1 AS é, 2 AS a$b, 1e3, 0x1F, x'0a';",
+        "SELECT ?, ?2, :a, @b, $c;",
+        "CREATE TABLE t (a DOUBLE PRECISION, b UNSIGNED BIG INT); DROP TABLE t;",
+        "CREATE TABLE t (a); BEGIN IMMEDIATE; REPLACE INTO t VALUES (1); END;",
+        "CREATE TABLE t (fail); INSERT OR FAIL INTO t VALUES (1); UPDATE OR IGNORE t SET fail = 2;",
+    ];
+    are_all_at("valid", "sql.spec", "sqlite3", &valid);
+    are_all_at("lexical", "sql.spec", "sqlite3", &["SELECT 1a;", "SELECT 1.5x;", "SELECT x'0';"]);
+    are_all_at("semantic", "sql.spec", "sqlite3", &["DROP TABLE t;", "SELECT iif(1);"]);
+}
+
+#[test]
+fn sql_on_which_versions_of_sqlite_differ_is_accepted_and_not_generated() {
+    let folder = Folder::new();
+    folder.write("short.sql", "SELECT iif(1, 2), iif(1, 2, 3, 4);");
+    folder.run("score short.sql --spec sql.spec", 0);
+    // SQLite 3.40 takes only three arguments.
+    assert_eq!(report(&folder, "sql.spec -n 200 --target sqlite3", 0)["stages"]["valid"], 200);
+}
+
 #[test]
 fn the_sqlite_target_writes_nothing_outside() {
     let folder = Folder::new();
