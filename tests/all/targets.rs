@@ -254,9 +254,11 @@ fn compilers_name_the_stage_of_their_rarer_messages() {
         "void f(void) { a: ; void *p = &&a; }",
         "void f(int x) { switch (x) { case 1 ... 2: ; } }",
     ];
+    let semantic = ["long x = 18446744073709551616;", "typedef typedef int t;"];
     for target in ["clang", "gcc"] {
         are_all_at("lexical", "c.spec", target, &lexical);
         are_all_at("syntax", "c.spec", target, &syntax);
+        are_all_at("semantic", "c.spec", target, &semantic);
     }
 }
 
