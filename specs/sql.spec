@@ -301,7 +301,7 @@ operand[c: Context] = @24 column[c] | @10 literal | @4 call[c] | @6 aggregate[c]
     | @1 subquery[c, 1]
     | "(" expression[c] ")"
     | ("-" | @0 "+" | @0 "~") @glue operand[c]
-    | i"CAST" @glue "(" expression[c] i"AS" column_type ")"
+    | i"CAST" @glue "(" expression[c] i"AS" (column_type | @0 "") ")"
     | i"CASE" (@0 sum[c] | "") i"WHEN" condition[c] i"THEN" sum[c] (@0 (i"WHEN" condition[c] i"THEN" sum[c])+ | "")
       (i"ELSE" sum[c])? i"END"
     | @0 operand[c] i"COLLATE" collation

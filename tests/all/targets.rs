@@ -269,7 +269,7 @@ fn sql_has_the_tokens_and_short_statements_of_sqlite() {
         "SELECT 1",
         "; SELECT 1;; SELECT 2;",
         "SELECT 1 AS é, 2 AS a$b, 1e3, 0x1F, x'0a';",
-        "SELECT ?, ?2, :a, @b, $c;",
+        "SELECT ?, ?2, :a, @b, $c, CAST(1 AS);",
         "CREATE TABLE t (a DOUBLE PRECISION, b UNSIGNED BIG INT); DROP TABLE t;",
         "CREATE TABLE t (a); BEGIN IMMEDIATE; REPLACE INTO t VALUES (1); END;",
         "CREATE TABLE t (fail); INSERT OR FAIL INTO t VALUES (1); UPDATE OR IGNORE t SET fail = 2;",
