@@ -33,6 +33,33 @@ fn check(name: &str, source: &str, valid: &[&str], invalid: &[&str]) -> Imported
     imported
 }
 
+/// The spec has the grammar's meaning, and so there is nothing to warn of.
+#[track_caller]
+fn exact(name: &str, source: &str, valid: &[&str], invalid: &[&str]) {
+    let warnings = check(name, source, valid, invalid).warnings;
+    assert!(warnings.is_empty(), "{source} gave {warnings}");
+}
+
+#[track_caller]
+fn warns(name: &str, source: &str, message: &str, place: &str) {
+    let warnings = import(name, source).unwrap().warnings.to_string();
+    assert!(warnings.contains(message) && warnings.contains(place), "{source} gave {warnings}");
+}
+
+/// Imports the first `given` of these files.
+fn import_files(files: &[(&str, &str)], given: usize) -> Spec {
+    let folder = tempfile::tempdir().unwrap();
+    let paths: Vec<_> = files.iter().map(|(name, _)| folder.path().join(name)).collect();
+    for (path, (_, source)) in paths.iter().zip(files) {
+        std::fs::write(path, source).unwrap();
+    }
+    Spec::parse(&specgen::import(&paths[..given]).unwrap().spec).unwrap()
+}
+
+fn accepts(spec: &Spec, input: impl AsRef<[u8]>) -> bool {
+    spec.score(input.as_ref()).unwrap().stage == Stage::Valid
+}
+
 #[test]
 fn antlr_lexer_features() {
     let source = r#"grammar G; options { caseInsensitive = true; }
@@ -185,14 +212,71 @@ fn antlr_tokens_keep_their_place_and_their_channel() {
             .warnings
             .is_empty()
     );
-    let warnings = import("G.g4", "grammar G; s: N K D; N: [a-z]+; K: 'if'; D: [0-9]*;")
-        .unwrap()
-        .warnings
-        .to_string();
-    assert!(
-        warnings.contains("`N` comes first") && warnings.contains("can be empty"),
-        "{warnings}"
-    );
+    warns("G.g4", "grammar G; s: D; D: [0-9]*;", "can be empty", ":1:18");
+}
+
+const CASELESS: &str = "options { caseInsensitive = true; }";
+
+#[test]
+fn antlr_gives_a_second_case_to_the_ends_of_ranges() {
+    let token = |body: &str, valid: &[&str], invalid: &[&str]| {
+        exact("G.g4", &format!("grammar G; {CASELESS} s: A; A: {body};"), valid, invalid)
+    };
+    token("[a-z]+", &["aB"], &["\u{212a}", "ſ"]);
+    token("'für'", &["FÜR", "fÜr"], &["fur"]);
+    token("'ß' | 'ς' | 'ǅ' | 'İ' | 'ᾀ'", &["ß", "Σ", "ǆ", "Ǆ", "i", "ᾈ"], &["ẞ", "σ", "ǅ", "I"]);
+    token("'<' .*? 'k'", &["<\u{212a}K"], &["<\u{212a}"]);
+    token("~('k' | 'é' | 'x'..'y')", &["\u{212a}", "d"], &["K", "É", "X"]);
+    token(r"[\p{Lu}]", &["A"], &["a"]);
+    token("[A-c]", &["Z", "_"], &["z"]);
+    token("[à-ÿ]", &["ÿ"], &["À", "Ÿ"]);
+    token("[à-þ]", &["À", "×"], &["Ÿ"]);
+    let source = format!("grammar G; {CASELESS} I: [a-zé]; s: 'é' | I I;");
+    exact("G.g4", &source, &["É", "aa"], &["Éa"]);
+    exact("G.g4", &format!("grammar G; s: 'a'; A {CASELESS}: 'a';"), &["a"], &["A"]);
+    exact("G.g4", "grammar G; options { /* caseInsensitive = true; */ } s: 'a';", &["a"], &["A"]);
+}
+
+#[test]
+fn an_imported_antlr_grammar_has_the_options_of_its_importer() {
+    for (main, base, wanted) in [(CASELESS, "", true), ("", CASELESS, false)] {
+        let main = format!("grammar G; {main} import B; s: A X; A: 'a';");
+        let base = format!("lexer grammar B; {base} A: 'b'; X: 'x';");
+        let spec = import_files(&[("B.g4", &base), ("G.g4", &main)], 2);
+        assert_eq!(["ax", "aX", "bx"].map(|input| accepts(&spec, input)), [true, wanted, false]);
+    }
+}
+
+#[test]
+fn antlr_commands_decide_what_the_parser_sees() {
+    let rules = |rules: &str, valid: &[&str], invalid: &[&str]| {
+        exact("G.g4", &format!("grammar G; {rules}"), valid, invalid)
+    };
+    rules("s: A A | B; A: 'a'; B: 'b' W; fragment W: ' ' -> skip;", &["aa", "b "], &["a a"]);
+    rules("s: A | A H A; A: 'a'; H: '#' -> channel(HIDDEN);", &["a#"], &["a#a"]);
+    rules("s: 'a'; A: 'a' -> channel(HIDDEN); H: '#' -> type(A);", &["a#"], &["a"]);
+    rules("s: A; A: 'a'; H: '#' -> skip, type(A);", &["#"], &["a#"]);
+    rules("s: A H; A: 'a'; H: '#' -> channel(HIDDEN), channel(0);", &["a#"], &["a"]);
+    rules("s: 'b' 'b' | A; A: 'a'; B: 'b' -> type(A);", &["a", "b"], &["bb"]);
+    rules("s: ~B; A: 'a'; B: 'b' -> type(A);", &["a", "b"], &[]);
+    rules("s: A | C C; A: 'a'; B: 'b' -> type(C); C: 'c' -> type(A);", &["c", "bb"], &["b", "cc"]);
+    warns("G.g4", "grammar G; s: A; A: 'a'; B: 'b' | 'c' -> skip;", "whole rule", ":1:39");
+}
+
+#[test]
+fn the_earlier_antlr_token_wins_every_tie() {
+    for (earlier, later) in [("'a'", "'a'"), ("[a-z]", "[a-z]"), ("[a-z]", "[a]"), ("[a-z]", "F")] {
+        let source = format!("grammar G; s: B | A A;\nA: {earlier};\nB: {later}; fragment F: 'a';");
+        check("G.g4", &source, &["aa"], &["a"]);
+        warns("G.g4", &source, "earlier tokens match every text", ":3:1");
+    }
+    check("G.g4", "grammar G; s: B | A; A: 'a'; S: [bc] -> skip; B: 'b';", &["ba"], &["b"]);
+    check("G.g4", "grammar G; s: 'a' | A A; A: ('a');", &["a"], &["aa"]);
+    let source = format!("grammar G; s: B | A A; A: [a-z]; B {CASELESS}: 'a';");
+    exact("G.g4", &source, &["A", "aa"], &["a"]);
+    check("G.g4", "grammar G; s: A B; A: 'a' {strict}?; B: 'a';", &["aa"], &["a"]);
+    let mistake = import("G.g4", "grammar G; s: B; A: 'a'; B: 'a';").unwrap_err().to_string();
+    assert!(mistake.contains("hidden by earlier ones"), "{mistake}");
 }
 
 #[test]
@@ -281,23 +365,17 @@ fn antlr_recursion_inside_a_loop_that_stops_early() {
 
 #[test]
 fn the_files_that_a_grammar_names_are_read() {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, source) in [
+    let antlr = [
         ("P.g4", "parser grammar P; options { tokenVocab = L; } s: A B;"),
         ("L.g4", "lexer grammar L; import Base, L; A: 'a';"),
         ("Base.g4", "lexer grammar Base; A: 'x'; B: 'b';"),
+    ];
+    let fandango = [
         ("top.fan", "include('base.fan')\n<a> ::= 'a'"),
         ("base.fan", "include('top.fan')\n<start> ::= <a> 'b'; <a> ::= 'x'"),
-    ] {
-        std::fs::write(folder.path().join(name), source).unwrap();
-    }
-    for name in ["P.g4", "top.fan"] {
-        let spec =
-            Spec::parse(&specgen::import(&[folder.path().join(name)]).unwrap().spec).unwrap();
-        assert_eq!(
-            [b"ab", b"xb"].map(|input| spec.score(input).unwrap().stage == Stage::Valid),
-            [true, false]
-        );
+    ];
+    for spec in [import_files(&antlr, 1), import_files(&fandango, 1)] {
+        assert_eq!(["ab", "xb"].map(|input| accepts(&spec, input)), [true, false]);
     }
 }
 

@@ -1,116 +1,49 @@
 //! Reads ANTLR 4 grammars.
 
-use std::sync::OnceLock;
-
-use rustc_hash::FxHashMap;
-
+use super::antlr_chars::{literal, range, set, text};
 use super::antlr_eof::EOF;
-use super::antlr_tokens;
-use super::antlr_writer::{ANY_TOKEN, is_lexer_rule};
+use super::antlr_kinds::{Kinds, literal_name};
+use super::antlr_writer::ANY_TOKEN;
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role, regex_range};
-use crate::syntax::Span;
+use super::grammar::{Grammar, Node, Role};
+use super::{antlr_files, antlr_tokens};
 
 struct Reader<'g> {
     grammar: &'g mut Grammar,
-    /// The current rule is the lexer's, and what holds for it.
+    kinds: Kinds,
+    /// The grammar's `caseInsensitive`.
+    caseless: bool,
+    /// The current file has had a `mode`.
+    in_mode: bool,
+    current: Current,
+}
+
+/// What is known of the rule that is being read.
+#[derive(Default)]
+struct Current {
     lexing: bool,
     caseless: bool,
+    /// Of `skip` and `type`, the later counts.
     skipped: bool,
-    /// For each kind that `type(...)` names, the tokens that have it.
-    retyped: FxHashMap<String, Vec<Node>>,
-    /// The number of rules before the first `mode`.
-    plain: usize,
-    /// The names in `tokens {}`.
-    declared: Vec<(String, Span)>,
     kind: Option<String>,
+    /// Its tokens go to a channel that the parser does not read.
+    off_channel: bool,
+    has_predicate: bool,
     ends_input: bool,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
-    let mut reader = Reader {
-        grammar,
-        lexing: false,
-        caseless: false,
-        skipped: false,
-        retyped: FxHashMap::default(),
-        plain: usize::MAX,
-        declared: Vec::new(),
-        kind: None,
-        ends_input: false,
-    };
-    files.into_iter().try_for_each(|file| reader.file(file))?;
-    let Reader { retyped, declared, plain, .. } = reader;
-    // A token of another kind keeps its own rule, whose place decides ties, and stands in wherever the kind does.
-    for index in 0..grammar.rules.len() {
-        let mut body = std::mem::replace(&mut grammar.rules[index].body, Node::EMPTY);
-        if !is_lexer_rule(&grammar.rules[index].name) {
-            body.visit(&mut |node| {
-                let kind = match &*node {
-                    Node::Rule(name, _) => Some(name),
-                    Node::Text(text) | Node::Caseless(text) => {
-                        retyped.keys().filter(|kind| is_literal(grammar, kind, text)).min()
-                    }
-                    _ => None,
-                };
-                let Some((kind, others)) = kind.and_then(|kind| retyped.get_key_value(kind)) else {
-                    return;
-                };
-                *node = Node::choice(
-                    grammar
-                        .rule(kind)
-                        .map(|_| node.clone())
-                        .into_iter()
-                        .chain(others.iter().cloned())
-                        .collect(),
-                );
-            });
-        }
-        grammar.rules[index].body = body;
-    }
-    for (name, span) in declared {
-        if grammar.rule(&name).is_none() && !retyped.contains_key(&name) {
-            grammar.omit(
-                span,
-                &name,
-                "only code can make this token, so the alternatives that need it are left out",
-            );
-            grammar.add(&name, span, Role::Plain, Node::Choice(Vec::new()));
+    let (kinds, current) = Default::default();
+    let mut reader = Reader { grammar, kinds, caseless: false, in_mode: false, current };
+    for family in antlr_files::families(&files) {
+        reader.caseless = false;
+        for (index, file) in family.into_iter().enumerate() {
+            reader.file(file, index > 0)?;
         }
     }
-    antlr_tokens::finish(grammar, plain)
-}
-
-fn is_literal(grammar: &Grammar, token: &str, text: &str) -> bool {
-    matches!(grammar.rule(token).map(|rule| &rule.body), Some(Node::Text(own) | Node::Caseless(own)) if own == text)
-}
-
-/// The files of the grammars that `import` and `tokenVocab` name. They stand before the first rule.
-pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
-    let (cursor, mut names) = (&mut cursor, Vec::new());
-    loop {
-        match word(cursor) {
-            "tokenVocab" if eat(cursor, "=") => {
-                eat(cursor, "'");
-                names.push(word(cursor));
-            }
-            "import" => loop {
-                let name = word(cursor);
-                names.push(if eat(cursor, "=") { word(cursor) } else { name });
-                if !eat(cursor, ",") {
-                    break;
-                }
-            },
-            "" if cursor.eat("@") => {
-                cursor.take_while(|c| c != '{');
-                let _ = cursor.expect("{").and_then(|()| balanced(cursor, '{', '}'));
-            }
-            "" if cursor.bump().is_none_or(|c| c == ':') => {
-                return names.iter().map(|name| format!("{name}.g4")).collect();
-            }
-            _ => {}
-        }
-    }
+    let mut kinds = reader.kinds;
+    kinds.resolve(grammar);
+    antlr_tokens::finish(grammar, &kinds)
 }
 
 fn skip(cursor: &mut Cursor<'_>) {
@@ -126,18 +59,18 @@ fn skip(cursor: &mut Cursor<'_>) {
     }
 }
 
-fn eat(cursor: &mut Cursor<'_>, mark: &str) -> bool {
+pub fn eat(cursor: &mut Cursor<'_>, mark: &str) -> bool {
     skip(cursor);
     cursor.eat(mark)
 }
 
-fn word<'t>(cursor: &mut Cursor<'t>) -> &'t str {
+pub fn word<'t>(cursor: &mut Cursor<'t>) -> &'t str {
     skip(cursor);
     cursor.word()
 }
 
 /// The text up to the bracket that closes the one just read.
-fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t str> {
+pub fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t str> {
     let (start, mut depth) = (*cursor, 1);
     while depth > 0 {
         skip(cursor);
@@ -156,10 +89,29 @@ fn balanced<'t>(cursor: &mut Cursor<'t>, open: char, close: char) -> Read<&'t st
     Ok(&cursor.text[start.at..cursor.at - 1])
 }
 
-fn says_caseless(options: &str) -> Option<bool> {
-    options
-        .split_once("caseInsensitive")
-        .map(|(_, value)| value.trim_start_matches([' ', '=', '\t', '\n']).starts_with("true"))
+/// The value of `caseInsensitive` among the options whose `{` has been read.
+fn caseless_option(cursor: &mut Cursor<'_>) -> Read<Option<bool>> {
+    let options = &mut Cursor::new(cursor.file, balanced(cursor, '{', '}')?);
+    loop {
+        match word(options) {
+            "caseInsensitive" if eat(options, "=") => return Ok(Some(word(options) == "true")),
+            "" if options.bump().is_none() => return Ok(None),
+            _ => {}
+        }
+    }
+}
+
+/// The literal that is all that the rule's body here matches, with its quotes.
+fn sole_literal(mut cursor: Cursor<'_>) -> Option<&str> {
+    skip(&mut cursor);
+    let start = cursor.at;
+    cursor.eat("'").then(|| literal(&mut cursor).ok())??;
+    let source = &cursor.text[start..cursor.at];
+    if eat(&mut cursor, "{") {
+        balanced(&mut cursor, '{', '}').ok()?;
+        cursor.eat("?");
+    }
+    (eat(&mut cursor, ";") || cursor.eat("->")).then_some(source)
 }
 
 impl Reader<'_> {
@@ -167,8 +119,10 @@ impl Reader<'_> {
         self.grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], message);
     }
 
-    fn file(&mut self, mut cursor: Cursor<'_>) -> Read<()> {
-        let (cursor, mut caseless) = (&mut cursor, false);
+    /// An imported grammar has the options of the one that imports it, and not its own.
+    fn file(&mut self, mut cursor: Cursor<'_>, imported: bool) -> Read<()> {
+        let cursor = &mut cursor;
+        self.in_mode = false;
         loop {
             skip(cursor);
             let start = cursor.at;
@@ -182,12 +136,13 @@ impl Reader<'_> {
                     cursor.take_while(|c| c != ';');
                     cursor.expect(";")?;
                     if keyword == "mode" {
-                        self.plain = self.plain.min(self.grammar.rules.len());
+                        self.in_mode = true;
                         self.omit(cursor, start, "lexer modes are not carried over, so the tokens of this one match everywhere");
                     }
                 }
                 "options" if eat(cursor, "{") => {
-                    caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless)
+                    let own = caseless_option(cursor)?.filter(|_| !imported);
+                    self.caseless = own.unwrap_or(self.caseless);
                 }
                 "channels" if eat(cursor, "{") => _ = balanced(cursor, '{', '}')?,
                 "tokens" if eat(cursor, "{") => {
@@ -196,7 +151,9 @@ impl Reader<'_> {
                             (_, "") => cursor
                                 .expect(",")
                                 .or_else(|mistake| cursor.expect(";").map_err(|_| mistake))?,
-                            (at, name) => self.declared.push((name.to_owned(), cursor.since(at))),
+                            (at, name) => {
+                                self.kinds.declared.push((name.to_owned(), cursor.since(at)))
+                            }
                         }
                     }
                 }
@@ -206,9 +163,9 @@ impl Reader<'_> {
                 "public" | "private" | "protected" if !eat(&mut { *cursor }, ":") => {}
                 "fragment" => match word(cursor) {
                     "" => return cursor.error("expected the name of the fragment"),
-                    name => self.rule(cursor, name, true, caseless)?,
+                    name => self.rule(cursor, name, true)?,
                 },
-                name => self.rule(cursor, name, false, caseless)?,
+                name => self.rule(cursor, name, false)?,
             }
         }
     }
@@ -221,21 +178,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn rule(
-        &mut self,
-        cursor: &mut Cursor<'_>,
-        name: &str,
-        fragment: bool,
-        caseless: bool,
-    ) -> Read<()> {
-        (self.lexing, self.caseless, self.skipped, self.ends_input) =
-            (name.starts_with(char::is_uppercase), caseless, false, false);
+    fn rule(&mut self, cursor: &mut Cursor<'_>, name: &str, fragment: bool) -> Read<()> {
+        let lexing = name.starts_with(char::is_uppercase);
+        self.current = Current { lexing, caseless: self.caseless, ..Current::default() };
+        let mut has_options = false;
         let span = cursor.since(cursor.at - name.len());
         while !eat(cursor, ":") {
             let start = cursor.at;
             match cursor.word() {
                 "options" if eat(cursor, "{") => {
-                    self.caseless = says_caseless(balanced(cursor, '{', '}')?).unwrap_or(caseless)
+                    let own = caseless_option(cursor)?.filter(|_| lexing);
+                    (self.current.caseless, has_options) = (own.unwrap_or(self.caseless), true);
                 }
                 "" if cursor.eat("[") => _ = balanced(cursor, '[', ']')?,
                 "" if cursor.eat("@") => self.named_action(cursor, start)?,
@@ -247,29 +200,34 @@ impl Reader<'_> {
                 }
             }
         }
+        let alias = sole_literal(*cursor).filter(|_| !has_options);
         let body = self.alternatives(cursor)?;
         cursor.expect(";")?;
-        if !self.lexing
-            && (self.grammar.root.is_none() || self.ends_input && !self.grammar.root_ends_input)
-        {
-            (self.grammar.root, self.grammar.root_ends_input) =
-                (Some(name.to_owned()), self.ends_input);
-        }
-        let kind = self.kind.take().filter(|kind| kind != name && !self.skipped && !fragment);
-        let role = if self.skipped {
-            Role::Skip
-        } else if self.lexing && !fragment {
-            Role::Token
-        } else {
-            Role::Plain
-        };
         // A grammar's own rule takes the place of one that it imports, which is read later.
-        if self.grammar.rule(name).is_none() {
-            kind.into_iter().for_each(|kind| {
-                self.retyped.entry(kind).or_default().push(Node::Rule(name.to_owned(), span))
-            });
-            self.grammar.add(name, span, role, body);
+        if self.grammar.rule(name).is_some() {
+            return Ok(());
         }
+        let Current { skipped, kind, off_channel, has_predicate, ends_input, .. } =
+            std::mem::take(&mut self.current);
+        if !lexing && (self.grammar.root.is_none() || ends_input && !self.grammar.root_ends_input) {
+            (self.grammar.root, self.grammar.root_ends_input) = (Some(name.to_owned()), ends_input);
+        }
+        // The commands of a fragment have no effect.
+        let role = match (lexing && !fragment, skipped || off_channel) {
+            (false, _) => Role::Plain,
+            (true, false) => Role::Token,
+            (true, true) => Role::Skip,
+        };
+        if let Some(kind) = kind.filter(|kind| kind != name && role == Role::Token) {
+            self.kinds.retyped.push((name.to_owned(), kind));
+        }
+        if let Some(source) = alias.filter(|_| role != Role::Plain) {
+            self.kinds.aliases.entry(literal_name(source)).or_insert_with(|| name.to_owned());
+        }
+        if lexing && (has_predicate || ends_input || self.in_mode && !fragment) {
+            self.kinds.conditional.insert(name.to_owned());
+        }
+        self.grammar.add(name, span, role, body);
         Ok(())
     }
 
@@ -285,21 +243,27 @@ impl Reader<'_> {
             } else if cursor.eat("{") {
                 balanced(cursor, '{', '}')?;
                 let message = if cursor.eat("?") {
+                    self.current.has_predicate = true;
                     "this predicate is taken to be true"
                 } else {
                     "this action is not carried over"
                 };
                 self.omit(cursor, start, message);
-            } else if cursor.rest().starts_with("->") && !self.lexing {
+            } else if cursor.rest().starts_with("->") && !self.current.lexing {
                 return cursor.error(
                     "only a lexer rule, whose name starts with a capital, can have a command",
                 );
             } else if cursor.eat("->") {
                 self.commands(cursor)?;
+                if !branches.is_empty() || cursor.depth > 0 || eat(&mut { *cursor }, "|") {
+                    let message = "ANTLR allows a command only on a rule's one alternative; \
+                                   here it holds for the whole rule";
+                    self.omit(cursor, start, message);
+                }
             } else if cursor.peek().is_some_and(|c| !"|);".contains(c)) {
                 match self.element(cursor)? {
                     // A loop that stops early looks past the end of its group.
-                    Node::Seq(inner) if self.lexing => items.extend(inner),
+                    Node::Seq(inner) if self.current.lexing => items.extend(inner),
                     element => items.push(element),
                 }
             } else {
@@ -318,11 +282,14 @@ impl Reader<'_> {
             let argument = if eat(cursor, "(") { balanced(cursor, '(', ')')?.trim() } else { "" };
             match command {
                 "" => return cursor.error("expected a lexer command"),
-                "skip" | "channel" => {
-                    self.skipped |= !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL")
+                "skip" => self.current.skipped = true,
+                "channel" => {
+                    self.current.off_channel = !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL")
                 }
                 "type" if argument.is_empty() => return cursor.error("expected `type(TOKEN)`"),
-                "type" => self.kind = Some(argument.to_owned()),
+                "type" => {
+                    (self.current.kind, self.current.skipped) = (Some(argument.to_owned()), false)
+                }
                 _ => self.omit(cursor, start, "this lexer command is not carried over"),
             }
             if !eat(cursor, ",") {
@@ -347,7 +314,7 @@ impl Reader<'_> {
             return Ok(atom);
         };
         // In a parser rule, stopping early chooses among derivations and leaves the language alone.
-        Ok(if eat(cursor, "?") && self.lexing {
+        Ok(if eat(cursor, "?") && self.current.lexing {
             Node::Lazy(Box::new(atom), min, max)
         } else {
             atom.repeated(min, max)
@@ -357,24 +324,8 @@ impl Reader<'_> {
     fn atom(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
         skip(cursor);
         let start = cursor.at;
-        let class = |reader: &Self, inside: &str| {
-            Node::Regex(
-                format!(
-                    "{}[{inside}]",
-                    if reader.caseless
-                        && ["\\t", "\\n", "\\r"]
-                            .iter()
-                            .fold(inside.to_owned(), |rest, escape| rest.replace(escape, ""))
-                            .contains(char::is_alphabetic)
-                    {
-                        "(?i)"
-                    } else {
-                        ""
-                    }
-                ),
-                false,
-            )
-        };
+        let caseless = self.current.caseless;
+        let class = |inside: String| Node::Regex(format!("[{inside}]"), false);
         Ok(if cursor.eat("(") {
             let mut after = *cursor;
             if word(&mut after) == "options" && eat(&mut after, "{") {
@@ -387,37 +338,36 @@ impl Reader<'_> {
         } else if cursor.eat("~") {
             let excluded = cursor.nested(|cursor| self.atom(cursor))?;
             let excluded = excluded
-                .without(&|name| name == EOF && !self.lexing)
+                .without(&|name| name == EOF && !self.current.lexing)
                 .unwrap_or(Node::Choice(Vec::new()));
-            Node::Labelled(if self.lexing { "~" } else { ANY_TOKEN }.to_owned(), Box::new(excluded))
+            Node::Labelled(
+                if self.current.lexing { "~" } else { ANY_TOKEN }.to_owned(),
+                Box::new(excluded),
+            )
         } else if cursor.eat(".") {
-            if self.lexing {
+            if self.current.lexing {
                 Node::Regex("(?s).".to_owned(), false)
             } else {
                 Node::Labelled(ANY_TOKEN.to_owned(), Box::new(Node::Choice(Vec::new())))
             }
-        } else if self.lexing && cursor.eat("[") {
-            class(self, &set(cursor)?)
+        } else if self.current.lexing && cursor.eat("[") {
+            class(set(cursor, caseless)?)
         } else if cursor.eat("'") {
-            let text = literal(cursor)?;
+            let characters = literal(cursor)?;
+            let source = &cursor.text[start..cursor.at];
+            let span = cursor.since(start);
             if eat(cursor, "..") && eat(cursor, "'") {
-                let (&[low], &[high]) = (&text[..], &literal(cursor)?[..]) else {
+                let (&[low], &[high]) = (&characters[..], &literal(cursor)?[..]) else {
                     return cursor.error("a range goes from one character to another");
                 };
-                return Ok(class(self, &regex_range(low, high)));
+                return Ok(class(range(low, high, caseless)));
             }
-            let units: Vec<u16> = text
-                .iter()
-                .flat_map(|&c| {
-                    char::from_u32(c)
-                        .map_or(vec![c as u16], |c| c.encode_utf16(&mut [0; 2]).to_vec())
-                })
-                .collect();
-            if self.caseless {
-                Node::Caseless(String::from_utf16_lossy(&units))
-            } else {
-                Node::Text(String::from_utf16_lossy(&units))
+            if self.current.lexing || characters.is_empty() {
+                return Ok(text(&characters, caseless));
             }
+            let name = literal_name(source);
+            self.kinds.literals.entry(name.clone()).or_insert_with(|| text(&characters, caseless));
+            Node::Rule(name, span)
         } else {
             let name = match cursor.word() {
                 "" => return cursor.error("expected an element, or `;` at the end of the rule"),
@@ -425,91 +375,14 @@ impl Reader<'_> {
                     return cursor.error("the rule before this one needs a `;` at its end");
                 }
                 name => {
-                    self.ends_input |= name == EOF;
+                    self.current.ends_input |= name == EOF;
                     Node::Rule(name.to_owned(), cursor.since(start))
                 }
             };
-            if !self.lexing && eat(cursor, "[") {
+            if !self.current.lexing && eat(cursor, "[") {
                 balanced(cursor, '[', ']')?;
             }
             name
         })
     }
-}
-
-fn character(cursor: &mut Cursor<'_>) -> Read<u32> {
-    match cursor.bump() {
-        None | Some('\n') => cursor.error("this literal or set does not end on its line"),
-        Some('\\') if cursor.eat("u{") => cursor
-            .number(16)?
-            .filter(|_| cursor.eat("}"))
-            .map_or_else(|| cursor.error("expected hexadecimal digits and `}`"), Ok),
-        Some('\\') if cursor.eat("u") => {
-            let value =
-                cursor.rest().get(..4).and_then(|digits| u32::from_str_radix(digits, 16).ok());
-            value
-                .inspect(|_| cursor.at += 4)
-                .map_or_else(|| cursor.error("expected four hexadecimal digits"), Ok)
-        }
-        Some('\\') => Ok(cursor.bump().map_or(0, |c| {
-            [('n', 10), ('r', 13), ('t', 9), ('b', 8), ('f', 12)]
-                .iter()
-                .find(|known| known.0 == c)
-                .map_or(c.into(), |known| known.1)
-        })),
-        Some(c) => Ok(c.into()),
-    }
-}
-
-fn literal(cursor: &mut Cursor<'_>) -> Read<Vec<u32>> {
-    let mut text = Vec::new();
-    while !cursor.eat("'") {
-        text.push(character(cursor)?);
-    }
-    Ok(text)
-}
-
-/// The range of a property such as `InBasic_Latin` or `Block=Cyrillic`. Regexes know the other properties.
-fn block(property: &str) -> Option<String> {
-    let loose = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
-    let property = loose(property);
-    let name = ["in", "block=", "blk="].iter().find_map(|prefix| property.strip_prefix(prefix))?;
-    static BLOCKS: OnceLock<FxHashMap<String, String>> = OnceLock::new();
-    let blocks = ('\0'..=char::MAX).step_by(16).filter_map(unicode_blocks::find_unicode_block);
-    BLOCKS
-        .get_or_init(|| {
-            blocks
-                .map(|block| (loose(block.name()), regex_range(block.start(), block.end())))
-                .collect()
-        })
-        .get(name)
-        .cloned()
-}
-
-/// The inside of a class, in the syntax of our regexes.
-fn set(cursor: &mut Cursor<'_>) -> Read<String> {
-    let mut inside = String::new();
-    while !cursor.eat("]") {
-        if cursor.rest().starts_with("\\p{") || cursor.rest().starts_with("\\P{") {
-            let (escape, name) = cursor.take_while(|c| c != '}').split_at(3);
-            inside += &match block(name) {
-                Some(range) if escape == "\\P{" => format!("[^{range}]"),
-                Some(range) => range,
-                None => format!("{escape}{name}}}"),
-            };
-            cursor.expect("}")?;
-        } else {
-            let low = character(cursor)?;
-            inside += &regex_range(
-                low,
-                if !cursor.rest().starts_with("-]") && cursor.eat("-") {
-                    character(cursor)?
-                } else {
-                    low
-                },
-            );
-        }
-    }
-    // A set of surrogates alone has no characters.
-    Ok(if inside.is_empty() { "^\\s\\S".to_owned() } else { inside })
 }

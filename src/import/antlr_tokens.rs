@@ -1,19 +1,20 @@
-//! Makes ANTLR's tokens ours: which there are, which of them the parser sees, and which wins a tie.
+//! Makes ANTLR's tokens ours: each a regular expression, and only those that the parser can see.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
 use super::antlr_eof::{self, EOF};
-use super::antlr_lazy::Paths;
+use super::antlr_kinds::Kinds;
 use super::antlr_writer::{Writer, is_lexer_rule};
 use super::cursor::Read;
 use super::grammar::{Grammar, NOTHING, Node, Role, Rule};
 use crate::ir::{components, reach, reversed};
 use crate::syntax::{Diagnostic, Span};
 
-/// Only the first `plain` rules are in the lexer's first mode.
-pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
+const UNSEEN: &str = "a token that is skipped, hidden by earlier ones, or made by no lexer rule";
+
+pub fn finish(grammar: &mut Grammar, kinds: &Kinds) -> Read<()> {
     end_of_input(grammar);
     antlr_eof::remove(grammar)?;
     if !grammar.undefined().is_empty() {
@@ -45,14 +46,15 @@ pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
             Diagnostic::error(rule.span, format!("`{}` cannot be imported: {why}", rule.name))
         })?;
     }
-    check_tokens(grammar, &original, &recursive, plain);
-    use_token_names(grammar);
+    check_tokens(grammar, &original, &recursive);
+    kinds.settle_ties(grammar, &original);
     if grammar.root.is_none() {
-        let tokens = Node::Choice(writer.tokens.into_iter().map(|token| token.1).collect());
+        let tokens = writer.any_token(&Node::EMPTY);
         grammar.add("start", Span::default(), Role::Plain, tokens.repeated(0, None));
     }
     prune(grammar)?;
     drop_idle_fragments(grammar);
+    kinds.restore_literals(grammar);
     if grammar.rules.iter().all(|rule| rule.role != Role::Skip) {
         let item = format!(
             "// Nothing is skipped, but the input is still split into tokens.\nskip r\"{NOTHING}\";"
@@ -63,7 +65,7 @@ pub fn finish(grammar: &mut Grammar, plain: usize) -> Read<()> {
 }
 
 /// Holds each token against what ANTLR makes of it. `grammar` is `original`, rewritten rule by rule.
-fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], plain: usize) {
+fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool]) {
     let callers = reversed(&original.call_graph());
     let above = |holds: &dyn Fn(usize) -> bool| {
         reach(&callers, (0..original.rules.len() as u32).filter(|&index| holds(index as usize)))
@@ -75,20 +77,6 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
     let rewritten = grammar.clone();
     let (mut theirs, mut ours, mut room) =
         (Writer::new(original), Writer::new(&rewritten), 200_000_000);
-    // The names and the texts that the parser asks for.
-    let mut parsed = FxHashSet::default();
-    for rule in original.rules.iter().filter(|rule| !is_lexer_rule(&rule.name)) {
-        rule.body.walk(&mut |node| {
-            parsed.extend(
-                if let Node::Rule(text, _) | Node::Text(text) | Node::Caseless(text) = node {
-                    Some(text)
-                } else {
-                    None
-                },
-            )
-        });
-    }
-    let mut earlier: Vec<(&str, Paths)> = Vec::new();
     for (index, rule) in original
         .rules
         .iter()
@@ -96,21 +84,6 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
         .filter(|(index, rule)| rule.role != Role::Plain && !recursive[*index])
     {
         let mut warn = |message: &str| grammar.omit(rule.span, &rule.name, message);
-        if let Node::Text(text) | Node::Caseless(text) = &rule.body {
-            match earlier
-                .iter()
-                .find(|known| index < plain && known.1.matches(text, &mut room) == Some(true))
-            {
-                Some((name, _)) if parsed.contains(&rule.name) || parsed.contains(text) => {
-                    warn(&format!(
-                        "ANTLR never makes this token, since `{name}` comes first and matches its text; here this one wins"
-                    ));
-                }
-                Some(_) => grammar.rules[index].role = Role::Plain,
-                None => {}
-            }
-            continue;
-        }
         let Some(paths) = theirs.paths(rule) else { continue };
         if rule.role == Role::Token && paths.matches("", &mut room) == Some(true) {
             warn("this token can be empty, so here it may be left out");
@@ -132,7 +105,6 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool], p
                 }
             }
         }
-        earlier.push((&rule.name, paths));
     }
 }
 
@@ -174,7 +146,8 @@ fn end_of_input(grammar: &mut Grammar) {
     }
 }
 
-/// Leaves out what needs a token that the parser never sees: one without a rule, a skipped one, or a fragment.
+/// Leaves out what needs a token that the parser never sees: one without a rule, a skipped one,
+/// a fragment, or one that earlier tokens hide.
 fn prune(grammar: &mut Grammar) -> Read<()> {
     let mut unseen: FxHashSet<String> = grammar
         .rules
@@ -191,11 +164,10 @@ fn prune(grammar: &mut Grammar) -> Read<()> {
         match rule.body.without(&|name| absent.contains(name)) {
             Some(body) => rule.body = body,
             None if grammar.root.as_ref() == Some(&rule.name) => {
-                let message = format!(
-                    "`{}` matches nothing: it needs a token that is skipped, or that no lexer rule makes",
-                    rule.name
-                );
-                let help = "give each name in `tokens {}` that it needs a lexer rule".to_owned();
+                let message = format!("`{}` matches nothing: it needs {UNSEEN}", rule.name);
+                let help = "give each name in `tokens {}` a lexer rule, and put a keyword before \
+                            the rules that also match it"
+                    .to_owned();
                 return Err(Diagnostic::error(rule.span, message).with_help(help));
             }
             None if empty.insert(rule.name.clone()) => {
@@ -210,7 +182,7 @@ fn prune(grammar: &mut Grammar) -> Read<()> {
         .iter()
         .filter(|rule| empty.contains(&rule.name) && !is_lexer_rule(&rule.name));
     for (span, name) in lost.map(|rule| (rule.span, rule.name.clone())).collect::<Vec<_>>() {
-        grammar.omit(span, &name, "this rule needs a token that is skipped, or that no lexer rule makes, so it is left out");
+        grammar.omit(span, &name, &format!("this rule needs {UNSEEN}, so it is left out"));
     }
     grammar.retain(|rule| !empty.contains(&rule.name));
     Ok(())
@@ -231,29 +203,4 @@ fn drop_idle_fragments(grammar: &mut Grammar) {
         .map(|(rule, _)| rule.name.clone())
         .collect();
     grammar.retain(|rule| !idle.contains(&rule.name));
-}
-
-/// A literal in a parser rule is the token that has just that text: in whatever case that allows, and skipped if that is.
-fn use_token_names(grammar: &mut Grammar) {
-    let mut names: BTreeMap<String, String> = BTreeMap::new();
-    for role in [Role::Skip, Role::Token] {
-        for rule in grammar.rules.iter().filter(|rule| rule.role == role) {
-            match &rule.body {
-                Node::Text(text) if role == Role::Token => _ = names.remove(text),
-                Node::Text(text) | Node::Caseless(text) => {
-                    _ = names.insert(text.clone(), rule.name.clone())
-                }
-                _ => {}
-            }
-        }
-    }
-    for rule in grammar.rules.iter_mut().filter(|rule| !is_lexer_rule(&rule.name)) {
-        rule.body.visit(&mut |node| {
-            if let Node::Text(text) = node
-                && let Some(name) = names.get(text)
-            {
-                *node = Node::Rule(name.clone(), Span::default())
-            }
-        });
-    }
 }

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::antlr_chars::{caseless_regex, range};
 use super::antlr_lazy::{MAX_STATES, Paths};
 use super::grammar::{Grammar, NOTHING, Node, Role, Rule, regex_char, suffix};
 
@@ -25,42 +26,12 @@ pub fn is_lexer_rule(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
 }
 
-/// What tells a token from the others: its text if it has only one, or else its name.
-fn spelling(grammar: &Grammar, node: &Node) -> Option<String> {
-    match node {
-        Node::Text(text) | Node::Caseless(text) => Some(format!("'{text}")),
-        Node::Rule(name, _) => match &grammar.rule(name)?.body {
-            literal @ (Node::Text(_) | Node::Caseless(_)) => spelling(grammar, literal),
-            _ => Some(name.clone()),
-        },
-        _ => None,
-    }
-}
-
-/// Each token that the parser can see, with its spelling.
-fn all_tokens(grammar: &Grammar) -> Vec<(String, Node)> {
-    let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
-    for rule in &grammar.rules {
-        all.extend((rule.role == Role::Token).then(|| Node::Rule(rule.name.clone(), rule.span)));
-        if !is_lexer_rule(&rule.name) {
-            rule.body.walk(&mut |node| {
-                all.extend(matches!(node, Node::Text(_) | Node::Caseless(_)).then(|| node.clone()))
-            });
-        }
-    }
-    all.into_iter()
-        .filter_map(|node| Some((spelling(grammar, &node)?, node)))
-        .filter(|token| seen.insert(token.0.clone()))
-        .collect()
-}
-
 /// The error says why a rule cannot be imported.
 pub type Written<T> = Result<T, String>;
 
 /// Writes out what a spec has no form for, within one budget.
 pub struct Writer<'g> {
     grammar: &'g Grammar,
-    pub tokens: Vec<(String, Node)>,
     /// The rules that are being unfolded.
     open: Vec<&'g str>,
     unfoldings: usize,
@@ -73,10 +44,8 @@ pub struct Writer<'g> {
 
 impl<'g> Writer<'g> {
     pub fn new(grammar: &'g Grammar) -> Writer<'g> {
-        let tokens = all_tokens(grammar);
         Writer {
             grammar,
-            tokens,
             open: Vec::new(),
             unfoldings: UNFOLDINGS,
             greedy: false,
@@ -85,12 +54,22 @@ impl<'g> Writer<'g> {
         }
     }
 
+    /// Any token that the parser can see, but those that `excluded` names.
+    pub fn any_token(&self, excluded: &Node) -> Node {
+        let excluded: FxHashSet<&str> =
+            excluded.references().into_iter().map(|(name, _)| name).collect();
+        let tokens = (self.grammar.rules.iter())
+            .filter(|rule| rule.role == Role::Token && !excluded.contains(rule.name.as_str()));
+        Node::Choice(tokens.map(|rule| Node::Rule(rule.name.clone(), rule.span)).collect())
+    }
+
     /// The paths through a token, with all its fragments.
     pub fn paths(&mut self, rule: &'g Rule) -> Option<Paths> {
         Paths::new(&self.verbatim(rule).ok()?)
     }
 
-    fn verbatim(&mut self, rule: &'g Rule) -> Written<String> {
+    /// A token as one regex, in which loops that stop early are left as they are.
+    pub fn verbatim(&mut self, rule: &'g Rule) -> Written<String> {
         self.verbatim = true;
         let regex = self.unfold(rule);
         self.verbatim = false;
@@ -114,16 +93,9 @@ impl<'g> Writer<'g> {
         };
         Ok(match node {
             Node::Labelled(label, excluded) if label == ANY_TOKEN => {
-                let mut taken = FxHashSet::default();
-                excluded.walk(&mut |node| taken.extend(spelling(self.grammar, node)));
-                self.spend(self.tokens.iter().map(|token| token.0.len() + 3).sum())?;
-                Node::Choice(
-                    self.tokens
-                        .iter()
-                        .filter(|token| !taken.contains(&token.0))
-                        .map(|token| token.1.clone())
-                        .collect(),
-                )
+                let tokens = self.any_token(&excluded);
+                self.spend(tokens.references().iter().map(|(name, _)| name.len() + 3).sum())?;
+                tokens
             }
             Node::Labelled(_, excluded) => Node::Regex(self.complement(&excluded, 0)?, false),
             Node::Seq(mut items) => {
@@ -149,25 +121,17 @@ impl<'g> Writer<'g> {
 
     /// A class of the characters that are not in a set.
     fn complement(&mut self, set: &Node, depth: usize) -> Written<String> {
-        let members = self.members(set, depth)?;
-        Ok(format!(
-            "{}[^{}]",
-            if members.contains("(?i)") { "(?i)" } else { "" },
-            members.replace("(?i)", "")
-        ))
+        Ok(format!("[^{}]", self.members(set, depth)?))
     }
 
-    /// The inside of a class, with `(?i)` somewhere if case does not matter.
+    /// The inside of a class.
     fn members(&mut self, node: &Node, depth: usize) -> Written<String> {
         let members = match node {
             Node::Choice(items) | Node::Seq(items) => {
                 items.iter().map(|item| self.members(item, depth)).collect::<Written<_>>()?
             }
             Node::Text(text) => text.chars().map(|c| regex_char(c.into())).collect(),
-            Node::Caseless(text) => text
-                .chars()
-                .map(|c| regex_char(c.into()) + if c.is_alphabetic() { "(?i)" } else { "" })
-                .collect(),
+            Node::Caseless(text) => text.chars().map(|c| range(c.into(), c.into(), true)).collect(),
             Node::Regex(class, _) if class.contains("[^") => class.clone(),
             Node::Regex(class, _) if class.ends_with(']') => {
                 class[..class.len() - 1].replacen('[', "", 1)
@@ -231,7 +195,7 @@ impl<'g> Writer<'g> {
         let spell = |text: &str| text.chars().map(|c| regex_char(c.into())).collect::<String>();
         let regex = match node {
             Node::Text(text) => spell(text),
-            Node::Caseless(text) => format!("(?i:{})", spell(text)),
+            Node::Caseless(text) => caseless_regex(text),
             Node::Bytes(_) => String::new(),
             Node::Regex(pattern, _) => format!("(?:{pattern})"),
             Node::Labelled(_, inner) => format!("(?:{})", self.complement(inner, 0)?),

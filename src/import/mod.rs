@@ -3,7 +3,10 @@
 
 mod abnf;
 mod antlr;
+mod antlr_chars;
 mod antlr_eof;
+mod antlr_files;
+mod antlr_kinds;
 mod antlr_lazy;
 mod antlr_tokens;
 mod antlr_writer;
@@ -42,7 +45,12 @@ struct Notation {
 }
 
 const NOTATIONS: [Notation; 3] = [
-    Notation { extensions: &["g4", "g"], uses: antlr::uses, used_first: false, read: antlr::read },
+    Notation {
+        extensions: &["g4", "g"],
+        uses: antlr_files::uses,
+        used_first: false,
+        read: antlr::read,
+    },
     Notation {
         extensions: &["abnf", "txt"],
         uses: |_| Vec::new(),
