@@ -328,14 +328,73 @@ fn fandango_constraints_keep_their_meaning() {
         &["12"],
     );
     check("g.fan", &pair("not (int(<a>) == 1 or int(<a>) == 2)"), &["34"], &["31"]);
-    for constraint in ["int(<a>) % -3 == -1", "<a>..<a> == '1'"] {
-        assert!(
-            import("g.fan", &pair(constraint))
-                .unwrap()
-                .warnings
-                .to_string()
-                .contains("no equivalent")
-        );
+    exact("g.fan", &pair("int(<a>) + int(<a>) != 3"), &["11"], &["12"]);
+    exact("g.fan", &pair("int(<b>) < int(<a>) < 3"), &["11", "22 1"], &["55", "22 2"]);
+    exact("g.fan", &pair("not (int(<start>.<b>) == 1 or int(<a>) == 2)"), &["22"], &["22 3"]);
+    exact("g.fan", &pair("exists <q> in <start>.<a>: int(<q>) == 1"), &["21"], &["22"]);
+    exact("g.fan", &pair("exists <q> in <start>.<b>: int(<q>) > 1"), &["11 2"], &["11", "11 1"]);
+    exact("g.fan", &pair("<a>..<a> == '1'"), &["11"], &["12"]);
+    exact("g.fan", &pair("str(<a>) in '12'"), &["12"], &["13"]);
+    for constraint in
+        ["int(<a>) % -3 == -1", "<a> == <digit>", "forall <a> in <b>: <start>.<a> == '1'"]
+    {
+        warns("g.fan", &pair(constraint), "no equivalent", ":4:6");
+    }
+    warns("g.fan", &pair("6 // int(<a>) == 6"), "divisor", ":4:6");
+}
+
+#[test]
+fn a_recursive_fandango_start_stands_for_each_of_its_nodes() {
+    let digits = "<start> ::= <digit> | <digit> <start> | '(' <digit> <digit> ')'\nwhere";
+    exact("g.fan", &format!("{digits} str(<start>).startswith('1')"), &["11"], &["12"]);
+    exact("g.fan", &format!("{digits} int(<start>.<digit>) == 1"), &["1(11)"], &["12", "1(12)"]);
+    exact("g.fan", &format!("{digits} exists <q> in <start>: <q> == '2'"), &["2", "12"], &["21"]);
+}
+
+#[test]
+fn fandango_strings_have_characters() {
+    let with = |body: &str, constraint: &str| format!("<start> ::= {body}\nwhere {constraint}");
+    exact("g.fan", &with("r'[a-c]+'", "str(<start>) in ['a' 'b', 'c']"), &["ab"], &["a"]);
+    exact("g.fan", &with("r'[aé]+'", "len(str(<start>)) == 1"), &["é"], &["aa"]);
+    exact("g.fan", &with("<byte>+", "len(str(<start>)) == 2"), &["é", "ab"], &["a", "éé"]);
+    exact("g.fan", &with("r'[aA]'", "str(<start>).upper() == 'a'.upper()"), &["a", "A"], &[]);
+    exact("g.fan", &with("rb'[0-9]{2}'", "int(<start>) == 12"), &["12"], &["13"]);
+    exact("g.fan", &with("r' ?[0-9](_[0-9])?'", "int(<start>) > 5"), &[" 1_2", "6"], &[" 5"]);
+    exact("g.fan", &with("<hexdigit>+", "int(str(<start>), 16) == 26"), &["1a"], &["26"]);
+    let latin = import_files(&[("g.fan", &with("<byte>+", "<start> == 'é'"))], 1);
+    assert!(accepts(&latin, b"\xe9") && !accepts(&latin, "é"));
+    warns("g.fan", &with("r'[aé]'", "str(<start>).upper() == 'É'"), "only ASCII letters", ":2:6");
+    warns("g.fan", &with("'é' <byte>?", "len(str(<start>)) == 1"), "no equivalent", ":2:6");
+    for body in ["<byte>", "<any_digit>", "<digit>*", "<digit> | '-' <start>"] {
+        warns("g.fan", &with(body, "int(<start>) == 1"), "no number", ":2:6");
+    }
+    exact("g.fan", r"<start> ::= b'\u0041'", &[r"\u0041"], &["A"]);
+}
+
+#[test]
+fn fandango_standard_symbols_are_built_on_each_other() {
+    exact("g.fan", "<start> ::= <int16> <int8>\n<byte> ::= 'x'", &["xxx"], &["abc"]);
+    exact("g.fan", "<start> ::= <digit>\n<_digit> ::= 'x'", &["x"], &["1"]);
+    exact("g.fan", "<start> ::= <_digit> <digit>\n<digit> ::= 'x'", &["1x"], &["xx"]);
+    exact("g.fan", "<start> ::= <ascii_control>\n<NUL> ::= 'x'", &["x", "\x01"], &["\0"]);
+    exact("g.fan", "<start> ::= <int16>\nwhere str(<byte>) == 'a'", &["aa"], &["ab"]);
+    exact("g.fan", "<start> ::= <printable> <punctuation>", &["a]", "\r~"], &["\\]", "a\\"]);
+}
+
+#[test]
+fn a_fandango_regex_is_exact_or_warned_of() {
+    exact("g.fan", "<start> ::= r'a*+b[0-9]++c?+'", &["aab1", "b12c"], &["aab", "b1cc"]);
+    exact("g.fan", "<start> ::= r'a{1,2}+' 'a'", &["aa", "aaa"], &["aaaa"]);
+    for (regex, message) in [
+        ("a*+a", "possessive"),
+        ("a?+b?a", "possessive"),
+        ("(a++b?)*", "possessive"),
+        ("(ab)++c", "possessive"),
+        ("[[:alpha:]]", "POSIX"),
+        ("(?:ab){e<=1}", "allows errors"),
+        ("(?x)[a b]", "flags"),
+    ] {
+        warns("g.fan", &format!("<start> ::= r'{regex}'"), message, ":1:13");
     }
 }
 

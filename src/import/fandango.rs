@@ -1,66 +1,23 @@
 //! Reads Fandango's `.fan` files.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashSet;
 
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role, identifier, regex_char};
-use super::python;
-use crate::ir::{Dfa, Pattern, reach, reversed};
-use crate::syntax::ast::Regex;
+use super::fandango_constraints::{self, Constraint};
+use super::fandango_facts::{Facts, occurrences};
+use super::grammar::{Grammar, Node, Role};
+use super::python::{self, Literal};
+use super::{fandango_standard, python_expr, python_regex};
 use crate::syntax::{Span, printable};
 
-/// Fandango's standard symbols: their regexes, and whether those are over bytes.
-const STANDARD: &[(&str, &str, bool)] = &[
-    ("digit", "[0-9]", false),
-    ("hexdigit", "[0-9a-fA-F]", false),
-    ("octdigit", "[0-7]", false),
-    ("ascii_letter", "[a-zA-Z]", false),
-    ("ascii_lowercase_letter", "[a-z]", false),
-    ("ascii_uppercase_letter", "[A-Z]", false),
-    ("punctuation", "[[:punct:]]", false),
-    ("whitespace", r"[ \t\n\r\x0b\x0c]", false),
-    ("printable", r"[ -~\t\n\r\x0b\x0c]", false),
-    ("alphanum", "[a-zA-Z0-9_]", false),
-    ("any_letter", r"\w", false),
-    ("any_digit", r"\d", false),
-    ("any_whitespace", r"\s", false),
-    ("any_non_letter", r"\W", false),
-    ("any_non_digit", r"\D", false),
-    ("any_non_whitespace", r"\S", false),
-    ("any_char", "(?s).", false),
-    ("char", "(?s).", false),
-    ("ascii_char", r"[\x00-\x7f]", false),
-    ("ascii_control", r"[\x00-\x20\x7f]", false),
-    ("utf8_char", "(?s).", false),
-    ("utf8_char1", r"[\x00-\x7f]", false),
-    ("utf8_char2", r"[\xc2-\xdf][\x80-\xbf]", true),
-    ("utf8_char3", r"[\xe0-\xef][\x80-\xbf]{2}", true),
-    ("utf8_char4", r"[\xf0-\xf5][\x80-\xbf]{3}", true),
-    ("utf8_continuation_byte", r"[\x80-\xbf]", true),
-    ("byte", r"[\x00-\xff]", true),
-    ("int8", r"[\x00-\xff]", true),
-    ("int16", r"[\x00-\xff]{2}", true),
-    ("int32", r"[\x00-\xff]{4}", true),
-    ("int64", r"[\x00-\xff]{8}", true),
-    ("float32", r"[\x00-\xff]{4}", true),
-    ("float64", r"[\x00-\xff]{8}", true),
-    ("DEL", r"\x7f", false),
-];
-/// The standard symbols for the characters from 0 on.
-const CONTROLS: &str = "NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP";
 /// How often the constraints are put to the checker, which may stop at the first mistakes.
 const MAX_CHECKS: usize = 10;
 
-/// A constraint as an expression, with the rules that it needs as labels.
-struct Constraint<'t> {
-    source: Cursor<'t>,
-    expr: String,
-    labels: Vec<String>,
-}
-
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
     let mut others = Vec::new();
-    for mut cursor in files {
+    for mut cursor in files.iter().copied() {
         while let Some(mut statement) = statement(&mut cursor) {
             let mut after = statement;
             match symbol(&mut after)
@@ -76,33 +33,18 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
             }
         }
     }
-    let missing = grammar
-        .rules
-        .iter()
-        .flat_map(|rule| rule.body.references())
-        .filter(|(name, _)| grammar.rule(name).is_none());
-    for (name, span, body) in missing
-        .filter_map(|(name, span)| Some((name.to_owned(), span, standard(name)?)))
-        .collect::<Vec<_>>()
-    {
-        grammar.add(&name, span, Role::Plain, body);
-    }
+    add_standard_symbols(grammar, &files)?;
     grammar.root = grammar.rule("start").or(grammar.rules.first()).map(|rule| rule.name.clone());
-    let Some(root) = grammar.root.clone().filter(|_| grammar.undefined().is_empty()) else {
+    if !grammar.undefined().is_empty() {
         return Ok(());
-    };
-    let padded = padded(grammar);
-    let translate = |source| {
-        python::constraint(source, &root, &padded).map(|(expr, labels)| Constraint {
-            source,
-            expr,
-            labels,
-        })
-    };
-    add_constraints(
-        grammar,
-        others.iter().filter(|other| other.0).filter_map(|other| translate(other.1)).collect(),
-    );
+    }
+    let sources: Vec<_> = others.iter().filter(|other| other.0).map(|other| other.1).collect();
+    if !sources.is_empty() {
+        let mut facts = Facts::new(grammar);
+        let translate = |source| fandango_constraints::translate(source, &mut facts);
+        let constraints = sources.into_iter().filter_map(translate).collect();
+        add_constraints(grammar, constraints);
+    }
     let kept: FxHashSet<Span> = grammar.items.iter().map(|item| item.1).collect();
     for (is_constraint, statement) in
         others.into_iter().filter(|other| !kept.contains(&to_end(other.1)))
@@ -125,68 +67,40 @@ pub fn uses(mut cursor: Cursor<'_>) -> Vec<String> {
 fn included(mut cursor: Cursor<'_>) -> Option<String> {
     (python::keyword(&mut cursor, "include") && eat(&mut cursor, "("))
         .then(|| skip(&mut cursor))?;
-    let Ok(Node::Text(name)) = python::string(&mut cursor) else { return None };
-    eat(&mut cursor, ")").then_some(name)
+    let name = python::string(&mut cursor).ok().filter(|name| !name.bytes)?;
+    eat(&mut cursor, ")").then_some(name.text)
 }
 
 fn to_end(cursor: Cursor<'_>) -> Span {
     Span::new(cursor.file, cursor.at, cursor.text.len())
 }
 
-fn standard(name: &str) -> Option<Node> {
-    let name = name.trim_start_matches('_');
-    let control = CONTROLS
-        .split(' ')
-        .position(|known| known == name)
-        .map(|code| Node::Regex(regex_char(code as u32), false));
-    control.or_else(|| {
-        STANDARD
-            .iter()
-            .find(|known| known.0 == name)
-            .map(|known| Node::Regex(known.1.to_owned(), known.2))
-    })
-}
-
-/// The rules whose text can hold a blank or a `_`, by their names in a spec.
-fn padded(grammar: &Grammar) -> FxHashSet<String> {
-    fn in_pattern(pattern: &Pattern) -> bool {
-        match pattern {
-            Pattern::Literal(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
-            Pattern::Class(_) => Dfa::build([pattern])
-                .is_some_and(|dfa| PADDING.iter().any(|&byte| dfa.accepts(&[byte]))),
-            Pattern::Seq(items) => items.iter().any(in_pattern),
-            Pattern::Choice(branches) => branches.iter().any(|branch| in_pattern(&branch.1)),
-            Pattern::Repeat { item, .. } => in_pattern(item),
-        }
-    }
-    const PADDING: &[u8] = b" \t\n\r_";
-    let is_padded = |index: &u32| {
-        let mut found = false;
-        grammar.rules[*index as usize].body.walk(&mut |node| {
-            found = found
-                || match node {
-                    Node::Text(text) => text.bytes().any(|byte| PADDING.contains(&byte)),
-                    Node::Bytes(bytes) => bytes.iter().any(|byte| PADDING.contains(byte)),
-                    Node::Regex(pattern, bytes) => Pattern::parse(&Regex {
-                        pattern: pattern.clone(),
-                        bytes: *bytes,
-                        span: Span::default(),
-                    })
-                    .is_ok_and(|pattern| in_pattern(&pattern)),
-                    _ => false,
+/// Defines the standard symbols that the grammar needs. `<_name>` is a rule of its own only if
+/// some file has it.
+fn add_standard_symbols(grammar: &mut Grammar, files: &[Cursor<'_>]) -> Read<()> {
+    let mut index = 0;
+    while let Some(body) = grammar.rules.get(index).map(|rule| rule.body.clone()) {
+        for (name, span) in body.references() {
+            let plain = name.strip_prefix('_').unwrap_or(name);
+            let definition = fandango_standard::definition(plain);
+            let Some(mut definition) = definition.filter(|_| grammar.rule(name).is_none()) else {
+                continue;
+            };
+            let inner = format!("<_{name}>");
+            if name == plain && files.iter().any(|file| file.text.contains(&inner)) {
+                definition = inner;
+            }
+            let mut body = alternatives(&mut Cursor::new(span.file, &definition), grammar)?;
+            body.visit(&mut |node| {
+                if let Node::Rule(_, place) = node {
+                    *place = span;
                 }
-        });
-        found
-    };
-    let above =
-        reach(&reversed(&grammar.call_graph()), (0..grammar.rules.len() as u32).filter(is_padded));
-    grammar
-        .rules
-        .iter()
-        .zip(above)
-        .filter(|pair| pair.1)
-        .map(|pair| identifier(&pair.0.name))
-        .collect()
+            });
+            grammar.add(name, span, Role::Plain, body);
+        }
+        index += 1;
+    }
+    Ok(())
 }
 
 /// Adds those constraints whose translation is well typed, which only the checker can tell.
@@ -196,11 +110,11 @@ fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) 
             return;
         }
         let mut trial = grammar.clone();
-        add_labels(
-            &mut trial,
-            &constraints.iter().flat_map(|constraint| &constraint.labels).collect(),
-        );
-        for (number, Constraint { source, expr, .. }) in (1..).zip(&constraints) {
+        add_labels(&mut trial, &constraints);
+        for (number, Constraint { source, expr, caveats, .. }) in (1..).zip(&constraints) {
+            for caveat in caveats {
+                trial.omit(to_end(*source), source.rest(), caveat);
+            }
             let doc = printable(
                 source.rest().split_whitespace().collect::<Vec<_>>().join(" ").as_bytes(),
             );
@@ -210,7 +124,7 @@ fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) 
             ));
         }
         if constraints.iter().any(|constraint| constraint.expr.contains("int(numeral(")) {
-            trial.items.push((python::NUMERAL.to_owned(), Span::default()));
+            trial.items.push((python_expr::NUMERAL.to_owned(), Span::default()));
         }
         let wrong: FxHashSet<Span> =
             trial.print("").mistakes().into_iter().map(|mistake| mistake.span).collect();
@@ -225,16 +139,33 @@ fn add_constraints(grammar: &mut Grammar, mut constraints: Vec<Constraint<'_>>) 
     }
 }
 
-/// Labels each use of these rules with the rule's name, so that `<a>.<name>` can be written `a.name`.
-fn add_labels(grammar: &mut Grammar, names: &FxHashSet<&String>) {
+/// Labels each use of the rules that the constraints read as children, with the rule's name.
+fn add_labels(grammar: &mut Grammar, constraints: &[Constraint<'_>]) {
+    let names = grammar.names();
+    let labels: BTreeMap<String, &String> = (constraints.iter())
+        .flat_map(|constraint| &constraint.labels)
+        .map(|&index| (grammar.rules[index].name.clone(), &names[index]))
+        .collect();
     for rule in &mut grammar.rules {
-        rule.body.visit(&mut |node| {
-            if let Node::Rule(used, _) = node
-                && names.contains(&identifier(used))
-            {
-                *node = Node::Labelled(used.clone(), Box::new(node.clone()));
+        let used: FxHashSet<String> =
+            rule.body.references().into_iter().map(|(name, _)| name.to_owned()).collect();
+        for (child, &label) in used.iter().filter_map(|name| labels.get_key_value(name)) {
+            let is_list = occurrences(&rule.body, child).most > 1;
+            let alternatives = match &mut rule.body {
+                Node::Choice(branches) => &mut branches[..],
+                only => std::slice::from_mut(only),
+            };
+            for alternative in alternatives {
+                // A label that is a list in one alternative must be a list in all.
+                let needs_list = is_list && occurrences(alternative, child).most == 1;
+                alternative.visit(&mut |node| {
+                    if matches!(node, Node::Rule(name, _) if name == child) {
+                        let labelled = Node::Labelled(label.clone(), Box::new(node.clone()));
+                        *node = if needs_list { labelled.repeated(1, Some(1)) } else { labelled };
+                    }
+                });
             }
-        });
+        }
     }
 }
 
@@ -357,6 +288,23 @@ fn permutation(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     Ok(orders(&items))
 }
 
+/// A string, which is a regex if it is raw.
+fn terminal(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
+    let start = cursor.at;
+    let Literal { text, raw, bytes } = python::string(cursor)?;
+    Ok(if raw {
+        let (regex, caveats) = python_regex::translate(&text, bytes);
+        for caveat in caveats {
+            grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], caveat);
+        }
+        Node::Regex(regex, bytes)
+    } else if bytes {
+        Node::Bytes(text.chars().map(|c| c as u8).collect())
+    } else {
+        Node::Text(text)
+    })
+}
+
 fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     const PARTIES: &str =
         "parties are not carried over, so the messages of all follow each other in one input";
@@ -376,7 +324,7 @@ fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
     } else if cursor.peek().is_some_and(|c| c.is_ascii_digit()) {
         return cursor.error("single bits cannot be imported; describe whole bytes, and read bits with `bits` of std.binary");
     } else {
-        python::string(cursor)?
+        terminal(cursor, grammar)?
     };
     if let Some((_, min, max)) = [("?", 0, Some(1)), ("*", 0, None), ("+", 1, None)]
         .into_iter()

@@ -301,10 +301,10 @@ impl Grammar {
             .collect()
     }
 
-    pub fn print(&self, origin: &str) -> Printed {
-        let (mut names, mut taken) = (FxHashMap::<&str, String>::default(), FxHashSet::default());
-        let root = self.root.as_deref().unwrap_or("start");
-        for (number, rule) in self.rules.iter().enumerate() {
+    /// The name of each rule in the spec.
+    pub fn names(&self) -> Vec<String> {
+        let (root, mut taken) = (self.root.as_deref().unwrap_or("start"), FxHashSet::default());
+        let name = |(number, rule): (usize, &Rule)| {
             let mut name = identifier(&rule.name);
             if taken.contains(&name) || name == "start" && rule.name != root {
                 name.push('_');
@@ -312,8 +312,15 @@ impl Grammar {
             while !taken.insert(name.clone()) {
                 name += &number.to_string();
             }
-            names.insert(&rule.name, name);
-        }
+            name
+        };
+        self.rules.iter().enumerate().map(name).collect()
+    }
+
+    pub fn print(&self, origin: &str) -> Printed {
+        let names: FxHashMap<&str, String> =
+            self.rules.iter().map(|rule| rule.name.as_str()).zip(self.names()).collect();
+        let root = self.root.as_deref().unwrap_or("start");
         let (origin, gap) = (
             printable(origin.as_bytes()).replace('\n', " "),
             if self.omissions.is_empty() { "" } else { "\n" },

@@ -12,8 +12,12 @@ mod antlr_tokens;
 mod antlr_writer;
 mod cursor;
 mod fandango;
+mod fandango_constraints;
+mod fandango_facts;
+mod fandango_standard;
 mod grammar;
 mod python;
+mod python_expr;
 mod python_regex;
 
 use std::path::{Path, PathBuf};
