@@ -156,3 +156,11 @@ fn a_long_chain_of_rules_needs_no_deep_stack() {
     let spec = Spec::parse(&format!("start = r0;\n{rules}r20000 = \"a\";")).unwrap();
     assert_eq!(run(&spec, Options::new(Mode::Valid)).samples[0].bytes.len(), 20_001);
 }
+
+#[test]
+fn a_fragment_with_the_same_pattern_gives_a_token_no_rank() {
+    let source = r#"skip " "; start = A A | B; D = r"[0-9]"; token A = r"[0-5]"; token B = D;"#;
+    let spec = Spec::parse(source).unwrap();
+    let stages = [&b"1 2"[..], b"7", b"1"].map(|input| spec.score(input).unwrap().stage);
+    assert_eq!(stages, [Stage::Valid, Stage::Valid, Stage::Syntax]);
+}

@@ -303,12 +303,24 @@ impl<'a> Lowerer<'a> {
             return;
         }
         let skip_span = kinds[0].1;
+        // A fragment of other tokens may have the same pattern, but gives a token no rank.
+        let (program, mut ranks) = (&self.program, vec![None::<Span>; self.terminal_spans.len()]);
+        let reachable = reach(&program.call_graph(), [program.root]);
+        for element in program
+            .elements
+            .iter()
+            .filter(|element| reachable[program.alt(element.alt).rule as usize])
+        {
+            if let Kind::Terminal(id) = element.kind {
+                ranks[id as usize] = ranks[id as usize].into_iter().chain([element.span]).min();
+            }
+        }
         for id in self.token_terminals() {
             let pattern = self.program.terminal(id).pattern.clone();
             let caseless = matches!(&pattern, Pattern::Choice(branches) if branches[0].1.literal().is_some_and(|text| Pattern::caseless(text) == pattern));
             kinds.push((
                 pattern.literal().is_none() && !caseless,
-                self.terminal_spans[id as usize],
+                ranks[id as usize].unwrap_or(self.terminal_spans[id as usize]),
                 Lexed::Token(id),
                 pattern,
             ));

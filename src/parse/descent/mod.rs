@@ -181,7 +181,7 @@ impl<'a, 'p> Descent<'a, 'p> {
         if known == key && !(exact && found.is_some_and(|found| found.end != self.limit)) {
             return found;
         } else if !self.program.rule(rule).recursive {
-            let found = self.alternatives(rule, args, env, exact);
+            let found = deeper(|| self.alternatives(rule, args, env, exact));
             let holds_again = found.map_or(!exact, |found| found.end > start);
             self.latest[rule as usize] = (if holds_again { key } else { [NONE; 5] }, found);
             return found;
