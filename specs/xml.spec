@@ -82,6 +82,8 @@ attribute =
         require reserved_namespace:
             if p == "xml" then unquote(uri) == "http://www.w3.org/XML/1998/namespace"
             else p != "xmlns" and not reserved(unquote(uri));
+        // xmllint does not notice `xmlns:xml` twice.
+        prefer p != "xml" or p not in local(prefixes);
         declare prefixes[p] = unquote(uri);
     };
 
@@ -178,7 +180,7 @@ encoding = value:encoding_name where {
     declare declared["encoding"] = unquote(value);
 };
 encoding_name = @0 r#""[A-Za-z][A-Za-z0-9._-]*"|'[A-Za-z][A-Za-z0-9._-]*'"#
-    | @40 r#""(UTF|utf)-8""# | r#""(UTF-9|x-[a-z]{3})""#;
+    | @40 r#""(UTF|utf)-8""# | r#""(UTF|utf)-16""#;
 
 fn is_utf8_name(name: text) -> bool = matches(name, r"(?i)utf-?8");
 fn is_ascii_name(name: text) -> bool = matches(name, r"(?i)(us-)?ascii");
