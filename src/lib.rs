@@ -34,7 +34,8 @@ mod tree;
 
 pub use error::{Diagnostics, Error};
 pub use generate::{
-    Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side, Source, Status,
+    ChoiceStats, Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side,
+    Source, Status,
 };
 pub use import::{Imported, import};
 pub use infer::{Inference, Inferred};

@@ -1,49 +1,74 @@
 //! The one source of every random decision.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
+use rand::rand_core::utils;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, SeedableRng, TryRng};
 
-/// A seeded generator (wyrand), which a script can override.
-#[derive(Clone, Default)]
+/// A seeded stream that is the same on every platform, which a script can override.
+#[derive(Clone)]
 pub struct Random {
-    state: u64,
-    /// Decisions that a caller has made, and how many bytes of them are used. They come first.
-    script: Option<(std::sync::Arc<[u8]>, usize)>,
+    seeded: Xoshiro256PlusPlus,
+    script: Option<Script>,
+}
+
+/// Decisions that a caller has made, four bytes for each.
+#[derive(Clone)]
+struct Script {
+    bytes: Arc<[u8]>,
+    used: usize,
+}
+
+impl TryRng for Script {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok(self.next_u64() as u32)
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        let bytes = self.bytes.iter().skip(self.used).take(4);
+        self.used += 4;
+        Ok(mix(bytes.fold(1, |word, &byte| word << 8 | u64::from(byte))))
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
+fn mix(word: u64) -> u64 {
+    Xoshiro256PlusPlus::seed_from_u64(word).next_u64()
+}
+
+impl Default for Random {
+    fn default() -> Random {
+        Random::new(0, &[])
+    }
 }
 
 impl Random {
     /// The stream for one input. Different `path`s under one seed are independent.
     pub fn new(seed: u64, path: &[u64]) -> Random {
-        let step = |state: u64, part: &u64| {
-            Random { state: state ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15), script: None }.next()
-        };
-        Random { state: path.iter().fold(step(seed, &0), step), script: None }
+        let seed = path.iter().fold(seed, |seed, part| mix(seed).wrapping_add(*part));
+        Random { seeded: Xoshiro256PlusPlus::seed_from_u64(seed), script: None }
     }
 
-    /// Takes each decision from four of the bytes, and goes on from a fixed seed when they run out.
+    /// Takes its decisions from the bytes, and goes on from a fixed seed when they run out.
     pub fn scripted(bytes: &[u8]) -> Random {
-        Random { state: 0, script: Some((bytes.into(), 0)) }
-    }
-
-    #[cold]
-    fn next_scripted(&mut self) -> u64 {
-        let Some((bytes, used)) = self.script.take().filter(|script| script.1 < script.0.len())
-        else {
-            return self.next();
-        };
-        let word = bytes[used..].iter().take(4).fold(1, |word, &byte| word << 8 | u64::from(byte));
-        self.script = Some((bytes, used + 4));
-        Random::new(word, &[]).next()
+        Random { script: Some(Script { bytes: bytes.into(), used: 0 }), ..Random::default() }
     }
 
     #[inline]
     pub fn next(&mut self) -> u64 {
-        if self.script.is_some() {
-            return self.next_scripted();
+        match &mut self.script {
+            Some(script) if script.used < script.bytes.len() => script.next_u64(),
+            _ => self.seeded.next_u64(),
         }
-        self.state = self.state.wrapping_add(0x2d35_8dcc_aa6c_78a5);
-        let product = u128::from(self.state) * u128::from(self.state ^ 0x8bb8_4b93_962e_acc9);
-        (product >> 64) as u64 ^ product as u64
     }
 
     /// Uniform in `0..n`, or 0 if that is empty.

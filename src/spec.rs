@@ -103,6 +103,14 @@ impl Spec {
         Ok(crate::generate::shrink(self, input, &mut test)?)
     }
 
+    /// The same spec without these constraints.
+    pub(crate) fn without<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Spec, Error> {
+        names.into_iter().fold(self.loader.clone(), Loader::ignore).compile(&self.origin)
+    }
+
     /// The spec that its root file would be with this text, with these limits.
     pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
         self.loader

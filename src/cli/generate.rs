@@ -4,11 +4,15 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use clap::Args;
-use specgen::{Criterion, Generator, GoalReport, Level, Mode, Options, Side, Spec, Status};
+use specgen::{
+    ChoiceStats, Criterion, Generator, GoalReport, Level, Mode, Options, Side, Spec, Status,
+};
 
 use crate::args::{self, SpecFlags, one_of};
 use crate::output::{self, OutputFlags};
 use crate::{Failure, Outcome, files, terminal};
+
+const MOST_LISTED: usize = 5;
 
 /// Generate inputs
 #[derive(Args)]
@@ -206,7 +210,33 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
         report["goals"] = serde_json::json!(generator.goals());
         files::write(path, format!("{report:#}\n"))?;
     }
+    report_choices(&generator, output.stats, (mode == Mode::Valid).then_some(given));
     conclude(&generator, mode, given, ended)
+}
+
+/// Lists every choice if asked to, and otherwise names those that a long run of `valid` inputs lacks.
+fn report_choices(generator: &Generator<'_>, all: bool, valid: Option<u64>) {
+    const LONG_RUN: u64 = 1000;
+    if all {
+        terminal::say(format!("{:>10} {:>10}  choice", "tried", "kept"));
+        for ChoiceStats { rule, choice, place, tried, kept, .. } in generator.stats() {
+            terminal::say(format!("{tried:>10} {kept:>10}  {rule}: {choice} ({place})"));
+        }
+    } else if let Some(given @ LONG_RUN..) = valid {
+        let missed: Vec<ChoiceStats> =
+            generator.stats().into_iter().filter(|choice| choice.missed).collect();
+        for ChoiceStats { rule, choice, place, .. } in missed.iter().take(MOST_LISTED) {
+            terminal::say(format!(
+                "warning: none of {given} inputs has {choice} in {rule} ({place})"
+            ));
+        }
+        if missed.len() > MOST_LISTED {
+            terminal::say(format!(
+                "and {} more (--stats lists them all)",
+                missed.len() - MOST_LISTED
+            ));
+        }
+    }
 }
 
 /// Says what became of the goals, and whether all the inputs that were asked for were given.
@@ -219,7 +249,17 @@ pub fn conclude(
     if mode != Mode::Valid {
         summarise(generator.goals());
     }
+    ended
+        .as_ref()
+        .err()
+        .and_then(|error| generator.diagnose(error))
+        .into_iter()
+        .for_each(terminal::say);
     ended?;
+    generator
+        .size_warning()
+        .into_iter()
+        .for_each(|warning| terminal::say(format!("warning: {warning}")));
     if given < generator.expected() {
         let why =
             if given == 0 { "no goal was reached" } else { "no more different ones were found" };
@@ -231,7 +271,6 @@ pub fn conclude(
 }
 
 fn summarise(goals: &[GoalReport]) {
-    const MOST_LISTED: usize = 5;
     let with = |status| goals.iter().filter(move |goal| goal.status == status);
     for (status, word) in [(Status::Infeasible, "infeasible"), (Status::Unknown, "unknown")] {
         with(status).take(MOST_LISTED).for_each(|goal| {

@@ -11,9 +11,11 @@ mod generate;
 mod import;
 mod infer;
 mod output;
+#[path = "../parallel/ordered.rs"]
 mod parallel;
 mod parse;
 mod pause;
+mod room;
 mod run;
 mod score;
 mod shrink;

@@ -27,6 +27,9 @@ pub struct OutputFlags {
     /// Use a folder that is not empty, replacing the files of an earlier run and no others
     #[arg(long, requires = "output")]
     force: bool,
+    /// Show how often each alternative and branch was tried and kept
+    #[arg(long)]
+    pub stats: bool,
     /// How to print inputs
     #[arg(long = "format", value_name = "FORMAT", default_value = "raw", value_parser = one_of(&[("raw", false), ("jsonl", true)]), action = clap::ArgAction::Set)]
     jsonl: bool,
@@ -92,9 +95,8 @@ pub fn provenance(seed: impl Serialize) -> serde_json::Value {
 
 /// A summary as a page, which ends with its provenance.
 pub fn page(summary: &Summary<'_>, seed: Option<u64>) -> String {
-    let made = specgen::printable(provenance(seed).to_string().as_bytes())
-        .replace('&', "&amp;")
-        .replace('<', "&lt;");
+    let made = specgen::printable(provenance(seed).to_string().as_bytes());
+    let made = html_escape::encode_text(&made);
     summary.html().replacen("</html>", &format!("<h2>This run</h2>\n<pre>{made}</pre>\n</html>"), 1)
 }
 

@@ -147,7 +147,7 @@ impl Run {
                 });
             });
             let bar = terminal::progress(total, results.jsonl);
-            let (room, fresh) = (parallel::Room::default(), || spec.scorer().for_summary());
+            let (room, fresh) = (crate::room::Room::default(), || spec.scorer().for_summary());
             let state = || (fresh(), target.runner(&supervisor, traced).map_err(Some));
             let work = |(scorer, runner): &mut (_, Result<Runner<'_>, Option<Failure>>), input| {
                 let score = |input: &[u8]| {
@@ -161,17 +161,23 @@ impl Run {
                     input,
                 )
             };
-            parallel::in_order(inputs.into_iter(), options.jobs, state, work, |trial| {
-                bar.inc(1);
-                match trial? {
-                    Ok(trial) => tally.add(&target, trial, results.jsonl),
-                    Err(why) => {
-                        bar.suspend(|| terminal::say(why));
-                        tally.skipped += 1;
-                        Ok(())
+            parallel::in_order(
+                inputs.into_iter(),
+                parallel::Pool { jobs: options.jobs, backlog: 8 * options.jobs },
+                state,
+                work,
+                |trial| {
+                    bar.inc(1);
+                    match trial? {
+                        Ok(trial) => tally.add(&target, trial, results.jsonl),
+                        Err(why) => {
+                            bar.suspend(|| terminal::say(why));
+                            tally.skipped += 1;
+                            Ok(())
+                        }
                     }
-                }
-            })
+                },
+            )
         });
         let ended =
             fed.and_then(|()| tally.findings.shrink(&spec, &mut runner, results.shrink_runs));

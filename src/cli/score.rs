@@ -74,32 +74,41 @@ impl Score {
             (args::jobs(self.jobs).min(files.len()), terminal::progress(files.len() as u64, true));
         let (mut summary, mut all_valid) = (summarised.then(|| scorer().summary()), true);
         let mut out = std::io::stdout().lock();
-        let room = parallel::Room::default();
+        let room = crate::room::Room::default();
         let work = |state: &mut _, index: usize| {
             let score =
                 |input: &[u8]| room.with(input.len(), state, scorer, |scorer| scorer.score(input));
             (index, self.one(score, &files[index], files.len() == 1))
         };
-        parallel::in_order(0..files.len(), jobs, scorer, work, |(index, result)| {
-            bar.inc(1);
-            match result {
-                Ok(Scored { input, score, text }) => {
-                    all_valid &= score.stage == Stage::Valid;
-                    let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
-                    summary.iter_mut().for_each(|summary| {
-                        summary.add(group, &files[index].to_string_lossy(), &input, &score)
-                    });
-                    out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))
+        parallel::in_order(
+            0..files.len(),
+            parallel::Pool { jobs, backlog: 8 * jobs },
+            scorer,
+            work,
+            |(index, result)| {
+                bar.inc(1);
+                match result {
+                    Ok(Scored { input, score, text }) => {
+                        all_valid &= score.stage == Stage::Valid;
+                        let group = &groups[groups.partition_point(|group| group.0 <= index)].1;
+                        summary.iter_mut().for_each(|summary| {
+                            summary.add(group, &files[index].to_string_lossy(), &input, &score)
+                        });
+                        out.write_all(text.as_bytes()).map_err(Failure::io("write the output"))
+                    }
+                    Err(message) => {
+                        bar.suspend(|| {
+                            terminal::say(format!(
+                                "error: {}",
+                                specgen::printable(message.as_bytes())
+                            ))
+                        });
+                        unread += 1;
+                        Ok(())
+                    }
                 }
-                Err(message) => {
-                    bar.suspend(|| {
-                        terminal::say(format!("error: {}", specgen::printable(message.as_bytes())))
-                    });
-                    unread += 1;
-                    Ok(())
-                }
-            }
-        })?;
+            },
+        )?;
         drop(bar);
         if let Some(summary) = summary.filter(|_| !files.is_empty()) {
             terminal::say(summary.to_string().trim_end());

@@ -45,7 +45,9 @@ impl Machine<'_> {
             {
                 self.list(&(from..to).map(Value::Int).collect::<Vec<_>>())
             }
-            (Op::Range, _) => self.hit(Limit::Memory),
+            (Op::Range, &[_, to]) => {
+                self.heap.big(to).map_or(Value::Error, |_| self.hit(Limit::Memory))
+            }
             (Op::Digits, &[n, Value::Int(base @ 2..=36)]) => {
                 self.heap.big(n).map_or(Value::Error, |n| {
                     self.heap.text(n.in_radix(base as _).to_string().as_bytes())
@@ -274,7 +276,44 @@ impl Machine<'_> {
                 Ok(_) => return Some(Value::Error),
                 Err(limit) => return Some(self.hit(limit)),
             },
-            _ => return None,
+            // This is the last resort of `apply`. Each operator is named, so that a new one does
+            // not compile until it is evaluated: here, of other values, or lazily by `eval`.
+            Op::Arith(_)
+            | Op::Compare(..)
+            | Op::Equal
+            | Op::Int
+            | Op::Digits
+            | Op::List
+            | Op::Make(_)
+            | Op::In
+            | Op::Range => return None,
+            Op::Count | Op::Sum | Op::Min | Op::Max | Op::Distinct | Op::Flatten | Op::Join => {
+                return None;
+            }
+            Op::Descendants(_)
+            | Op::Items
+            | Op::Offset
+            | Op::Env(_)
+            | Op::LocalNames
+            | Op::Keys
+            | Op::Values => return None,
+            Op::Not
+            | Op::And
+            | Op::Or
+            | Op::Implies
+            | Op::If
+            | Op::Forall
+            | Op::Exists
+            | Op::Map
+            | Op::Bind
+            | Op::Call(_) => return None,
+            Op::Present
+            | Op::Excuse
+            | Op::Cached
+            | Op::Matching
+            | Op::Member(_)
+            | Op::Is(_)
+            | Op::Field(_) => return None,
         };
         self.afford(built.len() / 64);
         Some(self.text(&built))

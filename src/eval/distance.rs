@@ -5,6 +5,11 @@ use dashu_int::IBig;
 use super::{Frame, Machine, flip_distance};
 use crate::ir::{Expr, Op, Value};
 
+/// The items to take off the end of one sequence, and to put on, to make it the other.
+fn apart<T: PartialEq>(a: &[T], b: &[T]) -> u64 {
+    (a.len() + b.len() - 2 * a.iter().zip(b).take_while(|pair| pair.0 == pair.1).count()) as u64
+}
+
 impl<'p> Machine<'p> {
     /// 0 if `expr` is `wanted` or excused. Otherwise the total change of compared integers that would
     /// make it so, where any other test that is wrong counts as 1.
@@ -19,6 +24,14 @@ impl<'p> Machine<'p> {
         self.locals.extend_from_slice(variables);
         let distance = self.gap(expr, wanted, frame);
         self.locals.truncate(self.locals.len() - variables.len());
+        distance
+    }
+
+    /// As `distance` from true, for a search: texts and lists are nearer the more of them fits.
+    pub fn graded_distance(&mut self, expr: &Expr, frame: Frame<'p>, variables: &[Value]) -> u64 {
+        self.graded = true;
+        let distance = self.distance(expr, true, frame, variables);
+        self.graded = false;
         distance
     }
 
@@ -71,6 +84,33 @@ impl<'p> Machine<'p> {
                         .unwrap_or(u64::MAX)
                         .saturating_add(1);
                     return if op.holds(difference.cmp(&IBig::ZERO)) == wanted { 0 } else { away };
+                }
+            }
+            (_, Some((Op::Equal, [a, b]))) if wanted => {
+                let (a, b) = (self.eval(a, frame), self.eval(b, frame));
+                if let (Value::List(a), Value::List(b), true) = (a, b, self.graded) {
+                    return apart(self.heap.items(a), self.heap.items(b));
+                } else if let Some((a, b)) =
+                    self.bytes_of(a).zip(self.bytes_of(b)).filter(|_| self.graded)
+                {
+                    return apart(a, b);
+                }
+            }
+            (_, Some((op @ (Op::StartsWith | Op::EndsWith | Op::Contains), [a, b])))
+                if wanted && self.graded =>
+            {
+                let (a, b) = (self.eval(a, frame), self.eval(b, frame));
+                if let Some((text, part)) = self.bytes_of(a).zip(self.bytes_of(b)) {
+                    let last = text.len().saturating_sub(part.len());
+                    let starts = match op {
+                        Op::StartsWith => 0..=0,
+                        Op::EndsWith => last..=last,
+                        _ => 0..=last,
+                    };
+                    let same = |start: usize| {
+                        text[start..].iter().zip(part).filter(|pair| pair.0 == pair.1).count()
+                    };
+                    return (part.len() - starts.map(same).max().unwrap_or(0)) as u64;
                 }
             }
             (_, Some((Op::Distinct, [list]))) if wanted => {

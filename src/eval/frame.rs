@@ -229,7 +229,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn show_inner(&mut self, open: &Open<'p>) {
+    pub fn show_inner(&mut self, open: &Open<'p>) {
         if let Some(slot) = open.frame.alt.inner {
             self.tree.slots[open.frame.slot(slot)] = Value::List(open.env);
         }

@@ -5,6 +5,7 @@ mod arith;
 mod builtin;
 mod distance;
 mod frame;
+mod lists;
 mod memo;
 mod show;
 mod trace;
@@ -35,6 +36,8 @@ pub struct Machine<'p> {
     /// Where not all hoisted names are known, take those declared so far.
     pub optimistic: bool,
     pub locals: Vec<Value>,
+    /// What the holes of a planned expression stand for.
+    pub holes: [Value; HOLES],
     /// The steps of quantifiers and comprehensions so far, which searches charge to their budgets.
     pub steps: u64,
     /// Those outside memoised calls. Unlike the others, they do not depend on which inputs came before.
@@ -46,6 +49,8 @@ pub struct Machine<'p> {
     depth: u32,
     /// The function being evaluated is recursive.
     recursing: bool,
+    /// Distances are for a search, and not for a score.
+    graded: bool,
     memo: memo::Memo,
     /// These two hold for one statement, by the address of the expression.
     cached: FxHashMap<usize, Value>,
@@ -68,6 +73,7 @@ pub struct Frame<'p> {
     pub base: u32,
 }
 
+pub const HOLES: usize = 32;
 const MAX_CALL_DEPTH: u32 = 100_000;
 /// The steps of quantifiers and comprehensions for one input.
 pub const MAX_STEPS: u64 = 400_000_000;
@@ -103,12 +109,14 @@ impl<'p> Machine<'p> {
             trace: None,
             optimistic: false,
             locals: Vec::new(),
+            holes: [Value::Unknown; HOLES],
             steps: 0,
             repeatable_steps: 0,
 
             fuel: 0,
             depth: 0,
             recursing: false,
+            graded: false,
             memo: memo::Memo::default(),
             cached: FxHashMap::default(),
             indices: FxHashMap::default(),
@@ -195,6 +203,7 @@ impl<'p> Machine<'p> {
             Expr::Slot(slot) => self.tree.slots[frame.slot(*slot)],
             Expr::Local(index) => self.locals[self.locals.len() - 1 - *index as usize],
             Expr::Let(index) => self.attribute(frame, *index),
+            Expr::Hole(index) => self.holes[*index as usize],
             Expr::Op(Op::Call(id), args) => self.call(*id, args, frame),
             Expr::Op(Op::Member(name), operands) => self.read(*name, &operands[0], frame),
             Expr::Op(op, operands) => self.operate(*op, operands, frame),
@@ -464,59 +473,6 @@ impl<'p> Machine<'p> {
             self.hit(Limit::Search);
         }
         self.limit.is_none()
-    }
-
-    fn quantify(&mut self, decisive: bool, list: u32, body: &Expr, frame: Frame<'p>) -> Value {
-        let mut result = Value::Bool(!decisive);
-        for index in 0..self.heap.items(list).len() {
-            if !self.afford(1) {
-                return Value::Error;
-            }
-            match self.under(self.heap.items(list)[index], body, frame) {
-                Value::Bool(found) if found == decisive => return Value::Bool(decisive),
-                Value::Bool(_) => {}
-                undefined => result = undecided(decisive, undefined, result),
-            }
-        }
-        result
-    }
-
-    fn map(&mut self, list: u32, filter: &Expr, body: &Expr, frame: Frame<'p>) -> Value {
-        let mut items: SmallVec<[Value; 8]> = SmallVec::new();
-        if !self.afford(self.heap.items(list).len()) {
-            return Value::Error;
-        }
-        for index in 0..self.heap.items(list).len() {
-            let item = self.heap.items(list)[index];
-            match self.under(item, filter, frame) {
-                Value::Bool(false) => {}
-                Value::Bool(true) => items.push(self.under(item, body, frame)),
-                undefined => items.push(undefined),
-            }
-        }
-        self.apply(Op::List, &items)
-    }
-
-    fn matching(&mut self, list: &Expr, key: &Expr, probe: &Expr, frame: Frame<'p>) -> Value {
-        let (whole, probe) = (self.eval(list, frame), self.eval(probe, frame));
-        let (Value::List(list), true) =
-            (whole, probe.is_defined() && self.trace.is_none() || matches!(probe, Value::Text(_)))
-        else {
-            return whole;
-        };
-        let address = std::ptr::from_ref(key) as usize;
-        if !self.indices.contains_key(&address) {
-            let mut index: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
-            for item in self.heap.items(list).to_vec() {
-                index.entry(self.under(item, key, frame)).or_default().push(item);
-            }
-            let usable = index.keys().all(|key| key.is_defined());
-            self.indices.insert(address, usable.then_some(index));
-        }
-        match &self.indices[&address] {
-            Some(index) => self.heap.list(index.get(&probe).map_or(&[], Vec::as_slice)),
-            None => whole,
-        }
     }
 
     /// Arguments are substituted: one that is undefined matters only where the body uses it.

@@ -1,31 +1,15 @@
 //! Writes terminals, with separators and layout between tokens, and whole subtrees that nothing inspects.
 
-use super::build::{Builder, Checkpoint, Task};
+use super::budget::Task;
+use super::context::{Context, Pen};
 use super::draw::sample;
-use crate::ir::{Dfa, ElemId, Layout, Lexer, Limit, TermId, Token, deeper};
-use crate::plan::{Menu, Sketch};
-
-/// The layout that is due before the next token.
-#[derive(Debug, Default, Clone, Copy)]
-pub struct Pen {
-    indent: u16,
-    gap: Option<Layout>,
-}
+use crate::ir::{Dfa, ElemId, Layout, Lexer, TermId, Token, deeper};
+use crate::plan::Sketch;
 
 /// Deeper blocks are not indented further, or output would grow with the square of their depth.
 const MAX_INDENT: u16 = 16;
 
-impl Builder<'_> {
-    /// The bytes written since `start`, without the separator before them.
-    #[inline]
-    pub fn span_since(&self, start: Checkpoint) -> (u32, u32) {
-        let tree = &self.machine.tree;
-        match self.program.lexer {
-            Some(_) => tree.span_of_tokens(start.tree.tokens, tree.tokens.len() as u32),
-            None => (start.tree.bytes, tree.bytes.len() as u32),
-        }
-    }
-
+impl Context<'_> {
     /// Writes an element that needs no nodes. Gives the count, if it is a repetition.
     #[inline(always)]
     pub fn plain(&mut self, id: ElemId, task: Task) -> u32 {
@@ -37,16 +21,16 @@ impl Builder<'_> {
                 pattern,
                 &mut self.random,
                 &mut self.machine.tree.bytes,
-                &mut if task.firm { task.bytes.saturating_sub(*least) } else { 0 },
+                &mut if task.fill { task.bytes.saturating_sub(*least) } else { 0 },
             ),
             sketch => {
-                self.depth += 1;
+                self.output.depth += 1;
                 // Looking at the stack costs more than a small rule does.
-                let count = match self.depth.is_multiple_of(16) {
+                let count = match self.output.depth.is_multiple_of(16) {
                     true => deeper(|| self.compound(sketch, task)),
                     false => self.compound(sketch, task),
                 };
-                self.depth -= 1;
+                self.output.depth -= 1;
                 return count;
             }
         }
@@ -60,8 +44,9 @@ impl Builder<'_> {
                 let index =
                     if menu.options.len() == 1 { 0 } else { self.choose_from(menu, &mut task) };
                 let (body, before) = (menu.options[index].1, self.machine.tree.bytes.len());
+                self.record.choose(body.id);
                 self.plain(body.id, task);
-                self.idle += usize::from(
+                self.output.idle += usize::from(
                     self.machine.tree.bytes.len() == before && self.program.rule(*rule).recursive,
                 );
             }
@@ -82,6 +67,7 @@ impl Builder<'_> {
             }
             Sketch::Choice(menu) => {
                 let index = self.choose_from(menu, &mut task);
+                self.record.choose(menu.options[index].1.id);
                 self.plain(menu.options[index].1.id, task);
             }
             Sketch::Repeat { item, min, .. }
@@ -99,12 +85,12 @@ impl Builder<'_> {
                 return *min as u32;
             }
             Sketch::Repeat { item, min, max } => {
-                let mut run = self.run_of(*item, *min, *max, task, None);
-                while let Some(task) = self.next_item(&mut run) {
+                let mut items = self.items(*item, *min, *max, task);
+                while let Some(task) = self.next_item(&mut items) {
                     self.plain(item.id, task);
-                    run.count += 1;
+                    items.count += 1;
                 }
-                return run.count as u32;
+                return items.count as u32;
             }
             Sketch::Token(terminal) => self.terminal(*terminal, task),
             Sketch::Layout(hint) => self.layout(*hint),
@@ -115,36 +101,12 @@ impl Builder<'_> {
         0
     }
 
-    #[inline]
-    pub fn choose_branch(
-        &mut self,
-        menu: &Menu,
-        task: &mut Task,
-        tried: &[usize],
-    ) -> Option<usize> {
-        let options = menu.options.iter().enumerate().map(|(index, (weight, part))| {
-            (if tried.contains(&index) { 0 } else { *weight }, part)
-        });
-        if task.carry {
-            return self.choose_route(options.map(|(weight, part)| (weight, part.id)).collect());
-        } else if tried.is_empty() {
-            return Some(self.choose_from(menu, task));
-        }
-        let options = options.map(|(weight, part)| (weight, part.size));
-        let smallest = options
-            .clone()
-            .enumerate()
-            .min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?
-            .0;
-        self.choose_sized(options, task, smallest)
-    }
-
     pub fn layout(&mut self, hint: Layout) {
         match hint {
-            Layout::Indent => self.pen.indent = self.pen.indent.wrapping_add(1),
-            Layout::Dedent => self.pen.indent = self.pen.indent.wrapping_sub(1),
-            _ if self.pen.gap == Some(Layout::Line) => {}
-            _ => self.pen.gap = Some(hint),
+            Layout::Indent => self.output.pen.indent = self.output.pen.indent.wrapping_add(1),
+            Layout::Dedent => self.output.pen.indent = self.output.pen.indent.wrapping_sub(1),
+            _ if self.output.pen.gap == Some(Layout::Line) => {}
+            _ => self.output.pen.gap = Some(hint),
         }
     }
 
@@ -152,7 +114,7 @@ impl Builder<'_> {
     pub fn indent_as_at(&mut self, position: u32) {
         let before = &self.machine.tree.bytes[..position as usize];
         let line = &before[memchr::memrchr(b'\n', before).map_or(0, |at| at + 1)..];
-        self.pen = Pen {
+        self.output.pen = Pen {
             indent: (line
                 .iter()
                 .take(4 * MAX_INDENT as usize)
@@ -168,9 +130,9 @@ impl Builder<'_> {
             .program
             .lexer
             .as_ref()
-            .filter(|lexer| self.pen.gap == Some(Layout::Line) && lexer.skips_newline)
+            .filter(|lexer| self.output.pen.gap == Some(Layout::Line) && lexer.skips_newline)
         {
-            self.doubtful |= self.machine.tree.tokens.last().is_some_and(|last| {
+            self.output.needs_parsing |= self.machine.tree.tokens.last().is_some_and(|last| {
                 lexer.runs_on(self.machine.tree.slice(last.start, last.end), b'\n')
             });
             self.machine.tree.bytes.push(b'\n');
@@ -184,22 +146,31 @@ impl Builder<'_> {
             return self.token(lexer, kind, literal);
         }
         let spare =
-            if task.firm { task.bytes.saturating_sub(terminal.pattern.lengths().0) } else { 0 };
+            if task.fill { task.bytes.saturating_sub(terminal.pattern.lengths().0) } else { 0 };
         // A keyword, say, is no identifier.
-        let mut text = std::mem::take(&mut self.scratch);
+        let mut text = std::mem::take(&mut self.output.scratch);
         let own_kind = (0..50).any(|round| {
             text.clear();
             sample(
                 &terminal.pattern,
                 &mut self.random,
                 &mut text,
-                &mut if task.firm { spare } else { round / 8 },
+                &mut if task.fill { spare } else { round / 8 },
             );
             !text.is_empty() && lexer.dfa.pattern(lexer.dfa.run(lexer.dfa.start, &text)) == kind
         });
-        self.doubtful |= !own_kind;
+        self.output.needs_parsing |= !own_kind;
         self.token(lexer, kind, &text);
-        self.scratch = text;
+        self.output.scratch = text;
+    }
+
+    /// Draws any text of an element, constraints aside. False unless the element is regular.
+    pub fn natural(&mut self, id: ElemId, text: &mut Vec<u8>) -> bool {
+        text.clear();
+        self.plan
+            .pattern(id)
+            .map(|pattern| sample(pattern, &mut self.random, text, &mut 0))
+            .is_some()
     }
 
     /// Writes a text that is known to stand for `id`, an element that is at most one token.
@@ -217,7 +188,7 @@ impl Builder<'_> {
 
     pub fn token(&mut self, lexer: &Lexer, kind: u32, text: &[u8]) {
         let (tree, settings, gap) =
-            (&mut self.machine.tree, &self.program.settings, self.pen.gap.take());
+            (&mut self.machine.tree, &self.program.settings, self.output.pen.gap.take());
         if let (Some(last), Some(&first)) = (tree.tokens.last(), text.first()) {
             let previous = tree.slice(last.start, last.end);
             let tight = |list: &[Vec<u8>], text: &[u8]| {
@@ -236,12 +207,12 @@ impl Builder<'_> {
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
                 let indents = lexer.separators[0] == b" "
                     && !lexer.runs_on(b" ", first)
-                    && self.pen.indent < u16::MAX / 2;
+                    && self.output.pen.indent < u16::MAX / 2;
                 tree.bytes.push(b'\n');
                 tree.bytes.resize(
                     tree.bytes.len()
                         + if indents {
-                            4 * usize::from(self.pen.indent.min(MAX_INDENT))
+                            4 * usize::from(self.output.pen.indent.min(MAX_INDENT))
                         } else {
                             0
                         },
@@ -249,23 +220,12 @@ impl Builder<'_> {
                 );
             } else if spaced || lexer.dfa.step(state, first) != Dfa::DEAD {
                 let separator = lexer.separators.iter().find(|separator| parts(separator));
-                self.doubtful |= separator.is_none();
+                self.output.needs_parsing |= separator.is_none();
                 tree.bytes.extend(separator.or(lexer.separators.first()).into_iter().flatten());
             }
         }
         let start = tree.bytes.len() as u32;
         tree.bytes.extend_from_slice(text);
         tree.tokens.push(Token { kind, start, end: tree.bytes.len() as u32 });
-    }
-
-    /// Notes a limit if the output has grown past it, or would with `more` bytes.
-    #[inline]
-    pub fn has_room(&mut self, more: u64) -> bool {
-        if more.saturating_add(self.machine.tree.bytes.len() as u64) > self.program.limits.size() {
-            self.machine.hit(Limit::Size);
-        } else if self.machine.tree.footprint() > 2 * crate::eval::MAX_BYTES {
-            self.machine.hit(Limit::Memory);
-        }
-        self.machine.limit.is_none()
     }
 }

@@ -1,44 +1,50 @@
 //! Generating inputs: the public face of the modes, and the stream of samples.
 
-mod build;
+mod allowed;
+mod budget;
+mod choose;
+mod context;
 mod demand;
+mod diagnose;
 mod draw;
 mod edit;
-mod element;
 mod emit;
+mod failure;
 mod goals;
 mod mutate;
 mod options;
-mod patch;
-mod repair;
+mod policy;
+mod record;
 mod route;
+mod run;
 mod settle;
 mod size;
 mod source;
-mod spell;
+mod stats;
 mod stream;
-mod wants;
-mod watch;
+mod tactic;
 mod worker;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 
 use crate::error::Error;
 use crate::eval::MAX_STEPS;
 use crate::ir::Limit;
-use crate::plan::{Proof, strings};
+use crate::plan::{Cause, Proof, strings};
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
-pub use build::Engines;
 pub use edit::shrink;
 use edit::{Corpus, Seed};
 use goals::Goal;
+pub use options::Engines;
 pub use options::{Criterion, Level, Mode, Options, Side};
+use policy::{ATTEMPTS, MAX_LISTED, WORK};
 use settle::Reached;
 pub use source::Source;
+pub use stats::ChoiceStats;
 pub use stream::Samples;
 use worker::{Made, Worker};
 
@@ -54,6 +60,7 @@ pub struct Generator<'s> {
     reached: Vec<Reached>,
     refutation: OnceLock<Option<Vec<String>>>,
     whole_language: OnceLock<Option<Vec<Made>>>,
+    tally: Arc<Mutex<record::Tally>>,
 }
 
 /// One generated input, and its label.
@@ -99,13 +106,21 @@ pub enum Status {
     Unknown,
 }
 
-const ATTEMPTS: u64 = 200;
-const WORK: u64 = 2_500_000;
-/// A language of at most this many strings can be searched by listing it.
-const MAX_LISTED: usize = 200_000;
-
 impl<'s> Generator<'s> {
-    pub(crate) fn new(spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Error> {
+    pub(crate) fn new(spec: &'s Spec, options: Options) -> Result<Generator<'s>, Error> {
+        let mut generator = Generator::unsettled(spec, options)?;
+        generator.settle();
+        if generator.options.mode != Mode::Valid
+            && generator.reached.is_empty()
+            && let Some(conflict) = generator.refutation()
+        {
+            return Err(Error::Unsatisfiable(conflict.clone()));
+        }
+        Ok(generator)
+    }
+
+    /// One whose goals are listed, but not yet pursued.
+    fn unsettled(spec: &'s Spec, mut options: Options) -> Result<Generator<'s>, Error> {
         let program = &spec.program;
         if options.shard.0 >= options.shard.1 {
             return Err(Error::Usage(format!(
@@ -133,7 +148,7 @@ impl<'s> Generator<'s> {
         }
         let corpus = (parsed > 0)
             .then(|| Arc::new(Corpus::new(program, seeds.into_iter().flatten().collect(), parsed)));
-        let mut generator = Generator {
+        Ok(Generator {
             spec,
             options,
             goals,
@@ -143,15 +158,8 @@ impl<'s> Generator<'s> {
             reached: Vec::new(),
             refutation: OnceLock::new(),
             whole_language: OnceLock::new(),
-        };
-        generator.settle();
-        if generator.options.mode != Mode::Valid
-            && generator.reached.is_empty()
-            && let Some(conflict) = generator.refutation()
-        {
-            return Err(Error::Unsatisfiable(conflict.clone()));
-        }
-        Ok(generator)
+            tally: Arc::new(Mutex::new(record::Tally::new(program))),
+        })
     }
 
     /// The goals of the mode, and what became of each.
@@ -185,7 +193,10 @@ impl<'s> Generator<'s> {
     }
 
     fn worker(&self) -> Worker<'_> {
-        Worker::new(self.spec, self.options.size, self.options.engines, self.corpus.clone())
+        let mut worker =
+            Worker::new(self.spec, self.options.size, self.options.engines, self.corpus.clone());
+        worker.cx.record.total = Some(self.tally.clone());
+        worker
     }
 
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
@@ -211,7 +222,7 @@ impl<'s> Generator<'s> {
             .get((index % self.reached.len().max(1) as u64) as usize)
             .ok_or(Error::GaveUp(Vec::new()))?;
         let goal = &self.goals[reached.goal];
-        worker.builder.engines = reached.engines;
+        worker.cx.settings.engines = reached.engines;
         // A goal that is too hard to reach again gives the input that first reached it.
         let again = (0..(2 * reached.attempt + 8).min(48)).find_map(|attempt| {
             let mut random = random(attempt);
@@ -239,8 +250,7 @@ impl<'s> Generator<'s> {
         for attempt in 0..budget(ATTEMPTS) {
             // Attempts that each go a long way are few.
             if attempt > 0 {
-                (work, steps) =
-                    (work + worker.builder.expense(), steps + worker.builder.machine.steps);
+                (work, steps) = (work + worker.cx.expense(), steps + worker.cx.machine.steps);
             }
             if attempt > 8
                 && (work
@@ -265,32 +275,26 @@ impl<'s> Generator<'s> {
                 Ok(None) => {}
             }
         }
-        let mut blamed: Vec<(u32, &str)> = worker
-            .builder
-            .blame
-            .iter()
-            .copied()
-            .zip(self.spec.constraints())
-            .filter(|pair| pair.0 > 0)
-            .collect();
-        blamed.sort_by_key(|pair| std::cmp::Reverse(pair.0));
         match self.whole_language(worker) {
             Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| {
                 Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())
             }),
-            None => {
-                let constraints = blamed.iter().take(3).map(|pair| pair.1.to_owned());
-                Err(Error::GaveUp(constraints.chain(self.failing_preferences(worker)).collect()))
-            }
+            None => Err(Error::GaveUp(self.blamed(worker))),
         }
     }
 
-    fn failing_preferences(&self, worker: &Worker<'_>) -> Vec<String> {
-        let sources = &self.spec.program.sources;
-        let spans = worker.builder.disliked.iter().take(3);
-        spans
-            .map(|&span| format!("prefer {} ({})", sources.excerpt(span), sources.locate(span)))
-            .collect()
+    /// The statements that were most often in a worker's way since this was last asked.
+    fn blamed(&self, worker: &mut Worker<'_>) -> Vec<String> {
+        worker.cx.record.take_blame().into_iter().take(3).map(|cause| self.name_of(cause)).collect()
+    }
+
+    /// The name of a constraint, or the words and the place of a `prefer`.
+    fn name_of(&self, Cause { constraint, span }: Cause) -> String {
+        let program = &self.spec.program;
+        let preference = || {
+            format!("prefer {} ({})", program.sources.excerpt(span), program.sources.locate(span))
+        };
+        constraint.map_or_else(preference, |id| program.constraint_name(id).to_owned())
     }
 
     /// The constraints that conflict, if it is proved that no input is valid.

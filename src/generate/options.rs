@@ -2,8 +2,6 @@
 
 use serde::Serialize;
 
-use super::Engines;
-
 /// The kind of input to generate.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -142,5 +140,23 @@ impl Options {
 
     pub(crate) fn side(&self) -> Side {
         self.side.unwrap_or(if self.mode == Mode::Cover { Side::Both } else { Side::Inside })
+    }
+}
+
+/// The ways of meeting constraints that are switched on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Engines {
+    /// Every tactic that meets a constraint while its node is made.
+    pub construction: bool,
+    /// Moves of one field at a time, and regeneration guided by distance.
+    pub local_search: bool,
+    /// z3, and the walk from its models.
+    pub solver: bool,
+}
+
+impl Default for Engines {
+    fn default() -> Engines {
+        Engines { construction: true, local_search: true, solver: true }
     }
 }

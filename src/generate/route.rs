@@ -2,12 +2,10 @@
 
 use std::sync::OnceLock;
 
-use smallvec::SmallVec;
-
-use super::build::{Builder, Task};
-use crate::ir::{AltId, ElemId, Expr, NONE, Program, RuleId};
-use crate::plan::{AltPlan, Choices, Condition, Plan, Waiver};
-use crate::tree::Edge;
+use super::demand::{Allowed, Want};
+use crate::ir::{AltId, ElemId, Expr, Measure, NONE, Program, RuleId};
+use crate::plan::{AltPlan, Condition, Plan, Waiver};
+use crate::tree::{Edge, Node, NodeKind};
 
 /// A place in the spec, and what is to be true there.
 pub struct Aim {
@@ -17,7 +15,12 @@ pub struct Aim {
     pub test: Expr,
     /// The constraints that need not hold at that node.
     pub waiver: Waiver,
+    /// They need not hold under it either: the condition is of what it passes down.
+    pub passed_down: bool,
+    /// The condition reads nothing but the node's arguments.
+    pub on_arguments: bool,
     plan: OnceLock<AltPlan>,
+    below: OnceLock<Box<[OnceLock<Box<AltPlan>>]>>,
     distances: OnceLock<Vec<u32>>,
 }
 
@@ -40,14 +43,16 @@ pub enum Force {
 
 /// The goal of the input being built, and how far it has got.
 #[derive(Default, Clone, Copy)]
-pub struct Mission<'p> {
+pub struct Route<'p> {
     pub aim: Option<&'p Aim>,
-    distances: &'p [u32],
+    pub distances: &'p [u32],
     /// The levels of nesting, or the steps of a path, that are still to go.
     pub nest: u64,
     /// The size that the goal itself asks for.
     pub size: u64,
     pub reached: Option<Edge>,
+    /// The goal's own node is being built.
+    pub inside: bool,
     /// If set, it ranks the ways to nest, and every level takes the best. An operator that can stand
     /// in itself then nests to any depth, where a random chain soon has one that is ill typed.
     pub ranking: Option<u64>,
@@ -60,7 +65,10 @@ impl Aim {
             test: condition.optimised(),
             condition,
             waiver,
+            passed_down: false,
+            on_arguments: false,
             plan: OnceLock::new(),
+            below: OnceLock::new(),
             distances: OnceLock::new(),
         }
     }
@@ -76,17 +84,22 @@ impl Aim {
     pub fn plan<'p>(&'p self, plan: &Plan, id: AltId) -> &'p AltPlan {
         self.plan.get_or_init(|| {
             let mut conditions = Condition::all_of(plan.program.alt(id), self.waiver);
-            conditions.insert(
-                0,
-                Condition {
-                    expr: self.condition.clone(),
-                    constraint: None,
-                    strict: true,
-                    waived: false,
-                },
-            );
+            conditions
+                .insert(0, Condition { strict: true, ..Condition::of(self.condition.clone()) });
             AltPlan::new(plan, id, conditions)
         })
+    }
+
+    /// The plan of a node under the goal's own, where that passes down what is to violate.
+    pub fn plan_below<'p>(&'p self, plan: &'p Plan, id: AltId) -> &'p AltPlan {
+        let alt = plan.program.alt(id);
+        if !alt.requires.iter().any(|require| self.waiver.covers(require.constraint)) {
+            return plan.alt(id);
+        }
+        let plans =
+            self.below.get_or_init(|| plan.program.alts.iter().map(|_| OnceLock::new()).collect());
+        plans[id as usize]
+            .get_or_init(|| Box::new(AltPlan::new(plan, id, Condition::all_of(alt, self.waiver))))
     }
 
     /// For each element, the fewest alternatives between it and the place, by what has weight.
@@ -132,19 +145,20 @@ impl Aim {
     }
 }
 
-impl<'p> Mission<'p> {
-    pub fn new(aim: &'p Aim, program: &Program, size: u64) -> Mission<'p> {
+impl<'p> Route<'p> {
+    pub fn new(aim: &'p Aim, program: &Program, size: u64) -> Route<'p> {
         let nest = match &aim.place {
             Place::Nest(_, depth) => *depth,
             Place::Path(alts) => alts.len() as u64,
             _ => 0,
         };
-        Mission {
+        Route {
             aim: Some(aim),
             distances: aim.distances(program),
             nest,
             size,
             reached: None,
+            inside: false,
             ranking: None,
         }
     }
@@ -187,7 +201,9 @@ impl<'p> Mission<'p> {
 
     /// A cover goal may cost any constraint, but only at its own node.
     pub fn waiver(&self, at_goal: bool) -> Waiver {
-        self.aim.filter(|_| at_goal).map_or(Waiver::Nothing, |aim| aim.waiver)
+        self.aim
+            .filter(|aim| at_goal || aim.passed_down && self.inside)
+            .map_or(Waiver::Nothing, |aim| aim.waiver)
     }
 
     /// The alternative that must come next, in the middle of a path.
@@ -199,78 +215,23 @@ impl<'p> Mission<'p> {
     }
 }
 
-impl<'p> Builder<'p> {
-    /// A goal may name an alternative that only passes a rule on, which must then not be flattened away.
-    #[inline]
-    pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
-        let on_path = task.carry
-            && self.mission.aim.is_some_and(|aim| match aim.place {
-                Place::Element(id, _) => {
-                    self.program.alt(self.program.element(id).alt).passes.is_some()
-                }
-                ref place => matches!(place, Place::Path(_)),
-            });
-        if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
-    }
-
-    /// Chooses among options that lead to the goal, mostly one that gets closer.
-    pub fn choose_route(&mut self, options: SmallVec<[(u64, ElemId); 16]>) -> Option<usize> {
-        let (program, distances) = (self.program, self.mission.distances);
-        if let Some(next) = self.mission.next_step().map(|alt| program.alt(alt)) {
-            let leads = |id: ElemId| {
-                id == next.body
-                    || program.element(id).parent != NONE
-                        && program.calls(id).any(|rule| rule == next.rule)
-            };
-            return self
-                .random
-                .weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
-        }
-        let distance = |option: &(u64, ElemId)| {
-            Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE)
-        };
-        let nearest = options.iter().filter_map(distance).min()?;
-        if let Some(ranking) = self.mission.ranking {
-            let closest =
-                (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
-            return closest.max_by_key(|&index| {
-                crate::random::Random::new(ranking, &[options[index].1.into()]).next()
-            });
-        }
-        let direct = self.mission.nest > 0 || self.stack.len() > 24 || self.random.percent(65);
-        self.random.weighted(options.iter().map(|option| {
-            distance(option)
-                .filter(|&distance| !direct || distance == nearest)
-                .map_or(0, |_| option.0)
-        }))
-    }
-
-    /// On entering an alternative: the task for its children, and the aim if its node is the goal.
-    #[inline]
-    pub fn arrive(&mut self, id: AltId, task: Task) -> (Task, Option<&'p Aim>) {
-        let Some(aim) = self.mission.aim.filter(|_| task.carry) else { return (task, None) };
-        let arrived = Task { carry: false, ..task };
-        let counts = match &aim.place {
-            Place::Alt(alt) if *alt == id => {
-                return (
-                    Task {
-                        bytes: task
-                            .bytes
-                            .max(self.program.element(self.program.alt(id).body).drawn.min + 24),
-                        ..arrived
-                    },
-                    Some(aim),
-                );
+impl Force {
+    pub fn is_met_by(self, node: &Node) -> bool {
+        match self {
+            Force::Count(wanted) => {
+                matches!(node.kind, NodeKind::Repeat { count } if u64::from(count) == wanted)
             }
-            Place::Nest(alts, _) => alts.contains(&id),
-            Place::Path(alts) => alts[alts.len() - self.mission.nest as usize] == id,
-            _ => false,
-        };
-        self.mission.nest -= u64::from(counts);
-        match aim.place {
-            _ if counts && self.mission.nest == 0 => (arrived, None),
-            Place::Nest(..) if counts => (Task { carry: true, ..Task::SMALLEST }, None),
-            _ => (task, None),
+            Force::Length(length) => u64::from(node.end - node.start) == length,
+            Force::Visit => true,
         }
+    }
+
+    pub fn want<'p>(self) -> Option<Want<'p>> {
+        let (measure, n) = match self {
+            Force::Count(count) => (Measure::Count, count),
+            Force::Length(length) => (Measure::Len, length),
+            Force::Visit => return None,
+        };
+        Some(Want::own(measure, Allowed::Ints(crate::smt::IntSet::one(n))))
     }
 }

@@ -1,6 +1,8 @@
 //! Decides each goal of a run: reached, infeasible or unknown. In cover mode, also picks the suite.
 
+use super::diagnose::Relaxed;
 use super::goals::{Goal, Outcome, Way};
+use super::policy::{FEWEST_GOAL_ATTEMPTS, GOAL_ATTEMPTS, GOAL_ROUNDS, GOAL_WORK};
 use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Engines, Generator, GoalReport, Mode, Status};
@@ -20,12 +22,10 @@ pub struct Reached {
     made: Option<Made>,
 }
 
-/// The attempts for one goal in one round, and their work.
-const ATTEMPTS: u64 = 96;
-const WORK: u64 = 600_000;
-/// With fewer, at a low effort, even cheap goals are a matter of luck.
-const FEWEST_ATTEMPTS: u64 = 12;
-const ROUNDS: u64 = 5;
+/// What stopped the search for a goal, and the statements that were most often in its way.
+#[derive(Clone)]
+struct Miss(Limit, Vec<String>);
+
 const MAX_KEPT: usize = 64 << 10;
 
 impl Generator<'_> {
@@ -51,17 +51,18 @@ impl Generator<'_> {
                     |worker, goal| (goal, self.pursue(worker, goal, round).map(|found| found.0)),
                 )
             };
-            let mut found: Vec<Result<Reached, Limit>> =
+            let mut found: Vec<Result<Reached, Miss>> =
                 pursue((0..self.goals.len()).collect(), 0).into_iter().map(|pair| pair.1).collect();
             // A constraint without any input is worth more than one more way to fail another.
-            for round in 1..ROUNDS {
+            let rounds = if plan.program.env.is_empty() { GOAL_ROUNDS.0 } else { GOAL_ROUNDS.1 };
+            for round in 1..rounds {
                 let served: Vec<_> = found
                     .iter()
                     .flatten()
                     .map(|reached| self.goals[reached.goal].constraint)
                     .collect();
                 let is_wanting = |&goal: &usize| {
-                    matches!(found[goal], Err(Limit::Search))
+                    matches!(found[goal], Err(Miss(Limit::Search, _)))
                         && self.goals[goal].obstacle.is_none()
                         && self.goals[goal].constraint.is_some()
                         && !served.contains(&self.goals[goal].constraint)
@@ -71,20 +72,26 @@ impl Generator<'_> {
                     .for_each(|(goal, result)| found[goal] = result);
             }
             (
-                found
-                    .iter()
-                    .map(|found| found.as_ref().map(|_| ()).map_err(|limit| *limit))
-                    .collect(),
+                found.iter().map(|found| found.as_ref().map(|_| ()).map_err(Miss::clone)).collect(),
                 found.into_iter().flatten().collect(),
             )
         };
-        let report = |(goal, result): (&Goal, Result<(), Limit>)| {
+        let mut relaxed = Relaxed::default();
+        let report = |(goal, result): (&Goal, Result<(), Miss>)| {
             let (status, reason) = match (result, goal.obstacle.clone()) {
                 (Ok(()), _) => (Status::Reached, None),
                 (_, Some((proved, why))) => {
                     (if proved { Status::Infeasible } else { Status::Unknown }, Some(why))
                 }
-                (Err(limit), None) => (Status::Unknown, Some(format!("stopped by {limit}"))),
+                (Err(Miss(limit, blamed)), None) => {
+                    let why = self
+                        .diagnosis(Some(goal), &blamed, &mut relaxed)
+                        .map(|why| format!("; {why}"));
+                    (
+                        Status::Unknown,
+                        Some(format!("stopped by {limit}{}", why.unwrap_or_default())),
+                    )
+                }
             };
             GoalReport {
                 goal: goal.name.clone(),
@@ -107,7 +114,7 @@ impl Generator<'_> {
     /// often leaves the rest no solution, so there local search also gets the whole node to itself.
     fn turns(&self, goal: &Goal) -> Vec<Engines> {
         let (all, plan) = (self.options.engines, &self.spec.plan);
-        let is_coupled = |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).coupled && !plan.alt(alt).hard && plan.program.env.is_empty());
+        let is_coupled = |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).coupled && !plan.alt(alt).typed && plan.program.env.is_empty());
         let alone = Engines { construction: false, local_search: true, solver: false };
         [all]
             .into_iter()
@@ -124,7 +131,8 @@ impl Generator<'_> {
         worker: &mut Worker<'w>,
         index: usize,
         round: u64,
-    ) -> Result<(Reached, Made), Limit> {
+    ) -> Result<(Reached, Made), Miss> {
+        worker.cx.record.take_blame();
         let (all, alone) = (
             self.options.engines,
             Engines { construction: true, local_search: false, solver: false },
@@ -135,6 +143,7 @@ impl Generator<'_> {
             }
             result => result,
         }
+        .map_err(|limit| Miss(limit, self.blamed(worker)))
     }
 
     /// Gives each way its share of the attempts, the best way first.
@@ -147,7 +156,7 @@ impl Generator<'_> {
     ) -> Result<(Reached, Made), Limit> {
         let (goal, budget) = (&self.goals[index], |usual| self.spec.program.limits.budget(usual));
         let (attempts, mut limits, mut steps) =
-            (budget(ATTEMPTS).max(FEWEST_ATTEMPTS), Vec::new(), 0);
+            (budget(GOAL_ATTEMPTS).max(FEWEST_GOAL_ATTEMPTS), Vec::new(), 0);
         let mut turns: Vec<(Engines, u64)> = team.into_iter().map(|engines| (engines, 0)).collect();
         for attempt in
             (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none())
@@ -158,12 +167,14 @@ impl Generator<'_> {
                         self.first_random(index, !attempt).index(goal.ways.len())
                     }
                     _ if goal.ways.len() > 2 => attempt as usize % goal.ways.len(),
-                    _ if attempt < attempts / 6 && *work < budget(WORK / 6) || attempt % 4 == 0 => {
+                    _ if attempt < attempts / 6 && *work < budget(GOAL_WORK / 6)
+                        || attempt % 4 == 0 =>
+                    {
                         0
                     }
                     _ => goal.ways.len() - 1,
                 };
-                worker.builder.engines = *engines;
+                worker.cx.settings.engines = *engines;
                 match worker.attempt(
                     Some((goal, &goal.ways[way])),
                     self.first_random(index, attempt),
@@ -179,12 +190,14 @@ impl Generator<'_> {
                     Ok(None) => {}
                     Err(limit) => limits.push(limit),
                 }
-                *work += worker.builder.expense();
-                steps += worker.builder.machine.steps;
+                *work += worker.cx.expense();
+                steps += worker.cx.machine.steps;
             }
             // Attempts at a huge input are few.
-            turns.retain(|turn| attempt < 2 || turn.1 <= budget(WORK));
-            if limits.len() > 2 || turns.is_empty() || steps > budget(MAX_STEPS) {
+            turns.retain(|turn| attempt < 2 || turn.1 <= budget(GOAL_WORK));
+            // A limit that most attempts stay within is a matter of luck.
+            let is_limited = limits.len() > 2 && 2 * limits.len() as u64 > attempt % attempts;
+            if is_limited || turns.is_empty() || steps > budget(MAX_STEPS) {
                 break;
             }
         }
@@ -198,7 +211,7 @@ impl Generator<'_> {
         reached: &Reached,
     ) -> Result<Made, Error> {
         let goal = &self.goals[reached.goal];
-        worker.builder.engines = reached.engines;
+        worker.cx.settings.engines = reached.engines;
         let mut again = || {
             worker.attempt(
                 Some((goal, &goal.ways[reached.way])),
@@ -215,10 +228,10 @@ impl Generator<'_> {
 
     /// Aims at one label at a time, strikes all that each input covers, and at the end drops the
     /// inputs that cover nothing of their own.
-    fn cover(&self) -> (Vec<Result<(), Limit>>, Vec<Reached>) {
+    fn cover(&self) -> (Vec<Result<(), Miss>>, Vec<Reached>) {
         let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
         let (mut covers, mut limits) =
-            (vec![0u32; self.goals.len()], vec![Limit::Search; self.goals.len()]);
+            (vec![0u32; self.goals.len()], vec![Miss(Limit::Search, Vec::new()); self.goals.len()]);
         for index in 0..self.goals.len() {
             match (covers[index] == 0).then(|| self.pursue(&mut worker, index, 0)) {
                 Some(Ok((reached, made))) => {

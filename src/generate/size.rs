@@ -1,21 +1,37 @@
-//! Spending a size budget: on alternatives, on the elements of a sequence, and on repetitions.
+//! Spending a size budget: on the elements of a sequence, and on repetitions.
 
-use smallvec::SmallVec;
-
-use super::build::{Builder, Task};
-use super::wants::Want;
+use super::budget::Task;
+use super::context::Context;
+use super::policy::{ANY_OPTION, FEW_ITEMS, ROOMY_ITEM};
 use crate::ir::{RuleId, Size};
-use crate::plan::{Choices, Menu, Part, SLACK, Sequence, fits};
+use crate::plan::{Part, SLACK, Sequence};
+use crate::smt::IntSet;
 
 /// The state of one sequence's budget.
 pub struct Shares {
-    /// The element that gets what the others leave, if the budget is firm, and the one with the goal.
+    /// The element that gets what the others leave, if the budget is fill, and the one with the goal.
     main: Option<usize>,
     carrier: Option<usize>,
     /// The least that the elements still to come need, and how many of them can grow.
     needed: u64,
     growing: u64,
     start: usize,
+}
+
+/// The state of one repetition's budget.
+pub struct Items {
+    pub item: Part,
+    pub min: u64,
+    pub max: u64,
+    /// The count to reach, unless the budget decides.
+    pub wanted: Option<u64>,
+    /// The count to reach even where the budget is spent.
+    usual: u64,
+    pub task: Task,
+    pub start: usize,
+    /// The offset of the latest item.
+    latest: usize,
+    pub count: u64,
 }
 
 impl Shares {
@@ -26,164 +42,51 @@ impl Shares {
     }
 }
 
-impl Builder<'_> {
+impl Context<'_> {
     /// The task for a rule, with its `@size` taken into account.
     #[inline]
-    pub fn sized(&mut self, rule: RuleId, task: Task) -> Task {
-        let rule = self.program.rule(rule);
+    pub fn sized(&mut self, id: RuleId, task: Task) -> Task {
+        let (plan, rule) = (self.plan, self.program.rule(id));
+        let has_flat_options = || {
+            let options = &plan.choices(id).menu.options;
+            options.len() > 1 && options.iter().all(|option| !option.1.appetite.nests)
+        };
         // Recursion always costs something, so it ends even where it adds no bytes.
         let bytes = task.bytes.saturating_sub(rule.recursive.into());
         match rule.size_hint {
-            Some(hint) if !task.firm || bytes < 4 * hint => {
-                Task { bytes: bytes.min(self.random.share(hint, 10, 190)), firm: true, ..task }
+            Some(hint) if !task.fill || bytes < 4 * hint => {
+                Task { bytes: bytes.min(self.random.share(hint, 10, 190)), fill: true, ..task }
+            }
+            _ if task.fill && !self.settings.has_size && has_flat_options() => {
+                self.open_to_all(Task { bytes, ..task })
             }
             _ => Task { bytes, ..task },
         }
     }
 
-    /// Whether an option of this size suits the task.
+    /// The task for a choice. A size that is only a guess must not keep its small options out.
     #[inline]
-    pub fn fitness(size: Size, task: Task, stretching: Stretch) -> bool {
-        fits(size, task.bytes)
-            && match stretching {
-                Stretch::No => true,
-                Stretch::Branches => size.branches,
-                Stretch::Length => size.max >= task.bytes / 2,
-            }
-    }
-
-    /// Chooses by weight among what suits the budget. Failing that, it gives `smallest` if that has
-    /// weight, or else something small.
-    #[inline]
-    pub fn choose_sized(
-        &mut self,
-        options: impl Iterator<Item = (u64, Size)> + Clone,
-        task: &mut Task,
-        smallest: usize,
-    ) -> Option<usize> {
-        let stretches = if task.firm && task.bytes >= SLACK {
-            &[Stretch::Branches, Stretch::Length, Stretch::No][..]
-        } else {
-            &[Stretch::No]
-        };
-        for &stretch in stretches {
-            let weights = options
-                .clone()
-                .map(|(weight, size)| if Self::fitness(size, *task, stretch) { weight } else { 0 });
-            if let Some(index) = self.random.weighted(weights) {
-                task.firm &= stretch == Stretch::Branches
-                    || stretch == Stretch::Length
-                        && !options.clone().any(|option| option.1.branches);
-                return Some(index);
-            }
-        }
-        task.firm = false;
-        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0)
-            && (self.stack.len() > 200 || task.bytes == 0 || self.random.percent(60))
-        {
-            return Some(smallest);
-        }
-        let least =
-            options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
-        let closeness = |size: Size| {
-            (1 + size.min - least).min(1 << 10).pow(2) * if size.branches { 16 } else { 1 }
-        };
-        self.random.weighted(
-            options.map(
-                |(weight, size)| if weight == 0 { 0 } else { (weight / closeness(size)).max(1) },
-            ),
-        )
-    }
-
-    /// As `choose_sized`, by the menu's tables where they tell.
-    #[inline]
-    pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
-        let growing = task.firm && task.bytes >= SLACK;
-        match menu.choose(task.bytes, growing, self.random.next() as u32) {
-            Some(index) => {
-                task.firm = growing;
-                index
-            }
-            None => self.choose_slowly(menu, task),
+    pub fn open_to_all(&mut self, task: Task) -> Task {
+        Task {
+            fill: task.fill && (self.settings.has_size || !self.random.percent(ANY_OPTION)),
+            ..task
         }
     }
 
-    #[inline(never)]
-    fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
-        self.choose_sized(
-            menu.options.iter().map(|option| (option.0, option.1.size)),
-            task,
-            menu.smallest,
-        )
-        .unwrap_or(menu.smallest)
-    }
-
-    #[inline]
-    pub fn choose(
-        &mut self,
-        choices: &Choices,
-        task: &mut Task,
-        tried: &[u32],
-        wants: &[Want],
-    ) -> Option<usize> {
-        let picks = &choices.picks;
-        if picks.len() == 1 {
-            return tried.is_empty().then_some(0);
-        } else if tried.is_empty() && wants.is_empty() && !task.carry {
-            return Some(self.choose_from(&choices.menu, task));
-        }
-        self.choose_among_rest(choices, task, tried, wants)
-    }
-
-    fn choose_among_rest(
-        &mut self,
-        choices: &Choices,
-        task: &mut Task,
-        tried: &[u32],
-        wants: &[Want],
-    ) -> Option<usize> {
-        let picks = &choices.picks;
-        let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
-        tried.iter().for_each(|&index| weights[index as usize] = 0);
-        if task.carry {
-            return self.choose_route(
-                picks
-                    .iter()
-                    .zip(&weights)
-                    .map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body))
-                    .collect(),
-            );
-        }
-        if wants.iter().any(Want::is_narrow) && self.random.percent(90) {
-            let serving: SmallVec<[u64; 64]> = picks
-                .iter()
-                .zip(&weights)
-                .map(
-                    |(pick, &weight)| {
-                        if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 }
-                    },
-                )
-                .collect();
-            if serving.iter().any(|&weight| weight > 0) {
-                (weights, task.firm) = (serving, false);
-            }
-        }
-        self.choose_sized(
-            weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)),
-            task,
-            choices.menu.smallest,
-        )
+    /// Whether a part may have this many bytes. A number that chance has made huge is better drawn again.
+    pub fn affords(&mut self, bytes: u64) -> bool {
+        bytes <= self.settings.largest_part && self.has_room(bytes)
     }
 
     #[inline(always)]
     pub fn shares(&mut self, sequence: &Sequence, task: Task) -> Shares {
         let Sequence { ref parts, needed, growing, sole } = *sequence;
-        let main = if task.firm && task.bytes >= needed.saturating_add(SLACK) {
+        let main = if task.fill && task.bytes >= needed.saturating_add(SLACK) {
             sole.or_else(|| self.main_part(parts, task.bytes - needed))
         } else {
             None
         };
-        let carrier = if task.carry {
+        let carrier = if task.has_goal {
             self.choose_route(parts.iter().map(|part| (1, part.id)).collect())
         } else {
             None
@@ -213,25 +116,61 @@ impl Builder<'_> {
     #[inline(always)]
     pub fn share(&mut self, shares: &mut Shares, index: usize, part: &Part, task: Task) -> Task {
         let size = part.size;
-        let carry = shares.carrier == Some(index);
+        let has_goal = shares.carrier == Some(index);
         let spare = task
             .bytes
             .saturating_sub((self.spent() - shares.start) as u64)
             .saturating_sub(shares.needed);
         shares.needed = shares.needed.saturating_sub(size.min);
         shares.growing -= u64::from(size.branches);
-        let firm = shares.main == Some(index);
+        let fill = shares.main == Some(index);
         let extra = match shares.main {
             _ if size.min == size.max => 0,
-            _ if firm && shares.growing == 0 => spare,
-            _ if firm => spare - spare.isqrt().saturating_mul(2 * shares.growing).min(spare / 3),
+            _ if fill && shares.growing == 0 => spare,
+            _ if fill => spare - spare.isqrt().saturating_mul(2 * shares.growing).min(spare / 3),
             Some(main) if main > index && !part.appetite.hinted => {
                 self.modest(divide(spare, shares.growing + 1))
             }
             _ if !size.branches || shares.growing == 0 => spare,
             _ => self.random.share(divide(spare, shares.growing + 1), 40, 160).min(spare),
         };
-        Task { bytes: size.min.saturating_add(extra), firm, carry }
+        Task { bytes: size.min.saturating_add(extra), fill, has_goal }
+    }
+
+    /// The task for something that is to have one of these lengths.
+    pub fn task_for_lengths(&mut self, lengths: &IntSet, task: Task) -> Task {
+        let bytes = |n: &dashu_int::IBig| {
+            u64::try_from(n).unwrap_or(if n.sign() == dashu_int::Sign::Negative {
+                0
+            } else {
+                u64::MAX
+            })
+        };
+        let (least, most) = (lengths.min().map_or(0, bytes), lengths.max().map_or(u64::MAX, bytes));
+        if least <= task.bytes / 2 && (task.fill || least <= SLACK) {
+            return Task { bytes: task.bytes.min(most - most / 8), ..task };
+        }
+        let least = least.min(self.program.limits.size());
+        Task {
+            bytes: least + self.random.share((most.max(least) - least).min(least), 20, 80),
+            fill: true,
+            ..task
+        }
+    }
+
+    /// The lengths for one part of a node that is to have one of `lengths`, has `used` some bytes,
+    /// and has the parts `after` still to come. With tokens, separators make these only a guide.
+    pub fn lengths_left(&self, lengths: &IntSet, used: u64, after: &[Part]) -> IntSet {
+        let sum = |size: fn(&Part) -> u64| after.iter().map(size).fold(used, u64::saturating_add);
+        let (least, most) = (sum(|part| part.size.min), sum(|part| part.size.max));
+        if least == most && self.program.lexer.is_none() {
+            return lengths.moved(false, &-dashu_int::IBig::from(least));
+        }
+        let low = lengths
+            .min()
+            .filter(|_| most < u64::MAX && self.program.lexer.is_none())
+            .map(|min| min - most);
+        IntSet::between(low, lengths.max().map(|max| max - least))
     }
 
     /// A budget for one part of something that has `bytes`: between its square root and most of it.
@@ -244,18 +183,96 @@ impl Builder<'_> {
 
     /// The task for the next item of a repetition that has `left` bytes and, if that is known, `items` to go.
     #[inline]
-    pub fn item_task(&mut self, item: &Part, left: u64, items: Option<u64>, firm: bool) -> Task {
+    pub fn item_task(&mut self, item: &Part, left: u64, items: Option<u64>, fill: bool) -> Task {
         let least = item.size.min;
+        let is_open_ended =
+            !self.settings.has_size && item.appetite.nests && item.appetite.constrained;
         let bytes = match items {
             Some(items) => self.random.share(divide(left, items.max(1)), 50, 150).min(left),
-            None if item.appetite.hinted => self.random.share(left, 40, 100),
+            None if item.appetite.hinted || is_open_ended && self.random.percent(ROOMY_ITEM) => {
+                self.random.share(left, 40, 100)
+            }
             None => least + self.modest(left.saturating_sub(least)),
         };
         Task {
             bytes: bytes.max(least),
-            firm: firm && items.is_some_and(|items| items < 4),
-            carry: false,
+            fill: fill && items.is_some_and(|items| items < 4),
+            has_goal: false,
         }
+    }
+
+    #[inline]
+    pub fn items(&mut self, item: Part, min: u64, max: u64, task: Task) -> Items {
+        let least = item.size.min.max(1);
+        let wanted = match max - min {
+            0 => Some(min),
+            // What is constrained is mostly there to be tested, so is seldom left out altogether.
+            _ if !task.fill => match self.natural_count(min, max, item.size) {
+                0 if item.appetite.constrained && !self.settings.has_size => {
+                    Some(self.natural_count(min, max, item.size))
+                }
+                count => Some(count),
+            },
+            room if room <= 8 && max.saturating_mul(least) < task.bytes => {
+                Some(max - self.random.below(room + 1) / 2)
+            }
+            _ => None,
+        };
+        // Constraints can make an item any size, which the grammar does not show.
+        let is_guess = !self.settings.has_size
+            && task.fill
+            && self.repetitions.is_empty()
+            && self.output.depth == 0
+            && (item.appetite.constrained || self.program.element(item.id).observed);
+        let usual = if is_guess { self.natural_count(min, max, item.size) } else { 0 };
+        let wanted = wanted
+            .or((is_guess && !item.appetite.nests && self.random.percent(FEW_ITEMS))
+                .then_some(usual));
+        Items {
+            item,
+            min,
+            max,
+            wanted,
+            usual,
+            task,
+            start: self.spent(),
+            latest: usize::MAX,
+            count: 0,
+        }
+    }
+
+    /// The task for one more item, if there is to be one.
+    #[inline]
+    pub fn next_item(&mut self, items: &mut Items) -> Option<Task> {
+        let used = (self.spent() - items.start) as u64;
+        self.end_part(std::mem::replace(&mut items.latest, self.machine.tree.bytes.len()));
+        let (left, size) =
+            (items.task.bytes.saturating_sub(used.max(items.count / 2)), items.item.size);
+        let left = if items.count < items.usual {
+            left.max(items.task.bytes / 3).max(size.min).max(1)
+        } else {
+            left
+        };
+        // What is left is less than an item needs, or than half of a typical one.
+        let is_spent = if items.wanted.is_some() {
+            left < size.min
+        } else {
+            left < size.min / 2 || left.saturating_mul(2 * items.count + 2) < used
+        };
+        let short = !size.branches && size.min <= 2 && !items.task.fill && items.count < 3;
+        let done = items.count >= items.wanted.unwrap_or(items.max)
+            || items.count >= items.min.max(items.usual) && (left == 0 || is_spent) && !short;
+        if done || self.machine.limit.is_some() || items.count % 1024 == 1023 && !self.has_room(0) {
+            return None;
+        } else if size.min == size.max {
+            return Some(Task { bytes: size.min, ..Task::SMALLEST });
+        }
+        Some(self.item_task(
+            &items.item,
+            left,
+            items.wanted.map(|wanted| wanted - items.count),
+            items.task.fill,
+        ))
     }
 
     /// The count of a repetition that need not fill its budget.
@@ -273,12 +290,4 @@ impl Builder<'_> {
 #[inline]
 fn divide(a: u64, b: u64) -> u64 {
     if (a | b) >> 32 == 0 { u64::from(a as u32 / b as u32) } else { a / b }
-}
-
-/// How an option must be able to use a firm budget.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stretch {
-    No,
-    Branches,
-    Length,
 }

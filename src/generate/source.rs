@@ -98,7 +98,7 @@ impl Source<'_> {
                 let seeds = [base]
                     .into_iter()
                     .chain(other.and_then(|other| Seed::parse(&mut worker.scorer, other)));
-                Arc::new(Corpus::new(worker.builder.program, seeds.collect(), 1))
+                Arc::new(Corpus::new(worker.cx.program, seeds.collect(), 1))
             });
             self.parsed = Some((key, corpus));
         }

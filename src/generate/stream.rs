@@ -2,8 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::{ControlFlow, Range};
-use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
@@ -11,8 +10,7 @@ use rustc_hash::FxHashSet;
 use super::worker::Worker;
 use super::{Generator, Mode, Sample};
 use crate::error::Error;
-
-type Batch = Vec<Result<Sample, Error>>;
+use crate::parallel::{Pool, in_order};
 
 /// Long enough to be worth waking another thread. It decides only who makes an input, never what is made.
 const BATCH_TIME: Duration = Duration::from_millis(4);
@@ -125,7 +123,7 @@ impl Generator<'_> {
         Ok(())
     }
 
-    /// A thread that is free claims the next positions, and queues the channel that their inputs will come through.
+    /// A thread that is free claims the next positions: as many as take about `BATCH_TIME`.
     fn in_batches(
         &self,
         gate: &mut Gate,
@@ -133,53 +131,47 @@ impl Generator<'_> {
     ) -> Result<ControlFlow<()>, Error> {
         let end =
             if gate.seen.is_some() { u64::MAX } else { gate.position.saturating_add(gate.left) };
-        let jobs = gate.left.min(self.options.jobs as u64) as usize;
-        let (queue, batches) = sync_channel::<Receiver<Batch>>(4 * jobs);
-        let unclaimed = &Mutex::new(gate.position..end);
-        std::thread::scope(|scope| {
-            for queue in std::iter::repeat_n(queue, jobs) {
-                scope.spawn(move || self.make_batches(unclaimed, &queue));
-            }
-            for sample in batches.into_iter().map_while(|batch| batch.recv().ok()).flatten() {
-                let sample = sample?;
-                if gate.admits(&sample) && take(sample).is_break() {
-                    return Ok(ControlFlow::Break(()));
-                } else if !gate.is_open() {
-                    break;
+        let (jobs, size, mut next) =
+            (gate.left.min(self.options.jobs as u64) as usize, &AtomicU64::new(1), gate.position);
+        let batches = std::iter::from_fn(move || {
+            let claimed = next..end.min(next.saturating_add(size.load(Relaxed)));
+            next = claimed.end;
+            Some(claimed).filter(|claimed| !claimed.is_empty())
+        });
+        let make = |worker: &mut _, positions: Range<u64>| {
+            let (start, count, mut made) =
+                (Instant::now(), positions.end - positions.start, Vec::new());
+            for position in positions {
+                made.push(self.nth(worker, self.index_at(position)));
+                if let Some(Err(_)) = made.last() {
+                    // The run ends here, so no other thread is to claim more.
+                    size.store(0, Relaxed);
+                    return made;
                 }
             }
-            Ok(ControlFlow::Continue(()))
-        })
-    }
-
-    /// Stops at the end, at an error, or when nothing reads the queue any more.
-    fn make_batches(
-        &self,
-        unclaimed: &Mutex<Range<u64>>,
-        queue: &SyncSender<Receiver<Batch>>,
-    ) -> Option<()> {
-        let (mut worker, mut count) = (self.worker(), 1u64);
-        loop {
-            let (sender, receiver) = sync_channel(1);
-            let positions = {
-                let mut rest = unclaimed.lock().ok().filter(|rest| !rest.is_empty())?;
-                queue.send(receiver).ok()?;
-                let claimed = rest.start..rest.end.min(rest.start.saturating_add(count));
-                rest.start = claimed.end;
-                claimed
-            };
-            let (start, mut failed) = (Instant::now(), false);
-            let made = positions.map_while(|position| {
-                (!failed)
-                    .then(|| self.nth(&mut worker, self.index_at(position)))
-                    .inspect(|made| failed = made.is_err())
-            });
-            sender.send(made.collect()).ok().filter(|()| !failed)?;
-            count = if start.elapsed() < BATCH_TIME {
+            let fitting = if start.elapsed() < BATCH_TIME {
                 count.saturating_mul(2)
             } else {
                 count.div_ceil(2)
             };
-        }
+            let _ = size.fetch_update(Relaxed, Relaxed, |size| (size > 0).then_some(fitting));
+            made
+        };
+        let ended = in_order(
+            batches,
+            Pool { jobs, backlog: 4 * jobs },
+            || self.worker(),
+            make,
+            |batch| {
+                batch.into_iter().try_for_each(|sample| match sample {
+                    Err(error) => Err(Err(error)),
+                    Ok(sample) => match gate.admits(&sample) && take(sample).is_break() {
+                        true => Err(Ok(ControlFlow::Break(()))),
+                        false => gate.is_open().then_some(()).ok_or(Ok(ControlFlow::Continue(()))),
+                    },
+                })
+            },
+        );
+        ended.err().unwrap_or(Ok(ControlFlow::Continue(())))
     }
 }

@@ -4,18 +4,27 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::build::{Builder, Engines, Task};
+use super::budget::Task;
+use super::context::Context;
 use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
-use super::route::{Mission, Place};
+use super::options::Engines;
+use super::policy::{
+    ASK_FROM, DEFAULT_SIZES, LARGEST_GOAL_PART, LARGEST_PART, OPEN_REFERENCES,
+    OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING, WASTE,
+};
+use super::route::{Place, Route};
+use super::tactic::Tactics;
 use crate::ir::{ConstraintId, Limit, NONE, Value};
+use crate::parse::Parsed;
 use crate::random::Random;
 use crate::score::{Scorer, Stage, paths_in};
 use crate::spec::Spec;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 pub struct Worker<'p> {
-    pub builder: Builder<'p>,
+    pub cx: Context<'p>,
+    tactics: Tactics<'p>,
     pub scorer: Scorer<'p>,
     /// The seeds that inputs are made from, if any.
     pub corpus: Option<Arc<Corpus>>,
@@ -31,8 +40,6 @@ pub struct Made {
     pub violates: Option<ConstraintId>,
 }
 
-const DEFAULT_SIZE: u64 = 100;
-
 impl<'p> Worker<'p> {
     pub fn new(
         spec: &'p Spec,
@@ -42,11 +49,13 @@ impl<'p> Worker<'p> {
     ) -> Worker<'p> {
         let program = &spec.program;
         let asked = size.or(program.settings.size);
-        let usual = DEFAULT_SIZE.max(program.rule(program.root).drawn.min.saturating_mul(2));
-        let mut builder = Builder::new(&spec.plan, &spec.lookahead);
-        builder.engines = engines;
+        let usual = spec.plan.typical_size.clamp(DEFAULT_SIZES.0, DEFAULT_SIZES.1);
+        let usual = usual.max(program.rule(program.root).drawn.min.saturating_mul(2));
+        let mut cx = Context::new(&spec.plan, &spec.lookahead);
+        cx.settings.engines = engines;
         Worker {
-            builder,
+            cx,
+            tactics: Tactics::default(),
             corpus,
             scorer: spec.scorer(),
             size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
@@ -60,76 +69,98 @@ impl<'p> Worker<'p> {
         random: Random,
         attempt: u64,
     ) -> Result<Option<Made>, Limit> {
-        let (program, builder) = (self.builder.program, &mut self.builder);
-        builder.random = random;
-        let (mut bytes, mut firm) = (
-            builder.random.share(self.size.0, 50, 150),
-            self.size.1
-                || program.rule(program.root).drawn.branches
-                    && program.rule(program.root).drawn.max > 4096,
-        );
-        if attempt >= 4 {
-            (bytes, firm) = (
-                (bytes.min(50_000) << 2) >> builder.random.below(8),
-                firm && builder.random.percent(70),
-            );
+        let made =
+            self.build(aim, random, attempt)?.map(|bytes| self.labelled(bytes, aim, attempt));
+        let made = made.transpose()?.flatten();
+        if let Some(made) = &made {
+            self.cx.record.keep(made.bytes.len());
         }
-        builder.loose = bytes < 1000 && builder.random.percent(if attempt > 0 { 50 } else { 10 });
-        let mut mission =
-            aim.map_or_else(Mission::default, |(_, way)| Mission::new(&way.aim, program, way.size));
-        mission.ranking = (!attempt.is_multiple_of(3)
-            && mission.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..))))
-        .then(|| builder.random.next());
-        let root_size = program.rule(program.root).drawn.min;
-        builder.reset(
-            mission,
-            bytes
-                .saturating_add(mission.size)
-                .saturating_add(root_size)
-                .saturating_add(10 * mission.nest)
-                .saturating_mul(40)
-                .saturating_add(6000),
-        );
-        // What no variation of the seeds reaches is left to the grammar alone.
-        let built =
-            match self.corpus.as_ref().filter(|_| {
-                attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2)
-            }) {
-                Some(corpus) => {
-                    // Another change is much cheaper to try than z3.
-                    builder.samplers.allowance *= u32::from(attempt >= 8);
-                    builder.vary(corpus, aim.is_some())
-                }
-                None => builder.input(Task { bytes, firm, carry: aim.is_some() }),
-            };
-        let Ok(root) = built else {
-            return builder.machine.limit.map_or(Ok(None), Err);
-        };
+        Ok(made)
+    }
 
-        let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
-        let lost = |builder: &Builder<'_>, goal: Edge| {
-            builder.moved
-                && builder
+    /// Gets the context ready for an attempt, and gives its task.
+    fn prepare(&mut self, way: Option<&'p Way>, random: Random, attempt: u64) -> Task {
+        let (program, cx) = (self.cx.program, &mut self.cx);
+        let root = program.rule(program.root).drawn;
+        cx.random = random;
+        let mut bytes = cx.random.share(self.size.0, 50, 150);
+        let mut fill = self.size.1 || root.branches && root.max > 4096;
+        if attempt >= RESIZE_FROM {
+            bytes = (bytes.min(50_000) << 2) >> cx.random.below(8);
+            fill &= cx.random.percent(70);
+        }
+        let chance = if attempt > 0 { OPEN_REFERENCES.1 } else { OPEN_REFERENCES.0 };
+        cx.settings.open_references = bytes < OPEN_REFERENCES_BELOW && cx.random.percent(chance);
+        let mut route =
+            way.map_or_else(Route::default, |way| Route::new(&way.aim, program, way.size));
+        let nests = route.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)));
+        route.ranking = (nests && !attempt.is_multiple_of(3)).then(|| cx.random.next());
+        let size =
+            [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
+        cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
+        cx.settings.has_size = self.size.1 || attempt >= RESIZE_FROM;
+        if !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
+            let spare =
+                if way.is_some() && attempt % 2 == 1 { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
+            cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
+        }
+        // Another attempt is much cheaper than a question to z3.
+        let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };
+        cx.settings.questions *= u32::from(attempt >= asks_from);
+        cx.settings.solving = if attempt >= ASK_FROM.0 { SOLVING.1 } else { SOLVING.0 };
+        Task { bytes, fill, has_goal: way.is_some() }
+    }
+
+    /// The bytes of an input that has been to its goal's place.
+    fn build(
+        &mut self,
+        aim: Option<(&Goal, &'p Way)>,
+        random: Random,
+        attempt: u64,
+    ) -> Result<Option<Vec<u8>>, Limit> {
+        let task = self.prepare(aim.map(|aim| aim.1), random, attempt);
+        let mut run = self.tactics.start(&mut self.cx);
+        // What no variation of the seeds reaches is left to the grammar alone.
+        let varies = attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2);
+        let built = match self.corpus.as_ref().filter(|_| varies) {
+            Some(corpus) => run.vary(corpus, aim.is_some()),
+            None => run.input(task),
+        };
+        let Ok(root) = built else {
+            return run.cx.machine.limit.map_or(Ok(None), Err);
+        };
+        let cx = &*run.cx;
+        let is_there = |goal: Edge| {
+            !cx.output.moved
+                || cx
                     .machine
                     .tree
                     .preorder(Edge { element: NONE, node: root })
-                    .all(|edge| edge.node != goal.node)
+                    .any(|edge| edge.node == goal.node)
         };
         let arrived = aim.is_none_or(|(_, way)| match way.aim.place {
-            Place::Alt(_) | Place::Element(..) => {
-                builder.mission.reached.is_some_and(|goal| !lost(builder, goal))
-            }
-            _ => builder.mission.nest == 0,
+            Place::Alt(_) | Place::Element(..) => cx.route.reached.is_some_and(is_there),
+            _ => cx.route.nest == 0,
         });
-        if !arrived
-            || matches!(outcome, Outcome::Mutated(mutation) if builder.break_grammar(root, mutation).is_none())
-        {
-            return Ok(None);
-        }
-        let bytes = builder.machine.tree.bytes.clone();
+        let is_done = arrived
+            && match aim.map(|aim| aim.0.outcome) {
+                Some(Outcome::Mutated(mutation)) => run.break_grammar(root, mutation).is_some(),
+                _ => true,
+            };
+        Ok(is_done.then(|| run.cx.machine.tree.bytes.clone()))
+    }
+
+    /// The input with its label, if that is the one that the goal asks for.
+    fn labelled(
+        &mut self,
+        bytes: Vec<u8>,
+        aim: Option<(&Goal, &'p Way)>,
+        attempt: u64,
+    ) -> Result<Option<Made>, Limit> {
+        let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
         // One derivation proves an input valid. Any other label is a claim about all of them.
         if outcome == Outcome::Valid
-            && (!builder.doubtful || self.scorer.quickly_valid(&bytes).is_some())
+            && (!self.cx.output.needs_parsing || self.scorer.quickly_valid(&bytes).is_some())
         {
             return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
         }
@@ -149,12 +180,14 @@ impl<'p> Worker<'p> {
     /// violate several constraints, or if the search cannot tell. A search that has used up all of
     /// its budget is an error, because few of those can be afforded.
     fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, usize)>, Limit> {
+        // Ties between derivations with one violation may be left unsettled, as `score` leaves them.
+        // With less effort than it has by default, it might settle them otherwise.
+        let is_usual = self.cx.program.limits.effort >= 100;
+        let is_sure = |parsed: &Parsed| {
+            parsed.exact || is_usual && !parsed.may_be_valid && parsed.violated == 1
+        };
         let (stage, parsed) = match self.scorer.classify(&bytes, false) {
-            Ok((stage, parsed))
-                if stage == Stage::Valid || parsed.exact =>
-            {
-                (stage, parsed)
-            }
+            Ok((stage, parsed)) if stage == Stage::Valid || is_sure(&parsed) => (stage, parsed),
             Err(limit @ (Limit::Search | Limit::Memory)) => return Err(limit),
             _ => return Ok(None),
         };
@@ -163,8 +196,7 @@ impl<'p> Worker<'p> {
             .filter(|_| stage == Stage::Semantic)
             .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
-        let single = violations.iter().all(|instance| Some(instance.constraint) == violates)
-            ;
+        let single = violations.iter().all(|instance| Some(instance.constraint) == violates);
         Ok(single.then_some((Made { bytes, stage, violates }, violations.len())))
     }
 

@@ -1,6 +1,6 @@
 //! Facts about the grammar as a whole: sizes, recursion, and which nodes anything can observe.
 
-use super::{Alt, AltId, ElemId, Kind, Program, RuleId, Size, UNBOUNDED};
+use super::{Alt, AltId, ElemId, Expr, Kind, Op, Program, RuleId, Size, UNBOUNDED};
 
 const IMPOSSIBLE: Size = Size { min: UNBOUNDED, max: 0, height: u32::MAX, branches: false };
 /// The minimum of something finite that is too large to count.
@@ -38,6 +38,18 @@ impl Program {
     /// Whether what has weight leads from the root to an element.
     pub fn is_generated(&self, id: ElemId) -> bool {
         self.element(id).generated
+    }
+
+    /// Whether an alternative is a leaf that takes its attributes, such as a type, from a name.
+    pub fn looks_up(&self, alt: &Alt) -> bool {
+        let requires = alt.requires.iter().map(|require| &require.expr);
+        let conditions = requires.chain(alt.guards.iter().map(|guard| &guard.1));
+        let is_lookup = |part: &Expr| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_)));
+        !self.element(alt.body).drawn.branches
+            && alt.lets.iter().any(|attribute| !self.int_attributes.contains(&attribute.name))
+            && alt.declares.is_empty()
+            && alt.labels.iter().filter(|label| label.read).count() == 1
+            && conditions.flat_map(|condition| condition.operands_of(Op::And)).any(is_lookup)
     }
 
     /// Whether an element makes exactly one node.
@@ -277,6 +289,9 @@ pub fn observe(program: &mut Program) {
     });
     let busy = reach(&reversed(&program.call_graph()), busy.map(|rule| rule.0));
     program.rules.iter_mut().zip(busy).for_each(|(rule, busy)| rule.inert = !busy);
+    let lookups = program.alts.iter().filter(|alt| program.looks_up(alt)).map(|alt| alt.rule);
+    let typed = reach(&reversed(&program.call_graph()), lookups);
+    program.rules.iter_mut().zip(typed).for_each(|(rule, typed)| rule.has_operands = typed);
     // Children come before their parents.
     for id in 0..program.elements.len() {
         program.elements[id].inert = match &program.elements[id].kind {
@@ -309,7 +324,6 @@ fn note_stages(alt: &mut Alt) {
 
 /// Whether reading any export of the alternative's rule gives the same on its only child's node.
 fn forwards_all(program: &Program, id: AltId) -> bool {
-    use super::{Expr, Op};
     let alt = program.alt(id);
     let Some(child) = program.calls(alt.body).next() else { return false };
     let forwarded = |name, expr: &Expr| matches!(expr.split(), Some((Op::Member(read), [Expr::Slot(_)])) if read == name);

@@ -78,6 +78,44 @@ impl Dfa {
         Some(Dfa::explore(classes, (self.start, other.start), step, accept))
     }
 
+    /// The strings that this accepts and that `test`, an automaton given by its steps, does too.
+    /// Bytes that `class` does not tell apart must be alike to it. None if it has too many states.
+    pub fn filtered<S: Clone + Eq + std::hash::Hash, C: Eq + std::hash::Hash>(
+        &self,
+        class: impl Fn(u8) -> C,
+        first: S,
+        step: impl Fn(&S, u8) -> S,
+        accepts: impl Fn(&S) -> bool,
+    ) -> Option<Dfa> {
+        const MOST_STATES: usize = 20_000;
+        let mut ids = FxHashMap::default();
+        let classes = std::array::from_fn(|byte| {
+            let fresh = ids.len() as u8;
+            *ids.entry((self.classes[byte], class(byte as u8))).or_insert(fresh)
+        });
+        let states = std::cell::RefCell::new(
+            indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([(self.start, first)]),
+        );
+        let advance = |id: Option<usize>, byte| {
+            let mut states = states.borrow_mut();
+            let (own, other) = &states[id.filter(|_| states.len() < MOST_STATES)?];
+            let own = Some(self.step(*own, byte)).filter(|&own| own != Self::DEAD)?;
+            let next = (own, step(other, byte));
+            Some(states.insert_full(next).0)
+        };
+        let is_final =
+            |id: usize| self.is_final(states.borrow()[id].0) && accepts(&states.borrow()[id].1);
+        let dfa = Dfa::explore(classes, Some(0), advance, |id| {
+            if id.is_some_and(is_final) { 0 } else { NONE }
+        });
+        (states.borrow().len() < MOST_STATES).then_some(dfa)
+    }
+
+    #[inline]
+    pub fn class(&self, byte: u8) -> u8 {
+        self.classes[byte as usize]
+    }
+
     fn explore<S: Copy + Eq + std::hash::Hash>(
         classes: [u8; 256],
         first: S,

@@ -12,6 +12,8 @@ pub enum Expr {
     Let(u16),
     /// A bound variable; 0 is the innermost.
     Local(u16),
+    /// A value that is given with each evaluation. Only plans have these.
+    Hole(u8),
     Op(Op, Box<[Expr]>),
 }
 
@@ -125,6 +127,9 @@ impl Op {
 impl Expr {
     pub const TRUE: Expr = Expr::Const(Value::TRUE);
     pub const FALSE: Expr = Expr::Const(Value::FALSE);
+
+    /// The hole for the item of a list, or for a text that is being tried.
+    pub const ITEM: Expr = Expr::Hole(0);
 
     pub fn int(n: i64) -> Expr {
         Expr::Const(Value::Int(n))
@@ -242,6 +247,20 @@ impl Expr {
             }
             _ => None,
         })
+    }
+
+    /// Puts `value` for the innermost variable, under the same binder.
+    pub fn with_variable(&self, value: &Expr) -> Expr {
+        self.replace(&mut |part, depth| (*part == Expr::Local(depth)).then(|| value.shifted(depth)))
+    }
+
+    /// Puts `new`, which has no free variables, wherever `old` stands.
+    pub fn substitute(&self, old: &Expr, new: &Expr) -> Expr {
+        self.replace(&mut |part, _| (part == old).then(|| new.clone()))
+    }
+
+    pub fn has(&self, part: &Expr) -> bool {
+        self.contains(&|inner| inner == part)
     }
 
     /// The operands of a tree of `op`s, from left to right.

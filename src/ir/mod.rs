@@ -110,6 +110,9 @@ pub struct Rule {
     pub inert: bool,
     pub recursive: bool,
     pub reachable: bool,
+    /// It can contain an alternative that [looks a name up](Program::looks_up): it is an expression
+    /// of some typed language, or has one in it.
+    pub has_operands: bool,
 }
 
 #[derive(Default)]

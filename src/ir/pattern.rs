@@ -112,6 +112,12 @@ impl Pattern {
         Pattern::Seq(vec![anything.clone(), self, anything])
     }
 
+    /// Any text of printable ASCII.
+    pub fn printable() -> Pattern {
+        let range = hir::ClassBytes::new([hir::ClassBytesRange::new(b' ', b'~')]);
+        Pattern::Class(Class::new(hir::Class::Bytes(range))).repeated(0, UNBOUNDED)
+    }
+
     pub fn repeated(self, min: u64, max: u64) -> Pattern {
         Pattern::Repeat { item: Box::new(self), min, max }
     }

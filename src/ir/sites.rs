@@ -1,6 +1,8 @@
 //! The decisions and the conditions in an expression, each with what it takes to get there.
 
-use super::{Alt, ConstraintId, Expr, Measure, NO_PLACE, Op, Program, SELF_SLOT, Target, Value};
+use super::{
+    Alt, ConstraintId, Expr, FIRST_PARAM, Measure, NO_PLACE, Op, Program, SELF_SLOT, Target, Value,
+};
 
 /// A condition somewhere inside a statement.
 #[derive(Clone)]
@@ -203,6 +205,43 @@ impl Program {
         })
     }
 
+    /// Undoes `opened`, so that an expression reads in the words of the spec.
+    pub fn closed_up(&self, alt: &Alt, expr: &Expr) -> Expr {
+        let mut named: Vec<Expr> = (0..alt.lets.len() as u16).map(Expr::Let).collect();
+        for statement in alt
+            .requires
+            .iter()
+            .map(|require| &require.expr)
+            .chain(alt.lets.iter().map(|attribute| &attribute.expr))
+        {
+            statement.visit(&mut |part| {
+                named.extend(matches!(part, Expr::Op(Op::Call(_), _)).then(|| part.clone()))
+            });
+        }
+        let forms =
+            named.into_iter().take(MAX_SITES).map(|short| (self.opened(alt, &short), short));
+        let forms: Vec<(Expr, Expr)> =
+            forms.filter(|(long, short)| long.size() > short.size() + 1).collect();
+        expr.replace(&mut |part, _| {
+            forms.iter().find(|form| form.0 == *part).map(|form| form.1.clone())
+        })
+    }
+
+    /// Whether an expression is arithmetic on the rule's arguments, outside a typed language.
+    pub fn reads_only_arguments(&self, alt: &Alt, expr: &Expr) -> bool {
+        let rule = self.rule(alt.rule);
+        let is_argument = |part: &Expr| matches!(*part, Expr::Slot(slot) if slot.checked_sub(FIRST_PARAM).is_some_and(|index| (index as usize) < rule.params.len()));
+        let is_other = |part: &Expr| {
+            !is_argument(part)
+                && !matches!(
+                    part,
+                    Expr::Const(_)
+                        | Expr::Op(Op::Arith(_) | Op::Compare(..) | Op::And | Op::Or | Op::Not, _)
+                )
+        };
+        !rule.has_operands && expr.contains(&is_argument) && !expr.contains(&is_other)
+    }
+
     /// The statements of an alternative that have conditions in them, opened up, each with the
     /// constraint that it is.
     pub fn statements(&self, alt: &Alt) -> Vec<(Option<ConstraintId>, Vec<Site>)> {
@@ -223,8 +262,9 @@ impl Program {
     pub fn limit_at(&self, alt: &Alt, site: &Site) -> Option<u32> {
         let Expr::Op(Op::Compare(_, place), _) = site.expr else { return None };
         let selects = || self.is_hard(alt, &site.reach(site.expr.clone(), false));
+        let is_of_arguments = site.polarity.is_some() && self.reads_only_arguments(alt, &site.expr);
         (place != NO_PLACE
-            && is_steerable(alt, &site.expr)
+            && (is_steerable(alt, &site.expr) || is_of_arguments)
             && (site.polarity.is_some() || !selects()))
         .then_some(place)
     }
@@ -239,7 +279,7 @@ impl Program {
             )
         };
         let opaque = |part: &Expr| {
-            !self.env.is_empty()
+            self.rule(alt.rule).has_operands
                 && part.split().is_some_and(|(op, operands)| {
                     matches!(
                         op,

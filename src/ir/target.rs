@@ -14,13 +14,15 @@ pub enum Measure {
     Text,
     /// The path ends at an attribute.
     Value,
+    /// A number that the spec computes from its text in some way of its own, as from a varint.
+    Decoded,
 }
 
 /// A measure of a child, or of a child's child, and so on.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
-    /// None for the innermost bound variable.
-    pub root: Option<Slot>,
+    /// A slot, a hole or the innermost bound variable.
+    pub root: Expr,
     pub path: Vec<Symbol>,
     pub measure: Measure,
     /// It is read through `lower` or `upper`, so its letters may have either case.
@@ -50,6 +52,39 @@ impl Measure {
 }
 
 impl Target {
+    pub fn slot(&self) -> Option<Slot> {
+        if let Expr::Slot(slot) = self.root { Some(slot) } else { None }
+    }
+
+    /// Reads an integer as a function of one node's text alone.
+    fn decoded(expr: &Expr) -> Option<Target> {
+        let (mut root, mut pure) = (None, expr.is_closed());
+        expr.visit(&mut |part| match part {
+            Expr::Slot(_) | Expr::Hole(0) => pure &= *root.get_or_insert(part) == part,
+            Expr::Let(_) | Expr::Hole(_) => pure = false,
+            Expr::Op(Op::Count | Op::Index | Op::Map, operands) => {
+                pure &= operands[0].split().is_some()
+            }
+            Expr::Op(op, _) => {
+                pure &= !matches!(
+                    op,
+                    Op::Member(_)
+                        | Op::Descendants(_)
+                        | Op::Offset
+                        | Op::Items
+                        | Op::Env(_)
+                        | Op::Field(_)
+                        | Op::Crc32
+                        | Op::Adler32
+                )
+            }
+            _ => {}
+        });
+        let is_arithmetic =
+            matches!(expr.split()?.0, Op::Arith(_) | Op::If | Op::Min | Op::Max | Op::Order);
+        Target::at(root.filter(|_| pure && !is_arithmetic)?, Measure::Decoded, expr)
+    }
+
     /// Whether its value leaves the node nothing else to say, so that an equation fixes the node.
     pub fn is_whole(&self) -> bool {
         self.measure.is_content() && !self.any_case
@@ -80,8 +115,7 @@ impl Target {
         let mut path = Vec::new();
         let root = loop {
             match (node, node.split()) {
-                (Expr::Slot(slot), _) => break Some(*slot),
-                (Expr::Local(0), _) => break None,
+                (Expr::Slot(_) | Expr::Hole(_) | Expr::Local(0), _) => break node.clone(),
                 (_, Some((Op::Member(name), [parent]))) => {
                     path.insert(0, name);
                     node = parent;
@@ -95,37 +129,34 @@ impl Target {
         Some(Target { root, path, measure, any_case: false, expr: expr.clone() })
     }
 
-    /// The text of the node that a test such as `matches` is about.
-    pub fn tested(expr: &Expr) -> Option<Target> {
-        match expr.split()? {
-            (Op::Matches(_), [node, ..]) => Target::at(node, Measure::Text, node),
-            (Op::Contains | Op::StartsWith | Op::EndsWith, [node, ..]) => {
-                Target::at(node, Measure::Text, node).or_else(|| Target::folded(node))
-            }
-            _ => Target::folded(expr),
-        }
+    /// The text of a node that is an operand of a test such as `matches`.
+    fn tested(expr: &Expr, within: Op) -> Option<Target> {
+        let is_test = matches!(
+            within,
+            Op::Matches(_) | Op::Contains | Op::StartsWith | Op::EndsWith | Op::Split | Op::Order
+        );
+        Target::folded(expr).or_else(|| is_test.then(|| Target::at(expr, Measure::Text, expr))?)
     }
 
-    /// The targets in a condition, outside its binders.
+    /// The targets in a condition, apart from those of its own variables.
     pub fn all_in(expr: &Expr) -> Vec<Target> {
-        fn search(expr: &Expr, compared: bool, found: &mut Vec<Target>) {
-            match (Target::parse(expr, compared).or_else(|| Target::tested(expr)), expr.split()) {
-                (Some(target), _) if found.contains(&target) => {}
+        /// `within` is the operator that `expr` is an operand of.
+        fn search(expr: &Expr, within: Op, found: &mut Vec<Target>) {
+            let is_number = matches!(within, Op::Arith(_) | Op::Compare(..));
+            let target = Target::parse(expr, is_number || matches!(within, Op::In | Op::Equal))
+                .or_else(|| Target::tested(expr, within))
+                .or_else(|| is_number.then(|| Target::decoded(expr))?);
+            match (target, expr.split()) {
+                (Some(target), _) if found.contains(&target) || target.root == Expr::Local(0) => {}
                 (Some(target), _) => found.push(target),
                 (_, Some((op, operands))) => {
-                    let compared =
-                        matches!(op, Op::Arith(_) | Op::Compare(..) | Op::In | Op::Equal);
-                    operands
-                        .iter()
-                        .enumerate()
-                        .filter(|(i, _)| !op.binds(*i))
-                        .for_each(|(_, operand)| search(operand, compared, found));
+                    operands.iter().for_each(|operand| search(operand, op, found))
                 }
                 _ => {}
             }
         }
         let mut found = Vec::new();
-        search(expr, false, &mut found);
+        search(expr, Op::And, &mut found);
         found
     }
 }

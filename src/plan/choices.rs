@@ -2,7 +2,7 @@
 //! by that rule's, so that a chain of precedence levels is one weighted choice and starves nothing.
 
 use super::{Menu, Part, Plan};
-use crate::ir::{AltId, Expr, Op, Program, RuleId, Size};
+use crate::ir::{AltId, Program, RuleId, Size};
 
 pub struct Choices {
     pub picks: Vec<Pick>,
@@ -32,24 +32,7 @@ impl Choices {
                 .map(|pick| (pick.weight, Part::new(plan, program.alt(pick.alt).body)))
                 .collect(),
         );
-        let looks_up = |pick: &&Pick| {
-            let alt = program.alt(pick.alt);
-            let mut conditions = alt
-                .requires
-                .iter()
-                .map(|require| &require.expr)
-                .chain(alt.guards.iter().map(|guard| &guard.1));
-            !pick.size.branches
-                && !alt.lets.is_empty()
-                && alt.declares.is_empty()
-                && alt.labels.iter().filter(|label| label.read).count() == 1
-                && conditions.any(|condition| {
-                    condition
-                        .operands_of(Op::And)
-                        .iter()
-                        .any(|part| matches!(part, Expr::Op(Op::In, operands) if !matches!(operands[1], Expr::Const(_))))
-                })
-        };
+        let looks_up = |pick: &&Pick| program.looks_up(program.alt(pick.alt));
         Choices {
             lookups: picks.iter().filter(looks_up).map(|pick| pick.alt).collect(),
             picks,

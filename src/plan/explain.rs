@@ -2,186 +2,126 @@
 
 use std::fmt::Write;
 
-use super::{AltPlan, Condition, Domain, Duty, Plan, Target};
+use super::{AltPlan, Bound, Condition, Domain, Duty, Plan, print};
 use crate::eval::Machine;
-use crate::ir::{Alt, EnvEntry, Expr, FIRST_PARAM, Op, Program, SELF_SLOT};
+use crate::ir::{AltId, Measure, Target};
+
+/// How many rules down a demand is followed.
+const MAX_DEPTH: u32 = 4;
 
 pub fn explain(plan: &Plan) -> String {
     let (program, mut text) = (&*plan.program, String::new());
+    let explainer = Explainer { plan, machine: Machine::new(program) };
     for (id, alt) in program.reachable_alts() {
         for require in &alt.requires {
-            let condition = Condition {
-                expr: require.expr.clone(),
-                constraint: Some(require.constraint),
-                strict: false,
-                waived: false,
-            };
             let (name, place) =
                 (program.constraint_name(require.constraint), program.sources.locate(require.span));
             let _ = writeln!(text, "{name}, in {} ({place})", program.rule(alt.rule).name);
-            for tactic in tactics(program, alt, &AltPlan::new(plan, id, vec![condition])) {
-                let _ = writeln!(text, "    {tactic}");
-            }
+            let mut tactics = indexmap::IndexSet::new();
+            explainer.tactics(
+                id,
+                &AltPlan::new(plan, id, vec![Condition::of(require.expr.clone())]),
+                0,
+                &mut tactics,
+            );
+            tactics.extend(
+                tactics
+                    .is_empty()
+                    .then(|| "repair: by local search and z3, once the node is made".to_owned()),
+            );
+            text.extend(tactics.iter().map(|tactic| format!("    {tactic}\n")));
         }
     }
     text
 }
 
-fn tactics(program: &Program, alt: &Alt, plan: &AltPlan) -> Vec<String> {
-    let mut found = Vec::new();
-    let name = |label: usize| program.symbol(alt.labels[label].name);
-    found.extend(
-        plan.derives.iter().map(|derive| {
-            format!("derive: {} is computed at the end", name(derive.label as usize))
-        }),
-    );
-    found.extend(
-        (!plan.opening.is_empty())
-            .then(|| "domain: the alternative is chosen only where this holds".to_owned()),
-    );
-    let bounds = plan.children.iter().flat_map(|child| &child.bounds).chain(&plan.own);
-    found.extend(bounds.map(|bound| match bound.domain {
-        Domain::Among(_) => {
-            format!("pick: {} from among what fits", describe(program, alt, &bound.target))
+struct Explainer<'p> {
+    plan: &'p Plan,
+    machine: Machine<'p>,
+}
+
+impl Explainer<'_> {
+    fn tactics(
+        &self,
+        id: AltId,
+        plan: &AltPlan,
+        depth: u32,
+        found: &mut indexmap::IndexSet<String>,
+    ) {
+        let (program, alt) = (&*self.plan.program, self.plan.program.alt(id));
+        let field = |target: &Target| print(&self.machine, alt, &target.expr);
+        let bound = |bound: &Bound| match (&bound.domain, bound.target.measure) {
+            (Domain::Among(_) | Domain::Some(..), _) => {
+                format!("pick: {} from among what fits", field(&bound.target))
+            }
+            (Domain::Language(_), _) => {
+                format!("domain: {} from the automaton of the texts allowed", field(&bound.target))
+            }
+            (_, Measure::Decoded) => format!(
+                "domain: {} from the values allowed, decoded backwards",
+                field(&bound.target)
+            ),
+            _ => format!("domain: {} from the values allowed", field(&bound.target)),
+        };
+        found.extend(
+            (!plan.opening.is_empty())
+                .then(|| "domain: the alternative is chosen only where this holds".to_owned()),
+        );
+        found.extend(
+            (!plan.forks.is_empty())
+                .then(|| "branch: one side of an `or` is chosen first".to_owned()),
+        );
+        let derives = plan.children.iter().any(|child| child.derived);
+        for (label, child) in alt.labels.iter().zip(&plan.children) {
+            let name = program.symbol(label.name);
+            if derives {
+                found.extend(child.derived.then(|| format!("derive: {name} is made at the end")));
+                continue;
+            }
+            found.extend(child.bounds.iter().map(bound));
+            found.extend(
+                (child.typed && child.bounds.is_empty())
+                    .then(|| format!("operand: {name} is tested as it grows")),
+            );
+            found.extend(
+                (child.searched.is_some() && child.bounds.is_empty())
+                    .then(|| format!("bisect: {name}, by interval arithmetic")),
+            );
+            let rules = label.elements.iter().filter_map(|&id| program.element(id).kind.rule());
+            for (rule, asked) in rules
+                .flat_map(|rule| child.requests.iter().map(move |asked| (rule, asked)))
+                .filter(|_| depth < MAX_DEPTH)
+            {
+                found.extend((id != program.root_alt()).then(|| format!("demand: of {name}")));
+                for pick in self.plan.choices(rule).picks.iter().take(8) {
+                    self.tactics(
+                        pick.alt,
+                        self.plan.meeting(asked.request.demand, pick.alt),
+                        depth + 1,
+                        found,
+                    );
+                }
+            }
         }
-        _ => format!("domain: {} from the values allowed", describe(program, alt, &bound.target)),
-    }));
-    found.extend(plan.watches.iter().filter_map(|watch| match &watch.duty {
-        Duty::Each { bounds, .. } if bounds.is_empty() => {
-            Some("push down: each item is tested as it is made".to_owned())
-        }
-        Duty::Each { bounds, .. } => Some(format!(
-            "domain: {} from the values allowed",
-            describe(program, alt, &bounds[0].target)
-        )),
-        Duty::Note { distinct, .. } => {
-            distinct.then(|| "pick: each item gets a fresh key".to_owned())
-        }
-        Duty::Refer { target } => {
-            Some(format!("pick: {} from among the keys so far", describe(program, alt, target)))
-        }
-    }));
-    for (index, child) in
-        plan.children.iter().enumerate().filter(|(_, child)| child.hard && child.bounds.is_empty())
-    {
-        let leaf = alt.labels[index].elements.iter().all(|&id| program.element(id).inert);
-        found.extend((!child.tests.is_empty()).then(|| {
-            if leaf {
-                format!("pick: {} is drawn until it fits", name(index))
-            } else {
-                format!("push down: into {}", name(index))
+        found.extend(plan.own.iter().map(bound));
+        found.extend(plan.watches.iter().filter_map(|watch| match &watch.duty {
+            Duty::Each { .. } => Some("list: each item is made to fit those before it".to_owned()),
+            Duty::Last(_) => Some("list: it ends with an item that fits".to_owned()),
+            Duty::Note { distinct, .. } => {
+                distinct.then(|| "list: each item gets a fresh key".to_owned())
+            }
+            Duty::Refer { target } => {
+                Some(format!("pick: {} from among the keys so far", field(target)))
+            }
+            Duty::Count { .. } => Some("list: some items are chosen as witnesses".to_owned()),
+            Duty::Sum { .. } => Some("list: a running sum, which the last items close".to_owned()),
+            Duty::Whole(_) => {
+                Some("list: it goes on until it holds of the items so far".to_owned())
             }
         }));
-    }
-    if plan.coupled && !plan.hard && plan.derives.is_empty() {
-        found.push("solve: with z3, where the fields drawn so far leave no value".to_owned());
-    } else if found.is_empty() {
-        found
-            .push("repair: by local search, z3 and regeneration, once the node is made".to_owned());
-    }
-    found.dedup();
-    found
-}
-
-fn describe(program: &Program, alt: &Alt, target: &Target) -> String {
-    print(&Machine::new(program), alt, &target.expr)
-}
-
-/// An expression much as a spec would write it, cut short if it is long.
-pub fn print(machine: &Machine<'_>, alt: &Alt, expr: &Expr) -> String {
-    const LONGEST: usize = 160;
-    let text = Printer { machine, alt }.expr(expr, 0, false);
-    text.char_indices().nth(LONGEST).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
-}
-
-struct Printer<'a> {
-    machine: &'a Machine<'a>,
-    alt: &'a Alt,
-}
-
-impl Printer<'_> {
-    fn expr(&self, expr: &Expr, depth: u16, nested: bool) -> String {
-        let program = self.machine.program;
-        let variable = |level: u16| {
-            ["x", "y", "z"]
-                .get(level as usize)
-                .map_or(format!("x{level}"), |name| (*name).to_owned())
-        };
-        let (op, operands) = match expr {
-            Expr::Const(value) => return self.machine.show(*value),
-            Expr::Slot(SELF_SLOT) => return "self".to_owned(),
-            Expr::Slot(slot) => {
-                let param = slot
-                    .checked_sub(FIRST_PARAM)
-                    .and_then(|index| program.rule(self.alt.rule).params.get(index as usize));
-                return self
-                    .alt
-                    .label_at(*slot)
-                    .map_or(param.map_or("here()", String::as_str), |label| {
-                        program.symbol(label.name)
-                    })
-                    .to_owned();
-            }
-            Expr::Let(index) => {
-                return program.symbol(self.alt.lets[*index as usize].name).to_owned();
-            }
-            Expr::Local(index) => {
-                return depth.checked_sub(index + 1).map_or("item".to_owned(), variable);
-            }
-            Expr::Op(op, operands) => (*op, operands),
-        };
-        let tight = |inner: &Expr| {
-            inner.split().is_some_and(|split| {
-                split.0 == op && matches!(op, Op::And | Op::Or)
-                    || matches!(
-                        (op, split.0),
-                        (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..))
-                    )
-            })
-        };
-        let parts: Vec<String> = operands
-            .iter()
-            .enumerate()
-            .map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner)))
-            .collect();
-        let name = format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase();
-        let loose = match op {
-            Op::Arith(op) => parts.join(&format!(" {} ", op.symbol())),
-            Op::Compare(op, _) => parts.join(&format!(" {} ", op.symbol())),
-            Op::Equal => parts.join(" == "),
-            Op::And | Op::Or | Op::Implies | Op::In => parts.join(&format!(" {name} ")),
-            Op::Not => format!("not {}", parts[0]),
-            Op::If => format!("if {} then {} else {}", parts[0], parts[1], parts[2]),
-            Op::Forall | Op::Exists => {
-                format!("{name} {} in {}: {}", variable(depth), parts[0], parts[1])
-            }
-            Op::Is(variant) => {
-                format!("{} is {}", parts[0], program.variants[variant as usize].name)
-            }
-            Op::Map => return format!("[{} for {} in {}]", parts[2], variable(depth), parts[0]),
-            Op::List => return format!("[{}]", parts.join(", ")),
-            Op::Index => return format!("{}[{}]", parts[0], parts[1]),
-            Op::Member(name) | Op::Field(name) => {
-                return format!("{}.{}", parts[0], program.symbol(name));
-            }
-            Op::Descendants(rule) => return format!("{}..{}", parts[0], program.rule(rule).name),
-            Op::Content | Op::Items | Op::Excuse | Op::Cached => return parts[0].clone(),
-            Op::Env(entry) => {
-                return match program.env[entry as usize] {
-                    EnvEntry::Inside(rule) => format!("inside({})", program.rule(rule).name),
-                    EnvEntry::Enclosing(rule, name) => {
-                        format!("enclosing({}).{}", program.rule(rule).name, program.symbol(name))
-                    }
-                    _ => program.namespaces[entry as usize].clone(),
-                };
-            }
-            Op::LocalNames => return format!("local({})", parts[0]),
-            Op::Int if parts[1] == "10" => return format!("int({})", parts[0]),
-            Op::Call(id) => {
-                return format!("{}({})", program.functions[id as usize].name, parts.join(", "));
-            }
-            _ => return format!("{name}({})", parts.join(", ")),
-        };
-        if nested { format!("({loose})") } else { loose }
+        found.extend(
+            (plan.coupled && !plan.typed && !derives)
+                .then(|| "solve: with z3, where the fields so far leave no value".to_owned()),
+        );
     }
 }

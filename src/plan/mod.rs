@@ -3,35 +3,47 @@
 
 mod alt;
 mod choices;
+mod decoding;
+mod demand;
 mod domain;
 mod explain;
 mod field;
+mod hoisting;
+mod interval;
 mod isolate;
+mod language;
+pub mod list;
+mod normal;
 mod places;
+mod planner;
+mod print;
 mod prove;
 mod sketch;
 mod symbolic;
-mod watch;
+mod typical;
 
-use std::sync::{Arc, Mutex, OnceLock};
-
-use rustc_hash::FxHashMap;
+use std::sync::{Arc, OnceLock};
 
 use crate::ir::{
-    AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, TermId, reach, reversed,
+    AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, reach, reversed,
 };
 pub use crate::ir::{Measure, Target};
 use crate::smt::IntSet;
-pub use alt::{AltPlan, Bound, ChildPlan, Condition, Test};
-pub use choices::{Choices, Pick};
-pub use domain::Domain;
-pub use explain::{explain, print};
+pub use alt::{AltPlan, Asked, Cause, ChildPlan, Condition, Test};
+pub use choices::Choices;
+pub use decoding::{Decoding, Width};
+pub use demand::{DemandId, FIRST_HOLE, Request};
+pub use domain::{Bound, Domain, Solver};
+pub use explain::explain;
 pub use field::{Lengths, Numbers, recase, strings};
+pub use interval::{Estimate, Interval};
 pub use isolate::canonical;
+pub use language::{Known, TextTest};
+pub use list::{Duty, ItemPlan, Watch};
+pub use print::print;
 pub use prove::{Claim, Proof, Solved, Waiver};
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
-pub use watch::{Applies, Duty, Watch};
 
 /// The plans of a spec. Each part is made on first use, so start-up pays only for what it needs.
 pub struct Plan {
@@ -40,14 +52,25 @@ pub struct Plan {
     choices: Vec<[OnceLock<Choices>; 2]>,
     fields: Vec<Field>,
     sketches: Vec<OnceLock<Sketch>>,
-    matching: Mutex<FxHashMap<(ElemId, TermId, bool), Option<Spelling>>>,
+    limits: Vec<OnceLock<Vec<(Expr, Interval)>>>,
+    demands: demand::Demands,
+    /// By rule: it can contain a declaration.
+    declares: Vec<bool>,
     /// By element: how good a place it is for a large size.
     pub appetite: Vec<Appetite>,
     /// Some expression reads a position, which a change of any length before it alters.
     pub reads_offsets: bool,
+    /// Some alternative is a bare use of a hoisted name.
+    pub refers_forward: bool,
+    pub typical_size: u64,
 }
 
-type Spelling = Arc<(Dfa, Lengths)>;
+/// The strings of an element that need nothing of weight 0.
+enum Drawn {
+    All,
+    Some(Box<(Dfa, Lengths)>),
+    TooLarge,
+}
 
 #[derive(Default)]
 struct Field {
@@ -55,7 +78,7 @@ struct Field {
     menu: OnceLock<Box<Menu>>,
     pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
-    drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
+    drawn: OnceLock<Drawn>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
 }
 
@@ -71,7 +94,15 @@ pub struct Appetite {
 
 impl Plan {
     pub fn new(program: Arc<Program>) -> Plan {
-        let callers = reversed(&program.call_graph());
+        let declaring = program.alts.iter().filter(|alt| !alt.declares.is_empty());
+        let declares = reach(&reversed(&program.call_graph()), declaring.map(|alt| alt.rule));
+        // What is never generated must not attract the size budget.
+        let mut calls = vec![Vec::new(); program.rules.len()];
+        for (_, element) in (0..).zip(&program.elements).filter(|pair| program.is_generated(pair.0))
+        {
+            calls[program.alt(element.alt).rule as usize].extend(element.kind.rule());
+        }
+        let callers = reversed(&calls);
         let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| {
             reach(
                 &callers,
@@ -105,9 +136,13 @@ impl Plan {
             choices: program.rules.iter().map(|_| Default::default()).collect(),
             fields: program.elements.iter().map(|_| Field::default()).collect(),
             sketches: program.elements.iter().map(|_| OnceLock::new()).collect(),
-            matching: Mutex::default(),
+            limits: program.alts.iter().map(|_| OnceLock::new()).collect(),
+            demands: demand::Demands::default(),
+            declares,
             appetite,
             reads_offsets,
+            typical_size: typical::typical_size(&program),
+            refers_forward: program.alts.iter().any(|alt| Plan::only_refers(&program, alt)),
             program,
         }
     }
@@ -162,31 +197,35 @@ impl Plan {
             .as_ref()
     }
 
-    /// The strings of an element that are generated: those that need nothing of weight 0.
+    /// The strings of an element that are generated: those that need nothing of weight 0 or, where
+    /// [that is too much to tell](Plan::overstates_drawn), all.
     pub fn drawn(&self, id: ElemId) -> Option<(&Dfa, &Lengths)> {
-        let whole = self.program.language(id)?;
-        let narrower = self.fields[id as usize].drawn.get_or_init(|| {
-            let pattern = self.pattern(id)?;
-            let dfa = Dfa::build([&Some(pattern.drawn()).filter(|drawn| drawn != pattern)?])?
-                .intersect(whole, true)?;
-            Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths)))
-        });
-        narrower
-            .as_ref()
-            .map(|found| (&found.0, &found.1))
-            .or_else(|| Some((whole, self.lengths(id)?)))
+        match self.narrowed(id)? {
+            Drawn::Some(found) => Some((&found.0, &found.1)),
+            _ => Some((self.program.language(id)?, self.lengths(id)?)),
+        }
     }
 
-    /// The strings of an element that match a regex or, if not `wanted`, that do not.
-    pub fn matching(&self, id: ElemId, regex: TermId, wanted: bool) -> Option<Spelling> {
-        let mut known = self.matching.lock().ok()?;
-        let make = || {
-            self.drawn(id)?
-                .0
-                .intersect(self.program.dfa(regex), wanted)
-                .and_then(|dfa| Lengths::new(&dfa).map(|lengths| Arc::new((dfa, lengths))))
-        };
-        known.entry((id, regex, wanted)).or_insert_with(make).clone()
+    pub fn overstates_drawn(&self, id: ElemId) -> bool {
+        matches!(self.narrowed(id), Some(Drawn::TooLarge))
+    }
+
+    fn narrowed(&self, id: ElemId) -> Option<&Drawn> {
+        let whole = self.program.language(id)?;
+        Some(self.fields[id as usize].drawn.get_or_init(|| {
+            let drawn = self
+                .pattern(id)
+                .and_then(|pattern| Some(pattern.drawn()).filter(|drawn| drawn != pattern));
+            let Some(drawn) = drawn else { return Drawn::All };
+            let dfa = Dfa::build([&drawn]).and_then(|dfa| dfa.intersect(whole, true));
+            let table =
+                dfa.and_then(|dfa| Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths))));
+            table.map_or(Drawn::TooLarge, Drawn::Some)
+        }))
+    }
+
+    fn stated_limits(&self, id: AltId) -> &[(Expr, Interval)] {
+        self.limits[id as usize].get_or_init(|| interval::stated_limits(self, id))
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {
@@ -226,7 +265,7 @@ impl Plan {
             (Measure::Len, _) => {
                 self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone())
             }
-            (Measure::Text | Measure::Value, _) => IntSet::all(),
+            (Measure::Text | Measure::Value | Measure::Decoded, _) => IntSet::all(),
             _ => match self
                 .numbers(id, measure)
                 .filter(|_| !spaced || matches!(measure, Measure::Int(_)))

@@ -3,8 +3,10 @@
 use dashu_int::IBig;
 
 use super::Measure;
-use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, World};
-use crate::ir::{AltId, Arith, Comparison, ElemId, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value};
+use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, Truth, World};
+use crate::ir::{
+    AltId, Arith, Comparison, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value,
+};
 use crate::smt::{FALSE, IntSet, T, TRUE, Var};
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -68,6 +70,53 @@ impl<'p> Symbolic<'_, 'p> {
             _ => {
                 self.place(owner, Step::Slot(id, slot), NONE, label.is_some_and(|label| label.list))
             }
+        })
+    }
+
+    /// That the texts of a list's items are all different, if there are only so many texts: false
+    /// of a longer list, and otherwise free.
+    pub(super) fn pigeonholes(&mut self, keys: &Expr, site: Site<'p>) -> Option<Truth> {
+        let (program, alt) = (self.machine.program, site.frame.alt);
+        let keys = (!self.on_tree()).then(|| program.inline(alt, keys, &|_| false))?;
+        let (Op::Map, [list, Expr::Const(Value::TRUE), Expr::Op(Op::Text | Op::Content, item)]) =
+            keys.split()?
+        else {
+            return None;
+        };
+        let (fields, list) = match (list, &item[..]) {
+            (Expr::Slot(slot), [Expr::Local(0)]) => {
+                (alt.label_at(*slot).filter(|label| label.list)?.elements.clone(), list)
+            }
+            (Expr::Op(Op::Items, repeat), [Expr::Local(0)])
+                if let [Expr::Slot(slot)] = repeat[..] =>
+            {
+                let items = alt.label_at(slot)?.elements.iter().map(|&id| {
+                    program.element(id).kind.item().filter(|&item| program.is_single(item))
+                });
+                (items.collect::<Option<_>>()?, &repeat[0])
+            }
+            _ => return None,
+        };
+        let mut texts = rustc_hash::FxHashSet::default();
+        for field in fields {
+            let is_one_piece = program.lexer.is_none() || program.sole_terminal(field).is_some();
+            texts.extend(super::strings(
+                program.language(field).filter(|_| {
+                    is_one_piece && program.element(field).size.max <= MAX_BYTES as u64
+                })?,
+                MAX_COMPOSED,
+            )?);
+        }
+        let (count, free) = (self.number_of(&Op::Count.of([list.clone()]), site), self.free());
+        let (free, most) = (self.truth(free), self.builder.int(texts.len()));
+        let [fits, overflows] = [Comparison::Le, Comparison::Gt].map(|op| {
+            let test = self.builder.compare(op, count.value, most);
+            self.builder.and([count.defined, test])
+        });
+        Some(Truth {
+            is_true: self.builder.and([fits, free.is_true]),
+            is_false: self.builder.or([overflows, free.is_false]),
+            lax: true,
         })
     }
 

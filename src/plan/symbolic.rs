@@ -133,7 +133,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         self.steps > MAX_STEPS
     }
 
-    fn on_tree(&self) -> bool {
+    pub(super) fn on_tree(&self) -> bool {
         matches!(self.world, World::Tree { .. })
     }
 
@@ -152,6 +152,8 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         match expr {
             _ if self.exhausted() => self.free(),
             Expr::Const(value) => Sym::Known(*value),
+            Expr::Hole(_) if !self.on_tree() => self.free(),
+            Expr::Hole(index) => Sym::Known(self.machine.holes[*index as usize]),
             Expr::Local(index) => self.locals[self.locals.len() - 1 - *index as usize].clone(),
             Expr::Slot(slot) => match site.subject {
                 Subject::Node(_) => Sym::Known(self.machine.tree.slots[site.frame.slot(*slot)]),
@@ -205,6 +207,9 @@ impl<'a, 'p> Symbolic<'a, 'p> {
                 }
                 let (a, b) = (self.eval(a, site), self.eval(b, site));
                 self.choose(condition, a, b)
+            }
+            (Op::Distinct, [list]) if let Some(truth) = self.pigeonholes(list, site) => {
+                Sym::Bool(truth)
             }
             (Op::Bind, [value, body]) => {
                 let value = self.eval(value, site);
@@ -454,7 +459,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         }
     }
 
-    fn truth(&mut self, sym: Sym) -> Truth {
+    pub(super) fn truth(&mut self, sym: Sym) -> Truth {
         match sym {
             Sym::Bool(truth) => truth,
             Sym::Known(Value::Bool(b)) => {

@@ -23,9 +23,7 @@ const MOST_LISTED: usize = 500;
 
 /// Text that can only ever be text.
 fn escape(text: impl AsRef<[u8]>) -> String {
-    [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;"), ("'", "&#39;")]
-        .iter()
-        .fold(printable(text.as_ref()), |text, (from, to)| text.replace(from, to))
+    html_escape::encode_quoted_attribute(&printable(text.as_ref())).into_owned()
 }
 
 impl Summary<'_> {

@@ -151,7 +151,7 @@ impl Output {
     fn kept(mut self) -> Vec<u8> {
         if self.total > self.most {
             self.start.truncate(self.start.len().saturating_sub(GAP.len()));
-self.start.extend(GAP);
+            self.start.extend(GAP);
         }
         self.start.extend(self.end);
         self.start

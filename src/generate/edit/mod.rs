@@ -7,11 +7,13 @@ mod vary;
 
 use std::ops::Range;
 
-use super::build::{Builder, Stuck, Task};
-use super::repair::NO_PLAN;
-use super::wants::Want;
-use crate::ir::{Comparison, ElemId, Expr, Kind, NONE, deeper};
-use crate::plan::{Domain, Target};
+use super::budget::Task;
+use super::context::Layer;
+use super::demand::{Demands, Want};
+use super::failure::{Failure, Outcome};
+use super::run::{Run, Site};
+use crate::ir::{Comparison, ElemId, Expr, Kind, NONE, Target, deeper};
+use crate::plan::Solver;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 pub use seed::Seed;
@@ -48,9 +50,6 @@ struct Copying<'a> {
     last: usize,
 }
 
-/// A node with the rule node that it belongs to.
-type Site = (Edge, NodeId);
-
 impl<'a> Splice<'a> {
     fn remove(seed: &Seed, range: Range<u32>) -> Splice<'a> {
         Splice { parent: seed.piece(range.start).parent, range, parts: Vec::new() }
@@ -61,17 +60,17 @@ impl<'a> Splice<'a> {
     }
 }
 
-impl Builder<'_> {
+impl Run<'_, '_> {
     /// Makes the machine's tree a copy of `seed` with the splices done, and gives its root.
     fn assemble<'a>(&mut self, seed: &'a Seed, splices: &[Splice<'a>]) -> (NodeId, Copying<'a>) {
         let mut copying = Copying { nodes: vec![NONE; seed.pieces.len()], ..Copying::default() };
         let root = self.copy(seed, 0, Some(splices), &mut copying);
-        let tree = &mut self.machine.tree;
+        let tree = &mut self.cx.machine.tree;
         tree.bytes.extend_from_slice(seed.tail());
-        if let Some(lexer) = &self.program.lexer {
+        if let Some(lexer) = &self.cx.program.lexer {
             lexer.split(&tree.bytes, 0, &mut tree.tokens);
         }
-        (self.moved, self.doubtful) = (true, true);
+        (self.cx.output.moved, self.cx.output.needs_parsing) = (true, true);
         (root, copying)
     }
 
@@ -86,17 +85,17 @@ impl Builder<'_> {
         let piece = seed.piece(index);
         let node = match (
             piece.kind,
-            self.program.elements.get(piece.element as usize).map(|element| &element.kind),
+            self.cx.program.elements.get(piece.element as usize).map(|element| &element.kind),
         ) {
             (NodeKind::Leaf, _) => self.copy_text(seed.lead(index), seed.text(index), copying),
             (_, Some(&Kind::Encoded(codec, content))) => {
-                let first = self.machine.tree.nodes.len() as NodeId;
-                self.machine.tree.begin_content();
+                let first = self.cx.machine.tree.nodes.len() as NodeId;
+                self.cx.machine.tree.begin_content();
                 let edge = Edge {
                     element: content,
                     node: deeper(|| self.copy_content(seed, index, splices, copying)),
                 };
-                let tree = &mut self.machine.tree;
+                let tree = &mut self.cx.machine.tree;
                 let plain = tree.end_content(first);
                 let start = tree.bytes.len() as u32;
                 let encoded = if plain == seed.text(index + 1) {
@@ -109,14 +108,15 @@ impl Builder<'_> {
                     NodeKind::Encoded,
                     start,
                     tree.bytes.len() as u32,
-                    self.machine.first_env,
+                    self.cx.machine.first_env,
                     &[edge],
                 )
             }
             (mut kind, _) => {
-                let (first, mut start) = (self.edges.len(), self.machine.tree.bytes.len() as u32);
+                let (first, mut start) =
+                    (self.cx.edges.len(), self.cx.machine.tree.bytes.len() as u32);
                 deeper(|| self.copy_children(seed, index, splices, copying));
-                let (tree, children) = (&mut self.machine.tree, &self.edges[first..]);
+                let (tree, children) = (&mut self.cx.machine.tree, &self.cx.edges[first..]);
                 start = children
                     .iter()
                     .map(|edge| tree.node(edge.node))
@@ -131,10 +131,10 @@ impl Builder<'_> {
                     kind,
                     start,
                     tree.bytes.len() as u32,
-                    self.machine.first_env,
+                    self.cx.machine.first_env,
                     children,
                 );
-                self.edges.truncate(first);
+                self.cx.edges.truncate(first);
                 node
             }
         };
@@ -151,9 +151,14 @@ impl Builder<'_> {
         splices: Option<&[Splice<'a>]>,
         copying: &mut Copying<'a>,
     ) -> NodeId {
-        let first = self.edges.len();
+        let first = self.cx.edges.len();
         self.copy_children(seed, index, splices, copying);
-        self.edges.drain(first..).next().expect("no splice removes the content of an encoding").node
+        self.cx
+            .edges
+            .drain(first..)
+            .next()
+            .expect("no splice removes the content of an encoding")
+            .node
     }
 
     fn copy_children<'a>(
@@ -185,12 +190,12 @@ impl Builder<'_> {
                         }
                     };
                     copying.parts.push(edge.node);
-                    self.edges.push(edge);
+                    self.cx.edges.push(edge);
                 }
                 (done, child) = (Some(child), splice.range.end);
             } else if child < end {
                 let node = self.copy(seed, child, splices, copying);
-                self.edges.push(Edge { element: seed.piece(child).element, node });
+                self.cx.edges.push(Edge { element: seed.piece(child).element, node });
                 child = seed.piece(child).after;
             } else {
                 return;
@@ -199,8 +204,8 @@ impl Builder<'_> {
     }
 
     fn copy_text(&mut self, lead: &[u8], text: &[u8], copying: &mut Copying<'_>) -> NodeId {
-        let tree = &mut self.machine.tree;
-        if let (Some(lexer), Some(&first)) = (&self.program.lexer, text.first()) {
+        let tree = &mut self.cx.machine.tree;
+        if let (Some(lexer), Some(&first)) = (&self.cx.program.lexer, text.first()) {
             let lead = copying.lead.take().unwrap_or(lead);
             let merges = lead.is_empty()
                 && copying.last < tree.bytes.len()
@@ -212,15 +217,15 @@ impl Builder<'_> {
         }
         let start = tree.bytes.len() as u32;
         tree.bytes.extend_from_slice(text);
-        tree.add(NodeKind::Leaf, start, tree.bytes.len() as u32, self.machine.first_env, &[])
+        tree.add(NodeKind::Leaf, start, tree.bytes.len() as u32, self.cx.machine.first_env, &[])
     }
 
     /// Every node under `root` that can be generated again, in input order. Decoded content cannot.
     fn sites(&self, root: NodeId) -> Vec<Site> {
-        let (tree, mut found) = (&self.machine.tree, Vec::new());
+        let (tree, mut found) = (&self.cx.machine.tree, Vec::new());
         let mut stack = vec![(Edge { element: NONE, node: root }, root)];
         while let Some((edge, owner)) = stack.pop() {
-            found.extend((edge.node != root).then_some((edge, owner)));
+            found.extend((edge.node != root).then_some(Site { edge, owner }));
             let owner = match tree.node(edge.node).kind {
                 NodeKind::Rule { .. } => edge.node,
                 NodeKind::Encoded => continue,
@@ -232,43 +237,56 @@ impl Builder<'_> {
     }
 
     /// Generates a site again, by what its owner's constraints say of it. The tree must be evaluated.
-    fn renew(&mut self, root: NodeId, (edge, owner): Site, task: Task) -> Result<(), Stuck> {
-        let NodeKind::Rule { alt, .. } = self.machine.tree.node(owner).kind else {
-            return Err(Stuck);
+    fn renew(
+        &mut self,
+        root: NodeId,
+        site @ Site { edge, owner }: Site,
+        task: Task,
+    ) -> Outcome<()> {
+        let NodeKind::Rule { alt, .. } = self.cx.machine.tree.node(owner).kind else {
+            return Err(Failure::Unlucky);
         };
         // A derived field is only a placeholder to its plan, which mending then fills.
-        self.indent_as_at(self.machine.tree.node(edge.node).start);
-        self.regenerate(root, edge, owner, self.plan.alt(alt), task, &[]).map(|_| ()).ok_or(Stuck)
+        self.cx.indent_as_at(self.cx.machine.tree.node(edge.node).start);
+        self.regenerate(root, site, &[Layer::own(self.cx.plan.alt(alt))], task, &Demands::default())
+            .map(drop)
+    }
+
+    /// Changes the tree until its constraints hold.
+    fn mended(&mut self, root: NodeId) -> Outcome<()> {
+        self.tactics.mend(self, root, &[]).unwrap_or(Err(Failure::RuledOut)).map(drop)
     }
 
     /// Makes every computed count right again. One of `resized` sets the field that it is computed
     /// from, and any other is generated anew.
-    fn recount(&mut self, root: NodeId, resized: &[NodeId]) -> Result<(), Stuck> {
+    fn recount(&mut self, root: NodeId, resized: &[NodeId]) -> Outcome<()> {
         for round in 0..8 {
-            let miscounted = self.machine.evaluate(root).miscounted;
+            let miscounted = self.cx.machine.evaluate(root).miscounted;
             if miscounted.is_empty() {
                 return Ok(());
             }
             // Inner ones come last, and go first: replacing an outer one would leave them nowhere.
-            for (edge, owner) in
-                self.sites(root).into_iter().rev().filter(|site| miscounted.contains(&site.0.node))
+            for site @ Site { edge, owner } in self
+                .sites(root)
+                .into_iter()
+                .rev()
+                .filter(|site| miscounted.contains(&site.edge.node))
             {
                 if !(round == 0
                     && resized.contains(&edge.node)
                     && self.state_count(root, edge, owner).is_some())
                 {
-                    self.regenerate(root, edge, owner, &NO_PLAN, Task::SMALLEST, &[])
-                        .ok_or(Stuck)?;
+                    self.regenerate(root, site, &[], Task::SMALLEST, &Demands::default())?;
                 }
             }
         }
-        Err(Stuck)
+        Err(Failure::Unlucky)
     }
 
     fn state_count(&mut self, root: NodeId, repeat: Edge, owner: NodeId) -> Option<NodeId> {
-        let (program, frame) = (self.program, self.machine.frame_of(owner)?);
+        let (program, frame) = (self.cx.program, self.cx.machine.frame_of(owner)?);
         let (Kind::Counted { count, .. }, NodeKind::Repeat { count: items }) =
-            (&program.element(repeat.element).kind, self.machine.tree.node(repeat.node).kind)
+            (&program.element(repeat.element).kind, self.cx.machine.tree.node(repeat.node).kind)
         else {
             return None;
         };
@@ -279,15 +297,18 @@ impl Builder<'_> {
         let target = Target::all_in(&equation)
             .into_iter()
             .find(|target| target.measure.is_content() || !target.path.is_empty())?;
-        let label = frame.alt.label_at(target.root?)?;
+        let label = frame.alt.label_at(target.slot()?)?;
         let field = self
+            .cx
             .machine
             .tree
             .children(owner)
             .iter()
             .copied()
             .find(|edge| label.elements.contains(&edge.element))?;
-        let want = Want::on(&target, self.allowed(&Domain::of(&equation, &target), frame, &[])?);
-        self.regenerate(root, field, owner, &NO_PLAN, Task::SMALLEST, &[want])
+        let domain = Solver { plan: self.cx.plan, alt: frame.id, items: &[], target: &target }
+            .domain(&equation.normal());
+        let demands = Demands::of([Want::on(&target, self.cx.allowed(&domain, frame)?)]);
+        self.regenerate(root, Site { edge: field, owner }, &[], Task::SMALLEST, &demands).ok()
     }
 }

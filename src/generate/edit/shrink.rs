@@ -8,8 +8,10 @@ use rustc_hash::FxHashSet;
 
 use super::seed::{Seed, count_range, stand_ins};
 use super::{Part, Splice};
-use crate::generate::build::{Builder, Task};
-use crate::generate::route::{Aim, Mission, Place};
+use crate::generate::budget::Task;
+use crate::generate::context::Context;
+use crate::generate::route::{Aim, Place, Route};
+use crate::generate::tactic::Tactics;
 use crate::ir::{AltId, ConstraintId, Expr, Kind, Limit, Program};
 use crate::plan::Waiver;
 use crate::random::Random;
@@ -24,7 +26,8 @@ type Label = (Stage, BTreeSet<ConstraintId>);
 
 struct Shrinker<'p, 't> {
     program: &'p Program,
-    builder: Builder<'p>,
+    cx: Context<'p>,
+    tactics: Tactics<'p>,
     scorer: Scorer<'p>,
     /// For each alternative that can be violated: an aim that keeps mending from undoing that.
     aims: &'p [(AltId, Aim)],
@@ -56,12 +59,13 @@ pub fn shrink(spec: &Spec, input: &[u8], test: Test<'_>) -> Result<Vec<u8>, Limi
         Some((id, Aim::new(Place::Alt(id), Expr::TRUE, Waiver::One(constraint))))
     };
     let aims: Vec<(AltId, Aim)> = program.reachable_alts().filter_map(kept).collect();
-    let mut builder = Builder::new(&spec.plan, &spec.lookahead);
-    builder.engines.solver = false;
+    let mut cx = Context::new(&spec.plan, &spec.lookahead);
+    cx.settings.engines.solver = false;
     let (best, budget) = (input.to_vec(), program.limits.budget(BUDGET));
     let mut shrinker = Shrinker {
         program,
-        builder,
+        cx,
+        tactics: Tactics::default(),
         scorer,
         aims: &aims,
         test,
@@ -70,7 +74,7 @@ pub fn shrink(spec: &Spec, input: &[u8], test: Test<'_>) -> Result<Vec<u8>, Limi
         tried: FxHashSet::default(),
         budget,
     };
-    while shrinker.round() {}
+    while shrinker.round() || shrinker.keep_a_part() {}
     Ok(shrinker.best)
 }
 
@@ -166,38 +170,38 @@ impl<'p, 't> Shrinker<'p, 't> {
         splices: &[Splice<'_>],
         smallest: Option<(u32, u64)>,
     ) -> Option<Vec<u8>> {
-        let (program, builder) = (self.program, &mut self.builder);
+        let (program, mut run) = (self.program, self.tactics.start(&mut self.cx));
         let kept = seed.violations.first().and_then(|&(piece, _)| {
             Some((piece, self.aims.iter().find(|aim| Some(aim.0) == seed.alt(piece))?))
         });
-        builder.reset(
-            kept.map_or_else(Mission::default, |kept| Mission::new(&kept.1.1, program, 0)),
+        run.cx.reset(
+            kept.map_or_else(Route::default, |kept| Route::new(&kept.1.1, program, 0)),
             300 + seed.pieces.len() as u64,
         );
-        (builder.random, builder.tolerated) = (
+        (run.cx.random, run.cx.settings.tolerated) = (
             Random::new(smallest.map_or(0, |smallest| smallest.1), &[]),
             (0..program.alts.len() as AltId).collect(),
         );
-        let (root, copying) = builder.assemble(seed, splices);
-        if smallest.is_none()
-            && !self.tried.insert(!crate::score::hash(&builder.machine.tree.bytes))
+        let (root, copying) = run.assemble(seed, splices);
+        if smallest.is_none() && !self.tried.insert(!crate::score::hash(&run.cx.machine.tree.bytes))
         {
             return None;
         }
         let node =
             kept.map(|kept| copying.nodes[kept.0 as usize]).filter(|&node| node != crate::ir::NONE);
-        builder.mission.reached =
+        run.cx.route.reached =
             kept.zip(node).map(|(kept, node)| Edge { element: program.alt(kept.1.0).body, node });
-        builder.recount(root, &copying.resized).ok()?;
+        run.recount(root, &copying.resized).ok()?;
         if let Some((piece, _)) = smallest {
-            let site = builder
+            let site = run
                 .sites(root)
                 .into_iter()
-                .find(|site| site.0.node == copying.nodes[piece as usize])?;
-            builder.renew(root, site, Task::SMALLEST).ok()?;
-            builder.recount(root, &[]).ok()?;
+                .find(|site| site.edge.node == copying.nodes[piece as usize])?;
+            run.renew(root, site, Task::SMALLEST).ok()?;
+            run.recount(root, &[]).ok()?;
         }
-        let violated: BTreeSet<ConstraintId> = builder
+        let violated: BTreeSet<ConstraintId> = run
+            .cx
             .machine
             .evaluate(root)
             .violations
@@ -205,9 +209,9 @@ impl<'p, 't> Shrinker<'p, 't> {
             .map(|instance| instance.constraint)
             .collect();
         if violated != self.label.1 {
-            violated.is_superset(&self.label.1).then(|| builder.repair(root).ok())??;
+            violated.is_superset(&self.label.1).then(|| run.mended(root).ok())??;
         }
-        Some(builder.machine.tree.bytes.clone())
+        Some(run.cx.machine.tree.bytes.clone())
     }
 
     fn drop_items(&mut self, seed: &Seed, index: u32) -> bool {
@@ -410,6 +414,13 @@ impl<'p, 't> Shrinker<'p, 't> {
             && (index..seed.pieces.len() as u32).filter(is_leaf).take(WIDEST_WINDOW).any(|last| {
                 self.offer(&[&seed.input()[..start], &seed.input()[seed.span(last).end..]].concat())
             })
+    }
+
+    /// A part of a few bytes may be an input of another form, as a number is inside quotes.
+    fn keep_a_part(&mut self) -> bool {
+        let whole = self.best.clone();
+        let mut parts = (1..whole.len()).flat_map(|width| whole.windows(width));
+        whole.len() <= 2 * WIDEST_WINDOW && parts.any(|part| self.offer(part))
     }
 
     /// Where the best input can be cut: after each token or, without tokens, each byte.

@@ -4,8 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::seed::{Seed, count_range, stand_ins};
 use super::{Part, Splice};
-use crate::generate::build::{Builder, Stuck, Task};
+use crate::generate::budget::Task;
+use crate::generate::failure::{Failure, Outcome};
 use crate::generate::route::Place;
+use crate::generate::run::{Run, Site};
 use crate::ir::{ElemId, Kind, Program, RuleId};
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -57,15 +59,15 @@ impl Corpus {
     }
 }
 
-impl Builder<'_> {
+impl Run<'_, '_> {
     /// One attempt at a variation of a seed, which is left in the machine's tree.
-    pub fn vary(&mut self, corpus: &Corpus, aimed: bool) -> Result<NodeId, Stuck> {
-        let number = self.random.index(corpus.bases);
+    pub fn vary(&mut self, corpus: &Corpus, aimed: bool) -> Outcome<NodeId> {
+        let number = self.cx.random.index(corpus.bases);
         let seed = &corpus.seeds[number];
-        self.tolerated.clone_from(&seed.disliked);
-        self.allow(4 * seed.pieces.len() as u64);
+        self.cx.settings.tolerated.clone_from(&seed.disliked);
+        self.cx.allow(4 * seed.pieces.len() as u64);
         let (mut splices, mut renewals) = (Vec::new(), Vec::new());
-        for _ in 0..self.random.geometric(1).min(6) + u64::from(!aimed) {
+        for _ in 0..self.cx.random.geometric(1).min(6) + u64::from(!aimed) {
             let Some(piece) = self.pick_piece(corpus, number) else { break };
             let (splice, renew) = self.change(corpus, seed, piece);
             if matches!(renew, Renew::Part) && splices.is_empty() {
@@ -81,7 +83,7 @@ impl Builder<'_> {
                 });
                 renewals.extend(
                     above
-                        .find(|&piece| self.program.is_generated(seed.piece(piece).element))
+                        .find(|&piece| self.cx.program.is_generated(seed.piece(piece).element))
                         .map(Renew::Piece),
                 );
             }
@@ -94,10 +96,11 @@ impl Builder<'_> {
             } else {
                 copying.parts.first()
             };
-            if let Some(site) = self.sites(root).into_iter().find(|site| Some(&site.0.node) == node)
+            if let Some(site) =
+                self.sites(root).into_iter().find(|site| Some(&site.edge.node) == node)
             {
-                let bytes = self.random.share(
-                    self.machine.tree.text(site.0.node).len().min(2000) as u64 + 12,
+                let bytes = self.cx.random.share(
+                    self.cx.machine.tree.text(site.edge.node).len().min(2000) as u64 + 12,
                     30,
                     200,
                 );
@@ -105,23 +108,23 @@ impl Builder<'_> {
                 self.recount(root, &[])?;
             }
         }
-        self.repair(root)?;
+        self.mended(root)?;
         if aimed {
             self.steer(root)?;
             self.recount(root, &[])?;
-            self.repair(root)?;
+            self.mended(root)?;
         }
-        let unchanged = self.machine.tree.bytes == seed.input() && !aimed;
-        if unchanged || !self.has_room(0) { Err(Stuck) } else { Ok(root) }
+        let unchanged = self.cx.machine.tree.bytes == seed.input() && !aimed;
+        if unchanged || !self.cx.has_room(0) { Err(Failure::Unlucky) } else { Ok(root) }
     }
 
     /// Half of the time each element has the same chance, so that long lists do not take every change.
     fn pick_piece(&mut self, corpus: &Corpus, seed: usize) -> Option<u32> {
-        let (groups, by_element) = (&corpus.varying[seed], self.random.percent(50));
-        let group = self.random.weighted(
+        let (groups, by_element) = (&corpus.varying[seed], self.cx.random.percent(50));
+        let group = self.cx.random.weighted(
             groups.iter().map(|group| if by_element { 1 } else { group.len().min(1000) as u64 }),
         )?;
-        let [a, b] = [(); 2].map(|()| self.random.pick(&groups[group]).copied());
+        let [a, b] = [(); 2].map(|()| self.cx.random.pick(&groups[group]).copied());
         // Of two, the smaller: a change should leave most of the seed.
         a.into_iter().chain(b).min_by_key(|&piece| corpus.seeds[seed].text(piece).len())
     }
@@ -135,14 +138,14 @@ impl Builder<'_> {
         let piece = seed.piece(index);
         if matches!(piece.kind, NodeKind::Repeat { .. }) && piece.after > index + 1 {
             let items: Vec<u32> = seed.children(index).collect();
-            let item = items[self.random.index(items.len())];
+            let item = items[self.cx.random.index(items.len())];
             return self.change_list(corpus, seed, item);
         } else if matches!(seed.piece(piece.parent).kind, NodeKind::Repeat { .. })
-            && self.random.percent(60)
+            && self.cx.random.percent(60)
         {
             return self.change_list(corpus, seed, index);
         } else if let Some(range) =
-            seed.optional(self.program, index).filter(|_| self.random.percent(30))
+            seed.optional(self.cx.program, index).filter(|_| self.cx.random.percent(30))
         {
             return (Some(Splice::remove(seed, range)), Renew::Nothing);
         }
@@ -153,7 +156,7 @@ impl Builder<'_> {
         {
             return self.change(corpus, seed, child);
         }
-        let donor = self.random.percent(50).then(|| self.donor(corpus, piece.element)).flatten();
+        let donor = self.cx.random.percent(50).then(|| self.donor(corpus, piece.element)).flatten();
         match donor.filter(|donor| donor.0.text(donor.1) != seed.text(index)) {
             Some((from, part)) => (
                 Some(Splice::replace(seed, index, Part::Copy(piece.element, from, part))),
@@ -172,15 +175,15 @@ impl Builder<'_> {
     ) -> (Option<Splice<'a>>, Renew) {
         let (piece, list) = (seed.piece(item), seed.piece(seed.piece(item).parent));
         let (NodeKind::Repeat { count }, (min, max)) =
-            (list.kind, count_range(self.program, list.element))
+            (list.kind, count_range(self.cx.program, list.element))
         else {
             return (None, Renew::Piece(item));
         };
         let own = |item: u32| Part::Copy(seed.piece(item).element, seed, item);
-        let at = if self.random.percent(50) { item } else { piece.after };
+        let at = if self.cx.random.percent(50) { item } else { piece.after };
         let insert = |part| Some(Splice { parent: piece.parent, range: at..at, parts: vec![part] });
         let grows = u64::from(count) < max;
-        match self.random.below(10) {
+        match self.cx.random.below(10) {
             0..=1 if u64::from(count) > min => {
                 (Some(Splice::remove(seed, item..piece.after)), Renew::Nothing)
             }
@@ -209,9 +212,9 @@ impl Builder<'_> {
 
     /// A piece of any seed that can stand for the element.
     fn donor<'a>(&mut self, corpus: &'a Corpus, id: ElemId) -> Option<(&'a Seed, u32)> {
-        let shapes: Vec<Shape> = match self.program.element(id).kind {
+        let shapes: Vec<Shape> = match self.cx.program.element(id).kind {
             Kind::Call(rule, _) => (0..)
-                .zip(stand_ins(self.program, rule))
+                .zip(stand_ins(self.cx.program, rule))
                 .filter(|rule| rule.1)
                 .map(|rule| Shape::Rule(rule.0))
                 .collect(),
@@ -219,32 +222,33 @@ impl Builder<'_> {
         };
         let pools: Vec<&Vec<(u32, u32)>> =
             shapes.iter().filter_map(|shape| corpus.donors.get(shape)).collect();
-        let pool = pools[self.random.weighted(pools.iter().map(|pool| pool.len() as u64))?];
-        self.random.pick(pool).map(|&(seed, piece)| (&corpus.seeds[seed as usize], piece))
+        let pool = pools[self.cx.random.weighted(pools.iter().map(|pool| pool.len() as u64))?];
+        self.cx.random.pick(pool).map(|&(seed, piece)| (&corpus.seeds[seed as usize], piece))
     }
 
     /// Takes a node that is there for the goal's, or generates the goal in place of one that can hold it.
-    fn steer(&mut self, root: NodeId) -> Result<(), Stuck> {
-        let (aim, mut sites) = (self.mission.aim.ok_or(Stuck)?, self.sites(root));
+    fn steer(&mut self, root: NodeId) -> Outcome<()> {
+        let (aim, mut sites) = (self.cx.route.aim.ok_or(Failure::Unlucky)?, self.sites(root));
         if let Place::Alt(wanted) = aim.place
-            && self.random.percent(50)
+            && self.cx.random.percent(50)
         {
-            let nodes = sites.iter().map(|site| site.0.node).chain([root]);
-            let is_wanted = |node: &NodeId| matches!(self.machine.tree.node(*node).kind, NodeKind::Rule { alt, .. } if alt == wanted);
-            if let Some(&node) = self.random.pick(&nodes.filter(is_wanted).collect::<Vec<_>>()) {
-                self.mission.reached = Some(Edge { element: self.program.alt(wanted).body, node });
+            let nodes = sites.iter().map(|site| site.edge.node).chain([root]);
+            let is_wanted = |node: &NodeId| matches!(self.cx.machine.tree.node(*node).kind, NodeKind::Rule { alt, .. } if alt == wanted);
+            if let Some(&node) = self.cx.random.pick(&nodes.filter(is_wanted).collect::<Vec<_>>()) {
+                self.cx.route.reached =
+                    Some(Edge { element: self.cx.program.alt(wanted).body, node });
                 return Ok(());
             }
         }
-        sites.retain(|site| self.mission.can_be_in(site.0.element));
-        let length = |site: &&super::Site| self.machine.tree.text(site.0.node).len();
+        sites.retain(|site| self.cx.route.can_be_in(site.edge.element));
+        let length = |site: &&Site| self.cx.machine.tree.text(site.edge.node).len();
         let site = *[(); 3]
-            .map(|()| self.random.pick(&sites))
+            .map(|()| self.cx.random.pick(&sites))
             .into_iter()
             .flatten()
             .min_by_key(length)
-            .ok_or(Stuck)?;
-        let bytes = self.machine.tree.text(site.0.node).len().min(2000) as u64 + 40;
-        self.renew(root, site, Task { bytes, firm: false, carry: true })
+            .ok_or(Failure::Unlucky)?;
+        let bytes = self.cx.machine.tree.text(site.edge.node).len().min(2000) as u64 + 40;
+        self.renew(root, site, Task { bytes, fill: false, has_goal: true })
     }
 }

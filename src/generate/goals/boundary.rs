@@ -26,6 +26,7 @@ impl Lister<'_> {
             self.counts(id, max_repeat);
             self.lengths(id, max_repeat);
         }
+        self.widths(max_repeat);
         self.nestings(max_repeat);
     }
 
@@ -43,18 +44,23 @@ impl Lister<'_> {
         for (id, constraint, sites) in self.statements() {
             let alt = self.program.alt(id);
             let program = self.program;
+            let is_moved =
+                |expr: &Expr| is_steerable(alt, expr) || program.reads_only_arguments(alt, expr);
             for site in sites.iter().filter(|site| program.limit_at(alt, site).is_some()) {
                 for (branches, comparison) in cases(&site.expr) {
                     let Some((Op::Compare(op, place), [a, b])) =
-                        comparison.split().filter(|_| is_steerable(alt, &comparison))
+                        comparison.split().filter(|_| is_moved(&comparison))
                     else {
                         continue;
                     };
-                    let (op, a, b) =
-                        if is_steerable(alt, a) { (op, a, b) } else { (op.flipped(), b, a) };
+                    let (op, a, b) = if is_moved(a) { (op, a, b) } else { (op.flipped(), b, a) };
                     let edges = match op {
                         Comparison::Eq | Comparison::Ne => {
-                            vec![Comparison::Eq, Comparison::Lt, Comparison::Gt]
+                            let sides = [Comparison::Lt, Comparison::Gt].into_iter();
+                            [Comparison::Eq]
+                                .into_iter()
+                                .chain(sides.filter(|&side| self.has_neighbour(id, (side, a, b))))
+                                .collect()
                         }
                         _ => vec![op, op.negated()],
                     };
@@ -70,6 +76,8 @@ impl Lister<'_> {
                         {
                             continue;
                         }
+                        let Some((edge, b)) = &self.nearest_edge((edge, a, b)) else { continue };
+                        let edge = *edge;
                         let outcome = outside.map_or(Outcome::Valid, Outcome::ValidOrViolates);
                         let way = |decisively: bool| {
                             let context = |part: Expr| {

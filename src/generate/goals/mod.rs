@@ -1,16 +1,19 @@
 //! A goal is a place in the spec plus a condition to meet there, and a mode is only a list of goals.
 
+mod arguments;
 mod boundary;
 mod cover;
+mod mutations;
+mod values;
 mod violate;
 
-use super::mutate::Mutation;
 use super::options::{Level, Mode, Options};
 use super::route::{Aim, Place};
 use crate::error::Error;
 use crate::eval::Machine;
 use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Program};
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
+pub use mutations::{Mutation, strays};
 
 pub struct Goal {
     pub name: String,
@@ -72,7 +75,21 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
         Mode::Violate if options.level == Level::Constraint => lister.violations(),
         Mode::Violate => lister.goals = Mutation::goals(program, options.level),
         Mode::Boundary => {
-            lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat()))
+            lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat()));
+            let live = lister.live_alts();
+            let is_live = |way: &Way| match &way.aim.place {
+                Place::Alt(alt) => live[*alt as usize],
+                Place::Element(id, _) => {
+                    let is_made =
+                        |rule| program.rule(rule).alts.iter().any(|&alt| live[alt as usize]);
+                    live[program.element(*id).alt as usize]
+                        && program.element(*id).kind.rule().is_none_or(is_made)
+                }
+                Place::Nest(alts, _) | Place::Path(alts) => {
+                    alts.iter().any(|&alt| live[alt as usize])
+                }
+            };
+            lister.goals.retain(|goal| goal.ways.iter().any(is_live));
         }
         Mode::Cover => lister.labels(options)?,
     }
@@ -123,7 +140,8 @@ impl Way {
 
 impl Lister<'_> {
     fn print(&self, alt: AltId, expr: &Expr) -> String {
-        plan::print(&self.machine, self.program.alt(alt), expr)
+        let alt = self.program.alt(alt);
+        plan::print(&self.machine, alt, &self.program.closed_up(alt, expr))
     }
 
     /// Adds a goal, unless one is there whose first way says the same.
@@ -141,6 +159,7 @@ impl Lister<'_> {
             }
             _ => true,
         };
+        let ways = self.through_callers(ways);
         self.goals.extend(fresh.then_some(Goal {
             name,
             constraint,

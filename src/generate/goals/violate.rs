@@ -32,6 +32,12 @@ impl Lister<'_> {
                 {
                     cases = vec![Case { lists: Vec::new(), parts: vec![require.expr.negated()] }];
                 }
+                // Where there is no other way to fail, the goal stays to say that there is none.
+                let is_possible =
+                    |case: &Case| !case.parts.iter().any(|part| self.is_absurd(id, part));
+                if cases.iter().any(is_possible) {
+                    cases.retain(is_possible);
+                }
                 let mut divisors = Vec::new();
                 whole.visit(&mut |part| {
                     divisors.extend(

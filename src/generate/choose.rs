@@ -1,0 +1,271 @@
+//! Chooses among alternatives and branches: by weight, among those that suit the size budget and
+//! that lead to the goal.
+
+use smallvec::SmallVec;
+
+use super::budget::Task;
+use super::context::Context;
+use super::demand::Want;
+use super::policy::{DIRECT_ROUTE, SERVE_WANTS};
+use super::route::{Aim, Place};
+use crate::ir::{AltId, ElemId, Expr, NONE, RuleId, Size, Target};
+use crate::plan::{Choices, Menu, SLACK, fits};
+
+/// How an option must be able to use a fill budget.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stretch {
+    No,
+    Branches,
+    Length,
+}
+
+impl<'p> Context<'p> {
+    /// Whether an option of this size suits the task.
+    #[inline]
+    pub fn fitness(size: Size, task: Task, stretching: Stretch) -> bool {
+        fits(size, task.bytes)
+            && match stretching {
+                Stretch::No => true,
+                Stretch::Branches => size.branches,
+                Stretch::Length => size.max >= task.bytes / 2,
+            }
+    }
+
+    /// Chooses by weight among what suits the budget. Failing that, it gives `smallest` if that has
+    /// weight, or else something small.
+    #[inline]
+    pub fn choose_sized(
+        &mut self,
+        options: impl Iterator<Item = (u64, Size)> + Clone,
+        task: &mut Task,
+        smallest: usize,
+    ) -> Option<usize> {
+        let stretches = if task.fill && task.bytes >= SLACK {
+            &[Stretch::Branches, Stretch::Length, Stretch::No][..]
+        } else {
+            &[Stretch::No]
+        };
+        for &stretch in stretches {
+            let weights = options
+                .clone()
+                .map(|(weight, size)| if Self::fitness(size, *task, stretch) { weight } else { 0 });
+            if let Some(index) = self.random.weighted(weights) {
+                task.fill &= stretch == Stretch::Branches
+                    || stretch == Stretch::Length
+                        && !options.clone().any(|option| option.1.branches);
+                return Some(index);
+            }
+        }
+        task.fill = false;
+        if options.clone().nth(smallest).is_some_and(|option| option.0 > 0)
+            && (self.stack.len() > 200 || task.bytes == 0 || self.random.percent(60))
+        {
+            return Some(smallest);
+        }
+        let least =
+            options.clone().filter(|option| option.0 > 0).map(|option| option.1.min).min()?;
+        let closeness = |size: Size| {
+            (1 + size.min - least).min(1 << 10).pow(2) * if size.branches { 16 } else { 1 }
+        };
+        self.random.weighted(
+            options.map(
+                |(weight, size)| if weight == 0 { 0 } else { (weight / closeness(size)).max(1) },
+            ),
+        )
+    }
+
+    /// As `choose_sized`, by the menu's tables where they tell.
+    #[inline]
+    pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
+        let growing = task.fill && task.bytes >= SLACK;
+        match menu.choose(task.bytes, growing, self.random.next() as u32) {
+            Some(index) => {
+                task.fill = growing;
+                index
+            }
+            None => self.choose_slowly(menu, task),
+        }
+    }
+
+    #[inline(never)]
+    fn choose_slowly(&mut self, menu: &Menu, task: &mut Task) -> usize {
+        self.choose_sized(
+            menu.options.iter().map(|option| (option.0, option.1.size)),
+            task,
+            menu.smallest,
+        )
+        .unwrap_or(menu.smallest)
+    }
+
+    #[inline]
+    pub fn choose(
+        &mut self,
+        choices: &Choices,
+        task: &mut Task,
+        tried: &[u32],
+        wants: &[Want<'_>],
+    ) -> Option<usize> {
+        let picks = &choices.picks;
+        if picks.len() == 1 {
+            return tried.is_empty().then_some(0);
+        } else if tried.is_empty() && wants.is_empty() && !task.has_goal {
+            return Some(self.choose_from(&choices.menu, task));
+        }
+        self.choose_among_rest(choices, task, tried, wants)
+    }
+
+    fn choose_among_rest(
+        &mut self,
+        choices: &Choices,
+        task: &mut Task,
+        tried: &[u32],
+        wants: &[Want<'_>],
+    ) -> Option<usize> {
+        let picks = &choices.picks;
+        let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
+        tried.iter().for_each(|&index| weights[index as usize] = 0);
+        if task.has_goal {
+            return self.choose_route(
+                picks
+                    .iter()
+                    .zip(&weights)
+                    .map(|(pick, &weight)| (weight, self.program.alt(pick.alt).body))
+                    .collect(),
+            );
+        }
+        if wants.iter().any(Want::is_narrow) && self.random.percent(SERVE_WANTS) {
+            let serving: SmallVec<[u64; 64]> = picks
+                .iter()
+                .zip(&weights)
+                .map(
+                    |(pick, &weight)| {
+                        if weight > 0 && self.serves(pick.alt, wants) { weight } else { 0 }
+                    },
+                )
+                .collect();
+            if serving.iter().any(|&weight| weight > 0) {
+                (weights, task.fill) = (serving, false);
+            }
+        }
+        self.choose_sized(
+            weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)),
+            task,
+            choices.menu.smallest,
+        )
+    }
+
+    /// Whether an alternative can take wants to a place where they can be met directly.
+    fn serves(&self, id: AltId, wants: &[Want<'_>]) -> bool {
+        let alt = self.program.alt(id);
+        wants.iter().all(|want| match want.path.first().map(|&name| alt.member(name)) {
+            None => true,
+            Some(Some(Expr::Let(index))) => {
+                let attribute = &alt.lets[*index as usize].expr;
+                Target::behind(attribute).is_some()
+                    || !self.program.element(alt.body).size.branches
+                        && alt.views.is_empty()
+                        && !matches!(attribute, Expr::Const(_))
+            }
+            Some(member) => member.is_some(),
+        })
+    }
+
+    #[inline]
+    pub fn choose_branch(
+        &mut self,
+        menu: &Menu,
+        task: &mut Task,
+        tried: &[usize],
+    ) -> Option<usize> {
+        let options = menu.options.iter().enumerate().map(|(index, (weight, part))| {
+            (if tried.contains(&index) { 0 } else { *weight }, part)
+        });
+        if task.has_goal {
+            return self.choose_route(options.map(|(weight, part)| (weight, part.id)).collect());
+        } else if tried.is_empty() {
+            return Some(self.choose_from(menu, task));
+        }
+        let options = options.map(|(weight, part)| (weight, part.size));
+        let smallest = options
+            .clone()
+            .enumerate()
+            .min_by_key(|(_, option)| (option.0 == 0, option.1.min, option.1.height))?
+            .0;
+        self.choose_sized(options, task, smallest)
+    }
+
+    /// A goal may name an alternative that only passes a rule on, which must then not be flattened away.
+    #[inline]
+    pub fn choices(&self, rule: RuleId, task: Task) -> &'p Choices {
+        let on_path = task.has_goal
+            && self.route.aim.is_some_and(|aim| match aim.place {
+                Place::Element(id, _) => {
+                    self.program.alt(self.program.element(id).alt).passes.is_some()
+                }
+                ref place => matches!(place, Place::Path(_)),
+            });
+        if on_path { self.plan.own_choices(rule) } else { self.plan.choices(rule) }
+    }
+
+    /// Chooses among options that lead to the goal, mostly one that gets closer.
+    pub fn choose_route(&mut self, options: SmallVec<[(u64, ElemId); 16]>) -> Option<usize> {
+        let (program, distances) = (self.program, self.route.distances);
+        if let Some(next) = self.route.next_step().map(|alt| program.alt(alt)) {
+            let leads = |id: ElemId| {
+                id == next.body
+                    || program.element(id).parent != NONE
+                        && program.calls(id).any(|rule| rule == next.rule)
+            };
+            return self
+                .random
+                .weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
+        }
+        let distance = |option: &(u64, ElemId)| {
+            Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE)
+        };
+        let nearest = options.iter().filter_map(distance).min()?;
+        if let Some(ranking) = self.route.ranking {
+            let closest =
+                (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
+            return closest.max_by_key(|&index| {
+                crate::random::Random::new(ranking, &[options[index].1.into()]).next()
+            });
+        }
+        let direct =
+            self.route.nest > 0 || self.stack.len() > 24 || self.random.percent(DIRECT_ROUTE);
+        self.random.weighted(options.iter().map(|option| {
+            distance(option)
+                .filter(|&distance| !direct || distance == nearest)
+                .map_or(0, |_| option.0)
+        }))
+    }
+
+    /// On entering an alternative: the task for its children, and the aim if its node is the goal.
+    #[inline]
+    pub fn arrive(&mut self, id: AltId, task: Task) -> (Task, Option<&'p Aim>) {
+        let Some(aim) = self.route.aim.filter(|_| task.has_goal) else { return (task, None) };
+        let arrived = Task { has_goal: false, ..task };
+        let counts = match &aim.place {
+            Place::Alt(alt) if *alt == id => {
+                return (
+                    Task {
+                        bytes: task
+                            .bytes
+                            .max(self.program.element(self.program.alt(id).body).drawn.min + 24),
+                        ..arrived
+                    },
+                    Some(aim),
+                );
+            }
+            Place::Nest(alts, _) => alts.contains(&id),
+            Place::Path(alts) => alts[alts.len() - self.route.nest as usize] == id,
+            _ => false,
+        };
+        self.route.nest -= u64::from(counts);
+        match aim.place {
+            _ if counts && self.route.nest == 0 => (arrived, None),
+            Place::Nest(..) if counts => (Task { has_goal: true, ..Task::SMALLEST }, None),
+            _ => (task, None),
+        }
+    }
+}

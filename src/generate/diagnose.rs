@@ -1,0 +1,120 @@
+//! Says why a search gave up. It is run again without the constraints that were most often in its
+//! way, and what it then finds is the closest input.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use super::goals::Goal;
+use super::policy::{DIAGNOSIS_ATTEMPTS, DIAGNOSIS_SPECS, GOAL_WORK};
+use super::{Generator, Options};
+use crate::error::Error;
+use crate::random::Random;
+use crate::spec::Spec;
+use crate::syntax::printable;
+
+/// So many bytes of an input are shown.
+const SHOWN: usize = 200;
+
+/// The spec without some of its constraints, by their names.
+#[derive(Default)]
+pub struct Relaxed(IndexMap<BTreeSet<String>, Option<Spec>>);
+
+impl Generator<'_> {
+    /// For [`Error::GaveUp`]: where those constraints are, and the closest input with what it breaks.
+    pub fn diagnose(&self, error: &Error) -> Option<String> {
+        let Error::GaveUp(names) = error else { return None };
+        self.diagnosis(None, names, &mut Relaxed::default())
+    }
+
+    /// A constraint's name with its place in the source.
+    pub(super) fn pointed(&self, name: &str) -> String {
+        let program = &self.spec.program;
+        let mut requires = program.alts.iter().flat_map(|alt| &alt.requires);
+        match requires.find(|require| program.constraint_name(require.constraint) == name) {
+            Some(require) => format!("`{name}` ({})", program.sources.locate(require.span)),
+            None => format!("`{name}`"),
+        }
+    }
+
+    pub(super) fn diagnosis(
+        &self,
+        goal: Option<&Goal>,
+        blamed: &[String],
+        relaxed: &mut Relaxed,
+    ) -> Option<String> {
+        let own =
+            goal.and_then(|goal| goal.constraint).map(|id| self.spec.program.constraint_name(id));
+        let is_other = |name: &&String| {
+            Some(name.as_str()) != own && self.spec.constraints().any(|known| known == *name)
+        };
+        let others: Vec<&String> = blamed.iter().filter(is_other).collect();
+        let closest = (1..=others.len()).find_map(|count| {
+            let names = others[..count].iter().copied().cloned().collect();
+            (relaxed.0.len() < DIAGNOSIS_SPECS || relaxed.0.contains_key(&names)).then_some(())?;
+            let spec =
+                relaxed.0.entry(names).or_insert_with_key(|names| self.spec.without(names).ok());
+            self.closest(spec.as_ref()?, goal, own)
+        });
+        let Some((bytes, broken)) = closest else {
+            return blamed
+                .first()
+                .map(|name| format!("{} was most often in the way", self.pointed(name)));
+        };
+        let names: Vec<String> = broken.iter().map(|name| self.pointed(name)).collect();
+        let shown = printable(&bytes[..bytes.len().min(SHOWN)]).replace('\n', "\\n");
+        let (too, more) =
+            (if own.is_some() { " too" } else { "" }, if bytes.len() > SHOWN { "..." } else { "" });
+        Some(format!(
+            "every input that was found breaks {}{too}; the closest is \"{shown}{more}\"",
+            names.join(" or ")
+        ))
+    }
+
+    /// Of the inputs that reach the goal in `relaxed`, the one that breaks least besides `own`, and
+    /// constraints of which each of them breaks one.
+    fn closest(
+        &self,
+        relaxed: &Spec,
+        goal: Option<&Goal>,
+        own: Option<&str>,
+    ) -> Option<(Vec<u8>, BTreeSet<String>)> {
+        let options = Options { only: Vec::new(), ..self.options.clone() };
+        let mut generator = Generator::unsettled(relaxed, options).ok()?;
+        generator.goals.retain(|other| goal.is_some_and(|goal| goal.name.starts_with(&other.name)));
+        generator
+            .goals
+            .iter_mut()
+            .for_each(|goal| goal.prepare(&relaxed.plan, self.options.engines.solver));
+        let goal = goal
+            .map(|_| generator.goals.last().filter(|goal| !goal.ways.is_empty()).ok_or(()))
+            .transpose()
+            .ok()?;
+        let (mut worker, mut work, mut found) = (generator.worker(), 0, Vec::new());
+        for attempt in 0..DIAGNOSIS_ATTEMPTS {
+            let aim = goal.map(|goal| (goal, &goal.ways[attempt as usize % goal.ways.len()]));
+            if let Some(made) =
+                worker.attempt(aim, Random::new(self.options.seed, &[attempt]), attempt).ok()?
+            {
+                let violations = self.spec.score(&made.bytes).ok()?.violations.into_iter();
+                let broken: BTreeSet<String> = violations
+                    .map(|violation| violation.constraint)
+                    .filter(|name| Some(name.as_str()) != own)
+                    .collect();
+                found.push((made.bytes, Some(broken).filter(|broken| !broken.is_empty())?));
+            }
+            work += worker.cx.expense();
+            if work > relaxed.program.limits.budget(GOAL_WORK / 8) {
+                break;
+            }
+        }
+        found.sort_by_key(|(bytes, broken)| (broken.len(), bytes.len()));
+        let (bytes, mut broken) = found.first()?.clone();
+        for (_, other) in found {
+            if other.is_disjoint(&broken) {
+                broken.extend(other);
+            }
+        }
+        Some((bytes, broken))
+    }
+}

@@ -1,0 +1,202 @@
+//! Which values a number of the input can have: so which edges exist, and where a field gets wider.
+
+use dashu_int::IBig;
+
+use super::{Lister, Outcome, Way};
+use crate::ir::{AltId, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value, reach};
+use crate::plan::{Decoding, strings};
+use crate::smt::IntSet;
+
+/// A width changes at an edge that is worth a goal up to this many times `--max-repeat`: the number
+/// is mostly a length.
+const REACH: u64 = 20;
+/// A field with at most this many texts has its values listed.
+const MAX_LISTED: usize = 512;
+
+impl Lister<'_> {
+    /// Whether `a` can be the neighbour of the constant `b` on one side, or that is not known.
+    pub(super) fn has_neighbour(
+        &self,
+        id: AltId,
+        (side, a, b): (Comparison, &Expr, &Expr),
+    ) -> bool {
+        let Expr::Const(Value::Int(b)) = *b else { return true };
+        let n = i128::from(b) + if side == Comparison::Lt { -1 } else { 1 };
+        let range = self.plan.bare_estimate(id, a).range(&mut |_, range| range);
+        let spells = |target: Target| {
+            let fields = self.fields(id, &target);
+            fields.is_empty()
+                || fields
+                    .into_iter()
+                    .any(|field| self.plan.range(field, target.measure).0.contains(&n.into()))
+        };
+        (range.0..=range.1).contains(&n)
+            && Target::parse(
+                &a.replace(&mut |part, _| matches!(part, Expr::Local(_)).then_some(Expr::ITEM)),
+                false,
+            )
+            .filter(|target| target.measure.is_content())
+            .is_none_or(spells)
+    }
+
+    /// Where a value of `a` is nearest to the edge of `a side b`, as such a comparison. None if it has
+    /// no value on that side.
+    pub(super) fn nearest_edge(
+        &mut self,
+        (side, a, b): (Comparison, &Expr, &Expr),
+    ) -> Option<(Comparison, Expr)> {
+        let (Expr::Const(Value::Int(n)), Some(values)) = (b, self.attribute_values(a)) else {
+            return Some((side, b.clone()));
+        };
+        let possible = values.intersect(&IntSet::compared(side, (*n).into()));
+        let (side, nearest) = match side {
+            Comparison::Lt | Comparison::Le => (Comparison::Le, possible.max()?),
+            Comparison::Gt | Comparison::Ge => (Comparison::Ge, possible.min()?),
+            _ => (side, possible.min()?),
+        };
+        Some((side, Expr::int(i64::try_from(nearest).ok()?)))
+    }
+
+    /// Every value of an attribute, if each `let` of that name computes it from one small field.
+    fn attribute_values(&mut self, member: &Expr) -> Option<IntSet> {
+        let (program, Some((Op::Member(name), _))) = (self.program, member.split()) else {
+            return None;
+        };
+        let mut values = Vec::new();
+        for alt in program.alts.iter().filter(|alt| alt.passes.is_none()) {
+            let Some(read) = alt.member(name) else { continue };
+            let read = program.exposed(alt, read);
+            let is_impure = |part: &Expr| {
+                matches!(
+                    part,
+                    Expr::Let(_)
+                        | Expr::Op(
+                            Op::Member(_) | Op::Offset | Op::Count | Op::Items | Op::Descendants(_),
+                            _
+                        )
+                )
+            };
+            let (&[slot], false) = (&alt.slots_read(&read)[..], read.contains(&is_impure)) else {
+                return None;
+            };
+            let &[field] = &alt.label_at(slot).filter(|label| !label.list)?.elements[..] else {
+                return None;
+            };
+            let dfa = program
+                .language(field)
+                .filter(|_| program.lexer.is_none() && program.element(field).size.max < 8)?;
+            let decoding =
+                Decoding { expr: &read.substitute(&Expr::Slot(slot), &Expr::ITEM), field: dfa };
+            values.extend(
+                strings(dfa, MAX_LISTED)?
+                    .iter()
+                    .filter_map(|text| decoding.value(&mut self.machine, text))
+                    .map(IntSet::one),
+            );
+        }
+        (!values.is_empty()).then(|| IntSet::union(values))
+    }
+
+    /// Whether a comparison with a constant is false whatever its fields are, as `x % 4 < 0` is.
+    pub(super) fn is_absurd(&self, id: AltId, part: &Expr) -> bool {
+        let Some((Op::Compare(op, _), [a, Expr::Const(Value::Int(b))])) = part.split() else {
+            return false;
+        };
+        let range = self.plan.bare_estimate(id, a).range(&mut |_, range| range);
+        range.set().intersect(&IntSet::compared(op, (*b).into())).is_empty()
+    }
+
+    /// Every element that a target may read, if that is known.
+    fn fields(&self, id: AltId, target: &Target) -> Vec<ElemId> {
+        let alt = self.program.alt(id);
+        let Some(&name) = target.path.last() else {
+            let label = target.slot().and_then(|slot| alt.label_at(slot));
+            return label.map_or(Vec::new(), |label| label.elements.clone());
+        };
+        let is_attribute = self
+            .program
+            .alts
+            .iter()
+            .flat_map(|alt| &alt.lets)
+            .any(|attribute| attribute.name == name);
+        let labels = self
+            .program
+            .alts
+            .iter()
+            .flat_map(|alt| &alt.labels)
+            .filter(|label| label.name == name && !is_attribute);
+        labels.flat_map(|label| &label.elements).copied().collect()
+    }
+
+    /// The last number of each width and the first of the next, for fields that the spec decodes.
+    pub(super) fn widths(&mut self, max_repeat: u64) {
+        let program = self.program;
+        for (id, alt) in program.reachable_alts().filter(|alt| program.is_generated(alt.1.body)) {
+            let requires = alt.requires.iter().map(|require| (&require.expr, require.span));
+            let numbers: Vec<Expr> = (0..alt.lets.len() as u16)
+                .map(|index| Expr::compare(Comparison::Eq, Expr::Let(index), Expr::int(0)))
+                .collect();
+            let is_number =
+                |pair: &(&Expr, &crate::ir::Let)| program.int_attributes.contains(&pair.1.name);
+            for (expr, span) in requires.chain(
+                numbers.iter().zip(&alt.lets).filter(is_number).map(|pair| (pair.0, alt.span)),
+            ) {
+                for target in Target::all_in(&program.exposed(alt, expr))
+                    .into_iter()
+                    .filter(|target| target.measure == Measure::Decoded)
+                {
+                    let fields = if target.slot() == Some(SELF_SLOT) {
+                        program.body(id).to_vec()
+                    } else {
+                        self.fields(id, &target)
+                    };
+                    let ([field], decoding) =
+                        (&fields[..], target.expr.substitute(&target.root, &Expr::ITEM))
+                    else {
+                        continue;
+                    };
+                    let Some((dfa, lengths)) = self.plan.drawn(*field) else { continue };
+                    let widths =
+                        Decoding { expr: &decoding, field: dfa }.widths(&mut self.machine, lengths);
+                    // A sum of the bytes, say, has no widths: each adds as much as the one before.
+                    let edges = widths.windows(2).filter(|pair| {
+                        pair[1].most > &pair[0].most * 16 && pair[0].most > IBig::from(15)
+                    });
+                    for most in edges
+                        .filter_map(|pair| i64::try_from(&pair[0].most).ok())
+                        .filter(|&most| most as u64 <= REACH * max_repeat)
+                    {
+                        for (which, n) in [("last", most), ("first", most + 1)] {
+                            let condition =
+                                Expr::compare(Comparison::Eq, target.expr.clone(), Expr::int(n));
+                            let name = format!(
+                                "the {which} number of its width {}: {}",
+                                self.whereabouts(id, span),
+                                self.print(id, &condition)
+                            );
+                            self.add(
+                                name,
+                                None,
+                                Outcome::Valid,
+                                vec![Way::when(id, condition, Outcome::Valid)],
+                            );
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// By alternative: no constraint that is simply false keeps it out of every valid input.
+    pub(super) fn live_alts(&self) -> Vec<bool> {
+        let program = self.program;
+        let is_possible =
+            |alt: &crate::ir::Alt| alt.requires.iter().all(|require| require.expr != Expr::FALSE);
+        let mut calls = vec![Vec::new(); program.rules.len()];
+        for alt in program.alts.iter().filter(|alt| is_possible(alt)) {
+            calls[alt.rule as usize].extend(program.calls(alt.body));
+        }
+        let reached = reach(&calls, [program.root]);
+        program.alts.iter().map(|alt| reached[alt.rule as usize] && is_possible(alt)).collect()
+    }
+}

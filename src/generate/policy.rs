@@ -1,0 +1,133 @@
+//! Every number that tunes the search. None of them can change a label, only what an input costs
+//! and how inputs vary. Chances are in percent, sizes in bytes, and work in nodes made.
+
+// Whole inputs
+
+/// The mean size where none is asked for, at least and at most. Between those it is what the
+/// grammar comes to with a few items in each list.
+pub const DEFAULT_SIZES: (u64, u64) = (100, 1500);
+/// The attempts at one valid input, and the work for all of them.
+pub const ATTEMPTS: u64 = 200;
+pub const WORK: u64 = 2_500_000;
+/// From this attempt on, other sizes are tried: the size may be what is in the way.
+pub const RESIZE_FROM: u64 = 6;
+/// Where no size is asked for, the chance that a choice is open to options that cannot use it up.
+pub const ANY_OPTION: u64 = 60;
+/// Where none is, the chance that a constrained item which nests gets most of what its list has left.
+pub const ROOMY_ITEM: u64 = 40;
+/// In all but one of so many attempts, no part is larger than a constant and so many times the size.
+pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
+/// Every other attempt at a goal has this constant, which leaves room for the edges of 16 bits.
+pub const LARGEST_GOAL_PART: u64 = 70_000;
+/// The work that one attempt may waste: a constant, and so much for each byte.
+pub const WASTE: (u64, u64) = (6000, 40);
+/// A language of at most this many strings can be searched by listing it.
+pub const MAX_LISTED: usize = 200_000;
+
+// Goals
+
+/// The attempts for one goal in one round, and their work.
+pub const GOAL_ATTEMPTS: u64 = 96;
+pub const GOAL_WORK: u64 = 600_000;
+/// With fewer, at a low effort, even cheap goals are a matter of luck.
+pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
+/// The rounds for a constraint that has no input yet: in a spec without names, and in one with
+/// them, where the right context may be rare.
+pub const GOAL_ROUNDS: (u64, u64) = (2, 5);
+/// The attempts at the closest input to what was not found, and the sets of constraints that one
+/// run may leave out for that.
+pub const DIAGNOSIS_ATTEMPTS: u64 = 12;
+pub const DIAGNOSIS_SPECS: usize = 12;
+/// The chance of the shortest way to a goal, at each choice on the route.
+pub const DIRECT_ROUTE: u64 = 65;
+
+// One rule
+
+/// How often an alternative that fails by chance is tried again before another is drawn. Without
+/// this, easy alternatives take the share of hard ones.
+pub const PERSISTENCE: u32 = 3;
+/// A node that has cost this much counts three times when it fails: it would do so again.
+pub const LARGE_NODE: u64 = 300;
+/// How far nodes may go past their size budgets by choice, in all.
+pub const MAX_OVERDRAFT: u32 = 40_000;
+/// A node with this many bytes is mended, where a smaller one is made again.
+pub const WORTH_MENDING: usize = 96;
+/// The chance that a narrow want goes only to the alternatives that can pass it on.
+pub const SERVE_WANTS: u64 = 90;
+/// The chance that the branch of an `or` is chosen in advance, at the first attempt and later.
+pub const FORK: (u64, u64) = (70, 50);
+
+// One child
+
+/// The tries at a field that must pass, at one that is cheap, and at anything else.
+pub const TYPED_FIELD_TRIES: u32 = 24;
+pub const FIELD_TRIES: u32 = 10;
+pub const CHILD_TRIES: u32 = 3;
+/// From this try on, a number is found by bisection, within so many estimates.
+pub const BISECT_FROM: u32 = 2;
+pub const BISECT_STEPS: u32 = 300;
+/// A field with at most this many texts is gone through in full once chance has failed.
+pub const SMALL_FIELD: usize = 512;
+/// Up to this many candidates are each tried in turn. Of more, mostly recent ones are.
+pub const FEW_CANDIDATES: usize = 24;
+/// The chance that a length field of several forms is made first, so that its rarer forms show.
+pub const FIELD_FIRST: u64 = 10;
+/// The chance of a wider spelling than a decoded number needs.
+pub const WIDE_SPELLING: u64 = 8;
+/// Fields with at most this many solutions together are drawn evenly from a list of them, if that
+/// takes no more than so many estimates to make.
+pub const SMALL_CLUSTER: (usize, u32) = (1024, 6000);
+
+// Lists
+
+/// Where no size is asked for, the chance that the outermost list has just a few items, however
+/// small they are. It has that many in any case, however large.
+pub const FEW_ITEMS: u64 = 30;
+/// The chance that references are left open while a list grows, so that some point forward: at
+/// the first attempt at an input, and later.
+pub const OPEN_REFERENCES: (u64, u64) = (20, 50);
+/// Above this size they never are, since each one is mended alone.
+pub const OPEN_REFERENCES_BELOW: u64 = 1500;
+/// In deep recursion only this many watches are looked at. Repair covers for the others.
+pub const NEAREST_WATCHES: usize = 16;
+/// The chances that an item is made a witness that is still needed, of which each list draws one.
+pub const EAGERNESS: [u64; 4] = [15, 30, 50, 100];
+/// The chance of one more than is needed.
+pub const SPARE_WITNESS: u64 = 12;
+/// The chance that a condition on a whole list is kept from getting worse with each item, in a
+/// list that can go on until it holds, and in one that cannot; up to this many items.
+pub const INVARIANT: (u64, u64) = (40, 85);
+pub const INVARIANT_ITEMS: u64 = 200;
+/// The items in a row that may fail to bring a list nearer to its end.
+pub const CLOSING_TRIES: u64 = 30;
+/// The chance that one which brings it no nearer is kept: the next may need it.
+pub const SIDEWAYS: u64 = 10;
+
+// Operands
+
+/// A test of types reaches this many levels up. What lies above is tested as those levels finish.
+pub const MAX_CHAIN: usize = 10;
+/// The witnesses that are drawn for one operand, from the latest so many.
+pub const WITNESS_DRAWS: u32 = 10;
+pub const WITNESS_POOL: usize = 48;
+
+// Repair
+
+/// The moves for one subtree, and one more for each thing that is wrong with it.
+pub const REPAIR_ROUNDS: usize = 40;
+/// The moves in a row that may fail before the fields are solved for together.
+pub const MOVES_BEFORE_SOLVING: u32 = 2;
+/// The questions to z3 for one input.
+pub const SOLVER_QUESTIONS: u32 = 6;
+/// The first attempt that may ask any: from the grammar, and from seeds.
+pub const ASK_FROM: (u64, u64) = (2, 8);
+/// The terms that solving for fields together may evaluate in one input: before that attempt, and
+/// from it on.
+pub const SOLVING: (u64, u64) = (20_000, 1_000_000);
+/// Past this size, each scope of hoisted names is judged again as it ends, and not with the whole input.
+pub const JUDGE_SCOPES_FROM: usize = 2000;
+/// The chance that a move goes further into a child, where it can, and leaves the rest as it is.
+pub const DESCEND: u64 = 75;
+/// The chance that a use of a hoisted name is drawn again once all names are known, for at most so
+/// many uses.
+pub const FORWARD_REFERENCE: (u64, usize) = (40, 32);

@@ -1,0 +1,389 @@
+//! Makes one node of an alternative: its children in order, and then the verdict on it.
+
+use smallvec::SmallVec;
+
+use super::rule::Call;
+use super::{Attempt, Run, Scrutiny};
+use crate::eval::Frame;
+use crate::generate::budget::Task;
+use crate::generate::context::{Active, Checkpoint, Layer};
+use crate::generate::demand::{Allowed, Demands, Want};
+use crate::generate::failure::{Failure, Outcome};
+use crate::generate::policy::{JUDGE_SCOPES_FROM, WORTH_MENDING};
+use crate::ir::{AltId, ElemId, Expr, Measure, NONE, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
+use crate::plan::Cause;
+use crate::smt::IntSet;
+use crate::tree::{Edge, NodeId, NodeKind};
+
+impl<'p> Run<'_, 'p> {
+    /// Gives the node with the environment after it.
+    pub(super) fn node(
+        &mut self,
+        id: AltId,
+        call: Call<'_, 'p>,
+        attempt: Attempt,
+    ) -> Outcome<(NodeId, u32)> {
+        let cx = &mut *self.cx;
+        let (alt, (mut task, mut goal)) = (cx.program.alt(id), cx.arrive(id, attempt.task));
+        cx.effort.work += 1;
+        cx.record.choose(alt.body);
+        let start = cx.checkpoint().with_env(call.env);
+        let here = if cx.program.lexer.is_some() {
+            start.tree.tokens
+        } else {
+            cx.machine.tree.offset(start.tree.bytes)
+        };
+        let own = cx.plan.alt(id);
+        let is_framed =
+            alt.framed || !call.demands.conditions.is_empty() || own.rehearsed.is_some();
+        let frame = if is_framed {
+            cx.machine.new_frame(id, call.args, here)
+        } else {
+            cx.machine.frame(id, NONE)
+        };
+        // Arguments that a recursion counts up may be right further down.
+        if goal.is_some_and(|goal| {
+            goal.on_arguments && is_framed && cx.machine.run(&goal.test, frame) != Value::TRUE
+        }) {
+            let leads_on = |&id: &ElemId| {
+                cx.program.element(id).kind.rule().is_some() && cx.route.can_be_in(id)
+            };
+            Failure::RuledOut.unless(cx.program.within(alt.body).iter().any(leads_on))?;
+            (task, goal) = (attempt.task, None);
+        }
+        if is_framed && goal.is_some_and(|goal| goal.excuses()) {
+            cx.machine.tree.slots[frame.slot(UNDEFINED_SLOT)] = Value::Excused;
+        }
+        let plan = match (goal, cx.route.aim.filter(|aim| aim.passed_down && cx.route.inside)) {
+            (Some(goal), _) => goal.plan(cx.plan, id),
+            (None, Some(above)) => above.plan_below(cx.plan, id),
+            _ => own,
+        };
+        let mut active = Active::new(cx.machine.open(frame, call.env, NONE), plan, task.bytes);
+        active.scrutinised = call.scrutiny == Scrutiny::Typed && alt.framed;
+        active.scopes =
+            cx.stack.last().map_or(0, |parent| parent.scopes) + u32::from(!alt.scoped.is_empty());
+        active.crowd = call.demands.crowd;
+        for demand in &call.demands.conditions {
+            let plan = cx.plan.meeting(demand.id, id);
+            active.more.push(Layer {
+                plan,
+                values: demand.values,
+                strict: demand.strict,
+                cause: demand.cause,
+                binding: true,
+            });
+        }
+        cx.stack.push(active);
+        let (attempt, inside) =
+            (Attempt { task, is_goal: goal.is_some(), ..attempt }, cx.route.inside);
+        cx.route.inside |= attempt.is_goal;
+        call.demands.wants.iter().for_each(|want| self.pass_on(want));
+        let result = match self.open(attempt) {
+            Ok(()) => self.fill(start, attempt),
+            Err(failure) => Err(failure),
+        };
+        if is_framed {
+            self.tactics.end(self);
+        }
+        self.cx.route.inside = inside;
+        self.cx.stack.pop();
+        result
+    }
+
+    /// A node of an alternative that no parent has asked for.
+    pub fn unasked(&mut self, id: AltId, env: u32) -> Outcome<NodeId> {
+        let (rule, demands) = (self.cx.program.alt(id).rule, &Demands::default());
+        let call = Call { rule, args: &[], env, demands, scrutiny: Scrutiny::None };
+        self.node(id, call, Attempt { number: 0, task: Task::SMALLEST, is_goal: false })
+            .map(|made| made.0)
+    }
+
+    /// Runs the tests that need no child, and lets the tactics prepare.
+    #[inline]
+    fn open(&mut self, attempt: Attempt) -> Outcome<()> {
+        let cx = &mut *self.cx;
+        let open = cx.top().open;
+        if open.frame.base == NONE {
+            return Ok(());
+        }
+        cx.preview(&open, 0);
+        let constructs = cx.settings.engines.construction;
+        for index in cx.top().layers().filter(|_| constructs) {
+            let passes = cx
+                .top()
+                .layer(index)
+                .is_none_or(|layer| cx.passes(&layer.plan.opening, layer, open.frame));
+            Failure::RuledOut.unless(passes)?;
+        }
+        self.tactics.begin(self, attempt)
+    }
+
+    fn fill(&mut self, start: Checkpoint, attempt: Attempt) -> Outcome<(NodeId, u32)> {
+        let (frame, plan) = (self.cx.top().open.frame, self.cx.top().plan);
+        let arranged =
+            plan.rehearsed.as_ref().and_then(|_| self.tactics.arrange(self, attempt.task));
+        arranged
+            .unwrap_or_else(|| self.children(attempt, start))
+            .map_err(|failure| self.blamed(failure, start))?;
+        let cx = &mut *self.cx;
+        cx.output.provisional |= plan.provisional;
+        let node = cx.node_since(start, NodeKind::Rule { alt: frame.id, slots: frame.base });
+        if attempt.is_goal {
+            cx.route.reached = Some(Edge { element: frame.alt.body, node });
+        }
+        if frame.base == NONE {
+            return Ok((node, cx.top().open.env));
+        }
+        let is_postponed = cx.top().postponed != 0;
+        if is_postponed {
+            self.tactics.complete(self, node).map_err(|_| Failure::Unlucky)?;
+        }
+        let mut open = self.cx.top().open;
+        let allowed = self.cx.machine.finish(&mut open, node);
+        // A `when` that read a placeholder has not had its say.
+        let guards = frame.alt.guards.iter().filter(|_| is_postponed);
+        Failure::Unlucky.unless(
+            allowed && { guards }.all(|guard| !self.cx.machine.run(&guard.1, frame).fails()),
+        )?;
+        if !self.is_sound(frame, attempt.is_goal) {
+            Failure::Unlucky.unless(self.is_worth_mending(start, attempt))?;
+        } else if !(plan.hoists && self.is_provisional()) {
+            return Ok((node, self.cx.machine.outside(&open)));
+        }
+        let demands: SmallVec<[Layer<'p>; 2]> =
+            self.cx.top().more.iter().copied().filter(|layer| layer.binding).collect();
+        let env =
+            self.tactics.mend(self, node, &demands).and_then(Result::ok).ok_or(Failure::Unlucky)?;
+        Ok((node, env))
+    }
+
+    /// Whether the verdicts in the top node, a scope of hoisted names, can be made final now and should be.
+    fn is_provisional(&self) -> bool {
+        let (cx, level) = (&*self.cx, self.cx.level());
+        cx.output.provisional
+            && cx.machine.tree.bytes.len() > JUDGE_SCOPES_FROM
+            && level > 0
+            && !cx.stack[1..level].iter().any(|active| active.plan.hoists)
+    }
+
+    /// A child that is ruled out rules its alternative out, unless an earlier choice has made it so.
+    fn blamed(&mut self, failure: Failure, start: Checkpoint) -> Failure {
+        let cx = &mut *self.cx;
+        let active = &cx.stack[cx.level()];
+        let is_unread = |edge: &Edge| {
+            let element = cx.program.element(edge.element);
+            element.inert && !element.observed
+                || element.size.max == 0
+                || active.is_postponed(element.label)
+        };
+        let is_forced = cx.edges[start.edges..].iter().all(is_unread)
+            && active.more.iter().all(|layer| layer.binding);
+        if failure == Failure::RuledOut && !is_forced { Failure::Unlucky } else { failure }
+    }
+
+    fn is_worth_mending(&self, start: Checkpoint, attempt: Attempt) -> bool {
+        let active = &self.cx.stack[self.cx.level()];
+        let is_large =
+            self.cx.machine.tree.bytes.len() - start.tree.bytes as usize >= WORTH_MENDING;
+        let is_left_open =
+            self.cx.settings.open_references || !self.cx.settings.engines.construction;
+        !active.plans().all(|plan| plan.typed)
+            && (attempt.number > 1 || is_large || is_left_open || active.plan.narrow)
+            && (attempt.number > 0
+                || is_left_open
+                || active.plan.narrow
+                || !self.tactics.would_retry(self.cx))
+    }
+
+    /// Whether a finished node meets its constraints, its preferences, its goal and the demands on it.
+    fn is_sound(&mut self, frame: Frame<'p>, is_goal: bool) -> bool {
+        let cx = &mut *self.cx;
+        let (goal, waiver, record, mut sound) =
+            (cx.route.aim.filter(|_| is_goal), cx.route.waiver(is_goal), &mut cx.record, true);
+        cx.machine.judge(frame, &mut |index, _, value| {
+            let require = &frame.alt.requires[index];
+            if value.fails() && !waiver.covers(require.constraint) {
+                sound = false;
+                record.blame(Some(Cause {
+                    constraint: Some(require.constraint),
+                    span: require.span,
+                }));
+            }
+        });
+        for (prefer, &span) in frame.alt.prefers.iter().zip(&frame.alt.prefer_spans) {
+            if sound && cx.machine.run(prefer, frame).fails() {
+                sound = false;
+                cx.record.blame(Some(Cause { constraint: None, span }));
+            }
+        }
+        sound
+            && goal.is_none_or(|goal| cx.machine.run(&goal.test, frame) == Value::TRUE)
+            && cx.top().layers().all(|index| {
+                cx.top().layer(index).is_none_or(|layer| !layer.binding || cx.meets(layer, frame))
+            })
+    }
+
+    /// Generates the top-level elements, and runs the statements between them.
+    fn children(&mut self, attempt: Attempt, start: Checkpoint) -> Outcome<()> {
+        let (frame, mut task) = (self.cx.top().open.frame, attempt.task);
+        let sequence = self.cx.plan.sequence(frame.alt.body, self.cx.program.body(frame.id));
+        let lengths = self.own_lengths();
+        if let Some(lengths) = &lengths {
+            task = self.cx.task_for_lengths(lengths, task);
+        }
+        let mut shares = self.cx.shares(sequence, task);
+        for (stage, part) in (0..).zip(&sequence.parts) {
+            let active = self.cx.top();
+            if part.literal
+                && !task.has_goal
+                && !frame.alt.acts_at(stage)
+                && active.wants.is_empty()
+                && active.plans().all(|plan| plan.own.is_empty())
+            {
+                shares.skip(part);
+                self.cx.plain(part.id, Task::SMALLEST);
+                continue;
+            }
+            let task = self.cx.share(&mut shares, stage as usize, part, task);
+            if let Some(lengths) = lengths.as_ref().filter(|_| part.size.min != part.size.max) {
+                let used = (self.cx.machine.tree.bytes.len() - start.tree.bytes as usize) as u64;
+                let left =
+                    self.cx.lengths_left(lengths, used, &sequence.parts[stage as usize + 1..]);
+                self.cx.top().wants.push((part.id, Want::own(Measure::Len, Allowed::Ints(left))));
+            }
+            if frame.base == NONE {
+                self.element(part.id, task)?;
+                continue;
+            }
+            let before = self.cx.checkpoint();
+            match self.stage(stage, part.id, task) {
+                // What its conditions leave no way to make may be mended once the node is whole.
+                Err(failure) if self.may_relax(failure, start, attempt, task) => {
+                    self.rewind(before);
+                    self.cx.top().relaxed = true;
+                    self.stage(stage, part.id, task)?;
+                    self.cx.top().relaxed = false;
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    fn may_relax(
+        &mut self,
+        failure: Failure,
+        start: Checkpoint,
+        attempt: Attempt,
+        task: Task,
+    ) -> bool {
+        let active = self.cx.top();
+        let (asking, alt) = (active.asking, active.open.frame.alt);
+        // Statements that have taken effect between the children must not do so twice.
+        let acts = alt.declares.iter().any(|declare| declare.stage < alt.stages);
+        asking
+            && !acts
+            && !task.has_goal
+            && self.cx.may_retry()
+            && self.blamed(failure, start) == Failure::Unlucky
+            && self.is_worth_mending(start, attempt)
+    }
+
+    /// Runs the statements before a top-level element, and generates it.
+    #[inline]
+    pub fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Outcome<()> {
+        let mut open = self.cx.top().open;
+        self.cx.top().asking = false;
+        if open.frame.alt.acts_at(stage) {
+            Failure::Unlucky.unless(self.cx.machine.reach(&mut open, stage))?;
+            self.cx.top().open = open;
+        }
+        self.cx.preview(&open, stage + 1);
+        self.element(id, task)?;
+        self.cx.machine.pass(&open, stage);
+        Ok(())
+    }
+
+    /// The lengths that are wanted of the top node, if it has several elements to share them out to.
+    #[inline]
+    fn own_lengths(&mut self) -> Option<IntSet> {
+        let cx = &mut *self.cx;
+        let active = cx.top();
+        let frame = active.open.frame;
+        if frame.alt.stages < 2
+            || active.wants.is_empty() && active.plans().all(|plan| plan.own.is_empty())
+        {
+            return None;
+        }
+        let mut demands = Demands::of(
+            active.wants.extract_if(.., |want| want.0 == frame.alt.body).map(|want| want.1),
+        );
+        let constructs = cx.settings.engines.construction;
+        for index in cx.top().layers().filter(|_| constructs) {
+            let layer = cx.top().layer(index)?;
+            cx.fill_holes(layer.values);
+            layer.plan.own.iter().for_each(|bound| cx.want(bound, frame, 0, &mut demands));
+        }
+        demands.ints(Measure::Len)
+    }
+
+    /// Hands a want on to the elements of the top node.
+    pub fn pass_on(&mut self, want: &Want<'p>) {
+        let cx = &mut *self.cx;
+        let (frame, plan) = (cx.top().open.frame, cx.top().plan);
+        let (alt, body) = (frame.alt, cx.program.body(frame.id));
+        let Some((&name, rest)) = want.path.split_first() else {
+            let takers = match body {
+                [only] => cx.program.makers(*only),
+                _ => Vec::from_iter((want.measure == Measure::Len).then_some(alt.body)),
+            };
+            return cx.top().wants.extend(takers.into_iter().map(|id| (id, want.clone())));
+        };
+        let (label, mut inner) =
+            match (alt.labels.iter().position(|label| label.name == name), alt.member(name)) {
+                (Some(label), _) => (label, Want { path: rest.into(), ..want.clone() }),
+                (None, Some(Expr::Let(index))) if rest.is_empty() => match plan
+                    .attributes
+                    .get(*index as usize)
+                    .and_then(Option::as_ref)
+                {
+                    Some(target) => {
+                        let inner = Want {
+                            any_case: target.any_case || want.any_case,
+                            ..Want::on(target, want.allowed.clone())
+                        };
+                        match alt.labels.iter().position(|label| Some(label.slot) == target.slot())
+                        {
+                            Some(label) => (label, inner),
+                            None if target.slot() == Some(SELF_SLOT) => {
+                                return self.pass_on(&inner);
+                            }
+                            None => return,
+                        }
+                    }
+                    // The value of a literal is often the number that it spells, by some roundabout way.
+                    None if body.len() == 1
+                        && want.allowed.ints().is_some()
+                        && want.is_narrow()
+                        && cx.random.percent(70) =>
+                    {
+                        return self.pass_on(&Want::own(Measure::Int(10), want.allowed.clone()));
+                    }
+                    None => return,
+                },
+                _ => return,
+            };
+        match (plan.children.get(label).and_then(|child| child.counted), &mut inner.allowed) {
+            (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
+                *set = set.moved(false, &-dashu_int::IBig::from(fixed));
+                cx.top().wants.push((repeat, inner));
+            }
+            _ if alt.labels[label].list => {}
+            _ => cx
+                .top()
+                .wants
+                .extend(alt.labels[label].elements.iter().map(|&id| (id, inner.clone()))),
+        }
+    }
+}

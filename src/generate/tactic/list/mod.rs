@@ -1,0 +1,243 @@
+//! Keeps conditions on lists true item by item, as the plan's watches say: each item fits those
+//! before it, some are made witnesses, running sums leave room, and a list goes on until it may end.
+
+mod replay;
+mod watcher;
+
+use std::cell::RefCell;
+
+use smallvec::SmallVec;
+
+use crate::eval::Frame;
+use crate::generate::budget::Task;
+use crate::generate::context::{Context, Layer, Progress};
+use crate::generate::demand::Demands;
+use crate::generate::failure::Outcome;
+use crate::generate::policy::{INVARIANT, INVARIANT_ITEMS, NEAREST_WATCHES};
+use crate::generate::run::{Attempt, Run, Scrutiny, Tactic};
+use crate::ir::{ElemId, Value};
+use crate::plan::Duty;
+use crate::tree::{Edge, NodeId};
+use watcher::Watcher;
+
+#[derive(Default)]
+pub struct List<'p> {
+    /// The watches of the nodes on the stack, outermost first.
+    watchers: RefCell<Vec<Watcher<'p>>>,
+}
+
+type Indices = SmallVec<[usize; 4]>;
+
+impl<'p> List<'p> {
+    /// The watches that are in force: those of the nearest nodes and of the outermost, unless a
+    /// finished node between is being changed.
+    fn in_force(&self, cx: &Context<'p>, mut test: impl FnMut(&Watcher<'p>) -> bool) -> Indices {
+        let watchers = self.watchers.borrow();
+        let near = watchers.len().saturating_sub(NEAREST_WATCHES);
+        let is_in_force =
+            |watcher: &Watcher<'p>| watcher.level >= cx.floor && !cx.stack[watcher.level].relaxed;
+        (0..near.min(NEAREST_WATCHES))
+            .chain(near..watchers.len())
+            .filter(|&index| is_in_force(&watchers[index]) && test(&watchers[index]))
+            .collect()
+    }
+
+    /// Those whose lists the node of `id`, a child at `level`, will be an item of.
+    #[inline]
+    fn on(&self, cx: &Context<'p>, level: usize, id: ElemId) -> Indices {
+        let element = cx.program.element(id);
+        if self.watchers.borrow().is_empty()
+            || !element.observed
+                && element.kind.rule().is_none_or(|rule| !cx.program.rule(rule).collected)
+        {
+            return Indices::new();
+        }
+        self.in_force(cx, |watcher| {
+            let (source, Some(depth)) = (&watcher.watch.source, level.checked_sub(watcher.level))
+            else {
+                return false;
+            };
+            let is_item = if source.rule.is_some() {
+                source.rule == element.kind.rule()
+            } else {
+                depth == source.depth && source.elements.contains(&id)
+            };
+            let top = || {
+                if depth == 0 {
+                    Some(element)
+                } else {
+                    cx.program.elements.get(cx.stack[watcher.level].element as usize)
+                }
+            };
+            is_item
+                && !matches!(watcher.watch.duty, Duty::Whole(_))
+                && top().is_some_and(|top| (source.start..source.end).contains(&top.stage))
+        })
+    }
+
+    /// Those that the innermost repetition is the one to see to.
+    fn of_repetition(&self, cx: &Context<'p>) -> Indices {
+        self.in_force(cx, |watcher| {
+            watcher.watch.duty.holds_at_end()
+                && progress(cx, watcher).is_some_and(|found| found.0 + 1 == cx.repetitions.len())
+        })
+    }
+
+    /// Runs `work` on one watcher, with the holes of its expressions filled in.
+    fn with<T>(
+        &self,
+        cx: &mut Context<'p>,
+        index: usize,
+        item: Value,
+        work: impl FnOnce(&mut Context<'p>, &mut Watcher<'p>) -> T,
+    ) -> T {
+        let mut watchers = self.watchers.borrow_mut();
+        let (before, own) = watchers.split_at_mut(index);
+        own[0].fill_holes(cx, before, item);
+        work(cx, &mut own[0])
+    }
+}
+
+/// The outermost repetition that is adding to a watcher's list, with its place among the open ones.
+fn progress(cx: &Context<'_>, watcher: &Watcher<'_>) -> Option<(usize, Progress)> {
+    let (source, first) =
+        (&watcher.watch.source, cx.repetitions.partition_point(|open| open.level < watcher.level));
+    let is_its = |open: &Progress| {
+        let top = if open.level == watcher.level {
+            open.element
+        } else {
+            cx.stack[watcher.level].element
+        };
+        source.grows_in(open.element)
+            && cx
+                .program
+                .elements
+                .get(top as usize)
+                .is_some_and(|top| (source.start..source.end).contains(&top.stage))
+    };
+    (first..).zip(cx.repetitions[first..].iter().copied()).take(8).find(|open| is_its(&open.1))
+}
+
+impl<'p> Tactic<'p> for List<'p> {
+    #[inline]
+    fn rewind(&self, first: NodeId) {
+        let mut watchers = self.watchers.borrow_mut();
+        let near = watchers.len().saturating_sub(NEAREST_WATCHES);
+        (0..near.min(NEAREST_WATCHES))
+            .chain(near..watchers.len())
+            .for_each(|index| watchers[index].rewind(first));
+    }
+
+    #[inline]
+    fn begin(&self, run: &mut Run<'_, 'p>, _: Attempt) -> Outcome<()> {
+        let cx = &mut *run.cx;
+        for index in cx.top().layers() {
+            let Some(layer) = cx.top().layer(index).filter(|layer| !layer.plan.watches.is_empty())
+            else {
+                continue;
+            };
+            let (level, frame) = (cx.level(), cx.top().open.frame);
+            self.watchers.borrow_mut().extend(
+                layer
+                    .plan
+                    .watches
+                    .iter()
+                    .map(|watch| Watcher::new(cx, watch, layer, (level, frame))),
+            );
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn scrutiny(&self, cx: &Context<'p>, id: ElemId) -> Scrutiny {
+        let of = |index: usize| {
+            if self.watchers.borrow()[index].watch.typed {
+                Scrutiny::Typed
+            } else {
+                Scrutiny::Tested
+            }
+        };
+        self.on(cx, cx.level(), id).into_iter().map(of).max().unwrap_or(Scrutiny::None)
+    }
+
+    fn demand(&self, run: &mut Run<'_, 'p>, id: ElemId, _: Task, demands: &mut Demands<'p>) {
+        let cx = &mut *run.cx;
+        let watching = self.on(cx, cx.level(), id);
+        // An item is a witness of one thing at a time, since two may well exclude each other.
+        let (mut has_witness, mut violates, first) =
+            (false, false, if watching.len() > 1 { cx.random.index(watching.len()) } else { 0 });
+        for &index in watching[first..].iter().chain(&watching[..first]) {
+            self.with(cx, index, Value::Unknown, |cx, watcher| {
+                let progress = progress(cx, watcher).map(|found| found.1);
+                let is_witness = watcher.decide(cx, progress, !has_witness);
+                (has_witness, violates) =
+                    (has_witness || is_witness, violates || is_witness && watcher.is_goal());
+            });
+        }
+        for index in watching {
+            self.with(cx, index, Value::Unknown, |cx, watcher| {
+                cx.stack[watcher.level].asking = true;
+                watcher.exempt = watcher.watch.waived && violates;
+                watcher.demand(cx, id, progress(cx, watcher).map(|found| found.1), demands);
+            });
+        }
+    }
+
+    #[inline]
+    fn accepts(&self, run: &mut Run<'_, 'p>, level: usize, item: Value) -> bool {
+        let cx = &mut *run.cx;
+        self.on(cx, level, cx.stack[level].element)
+            .into_iter()
+            .all(|index| self.with(cx, index, item, |cx, watcher| watcher.accepts(cx)))
+    }
+
+    fn take(&self, run: &mut Run<'_, 'p>, edge: Edge) {
+        let cx = &mut *run.cx;
+        // Notes come before the watches that read them, which must not see this item among them yet.
+        for index in self.on(cx, cx.level(), edge.element).into_iter().rev() {
+            self.with(cx, index, Value::Node(edge.node), |cx, watcher| watcher.note(cx, edge.node));
+        }
+    }
+
+    #[inline]
+    fn keeps(&self, run: &mut Run<'_, 'p>) -> bool {
+        let cx = &mut *run.cx;
+        let Some(&Progress { count, remaining, .. }) = cx
+            .repetitions
+            .last()
+            .filter(|open| open.count < INVARIANT_ITEMS && !self.watchers.borrow().is_empty())
+        else {
+            return true;
+        };
+        let chance = if remaining.is_some() { INVARIANT.1 } else { INVARIANT.0 };
+        self.of_repetition(cx).into_iter().all(|index| {
+            let is_kept = matches!(self.watchers.borrow()[index], Watcher { watch, luck, .. } if matches!(watch.duty, Duty::Whole(_)) && luck < chance);
+            !is_kept || self.with(cx, index, Value::Unknown, |cx, watcher| watcher.holds_its_ground(cx, count))
+        })
+    }
+
+    #[inline]
+    fn debt(&self, run: &mut Run<'_, 'p>) -> u64 {
+        let cx = &mut *run.cx;
+        let debts = self
+            .of_repetition(cx)
+            .into_iter()
+            .map(|index| self.with(cx, index, Value::Unknown, |cx, watcher| watcher.debt(cx)));
+        debts.fold(0, u64::saturating_add)
+    }
+
+    fn propose(
+        &self,
+        run: &mut Run<'_, 'p>,
+        frame: Frame<'p>,
+        layer: Layer<'p>,
+    ) -> Option<(NodeId, Demands<'p>)> {
+        replay::propose(run.cx, frame, layer)
+    }
+
+    #[inline]
+    fn end(&self, run: &mut Run<'_, 'p>) {
+        let (mut watchers, level) = (self.watchers.borrow_mut(), run.cx.level());
+        while watchers.pop_if(|watcher| watcher.level >= level).is_some() {}
+    }
+}

@@ -1,0 +1,127 @@
+//! The last resort: local search on a finished subtree. A move regenerates one node that a failing
+//! condition reads, under the demand that the condition makes of it now that all else is known, and
+//! is kept if the tree comes no further from the truth. Where moves of one node do not help, the
+//! fields are solved for together.
+
+mod faults;
+mod formula;
+mod moves;
+mod snapshot;
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use crate::generate::context::Layer;
+use crate::generate::failure::{Failure, Outcome};
+use crate::generate::policy::{FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, REPAIR_ROUNDS};
+use crate::generate::run::{Run, Tactic};
+use crate::smt::{Formula, Sampler};
+use crate::tree::NodeId;
+use faults::Subtree;
+use snapshot::Snapshot;
+
+#[derive(Default)]
+pub struct Repair {
+    /// z3's answers, by formula. They depend on nothing else, so keeping them changes no output.
+    samplers: RefCell<FxHashMap<Formula, Sampler>>,
+}
+
+impl<'p> Tactic<'p> for Repair {
+    fn mend(
+        &self,
+        run: &mut Run<'_, 'p>,
+        root: NodeId,
+        demands: &[Layer<'p>],
+    ) -> Option<Outcome<u32>> {
+        Some(self.search(run, Subtree { root, demands }))
+    }
+
+    /// What was judged on the names so far, or at positions that have moved since, is judged again.
+    fn finish(&self, run: &mut Run<'_, 'p>, root: NodeId) -> Outcome<()> {
+        let (output, subtree) = (&run.cx.output, Subtree { root, demands: &[] });
+        let is_provisional = output.provisional;
+        if is_provisional || output.moved && run.cx.plan.reads_offsets {
+            self.search(run, subtree)?;
+        }
+        if is_provisional && run.cx.plan.refers_forward {
+            refer_forward(run, subtree)?;
+        }
+        Ok(())
+    }
+}
+
+impl Repair {
+    fn search<'p>(&self, run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome<u32> {
+        let mut faults = subtree.faults(run.cx)?;
+        let (engines, mut misses, mut solves) = (run.cx.settings.engines, 0, 0);
+        for round in 0..REPAIR_ROUNDS + 2 * faults.list.len() {
+            if faults.list.is_empty()
+                || round > 1 && !run.cx.may_retry()
+                || run.cx.machine.limit.is_some()
+            {
+                break;
+            }
+            let (movable, before) = (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root));
+            run.cx.effort.work += 1 + movable.size / 8;
+            let mut solved = moves::rederive(run, subtree, &faults, &movable);
+            // Every other try leaves sizes alone, so that a length field follows its data.
+            while !solved && solves < 8 && (misses >= MOVES_BEFORE_SOLVING || !engines.construction)
+            {
+                solved = formula::solve(run, &self.samplers, subtree, &movable, solves % 2 == 1);
+                solves += if solved || solves % 2 == 0 { 1 } else { 8 };
+            }
+            let moved =
+                solved || engines.local_search && moves::make_one(run, subtree, &faults, &movable);
+            match moved.then(|| subtree.faults(run.cx)) {
+                Some(Ok(after)) if solved || after.distance <= faults.distance => {
+                    let is_nearer = !solved && after.distance < faults.distance;
+                    misses = if after.list.len() < faults.list.len() { 0 } else { misses + 1 };
+                    (solves, faults) = (if is_nearer { solves.min(6) } else { solves }, after);
+                }
+                _ => {
+                    before.restore(run.cx);
+                    (faults, misses) = (subtree.faults(run.cx)?, misses + 1);
+                }
+            }
+        }
+        Failure::Unlucky.unless(faults.list.is_empty()).map(|()| faults.env)
+    }
+}
+
+/// Computes derived fields again after a change that nothing else is to undo.
+pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
+    let subtree = Subtree { root, demands: &[] };
+    for _ in 0..REPAIR_ROUNDS {
+        let Ok(faults) = subtree.faults(run.cx) else { return };
+        if !moves::rederive(run, subtree, &faults, &subtree.movable(run.cx)) {
+            return;
+        }
+    }
+}
+
+/// Draws some uses of hoisted names again, which so far could only name what stands before them.
+fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome<()> {
+    let (movable, before, mut moved) =
+        (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root), 0);
+    for &site in &movable.sites {
+        let frame = run.cx.machine.frame_of(site.owner).filter(|frame| {
+            run.cx.plan.alt(frame.id).refers && !faults::is_goal(run.cx, site.owner)
+        });
+        let Some(frame) = frame.filter(|_| run.cx.program.element(site.edge.element).observed)
+        else {
+            continue;
+        };
+        if moved < FORWARD_REFERENCE.1 && run.cx.random.percent(FORWARD_REFERENCE.0) {
+            let (layers, task) =
+                ([Layer::own(run.cx.plan.alt(frame.id))], crate::generate::budget::Task::SMALLEST);
+            moved += usize::from(
+                run.regenerate(subtree.root, site, &layers, task, &Default::default()).is_ok(),
+            );
+        }
+    }
+    if moved > 0 && !subtree.faults(run.cx).is_ok_and(|faults| faults.list.is_empty()) {
+        before.restore(run.cx);
+    }
+    Ok(())
+}

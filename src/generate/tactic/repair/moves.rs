@@ -1,0 +1,206 @@
+//! The moves of local search: each makes one node again.
+
+use super::faults::{Fault, Faults, Movable, Subtree, frame_at, plan_at};
+use crate::eval::Frame;
+use crate::generate::budget::Task;
+use crate::generate::context::{Context, Layer};
+use crate::generate::demand::{Allowed, Demands, Want};
+use crate::generate::policy::DESCEND;
+use crate::generate::run::{Run, Site};
+use crate::generate::tactic::spell::spell_value;
+use crate::ir::{Expr, Measure, NONE, Value};
+use crate::tree::{Edge, NodeId, NodeKind};
+
+/// A child to make again, by these plans of its owner and with these demands besides.
+struct Move<'p> {
+    site: Site,
+    layers: Vec<Layer<'p>>,
+    demands: Demands<'p>,
+}
+
+/// Computes derived fields again, from the inside out, where what they depend on has changed.
+pub fn rederive<'p>(
+    run: &mut Run<'_, 'p>,
+    subtree: Subtree<'_, 'p>,
+    faults: &Faults<'p>,
+    movable: &Movable,
+) -> bool {
+    let (mut changed, mut text) = (false, Vec::new());
+    let mut nodes: Vec<(NodeId, Frame<'p>)> =
+        faults.list.iter().map(|fault| (fault.node, fault.frame)).collect();
+    nodes.dedup_by_key(|node| node.0);
+    nodes.retain(|_| run.cx.settings.engines.construction && run.cx.output.moved);
+    for (owner, frame) in nodes {
+        let plan = plan_at(run.cx, owner, frame.id);
+        let field = |cx: &Context<'p>, label| {
+            let mut children = cx.machine.tree.children(owner).iter().copied();
+            let edge = children.find(|edge| cx.program.element(edge.element).label == Some(label));
+            edge.filter(|edge| movable.elements.contains_key(&edge.node))
+                .map(|edge| Site { edge, owner })
+        };
+        for (label, measure, value) in plan.equations() {
+            let (Some(site), cx) = (field(run.cx, label), &mut *run.cx) else { continue };
+            cx.machine.forget_attributes(frame);
+            let (value, present) =
+                (cx.machine.run(value, frame), cx.machine.tree.text(site.edge.node));
+            let holds =
+                measure.read(present).is_some_and(|n| Some(n) == cx.machine.heap.big(value));
+            if !holds
+                && spell_value(cx, site.edge.element, measure, value, &mut text)
+                && text != present
+            {
+                let demands = Demands::of([Want::own(
+                    Measure::Text,
+                    Allowed::Texts(cx.machine.heap.text(&text)),
+                )]);
+                changed |=
+                    run.regenerate(subtree.root, site, &[], Task::SMALLEST, &demands).is_ok();
+            }
+        }
+        for derive in plan.derives.iter().filter(|derive| derive.in_place.is_none()) {
+            run.cx.machine.forget_attributes(frame);
+            let holds =
+                run.cx.passes(&plan.children[derive.label as usize].tests, Layer::own(plan), frame);
+            if let Some(site) = field(run.cx, derive.label).filter(|_| !holds) {
+                changed |= run
+                    .regenerate(
+                        subtree.root,
+                        site,
+                        &[Layer::own(plan)],
+                        Task::SMALLEST,
+                        &Demands::default(),
+                    )
+                    .is_ok();
+            }
+        }
+    }
+    changed
+}
+
+/// Makes one move against one fault. Says whether anything has changed.
+pub fn make_one<'p>(
+    run: &mut Run<'_, 'p>,
+    subtree: Subtree<'_, 'p>,
+    faults: &Faults<'p>,
+    movable: &Movable,
+) -> bool {
+    let fault = faults.list[run.cx.random.index(faults.list.len())];
+    let (layers, is_directed) = (
+        subtree.layers(run.cx, fault.node, fault.frame.id),
+        run.cx.settings.engines.construction && run.cx.random.percent(80),
+    );
+    let directed = if is_directed { directed(run, fault, layers, movable) } else { None };
+    let length = |cx: &Context<'p>, site: Site| cx.machine.tree.text(site.edge.node).len() as u64;
+    let (found, task) = match directed {
+        Some(found) => {
+            let task = Task::up_to(length(run.cx, found.site) + 8);
+            (found, task)
+        }
+        None => {
+            let Some(site) = suspect(run.cx, fault, movable) else { return false };
+            let bytes = run.cx.random.share(length(run.cx, site) + 8, 0, 250);
+            (
+                by_owner(run.cx, site, Demands::default()),
+                Task { bytes, fill: run.cx.random.percent(50), has_goal: false },
+            )
+        }
+    };
+    run.regenerate(subtree.root, found.site, &found.layers, task, &found.demands).is_ok()
+}
+
+fn by_owner<'p>(cx: &Context<'p>, site: Site, demands: Demands<'p>) -> Move<'p> {
+    let layers = match cx.machine.tree.node(site.owner).kind {
+        NodeKind::Rule { alt, .. } => vec![Layer::own(plan_at(cx, site.owner, alt))],
+        _ => Vec::new(),
+    };
+    Move { site, layers, demands }
+}
+
+/// Follows a failing condition down, as far as demands can carry it, to a node that can meet it.
+fn directed<'p>(
+    run: &mut Run<'_, 'p>,
+    fault: Fault<'p>,
+    layers: Vec<Layer<'p>>,
+    movable: &Movable,
+) -> Option<Move<'p>> {
+    let proposal =
+        layers.iter().rev().find_map(|&layer| run.tactics.propose(run, fault.frame, layer));
+    let cx = &mut *run.cx;
+    let (node, demands, whole) = match proposal {
+        Some((item, demands)) => {
+            (item, demands.clone(), movable.site(item).map(|site| by_owner(cx, site, demands)))
+        }
+        None => {
+            let slots = fault.frame.alt.slots_read(fault.condition);
+            let is_read = |edge: &&Edge| {
+                cx.program.element(edge.element).label.is_some_and(|label| {
+                    slots.contains(&fault.frame.alt.labels[label as usize].slot)
+                })
+            };
+            let children: Vec<Edge> =
+                cx.machine.tree.children(fault.node).iter().filter(is_read).copied().collect();
+            let edge = *cx.random.pick(&children)?;
+            let (label, mut demands) =
+                (cx.program.element(edge.element).label? as usize, Demands::default());
+            for &layer in &layers {
+                let requests =
+                    layer.plan.children.get(label).into_iter().flat_map(|child| &child.requests);
+                demands
+                    .conditions
+                    .extend(requests.filter_map(|asked| cx.asked(asked, layer, fault.frame)));
+            }
+            (
+                edge.node,
+                demands,
+                movable.site(edge.node).map(|site| Move {
+                    site,
+                    layers,
+                    demands: Demands::default(),
+                }),
+            )
+        }
+    };
+    let inside = frame_at(cx, node)
+        .filter(|_| whole.is_none() || cx.random.percent(DESCEND))
+        .and_then(|frame| {
+            let of = |demand: &crate::generate::demand::Demand| Layer {
+                values: demand.values,
+                strict: demand.strict,
+                ..Layer::own(cx.plan.meeting(demand.id, frame.id))
+            };
+            let layers: Vec<Layer<'p>> = [Layer::own(plan_at(cx, node, frame.id))]
+                .into_iter()
+                .chain(demands.conditions.iter().map(of))
+                .collect();
+            let failing = layers[1..].iter().copied().find(|&layer| !cx.meets(layer, frame))?;
+            let condition: &'p Expr = &failing.plan.conditions.first()?.expr;
+            Some((Fault { node, frame, condition, element: None, values: failing.values }, layers))
+        });
+    inside
+        .and_then(|(fault, layers)| crate::ir::deeper(|| directed(run, fault, layers, movable)))
+        .or(whole)
+}
+
+/// A node that a failing condition reads, or a part of one.
+fn suspect<'p>(cx: &mut Context<'p>, fault: Fault<'p>, movable: &Movable) -> Option<Site> {
+    let slots = fault.frame.alt.slots_read(fault.condition).into_iter();
+    let mut values: Vec<Value> =
+        slots.map(|slot| cx.machine.tree.slots[fault.frame.slot(slot)]).collect();
+    if matches!(fault.element, Some(Value::Node(_))) && cx.random.percent(80) {
+        values = fault.element.into_iter().collect();
+    }
+    let items = values.iter().flat_map(|value| {
+        if let Value::List(list) = value {
+            cx.machine.heap.items(*list)
+        } else {
+            std::slice::from_ref(value)
+        }
+    });
+    let nodes: Vec<NodeId> = items
+        .filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None })
+        .collect();
+    let under = cx.machine.tree.preorder(Edge { element: NONE, node: *cx.random.pick(&nodes)? });
+    let inside: Vec<NodeId> =
+        under.map(|edge| edge.node).filter(|node| movable.elements.contains_key(node)).collect();
+    movable.site(*if cx.random.percent(35) { inside.first() } else { cx.random.pick(&inside) }?)
+}

@@ -1,0 +1,91 @@
+//! Demands: what a parent needs of a child, as a condition on the child's own node.
+//!
+//! Under `a:time b:time where { require a.millis < b.millis; }` the demand on `b` is
+//! `? < self.millis`, with the value of `a.millis` for the hole. Each alternative of `time` plans
+//! that like one of its own constraints, with its `let millis` inlined, and so may hand a demand on.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::{AltPlan, Condition, Plan};
+use crate::eval::HOLES;
+use crate::ir::{AltId, Expr, Op, SELF_SLOT, Value};
+
+/// The holes of a demand start here. Those before are for the variables of a list.
+pub const FIRST_HOLE: u8 = 8;
+/// A recursion can make ever larger demands. Past this size a child is only tested.
+const MAX_SIZE: usize = 400;
+const MAX_NESTING: u32 = 24;
+
+/// A condition on `self`, with holes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct DemandId(u32);
+
+/// How a node makes a demand of a child.
+pub struct Request {
+    pub demand: DemandId,
+    /// What fills the holes, in the node's own terms.
+    pub holes: Vec<Expr>,
+}
+
+/// Every demand of a spec so far. Equal ones are one, which ends the planning of a recursion.
+#[derive(Default)]
+pub struct Demands {
+    all: boxcar::Vec<Demand>,
+    ids: Mutex<FxHashMap<Expr, DemandId>>,
+}
+
+struct Demand {
+    condition: Expr,
+    plans: Box<[OnceLock<Box<AltPlan>>]>,
+}
+
+impl Plan {
+    /// What `condition` asks of the node `subject`. None if that is too much to plan.
+    pub(super) fn request(&self, condition: &Expr, subject: &Expr) -> Option<Request> {
+        let mut holes: Vec<Expr> = Vec::new();
+        let demand = condition.replace(&mut |part, _| {
+            if part == subject {
+                return Some(Expr::Slot(SELF_SLOT));
+            } else if matches!(part, Expr::Const(_)) || part.has(subject) || !part.is_closed() {
+                return None;
+            }
+            let index = holes.iter().position(|hole| hole == part).unwrap_or_else(|| {
+                holes.push(part.clone());
+                holes.len() - 1
+            });
+            Some(Expr::Hole(FIRST_HOLE.saturating_add(index.min(HOLES) as u8)))
+        });
+        let fits = holes.len() <= HOLES - FIRST_HOLE as usize
+            && demand.size() <= MAX_SIZE
+            && nesting(&demand) <= MAX_NESTING;
+        fits.then(|| Request { demand: self.intern(demand), holes })
+    }
+
+    fn intern(&self, condition: Expr) -> DemandId {
+        let mut ids = self.demands.ids.lock().unwrap_or_else(PoisonError::into_inner);
+        *ids.entry(condition).or_insert_with_key(|condition| {
+            let plans = self.program.alts.iter().map(|_| OnceLock::new()).collect();
+            DemandId(self.demands.all.push(Demand { condition: condition.clone(), plans }) as u32)
+        })
+    }
+
+    /// How a node of the alternative `id` meets a demand.
+    pub fn meeting(&self, demand: DemandId, id: AltId) -> &AltPlan {
+        let (demand, alt) = (&self.demands.all[demand.0 as usize], self.program.alt(id));
+        demand.plans[id as usize].get_or_init(|| {
+            let expr = demand.condition.replace(&mut |part, _| match part.split()? {
+                (Op::Member(name), [Expr::Slot(SELF_SLOT)]) => {
+                    Some(alt.member(name).cloned().unwrap_or(Expr::Const(Value::Excused)))
+                }
+                _ => None,
+            });
+            Box::new(AltPlan::beside(self, id, Some(self.alt(id)), vec![Condition::of(expr)]))
+        })
+    }
+}
+
+fn nesting(expr: &Expr) -> u32 {
+    expr.split().map_or(0, |(_, operands)| 1 + operands.iter().map(nesting).max().unwrap_or(0))
+}

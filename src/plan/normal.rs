@@ -1,0 +1,262 @@
+//! One normal form for all spellings of a condition, so that the spelling does not decide its plan.
+//!
+//! Attributes and calls are inlined, negations go inward, comprehensions are fused into what reads
+//! them, counts of nothing and of something become quantifiers, and conjuncts come apart.
+
+use crate::ir::{Alt, Comparison, Expr, Op, Program, SELF_SLOT, Target, Value, deeper};
+
+/// A quantifier over a list that is written out is unrolled, up to this length.
+const MAX_UNROLLED: usize = 16;
+/// A test of an `if` becomes an `if` of tests, up to this size.
+const MAX_LIFTED: usize = 120;
+
+impl Program {
+    /// The conjuncts of a condition, each in normal form.
+    pub fn conjuncts(&self, alt: &Alt, condition: &Expr) -> Vec<Expr> {
+        let normal = self.simplified(&self.exposed(alt, condition));
+        normal
+            .operands_of(Op::And)
+            .into_iter()
+            .filter(|part| **part != Expr::TRUE)
+            .cloned()
+            .collect()
+    }
+
+    /// `expr` with the attributes inlined, and the calls through which it reads children, in
+    /// negation normal form.
+    pub fn exposed(&self, alt: &Alt, expr: &Expr) -> Expr {
+        let reads_child = |arg: &Expr| match (arg, arg.split()) {
+            (Expr::Slot(slot), _) => *slot == SELF_SLOT || alt.label_at(*slot).is_some(),
+            (Expr::Local(_) | Expr::Hole(0), _) => true,
+            (_, Some((Op::Arith(_) | Op::List, _))) => {
+                !Target::all_in(arg).is_empty() || !arg.is_closed()
+            }
+            (_, Some((Op::Map | Op::Items | Op::Descendants(_), _))) => true,
+            (_, Some((Op::Member(_), _))) => !self.rule(alt.rule).has_operands,
+            _ => Target::parse(arg, false).is_some(),
+        };
+        self.inline(alt, expr, &|args| args.iter().any(reads_child)).normal()
+    }
+
+    /// Rewrites from the inside out, until no rule applies.
+    pub fn simplified(&self, expr: &Expr) -> Expr {
+        let expr = expr.map_operands(|operand| self.simplified(operand));
+        let Some((op, operands)) = expr.split() else { return expr };
+        let rewritten = folded(op, operands)
+            .or_else(|| fused(op, operands))
+            .or_else(|| self.quantified(op, operands))
+            .or_else(|| self.compared(op, operands));
+        rewritten.map_or(expr, |rewritten| deeper(|| self.simplified(&rewritten)))
+    }
+
+    fn written_out(&self, list: &Expr) -> Option<Vec<Expr>> {
+        let items: Vec<Expr> = match list {
+            Expr::Const(Value::List(list)) => {
+                self.heap.items(*list).iter().map(|&item| Expr::Const(item)).collect()
+            }
+            Expr::Op(Op::List, items) => items.to_vec(),
+            _ => return None,
+        };
+        (items.len() <= MAX_UNROLLED).then_some(items)
+    }
+
+    fn quantified(&self, op: Op, operands: &[Expr]) -> Option<Expr> {
+        Some(match (op, operands) {
+            (Op::Forall | Op::Exists, [list, body]) if let Some(items) = self.written_out(list) => {
+                let parts = items.into_iter().map(|item| body.instantiate(&[item]));
+                if op == Op::Forall { Expr::all(parts) } else { Expr::any(parts) }
+            }
+            (Op::Forall, [list, Expr::Op(Op::And, parts)]) => {
+                Expr::all(parts.iter().map(|part| op.of([list.clone(), part.clone()])))
+            }
+            (
+                Op::Or,
+                [other, Expr::Op(Op::Forall, inner)] | [Expr::Op(Op::Forall, inner), other],
+            ) if !other.contains(&|part| matches!(part, Expr::Op(Op::Forall | Op::Exists, _))) => {
+                Op::Forall.of([inner[0].clone(), Op::Or.of([other.shifted(1), inner[1].clone()])])
+            }
+            (Op::In, [value @ (Expr::Const(_) | Expr::Hole(1..)), Expr::Op(Op::Map, map)]) => {
+                let is_it = Op::Equal.of([map[2].clone(), value.clone()]);
+                Op::Exists.of([map[0].clone(), Op::And.of([map[1].normal(), is_it])])
+            }
+            (
+                Op::Not,
+                [
+                    inner @ Expr::Op(
+                        Op::And
+                        | Op::Or
+                        | Op::If
+                        | Op::Forall
+                        | Op::Exists
+                        | Op::Compare(..)
+                        | Op::Not,
+                        _,
+                    ),
+                ],
+            ) => inner.negated(),
+            _ => return None,
+        })
+    }
+
+    fn compared(&self, op: Op, operands: &[Expr]) -> Option<Expr> {
+        let is_test = matches!(op, Op::Compare(..) | Op::Equal | Op::In | Op::Is(_));
+        let choice = operands.iter().position(|operand| matches!(operand, Expr::Op(Op::If, _)));
+        let reads_node =
+            |expr: &Expr| !Target::all_in(&Op::Equal.of([expr.clone(), Expr::TRUE])).is_empty();
+        if let Some(index) = choice
+            .filter(|_| is_test && operands.iter().map(Expr::size).sum::<usize>() < MAX_LIFTED)
+            && let Some((_, [condition, a, b])) = operands[index].split()
+            && reads_node(&operands[index])
+        {
+            let with = |branch: &Expr| {
+                let mut operands = operands.to_vec();
+                operands[index] = branch.clone();
+                Expr::Op(op, operands.into())
+            };
+            return Some(Op::If.of([condition.normal(), with(a), with(b)]));
+        }
+        match (op, operands) {
+            (Op::Equal, [a, b]) if self.is_integer(a) || self.is_integer(b) => {
+                Some(Expr::compare(Comparison::Eq, a.clone(), b.clone()))
+            }
+            (Op::Compare(op, _), [a, b]) => {
+                self.aggregated(op, a, b).or_else(|| self.aggregated(op.flipped(), b, a))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_integer(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Op(Op::Member(name), _) => self.int_attributes.contains(name),
+            Expr::Op(op, _) => matches!(
+                op,
+                Op::Arith(_)
+                    | Op::Int
+                    | Op::Be
+                    | Op::Le
+                    | Op::Len
+                    | Op::Count
+                    | Op::Offset
+                    | Op::Sum
+            ),
+            _ => matches!(expr, Expr::Const(Value::Int(_))),
+        }
+    }
+
+    /// `aggregate op bound` as a quantifier, where it says what one does.
+    fn aggregated(&self, op: Comparison, aggregate: &Expr, bound: &Expr) -> Option<Expr> {
+        use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
+        let (kind, [list]) = aggregate.split()? else { return None };
+        if let (Op::Count, Some((Op::Map, [inner, filter, _]))) = (kind, list.split()) {
+            let is_all = *bound == self.simplified(&Op::Count.of([inner.clone()]));
+            let (quantifier, body) = match (op, bound) {
+                (Eq | Le, Expr::Const(Value::Int(0))) | (Lt, Expr::Const(Value::Int(1))) => {
+                    (Op::Forall, filter.negated())
+                }
+                (Ne | Gt, Expr::Const(Value::Int(0))) | (Ge, Expr::Const(Value::Int(1))) => {
+                    (Op::Exists, filter.normal())
+                }
+                (Eq | Ge, _) if is_all => (Op::Forall, filter.normal()),
+                (Ne | Lt, _) if is_all => (Op::Exists, filter.negated()),
+                _ => return None,
+            };
+            return Some(quantifier.of([inner.clone(), body]));
+        }
+        let quantifier = match (kind, op) {
+            (Op::Max, Le | Lt) | (Op::Min, Ge | Gt) => Op::Forall,
+            (Op::Max, Ge | Gt) | (Op::Min, Le | Lt) => Op::Exists,
+            _ => return None,
+        };
+        Some(quantifier.of([list.clone(), Expr::compare(op, Expr::Local(0), bound.shifted(1))]))
+    }
+}
+
+/// What constants decide.
+fn folded(op: Op, operands: &[Expr]) -> Option<Expr> {
+    use Expr::Const;
+    let truth = |holds: bool| Const(Value::Bool(holds));
+    Some(match (op, operands) {
+        (Op::Arith(op), [Const(Value::Int(a)), Const(Value::Int(b))]) => Expr::int(
+            crate::eval::arith(op, &(*a).into(), &(*b).into(), 128).ok()??.try_into().ok()?,
+        ),
+        (Op::Compare(op, _), [Const(Value::Int(a)), Const(Value::Int(b))]) => {
+            truth(op.holds(a.cmp(b)))
+        }
+        (Op::Equal, [Const(a), Const(b)]) if a.is_defined() && b.is_defined() => truth(a == b),
+        (Op::Equal, [test, Const(Value::Bool(wanted))] | [Const(Value::Bool(wanted)), test]) => {
+            if *wanted {
+                test.normal()
+            } else {
+                test.negated()
+            }
+        }
+        (Op::Is(wanted), [Const(Value::Data(variant, _))]) => truth(*variant == wanted),
+        (Op::Is(wanted), [Expr::Op(Op::Make(variant), _)]) => truth(*variant == wanted),
+        (Op::Not, [Const(Value::Bool(holds))]) => truth(!holds),
+        (
+            Op::And | Op::Or,
+            [Const(Value::Bool(known)), other] | [other, Const(Value::Bool(known))],
+        ) => {
+            if *known == (op == Op::Or) {
+                truth(*known)
+            } else {
+                other.clone()
+            }
+        }
+        (Op::If, [Const(Value::Bool(taken)), a, b]) => if *taken { a } else { b }.clone(),
+        (Op::If, [condition, a, Const(Value::Bool(otherwise))]) => match otherwise {
+            true => Op::Or.of([condition.negated(), a.clone()]),
+            false => Op::And.of([condition.normal(), a.clone()]),
+        },
+        (Op::If, [condition, a @ Const(Value::Bool(_)), b]) => {
+            Op::If.of([condition.negated(), b.clone(), a.clone()])
+        }
+        (Op::Index, [Expr::Op(Op::List, items), Const(Value::Int(index))]) => {
+            items.get(usize::try_from(*index).ok()?)?.clone()
+        }
+        (Op::Count, [Expr::Op(Op::List, items)]) => Expr::int(items.len() as i64),
+        _ => return None,
+    })
+}
+
+/// Reads through a comprehension to the list that it is made from.
+fn fused(op: Op, operands: &[Expr]) -> Option<Expr> {
+    match (op, operands) {
+        (Op::Map, [list, filter, Expr::Local(0)]) if *filter == Expr::TRUE => {
+            return Some(list.clone());
+        }
+        (Op::Count, [Expr::Op(Op::Items, node)]) => return Some(op.of([node[0].clone()])),
+        _ => {}
+    }
+    let ((Op::Map, [list, filter, each]), rest) = (operands.first()?.split()?, &operands[1..])
+    else {
+        return None;
+    };
+    let (list, keeps_all) = (list.clone(), *filter == Expr::TRUE);
+    Some(match (op, rest) {
+        (Op::Forall, [body]) => {
+            op.of([list, Op::Or.of([filter.negated(), body.with_variable(each)])])
+        }
+        (Op::Exists, [body]) => {
+            op.of([list, Op::And.of([filter.normal(), body.with_variable(each)])])
+        }
+        (Op::Map, [test, body]) => op.of([
+            list,
+            Op::And.of([filter.clone(), test.with_variable(each)]),
+            body.with_variable(each),
+        ]),
+        (Op::Count, []) if keeps_all => op.of([list]),
+        (Op::Index, [index]) if keeps_all => each.instantiate(&[op.of([list, index.clone()])]),
+        (Op::Index, [index]) if *each != Expr::Local(0) => each.instantiate(&[
+            op.of([Op::Map.of([list, filter.clone(), Expr::Local(0)]), index.clone()])
+        ]),
+        (Op::Count, []) if *each != Expr::Local(0) => {
+            op.of([Op::Map.of([list, filter.clone(), Expr::Local(0)])])
+        }
+        (Op::Slice, [from, to]) if keeps_all => {
+            Op::Map.of([op.of([list, from.clone(), to.clone()]), Expr::TRUE, each.clone()])
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,121 @@
+//! What an alternative does with its children apart from testing them: passes them on, declares
+//! them, or takes a size from them.
+
+use super::Planner;
+use crate::ir::{Arith, Comparison, EnvEntry, Expr, Kind, Measure, Op, Target};
+use crate::plan::{FIRST_HOLE, Plan, hoisting};
+
+impl Planner<'_> {
+    /// What the alternative's own statements and elements do with its children.
+    pub(super) fn note_uses(&mut self) {
+        let (program, alt) = (self.program, self.alt);
+        let behind =
+            |attribute: &crate::ir::Let| Target::behind(&program.exposed(alt, &attribute.expr));
+        self.made.attributes = alt.lets.iter().map(behind).collect();
+        for member in program.rule(alt.rule).exports.iter().filter_map(|&name| alt.member(name)) {
+            self.labels_read(member)
+                .into_iter()
+                .for_each(|label| self.made.children[label].feeds = true);
+        }
+        let published = alt.publishes.iter().map(|publish| &alt.lets[publish.1 as usize].expr);
+        let mut used: Vec<&Expr> =
+            alt.declares.iter().map(|declare| &declare.pairs).chain(published).collect();
+        for element in program.within(alt.body) {
+            match &program.element(element).kind {
+                Kind::Call(_, args) => used.extend(args),
+                Kind::Counted { count, .. } => {
+                    used.push(count);
+                    self.note_sizes(&Expr::arith(
+                        Arith::Add,
+                        program.exposed(alt, count),
+                        Expr::int(0),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let stated = alt
+            .requires
+            .iter()
+            .map(|require| &require.expr)
+            .chain(alt.lets.iter().map(|attribute| &attribute.expr));
+        let is_hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if program.env[entry as usize] == EnvEntry::Whole);
+        self.made.provisional = stated
+            .chain(&alt.prefers)
+            .chain(used.iter().copied())
+            .any(|expr| expr.contains(&is_hoisted));
+        for expr in used {
+            self.labels_read(expr)
+                .into_iter()
+                .for_each(|label| self.made.children[label].frozen = true);
+        }
+        let mut callees = alt
+            .labels
+            .iter()
+            .flat_map(|label| &label.elements)
+            .filter_map(|&id| program.element(id).kind.rule());
+        self.made.has_operands = callees.any(|rule| !self.plan.choices(rule).lookups.is_empty());
+        self.made.refers = Plan::only_refers(program, alt);
+        let tail = program.body(self.id).last().map(|&tail| (tail, &program.element(tail).kind));
+        if let Some((tail, Kind::Call(rule, args))) =
+            tail.filter(|_| !program.rule(alt.rule).has_operands)
+        {
+            let stage = args.iter().map(|arg| alt.stage_of(arg)).max();
+            self.made.recursion =
+                stage.filter(|&stage| *rule == alt.rule && stage > 0).map(|stage| (tail, stage));
+        }
+        self.made.hoists =
+            alt.scoped.iter().any(|&entry| program.env[entry as usize] == EnvEntry::Whole);
+        self.made.rehearsed = hoisting::rehearsed(program, self.id);
+    }
+
+    pub(super) fn note_sizes(&mut self, expr: &Expr) {
+        for target in Target::all_in(expr) {
+            let is_number =
+                !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text);
+            let Some(label) = self.label_of(&target).filter(|_| is_number) else { continue };
+            let below = Expr::compare(Comparison::Le, target.expr.clone(), Expr::Hole(FIRST_HOLE));
+            let is_inside =
+                self.plan.takes_demands(&self.alt.labels[label].elements, &below, &target.root);
+            let request = is_inside.then(|| self.plan.request(&below, &target.root)).flatten();
+            if self.made.children[label].sizes.iter().all(|known| known.0 != target) {
+                self.made.children[label].sizes.push((target, request));
+            }
+        }
+    }
+
+    /// Notes the numbers that a condition compares with the size of something later.
+    pub(super) fn note_compared_sizes(&mut self, condition: &Expr) {
+        let is_last_size = |target: &Target| {
+            matches!(target.measure, Measure::Len | Measure::Count)
+                && self.alt.stage_of(&target.expr) == self.alt.stage_of(condition)
+        };
+        match condition.split() {
+            Some((Op::Compare(..), _)) if Target::all_in(condition).iter().any(is_last_size) => {
+                self.note_sizes(condition)
+            }
+            Some((Op::Forall, [list, body])) => {
+                let (body, stage) = (body.instantiate(&[Expr::ITEM]), self.alt.stage_of(list));
+                let is_item_size = |target: &Target| {
+                    target.root == Expr::ITEM
+                        && matches!(target.measure, Measure::Len | Measure::Count)
+                };
+                for part in body
+                    .operands_of(Op::And)
+                    .into_iter()
+                    .filter(|part| matches!(part, Expr::Op(Op::Compare(..), _)))
+                {
+                    if self.alt.stage_of(part) < stage
+                        && Target::all_in(part).iter().any(is_item_size)
+                    {
+                        self.note_sizes(part);
+                    }
+                }
+            }
+            Some((Op::And | Op::Or, parts) | (Op::If, [_, parts @ ..])) => {
+                parts.iter().for_each(|part| self.note_compared_sizes(part))
+            }
+            _ => {}
+        }
+    }
+}

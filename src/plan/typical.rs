@@ -1,0 +1,57 @@
+//! How large an input of a grammar is when nothing cuts it short.
+
+use crate::ir::{ElemId, Kind, Program, RuleId, deeper};
+
+/// The items of a list, and the bytes that a terminal has beyond its shortest text.
+const ITEMS: u64 = 3;
+const SPARE: u64 = 4;
+/// A recursive rule would otherwise multiply its lists at each level of precedence.
+const MOST_RECURSIVE: u64 = 60;
+
+/// The mean size of an input with a few items in each list. Recursion goes one level deep.
+pub fn typical_size(program: &Program) -> u64 {
+    Sizes { program, rules: vec![None; program.rules.len()] }.of_rule(program.root)
+}
+
+struct Sizes<'p> {
+    program: &'p Program,
+    rules: Vec<Option<u64>>,
+}
+
+impl Sizes<'_> {
+    fn of_rule(&mut self, id: RuleId) -> u64 {
+        let (program, rule) = (self.program, self.program.rule(id));
+        let least = rule.drawn.min;
+        let size = self.rules[id as usize].or(rule.size_hint).unwrap_or_else(|| {
+            self.rules[id as usize] = Some(least);
+            let bodies = rule.alts.iter().map(|&alt| program.alt(alt).body);
+            let most = if rule.recursive { least.saturating_add(MOST_RECURSIVE) } else { u64::MAX };
+            deeper(|| self.largest(bodies)).min(most)
+        });
+        *self.rules[id as usize].insert(size)
+    }
+
+    /// Half way between the mean of some options and the largest, which should have room too.
+    fn largest(&mut self, options: impl Iterator<Item = ElemId>) -> u64 {
+        let program = self.program;
+        let sizes: Vec<u64> =
+            options.filter(|&id| program.is_drawn(id)).map(|id| self.of(id)).collect();
+        let mean = sizes.iter().map(|size| size / sizes.len() as u64).sum::<u64>();
+        mean.midpoint(sizes.into_iter().max().unwrap_or(0))
+    }
+
+    fn of(&mut self, id: ElemId) -> u64 {
+        let element = self.program.element(id);
+        let size = match &element.kind {
+            Kind::Terminal(_) => element.drawn.min.saturating_add(SPARE).min(element.drawn.max),
+            Kind::Call(rule, _) => self.of_rule(*rule),
+            Kind::Choice(branches) => self.largest(branches.iter().map(|branch| branch.1)),
+            &Kind::Repeat { item, min, max } => self.of(item).saturating_mul(ITEMS.clamp(min, max)),
+            &Kind::Counted { item, .. } => self.of(item).saturating_mul(ITEMS),
+            kind => {
+                kind.children().into_iter().map(|child| self.of(child)).fold(0, u64::saturating_add)
+            }
+        };
+        size.max(element.drawn.min)
+    }
+}
