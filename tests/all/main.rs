@@ -3,10 +3,12 @@
 mod c;
 #[cfg(feature = "cli")]
 mod cli;
+mod demands;
 mod diagnostics;
 mod dice;
 mod docs;
 mod editing;
+mod everyday;
 #[cfg(feature = "cli")]
 mod folder;
 mod formats;
@@ -16,6 +18,8 @@ mod modes;
 mod parsing;
 mod random_labels;
 mod random_specs;
+mod reports;
+mod spelling;
 mod support;
 #[cfg(feature = "cli")]
 mod targets;

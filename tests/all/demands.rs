@@ -1,0 +1,196 @@
+//! One small spec for each class of constraint that chance does not meet, generated with little effort.
+
+use std::collections::BTreeSet;
+
+use specgen::{Limits, Loader, Mode, Options, Spec};
+
+use crate::support::{options, run, text};
+
+const NUMBER: &str = "number = r\"0|[1-9][0-9]{0,5}\";";
+
+fn load(source: &str) -> Spec {
+    let mut limits = Limits::default();
+    limits.effort = 20;
+    Loader::new().limits(limits).parse(source).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// 100 valid inputs, of which at least 70 differ.
+#[track_caller]
+fn varied(source: &str) -> BTreeSet<String> {
+    let texts = run(&load(source), Options::new(Mode::Valid).count(100)).texts();
+    assert!(texts.len() >= 70, "{} different inputs from {source}", texts.len());
+    texts
+}
+
+#[track_caller]
+fn assert_share(texts: &BTreeSet<String>, least: usize, test: impl Fn(&str) -> bool) {
+    let count = texts.iter().filter(|text| test(text)).count();
+    assert!(count >= least, "only {count} of {texts:?}");
+}
+
+#[test]
+fn predicates_on_text() {
+    varied(
+        r#"start = t:r"[0-9]{2}:[0-9]{2}:[0-9]{2}" where { require r: "09:00:00" <= t < "09:30:00"; };"#,
+    );
+    varied(
+        r#"start = p:r"[a-z/.]{1,30}" where {
+            require r: starts_with(p, "src/") and ends_with(p, ".rs") and not contains(p, "//");
+        };"#,
+    );
+}
+
+#[test]
+fn witnesses_and_cardinalities() {
+    let texts = varied(&format!(
+        r#"start = (xs:number " ")+ where {{
+            require some: exists x in xs: int(x) == 4711;
+            require two: count([x for x in xs if int(x) % 1000 == 7]) == 2;
+        }}; {NUMBER}"#
+    ));
+    assert_share(&texts, 20, |text| !text.starts_with("4711 "));
+}
+
+#[test]
+fn running_sums_and_orderings() {
+    let sum = varied(&format!(
+        r#"start = (xs:number " ")+ where {{ require r: sum([int(x) for x in xs]) == 90001; }}; {NUMBER}"#
+    ));
+    assert_share(&sum, 30, |text| text.matches(' ').count() >= 3);
+    let falling = varied(&format!(
+        r#"start = (xs:number " "){{12}} where {{ require r: forall i in range(1, count(xs)): int(xs[i - 1]) > int(xs[i]); }}; {NUMBER}"#
+    ));
+    assert_share(&falling, 70, |text| text.matches(' ').count() == 12);
+}
+
+#[test]
+fn a_field_that_counts_some_items_follows_them() {
+    let texts = varied(&format!(
+        r#"start = n:number ":" xs:("+" | "-")+ where {{ require r: int(n) == count([x for x in xs if x == "+"]); }}; {NUMBER}"#
+    ));
+    assert_share(&texts, 70, |text| text.len() < 1000);
+}
+
+#[test]
+fn fields_of_variable_width() {
+    let spec = load(
+        r#"fn value(t: text) -> int = sum([(bytes(t)[i] % 128) << (7 * (len(t) - 1 - i)) for i in range(len(t))]);
+        start = n:rb"[\x80-\xff]{0,2}[\x00-\x7f]" body:r"[a-z]*" where { require r: value(n) == len(body); };"#,
+    );
+    let samples =
+        run(&spec, options(Mode::Valid, |o| (o.count, o.size) = (Some(40), Some(400)))).samples;
+    assert!(samples.iter().filter(|sample| sample.bytes.len() > 130).count() >= 30);
+    let edges = run(&spec, Options::new(Mode::Boundary)).samples;
+    let lengths: BTreeSet<usize> = edges
+        .iter()
+        .map(|sample| {
+            sample.bytes.iter().rev().take_while(|byte| byte.is_ascii_lowercase()).count()
+        })
+        .collect();
+    assert!(lengths.contains(&127) && lengths.contains(&128), "{lengths:?}");
+}
+
+#[test]
+fn a_sum_of_bytes_has_many_spellings() {
+    varied(r#"start = d:r"[0-9]{8}" where { require r: sum([b - 48 for b in bytes(d)]) == 11; };"#);
+}
+
+#[test]
+fn demands_on_attributes() {
+    varied(
+        r#"start = a:time "-" b:time where { require r: b.seconds == a.seconds + 90; };
+        time = h:two ":" m:two ":" s:two where {
+            require clock: int(h) < 24 and int(m) < 60 and int(s) < 60;
+            let seconds = int(h) * 3600 + int(m) * 60 + int(s);
+        };
+        two = r"[0-9]{2}";"#,
+    );
+}
+
+#[test]
+fn a_use_before_its_declaration() {
+    varied(
+        r#"names labels: () hoisted;
+        start = "entry " goto "\n" label+;
+        goto = n:name where { require defined: n in labels; };
+        label = n:name ":\n" where { declare labels[n]; };
+        name = r"[a-z]{6}";"#,
+    );
+}
+
+#[test]
+fn an_item_of_a_namespace_by_its_value() {
+    let texts = varied(
+        r#"names held: bool;
+        start = step+;
+        step = "+" k:r"[0-9]{3}" where { declare held[int(k)] = true; }
+            | "-" k:r"[0-9]{3}" where { require r: int(k) in held and held[int(k)]; declare held[int(k)] = false; };"#,
+    );
+    assert_share(&texts, 50, |text| text.contains('-'));
+}
+
+#[test]
+fn both_sides_of_an_or_are_taken() {
+    let texts = varied(&format!(
+        r#"start = a:number "," b:number where {{ require r: int(a) == 31337 or int(b) > 5; }}; {NUMBER}"#
+    ));
+    assert_share(&texts, 10, |text| text.starts_with("31337,"));
+    assert_share(&texts, 10, |text| !text.starts_with("31337,"));
+}
+
+#[test]
+fn a_table_of_texts_does_not_bring_out_those_of_weight_zero() {
+    let spec = load(
+        r#"fn plain(t: text) -> text = match t { "i32" | "s32" => "int", "c64" => "complex", _ => t };
+        start = t:("int" | "char" | @0 r"i32|s32|c64") where { when plain(t) != "complex"; };"#,
+    );
+    assert_eq!(
+        Vec::from_iter(run(&spec, Options::new(Mode::Valid).count(200)).texts()),
+        ["char", "int"]
+    );
+}
+
+#[test]
+fn small_alternatives_show_beside_one_that_can_grow() {
+    let spec = load(
+        r#"start = message;
+        message = "ping" | n:r"[0-9]{3}" body:r"[a-z]"* where { require r: int(n) == count(body); };"#,
+    );
+    let samples = run(&spec, Options::new(Mode::Valid).count(200)).samples;
+    assert!(samples.iter().filter(|sample| text(sample) == "ping").count() >= 30);
+}
+
+#[test]
+fn lists_of_large_items_are_not_cut_to_one() {
+    let texts =
+        varied(r#"start = line+; line = t:r"[a-z]+" "\n" where { require r: len(t) >= 300; };"#);
+    assert_share(&texts, 20, |text| text.lines().count() >= 3);
+}
+
+#[test]
+fn a_small_language_is_covered_evenly() {
+    let spec = load(
+        r#"start = x:n "," y:n where { require r: int(x) * int(x) + 2 * int(y) * int(y) <= 12; };
+        n = r"0|[1-9][0-9]{0,3}";"#,
+    );
+    let samples = run(&spec, Options::new(Mode::Valid).count(1100)).samples;
+    let points: BTreeSet<String> = samples.iter().map(text).collect();
+    assert_eq!(points.len(), 11);
+    for point in points {
+        let count = samples.iter().filter(|sample| text(sample) == point).count();
+        assert!((50..200).contains(&count), "{point} came {count} times");
+    }
+}
+
+#[test]
+fn a_when_on_a_derived_field_is_judged_on_its_final_text() {
+    let spec = load(
+        r#"start = n:(@0 r"[0-9]{3}" | r"[0-9]{2}") ":" body:r"[a-z]{90,110}" where {
+            when len(n) == 2;
+            require r: int(n) == len(body);
+        };"#,
+    );
+    assert_share(&run(&spec, Options::new(Mode::Valid).count(60)).texts(), 60, |text| {
+        text.len() <= 102
+    });
+}
