@@ -134,7 +134,7 @@ impl Machine<'_> {
 
     fn descendants(&mut self, node: NodeId, rule: RuleId) -> Value {
         let (mut found, mut visited) = (Vec::new(), 0);
-        for edge in self.tree.preorder(Edge { element: ElemId::MAX, node }).skip(1) {
+        for edge in self.tree.preorder(Edge { element: ElemId::NONE, node }).skip(1) {
             visited += 1;
             if matches!(self.tree.node(edge.node).kind, NodeKind::Rule { alt, .. } if self.program.alt(alt).rule == rule)
             {

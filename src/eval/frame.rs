@@ -67,7 +67,7 @@ impl<'p> Machine<'p> {
                 (EnvEntry::Names { .. }, Value::Names(state, _)) => {
                     Value::Names(self.heap.bindings.open(state), false)
                 }
-                (EnvEntry::Whole, around) if node != NONE => self
+                (EnvEntry::Whole, around) if node != NodeId::NONE => self
                     .wholes
                     .get(&(node, index))
                     .copied()

@@ -68,7 +68,7 @@ impl<'p> Machine<'p> {
     /// Evaluates a child of an open node from scratch, and binds its labels.
     pub fn walk_child(&mut self, open: &mut Open<'p>, edge: Edge, findings: &mut Findings) {
         let (element, node) = (self.program.element(edge.element), *self.tree.node(edge.node));
-        self.tree.nodes[edge.node as usize].env = open.env;
+        self.tree.nodes[edge.node].env = open.env;
         match (node.kind, &element.kind) {
             _ if element.inert => {}
             (NodeKind::Rule { alt, .. }, Kind::Call(rule, args)) => {
@@ -139,7 +139,7 @@ impl<'p> Machine<'p> {
         };
         if slots == NONE {
             frame = self.new_frame(id, args, here);
-            self.tree.nodes[node as usize].kind = NodeKind::Rule { alt: id, slots: frame.base };
+            self.tree.nodes[node].kind = NodeKind::Rule { alt: id, slots: frame.base };
         } else {
             self.tree.slots[frame.slot(0)..frame.slot(alt.slots)].fill(Value::Unknown);
             self.start_frame(frame, args, here);
@@ -171,7 +171,7 @@ impl<'p> Machine<'p> {
                 require,
                 element,
             }));
-            if let Some(exercised) = findings.exercised.get_mut(constraint as usize) {
+            if let Some(exercised) = findings.exercised.get_mut(constraint.index()) {
                 *exercised |= value == Value::TRUE || value.fails();
             }
         });

@@ -213,7 +213,7 @@ impl<'p> Context<'p> {
         if let Some(next) = self.route.next_step().map(|alt| program.alt(alt)) {
             let leads = |id: ElemId| {
                 id == next.body
-                    || program.element(id).parent != NONE
+                    || program.element(id).parent != ElemId::NONE
                         && program.calls(id).any(|rule| rule == next.rule)
             };
             return self
@@ -221,14 +221,14 @@ impl<'p> Context<'p> {
                 .weighted(options.iter().map(|option| u64::from(option.0 > 0 && leads(option.1))));
         }
         let distance = |option: &(u64, ElemId)| {
-            Some(distances[option.1 as usize]).filter(|&distance| option.0 > 0 && distance != NONE)
+            Some(distances[option.1]).filter(|&distance| option.0 > 0 && distance != NONE)
         };
         let nearest = options.iter().filter_map(distance).min()?;
         if let Some(ranking) = self.route.ranking {
             let closest =
                 (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
             return closest.max_by_key(|&index| {
-                crate::random::Random::new(ranking, &[options[index].1.into()]).next()
+                crate::random::Random::new(ranking, &[options[index].1.0.into()]).next()
             });
         }
         let direct =

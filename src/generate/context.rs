@@ -11,7 +11,7 @@ use super::policy::{SOLVER_QUESTIONS, SOLVING};
 use super::record::Record;
 use super::route::Route;
 use crate::eval::{Frame, Machine, Open};
-use crate::ir::{AltId, ElemId, Layout, Limit, NONE, Program, Value};
+use crate::ir::{AltId, ElemId, Layout, Limit, Program, Value};
 use crate::parse::Lookahead;
 use crate::plan::{AltPlan, Cause, ChildPlan, FIRST_HOLE, Interval, Plan, Test};
 use crate::random::Random;
@@ -164,7 +164,7 @@ impl<'p> Active<'p> {
             open,
             plan,
             more: SmallVec::new(),
-            element: NONE,
+            element: ElemId::NONE,
             wants: Vec::new(),
             room,
             scopes: 0,

@@ -31,7 +31,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::eval::MAX_STEPS;
-use crate::ir::Limit;
+use crate::ir::{ConstraintId, Limit};
 use crate::plan::{Cause, Proof, strings};
 use crate::random::Random;
 use crate::score::Stage;
@@ -299,7 +299,7 @@ impl<'s> Generator<'s> {
 
     /// The constraints that conflict, if it is proved that no input is valid.
     fn refutation(&self) -> Option<&Vec<String>> {
-        let names = |core: Vec<u32>| {
+        let names = |core: Vec<ConstraintId>| {
             core.into_iter().map(|id| self.spec.program.constraint_name(id).to_owned()).collect()
         };
         self.refutation

@@ -35,7 +35,7 @@ impl Run<'_, '_> {
                 return Some(());
             }
             Mutation::Substitute => {
-                let terminals: Vec<ElemId> = (0..self.cx.program.elements.len() as ElemId)
+                let terminals: Vec<ElemId> = ElemId::below(self.cx.program.elements.len())
                     .filter(|&id| Mutation::InsertStray.suits(self.cx.program, id))
                     .collect();
                 let other = *self.cx.random.pick(&terminals)?;
@@ -79,7 +79,7 @@ impl Run<'_, '_> {
             .cx
             .machine
             .tree
-            .preorder(Edge { element: NONE, node: root })
+            .preorder(Edge { element: ElemId::NONE, node: root })
             .any(|found| found.node == edge.node);
         in_tree.then(|| self.deface(root, edge, &text))?;
         refresh_derived(self, root);

@@ -52,26 +52,26 @@ impl Record {
 
     #[inline]
     pub fn rewind(&mut self, mark: usize) {
-        self.chosen.drain(mark..).for_each(|option| self.tally.dropped[option as usize] += 1);
+        self.chosen.drain(mark..).for_each(|option| self.tally.dropped[option] += 1);
     }
 
     /// The input is given out.
     pub fn keep(&mut self, bytes: usize) {
         self.tally.inputs += 1;
         self.tally.bytes += bytes as u64;
-        self.chosen.drain(..).for_each(|option| self.tally.kept[option as usize] += 1);
+        self.chosen.drain(..).for_each(|option| self.tally.kept[option] += 1);
     }
 
     pub fn blame(&mut self, cause: Option<Cause>) {
         let Some(Cause { constraint, .. }) = cause else { return };
-        let index = constraint.map(|id| id as usize).unwrap_or_else(|| {
+        let index = constraint.map(|id| id.index()).unwrap_or_else(|| {
             let mut preferences = self.constraints..self.blame.len();
             preferences.find(|&index| self.blame[index].1 == cause).unwrap_or_else(|| {
                 self.blame.push((0, cause));
                 self.blame.len() - 1
             })
         });
-        constraint.into_iter().for_each(|id| self.tally.blame[id as usize] += 1);
+        constraint.into_iter().for_each(|id| self.tally.blame[id] += 1);
         self.blame[index] = (self.blame[index].0.saturating_add(1), cause);
     }
 

@@ -98,7 +98,7 @@ impl Aim {
         }
         let plans =
             self.below.get_or_init(|| plan.program.alts.iter().map(|_| OnceLock::new()).collect());
-        plans[id as usize]
+        plans[id]
             .get_or_init(|| Box::new(AltPlan::new(plan, id, Condition::all_of(alt, self.waiver))))
     }
 
@@ -113,25 +113,25 @@ impl Aim {
                 Place::Path(alts) => vec![body(&alts[0])],
             };
             let mut callers = vec![Vec::new(); program.rules.len()];
-            (0..).zip(&program.elements).for_each(|(id, element)| {
-                element.kind.rule().into_iter().for_each(|rule| callers[rule as usize].push(id))
+            ElemId::all().zip(&program.elements).for_each(|(id, element)| {
+                element.kind.rule().into_iter().for_each(|rule| callers[rule].push(id))
             });
             let mut distances = vec![NONE; program.elements.len()];
             let mut queue: std::collections::VecDeque<(ElemId, u32)> =
                 targets.into_iter().map(|id| (id, 0)).collect();
             while let Some((id, distance)) = queue.pop_front() {
                 let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
-                if distances[id as usize] != NONE || !program.is_drawn(id) {
+                if distances[id] != NONE || !program.is_drawn(id) {
                     continue;
                 }
-                distances[id as usize] = distance;
+                distances[id] = distance;
                 match element.parent {
-                    NONE if alt.passes.is_some() => callers[alt.rule as usize]
+                    ElemId::NONE if alt.passes.is_some() => callers[alt.rule]
                         .iter()
                         .for_each(|&call| queue.push_front((call, distance))),
-                    NONE => queue.extend(
-                        callers[alt.rule as usize].iter().map(|&call| (call, distance + 1)),
-                    ),
+                    ElemId::NONE => {
+                        queue.extend(callers[alt.rule].iter().map(|&call| (call, distance + 1)))
+                    }
                     parent => queue.push_front((parent, distance)),
                 }
             }
@@ -141,7 +141,7 @@ impl Aim {
 
     /// Whether what has weight leads from the root to the place.
     pub fn is_routed(&self, program: &Program) -> bool {
-        self.distances(program)[program.alt(program.root_alt()).body as usize] != NONE
+        self.distances(program)[program.alt(program.root_alt()).body] != NONE
     }
 }
 
@@ -170,7 +170,7 @@ impl<'p> Route<'p> {
             .rule(rule)
             .alts
             .iter()
-            .map(|&alt| self.distances[program.alt(alt).body as usize])
+            .map(|&alt| self.distances[program.alt(alt).body])
             .min()
             .map_or(0, |distance| u64::from(distance.min(30)));
         400 + 150 * distance * (distance + 1) + self.size + self.nest.saturating_mul(300)
@@ -178,7 +178,7 @@ impl<'p> Route<'p> {
 
     /// Whether what has weight leads from an element to the goal's place.
     pub fn can_be_in(&self, id: ElemId) -> bool {
-        self.distances[id as usize] != NONE
+        self.distances[id] != NONE
     }
 
     /// Whether a route has wandered too deep to be getting anywhere.

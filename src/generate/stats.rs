@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::record::Tally;
 use super::{Generator, Mode};
-use crate::ir::{ElemId, Kind, Program, reach};
+use crate::ir::{ConstraintId, ElemId, Kind, Program, RuleId, reach};
 
 /// A choice is missed if its weight would have given it this many times, and it was never kept.
 const EXPECTED: u64 = 100;
@@ -65,10 +65,7 @@ impl Generator<'_> {
                         place: program.sources.locate(element.span),
                         tried: dropped + kept,
                         kept,
-                        missed: kept == 0
-                            && is_due
-                            && !spelled[id as usize]
-                            && self.corpus.is_none(),
+                        missed: kept == 0 && is_due && !spelled[id] && self.corpus.is_none(),
                     },
                 ));
             }
@@ -87,8 +84,10 @@ impl Generator<'_> {
             .filter(|_| self.options.mode == Mode::Valid && self.corpus.is_none())?;
         let (mean, sizes) =
             (tally.bytes.checked_div(tally.inputs)?, program.rule(program.root).drawn);
-        let blamed =
-            (0..).zip(&tally.blame).max_by_key(|blamed| blamed.1).filter(|blamed| *blamed.1 > 0);
+        let blamed = ConstraintId::all()
+            .zip(&tally.blame)
+            .max_by_key(|blamed| blamed.1)
+            .filter(|blamed| *blamed.1 > 0);
         let is_small = mean.saturating_mul(TOLERANCE) < asked;
         let why = match blamed {
             _ if !is_small && mean <= asked.saturating_mul(TOLERANCE).max(64) => return None,
@@ -107,7 +106,7 @@ impl Generator<'_> {
 
 /// Each set of options to choose from, with their weights.
 fn choices(program: &Program) -> impl Iterator<Item = Vec<(u64, ElemId)>> {
-    let alts = (0..)
+    let alts = RuleId::all()
         .zip(&program.rules)
         .filter(|(id, rule)| rule.reachable && *id != program.root)
         .map(|(_, rule)| {
@@ -126,10 +125,7 @@ fn choices(program: &Program) -> impl Iterator<Item = Vec<(u64, ElemId)>> {
 /// How often an option was dropped and kept. One that only names a rule is skipped on the way to
 /// that rule's alternatives, so it has their counts.
 fn count(program: &Program, tally: &Tally, id: ElemId, depth: u32) -> [u64; 2] {
-    let (own, alt) = (
-        [tally.dropped[id as usize], tally.kept[id as usize]],
-        program.alt(program.element(id).alt),
-    );
+    let (own, alt) = ([tally.dropped[id], tally.kept[id]], program.alt(program.element(id).alt));
     let is_skipped = alt.body == id && alt.weight != Some(0) && own == [0; 2] && depth < 8;
     let passed = program
         .calls(id)
@@ -142,13 +138,10 @@ fn count(program: &Program, tally: &Tally, id: ElemId, depth: u32) -> [u64; 2] {
 
 /// By element: it has been part of a text that was chosen as a whole.
 fn spelled_elements(program: &Program, tally: &Tally) -> Vec<bool> {
-    let fields = || (0..).zip(&tally.spelled).filter(|field| *field.1).map(|field| field.0);
+    let fields = || ElemId::all().zip(&tally.spelled).filter(|field| *field.1).map(|field| field.0);
     let rules = reach(&program.call_graph(), fields().flat_map(|id| program.calls(id)));
-    let mut spelled: Vec<bool> = program
-        .elements
-        .iter()
-        .map(|element| rules[program.alt(element.alt).rule as usize])
-        .collect();
-    fields().flat_map(|id| program.within(id)).for_each(|id| spelled[id as usize] = true);
+    let mut spelled: Vec<bool> =
+        program.elements.iter().map(|element| rules[program.alt(element.alt).rule]).collect();
+    fields().flat_map(|id| program.within(id)).for_each(|id| spelled[id] = true);
     spelled
 }

@@ -15,7 +15,7 @@ use super::policy::{
 };
 use super::route::{Place, Route};
 use super::tactic::Tactics;
-use crate::ir::{ConstraintId, Limit, NONE, Value};
+use crate::ir::{ConstraintId, ElemId, Limit, Value};
 use crate::parse::Parsed;
 use crate::random::Random;
 use crate::score::{Scorer, Stage, paths_in};
@@ -135,7 +135,7 @@ impl<'p> Worker<'p> {
                 || cx
                     .machine
                     .tree
-                    .preorder(Edge { element: NONE, node: root })
+                    .preorder(Edge { element: ElemId::NONE, node: root })
                     .any(|edge| edge.node == goal.node)
         };
         let arrived = aim.is_none_or(|(_, way)| match way.aim.place {
@@ -234,14 +234,14 @@ impl<'p> Worker<'p> {
         if let Some(root) = root {
             machine.evaluate(root);
             paths_in(&machine.tree, root, k, &mut paths);
-            for edge in machine.tree.preorder(Edge { element: NONE, node: root }) {
+            for edge in machine.tree.preorder(Edge { element: ElemId::NONE, node: root }) {
                 if let NodeKind::Rule { alt, .. } = machine.tree.node(edge.node).kind {
-                    nodes[alt as usize].push(edge.node);
+                    nodes[alt].push(edge.node);
                 }
             }
         }
         let mut holds = |way: &Way| match &way.aim.place {
-            Place::Alt(alt) => nodes[*alt as usize].iter().any(|&node| {
+            Place::Alt(alt) => nodes[*alt].iter().any(|&node| {
                 machine
                     .frame_of(node)
                     .is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::Error;
 use crate::eval::{Frame, Machine};
-use crate::ir::{AltId, Expr, Limits, NONE, Op, Value};
+use crate::ir::{AltId, ElemId, Expr, Limits, Op, Value};
 use crate::score::Scorer;
 use crate::spec::Spec;
 use crate::syntax::{self, ast::Item};
@@ -189,7 +189,7 @@ pub fn nodes<'p>(scorer: &mut Scorer<'p>, input: &[u8]) -> Option<Vec<(NodeId, F
     Some(
         machine
             .tree
-            .preorder(Edge { element: NONE, node: root })
+            .preorder(Edge { element: ElemId::NONE, node: root })
             .filter_map(|edge| Some((edge.node, machine.frame_of(edge.node)?)))
             .collect(),
     )

@@ -393,13 +393,13 @@ impl Learner<'_> {
                 let (nodes, mut exercised) =
                     (nodes(&mut scorer, input).unwrap_or_default(), FxHashSet::default());
                 for alt in nodes.iter().map(|node| node.1.id).collect::<BTreeSet<_>>() {
-                    for (_, trial) in &mut trials[alt as usize] {
+                    for (_, trial) in &mut trials[alt] {
                         trial.occurs += 1;
                         trial.current.clear();
                     }
                 }
                 for (_, frame) in nodes {
-                    trials[frame.id as usize].retain_mut(|(expr, trial)| {
+                    trials[frame.id].retain_mut(|(expr, trial)| {
                         let before = trial.exercised;
                         trial.observe(&mut scorer.machine, expr, frame, &mut Vec::new());
                         trial.nodes += 1;

@@ -118,8 +118,9 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
         .flat_map(|item| program.calls(item));
     let many = reach(
         &graph,
-        repeated
-            .chain((0..).zip(&program.rules).filter(|rule| rule.1.recursive).map(|rule| rule.0)),
+        repeated.chain(
+            RuleId::all().zip(&program.rules).filter(|rule| rule.1.recursive).map(|rule| rule.0),
+        ),
     );
     for (id, alt) in program.reachable_alts().filter(|(id, alt)| {
         draft.can_add_to(*id) && (alt.passes.is_none() || !alt.labels.is_empty())
@@ -195,7 +196,7 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
             .filter_map(|id| program.element(id).kind.rule());
         let below = reach(&graph, program.calls(alt.body));
         let collected: BTreeSet<RuleId> = if top {
-            (0..).zip(below).filter(|rule| rule.1).map(|rule| rule.0).collect()
+            RuleId::all().zip(below).filter(|rule| rule.1).map(|rule| rule.0).collect()
         } else {
             inner.collect()
         };
@@ -213,7 +214,7 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
                     && element.label.is_none()
                     && element.alt != program.root_alt()
             });
-            if labelled && many[rule as usize] || !labelled && bare {
+            if labelled && many[rule] || !labelled && bare {
                 let list = path(
                     &format!("{}..{name}", if top { "start" } else { "self" }),
                     name,
@@ -228,7 +229,7 @@ pub fn direct(draft: &Draft<'_>) -> Vec<Path> {
                 );
             }
         }
-        let above = reach(&callers, callers[alt.rule as usize].iter().copied());
+        let above = reach(&callers, callers[alt.rule].iter().copied());
         for rule in program
             .rules
             .iter()
@@ -356,15 +357,15 @@ pub fn context(program: &Program, id: AltId, known: &[Term]) -> Vec<Term> {
         );
     }
     let (graph, callers) = (program.call_graph(), reversed(&program.call_graph()));
-    for (rule, _) in (0..)
-        .zip(reach(&callers, callers[alt.rule as usize].iter().copied()))
+    for (rule, _) in RuleId::all()
+        .zip(reach(&callers, callers[alt.rule].iter().copied()))
         .filter(|pair| pair.1 && pair.0 != program.root)
     {
         let mut around = graph.clone();
-        around[rule as usize].clear();
+        around[rule].clear();
         let name = &program.rule(rule).name;
         terms.extend(
-            reach(&around, [program.root])[alt.rule as usize]
+            reach(&around, [program.root])[alt.rule]
                 .then(|| Term::new("place", format!("inside({name})"), name, Reads::Context)),
         );
     }

@@ -111,7 +111,7 @@ impl Learner<'_> {
                     })
                     .collect();
                 places.retain(|(frame, span)| {
-                    !probes[frame.id as usize].is_empty()
+                    !probes[frame.id].is_empty()
                         && span.end >= changed.start
                         && (span.start <= changed.end || span.start as usize > input.len())
                 });
@@ -126,7 +126,7 @@ impl Learner<'_> {
                         Instance {
                             mutant,
                             span,
-                            failing: probes[frame.id as usize]
+                            failing: probes[frame.id]
                                 .iter()
                                 .filter(fails)
                                 .map(|probe| probe.0)

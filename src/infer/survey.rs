@@ -88,7 +88,7 @@ impl Learner<'_> {
                     .values()
                     .flat_map(|frames| frames.iter().step_by(frames.len().div_ceil(share)))
                 {
-                    for (index, probe) in &probed.probes[frame.id as usize] {
+                    for (index, probe) in &probed.probes[frame.id] {
                         let value = probe.split().map_or(Value::Error, |(_, operands)| {
                             scorer.machine.run(&operands[0], *frame)
                         });

@@ -1,6 +1,6 @@
 //! Facts about the grammar as a whole: sizes, recursion, and which nodes anything can observe.
 
-use super::{Alt, AltId, ElemId, Expr, Kind, Op, Program, RuleId, Size, UNBOUNDED};
+use super::{Alt, AltId, ElemId, Expr, Id, Kind, Op, Program, RuleId, Size, UNBOUNDED};
 
 const IMPOSSIBLE: Size = Size { min: UNBOUNDED, max: 0, height: u32::MAX, branches: false };
 /// The minimum of something finite that is too large to count.
@@ -11,7 +11,7 @@ impl Program {
     pub fn call_graph(&self) -> Vec<Vec<RuleId>> {
         let mut graph = vec![Vec::new(); self.rules.len()];
         for element in &self.elements {
-            graph[self.alt(element.alt).rule as usize].extend(element.kind.rule());
+            graph[self.alt(element.alt).rule].extend(element.kind.rule());
         }
         graph
     }
@@ -19,7 +19,7 @@ impl Program {
     /// Whether an element's parent, or for a body its rule, ever generates it.
     pub fn is_drawn(&self, id: ElemId) -> bool {
         let (element, alt) = (self.element(id), self.alt(self.element(id).alt));
-        match self.elements.get(element.parent as usize).map(|parent| &parent.kind) {
+        match self.elements.get(element.parent.index()).map(|parent| &parent.kind) {
             None => {
                 alt.weight != Some(0)
                     || self
@@ -73,50 +73,50 @@ impl Program {
 }
 
 /// The vertices that can be reached from `from`, those included.
-pub fn reach(graph: &[Vec<u32>], from: impl IntoIterator<Item = u32>) -> Vec<bool> {
+pub fn reach<V: Id>(graph: &[Vec<V>], from: impl IntoIterator<Item = V>) -> Vec<bool> {
     let mut seen = vec![false; graph.len()];
-    let mut stack: Vec<u32> = from.into_iter().collect();
+    let mut stack: Vec<V> = from.into_iter().collect();
     while let Some(vertex) = stack.pop() {
-        if !std::mem::replace(&mut seen[vertex as usize], true) {
-            stack.extend(&graph[vertex as usize]);
+        if !std::mem::replace(&mut seen[vertex.index()], true) {
+            stack.extend(&graph[vertex.index()]);
         }
     }
     seen
 }
 
-pub fn reversed(graph: &[Vec<u32>]) -> Vec<Vec<u32>> {
+pub fn reversed<V: Id>(graph: &[Vec<V>]) -> Vec<Vec<V>> {
     let mut back = vec![Vec::new(); graph.len()];
-    for (from, targets) in (0..).zip(graph) {
-        targets.iter().for_each(|&to| back[to as usize].push(from));
+    for (from, targets) in (0..).map(V::new).zip(graph) {
+        targets.iter().for_each(|&to| back[to.index()].push(from));
     }
     back
 }
 
 /// The strongly connected components, each after all that it leads to, with whether it has a cycle.
-pub fn components(graph: &[Vec<u32>]) -> Vec<(Vec<u32>, bool)> {
+pub fn components<V: Id>(graph: &[Vec<V>]) -> Vec<(Vec<V>, bool)> {
     let back = reversed(graph);
     let (mut seen, mut order) = (vec![false; graph.len()], Vec::new());
-    let mut stack: Vec<(u32, bool)> =
-        (0..graph.len() as u32).map(|vertex| (vertex, false)).collect();
+    let mut stack: Vec<(V, bool)> =
+        (0..graph.len()).map(|vertex| (V::new(vertex), false)).collect();
     while let Some((vertex, finished)) = stack.pop() {
         if finished {
             order.push(vertex);
-        } else if !std::mem::replace(&mut seen[vertex as usize], true) {
+        } else if !std::mem::replace(&mut seen[vertex.index()], true) {
             stack.push((vertex, true));
-            stack.extend(back[vertex as usize].iter().map(|&next| (next, false)));
+            stack.extend(back[vertex.index()].iter().map(|&next| (next, false)));
         }
     }
     let mut found = Vec::new();
     for &first in order.iter().rev() {
         let (mut members, mut stack) = (Vec::new(), vec![first]);
         while let Some(vertex) = stack.pop() {
-            if std::mem::replace(&mut seen[vertex as usize], false) {
+            if std::mem::replace(&mut seen[vertex.index()], false) {
                 members.push(vertex);
-                stack.extend(&graph[vertex as usize]);
+                stack.extend(&graph[vertex.index()]);
             }
         }
         if !members.is_empty() {
-            let cyclic = members.len() > 1 || graph[first as usize].contains(&first);
+            let cyclic = members.len() > 1 || graph[first.index()].contains(&first);
             found.push((members, cyclic));
         }
     }
@@ -131,9 +131,7 @@ pub fn measure(program: &mut Program) {
     measure_all(program, false);
     let mut stack = vec![program.alt(program.root_alt()).body];
     while let Some(id) = stack.pop() {
-        if program.is_drawn(id)
-            && !std::mem::replace(&mut program.elements[id as usize].generated, true)
-        {
+        if program.is_drawn(id) && !std::mem::replace(&mut program.elements[id].generated, true) {
             let kind = &program.element(id).kind;
             stack.extend(
                 kind.rule()
@@ -165,7 +163,7 @@ fn measure_all(program: &mut Program, drawn: bool) {
                 if cyclic {
                     (size.max, size.branches) = (UNBOUNDED, true);
                 }
-                let rule = &mut program.rules[id as usize];
+                let rule = &mut program.rules[id];
                 changed |= cyclic && rule.size != size;
                 (rule.size, rule.recursive) = (size, cyclic);
             }
@@ -220,13 +218,13 @@ fn measure_element(program: &mut Program, id: ElemId, drawn: bool) -> Size {
         },
         Kind::Encoded(..) => Size { min: 0, max: UNBOUNDED, ..inner[0] },
     };
-    program.elements[id as usize].size = size;
+    program.elements[id].size = size;
     size
 }
 
 /// Works out which elements need nodes, and which alternatives need frames.
 pub fn observe(program: &mut Program) {
-    for id in 0..program.elements.len() as ElemId {
+    for id in ElemId::below(program.elements.len()) {
         let element = program.element(id);
         let mut seen: Vec<ElemId> = element
             .kind
@@ -240,10 +238,10 @@ pub fn observe(program: &mut Program) {
                 .filter(|&label| program.alt(element.alt).labels[label as usize].read)
                 .map(|_| id),
         );
-        seen.into_iter().for_each(|id| program.elements[id as usize].observed = true);
+        seen.into_iter().for_each(|id| program.elements[id].observed = true);
     }
     program.alts.iter_mut().for_each(note_stages);
-    for id in 0..program.alts.len() as AltId {
+    for id in AltId::below(program.alts.len()) {
         let computes = program.within(program.alt(id).body).into_iter().any(|id| {
             match &program.element(id).kind {
                 Kind::Call(_, args) => !args.is_empty(),
@@ -274,11 +272,11 @@ pub fn observe(program: &mut Program) {
             .first()
             .copied()
             .filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
-        let alt = &mut program.alts[id as usize];
+        let alt = &mut program.alts[id];
         (alt.framed, alt.passes, alt.left_recursion) = (framed, passes, left_recursion);
     }
 
-    let busy = (0..).zip(&program.rules).filter(|(_, rule)| {
+    let busy = RuleId::all().zip(&program.rules).filter(|(_, rule)| {
         let encodes = |alt: AltId| {
             program
                 .within(program.alt(alt).body)

@@ -1,5 +1,6 @@
 //! Values. They are interned, so each is `Copy`, and equality and hashing take constant time.
 
+use super::{AltId, NodeId};
 use std::hash::{BuildHasher, Hash};
 
 use dashu_int::IBig;
@@ -20,11 +21,11 @@ pub enum Value {
     Data(u32, u32),
     /// The names visible in a state of a namespace; if the flag is set, those of its innermost scope.
     Names(u32, bool),
-    Node(u32),
+    Node(NodeId),
     /// A node that is still being built: its alternative, and where its frame starts.
-    Building(u32, u32),
+    Building(AltId, u32),
     /// A node known only by its attributes: its alternative, and the list of their values.
-    Witness(u32, u32),
+    Witness(AltId, u32),
     Excused,
     Error,
     /// Depends on what has not been read or generated yet.
@@ -51,9 +52,9 @@ impl Value {
             Value::List(id) => (4, id.into()),
             Value::Data(a, b) => (5, pair(a, b)),
             Value::Names(a, b) => (6, pair(a, b.into())),
-            Value::Node(id) => (7, id.into()),
-            Value::Building(a, b) => (8, pair(a, b)),
-            Value::Witness(a, b) => (9, pair(a, b)),
+            Value::Node(id) => (7, id.0.into()),
+            Value::Building(a, b) => (8, pair(a.0, b)),
+            Value::Witness(a, b) => (9, pair(a.0, b)),
             Value::Excused => (10, 0),
             Value::Error => (11, 0),
             Value::Unknown => (12, 0),

@@ -5,6 +5,7 @@ mod automaton;
 mod codec;
 mod expr;
 mod heap;
+mod id;
 mod lexer;
 mod limits;
 mod load;
@@ -26,6 +27,7 @@ pub use automaton::Dfa;
 pub use codec::Codec;
 pub use expr::{Expr, NO_PLACE, Op};
 pub use heap::{Heap, Value};
+pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
 pub use lexer::{Lexed, Lexer, Token};
 pub use limits::{Limit, Limits};
 pub use load::{Origin, built_in, built_in_names, read_text};
@@ -36,13 +38,6 @@ pub use sites::{Site, cases, is_steerable};
 pub use steer::{Steer, SteerKind};
 pub use target::{Measure, Target};
 
-pub type RuleId = u32;
-pub type AltId = u32;
-pub type ElemId = u32;
-pub type TermId = u32;
-pub type ConstraintId = u32;
-/// An interned name of a label, an attribute or a field.
-pub type Symbol = u32;
 /// An index into the frame of an alternative.
 pub type Slot = u16;
 /// How many of an alternative's top-level elements are complete.
@@ -50,7 +45,7 @@ pub type Stage = u16;
 /// A function that the library's user supplies, from bytes to a number.
 pub type HostFunction = Arc<dyn Fn(&[u8]) -> u64 + Send + Sync>;
 
-/// Stands for "no element" and the like, where an `Option` would double a hot table.
+/// Stands for "no position" and the like, where an `Option` would double a hot table.
 pub const NONE: u32 = u32::MAX;
 /// The size of what has no upper bound, or no finite derivation.
 pub const UNBOUNDED: u64 = u64::MAX;
@@ -312,27 +307,27 @@ pub struct Settings {
 
 impl Program {
     pub fn rule(&self, id: RuleId) -> &Rule {
-        &self.rules[id as usize]
+        &self.rules[id]
     }
 
     pub fn alt(&self, id: AltId) -> &Alt {
-        &self.alts[id as usize]
+        &self.alts[id]
     }
 
     pub fn element(&self, id: ElemId) -> &Element {
-        &self.elements[id as usize]
+        &self.elements[id]
     }
 
     pub fn terminal(&self, id: TermId) -> &Terminal {
-        &self.terminals[id as usize]
+        &self.terminals[id]
     }
 
     pub fn symbol(&self, symbol: Symbol) -> &str {
-        &self.symbols[symbol as usize]
+        &self.symbols[symbol]
     }
 
     pub fn constraint_name(&self, id: ConstraintId) -> &str {
-        &self.constraints[id as usize].name
+        &self.constraints[id].name
     }
 
     pub fn root_alt(&self) -> AltId {
@@ -375,7 +370,7 @@ impl Program {
 
     /// The alternatives that an input can contain.
     pub fn reachable_alts(&self) -> impl Iterator<Item = (AltId, &Alt)> {
-        (0..).zip(&self.alts).filter(|(_, alt)| self.rule(alt.rule).reachable)
+        AltId::all().zip(&self.alts).filter(|(_, alt)| self.rule(alt.rule).reachable)
     }
 
     /// `id` and every element inside it, outermost first. Does not enter rules.

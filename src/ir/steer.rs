@@ -43,7 +43,7 @@ impl super::Element {
 }
 
 pub fn attach(program: &mut Program) {
-    for id in 0..program.alts.len() as AltId {
+    for id in AltId::below(program.alts.len()) {
         let alt = program.alt(id);
         let guards = alt.guards.iter().map(|guard| (&guard.1, true));
         let requires = alt.requires.iter().map(|require| (&require.expr, false));
@@ -54,7 +54,7 @@ pub fn attach(program: &mut Program) {
             finder.search(&program.inline(alt, expr, &reads_node), false, &mut found);
         }
         for (element, steer) in found {
-            program.elements[element as usize].steers.push(steer);
+            program.elements[element].steers.push(steer);
         }
     }
 }

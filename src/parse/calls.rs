@@ -77,7 +77,7 @@ impl<'p> Parser<'_, 'p> {
             results: NONE,
             ends: (NONE, 0),
         });
-        let furthest = &mut self.chart.furthest_call[rule as usize];
+        let furthest = &mut self.chart.furthest_call[rule];
         if self.chart.calls.get(*furthest as usize).is_none_or(|call| call.pos <= pos) {
             *furthest = id;
         }
@@ -125,7 +125,7 @@ impl<'p> Parser<'_, 'p> {
     #[inline]
     fn find_call(&mut self, context: Context) -> Option<u32> {
         let (Context { rule, pos, .. }, same) = (context, |call: &Call| call.context == context);
-        let mut id = self.chart.furthest_call[rule as usize];
+        let mut id = self.chart.furthest_call[rule];
         let furthest = self.chart.calls.get(id as usize).filter(|call| call.pos >= pos)?;
         if !same(furthest) {
             id = self.chart.calls_at[(pos - self.fragment.from) as usize];
@@ -184,9 +184,9 @@ impl<'p> Parser<'_, 'p> {
         let (program, call) = (self.program, &self.chart.calls[item.call as usize]);
         let is_last = |at: ElemId| {
             let mut around = std::iter::successors(Some(at), |&at| {
-                Some(program.element(at).parent).filter(|&at| at != NONE)
+                Some(program.element(at).parent).filter(|&at| at != ElemId::NONE)
             });
-            around.all(|at| self.lookahead.next[at as usize] == NONE)
+            around.all(|at| self.lookahead.next[at] == ElemId::NONE)
         };
         let body = program.body(program.element(item.at).alt);
         call.rule == id
@@ -254,7 +254,8 @@ impl<'p> Parser<'_, 'p> {
         let (tree, most) = (&self.machine.tree, self.program.limits.budget(MAX_EMPTY_NODES));
         if !tree.children(node).is_empty() && self.machine.limit.is_none() {
             let nodes =
-                tree.preorder(Edge { element: NONE, node }).take(most as usize + 1).count() as u64;
+                tree.preorder(Edge { element: ElemId::NONE, node }).take(most as usize + 1).count()
+                    as u64;
             self.steps += 16 * nodes.saturating_sub(16);
             if nodes > most {
                 self.machine.hit(Limit::Search);
@@ -269,7 +270,7 @@ impl<'p> Parser<'_, 'p> {
         let mut found = Found {
             end: item.pos,
             env: item.env,
-            node: NONE,
+            node: NodeId::NONE,
             alt: id,
             violated: item.violated,
             fulfilled: item.fulfilled,
@@ -305,7 +306,7 @@ impl<'p> Parser<'_, 'p> {
             return self.machine.tree.rewind(mark);
         }
         let signature = self.signature(item, found.node, open.map(|open| open.frame), undecided);
-        self.chart.signatures[(found.node - self.first_node) as usize] = signature;
+        self.chart.signatures[found.node.index() - self.first_node.index()] = signature;
         self.deliver(item.call, found);
     }
 

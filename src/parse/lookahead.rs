@@ -1,7 +1,9 @@
 //! FIRST and FOLLOW sets, which let the parser drop a path that the next symbol rules out.
 //! A symbol is a byte or, with tokens, a token's kind.
 
-use crate::ir::{ElemId, Kind, Pattern, Program, SteerKind, TermId, UNBOUNDED, components, reach};
+use crate::ir::{
+    ElemId, Kind, Pattern, Program, RuleId, SteerKind, TermId, UNBOUNDED, components, reach,
+};
 
 /// The end of the input may follow anything, so that any rule can be parsed alone.
 pub const END: usize = 0;
@@ -31,14 +33,14 @@ impl Lookahead {
         // Vertex `e` is FIRST of element `e`, and `count + e` its FOLLOW. An edge means "includes".
         let mut graph = vec![Vec::new(); 2 * count + 2 * program.rules.len()];
         let mut sets = vec![0u64; graph.len() * words];
-        let (mut known, mut next) = (vec![0u64; words], vec![ElemId::MAX; count]);
-        let follow = |id: ElemId| count as u32 + id;
-        let rule_first = |rule: u32| 2 * count as u32 + 2 * rule;
+        let (mut known, mut next) = (vec![0u64; words], vec![ElemId::NONE; count]);
+        let follow = |id: ElemId| count as u32 + id.0;
+        let rule_first = |rule: RuleId| 2 * count as u32 + 2 * rule.0;
         for alt in &program.alts {
-            graph[rule_first(alt.rule) as usize].push(alt.body);
+            graph[rule_first(alt.rule) as usize].push(alt.body.0);
             graph[follow(alt.body) as usize].push(rule_first(alt.rule) + 1);
         }
-        for (id, element) in (0..).zip(&program.elements) {
+        for (id, element) in ElemId::all().zip(&program.elements) {
             let reachable = program.rule(program.alt(element.alt).rule).reachable;
             let mut include = |vertex: u32, other: u32| graph[vertex as usize].push(other);
             match &element.kind {
@@ -46,39 +48,39 @@ impl Lookahead {
                 Kind::Terminal(terminal) => symbols_of(
                     program,
                     *terminal,
-                    &mut sets[id as usize * words..][..words],
+                    &mut sets[id.index() * words..][..words],
                     &mut known,
                 ),
                 Kind::Encoded(..) => {
                     (1..symbols).for_each(|symbol| {
-                        insert(&mut sets[id as usize * words..][..words], symbol)
+                        insert(&mut sets[id.index() * words..][..words], symbol)
                     });
                     known.fill(u64::MAX);
                 }
                 Kind::Call(rule, _) => {
-                    include(id, rule_first(*rule));
+                    include(id.0, rule_first(*rule));
                     include(rule_first(*rule) + 1, follow(id));
                 }
                 Kind::Seq(items) => {
                     let leading = items
                         .iter()
-                        .position(|&item| !nullable[item as usize])
+                        .position(|&item| !nullable[item])
                         .map_or(items.len(), |at| at + 1);
-                    items[..leading].iter().for_each(|&item| include(id, item));
+                    items[..leading].iter().for_each(|&item| include(id.0, item.0));
                     items.last().into_iter().for_each(|&last| include(follow(last), follow(id)));
                     for pair in items.windows(2) {
-                        next[pair[0] as usize] = pair[1];
-                        include(follow(pair[0]), pair[1]);
-                        if nullable[pair[1] as usize] {
+                        next[pair[0]] = pair[1];
+                        include(follow(pair[0]), pair[1].0);
+                        if nullable[pair[1]] {
                             include(follow(pair[0]), follow(pair[1]));
                         }
                     }
                 }
                 kind => {
                     for child in kind.children() {
-                        include(id, child);
+                        include(id.0, child.0);
                         include(follow(child), follow(id));
-                        kind.item().into_iter().for_each(|item| include(follow(item), item));
+                        kind.item().into_iter().for_each(|item| include(follow(item), item.0));
                     }
                 }
             }
@@ -128,7 +130,7 @@ impl Lookahead {
 
     #[inline]
     pub fn swallows(&self, id: ElemId) -> bool {
-        self.swallows[id as usize]
+        self.swallows[id]
     }
 
     /// How many of the first of `bytes` are each the whole of an element that is one byte long.
@@ -139,12 +141,12 @@ impl Lookahead {
 
     #[inline]
     pub fn can_enter(&self, id: ElemId, symbol: usize) -> bool {
-        self.enter[id as usize * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
+        self.enter[id.index() * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
     }
 
     #[inline]
     pub fn can_follow(&self, id: ElemId, symbol: usize) -> bool {
-        self.follow[id as usize * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
+        self.follow[id.index() * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
     }
 
     /// Whether some terminal can match this byte, in a grammar on bytes.
@@ -183,13 +185,13 @@ fn symbols_of(program: &Program, id: TermId, first: &mut [u64], all: &mut [u64])
 
 fn swallowing(program: &Program) -> Vec<bool> {
     let mut parents = vec![Vec::new(); program.elements.len() + program.rules.len()];
-    let rule_vertex = |rule: u32| program.elements.len() as u32 + rule;
+    let rule_vertex = |rule: RuleId| program.elements.len() as u32 + rule.0;
     let is_any_byte = |id: ElemId| {
         let pattern = program.sole_terminal(id).map(|terminal| &program.terminal(terminal).pattern);
         matches!(pattern, Some(Pattern::Class(class)) if class.single.len() == 256)
     };
     let mut sources = Vec::new();
-    for (id, element) in (0..).zip(&program.elements).filter(|_| program.lexer.is_none()) {
+    for (id, element) in ElemId::all().zip(&program.elements).filter(|_| program.lexer.is_none()) {
         let rule = program.alt(element.alt).rule;
         if !program.rule(rule).reachable || program.rule(rule).recursive {
             continue;
@@ -198,20 +200,20 @@ fn swallowing(program: &Program) -> Vec<bool> {
             Kind::Terminal(terminal) if element.size.max == UNBOUNDED => {
                 let dfa = program.dfa(terminal);
                 sources.extend(
-                    (0..dfa.states() as u32).any(|state| dfa.takes_anything(state)).then_some(id),
+                    (0..dfa.states() as u32).any(|state| dfa.takes_anything(state)).then_some(id.0),
                 );
             }
-            Kind::Repeat { item, max: UNBOUNDED, .. } if is_any_byte(item) => sources.push(id),
-            Kind::Call(callee, _) => parents[rule_vertex(callee) as usize].push(id),
+            Kind::Repeat { item, max: UNBOUNDED, .. } if is_any_byte(item) => sources.push(id.0),
+            Kind::Call(callee, _) => parents[rule_vertex(callee) as usize].push(id.0),
             _ => {}
         }
         // What has a length of its own, or a stream that marks its end, stops by itself.
         let is_bounded = element.steer().is_some_and(|steer| steer.kind != SteerKind::Count);
-        match program.elements.get(element.parent as usize).map(|parent| &parent.kind) {
+        match program.elements.get(element.parent.index()).map(|parent| &parent.kind) {
             Some(Kind::Encoded(..)) => {}
             _ if is_bounded => {}
-            Some(_) => parents[id as usize].push(element.parent),
-            None => parents[id as usize].push(rule_vertex(rule)),
+            Some(_) => parents[id].push(element.parent.0),
+            None => parents[id].push(rule_vertex(rule)),
         }
     }
     reach(&parents, sources)

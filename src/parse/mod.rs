@@ -209,7 +209,7 @@ pub fn parse(
 ) -> Result<Parsed, Limit> {
     let program = machine.program;
     chart.clear((fragment.to - fragment.from) as usize, program.rules.len());
-    let first_node = machine.tree.nodes.len() as NodeId;
+    let first_node = NodeId::new(machine.tree.nodes.len());
     let (furthest, best) = (fragment.from, None);
     let mut parser = Parser {
         program,

@@ -30,7 +30,7 @@ impl Parser<'_, '_> {
             (
                 edge.element,
                 std::cmp::Reverse(node.end),
-                if let NodeKind::Rule { alt, .. } = node.kind { alt } else { 0 },
+                if let NodeKind::Rule { alt, .. } = node.kind { alt } else { AltId(0) },
             )
         };
         a.reverse();

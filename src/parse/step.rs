@@ -44,7 +44,7 @@ impl<'p> Parser<'_, 'p> {
         let (id, alt) = (element.alt, self.program.alt(element.alt));
         let stage = if item.at == alt.body { 0 } else { element.stage + 1 };
         if stage == 0 && !alt.scoped.is_empty() {
-            item.env = self.machine.open(self.machine.frame(id, NONE), item.env, NONE).env;
+            item.env = self.machine.open(self.machine.frame(id, NONE), item.env, NodeId::NONE).env;
         }
         if stage == alt.stages {
             self.complete(item, id);
@@ -91,7 +91,7 @@ impl<'p> Parser<'_, 'p> {
 
     #[inline]
     fn is_top_level(&self, id: ElemId) -> bool {
-        self.program.element(self.program.element(id).parent).parent == NONE
+        self.program.element(self.program.element(id).parent).parent == ElemId::NONE
     }
 
     /// Goes on with the length that a constraint fixes, and puts off all others.
@@ -295,7 +295,7 @@ impl<'p> Parser<'_, 'p> {
                 .map_err(|limit| self.machine.hit(limit));
         self.chart
             .signatures
-            .resize(self.machine.tree.nodes.len() - self.first_node as usize, (0, 0));
+            .resize(self.machine.tree.nodes.len() - self.first_node.index(), (0, 0));
         let Ok(Parsed { root, violated, fulfilled, exact, may_be_valid, .. }) = parsed else {
             return false;
         };
@@ -425,22 +425,21 @@ impl<'p> Parser<'_, 'p> {
 
     fn exit(&mut self, item: &mut Item) -> bool {
         let element = self.program.element(item.at);
-        let (parent, next) =
-            (self.program.element(element.parent), self.lookahead.next[item.at as usize]);
+        let (parent, next) = (self.program.element(element.parent), self.lookahead.next[item.at]);
         let varies = element.size.min != element.size.max;
         if !self.lookahead.can_follow(item.at, self.symbol(item.pos)) {
             return false;
         }
         match parent.kind {
-            Kind::Seq(_) if parent.parent == NONE => {
+            Kind::Seq(_) if parent.parent == ElemId::NONE => {
                 item.phase = Phase::Stage;
                 return self.obeys(item)
-                    && (next == NONE
+                    && (next == ElemId::NONE
                         || !varies
                         || element.stage == 0 && element.kind.rule().is_some()
                         || self.survives(item));
             }
-            Kind::Seq(_) if next != NONE => {
+            Kind::Seq(_) if next != ElemId::NONE => {
                 let survives = !varies || self.survives(item);
                 (item.at, item.phase) = (next, Phase::Enter);
                 return survives;
@@ -471,7 +470,7 @@ impl<'p> Parser<'_, 'p> {
 
     #[inline]
     pub(super) fn signature_of(&self, node: NodeId) -> (u64, u64) {
-        self.chart.signatures[(node - self.first_node) as usize]
+        self.chart.signatures[node.index() - self.first_node.index()]
     }
 
     #[inline]

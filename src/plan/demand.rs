@@ -74,7 +74,7 @@ impl Plan {
     /// How a node of the alternative `id` meets a demand.
     pub fn meeting(&self, demand: DemandId, id: AltId) -> &AltPlan {
         let (demand, alt) = (&self.demands.all[demand.0 as usize], self.program.alt(id));
-        demand.plans[id as usize].get_or_init(|| {
+        demand.plans[id].get_or_init(|| {
             let expr = demand.condition.replace(&mut |part, _| match part.split()? {
                 (Op::Member(name), [Expr::Slot(SELF_SLOT)]) => {
                     Some(alt.member(name).cloned().unwrap_or(Expr::Const(Value::Excused)))

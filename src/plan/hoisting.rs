@@ -30,7 +30,7 @@ pub fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>,
 fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclusive<Stage>> {
     let mut graph = vec![Vec::new(); program.rules.len()];
     for alt in program.alts.iter().filter(|alt| !alt.scoped.contains(&entry)) {
-        graph[alt.rule as usize].extend(program.calls(alt.body));
+        graph[alt.rule].extend(program.calls(alt.body));
     }
     let callers = reversed(&graph);
     let stages_with = |test: &dyn Fn(&Alt) -> bool| {
@@ -38,7 +38,7 @@ fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclus
             reach(&callers, program.alts.iter().filter(|alt| test(alt)).map(|alt| alt.rule));
         (0..)
             .zip(program.body(id))
-            .filter(|(_, top)| program.calls(**top).any(|rule| leads[rule as usize]))
+            .filter(|(_, top)| program.calls(**top).any(|rule| leads[rule]))
             .map(|pair| pair.0)
             .collect::<Vec<Stage>>()
     };

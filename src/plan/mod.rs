@@ -98,15 +98,16 @@ impl Plan {
         let declares = reach(&reversed(&program.call_graph()), declaring.map(|alt| alt.rule));
         // What is never generated must not attract the size budget.
         let mut calls = vec![Vec::new(); program.rules.len()];
-        for (_, element) in (0..).zip(&program.elements).filter(|pair| program.is_generated(pair.0))
+        for (_, element) in
+            ElemId::all().zip(&program.elements).filter(|pair| program.is_generated(pair.0))
         {
-            calls[program.alt(element.alt).rule as usize].extend(element.kind.rule());
+            calls[program.alt(element.alt).rule].extend(element.kind.rule());
         }
         let callers = reversed(&calls);
         let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| {
             reach(
                 &callers,
-                (0..).zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0),
+                RuleId::all().zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0),
             )
         };
         let (hinted, nests) =
@@ -114,8 +115,8 @@ impl Plan {
         let mut appetite: Vec<Appetite> = Vec::new();
         for element in &program.elements {
             let own = element.kind.rule().map(|rule| Appetite {
-                hinted: hinted[rule as usize],
-                nests: nests[rule as usize],
+                hinted: hinted[rule],
+                nests: nests[rule],
                 constrained: !element.inert,
             });
             appetite.push(
@@ -123,7 +124,7 @@ impl Plan {
                     .kind
                     .children()
                     .into_iter()
-                    .map(|child| appetite[child as usize])
+                    .map(|child| appetite[child])
                     .chain(own)
                     .max()
                     .unwrap_or_default(),
@@ -149,52 +150,46 @@ impl Plan {
 
     #[inline]
     pub fn alt(&self, id: AltId) -> &AltPlan {
-        self.alts[id as usize].get_or_init(|| {
+        self.alts[id].get_or_init(|| {
             AltPlan::new(self, id, Condition::all_of(self.program.alt(id), Waiver::Nothing))
         })
     }
 
     #[inline]
     pub fn choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule as usize][0].get_or_init(|| Choices::new(self, rule, true))
+        self.choices[rule][0].get_or_init(|| Choices::new(self, rule, true))
     }
 
     /// The rule's own alternatives, with none flattened.
     pub fn own_choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule as usize][1].get_or_init(|| Choices::new(self, rule, false))
+        self.choices[rule][1].get_or_init(|| Choices::new(self, rule, false))
     }
 
     /// Of an inert element.
     #[inline]
     pub fn sketch(&self, id: ElemId) -> &Sketch {
-        self.sketches[id as usize].get_or_init(|| Sketch::new(self, id))
+        self.sketches[id].get_or_init(|| Sketch::new(self, id))
     }
 
     /// Of the sequence `id`, which has these items.
     #[inline]
     pub fn sequence(&self, id: ElemId, items: &[ElemId]) -> &Sequence {
-        self.fields[id as usize].sequence.get_or_init(|| Sequence::new(self, items))
+        self.fields[id].sequence.get_or_init(|| Sequence::new(self, items))
     }
 
     /// Of the choice `id`, which has these branches.
     #[inline]
     pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu {
-        self.fields[id as usize].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches)))
+        self.fields[id].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches)))
     }
 
     /// The element as a pattern, if it is regular.
     pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
-        self.fields[id as usize]
-            .pattern
-            .get_or_init(|| self.program.as_pattern(id).map(Box::new))
-            .as_deref()
+        self.fields[id].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
     }
 
     pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {
-        self.fields[id as usize]
-            .lengths
-            .get_or_init(|| Lengths::new(self.program.language(id)?))
-            .as_ref()
+        self.fields[id].lengths.get_or_init(|| Lengths::new(self.program.language(id)?)).as_ref()
     }
 
     /// The strings of an element that are generated: those that need nothing of weight 0 or, where
@@ -212,7 +207,7 @@ impl Plan {
 
     fn narrowed(&self, id: ElemId) -> Option<&Drawn> {
         let whole = self.program.language(id)?;
-        Some(self.fields[id as usize].drawn.get_or_init(|| {
+        Some(self.fields[id].drawn.get_or_init(|| {
             let drawn = self
                 .pattern(id)
                 .and_then(|pattern| Some(pattern.drawn()).filter(|drawn| drawn != pattern));
@@ -225,7 +220,7 @@ impl Plan {
     }
 
     fn stated_limits(&self, id: AltId) -> &[(Expr, Interval)] {
-        self.limits[id as usize].get_or_init(|| interval::stated_limits(self, id))
+        self.limits[id].get_or_init(|| interval::stated_limits(self, id))
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {
@@ -243,7 +238,7 @@ impl Plan {
                 ),
             ))
         };
-        self.fields[id as usize]
+        self.fields[id]
             .numbers
             .iter()
             .map(|slot| slot.get_or_init(make))
@@ -291,7 +286,7 @@ impl Plan {
             let above = std::iter::successors(
                 self.program
                     .elements
-                    .get(self.program.element(element).parent as usize)
+                    .get(self.program.element(element).parent.index())
                     .map(|_| self.program.element(element).parent),
                 |&id| {
                     Some(self.program.element(id).parent)

@@ -4,9 +4,7 @@ use dashu_int::IBig;
 
 use super::Measure;
 use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, Truth, World};
-use crate::ir::{
-    AltId, Arith, Comparison, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value,
-};
+use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Kind, Op, SELF_SLOT, Slot, Symbol, Value};
 use crate::smt::{FALSE, IntSet, T, TRUE, Var};
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -44,11 +42,11 @@ impl<'p> Symbolic<'_, 'p> {
             return known as u32;
         }
         let program = self.machine.program;
-        let rule = program.elements.get(element as usize).and_then(|element| element.kind.rule());
+        let rule = program.elements.get(element.index()).and_then(|element| element.kind.rule());
         let alt = rule
             .map(|rule| &program.rule(rule).alts)
             .filter(|alts| alts.len() == 1)
-            .map_or(NONE, |alts| alts[0]);
+            .map_or(AltId::NONE, |alts| alts[0]);
         let own = if sure { TRUE } else { self.builder.unknown() };
         let present = self
             .builder
@@ -67,9 +65,12 @@ impl<'p> Symbolic<'_, 'p> {
             Some((label, &[element])) if !label.list => {
                 self.place(owner, Step::Element(element), element, !label.optional)
             }
-            _ => {
-                self.place(owner, Step::Slot(id, slot), NONE, label.is_some_and(|label| label.list))
-            }
+            _ => self.place(
+                owner,
+                Step::Slot(id, slot),
+                ElemId::NONE,
+                label.is_some_and(|label| label.list),
+            ),
         })
     }
 
@@ -130,11 +131,16 @@ impl<'p> Symbolic<'_, 'p> {
                 Site { subject: Subject::Node(node), frame: self.machine.frame_of(node)? }
             }
             Sym::Place(place)
-                if self.places[place as usize].alt == NONE
+                if self.places[place as usize].alt == AltId::NONE
                     || self.places[place as usize].present != TRUE
                     || self.places.len() > 400 =>
             {
-                return Some(Sym::Place(self.place(place, Step::Member(name), NONE, false)));
+                return Some(Sym::Place(self.place(
+                    place,
+                    Step::Member(name),
+                    ElemId::NONE,
+                    false,
+                )));
             }
             Sym::Place(place) => self.site(place, self.places[place as usize].alt),
             _ => return None,
@@ -185,7 +191,7 @@ impl<'p> Symbolic<'_, 'p> {
         match (subject, &self.world) {
             (Subject::Node(node), World::Tree { movable, .. }) => movable.get(&node).copied(),
             (Subject::Place(place), _) => {
-                Some(self.places[place as usize].element).filter(|&element| element != NONE)
+                Some(self.places[place as usize].element).filter(|&element| element != ElemId::NONE)
             }
             _ => None,
         }
@@ -224,8 +230,8 @@ impl<'p> Symbolic<'_, 'p> {
             if domain.is_empty() { IntSet::one(0) } else { domain },
             IBig::ZERO,
         );
-        self.exact &=
-            measure != Measure::Text && (place.element != NONE || measure == Measure::Count);
+        self.exact &= measure != Measure::Text
+            && (place.element != ElemId::NONE || measure == Measure::Count);
         Number {
             value,
             defined: self.builder.and([place.present, spells]),
@@ -292,7 +298,7 @@ impl<'p> Symbolic<'_, 'p> {
         let tree = &self.machine.tree;
         let start = tree.node(node).start;
         let before = tree
-            .preorder(Edge { element: NONE, node: root })
+            .preorder(Edge { element: ElemId::NONE, node: root })
             .map(|edge| edge.node)
             .take_while(|&other| other != node)
             .take(200);
@@ -311,10 +317,11 @@ impl<'p> Symbolic<'_, 'p> {
         let holds = |edge: &Edge| {
             edge.node == last || tree.children(edge.node).iter().any(|inner| inner.node == last)
         };
-        let owner = tree.preorder(Edge { element: NONE, node: root }).take(5000).find(|owner| {
-            self.machine.frame_of(owner.node).is_some()
-                && tree.children(owner.node).iter().any(holds)
-        })?;
+        let owner =
+            tree.preorder(Edge { element: ElemId::NONE, node: root }).take(5000).find(|owner| {
+                self.machine.frame_of(owner.node).is_some()
+                    && tree.children(owner.node).iter().any(holds)
+            })?;
         let frame = self.machine.frame_of(owner.node)?;
         let label = frame
             .alt

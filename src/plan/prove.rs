@@ -93,8 +93,8 @@ impl<'a, 'p> Unfolding<'a, 'p> {
             .unwrap_or(plan.program.root_alt());
         let root = self.symbolic.place(
             NONE,
-            Step::Element(NONE),
-            plan.sole_caller(top).unwrap_or(NONE),
+            Step::Element(ElemId::NONE),
+            plan.sole_caller(top).unwrap_or(ElemId::NONE),
             true,
         );
         let holds = self.alt(root, top, false);
@@ -188,7 +188,7 @@ impl Plan {
     /// The only element that names the alternative's rule.
     fn sole_caller(&self, alt: AltId) -> Option<ElemId> {
         let program = &self.program;
-        let calls = (0..).zip(&program.elements).filter(|(_, element)| {
+        let calls = ElemId::all().zip(&program.elements).filter(|(_, element)| {
             element.kind.rule() == Some(program.alt(alt).rule)
                 && program.rule(program.alt(element.alt).rule).reachable
         });
@@ -288,7 +288,7 @@ impl Plan {
     fn solve(&self, id: AltId, plan: &AltPlan) -> Option<Solved> {
         let mut machine = Machine::new(&self.program);
         let mut unfolding = Unfolding::new(self, &mut machine, None, true);
-        let root = unfolding.symbolic.place(NONE, Step::Element(NONE), NONE, true);
+        let root = unfolding.symbolic.place(NONE, Step::Element(ElemId::NONE), ElemId::NONE, true);
         let (site, mut any) = (unfolding.symbolic.site(root, id), false);
         // A condition that cannot be expressed, such as a checksum, is left to the other tactics.
         for part in plan

@@ -75,7 +75,7 @@ impl Part {
         Part {
             id,
             size: element.drawn,
-            appetite: plan.appetite[id as usize],
+            appetite: plan.appetite[id],
             repeats: element.kind.item().is_some(),
             literal,
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Measure, Plan};
 use crate::eval::{Frame, Machine};
-use crate::ir::{AltId, Arith, Comparison, Expr, Op, SELF_SLOT, Value, deeper};
+use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Op, SELF_SLOT, Value, deeper};
 use crate::smt::{Builder, FALSE, IntSet, T, TRUE, Var};
 use crate::tree::NodeId;
 
@@ -40,7 +40,7 @@ pub enum World<'a> {
     Grammar,
     /// `movable` gives the element of a node that may be replaced. `sizes` frees lengths and counts.
     Tree {
-        movable: &'a FxHashMap<NodeId, u32>,
+        movable: &'a FxHashMap<NodeId, ElemId>,
         root: NodeId,
         sizes: bool,
     },

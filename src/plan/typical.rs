@@ -22,13 +22,13 @@ impl Sizes<'_> {
     fn of_rule(&mut self, id: RuleId) -> u64 {
         let (program, rule) = (self.program, self.program.rule(id));
         let least = rule.drawn.min;
-        let size = self.rules[id as usize].or(rule.size_hint).unwrap_or_else(|| {
-            self.rules[id as usize] = Some(least);
+        let size = self.rules[id].or(rule.size_hint).unwrap_or_else(|| {
+            self.rules[id] = Some(least);
             let bodies = rule.alts.iter().map(|&alt| program.alt(alt).body);
             let most = if rule.recursive { least.saturating_add(MOST_RECURSIVE) } else { u64::MAX };
             deeper(|| self.largest(bodies)).min(most)
         });
-        *self.rules[id as usize].insert(size)
+        *self.rules[id].insert(size)
     }
 
     /// Half way between the mean of some options and the largest, which should have room too.

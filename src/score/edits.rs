@@ -79,7 +79,7 @@ impl Scorer<'_> {
         };
         let network = self.network.take().unwrap_or_else(|| Network::new(program));
         let budget = program.limits.budget(12_000_000.min(600_000 + 300 * symbols.len() as u64));
-        let mut found = distance(&network, program.root, &symbols, budget);
+        let mut found = distance(&network, program.root.0, &symbols, budget);
         let changes = found.changes.take().unwrap_or_default();
         let mut edits: Vec<(Edit, Vec<u8>)> = Vec::new();
         for change in &changes {

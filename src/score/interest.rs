@@ -100,11 +100,11 @@ impl Scorer<'_> {
         for (&(constraint, place, equal), &distance) in closest {
             if !(equal && demanded.0.contains(&(place, constraint))) {
                 keep_least(&mut places, place, distance);
-                keep_least(&mut constraints, constraint, distance);
+                keep_least(&mut constraints, constraint.0, distance);
             }
         }
         let boundary = |(id, distance)| Boundary {
-            constraint: program.constraint_name(id).to_owned(),
+            constraint: program.constraint_name(ConstraintId(id)).to_owned(),
             distance,
         };
         score.boundaries = constraints.into_iter().map(boundary).collect();
@@ -137,7 +137,7 @@ impl Scorer<'_> {
         let repetitions = nearest
             .into_iter()
             .filter(|entry| !entry.1.0.is_empty())
-            .map(|(element, (_, least))| (element, least))
+            .map(|(element, (_, least))| (element.0, least))
             .collect();
         if let Some(reach) = &mut score.reach {
             reach

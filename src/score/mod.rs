@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::eval::{Machine, Places, Trace};
-use crate::ir::{Limit, NONE, Program};
+use crate::ir::{Limit, NONE, NodeId, Program};
 use crate::parse::{self, Chart, Fragment, Lookahead, Network, Parsed};
 pub use derivation::DerivationNode;
 pub use edits::Edit;
@@ -155,7 +155,7 @@ impl<'s> Scorer<'s> {
     }
 
     /// A tree that is likely to be a valid derivation, if there is one.
-    fn guess(&mut self, input: &[u8], detailed: bool) -> Option<u32> {
+    fn guess(&mut self, input: &[u8], detailed: bool) -> Option<NodeId> {
         self.machine.limit = None;
         (input.len() as u64 <= self.machine.program.limits.size())
             .then(|| parse::load(&mut self.machine, input))?;
@@ -217,7 +217,7 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
-    pub(crate) fn quickly_valid(&mut self, input: &[u8]) -> Option<u32> {
+    pub(crate) fn quickly_valid(&mut self, input: &[u8]) -> Option<NodeId> {
         let root = self.guess(input, false)?;
         (self.machine.evaluate(root).is_valid() && self.machine.limit.is_none()).then_some(root)
     }
@@ -278,7 +278,7 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, with no search for any other kind.
-    pub(crate) fn valid_root(&mut self, input: &[u8]) -> Option<u32> {
+    pub(crate) fn valid_root(&mut self, input: &[u8]) -> Option<NodeId> {
         parse::load(&mut self.machine, input);
         let (fragment, lookahead) = (
             Fragment { valid_only: true, ..Fragment::whole(&self.machine, false) },
@@ -306,7 +306,12 @@ impl<'s> Scorer<'s> {
     }
 
     /// Says whether the tree is a valid derivation. A `guessed` one that is not is left unscored.
-    fn score_tree(&mut self, root: u32, score: &mut Score, guessed: bool) -> Result<bool, Limit> {
+    fn score_tree(
+        &mut self,
+        root: NodeId,
+        score: &mut Score,
+        guessed: bool,
+    ) -> Result<bool, Limit> {
         let program = self.machine.program;
         let places = self.places.get_or_init(|| Places::new(program));
         self.machine.trace = Some(Box::new(Trace::new(places)));

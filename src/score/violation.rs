@@ -79,7 +79,7 @@ impl Scorer<'_> {
         let place =
             if let Some(Value::Node(element)) = instance.element { element } else { instance.node };
         let node = self.machine.tree.node(self.visible(root, place));
-        let constraint = &program.constraints[instance.constraint as usize];
+        let constraint = &program.constraints[instance.constraint];
         Some(Violation {
             constraint: constraint.name.clone(),
             start: node.start as usize,
@@ -98,7 +98,7 @@ impl Scorer<'_> {
             return node;
         }
         let before = tree
-            .preorder(Edge { element: ElemId::MAX, node: root })
+            .preorder(Edge { element: ElemId::NONE, node: root })
             .map(|edge| edge.node)
             .take_while(|&other| other != node);
         before.filter(|&other| tree.node(other).start & DECODED == 0).last().unwrap_or(root)

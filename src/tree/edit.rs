@@ -59,7 +59,7 @@ impl Tree {
         };
         for (id, Range { start, end }) in moved {
             let span = if lexer.is_some() { self.span_of_tokens(start, end) } else { (start, end) };
-            (self.nodes[id as usize].start, self.nodes[id as usize].end) = span;
+            (self.nodes[id].start, self.nodes[id].end) = span;
         }
         parted
     }

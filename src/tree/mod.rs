@@ -4,7 +4,7 @@ mod edit;
 
 use crate::ir::{AltId, ElemId, Token, Value};
 
-pub type NodeId = u32;
+pub use crate::ir::NodeId;
 
 /// Marks a position in [`Tree::decoded`].
 pub const DECODED: u32 = 1 << 31;
@@ -66,7 +66,7 @@ pub struct Edge {
 pub struct Mark {
     pub bytes: u32,
     pub tokens: u32,
-    pub nodes: u32,
+    pub nodes: NodeId,
     decoded: u32,
     edges: u32,
     slots: u32,
@@ -75,7 +75,7 @@ pub struct Mark {
 impl Tree {
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
-        &self.nodes[id as usize]
+        &self.nodes[id]
     }
 
     #[inline]
@@ -106,7 +106,7 @@ impl Tree {
             [only] => self.edges.push(*only),
             _ => self.edges.extend_from_slice(children),
         }
-        self.nodes.len() as NodeId - 1
+        NodeId::new(self.nodes.len() - 1)
     }
 
     #[inline]
@@ -191,7 +191,7 @@ impl Tree {
         let plain = self.bytes.split_off(start as usize);
         self.bytes.pop();
         let shift = self.add_decoded(&plain) - start;
-        for node in self.nodes[first as usize..].iter_mut().filter(|node| node.start & DECODED == 0)
+        for node in self.nodes[first.index()..].iter_mut().filter(|node| node.start & DECODED == 0)
         {
             (node.start, node.end) = (node.start + shift, node.end + shift);
         }
@@ -215,7 +215,7 @@ impl Tree {
             bytes: self.bytes.len() as u32,
             decoded: self.decoded.len() as u32,
             tokens: self.tokens.len() as u32,
-            nodes: self.nodes.len() as u32,
+            nodes: NodeId::new(self.nodes.len()),
             edges: self.edges.len() as u32,
             slots: self.slots.len() as u32,
         }
@@ -227,7 +227,7 @@ impl Tree {
         self.decoded.truncate(mark.decoded as usize);
         while self.contents.pop_if(|start| *start >= mark.decoded | DECODED).is_some() {}
         self.tokens.truncate(mark.tokens as usize);
-        self.nodes.truncate(mark.nodes as usize);
+        self.nodes.truncate(mark.nodes.index());
         self.edges.truncate(mark.edges as usize);
         self.slots.truncate(mark.slots as usize);
     }
@@ -246,7 +246,7 @@ impl Tree {
         if self.nodes.capacity() > 1 << 22 {
             *self = Tree::default();
         }
-        self.rewind(Mark { bytes: 0, decoded: 0, tokens: 0, nodes: 0, edges: 0, slots: 0 });
+        self.rewind(Mark { bytes: 0, decoded: 0, tokens: 0, nodes: NodeId(0), edges: 0, slots: 0 });
     }
 
     /// Roughly the bytes in use, apart from the input's own.

@@ -12,7 +12,7 @@ use super::context::Layer;
 use super::demand::{Demands, Want};
 use super::failure::{Failure, Outcome};
 use super::run::{Run, Site};
-use crate::ir::{Comparison, ElemId, Expr, Kind, NONE, Target, deeper};
+use crate::ir::{Comparison, ElemId, Expr, Kind, Target, deeper};
 use crate::plan::Solver;
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -63,7 +63,8 @@ impl<'a> Splice<'a> {
 impl Run<'_, '_> {
     /// Makes the machine's tree a copy of `seed` with the splices done, and gives its root.
     fn assemble<'a>(&mut self, seed: &'a Seed, splices: &[Splice<'a>]) -> (NodeId, Copying<'a>) {
-        let mut copying = Copying { nodes: vec![NONE; seed.pieces.len()], ..Copying::default() };
+        let mut copying =
+            Copying { nodes: vec![NodeId::NONE; seed.pieces.len()], ..Copying::default() };
         let root = self.copy(seed, 0, Some(splices), &mut copying);
         let tree = &mut self.cx.machine.tree;
         tree.bytes.extend_from_slice(seed.tail());
@@ -85,11 +86,11 @@ impl Run<'_, '_> {
         let piece = seed.piece(index);
         let node = match (
             piece.kind,
-            self.cx.program.elements.get(piece.element as usize).map(|element| &element.kind),
+            self.cx.program.elements.get(piece.element.index()).map(|element| &element.kind),
         ) {
             (NodeKind::Leaf, _) => self.copy_text(seed.lead(index), seed.text(index), copying),
             (_, Some(&Kind::Encoded(codec, content))) => {
-                let first = self.cx.machine.tree.nodes.len() as NodeId;
+                let first = NodeId::new(self.cx.machine.tree.nodes.len());
                 self.cx.machine.tree.begin_content();
                 let edge = Edge {
                     element: content,
@@ -125,7 +126,7 @@ impl Run<'_, '_> {
                 if let NodeKind::Repeat { count } = &mut kind
                     && std::mem::replace(count, children.len() as u32) != children.len() as u32
                 {
-                    copying.resized.push(tree.nodes.len() as NodeId);
+                    copying.resized.push(NodeId::new(tree.nodes.len()));
                 }
                 let node = tree.add(
                     kind,
@@ -223,7 +224,7 @@ impl Run<'_, '_> {
     /// Every node under `root` that can be generated again, in input order. Decoded content cannot.
     fn sites(&self, root: NodeId) -> Vec<Site> {
         let (tree, mut found) = (&self.cx.machine.tree, Vec::new());
-        let mut stack = vec![(Edge { element: NONE, node: root }, root)];
+        let mut stack = vec![(Edge { element: ElemId::NONE, node: root }, root)];
         while let Some((edge, owner)) = stack.pop() {
             found.extend((edge.node != root).then_some(Site { edge, owner }));
             let owner = match tree.node(edge.node).kind {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::ir::{AltId, ElemId, Kind, NONE, Program, RuleId, reach};
+use crate::ir::{AltId, ConstraintId, ElemId, Kind, NONE, Program, RuleId, reach};
 use crate::score::Scorer;
 use crate::tree::{DECODED, Edge, NodeId, NodeKind};
 
@@ -15,7 +15,7 @@ pub struct Seed {
     /// The alternatives that have a `prefer` which the input does not meet.
     pub disliked: Vec<AltId>,
     /// The piece and the constraint of each violation.
-    pub violations: Vec<(u32, u32)>,
+    pub violations: Vec<(u32, ConstraintId)>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +47,8 @@ impl Seed {
             (position & !DECODED) + if position & DECODED == 0 { 0 } else { input.len() as u32 }
         };
         let (mut pieces, mut indices) = (Vec::<Piece>::new(), vec![NONE; tree.nodes.len()]);
-        let (mut stack, mut written) = (vec![(Edge { element: NONE, node: root }, NONE)], 0);
+        let (mut stack, mut written) =
+            (vec![(Edge { element: ElemId::NONE, node: root }, NONE)], 0);
         while let Some((mut edge, parent)) = stack.pop() {
             while alt_of(edge.node).is_some_and(|alt| program.alt(alt).passes.is_some()) {
                 edge.node = tree.children(edge.node)[0].node;
@@ -67,7 +68,7 @@ impl Seed {
                 start,
                 end,
             });
-            indices[edge.node as usize] = index;
+            indices[edge.node] = index;
             stack.extend(tree.children(edge.node).iter().rev().map(|&child| (child, index)));
         }
         for index in (1..pieces.len()).rev() {
@@ -81,7 +82,7 @@ impl Seed {
         let violations = findings
             .violations
             .iter()
-            .map(|instance| (indices[instance.node as usize], instance.constraint))
+            .map(|instance| (indices[instance.node], instance.constraint))
             .collect();
         Some(Seed {
             text: [input, &tree.decoded].concat(),
@@ -133,9 +134,9 @@ impl Seed {
         let parent = self.pieces.get(self.piece(index).parent as usize)?;
         let choice_of = |piece: u32| {
             let above = std::iter::successors(Some(self.piece(piece).element), |&id| {
-                Some(program.elements.get(id as usize)?.parent)
+                Some(program.elements.get(id.index())?.parent)
             });
-            above.skip(1).take_while(|&id| id != NONE && id != parent.element).find(|&id| {
+            above.skip(1).take_while(|&id| id != ElemId::NONE && id != parent.element).find(|&id| {
                 match &program.element(id).kind {
                     Kind::Choice(branches) => {
                         branches.iter().any(|branch| program.element(branch.1).size.max == 0)

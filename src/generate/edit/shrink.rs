@@ -12,7 +12,7 @@ use crate::generate::budget::Task;
 use crate::generate::context::Context;
 use crate::generate::route::{Aim, Place, Route};
 use crate::generate::tactic::Tactics;
-use crate::ir::{AltId, ConstraintId, Expr, Kind, Limit, Program};
+use crate::ir::{AltId, ConstraintId, Expr, Kind, Limit, NodeId, Program};
 use crate::plan::Waiver;
 use crate::random::Random;
 use crate::score::{Scorer, Stage};
@@ -180,7 +180,7 @@ impl<'p, 't> Shrinker<'p, 't> {
         );
         (run.cx.random, run.cx.settings.tolerated) = (
             Random::new(smallest.map_or(0, |smallest| smallest.1), &[]),
-            (0..program.alts.len() as AltId).collect(),
+            AltId::below(program.alts.len()).collect(),
         );
         let (root, copying) = run.assemble(seed, splices);
         if smallest.is_none() && !self.tried.insert(!crate::score::hash(&run.cx.machine.tree.bytes))
@@ -188,7 +188,7 @@ impl<'p, 't> Shrinker<'p, 't> {
             return None;
         }
         let node =
-            kept.map(|kept| copying.nodes[kept.0 as usize]).filter(|&node| node != crate::ir::NONE);
+            kept.map(|kept| copying.nodes[kept.0 as usize]).filter(|&node| node != NodeId::NONE);
         run.cx.route.reached =
             kept.zip(node).map(|(kept, node)| Edge { element: program.alt(kept.1.0).body, node });
         run.recount(root, &copying.resized).ok()?;
@@ -312,8 +312,7 @@ impl<'p, 't> Shrinker<'p, 't> {
                 let (fits, mut inner, mut found) =
                     (stand_ins(program, rule), index + 1, Vec::new());
                 while inner < piece.after && found.len() < MOST_HOISTED {
-                    let fitting =
-                        seed.alt(inner).is_some_and(|alt| fits[program.alt(alt).rule as usize]);
+                    let fitting = seed.alt(inner).is_some_and(|alt| fits[program.alt(alt).rule]);
                     found.extend(fitting.then_some(inner));
                     inner = if fitting { seed.piece(inner).after } else { inner + 1 };
                 }

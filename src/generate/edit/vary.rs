@@ -213,7 +213,7 @@ impl Run<'_, '_> {
     /// A piece of any seed that can stand for the element.
     fn donor<'a>(&mut self, corpus: &'a Corpus, id: ElemId) -> Option<(&'a Seed, u32)> {
         let shapes: Vec<Shape> = match self.cx.program.element(id).kind {
-            Kind::Call(rule, _) => (0..)
+            Kind::Call(rule, _) => RuleId::all()
                 .zip(stand_ins(self.cx.program, rule))
                 .filter(|rule| rule.1)
                 .map(|rule| Shape::Rule(rule.0))

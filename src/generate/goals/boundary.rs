@@ -4,9 +4,9 @@ use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
 use crate::ir::{
-    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, RuleId, UNBOUNDED, components,
+    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, RuleId, Site, UNBOUNDED, cases,
+    components, is_steerable,
 };
-use crate::ir::{Site, cases, is_steerable};
 use crate::score::repetition_goals;
 
 const MAX_USES: usize = 12;
@@ -193,7 +193,7 @@ impl Lister<'_> {
                 && program.rule(program.alt(program.element(id).alt).rule).alts.len() == 1
                 && program.sole_terminal(program.alt(program.element(id).alt).body).is_some()
         };
-        let uses = (0..program.elements.len() as ElemId).filter(|&other| {
+        let uses = ElemId::below(program.elements.len()).filter(|&other| {
             program.element(other).kind.rule().is_some()
                 && program.sole_terminal(other) == Some(terminal)
                 && !is_name(other)

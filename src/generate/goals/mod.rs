@@ -78,23 +78,20 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
             lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat()));
             let live = lister.live_alts();
             let is_live = |way: &Way| match &way.aim.place {
-                Place::Alt(alt) => live[*alt as usize],
+                Place::Alt(alt) => live[*alt],
                 Place::Element(id, _) => {
-                    let is_made =
-                        |rule| program.rule(rule).alts.iter().any(|&alt| live[alt as usize]);
-                    live[program.element(*id).alt as usize]
+                    let is_made = |rule| program.rule(rule).alts.iter().any(|&alt| live[alt]);
+                    live[program.element(*id).alt]
                         && program.element(*id).kind.rule().is_none_or(is_made)
                 }
-                Place::Nest(alts, _) | Place::Path(alts) => {
-                    alts.iter().any(|&alt| live[alt as usize])
-                }
+                Place::Nest(alts, _) | Place::Path(alts) => alts.iter().any(|&alt| live[alt]),
             };
             lister.goals.retain(|goal| goal.ways.iter().any(is_live));
         }
         Mode::Cover => lister.labels(options)?,
     }
     lister.goals.retain(|goal| {
-        only.is_empty() || goal.constraint.is_some_and(|id| only.contains(&(id as usize)))
+        only.is_empty() || goal.constraint.is_some_and(|id| only.contains(&id.index()))
     });
     Ok(lister.goals)
 }

@@ -40,7 +40,7 @@ impl Mutation {
             level == Level::Lexical && strays(program, &Lookahead::new(program)).is_empty();
         let goal = |&(mutation, name): &(Mutation, &str)| {
             let place = |id| Place::Element(id, mutation.force(&program.element(id).kind));
-            let ways: Vec<_> = (0..program.elements.len() as ElemId)
+            let ways: Vec<_> = ElemId::below(program.elements.len())
                 .filter(|&id| mutation.suits(program, id))
                 .map(|id| Way { aim: Aim::at(place(id)), edge: None, size: 0 })
                 .collect();

@@ -194,9 +194,9 @@ impl Lister<'_> {
             |alt: &crate::ir::Alt| alt.requires.iter().all(|require| require.expr != Expr::FALSE);
         let mut calls = vec![Vec::new(); program.rules.len()];
         for alt in program.alts.iter().filter(|alt| is_possible(alt)) {
-            calls[alt.rule as usize].extend(program.calls(alt.body));
+            calls[alt.rule].extend(program.calls(alt.body));
         }
         let reached = reach(&calls, [program.root]);
-        program.alts.iter().map(|alt| reached[alt.rule as usize] && is_possible(alt)).collect()
+        program.alts.iter().map(|alt| reached[alt.rule] && is_possible(alt)).collect()
     }
 }

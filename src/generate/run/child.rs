@@ -114,7 +114,7 @@ impl<'p> Run<'_, 'p> {
     fn choice(&mut self, id: ElemId, branches: &[(u32, ElemId)], mut task: Task) -> Outcome<()> {
         let (program, start) = (self.cx.program, self.cx.checkpoint());
         let (mut tried, mut failure) = (SmallVec::<[usize; 4]>::new(), Failure::RuledOut);
-        if !self.cx.plan.appetite[id as usize].nests {
+        if !self.cx.plan.appetite[id].nests {
             task = self.cx.open_to_all(task);
         }
         while let Some(index) =
@@ -123,7 +123,7 @@ impl<'p> Run<'_, 'p> {
             let (branch, size) = (branches[index].1, program.element(branches[index].1).drawn);
             let passes_values = |&id: &ElemId| matches!(&program.element(id).kind, Kind::Call(_, args) if !args.is_empty());
             let is_counting = size.min <= task.bytes
-                || !self.cx.plan.appetite[branch as usize].nests
+                || !self.cx.plan.appetite[branch].nests
                 || program.within(branch).iter().any(passes_values);
             self.cx.record.choose(branch);
             match self.overdrawing((size, program.element(id).drawn), task, is_counting, |run| {

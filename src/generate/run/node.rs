@@ -59,7 +59,8 @@ impl<'p> Run<'_, 'p> {
             (None, Some(above)) => above.plan_below(cx.plan, id),
             _ => own,
         };
-        let mut active = Active::new(cx.machine.open(frame, call.env, NONE), plan, task.bytes);
+        let mut active =
+            Active::new(cx.machine.open(frame, call.env, NodeId::NONE), plan, task.bytes);
         active.scrutinised = call.scrutiny == Scrutiny::Typed && alt.framed;
         active.scopes =
             cx.stack.last().map_or(0, |parent| parent.scopes) + u32::from(!alt.scoped.is_empty());

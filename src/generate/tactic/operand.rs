@@ -16,7 +16,7 @@ use crate::generate::demand::{Allowed, Demands};
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{MAX_CHAIN, WITNESS_DRAWS, WITNESS_POOL};
 use crate::generate::run::{Attempt, Run, Scrutiny, Search, Tactic, Turn};
-use crate::ir::{AltId, ElemId, EnvEntry, Expr, Kind, Measure, NONE, Value};
+use crate::ir::{AltId, ElemId, EnvEntry, Expr, Kind, Measure, Value};
 use crate::parse::Chart;
 use crate::plan::{AltPlan, Choices};
 use crate::tree::NodeId;
@@ -247,7 +247,7 @@ impl Operand {
                 run.cx.machine.tree.slots[operand.1] = Value::Unknown;
             }
         }
-        run.cx.top().element = NONE;
+        run.cx.top().element = ElemId::NONE;
         found || !prunes
     }
 

@@ -71,7 +71,7 @@ pub fn node_of(
     if let (Kind::Counted { item, count }, Some(width)) = (&element.kind, width) {
         run.computed_count(*item, count).ok().filter(|count| count * width == text.len() as u64)?;
     }
-    run.cx.record.tally.spelled[id as usize] = true;
+    run.cx.record.tally.spelled[id] = true;
     let kind = match (element.kind.item(), width) {
         (Some(item), Some(width)) if !element.inert => {
             let is_plain = program.element(item).inert && !element.itemised;

@@ -34,7 +34,7 @@ impl Lowerer<'_> {
                     let Statement::Let(_, None, value) = statement else { continue };
                     let (_, ty) = self.expr(
                         value,
-                        &mut Scope { alt: Some(alt as AltId), lets: index, ..Scope::default() },
+                        &mut Scope { alt: Some(AltId::new(alt)), lets: index, ..Scope::default() },
                     );
                     changed |=
                         ty != std::mem::replace(&mut self.blocks[alt].lets[index].1, ty.clone());
@@ -51,11 +51,11 @@ impl Lowerer<'_> {
     /// A parameter, a label or an attribute of the alternative itself.
     pub(super) fn own_name(&mut self, id: AltId, name: &Name, scope: &Scope) -> Option<Typed> {
         let alt = self.program.alt(id);
-        let params = self.rule_sources.get(alt.rule as usize).map_or(&[][..], |rule| &rule.params);
+        let params = self.rule_sources.get(alt.rule.index()).map_or(&[][..], |rule| &rule.params);
         if let Some(index) = params.iter().position(|param| param.0.text == name.text) {
             return Some((
                 Expr::Slot(FIRST_PARAM + index as Slot),
-                self.rule_params[alt.rule as usize][index].clone(),
+                self.rule_params[alt.rule][index].clone(),
             ));
         }
         let stage = scope.at.map(|at| self.program.element(at).stage);
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             "`{}` is not known yet: a count or an argument reads only what stands to its left",
             name.text
         );
-        if let Some(index) = self.blocks[id as usize]
+        if let Some(index) = self.blocks[id]
             .lets
             .iter()
             .take(scope.lets)
@@ -72,7 +72,7 @@ impl Lowerer<'_> {
             if stage.is_some_and(|stage| alt.lets[index].stage > stage) {
                 return Some(self.refuse(name.span, &too_late));
             }
-            return Some((Expr::Let(index as u16), self.blocks[id as usize].lets[index].1.clone()));
+            return Some((Expr::Let(index as u16), self.blocks[id].lets[index].1.clone()));
         }
         let index =
             alt.labels.iter().position(|label| self.program.symbol(label.name) == name.text)?;
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
             return Some(self.refuse(name.span, &too_late));
         }
         let item = self.node_type(&label.elements);
-        let alt = &mut self.program.alts[id as usize];
+        let alt = &mut self.program.alts[id];
         let label = &mut alt.labels[index];
         label.read = true;
         Some(if unfinished && label.list {
@@ -128,7 +128,7 @@ impl Lowerer<'_> {
                             Kind::Encoded(_, content)
                                 if sources.len() == 1 && name.text == "content" =>
                             {
-                                self.program.elements[content as usize].observed = true;
+                                self.program.elements[content].observed = true;
                                 return (
                                     Op::Index.of([Op::Items.of([expr]), Expr::int(0)]),
                                     self.node_type(&[content]),
@@ -160,10 +160,7 @@ impl Lowerer<'_> {
                                 .map(|label| self.program.symbol(label.name)),
                         );
                         known.extend(
-                            self.blocks[alt as usize]
-                                .lets
-                                .iter()
-                                .map(|attribute| attribute.0.text.as_str()),
+                            self.blocks[alt].lets.iter().map(|attribute| attribute.0.text.as_str()),
                         );
                     }
                     let help = match self.repetitions(&ty) {
@@ -247,7 +244,7 @@ impl Lowerer<'_> {
         let mut found = None;
         for owner in self.forwarded_rules(rule) {
             for alt in self.program.rule(owner).alts.clone() {
-                let mut ty = self.blocks[alt as usize]
+                let mut ty = self.blocks[alt]
                     .lets
                     .iter()
                     .find(|attribute| attribute.0.text == name.text)
@@ -259,13 +256,13 @@ impl Lowerer<'_> {
                     .iter()
                     .position(|label| label.name == symbol && owner == rule)
                 {
-                    self.program.alts[alt as usize].labels[index].read = true;
+                    self.program.alts[alt].labels[index].read = true;
                     ty = Some(self.label_type(&self.program.alt(alt).labels[index]));
                 }
                 found = self.merge(found, ty, name);
             }
         }
-        let exports = &mut self.program.rules[rule as usize].exports;
+        let exports = &mut self.program.rules[rule].exports;
         if found.is_some() && !exports.contains(&symbol) {
             exports.push(symbol);
         }
@@ -275,7 +272,7 @@ impl Lowerer<'_> {
 
     /// The child whose attributes an alternative passes on: its only rule, if it has no `let`.
     fn forwarded_child(&self, alt: AltId) -> Option<(ElemId, RuleId)> {
-        let is_token = |rule: RuleId| self.tokenised && self.rule_sources[rule as usize].token;
+        let is_token = |rule: RuleId| self.tokenised && self.rule_sources[rule].token;
         let elements = self.program.within(self.program.alt(alt).body).into_iter();
         let mut calls: Vec<_> =
             elements.filter_map(|id| Some((id, self.program.element(id).kind.rule()?))).collect();
@@ -288,7 +285,7 @@ impl Lowerer<'_> {
             .element(id)
             .label
             .map(|label| &self.program.alt(alt).labels[label as usize]);
-        (self.blocks[alt as usize].lets.is_empty()
+        (self.blocks[alt].lets.is_empty()
             && self.program.body(alt).contains(&id)
             && !label.is_some_and(|label| label.list))
         .then_some((id, rule))
@@ -309,7 +306,7 @@ impl Lowerer<'_> {
 
     /// Writes out `let a = child.a` for each attribute that is passed on and read.
     pub(super) fn forward_attributes(&mut self) {
-        let mut work: Vec<(RuleId, Symbol)> = (0..)
+        let mut work: Vec<(RuleId, Symbol)> = RuleId::all()
             .zip(&self.program.rules)
             .flat_map(|(id, rule)| rule.exports.iter().map(move |&name| (id, name)))
             .collect();
@@ -327,7 +324,7 @@ impl Lowerer<'_> {
                         .forwarded_rules(child)
                         .into_iter()
                         .flat_map(|rule| &self.program.rule(rule).alts);
-                    alts.flat_map(|&alt| &self.blocks[alt as usize].lets)
+                    alts.flat_map(|&alt| &self.blocks[alt].lets)
                         .map(|attribute| self.symbols[&attribute.0.text])
                         .collect()
                 });
@@ -335,22 +332,21 @@ impl Lowerer<'_> {
                     continue;
                 }
                 let (unnamed, stage) = (self.symbol(""), self.program.element(element).stage + 1);
-                let alt = &mut self.program.alts[id as usize];
-                let label =
-                    *self.program.elements[element as usize].label.get_or_insert_with(|| {
-                        let slot = new_slot(&mut alt.slots);
-                        alt.labels.push(Label {
-                            name: unnamed,
-                            slot,
-                            list: false,
-                            optional: false,
-                            latest: None,
-                            stage,
-                            elements: vec![element],
-                            read: true,
-                        });
-                        alt.labels.len() as u16 - 1
+                let alt = &mut self.program.alts[id];
+                let label = *self.program.elements[element].label.get_or_insert_with(|| {
+                    let slot = new_slot(&mut alt.slots);
+                    alt.labels.push(Label {
+                        name: unnamed,
+                        slot,
+                        list: false,
+                        optional: false,
+                        latest: None,
+                        stage,
+                        elements: vec![element],
+                        read: true,
                     });
+                    alt.labels.len() as u16 - 1
+                });
                 alt.labels[label as usize].read = true;
                 alt.members.push((name, Expr::Let(alt.lets.len() as u16)));
                 alt.lets.push(Let {
@@ -359,7 +355,7 @@ impl Lowerer<'_> {
                     stage,
                 });
                 if !self.program.rule(child).exports.contains(&name) {
-                    self.program.rules[child as usize].exports.push(name);
+                    self.program.rules[child].exports.push(name);
                     work.push((child, name));
                 }
             }
@@ -376,7 +372,7 @@ impl Lowerer<'_> {
             .rule(rule)
             .alts
             .iter()
-            .flat_map(|&alt| self.blocks[alt as usize].lets.clone())
+            .flat_map(|&alt| self.blocks[alt].lets.clone())
             .collect();
         let Some(ty) = lets
             .iter()
@@ -402,7 +398,7 @@ impl Lowerer<'_> {
         for (entry, kind) in (0..).zip(self.program.env.clone()) {
             let (EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _)) = kind else { continue };
             for id in self.program.rule(rule).alts.clone() {
-                let alt = &mut self.program.alts[id as usize];
+                let alt = &mut self.program.alts[id];
                 alt.scoped.push(entry);
                 let Some(index) = alt
                     .lets
@@ -416,10 +412,7 @@ impl Lowerer<'_> {
                     // One that is only passed on has no `let` to point at.
                     let (symbol, span) = (
                         alt.lets[index].name,
-                        self.blocks[id as usize]
-                            .lets
-                            .get(index)
-                            .map_or(alt.span, |written| written.0.span),
+                        self.blocks[id].lets.get(index).map_or(alt.span, |written| written.0.span),
                     );
                     let help =
                         "only the children to the right of all that it reads can see it".to_owned();

@@ -68,9 +68,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn lower_block(&mut self, id: AltId) {
-        let statements = self.blocks[id as usize].statements.clone();
+        let statements = self.blocks[id].statements.clone();
         let scope = |lets| Scope { alt: Some(id), lets, shown_depth: u16::MAX, ..Scope::default() };
-        let alt = &mut self.program.alts[id as usize];
+        let alt = &mut self.program.alts[id];
         alt.members = alt.labels.iter().map(|label| (label.name, Expr::Slot(label.slot))).collect();
         for statement in &statements {
             let Statement::Let(name, _, value) = statement else { continue };
@@ -81,27 +81,24 @@ impl<'a> Lowerer<'a> {
                     format!("`{}` is already a label, a parameter or an attribute here", name.text),
                 );
             }
-            let expr = self.expect(
-                value,
-                &self.blocks[id as usize].lets[index].1.clone(),
-                &mut scope(index),
-            );
+            let expr =
+                self.expect(value, &self.blocks[id].lets[index].1.clone(), &mut scope(index));
             let (stage, expr) = self.staged(id, &expr, 0);
-            let is_int = self.blocks[id as usize].lets[index].1 == Type::Int
+            let is_int = self.blocks[id].lets[index].1 == Type::Int
                 && !self.program.int_attributes.contains(&symbol);
             self.program.int_attributes.extend(is_int.then_some(symbol));
-            let alt = &mut self.program.alts[id as usize];
+            let alt = &mut self.program.alts[id];
             alt.members.push((symbol, Expr::Let(index as u16)));
             alt.lets.push(Let { name: symbol, expr, stage });
         }
-        for (element, exprs) in self.blocks[id as usize].computed.clone() {
+        for (element, exprs) in self.blocks[id].computed.clone() {
             let mut scope = Scope { at: Some(element), ..scope(usize::MAX) };
             let types = self
                 .program
                 .element(element)
                 .kind
                 .rule()
-                .map_or(vec![Type::Int], |rule| self.rule_params[rule as usize].clone());
+                .map_or(vec![Type::Int], |rule| self.rule_params[rule].clone());
             let mut values: Vec<Expr> = exprs
                 .iter()
                 .zip(&types)
@@ -110,7 +107,7 @@ impl<'a> Lowerer<'a> {
             if self.program.element(element).kind.rule().is_none() {
                 self.check_not_hoisted(id, &values[0], exprs[0].span);
             }
-            match &mut self.program.elements[element as usize].kind {
+            match &mut self.program.elements[element].kind {
                 Kind::Counted { count, .. } => *count = values.remove(0),
                 Kind::Call(_, args) => {
                     *args = values.into_iter().map(|value| Op::Excuse.of([value])).collect()
@@ -130,7 +127,7 @@ impl<'a> Lowerer<'a> {
                     if matches!(statement, Statement::When(_)) {
                         self.check_not_hoisted(id, &expr, condition.span);
                     }
-                    let alt = &mut self.program.alts[id as usize];
+                    let alt = &mut self.program.alts[id];
                     if matches!(statement, Statement::When(_)) {
                         alt.guards.push((stage, expr))
                     } else {
@@ -157,7 +154,7 @@ impl<'a> Lowerer<'a> {
 
     /// The stage of a statement, and the statement reading the environment of that stage.
     fn staged(&mut self, id: AltId, expr: &Expr, earliest: Stage) -> (Stage, Expr) {
-        let alt = &mut self.program.alts[id as usize];
+        let alt = &mut self.program.alts[id];
         let stage = alt.stage_of(expr).max(earliest);
         let expr = expr.replace(&mut |part, _| {
             (*part == Expr::Slot(VIEW)).then(|| {
@@ -197,13 +194,13 @@ impl<'a> Lowerer<'a> {
             None => constraints.push(Constraint { name: name.to_owned(), doc }),
         }
         let require = Require {
-            constraint: constraint as ConstraintId,
+            constraint: ConstraintId::new(constraint),
             span: source.expr.span,
             run: expr.optimised(),
             expr,
             shown,
         };
-        self.program.alts[id as usize].requires.push(require);
+        self.program.alts[id].requires.push(require);
     }
 
     fn scope(&mut self, id: AltId, name: &Name) {
@@ -218,7 +215,7 @@ impl<'a> Lowerer<'a> {
         } else {
             None
         };
-        self.program.alts[id as usize].scoped.extend([entry].into_iter().chain(whole));
+        self.program.alts[id].scoped.extend([entry].into_iter().chain(whole));
     }
 
     fn declare(&mut self, id: AltId, source: &ast::Declare, scope: &mut Scope) {
@@ -269,6 +266,6 @@ impl<'a> Lowerer<'a> {
             Some((_, Some(label))) => label.stage,
         };
         let (stage, pairs) = self.staged(id, &pairs, stage);
-        self.program.alts[id as usize].declares.push(Declare { entry, stage, pairs });
+        self.program.alts[id].declares.push(Declare { entry, stage, pairs });
     }
 }

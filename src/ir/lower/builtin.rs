@@ -260,7 +260,7 @@ impl Lowerer<'_> {
                 (self.env_entry(entry, span, scope), Type::Bool)
             }
             ("here", []) => {
-                let alt = &mut self.program.alts[scope.alt? as usize];
+                let alt = &mut self.program.alts[scope.alt?];
                 (Expr::Slot(*alt.here.get_or_insert_with(|| new_slot(&mut alt.slots))), Type::Int)
             }
             _ => return None,

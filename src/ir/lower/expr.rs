@@ -124,7 +124,7 @@ impl Lowerer<'_> {
                         .refuse(span, &format!("`..` needs a node, not {}", self.describe(&ty)));
                 }
                 let Some(rule) = self.find_rule(name) else { return REPORTED };
-                self.program.rules[rule as usize].collected = true;
+                self.program.rules[rule].collected = true;
                 let found = match ty {
                     Type::List(_) => Op::Flatten.of([Op::Map.of([
                         value,
@@ -365,9 +365,7 @@ impl Lowerer<'_> {
             known.extend(
                 self.program.alt(alt).labels.iter().map(|label| self.program.symbol(label.name)),
             );
-            known.extend(
-                self.blocks[alt as usize].lets.iter().map(|attribute| attribute.0.text.as_str()),
-            );
+            known.extend(self.blocks[alt].lets.iter().map(|attribute| attribute.0.text.as_str()));
         }
         let help = if known.contains(&name.text.as_str()) {
             Some("an attribute sees only the attributes above it".to_owned())
@@ -402,7 +400,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn inner_slot(&mut self, alt: AltId) -> Slot {
-        let alt = &mut self.program.alts[alt as usize];
+        let alt = &mut self.program.alts[alt];
         *alt.inner.get_or_insert_with(|| new_slot(&mut alt.slots))
     }
 }

@@ -15,7 +15,7 @@ impl<'a> Lowerer<'a> {
         let skips = |file: &File| file.items.iter().any(|item| matches!(item, Item::Skip(_)));
         self.tokenised =
             self.files.iter().any(|file| (file.id == 0 || file.id == start_file) && skips(file));
-        for (id, source) in (0..).zip(self.rule_sources.clone()) {
+        for (id, source) in RuleId::all().zip(self.rule_sources.clone()) {
             self.lower_size_hint(id, source);
             if source.token && self.tokenised {
                 self.lower_token_rule(id, source);
@@ -48,7 +48,7 @@ impl<'a> Lowerer<'a> {
                 });
                 self.error_with(Span::default(), "the spec has no rule named `start`", help);
             }
-            Some(rule) if !self.rule_params[rule as usize].is_empty() => {
+            Some(rule) if !self.rule_params[rule].is_empty() => {
                 self.error(
                     self.program.rule(rule).span,
                     format!("`{name}` is the root, so it cannot have parameters"),
@@ -57,7 +57,7 @@ impl<'a> Lowerer<'a> {
             Some(_) => {}
         }
         let span = start.map(|rule| self.program.rule(rule).span).unwrap_or_default();
-        self.program.root = self.program.rules.len() as RuleId;
+        self.program.root = RuleId::new(self.program.rules.len());
         self.program.rules.push(Rule { name: "the input".to_owned(), span, ..Rule::default() });
         self.rule_params.push(Vec::new());
         let statements = self.items().filter_map(|item| {
@@ -79,7 +79,7 @@ impl<'a> Lowerer<'a> {
     fn lower_size_hint(&mut self, id: RuleId, source: &ast::Rule) {
         match &source.hint {
             Some((name, value)) if name.text == "size" => {
-                self.program.rules[id as usize].size_hint = self.count(value)
+                self.program.rules[id].size_hint = self.count(value)
             }
             Some((name, _)) => {
                 self.error(name.span, "the only hint before a rule is `@size(bytes)`")
@@ -99,9 +99,8 @@ impl<'a> Lowerer<'a> {
         weight: Option<u32>,
         statements: Vec<&'a ast::Statement>,
     ) {
-        self.program.rules[rule as usize].alts.push(self.program.alts.len() as AltId);
-        let slots =
-            FIRST_PARAM + self.rule_params[rule as usize].len().min(MAX_PER_ALTERNATIVE) as Slot;
+        self.program.rules[rule].alts.push(AltId::new(self.program.alts.len()));
+        let slots = FIRST_PARAM + self.rule_params[rule].len().min(MAX_PER_ALTERNATIVE) as Slot;
         self.program.alts.push(Alt { rule, span, weight, slots, ..Alt::default() });
         self.blocks.push(Block { statements, ..Block::default() });
     }
@@ -118,7 +117,7 @@ impl<'a> Lowerer<'a> {
             self.program
                 .within(top)
                 .into_iter()
-                .for_each(|id| self.program.elements[id as usize].stage = stage);
+                .for_each(|id| self.program.elements[id].stage = stage);
         }
         self.alt_mut().stages = body.len() as Stage;
         let body = self.push(Kind::Seq(body), span);
@@ -149,15 +148,13 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn push(&mut self, kind: Kind, span: Span) -> ElemId {
-        let id = self.program.elements.len() as ElemId;
-        kind.children()
-            .into_iter()
-            .for_each(|child| self.program.elements[child as usize].parent = id);
+        let id = ElemId::new(self.program.elements.len());
+        kind.children().into_iter().for_each(|child| self.program.elements[child].parent = id);
         self.program.elements.push(Element {
             kind,
             span,
-            alt: self.program.alts.len() as AltId - 1,
-            parent: NONE,
+            alt: AltId::new(self.program.alts.len() - 1),
+            parent: ElemId::NONE,
             stage: 0,
             label: None,
             observed: false,
@@ -287,7 +284,7 @@ impl<'a> Lowerer<'a> {
             return self.push(Kind::Seq(Vec::new()), span);
         };
         let id = self.push(Kind::Call(rule, Vec::new()), span);
-        match self.rule_params[rule as usize].len() {
+        match self.rule_params[rule].len() {
             wanted if wanted != args.len() => self.error(
                 span,
                 format!(
@@ -362,7 +359,7 @@ impl<'a> Lowerer<'a> {
         alt.labels[index].elements.extend(&makers);
         makers
             .into_iter()
-            .for_each(|maker| self.program.elements[maker as usize].label = Some(index as u16));
+            .for_each(|maker| self.program.elements[maker].label = Some(index as u16));
         id
     }
 

@@ -222,7 +222,7 @@ impl<'a> Lowerer<'a> {
         self.lower_settings();
         self.infer_attribute_types();
         self.lower_functions();
-        (0..self.program.alts.len() as AltId).for_each(|alt| self.lower_block(alt));
+        AltId::below(self.program.alts.len()).for_each(|alt| self.lower_block(alt));
         if self.failed() {
             return Ok(());
         }
@@ -272,7 +272,7 @@ impl<'a> Lowerer<'a> {
                     self.rules.define(
                         &rule.name,
                         self.is_standard(rule.name.span),
-                        self.rule_sources.len() as RuleId - 1,
+                        RuleId::new(self.rule_sources.len() - 1),
                         &self.program.sources,
                     )
                 }
@@ -334,7 +334,7 @@ impl<'a> Lowerer<'a> {
             let inside: rustc_hash::FxHashSet<RuleId> = members.iter().copied().collect();
             for &id in &members {
                 let rule = self.program.rule(id);
-                let excused = graph[id as usize]
+                let excused = graph[id]
                     .iter()
                     .any(|other| !inside.contains(other) && endless(self.program.rule(*other)));
                 if !endless(rule) && rule.drawn.min == UNBOUNDED && rule.recursive && rule.reachable
@@ -374,7 +374,7 @@ impl<'a> Lowerer<'a> {
             return symbol;
         }
         self.program.symbols.push(name.to_owned());
-        *self.symbols.entry(name.to_owned()).or_insert(self.program.symbols.len() as Symbol - 1)
+        *self.symbols.entry(name.to_owned()).or_insert(Symbol::new(self.program.symbols.len() - 1))
     }
 
     fn report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {

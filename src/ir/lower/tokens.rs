@@ -94,7 +94,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn terminal(&mut self, pattern: Pattern, span: Span) -> TermId {
-        let fresh = self.program.terminals.len() as TermId;
+        let fresh = TermId::new(self.program.terminals.len());
         let id = match pattern.literal() {
             Some(bytes) => *self.literals.entry(bytes.to_vec()).or_insert(fresh),
             None => {
@@ -222,7 +222,7 @@ impl<'a> Lowerer<'a> {
             Atom::Layout(_) | Atom::Encoded(..) => "this is not".to_owned(),
             Atom::Rule(name, _) => {
                 let id = self.find_rule(name)?;
-                let rule = self.rule_sources[id as usize];
+                let rule = self.rule_sources[id];
                 if expansion.open.contains(&id) {
                     format!("`{}` is recursive", name.text)
                 } else if !rule.params.is_empty()
@@ -253,13 +253,13 @@ impl<'a> Lowerer<'a> {
         let mut idle = vec![None; self.program.terminals.len()];
         for element in &self.program.elements {
             if let Kind::Terminal(id) = element.kind {
-                let unused = !reachable[self.program.alt(element.alt).rule as usize];
-                idle[id as usize] = Some(idle[id as usize].unwrap_or(true) && unused);
+                let unused = !reachable[self.program.alt(element.alt).rule];
+                idle[id] = Some(idle[id].unwrap_or(true) && unused);
             }
         }
         let mut states = 0;
-        for (id, _) in (0..).zip(idle).filter(|&(_, idle)| idle != Some(true)) {
-            let (terminal, span) = (self.program.terminal(id), self.terminal_spans[id as usize]);
+        for (id, _) in TermId::all().zip(idle).filter(|&(_, idle)| idle != Some(true)) {
+            let (terminal, span) = (self.program.terminal(id), self.terminal_spans[id]);
             if terminal.token.is_some()
                 || self.failed()
                 || terminal.pattern.literal().is_some_and(|text| text.len() <= LONGEST_LITERAL)
@@ -306,13 +306,11 @@ impl<'a> Lowerer<'a> {
         // A fragment of other tokens may have the same pattern, but gives a token no rank.
         let (program, mut ranks) = (&self.program, vec![None::<Span>; self.terminal_spans.len()]);
         let reachable = reach(&program.call_graph(), [program.root]);
-        for element in program
-            .elements
-            .iter()
-            .filter(|element| reachable[program.alt(element.alt).rule as usize])
+        for element in
+            program.elements.iter().filter(|element| reachable[program.alt(element.alt).rule])
         {
             if let Kind::Terminal(id) = element.kind {
-                ranks[id as usize] = ranks[id as usize].into_iter().chain([element.span]).min();
+                ranks[id] = ranks[id].into_iter().chain([element.span]).min();
             }
         }
         for id in self.token_terminals() {
@@ -320,7 +318,7 @@ impl<'a> Lowerer<'a> {
             let caseless = matches!(&pattern, Pattern::Choice(branches) if branches[0].1.literal().is_some_and(|text| Pattern::caseless(text) == pattern));
             kinds.push((
                 pattern.literal().is_none() && !caseless,
-                ranks[id as usize].unwrap_or(self.terminal_spans[id as usize]),
+                ranks[id].unwrap_or(self.terminal_spans[id]),
                 Lexed::Token(id),
                 pattern,
             ));
@@ -338,7 +336,7 @@ impl<'a> Lowerer<'a> {
         }
         for (kind, &(_, span, lexed, _)) in (0..).zip(&kinds) {
             let Lexed::Token(id) = lexed else { continue };
-            self.program.terminals[id as usize].token = Some(kind);
+            self.program.terminals[id].token = Some(kind);
             if !wins[kind as usize] {
                 let help =
                     "of the longest matches a literal wins, and then the earliest definition"
@@ -368,21 +366,17 @@ impl<'a> Lowerer<'a> {
                 branches.iter().for_each(|branch| self.mentions(branch, &mut mentioned[skips]));
             }
         }
-        let sources = || (0..).zip(&self.rule_sources);
+        let sources = || RuleId::all().zip(&self.rule_sources);
         let parts = reach(
             &mentioned,
-            sources().filter(|(_, rule)| rule.token).map(|(id, _)| id).chain([skips as u32]),
+            sources().filter(|(_, rule)| rule.token).map(|(id, _)| id).chain([RuleId::new(skips)]),
         );
-        let own = sources().filter(|(id, rule)| {
-            (rule.token || !parts[*id as usize]) && !self.is_standard(rule.name.span)
-        });
+        let own = sources()
+            .filter(|(id, rule)| (rule.token || !parts[*id]) && !self.is_standard(rule.name.span));
         let used =
             reach(&self.program.call_graph(), own.map(|(id, _)| id).chain([self.program.root]));
-        let elements = self
-            .program
-            .elements
-            .iter()
-            .filter(|element| used[self.program.alt(element.alt).rule as usize]);
+        let elements =
+            self.program.elements.iter().filter(|element| used[self.program.alt(element.alt).rule]);
         let mut found: Vec<TermId> = elements
             .filter_map(
                 |element| if let Kind::Terminal(id) = element.kind { Some(id) } else { None },
@@ -409,7 +403,7 @@ impl<'a> Lowerer<'a> {
 
     /// A terminal for `matches` and the like, which is never a token.
     pub(super) fn test_terminal(&mut self, pattern: Pattern, span: Span) -> TermId {
-        let fresh = self.program.terminals.len() as TermId;
+        let fresh = TermId::new(self.program.terminals.len());
         let id = *self.test_terminals.entry(span).or_insert(fresh);
         if id != fresh {
             return id;

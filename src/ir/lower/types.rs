@@ -236,7 +236,7 @@ impl Lowerer<'_> {
         }
         let mut items = Vec::new();
         for id in self.repetitions(ty)? {
-            self.program.elements[id as usize].itemised = true;
+            self.program.elements[id].itemised = true;
             items.extend(self.program.makers(self.program.element(id).kind.item()?));
         }
         Some((Op::Items.of([expr.clone()]), self.node_type(&items)))

@@ -177,13 +177,13 @@ impl<'a, 'p> Descent<'a, 'p> {
     /// With `exact`, a rule that is not recursive takes only what ends at the limit.
     fn rule(&mut self, rule: RuleId, args: u32, env: u32, exact: bool) -> Option<Match> {
         let (start, key) = (self.pos, [self.pos, self.limit, env, args, self.epoch]);
-        let (known, found) = self.latest[rule as usize];
+        let (known, found) = self.latest[rule];
         if known == key && !(exact && found.is_some_and(|found| found.end != self.limit)) {
             return found;
         } else if !self.program.rule(rule).recursive {
             let found = deeper(|| self.alternatives(rule, args, env, exact));
             let holds_again = found.map_or(!exact, |found| found.end > start);
-            self.latest[rule as usize] = (if holds_again { key } else { [NONE; 5] }, found);
+            self.latest[rule] = (if holds_again { key } else { [NONE; 5] }, found);
             return found;
         }
         // A call that leads back to itself gets what that has matched so far, and is then tried again.
@@ -212,7 +212,7 @@ impl<'a, 'p> Descent<'a, 'p> {
         self.open.pop();
         let provisional =
             self.open.iter().rev().take_while(|call| call.1[0] == start).any(|call| call.3);
-        self.latest[rule as usize] = (
+        self.latest[rule] = (
             if provisional || found.is_some_and(|found| found.end == start) {
                 [NONE; 5]
             } else {
@@ -276,7 +276,7 @@ impl<'a, 'p> Descent<'a, 'p> {
         if self.evaluates && alt.framed {
             let args: SmallVec<[Value; 4]> = SmallVec::from_slice(self.machine.heap.items(args));
             let frame = self.machine.new_frame(id, &args, self.machine.tree.offset(start));
-            open = self.machine.open(frame, env, NONE);
+            open = self.machine.open(frame, env, NodeId::NONE);
         }
         self.pos = start;
         let matched = self
@@ -503,8 +503,8 @@ impl<'a, 'p> Descent<'a, 'p> {
 
     /// Whether the element after a repetition can start at `pos`.
     fn may_end_in(&self, id: ElemId, pos: u32) -> bool {
-        let next = self.lookahead.next[id as usize];
-        next != NONE && self.lookahead.can_enter(next, self.symbol(pos))
+        let next = self.lookahead.next[id];
+        next != ElemId::NONE && self.lookahead.can_enter(next, self.symbol(pos))
     }
 
     /// The end of the longest match that the next symbol can follow.

@@ -49,9 +49,9 @@ impl Network {
         };
         program.rules.iter().for_each(|_| _ = network.rule());
         for (_, alt) in program.reachable_alts() {
-            let end = network.element(program, alt.body, network.rules[alt.rule as usize].start);
+            let end = network.element(program, alt.body, network.rules[alt.rule].start);
             let last = network.after(end, Move::Free);
-            network.states[last as usize].ends = alt.rule;
+            network.states[last as usize].ends = alt.rule.0;
         }
         network.measure();
         network
@@ -87,7 +87,7 @@ impl Network {
     fn element(&mut self, program: &Program, id: ElemId, from: u32) -> u32 {
         match &program.element(id).kind {
             Kind::Terminal(id) => self.terminal(program, *id, from),
-            Kind::Call(rule, _) => self.after(from, Move::Call(*rule)),
+            Kind::Call(rule, _) => self.after(from, Move::Call(rule.0)),
             Kind::Seq(items) => {
                 items.iter().fold(from, |state, &item| self.element(program, item, state))
             }

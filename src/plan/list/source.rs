@@ -1,7 +1,7 @@
 //! Which generated nodes are the items of a list that an expression reads.
 
 use crate::ir::{
-    AltId, ElemId, Expr, NONE, Op, Program, RuleId, SELF_SLOT, Stage, Symbol, reach, reversed,
+    AltId, ElemId, Expr, Op, Program, RuleId, SELF_SLOT, Stage, Symbol, reach, reversed,
 };
 use crate::plan::Plan;
 
@@ -41,8 +41,9 @@ impl Source {
             let stages = stages
                 .or((slot == SELF_SLOT).then_some(0..alt.stages))
                 .filter(|_| path.is_empty())?;
-            let calls =
-                (0..).zip(&program.elements).filter(|call| call.1.kind.rule() == Some(rule));
+            let calls = ElemId::all()
+                .zip(&program.elements)
+                .filter(|call| call.1.kind.rule() == Some(rule));
             let elements: Vec<ElemId> = calls.map(|call| call.0).collect();
             let source = Source::holding(program, id, stages, &elements)?;
             return Some(Source {
@@ -72,7 +73,7 @@ impl Source {
         }
         let around = |&id: &ElemId| {
             std::iter::successors(Some(id), |&id| {
-                Some(program.element(id).parent).filter(|&id| id != NONE)
+                Some(program.element(id).parent).filter(|&id| id != ElemId::NONE)
             })
         };
         let mut repetitions: Vec<ElemId> = elements
@@ -117,18 +118,17 @@ impl Source {
         let rules = elements.iter().map(|&id| program.alt(program.element(id).alt).rule);
         let leading = reach(&reversed(&program.call_graph()), rules);
         let mut holds = vec![false; program.elements.len()];
-        elements.iter().for_each(|&id| holds[id as usize] = true);
+        elements.iter().for_each(|&id| holds[id] = true);
         // Children come before their parents.
         for (index, element) in program.elements.iter().enumerate() {
-            holds[index] |= element.kind.rule().is_some_and(|rule| leading[rule as usize]);
-            if holds[index] && element.parent != NONE {
-                holds[element.parent as usize] = true;
+            holds[index] |= element.kind.rule().is_some_and(|rule| leading[rule]);
+            if holds[index] && element.parent != ElemId::NONE {
+                holds[element.parent] = true;
             }
         }
         let stages: Vec<Stage> =
-            stages.filter(|&stage| holds[program.body(id)[stage as usize] as usize]).collect();
-        let is_repetition =
-            |&id: &ElemId| holds[id as usize] && program.element(id).kind.item().is_some();
+            stages.filter(|&stage| holds[program.body(id)[stage as usize]]).collect();
+        let is_repetition = |&id: &ElemId| holds[id] && program.element(id).kind.item().is_some();
         Some(Source {
             list: Expr::TRUE,
             start: *stages.first()?,
@@ -137,7 +137,7 @@ impl Source {
             rule: None,
             depth: 0,
             elements: Vec::new(),
-            repetitions: (0..holds.len() as ElemId).filter(is_repetition).collect(),
+            repetitions: ElemId::below(holds.len()).filter(is_repetition).collect(),
         })
     }
 

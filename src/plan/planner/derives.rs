@@ -47,9 +47,9 @@ impl Planner<'_> {
                     Some(program.element(id).parent)
                 })
                 .take_while(|&id| id != alt.body);
-                let declares = program.calls(id).any(|rule| {
-                    self.plan.declares[rule as usize] || program.rule(rule).has_operands
-                });
+                let declares = program
+                    .calls(id)
+                    .any(|rule| self.plan.declares[rule] || program.rule(rule).has_operands);
                 !declares
                     && above.all(|id| {
                         matches!(program.element(id).kind, Kind::Seq(_) | Kind::Choice(_))

@@ -66,7 +66,7 @@ impl<'p> List<'p> {
                 if depth == 0 {
                     Some(element)
                 } else {
-                    cx.program.elements.get(cx.stack[watcher.level].element as usize)
+                    cx.program.elements.get(cx.stack[watcher.level].element.index())
                 }
             };
             is_item
@@ -112,7 +112,7 @@ fn progress(cx: &Context<'_>, watcher: &Watcher<'_>) -> Option<(usize, Progress)
             && cx
                 .program
                 .elements
-                .get(top as usize)
+                .get(top.index())
                 .is_some_and(|top| (source.start..source.end).contains(&top.stage))
     };
     (first..).zip(cx.repetitions[first..].iter().copied()).take(8).find(|open| is_its(&open.1))

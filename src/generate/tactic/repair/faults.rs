@@ -49,9 +49,9 @@ pub struct Movable {
 const MAX_MEASURED: usize = 200;
 
 pub fn is_goal(cx: &Context<'_>, node: NodeId) -> bool {
-    cx.route
-        .reached
-        .is_some_and(|edge| edge.node == node && cx.program.element(edge.element).parent == NONE)
+    cx.route.reached.is_some_and(|edge| {
+        edge.node == node && cx.program.element(edge.element).parent == ElemId::NONE
+    })
 }
 
 pub fn plan_at<'p>(cx: &Context<'p>, node: NodeId, alt: AltId) -> &'p AltPlan {
@@ -121,7 +121,7 @@ impl<'p> Subtree<'_, 'p> {
             && cx
                 .machine
                 .tree
-                .preorder(Edge { element: NONE, node: self.root })
+                .preorder(Edge { element: ElemId::NONE, node: self.root })
                 .any(|edge| edge.node == goal.node)
             && let Some(frame) = frame_at(cx, goal.node)
                 .filter(|&frame| cx.machine.run(&aim.test, frame) != Value::TRUE)
@@ -153,13 +153,13 @@ impl<'p> Subtree<'_, 'p> {
         let (tree, goal, mut found) =
             (&cx.machine.tree, cx.route.reached.map(|edge| edge.node), Movable::default());
         let (mut stack, mut parents) = (
-            vec![(Edge { element: NONE, node: self.root }, self.root, false)],
+            vec![(Edge { element: ElemId::NONE, node: self.root }, self.root, false)],
             FxHashMap::default(),
         );
         while let Some((edge, mut owner, mut frozen)) = stack.pop() {
             found.size += 1;
             if let (Some(element), NodeKind::Rule { alt, .. }) =
-                (cx.program.elements.get(edge.element as usize), tree.node(owner).kind)
+                (cx.program.elements.get(edge.element.index()), tree.node(owner).kind)
             {
                 frozen |= element
                     .label
@@ -186,8 +186,7 @@ impl<'p> Subtree<'_, 'p> {
         // A goal of nesting has no one node, and lies in whatever has structure.
         let nested = cx.route.aim.is_some() && goal.is_none() && cx.stack.len() < 3;
         found.sites.retain(|Site { edge, .. }| {
-            !(protected.contains(&edge.node)
-                || nested && cx.plan.appetite[edge.element as usize].nests)
+            !(protected.contains(&edge.node) || nested && cx.plan.appetite[edge.element].nests)
         });
         found.elements =
             found.sites.iter().map(|site| (site.edge.node, site.edge.element)).collect();

@@ -8,7 +8,7 @@ use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::policy::DESCEND;
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
-use crate::ir::{Expr, Measure, NONE, Value};
+use crate::ir::{ElemId, Expr, Measure, Value};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// A child to make again, by these plans of its owner and with these demands besides.
@@ -199,7 +199,8 @@ fn suspect<'p>(cx: &mut Context<'p>, fault: Fault<'p>, movable: &Movable) -> Opt
     let nodes: Vec<NodeId> = items
         .filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None })
         .collect();
-    let under = cx.machine.tree.preorder(Edge { element: NONE, node: *cx.random.pick(&nodes)? });
+    let under =
+        cx.machine.tree.preorder(Edge { element: ElemId::NONE, node: *cx.random.pick(&nodes)? });
     let inside: Vec<NodeId> =
         under.map(|edge| edge.node).filter(|node| movable.elements.contains_key(node)).collect();
     movable.site(*if cx.random.percent(35) { inside.first() } else { cx.random.pick(&inside) }?)

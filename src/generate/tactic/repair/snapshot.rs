@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::generate::context::Context;
-use crate::ir::{NONE, Token};
+use crate::ir::{ElemId, Token};
 use crate::tree::{Edge, Mark, Node, NodeId};
 
 pub struct Snapshot {
@@ -19,7 +19,7 @@ impl Snapshot {
     pub fn of(cx: &Context<'_>, root: NodeId) -> Snapshot {
         let (tree, start) = (&cx.machine.tree, cx.machine.tree.node(root).start);
         let nodes = tree
-            .preorder(Edge { element: NONE, node: root })
+            .preorder(Edge { element: ElemId::NONE, node: root })
             .map(|edge| (edge.node, *tree.node(edge.node), tree.children(edge.node).into()));
         let first = tree.token_at(start);
         let from = if cx.program.lexer.is_some() {
@@ -44,7 +44,7 @@ impl Snapshot {
         tree.tokens.truncate(self.mark.tokens as usize - self.tokens.len());
         tree.tokens.extend(self.tokens);
         for (id, node, edges) in self.nodes {
-            tree.nodes[id as usize] = node;
+            tree.nodes[id] = node;
             tree.edges[node.first_edge as usize..][..edges.len()].copy_from_slice(&edges);
         }
         cx.route.reached = self.reached;
