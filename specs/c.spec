@@ -16,7 +16,6 @@ use "c/declarators.spec";
 use "c/declarations.spec";
 use "c/initializers.spec";
 use "c/statements.spec";
-use "c/stock.spec";
 use "c/headers.spec";
 
 skip r"[ \t\r\n\x0b\x0c]+" | r"\\\r?\n" | b"\xef\xbb\xbf"
@@ -44,7 +43,7 @@ set advice = [
     "this header is not built in: add --preprocess 'cc -E -P {}'"
 ];
 
-start = opening (@40 | stock_line) (@40 | stock_external) external* last_external where {
+start = opening external* last_external where {
     let objects = if present(self) then values(linked) else [];
     /// A tentative definition has a complete type by the end of the file.
     require object_type_complete: forall o in objects:

@@ -74,7 +74,7 @@ impl Spec {
         plan::explain(&self.plan)
     }
 
-    /// Prepares to generate. In a mode with goals, this is where each is reached or found out of reach.
+    /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
     pub fn generator(&self, options: Options) -> Result<Generator<'_>, Error> {
         Generator::new(self, options)
     }

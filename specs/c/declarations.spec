@@ -4,7 +4,6 @@ declaration[place: Place] =
       @24 s:specifiers[place] init_declarator[s.ty, s.words, s.align, place]
         (@10 | "," init_declarator[s.ty, s.words, s.align, place] (@1 | @0 ("," init_declarator[s.ty, s.words, s.align, place])+)) ";"
         where { let words = s.words; }
-    | @3 s:stock_specifiers[place] init_declarator[s.ty, s.words, s.align, place] ";" where { let words = s.words; }
     | @10 late_modifiers[place] tag_declaration late_modifiers[place] ";" where {
         require for_declares_automatic: not place is ForLoop;
         prefer not place is Block;
@@ -200,8 +199,7 @@ old_declaration = s:specifiers[Parameter] d:declarator[s.ty, Parameter] ("," d:d
 
 @size(450) function_body[returns: Ty, params: Params, param_names: [text]] =
     open_brace @indent enter[params, param_names]
-    // `evaluated` is only one case of an item. It is the shortest way to an expression, which may here have any type.
-    (@1 (unreachable (@600 block_item[Plain] | @2 stock_locals @line evaluated ";" | @line evaluated ";"))+ | @0)
+    (@1 (unreachable block_item[Plain])+ | @0)
     ending[Body] @dedent @line close_brace where {
         scope vars, aliases, tags, vlas, labels;
         let result = returns;

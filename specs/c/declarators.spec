@@ -11,20 +11,11 @@ type Params = Params(all: [Param], constants: [Export], tags: [Export]);
 
 declarator[t: Ty, place: Place] =
       @10 id:(ident | @0 plain_word) s:suffixes[t, place] where {
-        prefer not place is Main;
+        prefer place is Main implies id == "main" and s.ty == Func(t, [], Prototype);
         let name = text(id);
         let ty = s.ty;
         let params = s.params;
         let param_names = s.param_names;
-    }
-    // Only one case of the first alternative: it ends every generated program.
-    | @10 id:(ident | @0 plain_word) @glue "(" "void" ")" where {
-        when id in ["main"];
-        prefer place is Main;
-        let name = text(id);
-        let ty = Func(t, [], Prototype);
-        let params = Params([], [], []);
-        let param_names: [text] = [];
     }
     | @4 p:pointer[t] d:declarator[p.ty, place] where {
         prefer not place is Main;
@@ -33,16 +24,11 @@ declarator[t: Ty, place: Place] =
         let params = d.params;
         let param_names = d.param_names;
     }
-    // Only one case of the last alternative: a pointer to an array or to a function.
-    | @1 "(" "*" @glue d:declarator[Ptr(Hole), nested(place)] ")" @glue s:suffixes[t, Pointee] where {
-        prefer not is_definition(place) and not place is Nested and not place is NestedParameter;
-        let name = d.name;
-        let ty = fill(d.ty, s.ty);
-        let params = d.params;
-        let param_names = if present(d.param_names) then d.param_names else s.param_names;
-    }
-    | @0 "(" d:declarator[Hole, nested(place)] ")"
+    | @1 "(" d:declarator[Hole, nested(place)] ")"
         @glue s:suffixes[t, if d.ty is Hole then place else Pointee] where {
+        // A pointer to an array or to a function.
+        prefer not is_definition(place) and not place is Nested and not place is NestedParameter;
+        prefer bare(around_hole(d.ty)) is Ptr;
         require array_element_complete: around_hole(d.ty) is Array implies is_complete(s.ty, records);
         require function_result: around_hole(d.ty) is Func implies not (s.ty is Array or s.ty is Func);
         require restrict_on_pointer: restricts_hole(d.ty) implies not s.ty is Func;
@@ -137,7 +123,7 @@ results[t: Ty] = @200 where { let ty = t; } | @1 suffix[t, Element] where { requ
         prefer if e.kind is Integer then e.value <= 64 else e.kind is Floating or is_plainly_variable(e.ty, e.kind);
         let length = if not is_integer(e.ty) then none else if e.kind is Integer then Fixed(max(e.value, 1)) else Variable;
     }
-    | @5 q:array_qualifiers[place] where {
+    | @8 q:array_qualifiers[place] where {
         when not q.static;
         prefer not place is Pointee;
         let bits = q.bits;

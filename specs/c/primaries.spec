@@ -35,14 +35,9 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations ")" 
 };
 
 associations =
-      @2 a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
-        let choices = [x.choice for x in a];
-    }
-    // Only one case of the first alternative: the `default` comes first.
-    | a:association[[]] "," b:association[a.types] where {
-        prefer a.types == [Hole];
-        let choices = [a.choice, b.choice];
-    };
+      a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
+    let choices = [x.choice for x in a];
+};
 
 association[seen: [Ty]] =
       t:type_name @glue ":" e:assignment where {
@@ -256,7 +251,7 @@ measured = "sizeof" e:unary where {
 };
 
 cast = unary
-    // These three are only common cases of the last alternative.
+    // These three give weight to the commonest casts.
     | @3 "(" "const" "char" "*" ")" @glue string_literal where {
         let ty = Ptr(qualify(Char, 1));
         let kind = Address;

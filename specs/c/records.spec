@@ -38,7 +38,7 @@ record_definition = head:record_head body:record_body[head.ty.keyword] where {
     declare records[ty.id] = lay_out(ty.keyword, body.all, records);
 };
 
-@size(70) record_body[keyword: text] = open_brace @indent list:member_list[keyword, []] @dedent @line close_brace where {
+@size(110) record_body[keyword: text] = open_brace @indent list:member_list[keyword, []] @dedent @line close_brace where {
     let all = list.all;
     /// A struct or union has a named member.
     require record_has_member: exists m in all: m.name != "" or m.width < 0;
@@ -55,12 +55,6 @@ member_declaration[keyword: text, before: [Member]] =
         (@1 | @0 ("," m:member[s.ty, s.align, keyword, before ++ [m.member]])+) ";" where {
         let all = [x.member for x in m];
     }
-    // Only a case of the first alternative: a flexible array member.
-    | @3 "char" m:member[Char, 0, keyword, before] (@9 | "," next:member[Char, 0, keyword, before ++ [m.member]]) ";" where {
-        prefer keyword == "struct" and count(before) > 0 and present(m.ty) and is_open_array(m.ty);
-        let all = [m.member] ++ (if present(next) then [next.member] else []);
-    }
-    | @1 r:stock_record m:member[r.ty, 0, keyword, before] ";" where { let all = [m.member]; }
     | @0 s:specifiers[Field] ";" where {
         let anonymous = present(s.anonymous) and s.anonymous;
         /// A declaration declares a name, a tag or enumerators, or is an anonymous struct or union.
@@ -97,7 +91,7 @@ member[t: Ty, align: int, keyword: text, before: [Member]] =
         let member = Member(d.name, if usable then d.ty else none, -1, align, 0);
         declare members[d.name];
     }
-    | @5 d:declarator[t, Field] ":" width:constant_expression where {
+    | @12 d:declarator[t, Field] ":" width:constant_expression where {
         require member_names_distinct: d.name not in local(members);
         /// A bit-field has an integer type that is not atomic.
         require bit_field_type: is_integer(d.ty) and qualifiers_of(d.ty) & 8 == 0;
@@ -181,16 +175,8 @@ enumerator[next: int] =
         declare vars[name] = Constant(Int, Integer, value);
         declare aliases[name] = false if name in aliases;
     }
-    // Only one case of the last alternative, from which the generator can work out the digits.
-    | @1 name:enumerator_name "=" "-" @glue n:plain_integer where {
-        require enumerator_range: n.value <= 0x8000_0000;
-        let value = -n.value;
-        declare vars[name] = Constant(Int, Integer, value);
-        declare aliases[name] = false if name in aliases;
-    }
-    | @4 name:enumerator_name "=" n:constant_expression where {
+    | @5 name:enumerator_name "=" n:constant_expression where {
         require enumerator_range: -0x8000_0000 <= n.value <= 0x7fff_ffff;
-        prefer n.value >= 0;
         let value = n.value;
         declare vars[name] = Constant(Int, Integer, value);
         declare aliases[name] = false if name in aliases;

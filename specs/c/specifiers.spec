@@ -148,13 +148,12 @@ qualifier = @12 "const" | @2 "volatile" | @1 "restrict" | @0 "_Atomic" | @0 gnu_
 type_specifier[place: Place] =
       @40 w:(adjective | @4 noun) where {
         when standard_word(w) != "_Complex";
-        prefer not place is Main;
+        prefer place is Main implies w in ["int", "long"];
         let ty = basic_type([text(w)]);
         let words: [text] = [];
     }
-    // These two are only cases of the first alternative.
+    // Functions and casts have this type more often than objects do.
     | @10 "void" where { prefer place is Definition or place is TypeName; let ty = Void; let words: [text] = []; }
-    | @1 w:(@3 "int" | "long") where { prefer place is Main; let ty = basic_type([text(w)]); let words: [text] = []; }
     | @6 first:(adjective | @0 noun) m:late_modifiers[place] w:(adjective | @4 noun)
         (@1 | @0 (m:late_modifiers[place] w:(adjective | noun))+) where {
         let ty = basic_type([text(first)] ++ [text(x) for x in w]);

@@ -20,8 +20,7 @@ unreachable = | @0 jump[Plain]+;
 
 ending[role: Role] =
       @300 where { prefer role is Plain or role is Cases or role is Body and not is_complete(enclosing(function_body).result, records); }
-    | @100 @line jump[role] unreachable where { prefer not role is Cases; }
-    | @1 @line stock_block @line jump[Plain] where { prefer role is Body; };
+    | @100 @line jump[role] unreachable where { prefer not role is Cases; };
 
 block_item[role: Role] =
       @9 @line d:declaration[Block] where {
@@ -30,7 +29,7 @@ block_item[role: Role] =
         prefer not role is Cases;
     }
     | @24 @line statement where { prefer not role is Cases; }
-    | @4 @line switch_label where { prefer role is Cases or not inside(switch_body); };
+    | @4 @line switch_label where { prefer role is Cases or role is Arm or not inside(switch_body); };
 
 // Any statement but a jump, or one with a `case` or `default` label.
 statement = unbraced | @0 block[Plain];
@@ -57,10 +56,10 @@ label_name = name:(ident | @0 plain_word) where {
 
 // The first alternatives are only the commonest cases of the last.
 @size(36) full_effect =
-      @12 assigning
-    | @5 call
-    | @1 increment
-    | @0 evaluated;
+      @48 assigning
+    | @20 call
+    | @4 increment
+    | @1 evaluated;
 
 evaluated = e:expression where { require value_complete: is_readable(e.ty, records); };
 
@@ -102,19 +101,12 @@ loop_step = @3 increment | full_effect;
 };
 
 @size(160) switch_body[control: Ty, outer_vlas: [int]] =
-      @2 s:substatement[Cases] where {
-        scope cases;
-        let ty = control;
-        let vlas_before = outer_vlas;
-        let open = s.open;
-    }
-    // Only one case of the first alternative: two items, of which the first can make the second wrong.
-    | open_brace @indent @line (@6 switch_label | stock_vla) @line switch_label @dedent @line close_brace where {
-        scope cases, vars, aliases, tags, vlas;
-        let ty = control;
-        let vlas_before = outer_vlas;
-        let open = false;
-    };
+      s:substatement[Cases] where {
+    scope cases;
+    let ty = control;
+    let vlas_before = outer_vlas;
+    let open = s.open;
+};
 
 @size(60) switch_label = (@2 case_label | default_label) @glue ":" s:substatement[Arm] where {
     /// No `goto` or `switch` jumps into the scope of a variably modified type.

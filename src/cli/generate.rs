@@ -191,20 +191,21 @@ impl Common {
 
 fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome {
     let (spec, mode, seed) = (common.load()?, options.mode, options.seed);
+    let is_counted = mode == Mode::Valid || options.count.is_some();
     let mut sink = output.open(mode, seed, spec.extension())?;
     let generator = common.generator(&spec, options)?;
-    let bar = terminal::progress(generator.expected(), sink.is_stdout());
+    let bar = terminal::progress(is_counted.then(|| generator.expected()), sink.is_stdout());
     let (mut given, mut failure) = (0, None);
     let ended = generator.for_each(|sample| {
-        failure = sink.write(&sample).err();
+        failure = sink.write(&sample).and_then(|()| sink.flush_if(given == 0)).err();
         given += 1;
-        if generator.expected() < 100_000 || given % 256 == 0 {
+        if given < 100_000 || given % 256 == 0 {
             bar.set_position(given);
         }
         if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     drop(bar);
-    failure.map_or_else(|| sink.finish(), Err)?;
+    failure.map_or_else(|| sink.flush_if(true), Err)?;
     if let Some(path) = &output.report {
         let mut report = output::provenance(seed);
         report["goals"] = serde_json::json!(generator.goals());

@@ -195,9 +195,9 @@ impl Sink {
         written.map_err(Failure::io("write the output"))
     }
 
-    pub fn finish(self) -> Result<(), Failure> {
-        match self.target {
-            Target::Raw(mut out, _) | Target::Jsonl(mut out) => {
+    pub fn flush_if(&mut self, is_due: bool) -> Result<(), Failure> {
+        match &mut self.target {
+            Target::Raw(out, _) | Target::Jsonl(out) if is_due => {
                 out.flush().map_err(Failure::io("write the output"))
             }
             _ => Ok(()),

@@ -20,13 +20,16 @@ pub fn print(text: &str) -> Result<(), Failure> {
 }
 
 /// A bar on standard error, if that is a terminal which the data does not also go to.
-pub fn progress(total: u64, data_on_stdout: bool) -> ProgressBar {
-    if total < 2 || data_on_stdout && std::io::stdout().is_terminal() {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total).with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+pub fn progress(total: impl Into<Option<u64>>, data_on_stdout: bool) -> ProgressBar {
+    let (bar, template) = match total.into() {
+        _ if data_on_stdout && std::io::stdout().is_terminal() => return ProgressBar::hidden(),
+        Some(..2) => return ProgressBar::hidden(),
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {human_pos}/{human_len}, {eta} left"),
+        None => (ProgressBar::no_length(), "{spinner} {human_pos} so far, in {elapsed}"),
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
 }
 
 /// A spinner for work whose length is not known.

@@ -20,7 +20,7 @@ pub struct Open<'p> {
     pub pending: u32,
 }
 
-type Entries = SmallVec<[Value; 16]>;
+type Entries = SmallVec<[Value; 32]>;
 
 impl<'p> Machine<'p> {
     /// Makes a frame in which only the arguments are known. `here` is the position, in tokens.
@@ -270,7 +270,14 @@ impl<'p> Machine<'p> {
         frame: Frame<'p>,
         verdict: &mut impl FnMut(usize, Option<Value>, Value),
     ) {
-        let undefined = self.attributes(frame, Value::Error);
+        // What the last stage has evaluated still stands.
+        let stands = frame.alt.acts_at(frame.alt.stages)
+            && self.tree.slots[frame.slot(UNDEFINED_SLOT)] == Value::Error;
+        let undefined = if stands {
+            self.force_attributes(frame)
+        } else {
+            self.attributes(frame, Value::Error)
+        };
         if undefined {
             // The constraints that fail without those attributes decide whether they are excused.
             self.attributes(frame, Value::Unknown);
@@ -294,6 +301,11 @@ impl<'p> Machine<'p> {
     fn attributes(&mut self, frame: Frame<'p>, undefined: Value) -> bool {
         self.tree.slots[frame.slot(UNDEFINED_SLOT)] = undefined;
         self.forget_attributes(frame);
+        self.force_attributes(frame)
+    }
+
+    #[inline]
+    fn force_attributes(&mut self, frame: Frame<'p>) -> bool {
         (0..frame.alt.lets.len() as u16)
             .fold(false, |any, index| any | (self.run(&Expr::Let(index), frame) == Value::Error))
     }

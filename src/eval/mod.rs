@@ -246,6 +246,10 @@ impl<'p> Machine<'p> {
                     (Value::Node(a), Value::Node(b)) => {
                         Value::Bool(self.tree.content(a) == self.tree.content(b))
                     }
+                    (Value::Node(_), Value::Unknown | Value::Building(..) | Value::Witness(..))
+                    | (Value::Unknown | Value::Building(..) | Value::Witness(..), Value::Node(_)) => {
+                        Value::Unknown
+                    }
                     (a, b) => {
                         let contents = [a, b].map(|value| self.apply(Op::Content, &[value]));
                         self.apply(Op::Equal, &contents)
@@ -403,25 +407,21 @@ impl<'p> Machine<'p> {
 
     #[inline(always)]
     pub fn member(&mut self, value: Value, name: Symbol) -> Value {
-        let frame = match value {
-            Value::Node(node) => match self.frame_of(node) {
-                Some(frame) => frame,
-                None => return Value::Excused,
+        let (id, base) = match value {
+            Value::Node(node) => match self.tree.node(node).kind {
+                NodeKind::Rule { alt, slots } => (alt, slots),
+                _ => return Value::Excused,
             },
-            Value::Building(alt, base) => self.frame(alt, base),
-            Value::Witness(alt, values) => {
-                return match self.program.alt(alt).member(name) {
-                    Some(Expr::Let(index)) => self.heap.items(values)[*index as usize],
-                    Some(_) => Value::Unknown,
-                    None => Value::Excused,
-                };
-            }
+            Value::Building(alt, base) | Value::Witness(alt, base) => (alt, base),
             other => return opaque(other),
         };
-        match frame.alt.member(name) {
-            Some(Expr::Let(index)) => self.attribute(frame, *index),
-            Some(Expr::Slot(slot)) => self.tree.slots[frame.slot(*slot)],
-            _ => Value::Excused,
+        let frame = self.frame(id, base);
+        let Some(offset) = frame.alt.offset_of(name) else { return Value::Excused };
+        match (offset.checked_sub(frame.alt.slots), value) {
+            (Some(index), Value::Witness(..)) => self.heap.items(base)[index as usize],
+            (None, Value::Witness(..)) => Value::Unknown,
+            (Some(index), _) => self.attribute(frame, index),
+            (None, _) => self.tree.slots[frame.slot(offset)],
         }
     }
 
@@ -509,7 +509,7 @@ impl<'p> Machine<'p> {
                 .bytes_of(values[0])
                 .map(|bytes| host(bytes))
                 .map_or(opaque(values[0]), |n| self.heap.int(n.into()));
-        } else if self.fuel == 0 || self.depth == MAX_CALL_DEPTH || self.limit.is_some() {
+        } else if self.fuel == 0 || self.depth >= MAX_CALL_DEPTH || self.limit.is_some() {
             return self.hit(Limit::Fuel);
         }
         self.fuel -= 1;

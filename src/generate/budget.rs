@@ -27,6 +27,8 @@ pub struct Effort {
     pub searched: u64,
     /// The waste at which retrying stops.
     pub deadline: u64,
+    /// The work at which all is given up, unless the goal has been reached.
+    pub cutoff: u64,
     /// How far the open nodes have gone past their size budgets by choice.
     pub overdraft: u32,
     /// How many more parts may write nothing. The size limit does not bound those.

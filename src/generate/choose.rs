@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::budget::Task;
 use super::context::Context;
 use super::demand::Want;
-use super::policy::{DIRECT_ROUTE, SERVE_WANTS};
-use super::route::{Aim, Place};
+use super::policy::{DETOUR, DIRECT_ROUTE, EVEN_BYTES, SERVE_WANTS, THROUGH_LIST};
+use super::route::{Aim, Place, Route};
 use crate::ir::{AltId, ElemId, Expr, NONE, RuleId, Size, Target};
 use crate::plan::{Choices, Menu, SLACK, fits};
 
@@ -78,6 +78,11 @@ impl<'p> Context<'p> {
     #[inline]
     pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
         let growing = task.fill && task.bytes >= SLACK;
+        if self.is_even() {
+            let options = menu.options.iter().map(|option| (option.0.min(1), option.1.size));
+            task.bytes = task.bytes.max(self.random.below(EVEN_BYTES));
+            return self.choose_sized(options, task, menu.smallest).unwrap_or(menu.smallest);
+        }
         match menu.choose(task.bytes, growing, self.random.next() as u32) {
             Some(index) => {
                 task.fill = growing;
@@ -85,6 +90,14 @@ impl<'p> Context<'p> {
             }
             None => self.choose_slowly(menu, task),
         }
+    }
+
+    /// Whether the next choice is to give a rare option the same chance as a common one.
+    #[inline]
+    fn is_even(&mut self) -> bool {
+        self.settings.evenness > 0
+            && self.route.reached.is_none()
+            && self.random.percent(self.settings.evenness)
     }
 
     #[inline(never)]
@@ -122,7 +135,12 @@ impl<'p> Context<'p> {
         wants: &[Want<'_>],
     ) -> Option<usize> {
         let picks = &choices.picks;
-        let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
+        let most = if self.is_even() { 1 } else { u64::MAX };
+        if most == 1 {
+            task.bytes = task.bytes.max(self.random.below(EVEN_BYTES));
+        }
+        let mut weights: SmallVec<[u64; 64]> =
+            picks.iter().map(|pick| pick.weight.min(most)).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.has_goal {
             return self.choose_route(
@@ -231,20 +249,59 @@ impl<'p> Context<'p> {
                 crate::random::Random::new(ranking, &[options[index].1.0.into()]).next()
             });
         }
-        let direct =
-            self.route.nest > 0 || self.stack.len() > 24 || self.random.percent(DIRECT_ROUTE);
+        let direct = self.route.nest > 0
+            || self.stack.len() > 24
+            || self.random.percent(if self.settings.leads > 0 || self.route.aim.is_none() {
+                DIRECT_ROUTE.1
+            } else {
+                DIRECT_ROUTE.0
+            });
+        let most = if self.is_even() { 1 } else { u64::MAX };
         self.random.weighted(options.iter().map(|option| {
             distance(option)
                 .filter(|&distance| !direct || distance == nearest)
-                .map_or(0, |_| option.0)
+                .map_or(0, |_| option.0.min(most))
         }))
+    }
+
+    /// Draws another way from an element to the goal's alternative: the shortest, or one through a
+    /// rule that it asks after, through a list that can declare something for it, or through any
+    /// place above it.
+    pub fn reroute(&mut self, from: ElemId) {
+        let Some(aim @ &Aim { place: Place::Alt(goal), .. }) = self.route.aim else { return };
+        let (program, routes, random) = (self.program, self.plan.routes(), &mut self.random);
+        let chance = if self.repetitions.len() > 1 { THROUGH_LIST.1 } else { THROUGH_LIST.0 };
+        let is_inside = |alt: &AltId| self.stack.iter().any(|active| active.open.frame.id == *alt);
+        let around = random.pick(aim.surroundings(program)).filter(|alt| !is_inside(alt));
+        let via = match () {
+            _ if around.is_some() && random.percent(60) => around.copied(),
+            _ if self.settings.leads > 0 && random.percent(chance) => {
+                random.pick(&routes.hosting).copied()
+            }
+            _ if random.percent(DETOUR.0) => {
+                routes.above(program, goal, 1 + random.below(DETOUR.1), random)
+            }
+            _ => None,
+        };
+        let leads = |from: ElemId, to: AltId| routes.to_alt(program, to)[from] != NONE;
+        self.route = match via.filter(|&via| leads(from, via) && leads(program.alt(via).body, goal))
+        {
+            Some(via) => self.route.via(self.plan, via),
+            None => Route { via: None, distances: aim.distances(self.plan), ..self.route },
+        };
     }
 
     /// On entering an alternative: the task for its children, and the aim if its node is the goal.
     #[inline]
     pub fn arrive(&mut self, id: AltId, task: Task) -> (Task, Option<&'p Aim>) {
-        let Some(aim) = self.route.aim.filter(|_| task.has_goal) else { return (task, None) };
         let arrived = Task { has_goal: false, ..task };
+        if !task.has_goal || self.route.via.is_some_and(|via| via != id) {
+            return (task, None);
+        }
+        let Some(aim) = self.route.aim else { return (arrived, None) };
+        if self.route.via.take().is_some() {
+            self.route.distances = aim.distances(self.plan);
+        }
         let counts = match &aim.place {
             Place::Alt(alt) if *alt == id => {
                 return (

@@ -52,6 +52,10 @@ pub struct Settings {
     pub solving: u64,
     /// The most bytes that a length or a count may ask for.
     pub largest_part: u64,
+    /// The chance that a choice is made without regard to weights.
+    pub evenness: u64,
+    /// How many more declarations may be put in front of the goal.
+    pub leads: u64,
     /// The alternatives, in order, whose `prefer`s need not hold: a seed did not meet them either.
     pub tolerated: Vec<AltId>,
 }
@@ -71,6 +75,17 @@ pub struct Output {
     /// It is not sure that the bytes parse as they were meant.
     pub needs_parsing: bool,
     pub scratch: Vec<u8>,
+    pub leads: Vec<Lead>,
+}
+
+/// An item of a list that is there only for what it declares.
+pub struct Lead {
+    /// Its first and its last node, and the bytes or tokens that it has before and after those.
+    pub first: NodeId,
+    pub last: NodeId,
+    pub leading: usize,
+    pub trailing: usize,
+    pub keys: Vec<Value>,
 }
 
 /// The layout that is due before the next token.
@@ -98,6 +113,8 @@ pub struct Active<'p> {
     pub crowd: i32,
     /// The labels of the children that are only placeholders, as bits.
     pub postponed: u64,
+    /// The goal is in it.
+    pub has_goal: bool,
     /// The parent's tests of types read its attributes, and are run as it grows.
     pub scrutinised: bool,
     /// Its conditions have asked something of the current top-level element.
@@ -170,11 +187,18 @@ impl<'p> Active<'p> {
             scopes: 0,
             crowd: 0,
             postponed: 0,
+            has_goal: false,
             scrutinised: false,
             asking: false,
             relaxed: false,
             reopened: false,
         }
+    }
+
+    /// Whether nothing is asked of its children, by itself or from above, but by watches of lists.
+    #[inline]
+    pub fn is_quiet(&self) -> bool {
+        self.plan.is_quiet & self.more.is_empty() & self.wants.is_empty() & !self.scrutinised
     }
 
     /// Its own plan is the first.
@@ -244,7 +268,7 @@ impl<'p> Context<'p> {
         let output =
             Output { scratch: std::mem::take(&mut self.output.scratch), ..Output::default() };
         (self.output, self.route, self.effort) =
-            (output, route, Effort { blanks, ..Effort::default() });
+            (output, route, Effort { blanks, cutoff: u64::MAX, ..Effort::default() });
         self.effort.deadline = self.waste();
         self.allow(allowance);
     }
@@ -268,6 +292,11 @@ impl<'p> Context<'p> {
     #[inline]
     pub fn may_retry(&self) -> bool {
         self.waste() < self.effort.deadline && self.machine.limit.is_none()
+    }
+
+    #[inline]
+    pub fn is_cut_off(&self) -> bool {
+        self.effort.work > self.effort.cutoff && self.route.reached.is_none()
     }
 
     #[inline]
@@ -341,6 +370,7 @@ impl<'p> Context<'p> {
         self.record.rewind(to.record);
         (self.output.pen, self.output.idle, self.route.nest) = (to.pen, to.idle, to.nest);
         self.route.reached = self.route.reached.filter(|edge| edge.node < to.tree.nodes);
+        while self.output.leads.pop_if(|lead| lead.last >= to.tree.nodes).is_some() {}
         let Some(active) = self.stack.last_mut() else { return };
         active.open.env = to.env;
         let frame = active.open.frame;
@@ -391,18 +421,24 @@ impl<'p> Context<'p> {
         if tests.is_empty() {
             return true;
         }
+        let failed = self.failing(tests, layer, frame);
+        self.record.blame(failed.and_then(|index| tests[index].cause.or(layer.cause)));
+        failed.is_none()
+    }
+
+    /// The index of the first of the tests that fails.
+    #[inline]
+    fn failing(&mut self, tests: &[Test], layer: Layer<'p>, frame: Frame<'p>) -> Option<usize> {
         self.fill_holes(layer.values);
         let machine = &mut self.machine;
-        let failed = tests.iter().find(|test| match machine.run(&test.expr, frame) {
+        tests.iter().position(|test| match machine.run(&test.expr, frame) {
             Value::Excused => test.strict || layer.strict,
             Value::Unknown => test
                 .estimate
                 .as_ref()
                 .is_some_and(|estimate| estimate.now(machine, frame, &[]) == Interval(0, 0)),
             value => value.fails(),
-        });
-        self.record.blame(failed.and_then(|test| test.cause.or(layer.cause)));
-        failed.is_none()
+        })
     }
 
     /// Whether the conditions of a layer hold of a finished node.

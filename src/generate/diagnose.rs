@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::goals::Goal;
-use super::policy::{DIAGNOSIS_ATTEMPTS, DIAGNOSIS_SPECS, GOAL_WORK};
+use super::policy::{DIAGNOSIS_ALTS, DIAGNOSIS_ATTEMPTS};
+use super::worker::Worker;
 use super::{Generator, Options};
 use crate::error::Error;
 use crate::random::Random;
@@ -49,9 +50,10 @@ impl Generator<'_> {
             Some(name.as_str()) != own && self.spec.constraints().any(|known| known == *name)
         };
         let others: Vec<&String> = blamed.iter().filter(is_other).collect();
+        let most = (DIAGNOSIS_ALTS / self.spec.program.alts.len()).clamp(1, 12);
         let closest = (1..=others.len()).find_map(|count| {
             let names = others[..count].iter().copied().cloned().collect();
-            (relaxed.0.len() < DIAGNOSIS_SPECS || relaxed.0.contains_key(&names)).then_some(())?;
+            (relaxed.0.len() < most || relaxed.0.contains_key(&names)).then_some(())?;
             let spec =
                 relaxed.0.entry(names).or_insert_with_key(|names| self.spec.without(names).ok());
             self.closest(spec.as_ref()?, goal, own)
@@ -80,19 +82,18 @@ impl Generator<'_> {
         own: Option<&str>,
     ) -> Option<(Vec<u8>, BTreeSet<String>)> {
         let options = Options { only: Vec::new(), ..self.options.clone() };
-        let mut generator = Generator::unsettled(relaxed, options).ok()?;
-        generator.goals.retain(|other| goal.is_some_and(|goal| goal.name.starts_with(&other.name)));
-        generator
-            .goals
-            .iter_mut()
-            .for_each(|goal| goal.prepare(&relaxed.plan, self.options.engines.solver));
-        let goal = goal
-            .map(|_| generator.goals.last().filter(|goal| !goal.ways.is_empty()).ok_or(()))
-            .transpose()
-            .ok()?;
-        let (mut worker, mut work, mut found) = (generator.worker(), 0, Vec::new());
+        let same = |goal: &Goal| {
+            let mut goals = super::goals::list(&relaxed.plan, &options).ok()?.into_iter();
+            let mut same = goals.rfind(|other| goal.name.starts_with(&other.name))?;
+            same.prepare(&relaxed.plan, options.engines.solver);
+            Some(same).filter(|same| !same.ways.is_empty())
+        };
+        let goal = goal.map(|goal| same(goal).ok_or(())).transpose().ok()?;
+        let mut worker = Worker::new(relaxed, options.size, options.engines, None);
+        let (mut work, mut found) = (0, Vec::new());
         for attempt in 0..DIAGNOSIS_ATTEMPTS {
-            let aim = goal.map(|goal| (goal, &goal.ways[attempt as usize % goal.ways.len()]));
+            let aim =
+                goal.as_ref().map(|goal| (goal, &goal.ways[attempt as usize % goal.ways.len()]));
             if let Some(made) =
                 worker.attempt(aim, Random::new(self.options.seed, &[attempt]), attempt).ok()?
             {
@@ -104,7 +105,7 @@ impl Generator<'_> {
                 found.push((made.bytes, Some(broken).filter(|broken| !broken.is_empty())?));
             }
             work += worker.cx.expense();
-            if work > relaxed.program.limits.budget(GOAL_WORK / 8) {
+            if work > self.goal_work(0) / 8 {
                 break;
             }
         }

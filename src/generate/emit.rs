@@ -85,7 +85,7 @@ impl Context<'_> {
                 return *min as u32;
             }
             Sketch::Repeat { item, min, max } => {
-                let mut items = self.items(*item, *min, *max, task);
+                let mut items = self.items(*item, *min, *max, task, false);
                 while let Some(task) = self.next_item(&mut items) {
                     self.plain(item.id, task);
                     items.count += 1;
@@ -192,7 +192,8 @@ impl Context<'_> {
         if let (Some(last), Some(&first)) = (tree.tokens.last(), text.first()) {
             let previous = tree.slice(last.start, last.end);
             let tight = |list: &[Vec<u8>], text: &[u8]| {
-                text.len() < 4 && list.iter().any(|token| token == text)
+                text.len() < 4
+                    && list.iter().any(|token| token.len() == text.len() && token.iter().eq(text))
             };
             let spaced = gap.map_or(
                 settings.spaced

@@ -14,6 +14,8 @@ mod goals;
 mod mutate;
 mod options;
 mod policy;
+mod prune;
+mod pursue;
 mod record;
 mod route;
 mod run;
@@ -38,11 +40,11 @@ use crate::score::Stage;
 use crate::spec::Spec;
 pub use edit::shrink;
 use edit::{Corpus, Seed};
-use goals::Goal;
+
 pub use options::Engines;
 pub use options::{Criterion, Level, Mode, Options, Side};
 use policy::{ATTEMPTS, MAX_LISTED, WORK};
-use settle::Reached;
+use settle::{Entry, Settled};
 pub use source::Source;
 pub use stats::ChoiceStats;
 pub use stream::Samples;
@@ -52,12 +54,14 @@ use worker::{Made, Worker};
 pub struct Generator<'s> {
     spec: &'s Spec,
     options: Options,
-    goals: Vec<Goal>,
-    reports: Vec<GoalReport>,
+    entries: Vec<Entry>,
+    /// The order in which the goals are pursued.
+    order: Vec<usize>,
+    settled: OnceLock<Settled>,
+    reports: OnceLock<Vec<GoalReport>>,
     corpus: Option<Arc<Corpus>>,
     skipped: Vec<usize>,
-    /// What the stream cycles through, unless the mode is valid.
-    reached: Vec<Reached>,
+
     refutation: OnceLock<Option<Vec<String>>>,
     whole_language: OnceLock<Option<Vec<Made>>>,
     tally: Arc<Mutex<record::Tally>>,
@@ -108,10 +112,9 @@ pub enum Status {
 
 impl<'s> Generator<'s> {
     pub(crate) fn new(spec: &'s Spec, options: Options) -> Result<Generator<'s>, Error> {
-        let mut generator = Generator::unsettled(spec, options)?;
-        generator.settle();
+        let generator = Generator::unsettled(spec, options)?;
         if generator.options.mode != Mode::Valid
-            && generator.reached.is_empty()
+            && generator.reached(&mut generator.worker(), 0).is_none()
             && let Some(conflict) = generator.refutation()
         {
             return Err(Error::Unsatisfiable(conflict.clone()));
@@ -132,7 +135,8 @@ impl<'s> Generator<'s> {
         {
             return Err(Limit::Size.into());
         }
-        let goals = goals::list(&spec.plan, &options)?;
+        let entries: Vec<Entry> =
+            goals::list(&spec.plan, &options)?.into_iter().map(Entry::new).collect();
         let inputs = std::mem::take(&mut options.seeds);
         let seeds = crate::parallel::in_parallel(
             inputs.iter(),
@@ -151,20 +155,21 @@ impl<'s> Generator<'s> {
         Ok(Generator {
             spec,
             options,
-            goals,
+            order: settle::interleaved(&entries),
+            entries,
             corpus,
             skipped,
-            reports: Vec::new(),
-            reached: Vec::new(),
+            settled: OnceLock::new(),
+            reports: OnceLock::new(),
             refutation: OnceLock::new(),
             whole_language: OnceLock::new(),
             tally: Arc::new(Mutex::new(record::Tally::new(program))),
         })
     }
 
-    /// The goals of the mode, and what became of each.
+    /// The goals of the mode, and what became of each. Those that no input has needed yet are pursued now.
     pub fn goals(&self) -> &[GoalReport] {
-        &self.reports
+        self.reports.get_or_init(|| self.report())
     }
 
     /// The positions in [`Options::seeds`] of those that do not parse, and so are not used.
@@ -172,18 +177,17 @@ impl<'s> Generator<'s> {
         &self.skipped
     }
 
-    /// How many inputs this shard is to give.
+    /// How many inputs this shard is to give. Without [`Options::count`], that takes pursuing every goal.
     pub fn expected(&self) -> u64 {
         let (shard, shards) = self.options.shard;
         self.total().saturating_sub(shard).div_ceil(shards)
     }
 
     fn total(&self) -> u64 {
-        self.options.count.unwrap_or(if self.options.mode == Mode::Valid {
-            1
-        } else {
-            self.reached.len() as u64
-        })
+        let is_valid = self.options.mode == Mode::Valid;
+        self.options
+            .count
+            .unwrap_or_else(|| if is_valid { 1 } else { self.settled().reached.len() as u64 })
     }
 
     /// The inputs, made one by one on the calling thread. They end after an error, and early if
@@ -200,7 +204,7 @@ impl<'s> Generator<'s> {
     }
 
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
-        match self.reached.get(index as usize) {
+        match self.reached(worker, index) {
             Some(first) => Ok(self.label(index, self.recall(worker, first)?, Some(first.goal))),
             None => self.sample(worker, index, &|attempt| {
                 Random::new(self.options.seed, &[index, attempt])
@@ -217,27 +221,10 @@ impl<'s> Generator<'s> {
         if self.options.mode == Mode::Valid {
             return Ok(self.label(index, self.valid(worker, random)?, None));
         }
-        let reached = self
-            .reached
-            .get((index % self.reached.len().max(1) as u64) as usize)
-            .ok_or(Error::GaveUp(Vec::new()))?;
-        let goal = &self.goals[reached.goal];
-        worker.cx.settings.engines = reached.engines;
-        // A goal that is too hard to reach again gives the input that first reached it.
-        let again = (0..(2 * reached.attempt + 8).min(48)).find_map(|attempt| {
-            let mut random = random(attempt);
-            let way = if matches!(goal.outcome, goals::Outcome::Mutated(_)) {
-                random.index(goal.ways.len())
-            } else {
-                reached.way
-            };
-            worker.attempt(Some((goal, &goal.ways[way])), random, attempt).ok().flatten()
-        });
-        Ok(self.label(
-            index,
-            again.map_or_else(|| self.recall(worker, reached), Ok)?,
-            Some(reached.goal),
-        ))
+        let all = &self.settled().reached;
+        let reached =
+            all.get((index % all.len().max(1) as u64) as usize).ok_or(Error::GaveUp(Vec::new()))?;
+        Ok(self.label(index, self.repeat(worker, reached, random)?, Some(reached.goal)))
     }
 
     fn valid<'w>(
@@ -336,7 +323,7 @@ impl<'s> Generator<'s> {
             bytes: made.bytes,
             stage: made.stage,
             violates,
-            goal: goal.map(|goal| self.goals[goal].name.clone()),
+            goal: goal.map(|goal| self.goal(goal).name.clone()),
         }
     }
 }

@@ -29,17 +29,43 @@ pub const MAX_LISTED: usize = 200_000;
 /// The attempts for one goal in one round, and their work.
 pub const GOAL_ATTEMPTS: u64 = 96;
 pub const GOAL_WORK: u64 = 600_000;
+/// Past this many goals, the first round gives each less work, but at least so much.
+pub const MANY_GOALS: (u64, u64) = (50, 15_000);
+/// The mean size of an input for a goal where none is asked for, which doubles after so many attempts.
+pub const GOAL_SIZE: (u64, u64) = (160, 16);
+/// From this attempt at a goal on, most disregard the weights with this chance at each choice.
+pub const EVENNESS: (u64, u64) = (2, 45);
+/// The chance that an attempt comes to its goal by way of a place up to so many calls above it.
+pub const DETOUR: (u64, u64) = (30, 8);
+/// The chance of a way through another list that can declare, from the outermost and from any other.
+pub const THROUGH_LIST: (u64, u64) = (40, 20);
+/// From this attempt on, every other one puts declarations in front of its goal: so many, and then
+/// up to two doublings more.
+pub const LEADS: (u64, u64) = (3, 10);
+/// For one of those: its most bytes, its work, and the chance that a choice disregards the weights.
+pub const LEAD_BYTES: u64 = 60;
+pub const LEAD_WORK: u64 = 300;
+pub const LEAD_EVENNESS: u64 = 50;
+/// The chance that one is kept although it is like those before it.
+pub const COMMON_LEAD: u64 = 10;
+/// Such a choice may take an option of up to this size, whatever its budget.
+pub const EVEN_BYTES: u64 = 30;
+/// Among types, an attempt is begun anew if it has not reached its goal with this much work, and so
+/// much for each byte.
+pub const TYPED_GOAL_WORK: (u64, u64) = (400, 4);
+/// After those, the work for one try at the goal, and for all: a multiple of theirs, and a constant.
+pub const LED_TRIES: (u64, u64, u64) = (120, 3, 600);
 /// With fewer, at a low effort, even cheap goals are a matter of luck.
 pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
-/// The rounds for a constraint that has no input yet: in a spec without names, and in one with
-/// them, where the right context may be rare.
-pub const GOAL_ROUNDS: (u64, u64) = (2, 5);
-/// The attempts at the closest input to what was not found, and the sets of constraints that one
-/// run may leave out for that.
+/// The rounds for a constraint that has no input yet: in most specs, and in one with types, where
+/// the right declarations may be rare.
+pub const GOAL_ROUNDS: (u64, u64) = (2, 9);
+/// The attempts at the closest input to what was not found, and the alternatives that one run may
+/// load again for that, in specs that lack some constraints.
 pub const DIAGNOSIS_ATTEMPTS: u64 = 12;
-pub const DIAGNOSIS_SPECS: usize = 12;
-/// The chance of the shortest way to a goal, at each choice on the route.
-pub const DIRECT_ROUTE: u64 = 65;
+pub const DIAGNOSIS_ALTS: usize = 1000;
+/// The chance of the shortest way to a goal at each choice on the route, and where declarations lead up to it.
+pub const DIRECT_ROUTE: (u64, u64) = (65, 92);
 
 // One rule
 
@@ -107,6 +133,9 @@ pub const SIDEWAYS: u64 = 10;
 
 /// A test of types reaches this many levels up. What lies above is tested as those levels finish.
 pub const MAX_CHAIN: usize = 10;
+/// The work that an operand may waste inside another, and that any other typed child may.
+pub const OPERAND_WORK: u64 = 60;
+pub const TYPED_WORK: u64 = 100;
 /// The witnesses that are drawn for one operand, from the latest so many.
 pub const WITNESS_DRAWS: u32 = 10;
 pub const WITNESS_POOL: usize = 48;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::demand::{Allowed, Want};
-use crate::ir::{AltId, ElemId, Expr, Measure, NONE, Program, RuleId};
+use crate::ir::{AltId, ElemId, EnvEntry, Expr, Measure, NONE, Op, Program, RuleId};
 use crate::plan::{AltPlan, Condition, Plan, Waiver};
 use crate::tree::{Edge, Node, NodeKind};
 
@@ -22,6 +22,7 @@ pub struct Aim {
     plan: OnceLock<AltPlan>,
     below: OnceLock<Box<[OnceLock<Box<AltPlan>>]>>,
     distances: OnceLock<Vec<u32>>,
+    surroundings: OnceLock<Vec<AltId>>,
 }
 
 #[derive(Clone)]
@@ -45,7 +46,9 @@ pub enum Force {
 #[derive(Default, Clone, Copy)]
 pub struct Route<'p> {
     pub aim: Option<&'p Aim>,
+    /// To the goal's place or, while there is one, to the alternative that it is to pass first.
     pub distances: &'p [u32],
+    pub via: Option<AltId>,
     /// The levels of nesting, or the steps of a path, that are still to go.
     pub nest: u64,
     /// The size that the goal itself asks for.
@@ -70,6 +73,7 @@ impl Aim {
             plan: OnceLock::new(),
             below: OnceLock::new(),
             distances: OnceLock::new(),
+            surroundings: OnceLock::new(),
         }
     }
 
@@ -103,50 +107,44 @@ impl Aim {
     }
 
     /// For each element, the fewest alternatives between it and the place, by what has weight.
-    fn distances(&self, program: &Program) -> &[u32] {
-        self.distances.get_or_init(|| {
-            let body = |alt: &AltId| program.alt(*alt).body;
-            let targets: Vec<ElemId> = match &self.place {
-                Place::Alt(alt) => vec![body(alt)],
-                Place::Element(element, _) => vec![*element],
-                Place::Nest(alts, _) => alts.iter().map(body).collect(),
-                Place::Path(alts) => vec![body(&alts[0])],
-            };
-            let mut callers = vec![Vec::new(); program.rules.len()];
-            ElemId::all().zip(&program.elements).for_each(|(id, element)| {
-                element.kind.rule().into_iter().for_each(|rule| callers[rule].push(id))
-            });
-            let mut distances = vec![NONE; program.elements.len()];
-            let mut queue: std::collections::VecDeque<(ElemId, u32)> =
-                targets.into_iter().map(|id| (id, 0)).collect();
-            while let Some((id, distance)) = queue.pop_front() {
-                let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
-                if distances[id] != NONE || !program.is_drawn(id) {
-                    continue;
-                }
-                distances[id] = distance;
-                match element.parent {
-                    ElemId::NONE if alt.passes.is_some() => callers[alt.rule]
-                        .iter()
-                        .for_each(|&call| queue.push_front((call, distance))),
-                    ElemId::NONE => {
-                        queue.extend(callers[alt.rule].iter().map(|&call| (call, distance + 1)))
-                    }
-                    parent => queue.push_front((parent, distance)),
-                }
+    pub fn distances<'p>(&'p self, plan: &'p Plan) -> &'p [u32] {
+        let program = &*plan.program;
+        let body = |alt: &AltId| program.alt(*alt).body;
+        let to_any = |targets: &[ElemId]| plan.routes().to_any(program, targets);
+        match &self.place {
+            Place::Alt(alt) => plan.routes().to_alt(program, *alt),
+            Place::Path(alts) => plan.routes().to_alt(program, alts[0]),
+            Place::Element(element, _) => self.distances.get_or_init(|| to_any(&[*element])),
+            Place::Nest(alts, _) => {
+                self.distances.get_or_init(|| to_any(&Vec::from_iter(alts.iter().map(body))))
             }
-            distances
+        }
+    }
+
+    /// The alternatives of the rules that the condition asks after, with `inside` or `enclosing`.
+    pub fn surroundings(&self, program: &Program) -> &[AltId] {
+        self.surroundings.get_or_init(|| {
+            let (Place::Alt(alt), mut found) = (&self.place, Vec::new()) else { return Vec::new() };
+            program.inline(program.alt(*alt), &self.condition, &|_| false).visit(&mut |part| {
+                if let Expr::Op(Op::Env(entry), _) = *part
+                    && let EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _) =
+                        program.env[entry as usize]
+                {
+                    found.extend(&program.rule(rule).alts);
+                }
+            });
+            found
         })
     }
 
     /// Whether what has weight leads from the root to the place.
-    pub fn is_routed(&self, program: &Program) -> bool {
-        self.distances(program)[program.alt(program.root_alt()).body] != NONE
+    pub fn is_routed(&self, plan: &Plan) -> bool {
+        self.distances(plan)[plan.program.alt(plan.program.root_alt()).body] != NONE
     }
 }
 
 impl<'p> Route<'p> {
-    pub fn new(aim: &'p Aim, program: &Program, size: u64) -> Route<'p> {
+    pub fn new(aim: &'p Aim, plan: &'p Plan, size: u64) -> Route<'p> {
         let nest = match &aim.place {
             Place::Nest(_, depth) => *depth,
             Place::Path(alts) => alts.len() as u64,
@@ -154,13 +152,19 @@ impl<'p> Route<'p> {
         };
         Route {
             aim: Some(aim),
-            distances: aim.distances(program),
+            distances: aim.distances(plan),
+            via: None,
             nest,
             size,
             reached: None,
             inside: false,
             ranking: None,
         }
+    }
+
+    /// The same route, by way of a node of this alternative.
+    pub fn via(self, plan: &'p Plan, alt: AltId) -> Route<'p> {
+        Route { via: Some(alt), distances: plan.routes().to_alt(&plan.program, alt), ..self }
     }
 
     /// The work that a rule on the way may waste. It grows with the distance left, so that those

@@ -86,12 +86,22 @@ impl Context<'_> {
         } else {
             None
         };
-        let carrier = if task.has_goal {
-            self.choose_route(parts.iter().map(|part| (1, part.id)).collect())
-        } else {
-            None
-        };
+        let carrier = if task.has_goal { self.carrier(parts) } else { None };
         Shares { main, carrier, needed, growing, start: self.spent() }
+    }
+
+    /// The element that gets the goal. If declarations are to lead up to it, that has a list for them.
+    #[inline(never)]
+    fn carrier(&mut self, parts: &[Part]) -> Option<usize> {
+        let is_host = |part: &Part| {
+            self.settings.leads > 0
+                && self.plan.routes().hosts[part.id]
+                && self.route.can_be_in(part.id)
+        };
+        let has_host = parts.iter().any(is_host);
+        self.choose_route(
+            parts.iter().map(|part| (u64::from(!has_host || is_host(part)), part.id)).collect(),
+        )
     }
 
     #[inline(never)]
@@ -202,7 +212,14 @@ impl Context<'_> {
     }
 
     #[inline]
-    pub fn items(&mut self, item: Part, min: u64, max: u64, task: Task) -> Items {
+    pub fn items(
+        &mut self,
+        item: Part,
+        min: u64,
+        max: u64,
+        task: Task,
+        is_outermost: bool,
+    ) -> Items {
         let least = item.size.min.max(1);
         let wanted = match max - min {
             0 => Some(min),
@@ -221,8 +238,7 @@ impl Context<'_> {
         // Constraints can make an item any size, which the grammar does not show.
         let is_guess = !self.settings.has_size
             && task.fill
-            && self.repetitions.is_empty()
-            && self.output.depth == 0
+            && is_outermost
             && (item.appetite.constrained || self.program.element(item.id).observed);
         let usual = if is_guess { self.natural_count(min, max, item.size) } else { 0 };
         let wanted = wanted

@@ -27,6 +27,8 @@ struct Gate {
     /// The next position in this shard's stream.
     position: u64,
     left: u64,
+    /// There is to be one input for each goal that is reached, so `left` is not known yet.
+    is_counting_goals: bool,
     seen: Option<FxHashSet<u64>>,
     repeats: u64,
     /// Once random inputs only repeat: how much of the listed language has been looked through.
@@ -35,10 +37,17 @@ struct Gate {
 
 impl Gate {
     fn new(generator: &Generator<'_>) -> Gate {
-        let barren = generator.options.mode != Mode::Valid && generator.reached.is_empty();
+        let options = &generator.options;
+        let left = match (options.mode, options.count) {
+            (Mode::Valid, _) => generator.expected(),
+            _ if generator.reached(&mut generator.worker(), 0).is_none() => 0,
+            (_, Some(_)) => generator.expected(),
+            (_, None) => u64::MAX,
+        };
         Gate {
             position: 0,
-            left: if barren { 0 } else { generator.expected() },
+            left,
+            is_counting_goals: left > 0 && options.mode != Mode::Valid && options.count.is_none(),
             seen: generator.options.unique.then(FxHashSet::default),
             repeats: 0,
             listed: 0,
@@ -53,6 +62,13 @@ impl Gate {
         self.repeats = if fresh { 0 } else { self.repeats + 1 };
         self.left -= u64::from(fresh);
         fresh
+    }
+
+    /// Sets the number of inputs that are left, once every goal is settled.
+    fn count_from_here(&mut self, generator: &Generator<'_>) {
+        if std::mem::take(&mut self.is_counting_goals) {
+            self.left = generator.expected().saturating_sub(u64::MAX - self.left);
+        }
     }
 
     /// Whether the stream is still worth drawing from.
@@ -78,7 +94,12 @@ impl Iterator for Samples<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         let generator = self.generator;
         while self.gate.is_open() {
-            match generator.nth(&mut self.worker, generator.index_at(self.gate.position)) {
+            let index = generator.index_at(self.gate.position);
+            if self.gate.is_counting_goals && generator.reached(&mut self.worker, index).is_none() {
+                self.gate.count_from_here(generator);
+                continue;
+            }
+            match generator.nth(&mut self.worker, index) {
                 Ok(sample) if self.gate.admits(&sample) => return Some(Ok(sample)),
                 Ok(_) => {}
                 Err(error) => {
@@ -109,11 +130,14 @@ impl Generator<'_> {
     /// [`Options::jobs`](super::Options::jobs) threads. Memory does not grow with their number.
     pub fn for_each(&self, mut take: impl FnMut(Sample) -> ControlFlow<()>) -> Result<(), Error> {
         let mut samples = self.samples();
-        if self.options.jobs > 1
-            && samples.gate.left > 1
-            && self.in_batches(&mut samples.gate, &mut take)?.is_break()
-        {
-            return Ok(());
+        if self.options.jobs > 1 && samples.gate.left > 1 {
+            if self.while_settling(&mut samples, &mut take)?.is_break() {
+                return Ok(());
+            }
+            samples.gate.count_from_here(self);
+            if samples.gate.is_open() && self.in_batches(&mut samples.gate, &mut take)?.is_break() {
+                return Ok(());
+            }
         }
         for sample in samples {
             if take(sample?).is_break() {
@@ -121,6 +145,39 @@ impl Generator<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Pursues the goals on several threads, and gives out the input of each that is reached.
+    fn while_settling(
+        &self,
+        samples: &mut Samples<'_>,
+        take: &mut impl FnMut(Sample) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, Error> {
+        if !matches!(self.options.mode, Mode::Violate | Mode::Boundary) {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let (pool, mut known) = (Pool { jobs: self.options.jobs, backlog: self.order.len() }, 0);
+        let pursue = |worker: &mut _, &goal: &usize| self.first_round(worker, goal).is_some();
+        let ended = in_order(
+            self.order.iter(),
+            pool,
+            || self.worker(),
+            pursue,
+            |is_reached| {
+                known += u64::from(is_reached);
+                while self.index_at(samples.gate.position) < known {
+                    match samples.next() {
+                        Some(Ok(sample)) => {
+                            take(sample).continue_value().ok_or(Ok(ControlFlow::Break(())))?
+                        }
+                        Some(Err(error)) => return Err(Err(error)),
+                        None => return Err(Ok(ControlFlow::Break(()))),
+                    }
+                }
+                Ok(())
+            },
+        );
+        ended.err().unwrap_or(Ok(ControlFlow::Continue(())))
     }
 
     /// A thread that is free claims the next positions: as many as take about `BATCH_TIME`.

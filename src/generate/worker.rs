@@ -10,9 +10,10 @@ use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
-    ASK_FROM, DEFAULT_SIZES, LARGEST_GOAL_PART, LARGEST_PART, OPEN_REFERENCES,
-    OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING, WASTE,
+    ASK_FROM, DEFAULT_SIZES, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, LARGEST_GOAL_PART, LARGEST_PART,
+    LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING, TYPED_GOAL_WORK, WASTE,
 };
+use super::prune::Pruner;
 use super::route::{Place, Route};
 use super::tactic::Tactics;
 use crate::ir::{ConstraintId, ElemId, Limit, Value};
@@ -30,6 +31,8 @@ pub struct Worker<'p> {
     pub corpus: Option<Arc<Corpus>>,
     /// The mean size, and whether the caller or the spec has asked for it.
     size: (u64, bool),
+    /// The caller has, so it holds for goals too.
+    is_sized: bool,
 }
 
 /// An input whose label is sure.
@@ -58,6 +61,7 @@ impl<'p> Worker<'p> {
             tactics: Tactics::default(),
             corpus,
             scorer: spec.scorer(),
+            is_sized: size.is_some(),
             size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
         }
     }
@@ -69,13 +73,33 @@ impl<'p> Worker<'p> {
         random: Random,
         attempt: u64,
     ) -> Result<Option<Made>, Limit> {
-        let made =
-            self.build(aim, random, attempt)?.map(|bytes| self.labelled(bytes, aim, attempt));
-        let made = made.transpose()?.flatten();
+        let made = match (self.build(aim, random, attempt)?, aim) {
+            (Some(_), Some(aim)) if !self.cx.output.leads.is_empty() => self.pruned(aim, attempt),
+            (Some(bytes), _) => self.labelled(bytes, aim, attempt)?,
+            (None, _) => None,
+        };
         if let Some(made) = &made {
             self.cx.record.keep(made.bytes.len());
         }
         Ok(made)
+    }
+
+    /// The input that has just been made, without the declarations that its goal does not need.
+    fn pruned(&mut self, (goal, way): (&Goal, &'p Way), attempt: u64) -> Option<Made> {
+        Pruner::new(&self.cx).smallest(|bytes| {
+            self.cx.effort.work += bytes.len() as u64;
+            let (made, root, instances) = self.judge(bytes).ok()??;
+            let (machine, edge) =
+                (&mut self.scorer.machine, Edge { element: ElemId::NONE, node: root? });
+            let nodes: Vec<NodeId> = machine.tree.preorder(edge).map(|edge| edge.node).collect();
+            let is_reached = nodes.into_iter().any(|node| {
+                let frame = machine
+                    .frame_of(node)
+                    .filter(|frame| matches!(way.aim.place, Place::Alt(alt) if alt == frame.id));
+                frame.is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)
+            });
+            (is_reached && fits(&made, instances, goal.outcome, attempt)).then_some(made)
+        })
     }
 
     /// Gets the context ready for an attempt, and gives its task.
@@ -83,7 +107,11 @@ impl<'p> Worker<'p> {
         let (program, cx) = (self.cx.program, &mut self.cx);
         let root = program.rule(program.root).drawn;
         cx.random = random;
-        let mut bytes = cx.random.share(self.size.0, 50, 150);
+        // An input for a goal is to be just large enough to show its point.
+        let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
+        let most =
+            if way.is_some() && !self.is_sized { GOAL_SIZE.0 << doublings } else { u64::MAX };
+        let mut bytes = cx.random.share(self.size.0.min(most), 50, 150);
         let mut fill = self.size.1 || root.branches && root.max > 4096;
         if attempt >= RESIZE_FROM {
             bytes = (bytes.min(50_000) << 2) >> cx.random.below(8);
@@ -92,7 +120,14 @@ impl<'p> Worker<'p> {
         let chance = if attempt > 0 { OPEN_REFERENCES.1 } else { OPEN_REFERENCES.0 };
         cx.settings.open_references = bytes < OPEN_REFERENCES_BELOW && cx.random.percent(chance);
         let mut route =
-            way.map_or_else(Route::default, |way| Route::new(&way.aim, program, way.size));
+            way.map_or_else(Route::default, |way| Route::new(&way.aim, cx.plan, way.size));
+        let place = match way.map(|way| &way.aim.place) {
+            Some(&Place::Alt(alt)) if self.corpus.is_none() => Some(alt),
+            _ => None,
+        };
+        let has_hosts = place.is_some() && !cx.plan.routes().hosting.is_empty();
+        let is_led = has_hosts && attempt >= LEADS.0 && attempt % 2 == 1;
+
         let nests = route.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)));
         route.ranking = (nests && !attempt.is_multiple_of(3)).then(|| cx.random.next());
         let size =
@@ -103,6 +138,17 @@ impl<'p> Worker<'p> {
             let spare =
                 if way.is_some() && attempt % 2 == 1 { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
             cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
+        }
+        if place.is_some() && attempt > 0 && !is_led {
+            cx.reroute(program.alt(program.root_alt()).body);
+        }
+        let is_even = place.is_some() && attempt >= EVENNESS.0 && attempt % 5 != 4;
+        cx.settings.evenness = if is_even { EVENNESS.1 } else { 0 };
+        cx.settings.leads = if is_led { LEADS.1 << ((attempt - LEADS.0) / 2 % 3) } else { 0 };
+        if has_hosts && program.rule(program.root).has_operands {
+            cx.effort.cutoff = program
+                .limits
+                .budget(TYPED_GOAL_WORK.0.saturating_add(size.saturating_mul(TYPED_GOAL_WORK.1)));
         }
         // Another attempt is much cheaper than a question to z3.
         let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };
@@ -164,22 +210,16 @@ impl<'p> Worker<'p> {
         {
             return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
         }
-        let Some((made, instances)) = self.judge(bytes)? else { return Ok(None) };
-        let fits = match outcome {
-            Outcome::Valid => made.stage == Stage::Valid,
-            Outcome::Violates(id) => made.violates == Some(id),
-            Outcome::ValidOrViolates(id) => made.stage == Stage::Valid || made.violates == Some(id),
-            Outcome::Mutated(mutation) => {
-                made.stage == if mutation.is_lexical() { Stage::Lexical } else { Stage::Syntax }
-            }
-        };
-        Ok((fits && (instances <= 1 || attempt >= 8)).then_some(made))
+        let judged = self
+            .judge(bytes)?
+            .filter(|(made, _, instances)| fits(made, *instances, outcome, attempt));
+        Ok(judged.map(|judged| judged.0))
     }
 
-    /// The label that scoring gives the bytes, and the number of violated instances. None if they
+    /// The label that scoring gives the bytes, their root, and the number of violated instances. None if they
     /// violate several constraints, or if the search cannot tell. A search that has used up all of
     /// its budget is an error, because few of those can be afforded.
-    fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, usize)>, Limit> {
+    fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, Option<NodeId>, usize)>, Limit> {
         // Ties between derivations with one violation may be left unsettled, as `score` leaves them.
         // With less effort than it has by default, it might settle them otherwise.
         let is_usual = self.cx.program.limits.effort >= 100;
@@ -197,7 +237,7 @@ impl<'p> Worker<'p> {
             .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates);
-        Ok(single.then_some((Made { bytes, stage, violates }, violations.len())))
+        Ok(single.then_some((Made { bytes, stage, violates }, parsed.root, violations.len())))
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
@@ -226,7 +266,7 @@ impl<'p> Worker<'p> {
     }
 
     /// For each goal, whether the input covers it.
-    pub fn covered(&mut self, made: &Made, goals: &[Goal], k: usize) -> Vec<bool> {
+    pub fn covered(&mut self, made: &Made, goals: &[&Goal], k: usize) -> Vec<bool> {
         let root = self.scorer.classify(&made.bytes, true).ok().and_then(|found| found.1.root);
         let machine = &mut self.scorer.machine;
         let (mut nodes, mut paths) =
@@ -256,4 +296,16 @@ impl<'p> Worker<'p> {
         };
         goals.iter().map(|goal| labelled(goal) && goal.ways.iter().any(&mut holds)).collect()
     }
+}
+
+/// Whether an input, with so many violated instances, has the label that a goal asks for.
+fn fits(made: &Made, instances: usize, outcome: Outcome, attempt: u64) -> bool {
+    let is_labelled = match outcome {
+        Outcome::Valid => made.stage == Stage::Valid,
+        Outcome::Violates(id) => made.violates == Some(id),
+        Outcome::ValidOrViolates(id) => made.stage == Stage::Valid || made.violates == Some(id),
+        Outcome::Mutated(mutation) if mutation.is_lexical() => made.stage == Stage::Lexical,
+        Outcome::Mutated(_) => made.stage == Stage::Syntax,
+    };
+    is_labelled && (instances <= 1 || attempt >= 8)
 }

@@ -274,6 +274,14 @@ pub fn observe(program: &mut Program) {
             .filter(|first| recurs(first) && alt.scoped.is_empty() && !alt.acts_at(0));
         let alt = &mut program.alts[id];
         (alt.framed, alt.passes, alt.left_recursion) = (framed, passes, left_recursion);
+        for (name, member) in alt.members.iter().rev().filter(|_| framed) {
+            alt.offsets.resize(alt.offsets.len().max(name.index() + 1), None);
+            alt.offsets[*name] = match *member {
+                Expr::Let(index) => Some(alt.slots + index),
+                Expr::Slot(slot) => Some(slot),
+                _ => None,
+            };
+        }
     }
 
     let busy = RuleId::all().zip(&program.rules).filter(|(_, rule)| {

@@ -147,6 +147,8 @@ pub struct Alt {
     pub left_recursion: Option<ElemId>,
     /// By stage: whether any statement takes effect there, and whether a list or an optional label is complete.
     staged: Vec<(bool, bool)>,
+    /// By symbol: the place in the frame of the member of that name.
+    offsets: Vec<Option<Slot>>,
 }
 
 pub struct Label {
@@ -419,6 +421,12 @@ impl Kind {
 impl Alt {
     pub fn member(&self, name: Symbol) -> Option<&Expr> {
         self.members.iter().find(|member| member.0 == name).map(|member| &member.1)
+    }
+
+    /// Where a member stands in the frame, with the attributes after the slots.
+    #[inline]
+    pub fn offset_of(&self, name: Symbol) -> Option<Slot> {
+        *self.offsets.get(name.index())?
     }
 
     /// Whether any statement takes effect at `stage`.

@@ -43,6 +43,8 @@ pub struct AltPlan {
     pub forks: Vec<Vec<AltPlan>>,
     /// By attribute: the measure that it simply is.
     pub attributes: Vec<Option<Target>>,
+    /// It has nothing for any tactic to do.
+    pub is_quiet: bool,
     /// Some condition relates several fields in a way that bounds may not meet.
     pub coupled: bool,
     /// An equation ties three fields or more, so going from left to right is not worth a try.
@@ -55,7 +57,10 @@ pub struct AltPlan {
     pub provisional: bool,
     /// It opens a scope of hoisted names.
     pub hoists: bool,
-    /// That is all it does, so it can be drawn again once all the names are known.
+    /// No hoisted name that is used inside that scope is declared outside it.
+    pub closes_hoisting: bool,
+
+    /// A use of a hoisted name is all it does, so it can be drawn again once all the names are known.
     pub refers: bool,
     /// Its last element, if that is its own rule with arguments that read its children, and the
     /// stage at which those are known.

@@ -26,6 +26,24 @@ pub fn rehearsed(program: &Program, id: AltId) -> Option<(RangeInclusive<Stage>,
     ))
 }
 
+/// Whether an alternative has a scope of every hoisted namespace, and the root's scope stays empty.
+pub fn is_closed(program: &Program, id: AltId) -> bool {
+    let mut hoisted = (0..).zip(&program.env).filter(|entry| *entry.1 == EnvEntry::Whole);
+    hoisted.all(|(entry, _)| {
+        let is_open = |alt: &&Alt| alt.rule == program.root || !alt.scoped.contains(&entry);
+        let mut graph = vec![Vec::new(); program.rules.len()];
+        program
+            .alts
+            .iter()
+            .filter(is_open)
+            .for_each(|alt| graph[alt.rule].extend(program.calls(alt.body)));
+        let outside = reach(&graph, [program.root]);
+        let declares = |alt: &Alt| alt.declares.iter().any(|declare| declare.entry == entry - 1);
+        program.alt(id).scoped.contains(&entry)
+            && !program.alts.iter().any(|alt| outside[alt.rule] && declares(alt))
+    })
+}
+
 /// The top-level elements that declare a hoisted namespace's names, if a use comes before them all.
 fn declared_late(program: &Program, id: AltId, entry: u16) -> Option<RangeInclusive<Stage>> {
     let mut graph = vec![Vec::new(); program.rules.len()];

@@ -18,6 +18,7 @@ mod places;
 mod planner;
 mod print;
 mod prove;
+mod routes;
 mod sketch;
 mod symbolic;
 mod typical;
@@ -42,6 +43,7 @@ pub use language::{Known, TextTest};
 pub use list::{Duty, ItemPlan, Watch};
 pub use print::print;
 pub use prove::{Claim, Proof, Solved, Waiver};
+use routes::Routes;
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
 
@@ -54,6 +56,7 @@ pub struct Plan {
     sketches: Vec<OnceLock<Sketch>>,
     limits: Vec<OnceLock<Vec<(Expr, Interval)>>>,
     demands: demand::Demands,
+    routes: OnceLock<Routes>,
     /// By rule: it can contain a declaration.
     declares: Vec<bool>,
     /// By element: how good a place it is for a large size.
@@ -139,6 +142,7 @@ impl Plan {
             sketches: program.elements.iter().map(|_| OnceLock::new()).collect(),
             limits: program.alts.iter().map(|_| OnceLock::new()).collect(),
             demands: demand::Demands::default(),
+            routes: OnceLock::new(),
             declares,
             appetite,
             reads_offsets,
@@ -181,6 +185,11 @@ impl Plan {
     #[inline]
     pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu {
         self.fields[id].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches)))
+    }
+
+    #[inline]
+    pub fn routes(&self) -> &Routes {
+        self.routes.get_or_init(|| Routes::new(&self.program, &self.declares))
     }
 
     /// The element as a pattern, if it is regular.

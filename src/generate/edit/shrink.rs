@@ -175,7 +175,7 @@ impl<'p, 't> Shrinker<'p, 't> {
             Some((piece, self.aims.iter().find(|aim| Some(aim.0) == seed.alt(piece))?))
         });
         run.cx.reset(
-            kept.map_or_else(Route::default, |kept| Route::new(&kept.1.1, program, 0)),
+            kept.map_or_else(Route::default, |kept| Route::new(&kept.1.1, run.cx.plan, 0)),
             300 + seed.pieces.len() as u64,
         );
         (run.cx.random, run.cx.settings.tolerated) = (

@@ -189,7 +189,7 @@ impl Goal {
             if way.size > program.limits.size() {
                 unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));
                 return false;
-            } else if !way.aim.is_routed(program) {
+            } else if !way.aim.is_routed(plan) {
                 shaped = Some("only what has weight 0 leads to it");
                 return false;
             }

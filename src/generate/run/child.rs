@@ -21,7 +21,19 @@ impl<'p> Run<'_, 'p> {
     #[inline]
     pub fn element(&mut self, id: ElemId, task: Task) -> Outcome<()> {
         let element = self.cx.program.element(id);
-        if !element.inert || task.has_goal || !self.is_free(id) {
+        let is_quiet = !task.has_goal && self.cx.top().is_quiet();
+        if is_quiet
+            && let Kind::Call(rule, args) = &element.kind
+            && !element.inert
+            && !self.is_watched(id)
+        {
+            return self.quiet_call(id, *rule, args, task);
+        }
+        let is_free = || match is_quiet {
+            true => !element.observed && element.kind.item().is_none() || !self.is_watched(id),
+            false => !task.has_goal && self.is_free(id),
+        };
+        if !element.inert || !is_free() {
             return self.inspected(id, task);
         }
         // What can vary in length gets a node, so that repair can resize it.
@@ -51,6 +63,29 @@ impl<'p> Run<'_, 'p> {
         Ok(())
     }
 
+    /// A child of a rule, of which nothing is asked.
+    #[inline]
+    fn quiet_call(&mut self, id: ElemId, rule: RuleId, args: &[Expr], task: Task) -> Outcome<()> {
+        let outer = std::mem::replace(&mut self.cx.top().element, id);
+        let made = self.call(rule, args, task, &Demands::default(), Scrutiny::None);
+        let active = self.cx.top();
+        active.element = outer;
+        let (frame, edge) = (active.open.frame, Edge { element: id, node: made? });
+        self.cx.edges.push(edge);
+        self.cx.machine.bind(frame, edge);
+        Ok(())
+    }
+
+    /// Whether a tactic has its own eye on a child.
+    #[inline]
+    fn is_watched(&self, id: ElemId) -> bool {
+        let (program, element) = (self.cx.program, self.cx.program.element(id));
+        let can_be_read = element.observed
+            || element.label.is_some()
+            || element.kind.rule().is_some_and(|rule| program.rule(rule).collected);
+        can_be_read && self.tactics.scrutiny(self.cx, id) != Scrutiny::None
+    }
+
     /// Whether any text of an inert element will do.
     #[inline]
     fn is_free(&self, id: ElemId) -> bool {
@@ -71,6 +106,9 @@ impl<'p> Run<'_, 'p> {
     #[inline]
     fn is_unasked(&self, id: ElemId) -> bool {
         let (active, element) = (&self.cx.stack[self.cx.level()], self.cx.program.element(id));
+        if active.is_quiet() {
+            return !self.is_watched(id);
+        }
         // Nothing can be told of a list before it is whole.
         let is_item =
             element.label.is_some_and(|label| active.open.frame.alt.labels[label as usize].list);
@@ -84,7 +122,7 @@ impl<'p> Run<'_, 'p> {
             && active.wants.iter().all(|want| want.0 != id)
             && (element.kind.item().is_none()
                 || !active.plans().flat_map(|plan| &plan.children).any(is_counted))
-            && self.tactics.scrutiny(self.cx, id) == Scrutiny::None
+            && !self.is_watched(id)
     }
 
     fn inspected(&mut self, id: ElemId, task: Task) -> Outcome<()> {
@@ -317,13 +355,14 @@ impl<'p> Run<'_, 'p> {
         demands: &Demands<'p>,
         scrutiny: Scrutiny,
     ) -> Outcome<NodeId> {
-        let (element, start) = (self.cx.program.element(id), self.cx.checkpoint());
+        let element = self.cx.program.element(id);
+        if let Kind::Call(rule, args) = &element.kind
+            && (!element.inert || task.has_goal || !demands.wants.is_empty())
+        {
+            return self.call(*rule, args, task, demands, scrutiny);
+        }
+        let start = self.cx.checkpoint();
         let kind = match &element.kind {
-            Kind::Call(rule, args)
-                if !element.inert || task.has_goal || !demands.wants.is_empty() =>
-            {
-                return self.call(*rule, args, task, demands, scrutiny);
-            }
             Kind::Repeat { .. } | Kind::Counted { .. } => {
                 NodeKind::Repeat { count: self.repetition(id, task, demands)? }
             }
@@ -360,9 +399,8 @@ impl<'p> Run<'_, 'p> {
             self.cx.machine.forget_attributes(open.frame);
             args.iter().for_each(|arg| values.push(self.cx.machine.compute(&open, arg)));
         }
-        let task = demands
-            .ints(Measure::Len)
-            .map_or(task, |lengths| self.cx.task_for_lengths(&lengths, task));
+        let lengths = if demands.wants.is_empty() { None } else { demands.ints(Measure::Len) };
+        let task = lengths.map_or(task, |lengths| self.cx.task_for_lengths(&lengths, task));
         let (node, env) =
             self.rule(Call { rule, args: &values, env: open.env, demands, scrutiny }, task)?;
         self.cx.top().open.env = env;
@@ -411,25 +449,24 @@ impl<'p> Run<'_, 'p> {
 
     /// As `accepts`, by the node at `level` alone.
     pub fn accepts_at(&mut self, level: usize, value: Value, env: u32) -> bool {
-        let (open, element) =
-            (self.cx.stack[level].open, self.cx.program.element(self.cx.stack[level].element));
-        let is_single = |&index: &u16| {
-            open.frame.alt.labels[index as usize].read
-                && !open.frame.alt.labels[index as usize].list
-        };
-        if let Some(label) = element.label.filter(is_single) {
-            self.cx.machine.tree.slots
-                [open.frame.slot(open.frame.alt.labels[label as usize].slot)] = value;
-            self.cx.machine.forget_attributes(open.frame);
-            // A finished child has left the names as later statements will see them.
-            if env != open.env || matches!(value, Value::Node(_)) {
-                self.cx.preview(&Open { env, ..open }, element.stage + 1);
-            }
-            if !self.passes_tests(level, label) {
-                return false;
-            }
+        self.place(level, value, env).is_none_or(|label| self.passes_tests(level, label))
+            && self.tactics.accepts(self, level, value)
+    }
+
+    /// Makes `value` the current child of the node at `level`, and gives its label if tests can read that.
+    #[inline]
+    fn place(&mut self, level: usize, value: Value, env: u32) -> Option<u16> {
+        let open = self.cx.stack[level].open;
+        let element = self.cx.program.element(self.cx.stack[level].element);
+        let label = &open.frame.alt.labels[element.label? as usize];
+        (label.read && !label.list).then_some(())?;
+        self.cx.machine.tree.slots[open.frame.slot(label.slot)] = value;
+        self.cx.machine.forget_attributes(open.frame);
+        // A finished child has left the names as later statements will see them.
+        if env != open.env || matches!(value, Value::Node(_)) {
+            self.cx.preview(&Open { env, ..open }, element.stage + 1);
         }
-        self.tactics.accepts(self, level, value)
+        element.label
     }
 
     #[inline]

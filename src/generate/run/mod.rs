@@ -46,12 +46,25 @@ impl<'p> Run<'_, 'p> {
                 scrutiny: Scrutiny::None,
             };
             let root = self.rule(call, task)?.0;
-            self.tactics.finish(self, root)?;
+            self.tactics.finish(self, root).transpose()?;
             root
         };
         self.cx.end_output();
         self.cx.end_part(0);
         Failure::OutOfBudget.unless(self.cx.machine.limit.is_none()).map(|()| root)
+    }
+
+    /// Gives `work` an allowance of its own, which is not charged to what is around it.
+    pub fn apart<T>(&mut self, allowance: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (allowance, cx) = (self.cx.program.limits.budget(allowance), &mut *self.cx);
+        let (cutoff, before) = (cx.effort.cutoff, cx.effort.work);
+        let left = cx.effort.deadline.saturating_sub(cx.waste());
+        (cx.effort.cutoff, cx.effort.deadline) = (before + allowance, cx.waste() + 2 * allowance);
+        let result = work(self);
+        let cx = &mut *self.cx;
+        cx.effort.cutoff = cutoff.saturating_add(cx.effort.work - before);
+        cx.effort.deadline = cx.waste() + left;
+        result
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{JUDGE_SCOPES_FROM, WORTH_MENDING};
 use crate::ir::{AltId, ElemId, Expr, Measure, NONE, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
-use crate::plan::Cause;
+use crate::plan::{Cause, Sequence};
 use crate::smt::IntSet;
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -22,12 +22,27 @@ impl<'p> Run<'_, 'p> {
         id: AltId,
         call: Call<'_, 'p>,
         attempt: Attempt,
+        start: &Checkpoint,
+    ) -> Outcome<(NodeId, u32)> {
+        let way = (self.cx.route.via, self.cx.route.distances);
+        let result = self.arrived(id, call, attempt, start);
+        (self.cx.route.via, self.cx.route.distances) = way;
+        result
+    }
+
+    #[inline(always)]
+    fn arrived(
+        &mut self,
+        id: AltId,
+        call: Call<'_, 'p>,
+        attempt: Attempt,
+        start: &Checkpoint,
     ) -> Outcome<(NodeId, u32)> {
         let cx = &mut *self.cx;
         let (alt, (mut task, mut goal)) = (cx.program.alt(id), cx.arrive(id, attempt.task));
         cx.effort.work += 1;
         cx.record.choose(alt.body);
-        let start = cx.checkpoint().with_env(call.env);
+        let start = start.with_env(call.env);
         let here = if cx.program.lexer.is_some() {
             start.tree.tokens
         } else {
@@ -64,7 +79,7 @@ impl<'p> Run<'_, 'p> {
         active.scrutinised = call.scrutiny == Scrutiny::Typed && alt.framed;
         active.scopes =
             cx.stack.last().map_or(0, |parent| parent.scopes) + u32::from(!alt.scoped.is_empty());
-        active.crowd = call.demands.crowd;
+        (active.crowd, active.has_goal) = (call.demands.crowd, task.has_goal);
         for demand in &call.demands.conditions {
             let plan = cx.plan.meeting(demand.id, id);
             active.more.push(Layer {
@@ -80,11 +95,11 @@ impl<'p> Run<'_, 'p> {
             (Attempt { task, is_goal: goal.is_some(), ..attempt }, cx.route.inside);
         cx.route.inside |= attempt.is_goal;
         call.demands.wants.iter().for_each(|want| self.pass_on(want));
-        let result = match self.open(attempt) {
-            Ok(()) => self.fill(start, attempt),
-            Err(failure) => Err(failure),
-        };
-        if is_framed {
+        let before = plan.hoists && std::mem::take(&mut self.cx.output.provisional);
+        let result = self.open(attempt).and_then(|()| self.fill(start, attempt));
+        self.cx.output.provisional |= before;
+        if is_framed && (!plan.is_quiet || !alt.scoped.is_empty() || !self.cx.top().more.is_empty())
+        {
             self.tactics.end(self);
         }
         self.cx.route.inside = inside;
@@ -96,8 +111,13 @@ impl<'p> Run<'_, 'p> {
     pub fn unasked(&mut self, id: AltId, env: u32) -> Outcome<NodeId> {
         let (rule, demands) = (self.cx.program.alt(id).rule, &Demands::default());
         let call = Call { rule, args: &[], env, demands, scrutiny: Scrutiny::None };
-        self.node(id, call, Attempt { number: 0, task: Task::SMALLEST, is_goal: false })
-            .map(|made| made.0)
+        self.node(
+            id,
+            call,
+            Attempt { number: 0, task: Task::SMALLEST, is_goal: false },
+            &self.cx.checkpoint(),
+        )
+        .map(|made| made.0)
     }
 
     /// Runs the tests that need no child, and lets the tactics prepare.
@@ -109,6 +129,9 @@ impl<'p> Run<'_, 'p> {
             return Ok(());
         }
         cx.preview(&open, 0);
+        if cx.top().is_quiet() {
+            return Ok(());
+        }
         let constructs = cx.settings.engines.construction;
         for index in cx.top().layers().filter(|_| constructs) {
             let passes = cx
@@ -147,10 +170,17 @@ impl<'p> Run<'_, 'p> {
         Failure::Unlucky.unless(
             allowed && { guards }.all(|guard| !self.cx.machine.run(&guard.1, frame).fails()),
         )?;
+        if plan.hoists {
+            self.cx.machine.note_hoisted(&open, node);
+        }
         if !self.is_sound(frame, attempt.is_goal) {
             Failure::Unlucky.unless(self.is_worth_mending(start, attempt))?;
         } else if !(plan.hoists && self.is_provisional()) {
             return Ok((node, self.cx.machine.outside(&open)));
+        } else if plan.closes_hoisting && self.cx.top().more.iter().all(|layer| !layer.binding) {
+            let env = self.tactics.finish(self, node).and_then(Result::ok);
+            self.cx.output.provisional = false;
+            return Ok((node, env.ok_or(Failure::Unlucky)?));
         }
         let demands: SmallVec<[Layer<'p>; 2]> =
             self.cx.top().more.iter().copied().filter(|layer| layer.binding).collect();
@@ -163,7 +193,8 @@ impl<'p> Run<'_, 'p> {
     fn is_provisional(&self) -> bool {
         let (cx, level) = (&*self.cx, self.cx.level());
         cx.output.provisional
-            && cx.machine.tree.bytes.len() > JUDGE_SCOPES_FROM
+            && (cx.stack[level].plan.closes_hoisting
+                || cx.machine.tree.bytes.len() > JUDGE_SCOPES_FROM)
             && level > 0
             && !cx.stack[1..level].iter().any(|active| active.plan.hoists)
     }
@@ -229,6 +260,9 @@ impl<'p> Run<'_, 'p> {
     fn children(&mut self, attempt: Attempt, start: Checkpoint) -> Outcome<()> {
         let (frame, mut task) = (self.cx.top().open.frame, attempt.task);
         let sequence = self.cx.plan.sequence(frame.alt.body, self.cx.program.body(frame.id));
+        if !task.has_goal && self.cx.top().is_quiet() {
+            return self.quiet_children(sequence, task);
+        }
         let lengths = self.own_lengths();
         if let Some(lengths) = &lengths {
             task = self.cx.task_for_lengths(lengths, task);
@@ -267,6 +301,25 @@ impl<'p> Run<'_, 'p> {
                     self.cx.top().relaxed = false;
                 }
                 result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    /// As `children`, where nothing is asked of them.
+    #[inline]
+    fn quiet_children(&mut self, sequence: &Sequence, task: Task) -> Outcome<()> {
+        let (frame, mut shares) = (self.cx.top().open.frame, self.cx.shares(sequence, task));
+        for (stage, part) in (0..).zip(&sequence.parts) {
+            if part.literal && !frame.alt.acts_at(stage) {
+                shares.skip(part);
+                self.cx.plain(part.id, Task::SMALLEST);
+                continue;
+            }
+            let task = self.cx.share(&mut shares, stage as usize, part, task);
+            match frame.base {
+                NONE => self.element(part.id, task)?,
+                _ => self.stage(stage, part.id, task)?,
             }
         }
         Ok(())

@@ -5,9 +5,9 @@ use crate::generate::budget::Task;
 use crate::generate::context::Progress;
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{CLOSING_TRIES, SIDEWAYS};
+use crate::generate::policy::{CLOSING_TRIES, LED_TRIES, SIDEWAYS};
 use crate::generate::size::Items;
-use crate::ir::{ElemId, Expr, Kind, Measure, Value};
+use crate::ir::{ElemId, Expr, Kind, Measure, UNBOUNDED, Value};
 use crate::plan::Part;
 use crate::smt::IntSet;
 
@@ -51,8 +51,7 @@ impl<'p> Run<'_, 'p> {
         if let Some(lengths) = &lengths {
             task = self.cx.task_for_lengths(lengths, task);
         }
-        let mut items = self.cx.items(Part::new(self.cx.plan, item), min, max, task);
-        let level = self.cx.level();
+        let (level, is_outermost) = (self.cx.level(), self.cx.repetitions.is_empty());
         self.cx.repetitions.push(Progress {
             element: id,
             level,
@@ -61,9 +60,15 @@ impl<'p> Run<'_, 'p> {
             expected: 0,
             closing: false,
         });
-        let result = self.items(&mut items, lengths.as_ref());
+        let (before, is_open) = (self.cx.expense(), max == UNBOUNDED && lengths.is_none());
+        let leads = if task.has_goal && is_open { self.tactics.lead(self, id) } else { 0 };
+        // What has cost so much to prepare is worth many tries.
+        let led = (leads > 0)
+            .then(|| self.cx.expense() + LED_TRIES.2 + LED_TRIES.1 * (self.cx.expense() - before));
+        let mut items = self.cx.items(Part::new(self.cx.plan, item), min, max, task, is_outermost);
+        let result = self.items(&mut items, lengths.as_ref(), led);
         self.cx.repetitions.pop();
-        result.map(|()| items.count as u32)
+        result.map(|()| (leads + items.count) as u32)
     }
 
     pub fn computed_count(&mut self, item: ElemId, count: &Expr) -> Outcome<u64> {
@@ -107,14 +112,20 @@ impl<'p> Run<'_, 'p> {
         program.terminal(terminal).pattern.literal()
     }
 
-    /// One of the items, late enough to have a context, takes the goal.
-    fn items(&mut self, items: &mut Items, lengths: Option<&IntSet>) -> Outcome<()> {
+    /// One of the items, late enough to have a context, takes the goal. If declarations have been put
+    /// in front for it, the first does, and is tried until the expense is `led`.
+    fn items(
+        &mut self,
+        items: &mut Items,
+        lengths: Option<&IntSet>,
+        led: Option<u64>,
+    ) -> Outcome<()> {
         let (item, whole, first) = (items.item.id, items.task, self.cx.machine.tree.bytes.len());
         let is_plain = self.cx.program.element(item).inert
             && !self.cx.program.element(item).observed
             && lengths.is_none();
         let (mut goal_is_due, mut failures, mut misses, mut closers) = (whole.has_goal, 0, 0, 0);
-        let due = if goal_is_due && self.cx.route.nest == 0 {
+        let due = if goal_is_due && self.cx.route.nest == 0 && led.is_none() {
             self.cx.random.share(whole.bytes, 0, 100)
         } else {
             0
@@ -127,7 +138,8 @@ impl<'p> Run<'_, 'p> {
             let is_last_chance = next.is_none() || items.count + 1 == items.max;
             let has_goal = goal_is_due
                 && has_place
-                && (is_last_chance || used >= due && (misses == 0 || self.cx.random.percent(60)));
+                && (is_last_chance
+                    || used >= due && (misses == 0 || led.is_some() || self.cx.random.percent(60)));
             if let Some(task) = next.filter(|_| is_plain && !has_goal) {
                 self.cx.plain(item, task);
                 items.count += 1;
@@ -151,19 +163,27 @@ impl<'p> Run<'_, 'p> {
             };
             // More room may help an item that has failed. One that nests would fail at each level, and grow for ever.
             let more = if items.item.appetite.nests { 0 } else { 4 * failures };
-            let start = self.cx.checkpoint();
-            let made = self
-                .item(item, Task { bytes: task.bytes + more, ..task }, lengths, first, may_end)
-                .and_then(|()| {
-                    let is_kept = match debt {
-                        0 => has_goal || self.tactics.keeps(self),
-                        _ => {
-                            self.debt(lengths, first)
-                                < debt + u64::from(self.cx.random.percent(SIDEWAYS))
-                        }
-                    };
-                    Failure::Unlucky.unless(is_kept)
-                });
+            let (start, roomier) =
+                (self.cx.checkpoint(), Task { bytes: task.bytes + more, ..task });
+            let make = |run: &mut Self| run.item(item, roomier, lengths, first, may_end);
+            let made = if has_goal && led.is_some() {
+                if self.cx.route.via.is_none() || misses > 0 {
+                    self.cx.reroute(item);
+                }
+                self.apart(LED_TRIES.0, make)
+            } else {
+                make(self)
+            };
+            let made = made.and_then(|()| {
+                let is_kept = match debt {
+                    0 => has_goal || self.tactics.keeps(self),
+                    _ => {
+                        self.debt(lengths, first)
+                            < debt + u64::from(self.cx.random.percent(SIDEWAYS))
+                    }
+                };
+                Failure::Unlucky.unless(is_kept)
+            });
             let Err(why) = made else {
                 (items.count, failures, goal_is_due) =
                     (items.count + 1, 0, goal_is_due && !has_goal);
@@ -187,9 +207,10 @@ impl<'p> Run<'_, 'p> {
                 _ if whole.fill && items.count > 0 => 4,
                 _ => 2,
             };
-            if misses > 6
-                || has_goal && !self.cx.may_retry()
-                || failures > patience && (may_end || items.count < items.min)
+            self.cx.effort.work += u64::from(has_goal);
+            let is_missed =
+                led.map_or(misses > 6 || !self.cx.may_retry(), |most| self.cx.expense() > most);
+            if has_goal && is_missed || failures > patience && (may_end || items.count < items.min)
             {
                 break;
             } else if failures > patience {

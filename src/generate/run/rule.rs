@@ -6,7 +6,7 @@ use super::{Attempt, Run, Scrutiny, Search};
 use crate::generate::budget::Task;
 use crate::generate::demand::Demands;
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{LARGE_NODE, MAX_OVERDRAFT, PERSISTENCE};
+use crate::generate::policy::{LARGE_NODE, MAX_OVERDRAFT, OPERAND_WORK, PERSISTENCE, TYPED_WORK};
 use crate::ir::{Limit, RuleId, Size, Value, deeper};
 use crate::tree::NodeId;
 
@@ -43,6 +43,7 @@ impl<'p> Run<'_, 'p> {
         let result = loop {
             let cx = &mut *self.cx;
             if cx.machine.limit.is_some()
+                || cx.is_cut_off()
                 || task.has_goal && (!cx.may_retry() || cx.route.is_lost(cx.stack.len()))
             {
                 break None;
@@ -70,7 +71,11 @@ impl<'p> Run<'_, 'p> {
             let is_counting = !call.args.is_empty() || !call.demands.conditions.is_empty();
             let sizes = (pick.size, choices.picks[choices.menu.smallest].size);
             let failure = match self.overdrawing(sizes, task, is_counting, |run| {
-                deeper(|| run.node(pick.alt, call, attempt))
+                // Looking at the stack costs as much as a small node does.
+                match run.cx.stack.len().is_multiple_of(4) {
+                    true => deeper(|| run.node(pick.alt, call, attempt, &start)),
+                    false => run.node(pick.alt, call, attempt, &start),
+                }
             }) {
                 Ok((node, env))
                     if call.scrutiny == Scrutiny::None || self.accepts(Value::Node(node), env) =>
@@ -114,6 +119,14 @@ impl<'p> Run<'_, 'p> {
             let patience = match () {
                 _ if !cx.may_retry() => 1,
                 _ if task.has_goal && cx.route.nest == 0 => 3,
+                // What an ancestor turns down is mostly the fault of a choice further up.
+                _ if typed
+                    && !is_operand
+                    && cx.route.aim.is_none()
+                    && cx.stack.last().is_some_and(|active| active.scrutinised) =>
+                {
+                    2
+                }
                 _ if typed => 1 + picks.min(4),
                 _ if rule.has_operands || picks == 1 => 4 + picks.min(8),
                 _ => PERSISTENCE * picks.min(16),
@@ -160,12 +173,13 @@ impl<'p> Run<'_, 'p> {
                 .min(left),
             // A type may be impossible, and the parent needs something left to try another way.
             Scrutiny::Typed if scrutinised && !cx.plan.choices(call.rule).lookups.is_empty() => {
-                limits.budget(60 + 2 * task.bytes.min(100)).min((left - left / 3).max(6))
+                limits.budget(OPERAND_WORK + 2 * task.bytes.min(100)).min((left - left / 3).max(6))
             }
-            Scrutiny::Typed if scrutinised => limits.budget(100 + 2 * task.bytes).min(left.max(12)),
-            Scrutiny::Typed => {
-                limits.budget(100 + 3 * if task.fill { task.bytes } else { task.bytes.min(40) })
+            Scrutiny::Typed if scrutinised => {
+                limits.budget(TYPED_WORK + 2 * task.bytes).min(left.max(12))
             }
+            Scrutiny::Typed => limits
+                .budget(TYPED_WORK + 3 * if task.fill { task.bytes } else { task.bytes.min(40) }),
             // What is nearly done should not be lost for want of a few tries at its last part.
             _ => limits
                 .budget(task.bytes.saturating_mul(20).saturating_add(400))

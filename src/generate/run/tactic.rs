@@ -121,6 +121,11 @@ pub trait Tactic<'p> {
     /// A child that was under scrutiny is taken.
     fn take(&self, run: &mut Run<'_, 'p>, edge: Edge) {}
 
+    /// Makes some first items of a repetition that has no limit, and gives their number.
+    fn lead(&self, run: &mut Run<'_, 'p>, list: ElemId) -> u64 {
+        0
+    }
+
     /// Whether the innermost repetition may keep its latest item.
     fn keeps(&self, run: &mut Run<'_, 'p>) -> bool {
         true
@@ -168,9 +173,10 @@ pub trait Tactic<'p> {
     /// A node of one of these choices has been accepted.
     fn made(&self, run: &mut Run<'_, 'p>, choices: &Choices, node: NodeId) {}
 
-    /// The input is whole.
-    fn finish(&self, run: &mut Run<'_, 'p>, root: NodeId) -> Outcome<()> {
-        Ok(())
+    /// The input is whole, or a scope of hoisted names that nothing outside it adds to. Gives the
+    /// environment after it, if that may have changed.
+    fn finish(&self, run: &mut Run<'_, 'p>, root: NodeId) -> Option<Outcome<u32>> {
+        None
     }
 }
 
@@ -201,6 +207,7 @@ impl<'p, A: Tactic<'p>, B: Tactic<'p>> Tactic<'p> for (A, B) {
         accepts(run: &mut Run<'_, 'p>, level: usize, value: Value) -> bool = |a, b| a && b();
         confirms(run: &mut Run<'_, 'p>, env: u32) -> bool = |a, b| a && b();
         take(run: &mut Run<'_, 'p>, edge: Edge) = |_a, b| b();
+        lead(run: &mut Run<'_, 'p>, list: ElemId) -> u64 = |a, b| a + b();
         keeps(run: &mut Run<'_, 'p>) -> bool = |a, b| a && b();
         debt(run: &mut Run<'_, 'p>) -> u64 = |a, b| a.saturating_add(b());
         complete(run: &mut Run<'_, 'p>, node: NodeId) -> Outcome<()> = |a, b| a.and_then(|()| b());
@@ -209,6 +216,6 @@ impl<'p, A: Tactic<'p>, B: Tactic<'p>> Tactic<'p> for (A, B) {
         propose(run: &mut Run<'_, 'p>, frame: Frame<'p>, layer: Layer<'p>) -> Option<(NodeId, Demands<'p>)> = |a, b| a.or_else(&mut b);
         end(run: &mut Run<'_, 'p>) = |_a, b| b();
         made(run: &mut Run<'_, 'p>, choices: &Choices, node: NodeId) = |_a, b| b();
-        finish(run: &mut Run<'_, 'p>, root: NodeId) -> Outcome<()> = |a, b| a.and_then(|()| b());
+        finish(run: &mut Run<'_, 'p>, root: NodeId) -> Option<Outcome<u32>> = |a, b| a.or_else(&mut b);
     }
 }

@@ -61,7 +61,10 @@ impl<'p> Tactic<'p> for Field {
             && let Some(found) = self.exhaust(run, id, turn, demands)
         {
             return Some(found);
-        } else if demands.wants.is_empty() || !is_spelled(run.cx, id, demands) {
+        } else if demands.wants.is_empty()
+            || !is_spelled(run.cx, id, demands)
+            || passes_by_chance(run.cx, id, demands)
+        {
             return None;
         }
         let mut lengths = demands.ints(Measure::Len);
@@ -98,6 +101,18 @@ impl<'p> Tactic<'p> for Field {
         run.cx.output.scratch = text;
         Some(node)
     }
+}
+
+/// Whether a rule with nodes inside has only tests of its text that it tends to pass anyway. Its
+/// grammar is then far quicker than parsing a text that is made for it.
+fn passes_by_chance(cx: &mut Context<'_>, id: ElemId, demands: &Demands<'_>) -> bool {
+    let (program, element, mut text) = (cx.program, cx.program.element(id), Vec::new());
+    let passes = |want: &Want<'_>, text: &[u8]| matches!(&want.allowed, Allowed::Language(test) if test.holds(program, text));
+    !element.inert
+        && element.kind.rule().is_some()
+        && demands.own().all(|want| matches!(want.allowed, Allowed::Language(_)))
+        && (0..2)
+            .all(|_| cx.natural(id, &mut text) && demands.own().all(|want| passes(want, &text)))
 }
 
 /// A spelling of each number that is wanted of an element, if they are few.

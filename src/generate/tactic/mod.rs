@@ -3,6 +3,7 @@
 
 mod bisect;
 mod branch;
+mod declare;
 mod derive;
 mod domain;
 mod field;
@@ -36,6 +37,7 @@ type Construction<'p> = in_order!(
     derive::Derive,
     recursion::Recursion,
     hoist::Hoist,
+    declare::Declare,
     operand::Operand
 );
 type Search = in_order!(solve::Solve, field::Field, repair::Repair);

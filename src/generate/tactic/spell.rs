@@ -148,6 +148,7 @@ fn items_in(cx: &mut Context<'_>, repetition: &Kind, item: ElemId, text: &[u8]) 
 fn graft(cx: &mut Context<'_>, chart: &mut Chart, id: ElemId, text: &[u8]) -> Option<NodeId> {
     let program = cx.program;
     let Kind::Call(rule, args) = &program.element(id).kind else { return None };
+
     let (start, mut open) = (cx.machine.tree.mark(), cx.top().open);
     let (from, to) = if let Some(lexer) = &program.lexer {
         let mut tokens = Vec::new();

@@ -14,7 +14,7 @@ use crate::eval::{Machine, Open};
 use crate::ir::{
     AltId, Codec, Dfa, ElemId, Kind, Limit, NONE, Program, RuleId, Stage, TermId, Value, deeper,
 };
-use crate::tree::{Edge, NodeId, NodeKind};
+use crate::tree::{Edge, Mark, NodeId, NodeKind};
 
 struct Descent<'a, 'p> {
     program: &'p Program,
@@ -78,6 +78,8 @@ struct Match {
     env: u32,
 }
 
+/// The nodes that a repetition may gather although nothing reads them.
+const MAX_UNREAD: usize = 4096;
 const MAX_DEPTH: usize = 1 << 17;
 /// The rules that may be tried for each symbol that is passed.
 const STEPS_PER_SYMBOL: u64 = 120;
@@ -474,8 +476,15 @@ impl<'a, 'p> Descent<'a, 'p> {
         } else {
             self.item_ends(open, id, max)
         };
+        let (mark, first) = (self.machine.tree.mark(), self.edges.len());
+        let is_unread = self.program.element(id).inert && !self.detailed;
+        let mut room = if is_unread { mark.nodes.index() + MAX_UNREAD } else { usize::MAX };
         while count < max && self.lookahead.can_enter(item, self.symbol(self.pos)) {
             self.step()?;
+            if self.machine.tree.nodes.len() > room {
+                self.keep_counts(mark, first);
+                room = 2 * self.machine.tree.nodes.len() - mark.nodes.index() + MAX_UNREAD;
+            }
             let (start, edges) = (self.pos, self.edges.len());
             // A separator and then nothing, at the very end, is more likely a terminator.
             let is_idle = |this: &Self| {
@@ -499,6 +508,30 @@ impl<'a, 'p> Descent<'a, 'p> {
             count += 1;
         }
         (min..=max).contains(&count).then_some(NodeKind::Repeat { count: count as u32 })
+    }
+
+    /// Drops the nodes since `mark`, which the edges from `first` on lead to and no expression
+    /// reads. A score wants to know the counts of their repetitions, so one node for each stays.
+    #[cold]
+    fn keep_counts(&mut self, mark: Mark, first: usize) {
+        let (tree, mut counts) = (&mut self.machine.tree, Vec::new());
+        let mut pending = self.edges.split_off(first);
+        while let Some(edge) = pending.pop() {
+            pending.extend_from_slice(tree.children(edge.node));
+            if let NodeKind::Repeat { count } = tree.node(edge.node).kind {
+                counts.push((edge.element, count));
+            }
+        }
+        counts.sort_unstable();
+        counts.dedup();
+        tree.rewind(mark);
+        self.epoch += 1;
+        for (element, count) in counts {
+            self.edges.push(Edge {
+                element,
+                node: tree.add(NodeKind::Repeat { count }, 0, 0, NONE, &[]),
+            });
+        }
     }
 
     /// Whether the element after a repetition can start at `pos`.

@@ -122,7 +122,13 @@ impl<'a> Planner<'a> {
                     .inline(alt, part, &|_| true)
                     .contains(&|inner| matches!(inner, Expr::Op(Op::Bytes, _)));
         }
-        AltPlan { conditions, ..self.made }
+        let made = &self.made;
+        let is_quiet =
+            made.children.iter().all(|child| child.is_free() && child.searched.is_none())
+                && made.opening.len() + made.own.len() + made.watches.len() + made.forks.len() == 0
+                && !(made.coupled || made.has_operands)
+                && made.recursion.is_none();
+        AltPlan { conditions, is_quiet, ..self.made }
     }
 
     fn labels_read(&self, expr: &Expr) -> Vec<usize> {

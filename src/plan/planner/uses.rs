@@ -66,6 +66,7 @@ impl Planner<'_> {
         }
         self.made.hoists =
             alt.scoped.iter().any(|&entry| program.env[entry as usize] == EnvEntry::Whole);
+        self.made.closes_hoisting = self.made.hoists && hoisting::is_closed(program, self.id);
         self.made.rehearsed = hoisting::rehearsed(program, self.id);
     }
 

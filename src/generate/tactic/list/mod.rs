@@ -31,15 +31,19 @@ type Indices = SmallVec<[usize; 4]>;
 impl<'p> List<'p> {
     /// The watches that are in force: those of the nearest nodes and of the outermost, unless a
     /// finished node between is being changed.
+    #[inline]
     fn in_force(&self, cx: &Context<'p>, mut test: impl FnMut(&Watcher<'p>) -> bool) -> Indices {
         let watchers = self.watchers.borrow();
         let near = watchers.len().saturating_sub(NEAREST_WATCHES);
-        let is_in_force =
-            |watcher: &Watcher<'p>| watcher.level >= cx.floor && !cx.stack[watcher.level].relaxed;
-        (0..near.min(NEAREST_WATCHES))
-            .chain(near..watchers.len())
-            .filter(|&index| is_in_force(&watchers[index]) && test(&watchers[index]))
-            .collect()
+        let mut found = Indices::new();
+        for range in [0..near.min(NEAREST_WATCHES), near..watchers.len()] {
+            for (index, watcher) in range.clone().zip(&watchers[range]) {
+                if test(watcher) && watcher.level >= cx.floor && !cx.stack[watcher.level].relaxed {
+                    found.push(index);
+                }
+            }
+        }
+        found
     }
 
     /// Those whose lists the node of `id`, a child at `level`, will be an item of.

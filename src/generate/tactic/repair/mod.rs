@@ -38,16 +38,13 @@ impl<'p> Tactic<'p> for Repair {
     }
 
     /// What was judged on the names so far, or at positions that have moved since, is judged again.
-    fn finish(&self, run: &mut Run<'_, 'p>, root: NodeId) -> Outcome<()> {
+    fn finish(&self, run: &mut Run<'_, 'p>, root: NodeId) -> Option<Outcome<u32>> {
         let (output, subtree) = (&run.cx.output, Subtree { root, demands: &[] });
-        let is_provisional = output.provisional;
-        if is_provisional || output.moved && run.cx.plan.reads_offsets {
-            self.search(run, subtree)?;
-        }
-        if is_provisional && run.cx.plan.refers_forward {
-            refer_forward(run, subtree)?;
-        }
-        Ok(())
+        let refers = output.provisional && run.cx.plan.refers_forward;
+        (output.provisional || output.moved && run.cx.plan.reads_offsets).then(|| {
+            let env = refers.then(|| refer_forward(run, subtree)).flatten();
+            env.map_or_else(|| self.search(run, subtree), Ok)
+        })
     }
 }
 
@@ -101,7 +98,8 @@ pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
 }
 
 /// Draws some uses of hoisted names again, which so far could only name what stands before them.
-fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome<()> {
+/// Gives the environment after the subtree, if it has done so and all still holds.
+fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Option<u32> {
     let (movable, before, mut moved) =
         (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root), 0);
     for &site in &movable.sites {
@@ -120,8 +118,10 @@ fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome
             );
         }
     }
-    if moved > 0 && !subtree.faults(run.cx).is_ok_and(|faults| faults.list.is_empty()) {
+    (moved > 0).then_some(())?;
+    let sound = subtree.faults(run.cx).ok().filter(|faults| faults.list.is_empty());
+    if sound.is_none() {
         before.restore(run.cx);
     }
-    Ok(())
+    sound.map(|faults| faults.env)
 }

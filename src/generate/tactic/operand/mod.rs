@@ -3,6 +3,8 @@
 //! sought for each operand: attribute values that are known to be buildable here, and that pass.
 //! Later operands stay pinned to theirs while earlier ones grow.
 
+mod offer;
+
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
@@ -20,6 +22,7 @@ use crate::ir::{AltId, ElemId, EnvEntry, Expr, Kind, Measure, Value};
 use crate::parse::Chart;
 use crate::plan::{AltPlan, Choices};
 use crate::tree::NodeId;
+use offer::Offers;
 
 #[derive(Default)]
 pub struct Operand {
@@ -27,19 +30,7 @@ pub struct Operand {
     /// scopes that were open.
     witnesses: RefCell<FxHashMap<AltId, Vec<(u32, Value)>>>,
 
-    /// By level: what the tests of its current child have said of attribute values, by their hash.
-    verdicts: RefCell<Vec<Verdicts>>,
-}
-
-type Verdicts = SmallVec<[(u64, bool); 8]>;
-
-/// What a parent can tell of an unfinished child.
-enum Summary {
-    /// Nothing yet.
-    Blank,
-    /// Only the values of its attributes, which have this hash.
-    Attributes(u64),
-    Whole,
+    offers: Offers,
 }
 
 impl<'p> Tactic<'p> for Operand {
@@ -64,7 +55,9 @@ impl<'p> Tactic<'p> for Operand {
                 .iter()
                 .position(|pick| pick.alt == alt)
                 .filter(|index| is_untried(index) && is_affordable(index));
-            if index.is_some() && self.offer(run, run.cx.level(), witness, search.env, MAX_CHAIN) {
+            if index.is_some()
+                && self.offers.offer(run, run.cx.level(), witness, search.env, MAX_CHAIN)
+            {
                 return index;
             }
         }
@@ -83,8 +76,9 @@ impl<'p> Tactic<'p> for Operand {
         let active = run.cx.top();
         let (open, plan, scrutinised) = (active.open, active.plan, active.scrutinised);
 
-        Failure::RuledOut
-            .unless(!scrutinised || self.pass_up(run, run.cx.level(), open.env, MAX_CHAIN))?;
+        Failure::RuledOut.unless(
+            !scrutinised || self.offers.pass_up(run, run.cx.level(), open.env, MAX_CHAIN),
+        )?;
         // A goal may need an operand of a kind that nothing has had a reason to build.
         let has_goal = attempt.is_goal || attempt.task.has_goal;
         Failure::RuledOut.unless(
@@ -94,7 +88,7 @@ impl<'p> Tactic<'p> for Operand {
 
     #[inline]
     fn demand(&self, run: &mut Run<'_, 'p>, _: ElemId, _: Task, _: &mut Demands<'p>) {
-        self.clear_verdicts(run.cx.level());
+        self.offers.clear(run.cx.level());
     }
 
     /// A leaf with the text of a name that is already declared: some tests want one.
@@ -123,7 +117,7 @@ impl<'p> Tactic<'p> for Operand {
     }
 
     fn confirms(&self, run: &mut Run<'_, 'p>, env: u32) -> bool {
-        !run.cx.top().scrutinised || self.pass_up(run, run.cx.level(), env, MAX_CHAIN - 1)
+        !run.cx.top().scrutinised || self.offers.pass_up(run, run.cx.level(), env, MAX_CHAIN - 1)
     }
 
     /// Drops the witnesses of a scope that closes.
@@ -152,47 +146,6 @@ impl Operand {
             let witness = witness_of(cx, frame);
             self.add_witness(cx, family, witness, scopes);
         }
-    }
-
-    #[inline]
-    fn clear_verdicts(&self, level: usize) {
-        let mut verdicts = self.verdicts.borrow_mut();
-        if verdicts.len() <= level {
-            verdicts.resize(level + 1, SmallVec::new());
-        }
-        verdicts[level].clear();
-    }
-
-    /// Offers a child to the node at `level`, that node to its own parent, and so on.
-    fn offer(
-        &self,
-        run: &mut Run<'_, '_>,
-        level: usize,
-        value: Value,
-        env: u32,
-        reach: usize,
-    ) -> bool {
-        let key = match summary(run.cx, level, value) {
-            Summary::Blank => return true,
-            Summary::Attributes(hash) => Some(hash),
-            Summary::Whole => None,
-        };
-        if let Some(known) = self.verdicts.borrow()[level].iter().find(|known| Some(known.0) == key)
-        {
-            return known.1;
-        }
-        let verdict = run.accepts_at(level, value, env)
-            && (reach == 0 || !run.forwards(level) || self.pass_up(run, level, env, reach - 1));
-        let verdicts = &mut self.verdicts.borrow_mut()[level];
-        verdicts.extend(key.filter(|_| verdicts.len() < 64).map(|key| (key, verdict)));
-        verdict
-    }
-
-    /// Offers the unfinished node at `level` to its parent.
-    fn pass_up(&self, run: &mut Run<'_, '_>, level: usize, env: u32, reach: usize) -> bool {
-        let open = Open { env, ..run.cx.stack[level].open };
-        let env = run.cx.machine.outside(&open);
-        self.offer(run, level - 1, Value::Building(open.frame.id, open.frame.base), env, reach)
     }
 
     /// Finds witnesses for the operands and the picks of the top node, and leaves them in their slots.
@@ -282,7 +235,7 @@ impl Operand {
     ) -> bool {
         let (program, level, plan) = (run.cx.program, run.cx.level(), run.cx.top().plan);
         run.cx.top().element = element;
-        self.clear_verdicts(level);
+        self.offers.clear(level);
         let offset = run.cx.random.next() as u32;
         let picks =
             if family.is_none() { picks_of(run.cx, element, open.frame, plan) } else { None };
@@ -308,7 +261,7 @@ impl Operand {
                 }
                 (None, picks) => return picks.is_none(),
             };
-            if fits(witness) && self.offer(run, level, witness, open.env, MAX_CHAIN) {
+            if fits(witness) && self.offers.offer(run, level, witness, open.env, MAX_CHAIN) {
                 run.cx.machine.tree.slots[slot] = witness;
                 return true;
             }
@@ -364,27 +317,6 @@ impl Operand {
             None => pool.push((scopes, witness)),
         }
     }
-}
-
-fn summary(cx: &mut Context<'_>, level: usize, value: Value) -> Summary {
-    let (Value::Building(..) | Value::Witness(..), Some(rule)) =
-        (value, cx.program.element(cx.stack[level].element).kind.rule())
-    else {
-        return Summary::Whole;
-    };
-    let (mut hash, mut is_blank) = (0u64, true);
-    cx.machine.refuel();
-    for &name in &cx.program.rule(rule).exports {
-        let member = cx.machine.member(value, name);
-        if matches!(member, Value::Node(_) | Value::Building(..) | Value::List(1..)) {
-            return Summary::Whole;
-        }
-        let (tag, payload) = member.bits();
-        hash = (hash.rotate_left(29) ^ payload ^ u64::from(tag) << 58)
-            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        is_blank &= member == Value::Unknown;
-    }
-    if is_blank { Summary::Blank } else { Summary::Attributes(hash) }
 }
 
 /// The texts that a leaf is picked from, if that is known.

@@ -1,0 +1,159 @@
+//! How far each element is from a place in the grammar, by what has weight.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::OnceLock;
+
+use crate::ir::{AltId, ElemId, Kind, NONE, Program, UNBOUNDED};
+use crate::random::Random;
+
+pub struct Routes {
+    /// By rule: the elements that name it.
+    callers: Vec<Vec<ElemId>>,
+    to_alts: Vec<OnceLock<Vec<u32>>>,
+    /// By element: how many conditions read it. Each may be in the way of a goal inside it.
+    readers: Vec<u32>,
+    /// By alternative: each of its nodes contains a whole list that can declare.
+    pub is_large: Vec<bool>,
+    /// By element: it is, or has in it, a list without a limit whose items can declare.
+    pub hosts: Vec<bool>,
+    /// The alternatives that have one.
+    pub hosting: Vec<AltId>,
+}
+
+impl Routes {
+    /// `declares` says of each rule whether it can contain a declaration.
+    pub fn new(program: &Program, declares: &[bool]) -> Routes {
+        let mut callers = vec![Vec::new(); program.rules.len()];
+        let mut hosts: Vec<bool> = Vec::new();
+        for (id, element) in ElemId::all().zip(&program.elements) {
+            element.kind.rule().into_iter().for_each(|rule| callers[rule].push(id));
+            let is_host = matches!(element.kind, Kind::Repeat { max: UNBOUNDED, .. })
+                && program.calls(id).any(|rule| declares[rule]);
+            let has_host = element.kind.children().into_iter().any(|child| hosts[child]);
+            hosts.push((is_host || has_host) && program.is_generated(id));
+        }
+        let mut readers = vec![0; program.elements.len()];
+        for alt in &program.alts {
+            for condition in alt.requires.iter().map(|require| &require.expr).chain(&alt.prefers) {
+                let labels =
+                    alt.slots_read(condition).into_iter().filter_map(|slot| alt.label_at(slot));
+                labels.flat_map(|label| &label.elements).for_each(|&id| readers[id] += 1);
+            }
+        }
+        let hosting: Vec<AltId> = program
+            .reachable_alts()
+            .filter(|(_, alt)| hosts[alt.body])
+            .map(|found| found.0)
+            .collect();
+        let is_large = always_contains(program, &|id| hosting.contains(&id));
+        Routes {
+            callers,
+            to_alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
+            is_large,
+            hosts,
+            hosting,
+            readers,
+        }
+    }
+
+    /// For each element, the fewest alternatives and conditions between it and an alternative.
+    pub fn to_alt(&self, program: &Program, id: AltId) -> &[u32] {
+        self.to_alts[id].get_or_init(|| {
+            self.distances(program, &[program.alt(id).body], &|id| self.readers[id].min(4))
+        })
+    }
+
+    /// For each element, the fewest alternatives between it and one of the targets.
+    pub fn to_any(&self, program: &Program, targets: &[ElemId]) -> Vec<u32> {
+        self.distances(program, targets, &|_| 0)
+    }
+
+    fn distances(
+        &self,
+        program: &Program,
+        targets: &[ElemId],
+        toll: &dyn Fn(ElemId) -> u32,
+    ) -> Vec<u32> {
+        let mut distances = vec![NONE; program.elements.len()];
+        let mut queue: BinaryHeap<(Reverse<u32>, ElemId)> =
+            targets.iter().map(|&id| (Reverse(0), id)).collect();
+        while let Some((Reverse(distance), id)) = queue.pop() {
+            let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
+            if distances[id] != NONE || !program.is_drawn(id) {
+                continue;
+            }
+            distances[id] = distance;
+            let above = distance + u32::from(alt.passes.is_none());
+            match element.parent {
+                ElemId::NONE => queue.extend(
+                    self.callers[alt.rule].iter().map(|&call| (Reverse(above + toll(call)), call)),
+                ),
+                parent => queue.push((Reverse(distance), parent)),
+            }
+        }
+        distances
+    }
+
+    /// An alternative up to so many calls above `id`, with each rule that makes a call as likely as
+    /// any other. Going down from the root would nearly always come to `id` the same way.
+    pub fn above(
+        &self,
+        program: &Program,
+        id: AltId,
+        calls: u64,
+        random: &mut Random,
+    ) -> Option<AltId> {
+        let (mut seen, mut found, mut left) = (vec![program.alt(id).rule], None, calls);
+        while let Some(&rule) = seen.last().filter(|_| left > 0) {
+            let generated = self.callers[rule].iter().filter(|&&call| program.is_generated(call));
+            let mut alts: Vec<AltId> = generated.map(|&call| program.element(call).alt).collect();
+            alts.retain(|&alt| !seen.contains(&program.alt(alt).rule));
+            let alike = |alt: &AltId| {
+                alts.iter()
+                    .filter(|&&other| program.alt(other).rule == program.alt(*alt).rule)
+                    .count() as u64
+            };
+            let Some(index) = random.weighted(alts.iter().map(|alt| 5040_u64.div_ceil(alike(alt))))
+            else {
+                break;
+            };
+            seen.push(program.alt(alts[index]).rule);
+            if program.alt(alts[index]).passes.is_none() {
+                (found, left) = (Some(alts[index]), left - 1);
+            }
+        }
+        found
+    }
+}
+
+/// By alternative: whatever is generated of it has a node of one that passes `test`.
+fn always_contains(program: &Program, test: &dyn Fn(AltId) -> bool) -> Vec<bool> {
+    let mut found: Vec<bool> = AltId::below(program.alts.len()).map(test).collect();
+    loop {
+        let mut elements: Vec<bool> = Vec::new();
+        for element in &program.elements {
+            let is_drawn = |id: &ElemId| program.is_drawn(*id);
+            elements.push(match &element.kind {
+                Kind::Call(rule, _) => {
+                    let alts = program.rule(*rule).alts.iter();
+                    alts.filter(|&&alt| is_drawn(&program.alt(alt).body)).all(|&alt| found[alt])
+                }
+                kind @ Kind::Choice(_) => {
+                    kind.children().into_iter().filter(is_drawn).all(|id| elements[id])
+                }
+                Kind::Repeat { min: 0, .. } | Kind::Counted { .. } => false,
+                kind => kind.children().into_iter().any(|id| elements[id]),
+            });
+        }
+        let more: Vec<bool> = program
+            .alts
+            .iter()
+            .zip(&found)
+            .map(|(alt, &known)| known || elements[alt.body])
+            .collect();
+        if std::mem::replace(&mut found, more) == found {
+            return found;
+        }
+    }
+}
