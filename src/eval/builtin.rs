@@ -120,14 +120,12 @@ impl Machine<'_> {
             (Op::Offset, _) => Value::Int(self.tree.offset(node.start).into()),
             (Op::Count, NodeKind::Repeat { count }) => Value::Int(count.into()),
             (Op::Descendants(rule), _) => self.descendants(id, rule),
-            (Op::Items, _) => self.list(
-                &self
-                    .tree
-                    .children(id)
-                    .iter()
-                    .map(|edge| Value::Node(edge.node))
-                    .collect::<smallvec::SmallVec<[Value; 8]>>(),
-            ),
+            (Op::Items, _) => {
+                let items = self.tree.children(id).iter().map(|edge| Value::Node(edge.node));
+                let items: smallvec::SmallVec<[Value; 8]> = items.collect();
+                self.afford(items.len() / 8);
+                self.list(&items)
+            }
             _ => Value::Error,
         }
     }

@@ -6,10 +6,11 @@ use smallvec::SmallVec;
 use super::budget::Task;
 use super::context::Context;
 use super::demand::Want;
-use super::policy::{DETOUR, DIRECT_ROUTE, EVEN_BYTES, SERVE_WANTS, THROUGH_LIST};
+use super::policy::{DETOUR, DIRECT_ROUTE, EVEN_BYTES, HABIT, SERVE_WANTS, THROUGH_LIST};
 use super::route::{Aim, Place, Route};
 use crate::ir::{AltId, ElemId, Expr, NONE, RuleId, Size, Target};
 use crate::plan::{Choices, Menu, SLACK, fits};
+use crate::random::Random;
 
 /// How an option must be able to use a fill budget.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,10 +79,9 @@ impl<'p> Context<'p> {
     #[inline]
     pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
         let growing = task.fill && task.bytes >= SLACK;
-        if self.is_even() {
-            let options = menu.options.iter().map(|option| (option.0.min(1), option.1.size));
-            task.bytes = task.bytes.max(self.random.below(EVEN_BYTES));
-            return self.choose_sized(options, task, menu.smallest).unwrap_or(menu.smallest);
+        if self.has_manner() {
+            let options = menu.options.iter().map(|option| (option.0, option.1.size));
+            return self.choose_in_manner(menu, options, task).unwrap_or(menu.smallest);
         }
         match menu.choose(task.bytes, growing, self.random.next() as u32) {
             Some(index) => {
@@ -90,6 +90,37 @@ impl<'p> Context<'p> {
             }
             None => self.choose_slowly(menu, task),
         }
+    }
+
+    #[inline]
+    fn has_manner(&self) -> bool {
+        (self.settings.evenness > 0 || self.settings.habits.is_some())
+            && self.route.reached.is_none()
+    }
+
+    /// As `choose_sized`, in the manner of this attempt at a goal. Even chances bring out what is
+    /// rare, and habits make the parts of an input agree, as two declarations of one name must.
+    #[inline(never)]
+    fn choose_in_manner(
+        &mut self,
+        menu: &Menu,
+        options: impl Iterator<Item = (u64, Size)> + Clone,
+        task: &mut Task,
+    ) -> Option<usize> {
+        let habit = self.settings.habits.filter(|_| self.random.percent(HABIT));
+        let own = habit.map(|habit| Random::new(habit, &[menu.options[0].1.id.0.into()]));
+        let outer = own.map(|own| std::mem::replace(&mut self.random, own));
+        let most = if self.is_even() { 1 } else { u64::MAX };
+        if most == 1 && self.stack.len() + (self.output.depth as usize) < EVEN_BYTES.1 {
+            task.bytes = task.bytes.max(self.random.below(EVEN_BYTES.0));
+        }
+        let chosen = self.choose_sized(
+            options.map(|(weight, size)| (weight.min(most), size)),
+            task,
+            menu.smallest,
+        );
+        outer.into_iter().for_each(|outer| self.random = outer);
+        chosen
     }
 
     /// Whether the next choice is to give a rare option the same chance as a common one.
@@ -135,12 +166,7 @@ impl<'p> Context<'p> {
         wants: &[Want<'_>],
     ) -> Option<usize> {
         let picks = &choices.picks;
-        let most = if self.is_even() { 1 } else { u64::MAX };
-        if most == 1 {
-            task.bytes = task.bytes.max(self.random.below(EVEN_BYTES));
-        }
-        let mut weights: SmallVec<[u64; 64]> =
-            picks.iter().map(|pick| pick.weight.min(most)).collect();
+        let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.has_goal {
             return self.choose_route(
@@ -165,11 +191,11 @@ impl<'p> Context<'p> {
                 (weights, task.fill) = (serving, false);
             }
         }
-        self.choose_sized(
-            weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size)),
-            task,
-            choices.menu.smallest,
-        )
+        let options = weights.iter().zip(picks).map(|(&weight, pick)| (weight, pick.size));
+        match self.has_manner() {
+            true => self.choose_in_manner(&choices.menu, options, task),
+            false => self.choose_sized(options, task, choices.menu.smallest),
+        }
     }
 
     /// Whether an alternative can take wants to a place where they can be met directly.
@@ -245,9 +271,8 @@ impl<'p> Context<'p> {
         if let Some(ranking) = self.route.ranking {
             let closest =
                 (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
-            return closest.max_by_key(|&index| {
-                crate::random::Random::new(ranking, &[options[index].1.0.into()]).next()
-            });
+            return closest
+                .max_by_key(|&index| Random::new(ranking, &[options[index].1.0.into()]).next());
         }
         let direct = self.route.nest > 0
             || self.stack.len() > 24
@@ -272,14 +297,14 @@ impl<'p> Context<'p> {
         let (program, routes, random) = (self.program, self.plan.routes(), &mut self.random);
         let chance = if self.repetitions.len() > 1 { THROUGH_LIST.1 } else { THROUGH_LIST.0 };
         let is_inside = |alt: &AltId| self.stack.iter().any(|active| active.open.frame.id == *alt);
-        let around = random.pick(aim.surroundings(program)).filter(|alt| !is_inside(alt));
+        let around = random.pick(aim.surroundings(self.plan)).filter(|alt| !is_inside(alt));
         let via = match () {
-            _ if around.is_some() && random.percent(60) => around.copied(),
+            _ if around.is_some() && random.percent(DETOUR.0) => around.copied(),
             _ if self.settings.leads > 0 && random.percent(chance) => {
                 random.pick(&routes.hosting).copied()
             }
             _ if random.percent(DETOUR.0) => {
-                routes.above(program, goal, 1 + random.below(DETOUR.1), random)
+                routes.above(program, goal, 1 + random.geometric(2).min(DETOUR.1), random)
             }
             _ => None,
         };

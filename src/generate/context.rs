@@ -54,6 +54,8 @@ pub struct Settings {
     pub largest_part: u64,
     /// The chance that a choice is made without regard to weights.
     pub evenness: u64,
+    /// The seed of the option that each choice keeps coming back to, if they do.
+    pub habits: Option<u64>,
     /// How many more declarations may be put in front of the goal.
     pub leads: u64,
     /// The alternatives, in order, whose `prefer`s need not hold: a seed did not meet them either.

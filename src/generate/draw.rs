@@ -58,6 +58,7 @@ fn sample_compound(
                     return stretch(item, *min, room, random, out, spare);
                 }
                 narrow @ 1..=16 => random.below(narrow + 1),
+                wide @ ..=64 if random.below(16) == 0 => wide - random.below(2),
                 wide if random.below(64) == 0 => random.geometric(24).min(wide),
                 wide => random
                     .geometric(if matches!(**item, Pattern::Class(_)) { 5 } else { 3 })
@@ -105,7 +106,7 @@ fn stretch(
 
 #[inline]
 fn characters(class: &Class, count: usize, random: &mut Random, out: &mut Vec<u8>) {
-    let unusual = class.single.len() != class.common.len() || !class.wide.is_empty();
+    let unusual = class.single.len() > class.common.len() || !class.wide.is_empty();
     let mut left = count;
     // One draw gives eight common characters, and says whether one is to be an unusual one.
     while left > 0 {

@@ -34,27 +34,30 @@ pub const MANY_GOALS: (u64, u64) = (50, 15_000);
 /// The mean size of an input for a goal where none is asked for, which doubles after so many attempts.
 pub const GOAL_SIZE: (u64, u64) = (160, 16);
 /// From this attempt at a goal on, most disregard the weights with this chance at each choice.
-pub const EVENNESS: (u64, u64) = (2, 45);
+pub const EVENNESS: (u64, u64) = (2, 50);
+/// Such a choice may take an option of up to this size, whatever its budget, down to this depth.
+pub const EVEN_BYTES: (u64, usize) = (30, 28);
+/// In an attempt that has habits, the chance that a choice goes as it did the last time.
+pub const HABIT: u64 = 75;
 /// The chance that an attempt comes to its goal by way of a place up to so many calls above it.
-pub const DETOUR: (u64, u64) = (30, 8);
+pub const DETOUR: (u64, u64) = (55, 8);
 /// The chance of a way through another list that can declare, from the outermost and from any other.
 pub const THROUGH_LIST: (u64, u64) = (40, 20);
 /// From this attempt on, every other one puts declarations in front of its goal: so many, and then
 /// up to two doublings more.
 pub const LEADS: (u64, u64) = (3, 10);
-/// For one of those: its most bytes, its work, and the chance that a choice disregards the weights.
+/// For one of those: its most bytes, and its work.
 pub const LEAD_BYTES: u64 = 60;
 pub const LEAD_WORK: u64 = 300;
-pub const LEAD_EVENNESS: u64 = 50;
 /// The chance that one is kept although it is like those before it.
 pub const COMMON_LEAD: u64 = 10;
-/// Such a choice may take an option of up to this size, whatever its budget.
-pub const EVEN_BYTES: u64 = 30;
+
 /// Among types, an attempt is begun anew if it has not reached its goal with this much work, and so
 /// much for each byte.
 pub const TYPED_GOAL_WORK: (u64, u64) = (400, 4);
-/// After those, the work for one try at the goal, and for all: a multiple of theirs, and a constant.
-pub const LED_TRIES: (u64, u64, u64) = (120, 3, 600);
+/// After those, the work for one try at the goal, for each step of the way, and for all tries: a
+/// multiple of theirs, and a constant.
+pub const LED_TRIES: (u64, u64, u64) = (12, 3, 600);
 /// With fewer, at a low effort, even cheap goals are a matter of luck.
 pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
 /// The rounds for a constraint that has no input yet: in most specs, and in one with types, where
@@ -103,6 +106,9 @@ pub const WIDE_SPELLING: u64 = 8;
 /// Fields with at most this many solutions together are drawn evenly from a list of them, if that
 /// takes no more than so many estimates to make.
 pub const SMALL_CLUSTER: (usize, u32) = (1024, 6000);
+
+/// The chance that a field with a limit is filled up to it, and that a node is as short as it may be.
+pub const FULL_FIELD: u64 = 8;
 
 // Lists
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::demand::{Allowed, Want};
-use crate::ir::{AltId, ElemId, EnvEntry, Expr, Measure, NONE, Op, Program, RuleId};
+use crate::ir::{AltId, ElemId, Expr, Measure, NONE, Program, RuleId};
 use crate::plan::{AltPlan, Condition, Plan, Waiver};
 use crate::tree::{Edge, Node, NodeKind};
 
@@ -112,7 +112,15 @@ impl Aim {
         let body = |alt: &AltId| program.alt(*alt).body;
         let to_any = |targets: &[ElemId]| plan.routes().to_any(program, targets);
         match &self.place {
-            Place::Alt(alt) => plan.routes().to_alt(program, *alt),
+            Place::Alt(alt) => {
+                let own = || {
+                    plan.routes().to_condition(program, *alt, &self.condition).unwrap_or_default()
+                };
+                match self.distances.get_or_init(own) {
+                    own if own.is_empty() => plan.routes().to_alt(program, *alt),
+                    own => own,
+                }
+            }
             Place::Path(alts) => plan.routes().to_alt(program, alts[0]),
             Place::Element(element, _) => self.distances.get_or_init(|| to_any(&[*element])),
             Place::Nest(alts, _) => {
@@ -121,19 +129,11 @@ impl Aim {
         }
     }
 
-    /// The alternatives of the rules that the condition asks after, with `inside` or `enclosing`.
-    pub fn surroundings(&self, program: &Program) -> &[AltId] {
-        self.surroundings.get_or_init(|| {
-            let (Place::Alt(alt), mut found) = (&self.place, Vec::new()) else { return Vec::new() };
-            program.inline(program.alt(*alt), &self.condition, &|_| false).visit(&mut |part| {
-                if let Expr::Op(Op::Env(entry), _) = *part
-                    && let EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _) =
-                        program.env[entry as usize]
-                {
-                    found.extend(&program.rule(rule).alts);
-                }
-            });
-            found
+    /// The alternatives that its node had better be under.
+    pub fn surroundings(&self, plan: &Plan) -> &[AltId] {
+        self.surroundings.get_or_init(|| match self.place {
+            Place::Alt(alt) => plan.routes().surroundings(&plan.program, alt, &self.condition),
+            _ => Vec::new(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::budget::Task;
 use super::context::Context;
-use super::policy::{ANY_OPTION, FEW_ITEMS, ROOMY_ITEM};
+use super::policy::{ANY_OPTION, FEW_ITEMS, FULL_FIELD, ROOMY_ITEM};
 use crate::ir::{RuleId, Size};
 use crate::plan::{Part, SLACK, Sequence};
 use crate::smt::IntSet;
@@ -230,6 +230,13 @@ impl Context<'_> {
                 }
                 count => Some(count),
             },
+            ..=64
+                if item.size.max <= 4
+                    && !self.settings.has_size
+                    && self.random.percent(FEW_ITEMS) =>
+            {
+                Some(self.natural_count(min, max, item.size))
+            }
             room if room <= 8 && max.saturating_mul(least) < task.bytes => {
                 Some(max - self.random.below(room + 1) / 2)
             }
@@ -297,6 +304,7 @@ impl Context<'_> {
         match max - min {
             0 => min,
             narrow @ 1..=12 => min + self.random.below(narrow + 1),
+            ..=64 if item.max <= 4 && self.random.percent(FULL_FIELD) => max - self.random.below(2),
             wide => min + self.random.geometric(if item.max <= 4 { 4 } else { 2 }).min(wide),
         }
     }

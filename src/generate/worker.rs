@@ -142,8 +142,10 @@ impl<'p> Worker<'p> {
         if place.is_some() && attempt > 0 && !is_led {
             cx.reroute(program.alt(program.root_alt()).body);
         }
-        let is_even = place.is_some() && attempt >= EVENNESS.0 && attempt % 5 != 4;
+        let is_even = place.is_some() && attempt >= EVENNESS.0 && attempt % 5 % 3 != 1;
         cx.settings.evenness = if is_even { EVENNESS.1 } else { 0 };
+        cx.settings.habits =
+            (has_hosts && attempt > 4 && attempt % 7 % 2 == 1).then(|| cx.random.next());
         cx.settings.leads = if is_led { LEADS.1 << ((attempt - LEADS.0) / 2 % 3) } else { 0 };
         if has_hosts && program.rule(program.root).has_operands {
             cx.effort.cutoff = program

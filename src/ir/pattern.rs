@@ -53,7 +53,13 @@ impl Class {
         let graphic: Vec<u8> =
             single.iter().copied().filter(|byte| (b' '..=b'~').contains(byte)).collect();
         let text = matches!(set, hir::Class::Unicode(_)) && graphic.len() > 8;
-        Class { common: if text { graphic } else { single.clone() }, set, single, wide }
+        let mut common = if text { graphic } else { single.clone() };
+        // In binary data the extremes matter most, and chance alone gives few.
+        let extremes = [(0, 12), (0xff, 4), (1, 2), (0x7f, 2), (0x80, 2)];
+        for (byte, more) in extremes.into_iter().filter(|_| single.len() == 256) {
+            common.extend(std::iter::repeat_n(byte, more));
+        }
+        Class { common, set, single, wide }
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod alt;
 mod choices;
+mod counting;
 mod decoding;
 mod demand;
 mod domain;

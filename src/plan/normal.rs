@@ -115,7 +115,15 @@ impl Program {
             };
             return Some(Op::If.of([condition.normal(), with(a), with(b)]));
         }
+        let is_mapped = |list: &Expr| matches!(list.split(), Some((Op::Map, [_, filter, _])) if *filter == Expr::TRUE);
         match (op, operands) {
+            (Op::Equal, [a, b]) if is_mapped(a) && is_mapped(b) => {
+                let [count, other] = [a, b].map(|list| Op::Count.of([list.clone()]));
+                let items = [a, b].map(|list| Op::Index.of([list.shifted(1), Expr::Local(0)]));
+                let each = Op::Forall
+                    .of([Op::Range.of([Expr::int(0), count.clone()]), Op::Equal.of(items)]);
+                Some(Expr::all([Expr::compare(Comparison::Eq, count, other), each]))
+            }
             (Op::Equal, [a, b]) if self.is_integer(a) || self.is_integer(b) => {
                 Some(Expr::compare(Comparison::Eq, a.clone(), b.clone()))
             }

@@ -4,8 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
-use crate::ir::{AltId, ElemId, Kind, NONE, Program, UNBOUNDED};
+use crate::eval::Machine;
+use crate::ir::{
+    AltId, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, UNBOUNDED, Value,
+};
 use crate::random::Random;
+
+/// An argument is followed up through so many calls.
+const MAX_FOLLOWED: usize = 500;
 
 pub struct Routes {
     /// By rule: the elements that name it.
@@ -60,7 +66,7 @@ impl Routes {
     /// For each element, the fewest alternatives and conditions between it and an alternative.
     pub fn to_alt(&self, program: &Program, id: AltId) -> &[u32] {
         self.to_alts[id].get_or_init(|| {
-            self.distances(program, &[program.alt(id).body], &|id| self.readers[id].min(4))
+            self.distances(program, &[program.alt(id).body], &|call| self.toll(call))
         })
     }
 
@@ -95,6 +101,71 @@ impl Routes {
         distances
     }
 
+    /// The alternatives of the rules that a condition asks after, with `inside` or `enclosing`.
+    pub fn surroundings(&self, program: &Program, id: AltId, condition: &Expr) -> Vec<AltId> {
+        let (alt, mut found) = (program.alt(id), Vec::new());
+        let condition = program.inline(alt, condition, &|_| false);
+        condition.visit(&mut |part| {
+            if let Expr::Op(Op::Env(entry), _) = *part
+                && let EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _) =
+                    program.env[entry as usize]
+            {
+                found.extend(&program.rule(rule).alts);
+            }
+        });
+        found
+    }
+
+    /// As `to_alt`, around the calls whose constants would make `condition` false. None if there are none.
+    pub fn to_condition(&self, program: &Program, id: AltId, condition: &Expr) -> Option<Vec<u32>> {
+        let condition = program.inline(program.alt(id), condition, &|_| false);
+        let parts = condition.operands_of(Op::And).into_iter();
+        let asked = Expr::all(parts.filter(|part| is_of_arguments(program, id, part)).cloned());
+        let barred = (asked != Expr::TRUE).then(|| self.barring(program, id, asked))?;
+        let toll = |call: ElemId| if barred.contains(&call) { 30 } else { self.toll(call) };
+        (!barred.is_empty()).then(|| self.distances(program, &[program.alt(id).body], &toll))
+    }
+
+    fn toll(&self, call: ElemId) -> u32 {
+        self.readers[call].min(3)
+    }
+
+    fn barring(&self, program: &Program, id: AltId, condition: Expr) -> Vec<ElemId> {
+        let (mut machine, mut found, mut passing) = (Machine::new(program), Vec::new(), Vec::new());
+        let (mut pending, mut next) = (vec![(id, condition)], 0);
+        while let Some((id, condition)) = pending.get(next).filter(|_| next < MAX_FOLLOWED).cloned()
+        {
+            next += 1;
+            for &call in self.callers[program.alt(id).rule]
+                .iter()
+                .filter(|&&call| program.is_generated(call))
+            {
+                let (caller, Kind::Call(_, args)) =
+                    (program.element(call).alt, &program.element(call).kind)
+                else {
+                    continue;
+                };
+                let passed = condition.replace(&mut |part, depth| match part {
+                    Expr::Slot(slot) => args
+                        .get(slot.checked_sub(FIRST_PARAM)? as usize)
+                        .map(|arg| arg.shifted(depth)),
+                    _ => None,
+                });
+                if !passed.contains(&|part| matches!(part, Expr::Slot(_) | Expr::Let(_))) {
+                    match machine.run(&passed, machine.frame(caller, NONE)) {
+                        Value::TRUE => passing.push(call),
+                        _ => found.push(call),
+                    }
+                } else if is_of_arguments(program, caller, &passed) && passed.size() < 8 {
+                    let entry = (caller, passed);
+                    pending.extend((!pending.contains(&entry)).then_some(entry));
+                }
+            }
+        }
+        found.retain(|call| !passing.contains(call));
+        found
+    }
+
     /// An alternative up to so many calls above `id`, with each rule that makes a call as likely as
     /// any other. Going down from the root would nearly always come to `id` the same way.
     pub fn above(
@@ -125,6 +196,15 @@ impl Routes {
         }
         found
     }
+}
+
+fn is_of_arguments(program: &Program, id: AltId, expr: &Expr) -> bool {
+    let arguments =
+        FIRST_PARAM..FIRST_PARAM + program.rule(program.alt(id).rule).params.len() as u16;
+    !expr.contains(&|part| match part {
+        Expr::Slot(slot) => !arguments.contains(slot),
+        _ => matches!(part, Expr::Let(_) | Expr::Hole(_)),
+    })
 }
 
 /// By alternative: whatever is generated of it has a node of one that passes `test`.

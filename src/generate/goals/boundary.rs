@@ -156,16 +156,28 @@ impl Lister<'_> {
         else {
             return;
         };
-        for count in counts {
+        let (least, most) = self.plan.count_range(id);
+        let mut taken = Vec::new();
+        for asked in counts {
+            // An input with the count that is left may still be impossible, but none is nearer.
+            let count = if least <= most { asked.clamp(least, most) } else { asked };
+            let moved = match asked.abs_diff(count) {
+                0 => String::new(),
+                away => format!(", as near as it can be: {away} away"),
+            };
+            if taken.contains(&count) {
+                continue;
+            }
+            taken.push(count);
             let way = self.sized(
                 id,
                 Force::Count(count),
-                count > min + 1,
+                asked > min + 1,
                 count.saturating_mul(self.program.element(item).drawn.min),
             );
             self.add(
                 format!(
-                    "repeat {} {} {count} times",
+                    "repeat {} {} {asked} times{moved}",
                     self.program.sources.excerpt(element.span),
                     self.whereabouts(element.alt, element.span)
                 ),

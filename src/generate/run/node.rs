@@ -9,7 +9,7 @@ use crate::generate::budget::Task;
 use crate::generate::context::{Active, Checkpoint, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{JUDGE_SCOPES_FROM, WORTH_MENDING};
+use crate::generate::policy::{FULL_FIELD, JUDGE_SCOPES_FROM, WORTH_MENDING};
 use crate::ir::{AltId, ElemId, Expr, Measure, NONE, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
 use crate::plan::{Cause, Sequence};
 use crate::smt::IntSet;
@@ -379,7 +379,11 @@ impl<'p> Run<'_, 'p> {
             cx.fill_holes(layer.values);
             layer.plan.own.iter().for_each(|bound| cx.want(bound, frame, 0, &mut demands));
         }
-        demands.ints(Measure::Len)
+        let lengths = demands.ints(Measure::Len)?;
+        let least = cx.program.element(frame.alt.body).drawn.min.into();
+        let is_least = !cx.settings.has_size && cx.random.percent(FULL_FIELD);
+        let shortest = lengths.min().filter(|&shortest| is_least && *shortest >= least).cloned();
+        Some(shortest.map_or(lengths, IntSet::one))
     }
 
     /// Hands a want on to the elements of the top node.

@@ -170,7 +170,9 @@ impl<'p> Run<'_, 'p> {
                 if self.cx.route.via.is_none() || misses > 0 {
                     self.cx.reroute(item);
                 }
-                self.apart(LED_TRIES.0, make)
+                let steps =
+                    self.cx.route.aim.map_or(0, |aim| aim.distances(self.cx.plan)[item].min(30));
+                self.apart(LED_TRIES.0 * u64::from(steps + 4), make)
             } else {
                 make(self)
             };

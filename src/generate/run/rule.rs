@@ -68,7 +68,7 @@ impl<'p> Run<'_, 'p> {
                 ..call
             };
             let attempt = Attempt { number: failures, task, is_goal: false };
-            let is_counting = !call.args.is_empty() || !call.demands.conditions.is_empty();
+            let is_counting = !call.args.is_empty() || self.counts_down(call.demands);
             let sizes = (pick.size, choices.picks[choices.menu.smallest].size);
             let failure = match self.overdrawing(sizes, task, is_counting, |run| {
                 // Looking at the stack costs as much as a small node does.
@@ -154,6 +154,31 @@ impl<'p> Run<'_, 'p> {
             usize::from(rule.recursive && self.cx.machine.tree.bytes.len() == start);
         self.cx.end_part(start);
         Ok((node, env))
+    }
+
+    /// Whether demands on a child ask for less than those on its parent, so that a recursion which
+    /// hands them on comes to an end.
+    #[inline]
+    fn counts_down(&self, demands: &Demands<'p>) -> bool {
+        let size = |values: u32| {
+            let magnitude =
+                |value: &Value| if let Value::Int(n) = value { n.unsigned_abs() } else { 0 };
+            self.cx.machine.heap.items(values).iter().map(magnitude).fold(0, u64::saturating_add)
+        };
+        !demands.conditions.is_empty() && {
+            let above = self.cx.stack.last().into_iter().flat_map(|active| &active.more);
+            let above = above
+                .filter(|layer| layer.binding)
+                .map(|layer| size(layer.values))
+                .fold(0, u64::saturating_add);
+            above == 0
+                || demands
+                    .conditions
+                    .iter()
+                    .map(|demand| size(demand.values))
+                    .fold(0, u64::saturating_add)
+                    < above
+        }
     }
 
     fn deadline_for(&self, call: Call<'_, 'p>, task: Task) -> u64 {

@@ -4,7 +4,7 @@
 
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Lead};
-use crate::generate::policy::{COMMON_LEAD, LEAD_BYTES, LEAD_EVENNESS, LEAD_WORK};
+use crate::generate::policy::{COMMON_LEAD, LEAD_BYTES, LEAD_WORK};
 use crate::generate::route::Route;
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{AltId, ElemId, EnvEntry, Value};
@@ -27,13 +27,11 @@ impl<'p> Tactic<'p> for Declare {
         let Some(item) = item else { return 0 };
         // Lists further in are made more often, and get fewer.
         let tries = cx.settings.leads / (cx.repetitions.len() as u64).pow(2).max(1);
-        let settings = (
-            std::mem::take(&mut cx.settings.leads),
-            std::mem::replace(&mut cx.settings.evenness, LEAD_EVENNESS),
-        );
-        let route = cx.route;
+        let (leads, route) = (std::mem::take(&mut cx.settings.leads), cx.route);
         let picks = cx.program.calls(item).flat_map(|rule| &cx.plan.choices(rule).picks);
-        let small = picks.filter(|pick| !cx.plan.routes().is_large[pick.alt]);
+        let is_large = &cx.plan.routes().is_large;
+        // Where weights are kept, the goal may well need something that is common.
+        let small = picks.filter(|pick| !is_large[pick.alt] || cx.settings.evenness == 0);
         // An alternative gains in weight each time that it declares something, and otherwise loses.
         let (mut options, mut count) = (Vec::from_iter(small.map(|pick| (pick.alt, 16u64))), 0);
         let mut seen = Traits::default();
@@ -44,11 +42,14 @@ impl<'p> Tactic<'p> for Declare {
             let (alt, weight) = &mut options[index];
             let outcome = lead(run, item, *alt, &mut seen);
             let is_kept = outcome == Some(true);
-            *weight = if outcome.is_some() { (*weight * 2).min(64) } else { weight.div_ceil(4) };
+            *weight = if outcome.is_some() {
+                (*weight * 2).min(if is_large[*alt] { 12 } else { 64 })
+            } else {
+                weight.div_ceil(4)
+            };
             count += u64::from(is_kept);
         }
-        (run.cx.settings.leads, run.cx.settings.evenness) = settings;
-        run.cx.route = route;
+        (run.cx.settings.leads, run.cx.route) = (leads, route);
         count
     }
 }
@@ -68,7 +69,11 @@ fn lead(run: &mut Run<'_, '_>, item: ElemId, alt: AltId, seen: &mut Traits) -> O
     for &(entry, _, value) in declared.iter().filter(|_| declares) {
         note_traits(cx, value, (entry, 0, 0), TRAIT_DEPTH, seen);
     }
-    let is_kept = declares && (seen.len() > known || cx.random.percent(COMMON_LEAD));
+    let is_kept = declares
+        && (seen.len() > known
+            || cx.settings.evenness == 0
+            || cx.settings.habits.is_some()
+            || cx.random.percent(COMMON_LEAD));
     let Some((first, last)) = ends.filter(|_| is_kept) else {
         run.rewind(start);
         return declares.then_some(false);

@@ -27,7 +27,7 @@ impl Planner<'_> {
                     used.push(count);
                     self.note_sizes(&Expr::arith(
                         Arith::Add,
-                        program.exposed(alt, count),
+                        growing_part(&program.simplified(&program.exposed(alt, count))),
                         Expr::int(0),
                     ));
                 }
@@ -119,4 +119,15 @@ impl Planner<'_> {
             _ => {}
         }
     }
+}
+
+/// A count without the parts that only select or mask: a number that stands there does not make it grow.
+fn growing_part(count: &Expr) -> Expr {
+    count.replace(&mut |part, _| match part.split()? {
+        (Op::If, [_, a, b]) => Some(Expr::arith(Arith::Add, growing_part(a), growing_part(b))),
+        (Op::Arith(Arith::And | Arith::Mod), [_, Expr::Const(crate::ir::Value::Int(..=1024))]) => {
+            Some(Expr::int(0))
+        }
+        _ => None,
+    })
 }

@@ -105,11 +105,17 @@ impl<'p> Tactic<'p> for Operand {
             turn.number % 2 == 1 && turn.scrutiny != Scrutiny::None && demands.wants.is_empty();
         (is_due && cx.program.element(id).inert && cx.program.element(id).kind.item().is_none())
             .then_some(())?;
-        let is_names = |&entry: &usize| matches!(cx.program.env[entry], EnvEntry::Names { .. });
-        let (namespaces, env): (Vec<usize>, _) =
-            ((0..cx.program.env.len()).filter(is_names).collect(), cx.top().open.env);
-        let (names, offset) =
-            (cx.machine.heap.items(env)[*cx.random.pick(&namespaces)?], cx.random.next() as u32);
+        let (env, heap) = (cx.stack[cx.level()].open.env, &cx.machine.heap);
+        let has_texts = |(entry, names): (&EnvEntry, &Value)| match (entry, *names) {
+            (EnvEntry::Names { .. }, Value::Names(state, _)) => {
+                matches!(heap.bindings.declared(state, false).next(), Some(Value::Text(_)))
+                    .then_some(*names)
+            }
+            _ => None,
+        };
+        let namespaces: SmallVec<[Value; 8]> =
+            cx.program.env.iter().zip(heap.items(env)).filter_map(has_texts).collect();
+        let (names, offset) = (*cx.random.pick(&namespaces)?, cx.random.next() as u32);
         let Value::Text(text) = cx.candidate(names, (offset, 0))? else { return None };
         let text = cx.machine.heap.bytes(text).to_vec();
         cx.plan.drawn(id).filter(|drawn| drawn.0.accepts(&text))?;
