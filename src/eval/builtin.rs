@@ -72,7 +72,7 @@ impl Machine<'_> {
     }
 
     fn list(&mut self, items: &[Value]) -> Value {
-        if items.len() > 64 && self.heap.footprint() + size_of_val(items) > MAX_BYTES {
+        if items.len() > 64 && self.heap.footprint() + size_of_val(items) > self.max_bytes {
             self.hit(Limit::Memory)
         } else {
             self.heap.list(items)
@@ -80,7 +80,7 @@ impl Machine<'_> {
     }
 
     fn text(&mut self, bytes: &[u8]) -> Value {
-        if bytes.len() > 64 && self.heap.footprint() + bytes.len() > MAX_BYTES {
+        if bytes.len() > 64 && self.heap.footprint() + bytes.len() > self.max_bytes {
             self.hit(Limit::Memory)
         } else {
             self.heap.text(bytes)

@@ -42,6 +42,8 @@ pub struct Machine<'p> {
     pub steps: u64,
     /// Those outside memoised calls. Unlike the others, they do not depend on which inputs came before.
     pub repeatable_steps: u64,
+    /// The most memory for its values.
+    pub max_bytes: usize,
     /// The environment at the root.
     pub first_env: u32,
 
@@ -113,6 +115,7 @@ impl<'p> Machine<'p> {
             steps: 0,
             repeatable_steps: 0,
 
+            max_bytes: MAX_BYTES,
             fuel: 0,
             depth: 0,
             recursing: false,

@@ -216,7 +216,7 @@ impl<'p> Context<'p> {
     pub fn candidate(&mut self, texts: Value, (offset, turn): (u32, u32)) -> Option<Value> {
         let random = &mut self.random;
         let mut index = |count: usize| match count {
-            ..=FEW_CANDIDATES => {
+            _ if count <= FEW_CANDIDATES => {
                 ((turn as usize) < count).then(|| (offset as usize + turn as usize) % count)
             }
             _ if random.percent(60) => Some((random.geometric(10) as usize).min(count - 1)),

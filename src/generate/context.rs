@@ -260,6 +260,11 @@ impl<'p> Context<'p> {
     /// Gets ready for another input, which may waste this much work.
     pub fn reset(&mut self, route: Route<'p>, allowance: u64) {
         self.machine.reset();
+        // A recursion that has run away is better stopped long before memory is short.
+        self.machine.max_bytes = allowance
+            .saturating_mul(100)
+            .saturating_add(128 << 20)
+            .min(crate::eval::MAX_BYTES as u64) as usize;
         self.edges.clear();
         self.record.rewind(0);
         self.settings.tolerated.clear();

@@ -80,8 +80,13 @@ impl Target {
             }
             _ => {}
         });
+        // Arithmetic on one reading is isolated. On several, as of each byte, it is a decoding.
+        let (op, operands) = expr.split()?;
+        let reads_byte = |part: &Expr| matches!(part, Expr::Op(Op::Bytes | Op::Chars, _));
+        let is_combined =
+            matches!(op, Op::Arith(_)) && operands.iter().all(|side| side.contains(&reads_byte));
         let is_arithmetic =
-            matches!(expr.split()?.0, Op::Arith(_) | Op::If | Op::Min | Op::Max | Op::Order);
+            matches!(op, Op::Arith(_) | Op::If | Op::Min | Op::Max | Op::Order) && !is_combined;
         Target::at(root.filter(|_| pure && !is_arithmetic)?, Measure::Decoded, expr)
     }
 

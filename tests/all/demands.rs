@@ -194,3 +194,86 @@ fn a_when_on_a_derived_field_is_judged_on_its_final_text() {
         text.len() <= 102
     });
 }
+
+#[test]
+fn equal_lists_are_met_item_by_item() {
+    varied(&format!(
+        r#"start = (xs:number " ")+ ";" (ys:number " ")+ where {{
+            require doubled: [2 * int(x) for x in xs] == [int(y) for y in ys];
+        }}; {NUMBER}"#
+    ));
+}
+
+#[test]
+fn a_flag_that_selects_a_count_is_not_kept_small() {
+    let texts = varied(r#"start = n:r"[0-9]{3}" "x"{if int(n) >= 800 then int(n) % 8 else 0};"#);
+    assert_share(&texts, 5, |text| text.contains('x'));
+}
+
+#[test]
+fn a_demand_that_does_not_shrink_ends_its_recursion() {
+    let texts = varied(
+        r#"start = (n:r"[1-9]" "=" e:expr ";")+ where { require fits: forall i in range(count(n)): int(n[i]) == e[i].width; };
+        expr = "ab" where { let width = 2; } | "~" e:expr where { let width = e.width; }
+            | "{" a:expr b:expr "}" where { let width = a.width + b.width; };"#,
+    );
+    assert!(texts.iter().all(|text| text.len() < 5000));
+}
+
+#[test]
+fn counting_moves_the_edges_of_a_repetition() {
+    let spec = load(
+        r#"start = fields:field+ where {
+            let keys = [text(f.key) for f in fields];
+            require once: distinct(keys);
+            require needed: "a" in keys and ("b" in keys or "c" in keys) and "d" in keys;
+        };
+        field = key:r"[a-e]" "=" r"[0-9]";"#,
+    );
+    let found = run(&spec, Options::new(Mode::Boundary));
+    let repeats =
+        found.samples.iter().filter(|sample| sample.goal.as_ref().unwrap().starts_with("repeat"));
+    assert_eq!(repeats.map(|sample| sample.bytes.len() / 3).collect::<Vec<_>>(), [3, 5]);
+}
+
+#[test]
+fn a_goal_gets_the_declaration_that_it_needs_and_no_other() {
+    let spec = Spec::parse(
+        r#"type Kind = Plain | Frozen; names vars: Kind; skip " "; set spaced = true; set size = 3000;
+        token id = r"[a-z]{5}";
+        start = statement+;
+        statement = "var" k:kind name:id ";" where { declare vars[name] = k.kind; }
+            | "set" name:id ";" where {
+                require declared: name in vars;
+                let kind = vars[name];
+                require thawed: kind is Plain;
+            };
+        kind = @5000 "mut" where { let kind = Plain; } | "const" where { let kind = Frozen; };"#,
+    )
+    .unwrap();
+    let found = run(&spec, options(Mode::Violate, |options| options.only = vec!["thawed".into()]));
+    assert_eq!(found.violated(), ["thawed"].into());
+    assert!(found.samples[0].bytes.len() < 600, "{}", text(&found.samples[0]));
+}
+
+#[test]
+fn the_first_input_does_not_wait_for_the_last_goal() {
+    let calls = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let called = calls.clone();
+    let note = move |_: &[u8]| {
+        called.store(true, std::sync::atomic::Ordering::Relaxed);
+        1
+    };
+    let spec = Loader::new()
+        .function("noted", note)
+        .parse(
+            r#"fn noted(data: text) -> int;
+            start = @1000000 n:r"[0-9]" where { require early: int(n) < 5; } | w:"x" where { require late: noted(w) == 1; };"#,
+        )
+        .unwrap();
+    let generator = spec.generator(Options::new(Mode::Violate)).unwrap();
+    assert_eq!(generator.samples().next().unwrap().unwrap().violates.as_deref(), Some("early"));
+    assert!(!calls.load(std::sync::atomic::Ordering::Relaxed));
+    assert!(generator.goals().iter().any(|goal| goal.constraint.as_deref() == Some("late")));
+    assert!(calls.load(std::sync::atomic::Ordering::Relaxed));
+}

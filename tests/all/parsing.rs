@@ -164,3 +164,18 @@ fn a_fragment_with_the_same_pattern_gives_a_token_no_rank() {
     let stages = [&b"1 2"[..], b"7", b"1"].map(|input| spec.score(input).unwrap().stage);
     assert_eq!(stages, [Stage::Valid, Stage::Valid, Stage::Syntax]);
 }
+
+#[test]
+fn a_long_list_that_nothing_reads_keeps_its_counts() {
+    let spec = specgen::Spec::load("json.spec").unwrap();
+    let list = |times: usize| format!("[[1,2,3,4,5,6,7],{}0]", "[1,2,3,4,5],".repeat(times));
+    let [short, long] = [1000, 20_000].map(|times| {
+        spec.scorer().max_repeat(times as u64 + 1).score(list(times).as_bytes()).unwrap()
+    });
+    let few = spec.scorer().max_repeat(11).score(list(10).as_bytes()).unwrap();
+    assert_eq!(long.stage, specgen::Stage::Valid);
+    assert_eq!(
+        [short.interestingness.syntactic, long.interestingness.syntactic],
+        [few.interestingness.syntactic; 2]
+    );
+}

@@ -42,8 +42,8 @@ impl<'p> Tactic<'p> for Repair {
         let (output, subtree) = (&run.cx.output, Subtree { root, demands: &[] });
         let refers = output.provisional && run.cx.plan.refers_forward;
         (output.provisional || output.moved && run.cx.plan.reads_offsets).then(|| {
-            let env = refers.then(|| refer_forward(run, subtree)).flatten();
-            env.map_or_else(|| self.search(run, subtree), Ok)
+            let env = self.search(run, subtree)?;
+            Ok(refers.then(|| refer_forward(run, subtree)).flatten().unwrap_or(env))
         })
     }
 }
