@@ -277,3 +277,11 @@ fn the_first_input_does_not_wait_for_the_last_goal() {
     assert!(generator.goals().iter().any(|goal| goal.constraint.as_deref() == Some("late")));
     assert!(calls.load(std::sync::atomic::Ordering::Relaxed));
 }
+
+#[test]
+fn a_number_that_is_put_together_from_bytes() {
+    varied(
+        r#"fn seven(x: text) -> int = { let b = bytes(x); b[0] << 14 | b[1] << 7 | b[2] };
+        start = size:r"[\x00-\x7f]{3}" data:r"[a-z]+" where { require sized: seven(size) == len(data) + 1; };"#,
+    );
+}
