@@ -17,3 +17,13 @@ fn ceil_div(a: int, b: int) -> int = (a + b - 1) / b;
 fn padding(n: int, unit: int) -> int = -n % unit;
 fn fits_unsigned(n: int, width: int) -> bool = 0 <= n < 1 << width;
 fn fits_signed(n: int, width: int) -> bool = -(1 << width - 1) <= n < 1 << width - 1;
+
+/// What is left of `n` in `width` bits, read without a sign and as two's complement.
+fn wrap_unsigned(n: int, width: int) -> int = n % (1 << width);
+fn wrap_signed(n: int, width: int) -> int = (n + (1 << width - 1)) % (1 << width) - (1 << width - 1);
+fn rotate_left(n: int, by: int, width: int) -> int =
+    wrap_unsigned(n << by % width | wrap_unsigned(n, width) >> -by % width, width);
+
+/// Division that rounds towards zero, as most processors do, and what it leaves.
+fn truncated_div(a: int, b: int) -> int = if a < 0 then -(-a / b) else a / b;
+fn truncated_mod(a: int, b: int) -> int = a - b * truncated_div(a, b);

@@ -23,7 +23,8 @@ pub fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(Str
     let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
     let generated = own.iter().all(|file| entries.contains(file));
     let wanted = |entry: &&PathBuf| {
-        !(generated && own.contains(entry))
+        !(generated
+            && (own.contains(entry) || entry.to_string_lossy().ends_with(crate::output::EXPECTED)))
             && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
     };
     entries.iter().filter(wanted).for_each(|entry| list(entry, files, complain));

@@ -70,10 +70,10 @@ pub struct Cover {
 #[derive(Args)]
 pub struct Common {
     /// A spec file, or the name of a built-in spec
-    spec: PathBuf,
+    pub spec: PathBuf,
     /// The seed [default: a random one, which is printed]
     #[arg(long, value_name = "S")]
-    seed: Option<u64>,
+    pub seed: Option<u64>,
     /// The mean size to aim for
     #[arg(long, value_name = "BYTES", value_parser = args::bytes)]
     size: Option<u64>,

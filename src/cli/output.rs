@@ -17,6 +17,8 @@ use crate::{Failure, files};
 const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "manifest.jsonl";
 const RUN_FILE: &str = "run.json";
+/// Ends the name of the file that holds the right output for the input of the name before it.
+pub const EXPECTED: &str = ".expected";
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -70,6 +72,8 @@ struct Record<'a> {
     stage: Stage,
     violates: Option<&'a str>,
     goal: Option<&'a str>,
+    #[serde(flatten)]
+    expected: Option<Expected<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     version: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,6 +86,21 @@ enum Content<'a> {
     Text(&'a str),
     Base64(String),
     File(&'a str),
+}
+
+#[derive(Serialize)]
+enum Expected<'a> {
+    #[serde(rename = "expected")]
+    Text(&'a str),
+    #[serde(rename = "expected_base64")]
+    Base64(String),
+}
+
+impl Expected<'_> {
+    fn of(bytes: &[u8]) -> Expected<'_> {
+        let encoded = |_| Expected::Base64(base64::engine::general_purpose::STANDARD.encode(bytes));
+        std::str::from_utf8(bytes).map_or_else(encoded, Expected::Text)
+    }
 }
 
 /// What it takes to make a run's output again.
@@ -143,6 +162,7 @@ impl Sink {
             stage: sample.stage,
             violates: sample.violates.as_deref(),
             goal: sample.goal.as_deref(),
+            expected: sample.expected.as_deref().map(Expected::of),
             version: None,
             seed: None,
         };
@@ -180,6 +200,9 @@ impl Sink {
                     (path.join(&name), manifest.metadata().map(|metadata| metadata.len()));
                 return pause.during(|| {
                     create(&file, &sample.bytes)?;
+                    if let Some(expected) = &sample.expected {
+                        create(&path.join(format!("{name}{EXPECTED}")), expected)?;
+                    }
                     let written = manifest.write_all(format!("{line}\n").as_bytes());
                     written
                         .inspect_err(|_| {
@@ -226,6 +249,7 @@ fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
         let names = lines
             .filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned()))
             .filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
+        let names = names.flat_map(|name| [format!("{name}{EXPECTED}"), name]);
         for name in names.chain([MANIFEST, RUN_FILE].map(String::from)) {
             fs::remove_file(folder.join(&name))
                 .or_else(

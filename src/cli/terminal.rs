@@ -25,7 +25,7 @@ pub fn progress(total: impl Into<Option<u64>>, data_on_stdout: bool) -> Progress
         _ if data_on_stdout && std::io::stdout().is_terminal() => return ProgressBar::hidden(),
         Some(..2) => return ProgressBar::hidden(),
         Some(total) => (ProgressBar::new(total), "{wide_bar} {human_pos}/{human_len}, {eta} left"),
-        None => (ProgressBar::no_length(), "{spinner} {human_pos} so far, in {elapsed}"),
+        None => (ProgressBar::no_length(), "{spinner} {human_pos} so far, in {elapsed}  {msg}"),
     };
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -98,6 +98,8 @@ impl Machine<'_> {
     fn on_names(&mut self, op: Op, state: u32, local: bool, rest: &[Value]) -> Value {
         match op {
             Op::LocalNames => Value::Names(state, true),
+            Op::Put if self.heap.footprint() > self.max_bytes => self.hit(Limit::Memory),
+            Op::Put => Value::Names(self.heap.bindings.declare(state, rest[0], rest[1]), local),
             Op::Index => self.heap.bindings.get(state, local, rest[0]).unwrap_or(Value::Error),
             _ => {
                 let mut items: Vec<Value> = self
@@ -184,6 +186,20 @@ impl Machine<'_> {
             }
             (Op::Slice, &[from, to]) => items.get(position(from)?..position(to)?)?.to_vec(),
             (Op::Concat, &[Value::List(other)]) => [items, self.heap.items(other)].concat(),
+            (Op::Reversed, _) => items.iter().rev().copied().collect(),
+            (Op::Put, &[index, value]) => {
+                let mut items = items.to_vec();
+                *items.get_mut(position(index)?)? = value;
+                items
+            }
+            (Op::Sorted, &[Value::List(keys)]) => {
+                let keys = Some(self.heap.items(keys)).filter(|keys| keys.len() == items.len())?;
+                let mut order: Vec<usize> = (0..items.len()).collect();
+                order.sort_by_cached_key(|&index| {
+                    (self.heap.big(keys[index]), self.bytes_of(keys[index]))
+                });
+                order.into_iter().map(|index| items[index]).collect()
+            }
             (Op::Flatten, _) => {
                 let inner = |item: &Value| {
                     if let Value::List(inner) = item { self.heap.items(*inner) } else { &[] }
@@ -288,6 +304,7 @@ impl Machine<'_> {
             Op::Count | Op::Sum | Op::Min | Op::Max | Op::Distinct | Op::Flatten | Op::Join => {
                 return None;
             }
+            Op::Sorted | Op::Reversed | Op::Put | Op::Fold | Op::Each => return None,
             Op::Descendants(_)
             | Op::Items
             | Op::Offset

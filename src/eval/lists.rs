@@ -44,6 +44,18 @@ impl<'p> Machine<'p> {
         self.apply(Op::List, &items)
     }
 
+    pub(super) fn fold(&mut self, list: u32, first: &Expr, step: &Expr, frame: Frame<'p>) -> Value {
+        if !self.afford(self.heap.items(list).len()) {
+            return Value::Error;
+        }
+        (0..self.heap.items(list).len()).fold(self.eval(first, frame), |state, index| {
+            self.locals.push(state);
+            let next = self.under(self.heap.items(list)[index], step, frame);
+            self.locals.pop();
+            next
+        })
+    }
+
     pub(super) fn matching(
         &mut self,
         list: &Expr,

@@ -317,6 +317,10 @@ impl<'p> Machine<'p> {
                     other => mistyped(other),
                 }
             }
+            (Op::Fold, [list, first, Expr::Op(Op::Each, step)]) => match self.eval(list, frame) {
+                Value::List(list) => self.fold(list, first, &step[0], frame),
+                other => mistyped(other),
+            },
             (Op::Present, [a]) => match self.eval(a, frame) {
                 value @ (Value::Error | Value::Unknown) => value,
                 value => Value::Bool(value != Value::Excused),

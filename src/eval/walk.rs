@@ -65,6 +65,13 @@ impl<'p> Machine<'p> {
         }
     }
 
+    /// The output that the spec expects of an evaluated tree, if it states one and that is defined.
+    pub fn expected(&mut self, root: NodeId) -> Option<Vec<u8>> {
+        let (index, frame) = (self.program.settings.expected?, self.frame_of(root)?);
+        let value = self.run(&crate::ir::Expr::Let(index), frame);
+        self.bytes_of(value).map(Vec::from)
+    }
+
     /// Evaluates a child of an open node from scratch, and binds its labels.
     pub fn walk_child(&mut self, open: &mut Open<'p>, edge: Edge, findings: &mut Findings) {
         let (element, node) = (self.program.element(edge.element), *self.tree.node(edge.node));

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 use super::budget::Task;
 use super::context::Context;
 use super::demand::Want;
-use super::policy::{DETOUR, DIRECT_ROUTE, EVEN_BYTES, HABIT, SERVE_WANTS, THROUGH_LIST};
+use super::policy::{
+    DETOUR, DIRECT_ROUTE, EVEN_BYTES, FAVOURITES, HABIT, SERVE_WANTS, THROUGH_LIST,
+};
 use super::route::{Aim, Place, Route};
 use crate::ir::{AltId, ElemId, Expr, NONE, RuleId, Size, Target};
 use crate::plan::{Choices, Menu, SLACK, fits};
@@ -83,7 +85,15 @@ impl<'p> Context<'p> {
             let options = menu.options.iter().map(|option| (option.0, option.1.size));
             return self.choose_in_manner(menu, options, task).unwrap_or(menu.smallest);
         }
-        match menu.choose(task.bytes, growing, self.random.next() as u32) {
+        let mut bits = self.random.next();
+        if let Some(swarm) =
+            self.settings.swarm.filter(|_| (bits >> 32) % 100 < self.program.settings.swarm)
+        {
+            // Favourites are drawn by weight, so over many inputs the weights hold.
+            let favourite = u64::from(menu.options[0].1.id.0) << 8 | (bits % FAVOURITES);
+            bits = Random::new(swarm ^ favourite, &[]).next();
+        }
+        match menu.choose(task.bytes, growing, bits as u32) {
             Some(index) => {
                 task.fill = growing;
                 index

@@ -56,6 +56,8 @@ pub struct Settings {
     pub evenness: u64,
     /// The seed of the option that each choice keeps coming back to, if they do.
     pub habits: Option<u64>,
+    /// The seed of this input's favourites, if the spec wants it to have any.
+    pub swarm: Option<u64>,
     /// How many more declarations may be put in front of the goal.
     pub leads: u64,
     /// The alternatives, in order, whose `prefer`s need not hold: a seed did not meet them either.

@@ -203,7 +203,8 @@ impl Context<'_> {
             );
             let state = lexer.dfa.run(lexer.dfa.start, previous);
             let parts = |separator: &[u8]| {
-                lexer.dfa.step(state, separator[0]) == Dfa::DEAD && !lexer.runs_on(separator, first)
+                lexer.ends_before(state, separator.iter().chain(text))
+                    && !lexer.runs_on(separator, first)
             };
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
                 let indents = lexer.separators[0] == b" "

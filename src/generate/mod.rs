@@ -81,6 +81,8 @@ pub struct Sample {
     pub violates: Option<String>,
     /// The goal that it was made for.
     pub goal: Option<String>,
+    /// If it is valid: the output that the spec expects of it, if it states one.
+    pub expected: Option<Vec<u8>>,
 }
 
 /// What became of one goal.
@@ -180,7 +182,7 @@ impl<'s> Generator<'s> {
     /// How many inputs this shard is to give. Without [`Options::count`], that takes pursuing every goal.
     pub fn expected(&self) -> u64 {
         let (shard, shards) = self.options.shard;
-        self.total().saturating_sub(shard).div_ceil(shards)
+        self.total().saturating_sub(shard).div_ceil(shards).saturating_sub(self.options.skip)
     }
 
     fn total(&self) -> u64 {
@@ -322,6 +324,7 @@ impl<'s> Generator<'s> {
             index,
             bytes: made.bytes,
             stage: made.stage,
+            expected: made.expected,
             violates,
             goal: goal.map(|goal| self.goal(goal).name.clone()),
         }

@@ -96,6 +96,8 @@ pub struct Options {
     pub jobs: usize,
     /// `(i, n)` keeps the inputs whose index leaves `i` when divided by `n`.
     pub shard: (u64, u64),
+    /// How many of this shard's first inputs to leave out, so that a run can go on where one stopped.
+    pub skip: u64,
     /// For the benchmark of the engines: the ways of meeting constraints that may be used. Not a part of the API.
     #[doc(hidden)]
     pub engines: Engines,
@@ -119,6 +121,7 @@ impl Options {
             k: 2,
             jobs: 1,
             shard: (0, 1),
+            skip: 0,
             engines: Engines::default(),
         }
     }

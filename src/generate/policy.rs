@@ -21,6 +21,8 @@ pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
 pub const LARGEST_GOAL_PART: u64 = 70_000;
 /// The work that one attempt may waste: a constant, and so much for each byte.
 pub const WASTE: (u64, u64) = (6000, 40);
+/// Under `set swarm`, the favourites that an input has at each choice.
+pub const FAVOURITES: u64 = 4;
 /// A language of at most this many strings can be searched by listing it.
 pub const MAX_LISTED: usize = 200_000;
 

@@ -45,7 +45,7 @@ impl Gate {
             (_, None) => u64::MAX,
         };
         Gate {
-            position: 0,
+            position: options.skip,
             left,
             is_counting_goals: left > 0 && options.mode != Mode::Valid && options.count.is_none(),
             seen: generator.options.unique.then(FxHashSet::default),

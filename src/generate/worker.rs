@@ -41,6 +41,7 @@ pub struct Made {
     pub bytes: Vec<u8>,
     pub stage: Stage,
     pub violates: Option<ConstraintId>,
+    pub expected: Option<Vec<u8>>,
 }
 
 impl<'p> Worker<'p> {
@@ -75,7 +76,7 @@ impl<'p> Worker<'p> {
     ) -> Result<Option<Made>, Limit> {
         let made = match (self.build(aim, random, attempt)?, aim) {
             (Some(_), Some(aim)) if !self.cx.output.leads.is_empty() => self.pruned(aim, attempt),
-            (Some(bytes), _) => self.labelled(bytes, aim, attempt)?,
+            (Some(root), _) => self.labelled(root, aim, attempt)?,
             (None, _) => None,
         };
         if let Some(made) = &made {
@@ -146,6 +147,7 @@ impl<'p> Worker<'p> {
         cx.settings.evenness = if is_even { EVENNESS.1 } else { 0 };
         cx.settings.habits =
             (has_hosts && attempt > 4 && attempt % 7 % 2 == 1).then(|| cx.random.next());
+        cx.settings.swarm = (program.settings.swarm > 0).then(|| cx.random.next());
         cx.settings.leads = if is_led { LEADS.1 << ((attempt - LEADS.0) / 2 % 3) } else { 0 };
         if has_hosts && program.rule(program.root).has_operands {
             cx.effort.cutoff = program
@@ -159,13 +161,13 @@ impl<'p> Worker<'p> {
         Task { bytes, fill, has_goal: way.is_some() }
     }
 
-    /// The bytes of an input that has been to its goal's place.
+    /// The root of an input that has been to its goal's place.
     fn build(
         &mut self,
         aim: Option<(&Goal, &'p Way)>,
         random: Random,
         attempt: u64,
-    ) -> Result<Option<Vec<u8>>, Limit> {
+    ) -> Result<Option<NodeId>, Limit> {
         let task = self.prepare(aim.map(|aim| aim.1), random, attempt);
         let mut run = self.tactics.start(&mut self.cx);
         // What no variation of the seeds reaches is left to the grammar alone.
@@ -195,22 +197,36 @@ impl<'p> Worker<'p> {
                 Some(Outcome::Mutated(mutation)) => run.break_grammar(root, mutation).is_some(),
                 _ => true,
             };
-        Ok(is_done.then(|| run.cx.machine.tree.bytes.clone()))
+        Ok(is_done.then_some(root))
     }
 
     /// The input with its label, if that is the one that the goal asks for.
     fn labelled(
         &mut self,
-        bytes: Vec<u8>,
+        root: NodeId,
         aim: Option<(&Goal, &'p Way)>,
         attempt: u64,
     ) -> Result<Option<Made>, Limit> {
         let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
         // One derivation proves an input valid. Any other label is a claim about all of them.
-        if outcome == Outcome::Valid
-            && (!self.cx.output.needs_parsing || self.scorer.quickly_valid(&bytes).is_some())
-        {
-            return Ok(Some(Made { bytes, stage: Stage::Valid, violates: None }));
+        let (bytes, cx) = (self.cx.machine.tree.bytes.clone(), &mut self.cx);
+        let proof = match (outcome, cx.output.needs_parsing) {
+            (Outcome::Valid, false) => Some((&mut cx.machine, root)),
+            (Outcome::Valid, true) => {
+                self.scorer.quickly_valid(&bytes).map(|root| (&mut self.scorer.machine, root))
+            }
+            _ => None,
+        };
+        if let Some((machine, root)) = proof {
+            if machine.program.settings.expected.is_some() && cx.output.moved {
+                machine.evaluate(root);
+            }
+            return Ok(Some(Made {
+                expected: machine.expected(root),
+                bytes,
+                stage: Stage::Valid,
+                violates: None,
+            }));
         }
         let judged = self
             .judge(bytes)?
@@ -239,7 +255,18 @@ impl<'p> Worker<'p> {
             .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
         let violates = violations.first().map(|instance| instance.constraint);
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates);
-        Ok(single.then_some((Made { bytes, stage, violates }, parsed.root, violations.len())))
+        let valid = parsed
+            .root
+            .filter(|_| stage == Stage::Valid && self.cx.program.settings.expected.is_some());
+        let expected = valid.and_then(|root| {
+            self.scorer.machine.evaluate(root);
+            self.scorer.machine.expected(root)
+        });
+        Ok(single.then_some((
+            Made { bytes, stage, violates, expected },
+            parsed.root,
+            violations.len(),
+        )))
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
@@ -258,6 +285,7 @@ impl<'p> Worker<'p> {
                         bytes,
                         stage,
                         violates: None,
+                        expected: machine.expected(parsed.root?),
                     }));
                 }
                 (_, parsed) if parsed.may_be_valid => return None,

@@ -32,6 +32,10 @@ pub enum Op {
     Exists,
     /// `[list, filter, body]`, binding the element.
     Map,
+    /// `[list, first, step]`, binding the state. The step is an `Each`.
+    Fold,
+    /// `[body]`, binding the element of the `Fold` around it.
+    Each,
     /// `[value, body]`, binding the value.
     Bind,
     Call(u32),
@@ -90,6 +94,11 @@ pub enum Op {
     Concat,
     /// A list of lists as one list.
     Flatten,
+    /// `[list, keys]`: the list in the order of its keys, which are all numbers or all texts.
+    Sorted,
+    Reversed,
+    /// `[list or namespace, index or key, value]`
+    Put,
     /// `[texts, separator]`
     Join,
     /// In a list, a text or a namespace.
@@ -115,6 +124,8 @@ impl Op {
         match self {
             Op::Forall | Op::Exists | Op::Bind | Op::Matching => index == 1,
             Op::Map => index > 0,
+            Op::Fold => index == 2,
+            Op::Each => true,
             _ => false,
         }
     }

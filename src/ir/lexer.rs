@@ -100,6 +100,16 @@ impl Lexer {
         !text.is_empty() && self.dfa.step(self.dfa.run(self.dfa.start, text), next) != Dfa::DEAD
     }
 
+    /// Whether a token that has led to `state` stays as it is before `rest`, whatever follows that.
+    #[inline]
+    pub fn ends_before<'b>(&self, mut state: u32, rest: impl IntoIterator<Item = &'b u8>) -> bool {
+        let is_settled = |&byte: &u8| {
+            state = self.dfa.step(state, byte);
+            state == Dfa::DEAD || self.dfa.is_final(state)
+        };
+        rest.into_iter().any(is_settled) && state == Dfa::DEAD
+    }
+
     /// Whether the skipped text `gap`, which may be empty, keeps the token `before` from what follows.
     #[inline]
     pub fn parts(&self, before: &[u8], gap: &[u8], after: &[u8]) -> bool {

@@ -300,6 +300,10 @@ pub struct Settings {
     pub extension: Option<String>,
     pub size: Option<u64>,
     pub max_repeat: Option<u64>,
+    /// The attribute of the root that holds the expected output.
+    pub expected: Option<u16>,
+    /// The chance that a choice takes one of the favourites which each input has of its own.
+    pub swarm: u64,
     pub spaced: bool,
     pub no_space_before: Vec<Vec<u8>>,
     pub no_space_after: Vec<Vec<u8>>,

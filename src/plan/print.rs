@@ -84,6 +84,14 @@ impl Printer<'_> {
                 };
                 return format!("[{} for {} in {}{filter}]", parts[2], variable(depth), parts[0]);
             }
+            Op::Fold => {
+                let (state, item) = (variable(depth), variable(depth + 1));
+                return format!(
+                    "fold({state} = {}, {item} in {}: {})",
+                    parts[1], parts[0], parts[2]
+                );
+            }
+            Op::Each => return parts[0].clone(),
             Op::List => return format!("[{}]", parts.join(", ")),
             Op::Index => return format!("{}[{}]", parts[0], parts[1]),
             Op::Member(name) | Op::Field(name) => {

@@ -211,6 +211,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Distinct, [list]) if let Some(truth) = self.pigeonholes(list, site) => {
                 Sym::Bool(truth)
             }
+            (Op::Fold, _) => self.free(),
             (Op::Bind, [value, body]) => {
                 let value = self.eval(value, site);
                 self.under(value, body, site)

@@ -27,7 +27,9 @@ pub use summary::{Summary, hash};
 pub use violation::Violation;
 
 /// The first check that an input fails.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     /// It cannot be split into tokens or, without tokens, holds a byte that no terminal can match.
@@ -75,6 +77,9 @@ pub struct Score {
     pub edits: Vec<Edit>,
     /// Likely causes of a failure, such as a final newline.
     pub hints: Vec<String>,
+    /// For a valid input: the output that the spec expects of it, if it states one.
+    #[serde(skip)]
+    pub expected: Option<Vec<u8>>,
     #[serde(skip)]
     reach: Option<Box<summary::Reach>>,
 }
@@ -251,6 +256,7 @@ impl<'s> Scorer<'s> {
             error_offset: None,
             edits: Vec::new(),
             hints: Vec::new(),
+            expected: None,
             reach,
         }
     }
@@ -327,6 +333,7 @@ impl<'s> Scorer<'s> {
             score.correctness =
                 (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
         }
+        score.expected = self.machine.expected(root).filter(|_| score.violated == 0);
         score.violations = self.describe(root, &findings.violations);
         let idle = program.constraints.iter().zip(&findings.exercised).filter(|pair| !pair.1);
         score.unexercised = idle.map(|pair| pair.0.name.clone()).collect();

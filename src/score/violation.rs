@@ -22,6 +22,8 @@ pub struct Violation {
     pub distance: u64,
     /// The constraint as the spec writes it.
     pub condition: String,
+    /// Where the spec states it, as `file:line:column`.
+    pub place: String,
     /// Its doc comment.
     pub doc: String,
     /// Parts of the condition, and their values here.
@@ -86,6 +88,7 @@ impl Scorer<'_> {
             end: node.end as usize,
             distance,
             condition: program.sources.excerpt(require.span),
+            place: program.sources.locate(require.span),
             doc: constraint.doc.clone(),
             values,
         })

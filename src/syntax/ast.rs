@@ -15,6 +15,7 @@ pub enum Item {
     Type(Name, Vec<Variant>),
     Names(Namespace),
     Function(Function),
+    Constant(Name, Option<Type>, Expr),
     Statement(Statement),
 }
 
@@ -161,8 +162,25 @@ pub enum ExprKind {
     Index(Box<Expr>, Box<Expr>),
     Slice(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
     List(Vec<Expr>),
-    Comprehension { body: Box<Expr>, var: Name, list: Box<Expr>, filter: Option<Box<Expr>> },
-    Quantifier { all: bool, var: Name, list: Box<Expr>, body: Box<Expr> },
+    Comprehension {
+        body: Box<Expr>,
+        var: Name,
+        list: Box<Expr>,
+        filter: Option<Box<Expr>>,
+    },
+    Quantifier {
+        all: bool,
+        var: Name,
+        list: Box<Expr>,
+        body: Box<Expr>,
+    },
+    /// `name(state = first, var in list: step)`, with the parts `[list, first, step]`.
+    Fold {
+        name: Name,
+        state: Name,
+        var: Name,
+        parts: Box<[Expr; 3]>,
+    },
     Binary(Binary, Box<Expr>, Box<Expr>),
     Compare(Box<Expr>, Vec<(Comparison, Expr)>),
     Is(Box<Expr>, Name),
@@ -314,7 +332,7 @@ impl ExprKind {
             Self::Compare(first, links) => {
                 links.iter().map(|link| &link.1).chain([&**first]).for_each(visit)
             }
-            Self::If(parts) => parts.iter().for_each(visit),
+            Self::If(parts) | Self::Fold { parts, .. } => parts.iter().for_each(visit),
             Self::Match(value, arms) => {
                 arms.iter()
                     .flat_map(|arm| arm.guard.iter().chain([&arm.body]))

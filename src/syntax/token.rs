@@ -26,7 +26,7 @@ pub const RESERVED: &[&str] = &[
 ];
 pub const CONTEXTUAL: &[&str] = &[
     "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let",
-    "prefer", "when", "scope", "declare", "after",
+    "prefer", "when", "scope", "declare", "after", "const",
 ];
 
 const MAX_BRACKETS: usize = 200;

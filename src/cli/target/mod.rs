@@ -3,13 +3,15 @@
 mod edges;
 mod process;
 mod rules;
+mod step;
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use clap::Args;
@@ -19,15 +21,17 @@ use tempfile::TempDir;
 use crate::{Failure, args};
 
 pub use edges::Edges;
+use process::Limits;
 pub use process::Supervisor;
 use rules::Rules;
+use step::Step;
 
 #[derive(Args)]
 #[command(next_help_heading = "The program")]
 pub struct TargetFlags {
-    /// A target file, or a built-in target: clang, gcc, sqlite3 or xmllint
+    /// A target file or a built-in target, then values for its variables: 'run-gcc flags=-O3'. `run` takes several
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "command")]
-    target: Option<PathBuf>,
+    target: Vec<OsString>,
     /// The time after which the program counts as hanging
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = args::seconds)]
     timeout: Duration,
@@ -40,9 +44,13 @@ pub struct TargetFlags {
 }
 
 pub struct Target {
-    program: PathBuf,
-    command: Vec<OsString>,
+    name: String,
+    /// At least one. The last is the one whose output counts.
+    steps: Vec<Step>,
     rules: Rules,
+    /// Whether its standard output is held against the spec's, and against that of other targets.
+    pub compares: bool,
+    version: OnceLock<Option<String>>,
     pub timeout: Duration,
     max_output: usize,
     /// The name of the input's file.
@@ -72,113 +80,98 @@ pub struct Answer {
     pub message: String,
     /// Standard output and standard error together.
     pub output: Vec<u8>,
+    /// Standard output alone, if it was asked for and the input was accepted.
+    pub stdout: Option<Vec<u8>>,
+    /// That of the last step that ran. None if its time ran out.
+    pub status: Option<ExitStatus>,
     pub edges: Option<Vec<u32>>,
 }
 
+const NO_PROGRAM: &str = "name the program: `--target NAME`, or `-- COMMAND {}` at the end";
+
 impl TargetFlags {
-    /// None if neither a target nor a command is given. `extension` is that of the inputs.
-    pub fn open(&self, extension: Option<&str>) -> Result<Option<Target>, Failure> {
-        let rules = self.target.as_deref().map(Rules::load).transpose()?.unwrap_or_default();
-        let command = if self.target.is_some() {
-            rules.command.iter().map(OsString::from).collect()
-        } else {
-            self.command.clone()
+    /// At least one. `extension` is that of the inputs.
+    pub fn all(&self, extension: Option<&str>) -> Result<Vec<Target>, Failure> {
+        let target = |name: &OsString, steps: Vec<Vec<OsString>>, rules: Rules| {
+            let steps = steps.into_iter().enumerate().map(|(at, words)| Step::new(words, at > 0));
+            let extension = rules.extension.as_deref().or(extension);
+            Ok(Target {
+                name: name.to_string_lossy().into_owned(),
+                steps: steps.collect::<Result<_, Failure>>()?,
+                compares: self.target.is_empty() || rules.compare.is_some(),
+                version: OnceLock::new(),
+                timeout: self.timeout,
+                max_output: self.max_output as usize,
+                file: extension
+                    .map_or("input".to_owned(), |extension| format!("input.{extension}")),
+                rules,
+            })
         };
-        let Some(name) = command.first() else { return Ok(None) };
-        let program = locate(Path::new(name))
-            .map_err(|why| Failure::Message(format!("cannot run `{}`: {why}", name.display())))?;
-        let file = rules
-            .extension
-            .as_deref()
-            .or(extension)
-            .map_or("input".to_owned(), |extension| format!("input.{extension}"));
-        Ok(Some(Target {
-            program,
-            command,
-            rules,
-            timeout: self.timeout,
-            max_output: self.max_output as usize,
-            file,
-        }))
+        let from_file = |given: &OsString| {
+            let rules = Rules::load(given)?;
+            let words = |words: &Vec<String>| words.iter().map(OsString::from).collect();
+            let steps: Vec<Vec<OsString>> =
+                rules.steps.iter().chain([&rules.command]).map(words).collect();
+            let is_plain = self.target.len() == 1 && steps.len() == 1;
+            let name = steps[0].first().filter(|_| is_plain).unwrap_or(given).clone();
+            target(&name, steps, rules)
+        };
+        match self.command.first() {
+            Some(name) => Ok(vec![target(name, vec![self.command.clone()], Rules::default())?]),
+            None if self.target.is_empty() => Err(Failure::Message(NO_PROGRAM.to_owned())),
+            None => self.target.iter().map(from_file).collect(),
+        }
+    }
+
+    /// None if neither a target nor a command is given.
+    pub fn open(&self, extension: Option<&str>) -> Result<Option<Target>, Failure> {
+        let is_given = !self.target.is_empty() || !self.command.is_empty();
+        is_given.then(|| self.require(extension)).transpose()
     }
 
     pub fn require(&self, extension: Option<&str>) -> Result<Target, Failure> {
-        self.open(extension)?.ok_or_else(|| {
-            Failure::Message(
-                "name the program: `--target NAME`, or `-- COMMAND {}` at the end".to_owned(),
-            )
-        })
+        let only = <[Target; 1]>::try_from(self.all(extension)?).map(|[target]| target);
+        only.map_err(|_| Failure::Message("only `run` takes more than one --target".to_owned()))
     }
 }
 
-/// The executable that a name stands for, as a shell would find it.
-fn locate(name: &Path) -> Result<PathBuf, String> {
-    let runs = |path: &Path| {
-        fs::metadata(path)
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found = if name.as_os_str().as_bytes().contains(&b'/') {
-        fs::metadata(name).map_err(|error| error.to_string())?;
-        Some(name.to_owned()).filter(|path| runs(path)).ok_or("it is not an executable file")?
-    } else {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| runs(path)).ok_or_else(|| match name.to_str() {
-            Some(name) if name.contains(' ') => "it is not on PATH; there is no shell, so give each argument as a word of its own",
-            _ if name.exists() => "it is not on PATH; write ./ before the name of a file in this folder",
-            _ => "it is not on PATH",
-        })?
-    };
-    std::path::absolute(found).map_err(|error| error.to_string())
-}
-
 impl Target {
-    pub fn name(&self) -> String {
-        self.command[0].to_string_lossy().into_owned()
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// Whether the program was built with AFL++'s instrumentation.
     pub fn is_instrumented(&self) -> bool {
-        edges::is_instrumented(&self.program)
+        self.steps.iter().any(|step| edges::is_instrumented(&step.program))
     }
 
-    fn takes_file(&self) -> bool {
-        self.command[1..].iter().any(|word| memchr::memmem::find(word.as_bytes(), b"{}").is_some())
-    }
-
-    /// The arguments, with `file` for each `{}`.
-    fn arguments(&self, file: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-        self.command[1..].iter().map(move |word| around_braces(word.as_bytes()).join(file))
+    /// Standard input is the input's file for the first step, unless some step names that file.
+    fn reads_input(&self, step: usize) -> bool {
+        step == 0 && !self.steps.iter().any(Step::takes_file)
     }
 
     /// A script that runs the program on the file of this name beside it, or on the one that it is given.
     pub fn script(&self, file: &str) -> Vec<u8> {
-        let quote = |word: &[u8]| {
-            shlex::bytes::try_quote(word).map_or(Vec::new(), |quoted| quoted.into_owned())
-        };
-        let word = |word: &OsString| {
-            let parts = around_braces(word.as_bytes());
-            let quoted: Vec<Vec<u8>> = parts
-                .iter()
-                .map(
-                    |part| {
-                        if part.is_empty() && parts.len() > 1 { Vec::new() } else { quote(part) }
-                    },
-                )
-                .collect();
-            quoted.join(&b"\"$input\""[..])
-        };
-        let folder = match std::env::current_dir() {
-            Ok(folder) if !self.rules.scratch => quote(folder.as_os_str().as_bytes()),
-            _ => b"\"$(mktemp -d)\"".to_vec(),
-        };
-        let words: Vec<Vec<u8>> = [quote(self.program.as_os_str().as_bytes())]
-            .into_iter()
-            .chain(self.command[1..].iter().map(word))
-            .collect();
-        let head =
-            format!("#!/bin/sh\ninput=$(realpath \"${{1:-$(dirname \"$0\")/{file}}}\")\ncd ");
-        let tail: &[u8] = if self.takes_file() { b" </dev/null\n" } else { b" <\"$input\"\n" };
-        [head.as_bytes(), &folder, b" || exit\nexec ", &words.join(&b' '), tail].concat()
+        let mut script =
+            format!("#!/bin/sh\ninput=$(realpath \"${{1:-$(dirname \"$0\")/{file}}}\")\n")
+                .into_bytes();
+        match std::env::current_dir() {
+            // On another machine that folder is missing, and most programs do without it.
+            Ok(folder) if !self.rules.scratch => script.extend(
+                [&b"cd "[..], &step::quote(folder.as_os_str().as_bytes()), b" 2>/dev/null\n"]
+                    .concat(),
+            ),
+            _ => script.extend(b"cd \"$(mktemp -d)\" || exit\n"),
+        }
+        for (at, step) in self.steps.iter().enumerate() {
+            let (before, after) =
+                if at + 1 == self.steps.len() { ("exec ", "\n") } else { ("", " || exit\n") };
+            let stdin = if self.reads_input(at) { " <\"$input\"" } else { " </dev/null" };
+            script.extend(
+                [before.as_bytes(), &step.line(), stdin.as_bytes(), after.as_bytes()].concat(),
+            );
+        }
+        script
     }
 
     /// `traced` makes each answer carry the edges that the program executed.
@@ -199,16 +192,13 @@ impl Target {
     }
 }
 
-fn around_braces(word: &[u8]) -> Vec<&[u8]> {
-    let mut start = 0;
-    memchr::memmem::find_iter(word, b"{}")
-        .chain([word.len()])
-        .map(|end| &word[std::mem::replace(&mut start, end + 2)..end])
-        .collect()
-}
-
 impl Runner<'_> {
     pub fn run(&mut self, input: &[u8]) -> Result<Answer, Failure> {
+        self.run_with(input, false)
+    }
+
+    /// With `keeps_stdout`, the answer has standard output by itself too.
+    pub fn run_with(&mut self, input: &[u8], keeps_stdout: bool) -> Result<Answer, Failure> {
         let (target, folder) = (self.target, self.scratch.path().join("run"));
         let file = folder.join(&target.file);
         // Whatever the run before left behind could change this one.
@@ -216,31 +206,74 @@ impl Runner<'_> {
         fs::create_dir(&folder)
             .and_then(|()| fs::write(&file, input))
             .map_err(Failure::io(format!("write {}", file.display())))?;
-        let mut command = Command::new(&target.program);
         let shown = if target.rules.scratch { Path::new(&target.file) } else { &file };
-        std::os::unix::process::CommandExt::arg0(&mut command, &target.command[0]);
-        command.args(target.arguments(shown.as_os_str().as_bytes()).map(OsString::from_vec));
-        command.stdin(if target.takes_file() {
-            Stdio::null()
-        } else {
-            fs::File::open(&file).map_err(Failure::io("read the input back"))?.into()
-        });
-        if target.rules.scratch {
-            command
-                .current_dir(&folder)
-                .envs([("HOME", &folder), ("TMPDIR", &folder)])
-                .env("LC_ALL", "C");
+        let mut answer = Answer {
+            verdict: Verdict::Accepted,
+            message: String::new(),
+            output: Vec::new(),
+            stdout: None,
+            status: None,
+            edges: None,
+        };
+        for (at, step) in target.steps.iter().enumerate() {
+            let mut command = step.command(&folder, shown);
+            command.stdin(if target.reads_input(at) {
+                fs::File::open(&file).map_err(Failure::io("read the input back"))?.into()
+            } else {
+                Stdio::null()
+            });
+            if target.rules.scratch {
+                command
+                    .current_dir(&folder)
+                    .envs([("HOME", &folder), ("TMPDIR", &folder)])
+                    .env("LC_ALL", "C");
+            }
+            self.map.iter().for_each(|map| map.attach_to(&mut command));
+            let keeps_stdout = keeps_stdout && at + 1 == target.steps.len();
+            let limits = Limits { time: target.timeout, output: target.max_output, keeps_stdout };
+            let ended = self
+                .supervisor
+                .run(command, limits)
+                .map_err(Failure::io(format!("run `{}`", step.words[0].display())))?
+                .ok_or(Failure::Interrupted)?;
+            let text = String::from_utf8_lossy(&ended.output)
+                .replace(&*file.to_string_lossy(), &target.file);
+            (answer.verdict, answer.message) = target.rules.judge(ended.status, &text);
+            answer.output.extend(ended.output);
+            answer.status = ended.status;
+            if answer.verdict != Verdict::Accepted {
+                break;
+            }
+            answer.stdout = ended.stdout;
         }
-        self.map.iter().for_each(|map| map.attach_to(&mut command));
-        let ended = self.supervisor.run(command, target.timeout, target.max_output);
-        let (status, output) = ended
-            .map_err(Failure::io(format!("run `{}`", target.name())))?
-            .ok_or(Failure::Interrupted)?;
-        let (verdict, message) = target.rules.judge(
-            status,
-            &String::from_utf8_lossy(&output).replace(&*file.to_string_lossy(), &target.file),
-        );
-        Ok(Answer { verdict, message, output, edges: self.map.as_mut().map(edges::Map::take) })
+        answer.edges = self.map.as_mut().map(edges::Map::take);
+        Ok(answer)
+    }
+
+    /// The first line of what the program says of its version. A script is not asked: it would take the flag for an input.
+    pub fn version(&self) -> Option<&str> {
+        let target = self.target;
+        let ask = || {
+            let (first, mut start) = (&target.steps[0], [0; 2]);
+            let words = if target.rules.version_command.is_empty() {
+                fs::File::open(&first.program).ok()?.read_exact(&mut start).ok()?;
+                (&start != b"#!").then(|| vec![first.program.clone().into(), "--version".into()])?
+            } else {
+                target.rules.version_command.iter().map(OsString::from).collect()
+            };
+            let mut command =
+                Step::new(words, false).ok()?.command(self.scratch.path(), Path::new(""));
+            command.current_dir(self.scratch.path()).stdin(Stdio::null());
+            let limits = Limits {
+                time: target.timeout.min(Duration::from_secs(2)),
+                output: 4096,
+                keeps_stdout: false,
+            };
+            let ended = self.supervisor.run(command, limits).ok()??;
+            let line = ended.output.split(|&byte| byte == b'\n').next()?;
+            (ended.status?.success() && !line.is_empty()).then(|| specgen::printable(line))
+        };
+        target.version.get_or_init(ask).as_deref()
     }
 }
 

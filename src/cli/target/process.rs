@@ -19,6 +19,23 @@ pub struct Supervisor {
     interrupted: Arc<AtomicBool>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// How many bytes of standard output and error are kept.
+    pub output: usize,
+    pub keeps_stdout: bool,
+}
+
+pub struct Ended {
+    /// None if the time ran out.
+    pub status: Option<ExitStatus>,
+    pub output: Vec<u8>,
+    pub stdout: Option<Vec<u8>>,
+}
+
+/// How much of standard output is compared: half from its start, half from its end.
+const MOST_COMPARED: usize = 64 << 20;
 /// How long a run can take to notice an interruption.
 const TICK: Duration = Duration::from_millis(20);
 /// Stands where output is left out.
@@ -48,22 +65,26 @@ impl Supervisor {
         self.interrupted.load(Ordering::Relaxed)
     }
 
-    /// The status, unless the time ran out, and what is kept of the output. None if interrupted.
-    pub fn run(
-        &self,
-        mut command: Command,
-        timeout: Duration,
-        most: usize,
-    ) -> io::Result<Option<(Option<ExitStatus>, Vec<u8>)>> {
+    /// None if interrupted.
+    pub fn run(&self, mut command: Command, limits: Limits) -> io::Result<Option<Ended>> {
         if self.is_interrupted() {
             return Ok(None);
         }
         let (reader, writer) = io::pipe()?;
-        let mut child =
-            command.process_group(0).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        // One pipe for both keeps their order exact, so there is a second only where it is needed.
+        let (apart, stdout) = if limits.keeps_stdout {
+            io::pipe().map(|pipe| (Some(pipe.0), pipe.1))?
+        } else {
+            (None, writer.try_clone()?)
+        };
+        let mut child = command.process_group(0).stdout(stdout).stderr(writer).spawn()?;
         drop(command);
-        let (pid, deadline) = (Pid::from_child(&child), Instant::now() + timeout);
-        let mut output = Output::new(reader, most);
+        let (pid, deadline) = (Pid::from_child(&child), Instant::now() + limits.time);
+        let mut output = Pipes {
+            readers: [apart, Some(reader)],
+            all: Output::new(limits.output),
+            stdout: Output::new(MOST_COMPARED),
+        };
         let mut pause = Duration::from_micros(20);
         // The child is not reaped before its group is ended, or its id could be another's by then.
         let exited = loop {
@@ -74,7 +95,7 @@ impl Supervisor {
             let left = deadline.saturating_duration_since(Instant::now());
             if !matches!(state, Ok(None)) || left.is_zero() || self.is_interrupted() {
                 break !matches!(state, Ok(None));
-            } else if output.reader.is_some() {
+            } else if output.readers.iter().any(Option::is_some) {
                 output.read(left.min(TICK));
             } else {
                 std::thread::sleep(pause.min(left));
@@ -86,9 +107,11 @@ impl Supervisor {
         let status = child.wait()?;
         while process::waitpgid(pid, WaitOptions::empty()).is_ok() {}
         // An orphan may write on for ever, but what the program itself has left fits in the pipe.
-        let end = output.total + MOST_IN_PIPE;
-        while output.total < end && output.read(Duration::ZERO) {}
-        Ok((!self.is_interrupted()).then_some((exited.then_some(status), output.kept())))
+        let end = output.all.total + 2 * MOST_IN_PIPE;
+        while output.all.total < end && output.read(Duration::ZERO) {}
+        let stdout = limits.keeps_stdout.then(|| output.stdout.kept());
+        let ended = Ended { status: exited.then_some(status), output: output.all.kept(), stdout };
+        Ok((!self.is_interrupted()).then_some(ended))
     }
 }
 
@@ -124,10 +147,16 @@ fn children() -> Vec<Pid> {
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }
 
-/// A pipe that is read to its end, so that the writer never waits. Its start is kept, which has a
-/// compiler's first error, and so is its end, which has a sanitizer's report.
+/// A program's pipes, which are read to their ends, so that it never waits.
+struct Pipes {
+    /// That of standard output, if it has its own, and that of the rest. None once it is closed.
+    readers: [Option<io::PipeReader>; 2],
+    all: Output,
+    stdout: Output,
+}
+
+/// The start of some output, which has a compiler's first error, and its end, which has a sanitizer's report.
 struct Output {
-    reader: Option<io::PipeReader>,
     start: Vec<u8>,
     end: VecDeque<u8>,
     total: usize,
@@ -135,8 +164,8 @@ struct Output {
 }
 
 impl Output {
-    fn new(reader: io::PipeReader, most: usize) -> Output {
-        Output { reader: Some(reader), start: Vec::new(), end: VecDeque::new(), total: 0, most }
+    fn new(most: usize) -> Output {
+        Output { start: Vec::new(), end: VecDeque::new(), total: 0, most }
     }
 
     fn add(&mut self, bytes: &[u8]) {
@@ -156,20 +185,31 @@ impl Output {
         self.start.extend(self.end);
         self.start
     }
-    /// Says whether anything came within the time.
+}
+
+impl Pipes {
+    /// Says whether anything happened within the time.
     fn read(&mut self, time: Duration) -> bool {
-        let (Some(reader), Ok(time)) = (&mut self.reader, Timespec::try_from(time)) else {
+        let open = (0..2)
+            .filter_map(|at| Some((at, PollFd::new(self.readers[at].as_ref()?, PollFlags::IN))));
+        let (places, mut polled): (Vec<usize>, Vec<PollFd<'_>>) = open.unzip();
+        let _ = poll(&mut polled, Some(&Timespec::try_from(time).unwrap_or_default()));
+        let Some(at) =
+            polled.iter().position(|pipe| !pipe.revents().is_empty()).map(|at| places[at])
+        else {
             return false;
         };
-        if poll(&mut [PollFd::new(reader, PollFlags::IN)], Some(&time)) != Ok(1) {
-            return false;
-        }
         let mut buffer = [0; 1 << 16];
-        match reader.read(&mut buffer) {
-            Ok(count @ 1..) => self.add(&buffer[..count]),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            _ => self.reader = None,
+        match self.readers[at].as_mut().map(|reader| reader.read(&mut buffer)) {
+            Some(Ok(count @ 1..)) => {
+                self.all.add(&buffer[..count]);
+                if at == 0 {
+                    self.stdout.add(&buffer[..count]);
+                }
+            }
+            Some(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => self.readers[at] = None,
         }
-        self.reader.is_some()
+        true
     }
 }

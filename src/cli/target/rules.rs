@@ -1,5 +1,7 @@
 //! Target files: from a program's exit status and messages to the stage that rejected an input.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -19,7 +21,12 @@ const FORMAT_VERSION: u32 = 1;
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     version: Option<u32>,
+    variables: BTreeMap<String, String>,
+    pub steps: Vec<Vec<String>>,
     pub command: Vec<String>,
+    pub version_command: Vec<String>,
+    pub compare: Option<Compare>,
+    sanitizer_rejects: bool,
     pub extension: Option<String>,
     pub scratch: bool,
     accept: Option<Vec<i32>>,
@@ -46,6 +53,12 @@ enum StageName {
     Other,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compare {
+    Stdout,
+}
+
 struct Pattern(Regex);
 
 impl<'de> Deserialize<'de> for Pattern {
@@ -62,9 +75,58 @@ impl Pattern {
     }
 }
 
+/// The word with values for its `{variable}`s. One that is a whole word may be any number of words.
+fn fill(word: &str, variables: &BTreeMap<String, String>) -> Result<Vec<String>, String> {
+    match word.strip_prefix('{').and_then(|rest| variables.get(rest.strip_suffix('}')?)) {
+        Some(value) => shlex::split(value).ok_or(format!("the value of {word} has an open quote")),
+        None => Ok(vec![variables.iter().fold(word.to_owned(), |word, (name, value)| {
+            word.replace(&format!("{{{name}}}"), value)
+        })]),
+    }
+}
+
 impl Rules {
-    /// The file at `path` or, where there is none, the built-in target of that name.
-    pub fn load(path: &Path) -> Result<Rules, Failure> {
+    /// What `--target` is given: a name or a path, and then `variable=value` words.
+    pub fn load(given: &OsStr) -> Result<Rules, Failure> {
+        let words = given
+            .to_str()
+            .filter(|text| text.contains('=') && !Path::new(text).exists())
+            .and_then(shlex::split);
+        let (path, values) = words
+            .as_ref()
+            .and_then(|words| words.split_first())
+            .map_or((Path::new(given), &[][..]), |(path, values)| (Path::new(path), values));
+        let mistake =
+            |why: String| Failure::Message(format!("in the target {}: {why}", given.display()));
+        let mut rules = Rules::read(path)?;
+        let known =
+            rules.variables.keys().map(|name| format!("{name}=")).collect::<Vec<_>>().join(", ");
+        for word in values {
+            let found = word
+                .split_once('=')
+                .and_then(|(name, value)| Some((rules.variables.get_mut(name)?, value)));
+            let (variable, value) = found.ok_or_else(|| mistake(if known.is_empty() {
+                format!("`{word}` sets a variable, and it has none")
+            } else {
+                format!("`{word}` sets none of its variables ({known}); a value with spaces needs quotes")
+            }))?;
+            *variable = value.to_owned();
+        }
+        for words in rules.steps.iter_mut().chain([&mut rules.command, &mut rules.version_command])
+        {
+            *words = words
+                .iter()
+                .map(|word| fill(word, &rules.variables))
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(mistake)?
+                .concat();
+        }
+        rules.scratch |= !rules.steps.is_empty();
+        Ok(rules)
+    }
+
+    /// The built-in target of that name, or else the file at `path`.
+    fn read(path: &Path) -> Result<Rules, Failure> {
         let names = || {
             BUILT_IN.iter().map(|file| {
                 (file.0.trim_start_matches("targets/").trim_end_matches(".toml"), file.1)
@@ -118,6 +180,10 @@ impl Rules {
         let sanitizer = output
             .lines()
             .find(|line| line.starts_with("SUMMARY: ") && line.contains("Sanitizer: "));
+        let report = output.lines().find(|line| line.contains(": runtime error: ")).or(sanitizer);
+        if let Some(report) = report.filter(|_| self.sanitizer_rejects) {
+            return (Verdict::Rejected(Some(Stage::Semantic)), report.to_owned());
+        }
         let signal = status.signal().map(|signal| {
             signal_hook::low_level::signal_name(signal)
                 .map_or(format!("signal {signal}"), String::from)

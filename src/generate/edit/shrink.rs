@@ -110,7 +110,7 @@ impl<'p, 't> Shrinker<'p, 't> {
     fn round(&mut self) -> bool {
         let before = weight(&self.best);
         let passes: [&[Pass<'p, 't>]; 4] = [
-            &[Self::drop_items, Self::drop_head, Self::drop_column],
+            &[Self::drop_items, Self::drop_head, Self::drop_column, Self::drop_mentions],
             &[Self::hoist, Self::drop_optional, Self::smallest],
             &[Self::shorten, Self::drop_skipped],
             &[Self::drop_leaves],
@@ -291,6 +291,44 @@ impl<'p, 't> Shrinker<'p, 't> {
                     None,
                 )
             })
+        })
+    }
+
+    /// An item goes together with all those that share a word with it, in whatever lists they are,
+    /// as a declaration does with its uses.
+    fn drop_mentions(&mut self, seed: &Seed, index: u32) -> bool {
+        let is_item = |piece: u32| {
+            matches!(seed.piece(seed.piece(piece).parent).kind, NodeKind::Repeat { .. })
+        };
+        let is_word = |&leaf: &u32| {
+            let size = self.program.element(seed.piece(leaf).element).size;
+            seed.piece(leaf).kind == NodeKind::Leaf
+                && size.min != size.max
+                && !seed.text(leaf).is_empty()
+        };
+        let item_of = |leaf: u32| {
+            std::iter::successors(Some(leaf), |&piece| Some(seed.piece(piece).parent))
+                .take_while(|&piece| piece != 0)
+                .find(|&piece| is_item(piece))
+        };
+        let words = (index..seed.piece(index).after)
+            .filter(|_| is_item(index))
+            .filter(is_word)
+            .take(WIDEST_WINDOW);
+        let groups = words.map(|word| {
+            let same = (1..seed.pieces.len() as u32)
+                .filter(|&leaf| is_word(&leaf) && seed.text(leaf) == seed.text(word));
+            let mut items: Vec<u32> = same.filter_map(item_of).chain([index]).collect();
+            items.sort_unstable();
+            items.dedup_by(|inner, outer| *inner < seed.piece(*outer).after);
+            items
+        });
+        let groups: Vec<Vec<u32>> =
+            groups.filter(|items| items.len() > 1 && items[0] == index).collect();
+        groups.into_iter().any(|items| {
+            let splices =
+                items.into_iter().map(|item| Splice::remove(seed, item..seed.piece(item).after));
+            self.attempt(seed, &splices.collect::<Vec<_>>(), None)
         })
     }
 

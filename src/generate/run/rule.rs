@@ -7,12 +7,14 @@ use crate::generate::budget::Task;
 use crate::generate::demand::Demands;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{LARGE_NODE, MAX_OVERDRAFT, OPERAND_WORK, PERSISTENCE, TYPED_WORK};
-use crate::ir::{Limit, RuleId, Size, Value, deeper};
+use crate::ir::{FIRST_PARAM, Limit, RuleId, Size, Value, deeper};
 use crate::tree::NodeId;
 
 /// Each open node takes a few kilobytes of stack. Up to the first depth, any effort allows that.
 const DEEP: usize = 1 << 16;
 const MAX_DEPTH: u64 = 1 << 20;
+/// How many open nodes are searched for the last turn of a recursion.
+const NEAR: usize = 12;
 
 #[derive(Clone, Copy)]
 pub struct Call<'a, 'p> {
@@ -68,7 +70,7 @@ impl<'p> Run<'_, 'p> {
                 ..call
             };
             let attempt = Attempt { number: failures, task, is_goal: false };
-            let is_counting = !call.args.is_empty() || self.counts_down(call.demands);
+            let is_counting = self.has_new_arguments(call) || self.counts_down(call.demands);
             let sizes = (pick.size, choices.picks[choices.menu.smallest].size);
             let failure = match self.overdrawing(sizes, task, is_counting, |run| {
                 // Looking at the stack costs as much as a small node does.
@@ -154,6 +156,16 @@ impl<'p> Run<'_, 'p> {
             usize::from(rule.recursive && self.cx.machine.tree.bytes.len() == start);
         self.cx.end_part(start);
         Ok((node, env))
+    }
+
+    /// Whether a call has arguments, and others than a near ancestor of its rule. A recursion that only
+    /// hands a context on counts nothing, and may never end.
+    #[inline]
+    fn has_new_arguments(&self, call: Call<'_, 'p>) -> bool {
+        let frames = self.cx.stack.iter().rev().take(NEAR).map(|active| active.open.frame);
+        let mut own = frames.filter(|frame| frame.alt.rule == call.rule);
+        let slots = &self.cx.machine.tree.slots;
+        !call.args.is_empty() && !own.any(|frame| slots[frame.slot(FIRST_PARAM)..].starts_with(call.args))
     }
 
     /// Whether demands on a child ask for less than those on its parent, so that a recursion which

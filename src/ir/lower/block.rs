@@ -140,6 +140,23 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// Makes `set expected` an attribute of the root.
+    pub(super) fn lower_expected(&mut self) {
+        let found = self.items().find_map(|item| match item {
+            Item::Setting(name, value) if name.text == "expected" => Some(value),
+            _ => None,
+        });
+        let (Some(source), root) = (found, self.program.root_alt()) else { return };
+        let mut scope =
+            Scope { alt: Some(root), lets: usize::MAX, shown_depth: u16::MAX, ..Scope::default() };
+        let expr = self.expect(source, &Type::Text, &mut scope);
+        let ((stage, expr), name) =
+            (self.staged(root, &expr, 0), self.symbol("the expected output"));
+        let lets = &mut self.program.alts[root].lets;
+        self.program.settings.expected = Some(lets.len() as u16);
+        lets.push(Let { name, expr, stage });
+    }
+
     /// Syntax is decided from left to right, before all hoisted names are known.
     fn check_not_hoisted(&mut self, id: AltId, expr: &Expr, span: Span) {
         let hoisted = |part: &Expr| matches!(*part, Expr::Op(Op::Env(entry), _) if self.program.env[entry as usize] == EnvEntry::Whole);

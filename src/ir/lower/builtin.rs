@@ -24,6 +24,11 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("distinct", "distinct(xs)"),
     ("range", "range(end) or range(start, end)"),
     ("flatten", "flatten(lists)"),
+    ("sorted", "sorted(xs) or sorted(xs, keys), of ints or texts"),
+    ("reversed", "reversed(xs)"),
+    ("put", "put(xs, index, value) or put(names, key, value)"),
+    ("no_names", "no_names()"),
+    ("fold", "fold(state = first, x in xs: next)"),
     ("join", "join(texts) or join(texts, separator)"),
     ("split", "split(x, separator)"),
     ("contains", "contains(x, part)"),
@@ -209,6 +214,44 @@ impl Lowerer<'_> {
                     Op::Map.of([outer, Expr::TRUE, each])
                 };
                 (Op::Flatten.of([outer]), Type::list(item))
+            }
+            ("sorted", [list, keys @ ..]) if keys.len() < 2 => {
+                let (items, item) = self.list(list, scope);
+                let (keys, key) = keys
+                    .first()
+                    .map_or((items.clone(), item.clone()), |keys| self.list(keys, scope));
+                let is_ordered = matches!(key.content(), Type::Int | Type::Text | Type::Any);
+                let keys = is_ordered.then(|| Self::content((keys, Type::list(key))).0)?;
+                (Op::Sorted.of([items, keys]), Type::list(item))
+            }
+            ("reversed", [list]) => {
+                let (items, item) = self.list(list, scope);
+                (Op::Reversed.of([items]), Type::list(item))
+            }
+            ("no_names", []) => {
+                (Expr::Const(Value::Names(Bindings::EMPTY, false)), Type::Names(Type::Any.into()))
+            }
+            ("put", [within, key, value]) => {
+                let (within, new) = (
+                    Self::content(self.expr(within, scope)),
+                    Self::content(self.expr(value, scope)),
+                );
+                let (key, item) = match &within.1 {
+                    Type::Names(item) => {
+                        (Self::content(self.expr(key, scope)).0, Type::clone(item))
+                    }
+                    Type::List(item) => (self.expect(key, &Type::Int, scope), Type::clone(item)),
+                    Type::Any => (Self::content(self.expr(key, scope)).0, Type::Any),
+                    _ => return None,
+                };
+                let item = item.join(&new.1).unwrap_or(item);
+                let new = self.convert(new, &item, value.span);
+                let ty = match within.1 {
+                    Type::Names(_) => Type::Names(item.into()),
+                    Type::List(_) => Type::list(item),
+                    other => other,
+                };
+                (Op::Put.of([within.0, key, new]), ty)
             }
             ("join", [texts, separator @ ..]) if separator.len() < 2 => {
                 let nothing = Expr::Const(self.program.heap.text(b""));

@@ -177,6 +177,10 @@ impl Lowerer<'_> {
                     scope.binding(&var.text, item, |scope| self.expect(body, &Type::Bool, scope));
                 (if *all { Op::Forall } else { Op::Exists }.of([list, body]), Type::Bool)
             }
+            ExprKind::Fold { name, .. } if name.text != "fold" => {
+                self.refuse(name.span, "only `fold` takes `state = first, x in xs: next`")
+            }
+            ExprKind::Fold { state, var, parts, .. } => self.fold(state, var, parts, scope),
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, scope),
             ExprKind::Compare(first, links) => {
                 let mut left = (self.expr(first, scope), first.span);
@@ -247,6 +251,24 @@ impl Lowerer<'_> {
             (_, Some(values)) => Expr::Const(self.program.heap.list(&values)),
             (_, None) => Expr::Op(op, parts.into()),
         }
+    }
+
+    fn fold(
+        &mut self,
+        state: &Name,
+        var: &Name,
+        parts: &[ast::Expr; 3],
+        scope: &mut Scope,
+    ) -> Typed {
+        let ((list, item), (first, ty)) =
+            (self.list(&parts[0], scope), Self::content(self.expr(&parts[1], scope)));
+        let step = |scope: &mut Scope| {
+            scope.binding(&var.text, item, |scope| Self::content(self.expr(&parts[2], scope)))
+        };
+        let step = scope.binding(&state.text, ty.clone(), step);
+        let ty = ty.join(&step.1).unwrap_or(ty);
+        let step = self.convert(step, &ty, parts[2].span);
+        (Op::Fold.of([list, first, Op::Each.of([step])]), ty)
     }
 
     fn block_expr(
@@ -356,6 +378,8 @@ impl Lowerer<'_> {
                     entry
                 };
             return (self.env_entry(whole, name.span, scope), self.names_type(entry));
+        } else if let Some(index) = self.constants.get(&name.text, standard) {
+            return self.constant(index as usize, name);
         } else if name.text == "none" {
             return (Expr::Const(Value::Excused), Type::Any);
         }
@@ -377,7 +401,11 @@ impl Lowerer<'_> {
         } else {
             did_you_mean(
                 &name.text,
-                known.into_iter().chain(self.variants.names()).chain(self.namespaces.names()),
+                known
+                    .into_iter()
+                    .chain(self.variants.names())
+                    .chain(self.namespaces.names())
+                    .chain(self.constants.names()),
             )
         };
         self.error_with(name.span, format!("nothing named `{}` is visible here", name.text), help);

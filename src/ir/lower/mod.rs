@@ -4,6 +4,7 @@
 mod attributes;
 mod block;
 mod builtin;
+mod constants;
 mod expr;
 mod grammar;
 mod matching;
@@ -86,6 +87,8 @@ struct Lowerer<'a> {
     types: Table<u32>,
     variants: Table<u32>,
     namespaces: Table<u16>,
+    constants: Table<u32>,
+    constant_values: Vec<constants::Constant<'a>>,
     symbols: FxHashMap<String, Symbol>,
     literals: FxHashMap<Vec<u8>, TermId>,
     /// The other terminals of the grammar, by a hash of their patterns.
@@ -189,6 +192,8 @@ impl<'a> Lowerer<'a> {
             types: Table::new("type"),
             variants: Table::new("variant"),
             namespaces: Table::new("namespace"),
+            constants: Table::new("constant"),
+            constant_values: Vec::new(),
             symbols: FxHashMap::default(),
             literals: FxHashMap::default(),
             refusal: None,
@@ -220,9 +225,11 @@ impl<'a> Lowerer<'a> {
         self.define_signatures();
         self.lower_grammar()?;
         self.lower_settings();
+        self.lower_constants();
         self.infer_attribute_types();
         self.lower_functions();
         AltId::below(self.program.alts.len()).for_each(|alt| self.lower_block(alt));
+        self.lower_expected();
         if self.failed() {
             return Ok(());
         }
@@ -282,6 +289,20 @@ impl<'a> Lowerer<'a> {
                         &function.name,
                         self.is_standard(function.name.span),
                         functions - 1,
+                        &self.program.sources,
+                    )
+                }
+                Item::Constant(name, ty, value) => {
+                    self.constant_values.push(constants::Constant::Written(
+                        name,
+                        ty.as_ref(),
+                        value,
+                    ));
+                    let index = self.constant_values.len() as u32 - 1;
+                    self.constants.define(
+                        name,
+                        self.is_standard(name.span),
+                        index,
                         &self.program.sources,
                     )
                 }

@@ -3,7 +3,9 @@
 use super::*;
 use crate::syntax::ast::{ExprKind, Literal};
 
-const SETTINGS: [(&str, &str); 7] = [
+const SETTINGS: [(&str, &str); 9] = [
+    ("expected", "a text"),
+    ("swarm", "a percentage"),
     ("max_repeat", "a count"),
     ("extension", "letters and digits in quotes, such as \"xml\""),
     ("size", "a number of bytes"),
@@ -48,6 +50,11 @@ impl Lowerer<'_> {
             }
             ("max_repeat", ExprKind::Literal(Literal::Int(count))) => {
                 settings.max_repeat = Some(u32::try_from(count).ok()?.into())
+            }
+            // It is an expression, which is checked with the others.
+            ("expected", _) => {}
+            ("swarm", ExprKind::Literal(Literal::Int(chance))) => {
+                settings.swarm = chance.try_into().ok().filter(|&chance| chance <= 100)?
             }
             ("spaced", ExprKind::Literal(Literal::Bool(spaced))) => settings.spaced = *spaced,
             ("no_space_before", ExprKind::List(items)) => {
