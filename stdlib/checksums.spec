@@ -22,3 +22,11 @@ fn ean_digit(body: text) -> int = {
     let data = bytes(body);
     -sum([(data[i] - 48) * (if (len(body) - i) % 2 == 1 then 3 else 1) for i in range(len(body))]) % 10
 };
+
+// Common CRCs, by the names of their catalogue.
+fn crc8_smbus(x: text) -> int = crc(x, 8, 0x07, 0, false, 0);
+fn crc16_arc(x: text) -> int = crc(x, 16, 0x8005, 0, true, 0);
+fn crc16_modbus(x: text) -> int = crc(x, 16, 0x8005, 0xffff, true, 0);
+fn crc16_xmodem(x: text) -> int = crc(x, 16, 0x1021, 0, false, 0);
+fn crc32c(x: text) -> int = crc(x, 32, 0x1edc6f41, 0xffffffff, true, 0xffffffff);
+fn crc64_xz(x: text) -> int = crc(x, 64, 0x42f0e1eba9ea3693, 0xffffffffffffffff, true, 0xffffffffffffffff);

@@ -4,7 +4,7 @@ use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashSet;
 
 use super::{MAX_BYTES, Machine, worst};
-use crate::ir::{Arith, Comparison, ElemId, Limit, Op, RuleId, Value};
+use crate::ir::{Arith, Comparison, ElemId, Limit, Op, RuleId, Value, decimal};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// The longest list that `range`, `bytes` and the like will build.
@@ -54,6 +54,13 @@ impl Machine<'_> {
                 })
             }
             (Op::Digits, _) => Value::Error,
+            (Op::Point(places), &[units]) => {
+                let text = self
+                    .heap
+                    .big(units)
+                    .and_then(|units| decimal::spellings(&units, places).next());
+                text.map_or(Value::Error, |text| self.heap.text(text.as_bytes()))
+            }
             (_, &[Value::Names(state, local), ref rest @ ..]) => {
                 self.on_names(op, state, local, rest)
             }
@@ -186,6 +193,23 @@ impl Machine<'_> {
             }
             (Op::Slice, &[from, to]) => items.get(position(from)?..position(to)?)?.to_vec(),
             (Op::Concat, &[Value::List(other)]) => [items, self.heap.items(other)].concat(),
+            (Op::Reachable, &[start]) => {
+                let mut next = rustc_hash::FxHashMap::<Value, Vec<Value>>::default();
+                for edge in items {
+                    let Value::List(edge) = *edge else { return None };
+                    let &[from, to] = self.heap.items(edge) else { return None };
+                    next.entry(from).or_default().push(to);
+                }
+                let (mut found, edges) =
+                    (indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::default(), items.len());
+                let (mut from, mut done) = (Some(start), 0);
+                while let Some(vertex) = from {
+                    found.extend(next.remove(&vertex).unwrap_or_default());
+                    (from, done) = (found.get_index(done).copied(), done + 1);
+                }
+                self.afford(edges);
+                found.into_iter().collect()
+            }
             (Op::Reversed, _) => items.iter().rev().copied().collect(),
             (Op::Put, &[index, value]) => {
                 let mut items = items.to_vec();
@@ -238,6 +262,35 @@ impl Machine<'_> {
             }
             Op::Be => return Some(self.heap.int(IBig::from(UBig::from_be_bytes(bytes)))),
             Op::Le => return Some(self.heap.int(IBig::from(UBig::from_le_bytes(bytes)))),
+            Op::Decimal(places) => {
+                let content = if let Value::Node(node) = first {
+                    self.tree.content(node)
+                } else {
+                    bytes.into()
+                };
+                return Some(
+                    decimal::read(&content, places)
+                        .map_or(Value::Error, |units| self.heap.int(units)),
+                );
+            }
+            Op::Transform(function) => {
+                let Some(built) = super::texts::transform(function, bytes) else {
+                    return Some(Value::Error);
+                };
+                built
+            }
+            Op::Crc => {
+                let Value::List(list) = rest[0] else { return None };
+                let numbers = self
+                    .heap
+                    .items(list)
+                    .iter()
+                    .map(|&value| u64::try_from(self.heap.big(value)?).ok());
+                let crc = numbers
+                    .collect::<Option<Vec<u64>>>()
+                    .and_then(|numbers| super::texts::crc(bytes, numbers.try_into().ok()?));
+                return Some(crc.map_or(Value::Error, |crc| self.heap.int(crc.into())));
+            }
             Op::Crc32 => return Some(Value::Int(crc32fast::hash(bytes).into())),
             Op::Adler32 => {
                 let (a, b) = bytes.iter().fold((1, 0), |(a, b), &byte| {
@@ -304,7 +357,13 @@ impl Machine<'_> {
             Op::Count | Op::Sum | Op::Min | Op::Max | Op::Distinct | Op::Flatten | Op::Join => {
                 return None;
             }
-            Op::Sorted | Op::Reversed | Op::Put | Op::Fold | Op::Each => return None,
+            Op::Point(_)
+            | Op::Reachable
+            | Op::Sorted
+            | Op::Reversed
+            | Op::Put
+            | Op::Fold
+            | Op::Each => return None,
             Op::Descendants(_)
             | Op::Items
             | Op::Offset

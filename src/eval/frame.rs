@@ -72,7 +72,7 @@ impl<'p> Machine<'p> {
                     .get(&(node, index))
                     .copied()
                     .map_or(around, |all| self.hoist(around, all)),
-                (EnvEntry::Inside(_), _) => Value::TRUE,
+                (EnvEntry::Inside(rule, _), _) => Value::Bool(rule == frame.alt.rule),
                 (EnvEntry::Enclosing(..), _) => Value::Excused,
                 _ => Value::Unknown,
             };

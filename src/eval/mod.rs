@@ -8,6 +8,7 @@ mod frame;
 mod lists;
 mod memo;
 mod show;
+mod texts;
 mod trace;
 mod walk;
 
@@ -99,7 +100,7 @@ impl<'p> Machine<'p> {
         let mut heap = program.heap.clone();
         let entries = program.env.iter().map(|entry| match entry {
             EnvEntry::Names { .. } | EnvEntry::Whole => Value::Names(Bindings::EMPTY, false),
-            EnvEntry::Inside(_) => Value::FALSE,
+            EnvEntry::Inside(..) => Value::FALSE,
             EnvEntry::Enclosing(..) => Value::Excused,
         });
         Machine {

@@ -126,12 +126,10 @@ impl Context<'_> {
     }
 
     pub fn end_output(&mut self) {
-        if let Some(lexer) = self
-            .program
-            .lexer
-            .as_ref()
-            .filter(|lexer| self.output.pen.gap == Some(Layout::Line) && lexer.skips_newline)
-        {
+        if let Some(lexer) = self.program.lexer.as_ref().filter(|lexer| {
+            self.output.pen.gap == Some(Layout::Line)
+                && (lexer.skips_newline || lexer.lines.is_some())
+        }) {
             self.output.needs_parsing |= self.machine.tree.tokens.last().is_some_and(|last| {
                 lexer.runs_on(self.machine.tree.slice(last.start, last.end), b'\n')
             });
@@ -157,7 +155,8 @@ impl Context<'_> {
                 &mut text,
                 &mut if task.fill { spare } else { round / 8 },
             );
-            !text.is_empty() && lexer.dfa.pattern(lexer.dfa.run(lexer.dfa.start, &text)) == kind
+            let dfa = &lexer.of(kind).dfa;
+            !text.is_empty() && dfa.pattern(dfa.run(dfa.start, &text)) == kind
         });
         self.output.needs_parsing |= !own_kind;
         self.token(lexer, kind, &text);
@@ -201,9 +200,11 @@ impl Context<'_> {
                     && !tight(&settings.no_space_after, previous),
                 |gap| gap != Layout::Glue,
             );
-            let state = lexer.dfa.run(lexer.dfa.start, previous);
+            // Skipped text changes no mode, so it is of the mode of the token after it.
+            let (before, lexer) = (lexer.of(last.kind), lexer.of(kind));
+            let state = before.dfa.run(before.dfa.start, previous);
             let parts = |separator: &[u8]| {
-                lexer.ends_before(state, separator.iter().chain(text))
+                before.ends_before(state, separator.iter().chain(text))
                     && !lexer.runs_on(separator, first)
             };
             if gap == Some(Layout::Line) && lexer.skips_newline && parts(b"\n") {
@@ -220,13 +221,14 @@ impl Context<'_> {
                         },
                     b' ',
                 );
-            } else if spaced || lexer.dfa.step(state, first) != Dfa::DEAD {
+            } else if spaced || before.dfa.step(state, first) != Dfa::DEAD {
                 let separator = lexer.separators.iter().find(|separator| parts(separator));
                 self.output.needs_parsing |= separator.is_none();
                 tree.bytes.extend(separator.or(lexer.separators.first()).into_iter().flatten());
             }
         }
         let start = tree.bytes.len() as u32;
+        self.output.needs_parsing |= lexer.has_state();
         tree.bytes.extend_from_slice(text);
         tree.tokens.push(Token { kind, start, end: tree.bytes.len() as u32 });
     }

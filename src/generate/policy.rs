@@ -83,6 +83,8 @@ pub const LARGE_NODE: u64 = 300;
 pub const MAX_OVERDRAFT: u32 = 40_000;
 /// A node with this many bytes is mended, where a smaller one is made again.
 pub const WORTH_MENDING: usize = 96;
+/// One with fewer than this is not mended to meet a parent's demand, if its rule has other alternatives.
+pub const TINY_NODE: usize = 8;
 /// The chance that a narrow want goes only to the alternatives that can pass it on.
 pub const SERVE_WANTS: u64 = 90;
 /// The chance that the branch of an `or` is chosen in advance, at the first attempt and later.
@@ -152,6 +154,8 @@ pub const WITNESS_POOL: usize = 48;
 
 /// The moves for one subtree, and one more for each thing that is wrong with it.
 pub const REPAIR_ROUNDS: usize = 40;
+/// How deep repairs may nest: in any case, and while there is work left.
+pub const NESTED_REPAIRS: (u32, u32) = (3, 12);
 /// The moves in a row that may fail before the fields are solved for together.
 pub const MOVES_BEFORE_SOLVING: u32 = 2;
 /// The questions to z3 for one input.

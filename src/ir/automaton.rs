@@ -26,18 +26,29 @@ impl Dfa {
 
     /// None if the automaton would be too large.
     pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
+        Dfa::within(Self::MAX_BYTES, patterns)
+    }
+
+    /// None unless it is about as large as the pattern. Parts whose ends are not marked, such as
+    /// varints before any bytes, can take seconds to tell apart, and their users can do without.
+    pub fn if_modest(pattern: &Pattern) -> Option<Dfa> {
+        let most = pattern.positions().saturating_mul(1024).saturating_add(256 << 10);
+        Dfa::within(most.min(Self::MAX_BYTES as u64) as usize, [pattern])
+    }
+
+    fn within<'a>(most: usize, patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
         let hirs: Vec<_> = patterns.into_iter().map(Pattern::to_hir).collect();
         let config = thompson::Config::new()
             .utf8(false)
             .which_captures(thompson::WhichCaptures::None)
-            .nfa_size_limit(Some(Self::MAX_BYTES / 4));
+            .nfa_size_limit(Some(most / 4));
         let nfa = thompson::Compiler::new().configure(config).build_many_from_hir(&hirs).ok()?;
         let config = dense::Config::new()
             .match_kind(MatchKind::All)
             .start_kind(StartKind::Anchored)
             .accelerate(false)
-            .dfa_size_limit(Some(Self::MAX_BYTES))
-            .determinize_size_limit(Some(Self::MAX_BYTES));
+            .dfa_size_limit(Some(most))
+            .determinize_size_limit(Some(most));
         let dense = dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()?;
         let first = dense.start_state(&start::Config::new().anchored(Anchored::Yes)).ok()?;
         let classes = std::array::from_fn(|byte| dense.byte_classes().get(byte as u8));

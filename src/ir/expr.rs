@@ -79,6 +79,15 @@ pub enum Op {
     Lower,
     Upper,
     Split,
+    /// A text as a number of units, each with so many places.
+    Decimal(u16),
+    /// Such a number as text.
+    Point(u16),
+    Transform(Transform),
+    /// `[text, list of five parameters]`
+    Crc,
+    /// `[list of edges, start]`
+    Reachable,
     Crc32,
     Adler32,
     Decode(Codec),
@@ -283,4 +292,15 @@ impl Expr {
             _ => vec![self],
         }
     }
+}
+
+/// A function from bytes to bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Transform {
+    Md5,
+    Sha1,
+    Sha256,
+    Sha512,
+    Hex,
+    Unescape,
 }

@@ -11,6 +11,50 @@ pub struct Lexer {
     /// Texts that are skipped, to put between tokens; the best first.
     pub separators: Vec<Vec<u8>>,
     pub skips_newline: bool,
+    /// The lexers of the modes after this, the main one.
+    pub other_modes: Vec<Lexer>,
+    /// By kind, if there are modes: the one that it is a token in, and what it does to them.
+    pub moves: Vec<(u8, Vec<Action>)>,
+    pub lines: Option<Lines>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Push(u8),
+    Switch(u8),
+    Pop,
+}
+
+/// The token that starts a line counts only between two others, and outside of brackets.
+pub struct Lines {
+    pub kind: u32,
+    /// Kinds that open and close in turn.
+    pub brackets: Vec<u32>,
+}
+
+impl Lines {
+    fn keep_logical(&self, bytes: &[u8], tokens: &mut Vec<Token>, first: usize) {
+        let (mut depth, mut pending) = (0usize, None);
+        for mut token in tokens.split_off(first) {
+            if token.kind == self.kind {
+                pending = (depth == 0).then_some(token);
+                continue;
+            }
+            match self.brackets.iter().position(|&kind| kind == token.kind) {
+                Some(index) if index % 2 == 0 => depth += 1,
+                Some(_) => depth = depth.saturating_sub(1),
+                None => {}
+            }
+            if !tokens.is_empty() {
+                tokens.extend(pending);
+            } else if matches!(bytes[..token.start as usize].last(), Some(b' ' | b'\t')) {
+                // The first line has nothing to be indented under.
+                token.kind = NONE;
+            }
+            pending = None;
+            tokens.push(token);
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,7 +74,15 @@ pub struct Token {
 
 impl Lexer {
     pub fn new(dfa: Dfa, kinds: Vec<Lexed>) -> Lexer {
-        let mut lexer = Lexer { dfa, kinds, separators: Vec::new(), skips_newline: false };
+        let mut lexer = Lexer {
+            dfa,
+            kinds,
+            separators: Vec::new(),
+            skips_newline: false,
+            other_modes: Vec::new(),
+            moves: Vec::new(),
+            lines: None,
+        };
         let mut candidates: Vec<Vec<u8>> = [" ", "\n", "\t", "\r\n"].map(Vec::from).into();
         candidates.extend(lexer.short_skips());
         for candidate in candidates {
@@ -42,13 +94,35 @@ impl Lexer {
         lexer
     }
 
+    fn mode(&self, mode: u8) -> &Lexer {
+        mode.checked_sub(1).map_or(self, |other| &self.other_modes[usize::from(other)])
+    }
+
+    /// The lexer of the mode in which `kind` is a token.
+    #[inline]
+    pub fn of(&self, kind: u32) -> &Lexer {
+        self.moves.get(kind as usize).map_or(self, |moves| self.mode(moves.0))
+    }
+
+    /// Whether what a text is split into depends on more than the text just before it.
+    pub fn has_state(&self) -> bool {
+        !self.moves.is_empty() || self.lines.is_some()
+    }
+
     /// Appends the tokens of `bytes[from..]`.
     pub fn split(&self, bytes: &[u8], from: usize, tokens: &mut Vec<Token>) {
         // Scans that found nothing are remembered, or `/* /* /* ...` would take quadratic time.
         let mut hopeless = FxHashSet::default();
-        let mut at = from;
+        let (mut at, first, mut mode, mut outer) = (from, tokens.len(), 0, Vec::new());
         while at < bytes.len() {
-            let (kind, end) = self.longest(bytes, at, &mut hopeless);
+            let (kind, end) = self.mode(mode).longest(bytes, at, (mode, &mut hopeless));
+            for &action in self.moves.get(kind as usize).map_or(&[][..], |moves| &moves.1) {
+                match action {
+                    Action::Push(next) => outer.push(std::mem::replace(&mut mode, next)),
+                    Action::Switch(next) => mode = next,
+                    Action::Pop => mode = outer.pop().unwrap_or(0),
+                }
+            }
             match self.kinds.get(kind as usize) {
                 Some(Lexed::Skip) => {}
                 Some(Lexed::Token(_)) => {
@@ -62,6 +136,9 @@ impl Lexer {
             }
             at = end;
         }
+        if let Some(lines) = self.lines.as_ref().filter(|_| bytes.len() > from) {
+            lines.keep_logical(bytes, tokens, first);
+        }
     }
 
     #[inline]
@@ -69,7 +146,7 @@ impl Lexer {
         &self,
         bytes: &[u8],
         from: usize,
-        hopeless: &mut FxHashSet<(usize, u32)>,
+        (mode, hopeless): (u8, &mut FxHashSet<(usize, u32, u8)>),
     ) -> (u32, usize) {
         const STRIDE: usize = 32;
         let (mut state, mut best, mut at) = (self.dfa.start, (NONE, from + 1), from);
@@ -82,14 +159,14 @@ impl Lexer {
             } else if self.dfa.is_final(state) {
                 best = (self.dfa.pattern(state), at);
             } else if at % STRIDE == 0 {
-                if hopeless.contains(&(at, state)) {
+                if hopeless.contains(&(at, state, mode)) {
                     break;
                 }
-                passed.push((at, state));
+                passed.push((at, state, mode));
             }
         }
         if !passed.is_empty() {
-            hopeless.extend(passed.into_iter().filter(|&(at, _)| at > best.1));
+            hopeless.extend(passed.into_iter().filter(|&(at, ..)| at > best.1));
         }
         best
     }

@@ -3,6 +3,7 @@
 mod analysis;
 mod automaton;
 mod codec;
+pub mod decimal;
 mod expr;
 mod heap;
 mod id;
@@ -25,7 +26,7 @@ use crate::syntax::{Sources, Span};
 pub use analysis::{components, reach, reversed};
 pub use automaton::Dfa;
 pub use codec::Codec;
-pub use expr::{Expr, NO_PLACE, Op};
+pub use expr::{Expr, NO_PLACE, Op, Transform};
 pub use heap::{Heap, Value};
 pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
 pub use lexer::{Lexed, Lexer, Token};
@@ -203,7 +204,8 @@ pub enum EnvEntry {
         whole: Option<u16>,
     },
     Whole,
-    Inside(RuleId),
+    /// Whether a node of the first rule is open, with none of the second open inside that.
+    Inside(RuleId, Option<RuleId>),
     Enclosing(RuleId, Symbol),
 }
 

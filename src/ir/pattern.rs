@@ -167,6 +167,23 @@ impl Pattern {
         }
     }
 
+    /// About how many states it has as a nondeterministic automaton.
+    pub fn positions(&self) -> u64 {
+        match self {
+            Pattern::Literal(bytes) => bytes.len() as u64,
+            Pattern::Class(class) => 1 + 2 * class.wide.len() as u64,
+            Pattern::Seq(items) => {
+                items.iter().map(Pattern::positions).fold(0, u64::saturating_add)
+            }
+            Pattern::Choice(branches) => {
+                branches.iter().map(|branch| branch.1.positions()).fold(0, u64::saturating_add)
+            }
+            Pattern::Repeat { item, min, max } => {
+                item.positions().saturating_mul(if *max == UNBOUNDED { min + 1 } else { *max })
+            }
+        }
+    }
+
     /// The pattern without its branches of weight 0.
     pub fn drawn(&self) -> Pattern {
         match self {

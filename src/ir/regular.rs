@@ -7,7 +7,7 @@ impl Program {
     pub fn dfa(&self, id: TermId) -> &Dfa {
         let terminal = self.terminal(id);
         terminal.dfa.get_or_init(|| match (&self.lexer, terminal.token) {
-            (Some(lexer), Some(kind)) => lexer.dfa.only(kind),
+            (Some(lexer), Some(kind)) => lexer.of(kind).dfa.only(kind),
             _ => Dfa::build([&terminal.pattern])
                 .expect("lowering has built every automaton that can be too large"),
         })
@@ -22,7 +22,7 @@ impl Program {
             Some(terminal) => Some(self.dfa(terminal)),
             None => element
                 .language
-                .get_or_init(|| Dfa::build([&self.as_pattern(id)?]).map(Box::new))
+                .get_or_init(|| Dfa::if_modest(&self.as_pattern(id)?).map(Box::new))
                 .as_deref(),
         }
     }

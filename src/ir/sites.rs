@@ -179,9 +179,17 @@ pub fn is_steerable(alt: &Alt, expr: &Expr) -> bool {
         )) => operands.iter().any(|operand| is_steerable(alt, operand)),
         Some((Op::If | Op::Map, [_, a, b])) => is_steerable(alt, a) || is_steerable(alt, b),
         Some((Op::Index, [list, _])) => is_steerable(alt, list),
-        Some((Op::Offset | Op::Bytes | Op::Chars | Op::Int | Op::Be | Op::Le | Op::Len, _)) => {
-            of_child(expr)
-        }
+        Some((
+            Op::Offset
+            | Op::Bytes
+            | Op::Chars
+            | Op::Int
+            | Op::Decimal(_)
+            | Op::Be
+            | Op::Le
+            | Op::Len,
+            _,
+        )) => of_child(expr),
         Some((Op::Count, [Expr::Op(Op::Descendants(_) | Op::Map | Op::Chars | Op::Split, _)])) => {
             of_child(expr)
                 && !expr.contains(&|part| matches!(part, Expr::Op(Op::Field(_) | Op::Env(_), _)))

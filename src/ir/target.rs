@@ -7,6 +7,8 @@ use super::{Expr, Op, Slot, Symbol, Value};
 pub enum Measure {
     /// The number that it spells, in this base.
     Int(u32),
+    /// The units of the decimal that it spells, each with so many places.
+    Decimal(u16),
     Be,
     Le,
     Len,
@@ -34,13 +36,19 @@ pub struct Target {
 impl Measure {
     /// Whether it is what the node says, as opposed to how large the node is.
     pub fn is_content(self) -> bool {
-        matches!(self, Measure::Int(_) | Measure::Be | Measure::Le | Measure::Text)
+        self.is_written() || matches!(self, Measure::Be | Measure::Le | Measure::Text)
+    }
+
+    /// Whether it is a number in digits, which not every text is.
+    pub fn is_written(self) -> bool {
+        matches!(self, Measure::Int(_) | Measure::Decimal(_))
     }
 
     /// The measure that `op` takes of its first operand, given the others.
     pub fn of(op: Op, rest: &[Expr]) -> Option<Measure> {
         Some(match (op, rest) {
             (Op::Int, [Expr::Const(Value::Int(base))]) => Measure::Int(*base as u32),
+            (Op::Decimal(places), _) => Measure::Decimal(places),
             (Op::Be, _) => Measure::Be,
             (Op::Le, _) => Measure::Le,
             (Op::Len, _) => Measure::Len,
@@ -74,6 +82,8 @@ impl Target {
                         | Op::Items
                         | Op::Env(_)
                         | Op::Field(_)
+                        | Op::Crc
+                        | Op::Transform(_)
                         | Op::Crc32
                         | Op::Adler32
                 )

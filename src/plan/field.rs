@@ -209,6 +209,7 @@ impl Measure {
     pub fn read(self, text: &[u8]) -> Option<IBig> {
         match self {
             Measure::Int(base) => parse_int(text, base),
+            Measure::Decimal(places) => crate::ir::decimal::read(text, places),
             Measure::Be => Some(UBig::from_be_bytes(text).into()),
             Measure::Le => Some(UBig::from_le_bytes(text).into()),
             Measure::Len => Some(text.len().into()),
@@ -218,6 +219,15 @@ impl Measure {
 
     /// Appends a spelling of `n` that `dfa` accepts, with one of `lengths`: the shortest, if there is one.
     pub fn spell(self, n: &IBig, dfa: &Dfa, lengths: &IntSet, out: &mut Vec<u8>) -> bool {
+        if let Measure::Decimal(places) = self {
+            let fits = |text: &String| {
+                dfa.accepts(text.as_bytes()) && lengths.contains(&text.len().into())
+            };
+            return crate::ir::decimal::spellings(n, places)
+                .find(fits)
+                .map(|text| out.extend(text.bytes()))
+                .is_some();
+        }
         let negative = *n < IBig::ZERO;
         let magnitude = if negative { -n } else { n.clone() };
         let (digits, signs): (Vec<u8>, &[&[u8]]) = match (self, UBig::try_from(magnitude)) {
@@ -262,11 +272,43 @@ impl Measure {
 }
 
 impl Numbers {
+    /// A range around the decimals of an automaton, from the most digits that it takes before a point.
+    fn of_decimals(dfa: &Dfa, places: u16) -> Numbers {
+        let steps = |states: &[u32], bytes: &[u8]| {
+            let next = states
+                .iter()
+                .flat_map(|&state| bytes.iter().map(move |&byte| dfa.step(state, byte)));
+            Vec::from_iter(
+                next.filter(|&state| state != Dfa::DEAD)
+                    .collect::<std::collections::BTreeSet<u32>>(),
+            )
+        };
+        let has_exponent = !steps(&Vec::from_iter(0..dfa.states() as u32), b"eE").is_empty();
+        let most = |mut states: Vec<u32>| {
+            if states.is_empty() {
+                return Some(IBig::ZERO);
+            }
+            let digits = (0..100).find(|_| {
+                states = steps(&states, b"0123456789");
+                states.is_empty()
+            });
+            digits
+                .filter(|_| !has_exponent)
+                .map(|digits| crate::ir::decimal::power(digits + places) - 1)
+        };
+        let positive = [vec![dfa.start], steps(&[dfa.start], b"+")].concat();
+        let set =
+            IntSet::between(most(steps(&[dfa.start], b"-")).map(|most| -most), most(positive));
+        Numbers { set, by_length: Vec::new(), total: false }
+    }
     pub fn new(dfa: &Dfa, lengths: &IntSet, measure: Measure) -> Numbers {
         let longest = lengths
             .max()
             .and_then(|longest| usize::try_from(longest).ok())
             .filter(|&longest| longest <= 200 && dfa.states() < 2000);
+        if let Measure::Decimal(places) = measure {
+            return Numbers::of_decimals(dfa, places);
+        }
         let known = longest.unwrap_or(if dfa.states() < 2000 { 20 } else { 0 });
         let base = if let Measure::Int(base) = measure { base } else { 256 };
         let mut digits = Digits { dfa, base, memo: FxHashMap::default() };

@@ -222,7 +222,7 @@ impl Plan {
                 .pattern(id)
                 .and_then(|pattern| Some(pattern.drawn()).filter(|drawn| drawn != pattern));
             let Some(drawn) = drawn else { return Drawn::All };
-            let dfa = Dfa::build([&drawn]).and_then(|dfa| dfa.intersect(whole, true));
+            let dfa = Dfa::if_modest(&drawn).and_then(|dfa| dfa.intersect(whole, true));
             let table =
                 dfa.and_then(|dfa| Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths))));
             table.map_or(Drawn::TooLarge, Drawn::Some)
@@ -271,12 +271,9 @@ impl Plan {
                 self.lengths(id).map_or_else(|| self.sizes(id), |lengths| lengths.set.clone())
             }
             (Measure::Text | Measure::Value | Measure::Decoded, _) => IntSet::all(),
-            _ => match self
-                .numbers(id, measure)
-                .filter(|_| !spaced || matches!(measure, Measure::Int(_)))
-            {
+            _ => match self.numbers(id, measure).filter(|_| !spaced || measure.is_written()) {
                 Some(numbers) => return (numbers.set.clone(), numbers.total),
-                None if matches!(measure, Measure::Int(_)) => return (IntSet::all(), false),
+                None if measure.is_written() => return (IntSet::all(), false),
                 None => IntSet::counts(0, u64::MAX),
             },
         };

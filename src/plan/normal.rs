@@ -141,6 +141,7 @@ impl Program {
                 op,
                 Op::Arith(_)
                     | Op::Int
+                    | Op::Decimal(_)
                     | Op::Be
                     | Op::Le
                     | Op::Len

@@ -199,7 +199,7 @@ impl<'p> Symbolic<'_, 'p> {
 
     fn measure_place(&mut self, id: u32, measure: Measure) -> Number {
         let (place, program) = (self.places[id as usize].clone(), self.machine.program);
-        let (mut domain, mut total) = (IntSet::all(), !matches!(measure, Measure::Int(_)));
+        let (mut domain, mut total) = (IntSet::all(), !measure.is_written());
         match (place.step, self.element_of(Subject::Place(id))) {
             (_, Some(element)) => (domain, total) = self.plan.range(element, measure),
             (Step::Slot(alt, slot), _) if measure == Measure::Count => {
@@ -209,9 +209,7 @@ impl<'p> Symbolic<'_, 'p> {
                     self.plan.range(repeat, measure).0.moved(false, &fixed.into())
                 });
             }
-            _ if measure != Measure::Value
-                && !matches!(measure, Measure::Int(_) | Measure::Text) =>
-            {
+            _ if measure != Measure::Value && measure != Measure::Text && !measure.is_written() => {
                 domain = IntSet::counts(0, u64::MAX)
             }
             _ => {}

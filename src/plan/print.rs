@@ -101,7 +101,10 @@ impl Printer<'_> {
             Op::Content | Op::Items | Op::Excuse | Op::Cached => return parts[0].clone(),
             Op::Env(entry) => {
                 return match program.env[entry as usize] {
-                    EnvEntry::Inside(rule) => format!("inside({})", program.rule(rule).name),
+                    EnvEntry::Inside(rule, None) => format!("inside({})", program.rule(rule).name),
+                    EnvEntry::Inside(rule, Some(stop)) => {
+                        format!("inside({}, {})", program.rule(rule).name, program.rule(stop).name)
+                    }
                     EnvEntry::Enclosing(rule, name) => {
                         format!("enclosing({}).{}", program.rule(rule).name, program.symbol(name))
                     }
@@ -109,6 +112,12 @@ impl Printer<'_> {
                 };
             }
             Op::LocalNames => return format!("local({})", parts[0]),
+            Op::Decimal(places) => {
+                return format!("decimal({}) * 1{}", parts[0], "0".repeat(places.into()));
+            }
+            Op::Transform(function) => {
+                return format!("{}({})", format!("{function:?}").to_lowercase(), parts[0]);
+            }
             Op::Int if parts[1] == "10" => return format!("int({})", parts[0]),
             Op::Call(id) => {
                 return format!("{}({})", program.functions[id as usize].name, parts.join(", "));

@@ -107,7 +107,7 @@ impl Routes {
         let condition = program.inline(alt, condition, &|_| false);
         condition.visit(&mut |part| {
             if let Expr::Op(Op::Env(entry), _) = *part
-                && let EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _) =
+                && let EnvEntry::Inside(rule, _) | EnvEntry::Enclosing(rule, _) =
                     program.env[entry as usize]
             {
                 found.extend(&program.rule(rule).alts);

@@ -9,7 +9,8 @@ pub enum Item {
     UseModule(Name, Name),
     UseFile(String, Span),
     Rule(Rule),
-    Skip(Vec<Branch>),
+    /// In a mode of the lexer, or in the main one.
+    Skip(Option<Name>, Vec<Branch>),
     Reject(Vec<Branch>),
     Setting(Name, Expr),
     Type(Name, Vec<Variant>),
@@ -31,6 +32,9 @@ pub struct Rule {
     pub params: Vec<(Name, Type)>,
     pub alts: Vec<Alternative>,
     pub token: bool,
+    /// For a token: the lexer's mode in which it is one, and what it does to the modes.
+    pub mode: Option<Name>,
+    pub actions: Vec<(Name, Option<Name>)>,
     pub hint: Option<(Name, Expr)>,
 }
 
@@ -63,6 +67,8 @@ pub enum Atom {
     Rule(Name, Vec<Expr>),
     /// `codec<rule[args]>`
     Encoded(Name, Name, Vec<Expr>),
+    /// `bits<name:width, ...>`
+    Bits(Name, Vec<(Name, IBig)>),
     Group(Vec<Branch>),
     Layout(String),
 }
@@ -81,6 +87,8 @@ pub enum Suffix {
     Star,
     Plus,
     Count(Expr),
+    /// `{bytes: length}`
+    Fill(Name, Expr),
     Range(Expr, Option<Expr>),
 }
 
@@ -194,6 +202,8 @@ pub enum ExprKind {
 #[derive(Debug)]
 pub enum Literal {
     Int(IBig),
+    /// Its digits, and how many of them follow the point.
+    Decimal(IBig, u16),
     Text(Vec<u8>),
     Bool(bool),
 }

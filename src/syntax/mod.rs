@@ -4,6 +4,7 @@ pub mod ast;
 mod diagnostic;
 mod escape;
 mod source;
+mod sugar;
 pub mod token;
 
 pub use diagnostic::{Diagnostic, did_you_mean, printable};

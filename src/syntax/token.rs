@@ -13,6 +13,7 @@ pub enum Token<'s> {
     /// A keyword or a punctuation mark.
     Fixed(&'s str),
     Int(IBig),
+    Decimal((IBig, u16)),
     Text(Vec<u8>),
     Caseless(Vec<u8>),
     Regex(Regex),
@@ -31,6 +32,7 @@ pub const CONTEXTUAL: &[&str] = &[
 
 const MAX_BRACKETS: usize = 200;
 const MAX_DIGITS: usize = 20_000;
+const MAX_PLACES: usize = 1000;
 const MAX_WEIGHT: u32 = 1_000_000;
 const MAX_ERRORS: usize = 20;
 
@@ -45,6 +47,8 @@ enum Lexeme {
     Word,
     #[regex("[0-9][A-Za-z0-9_]*")]
     Number,
+    #[regex(r"[0-9]+\.[0-9]+")]
+    Decimal,
     #[regex("[bi]?\"", quoted)]
     Quoted(bool),
     #[regex("(r|rb|br)#*\"", raw)]
@@ -114,6 +118,18 @@ fn token(lexeme: Lexeme, text: &str, span: Span) -> Result<Option<Token<'_>>, Di
         }
         Lexeme::Word | Lexeme::Open | Lexeme::Close | Lexeme::Mark => Token::Fixed(text),
         Lexeme::Number => Token::Int(number(text).map_err(|why| Diagnostic::error(span, why))?),
+        Lexeme::Decimal => {
+            let (whole, fraction) = text.split_once('.').unwrap_or_default();
+            if fraction.len() > MAX_PLACES {
+                return Err(Diagnostic::error(
+                    span,
+                    format!("this has more than the limit of {MAX_PLACES} places"),
+                ));
+            }
+            let digits =
+                number(&[whole, fraction].concat()).map_err(|why| Diagnostic::error(span, why))?;
+            Token::Decimal((digits, fraction.len() as u16))
+        }
         Lexeme::Hint => Token::Hint(&text[1..]),
         Lexeme::Weight => match text[1..].parse() {
             Ok(weight) if weight <= MAX_WEIGHT => Token::Weight(weight),

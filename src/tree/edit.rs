@@ -82,8 +82,10 @@ impl Tree {
             let text = bytes(first.start, last.end);
             let previous =
                 tree.tokens.last().map_or(&[][..], |last| tree.slice(last.start, last.end));
-            let gaps = [gap].into_iter().chain(lexer.separators.iter().map(Vec::as_slice));
-            let parting = { gaps }.find(|gap| lexer.parts(previous, gap, text));
+            let gaps =
+                [gap].into_iter().chain(lexer.of(first.kind).separators.iter().map(Vec::as_slice));
+            let before = tree.tokens.last().map_or(lexer, |last| lexer.of(last.kind));
+            let parting = { gaps }.find(|gap| before.parts(previous, gap, text));
             parted &= parting.is_some();
             tree.bytes.extend(parting.unwrap_or(gap));
             let shift = (tree.bytes.len() as u32).wrapping_sub(first.start);

@@ -9,7 +9,7 @@ use crate::generate::budget::Task;
 use crate::generate::context::{Active, Checkpoint, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{FULL_FIELD, JUDGE_SCOPES_FROM, WORTH_MENDING};
+use crate::generate::policy::{FULL_FIELD, JUDGE_SCOPES_FROM, TINY_NODE, WORTH_MENDING};
 use crate::ir::{AltId, ElemId, Expr, Measure, NONE, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
 use crate::plan::{Cause, Sequence};
 use crate::smt::IntSet;
@@ -220,7 +220,15 @@ impl<'p> Run<'_, 'p> {
             self.cx.machine.tree.bytes.len() - start.tree.bytes as usize >= WORTH_MENDING;
         let is_left_open =
             self.cx.settings.open_references || !self.cx.settings.engines.construction;
-        !active.plans().all(|plan| plan.typed)
+        // Of a few bytes there is little to keep, and another alternative may meet the demands.
+        let is_replaceable = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize)
+            < TINY_NODE
+            && !active.has_goal
+            && active.more.iter().any(|layer| layer.binding)
+            && self.cx.program.rule(active.open.frame.alt.rule).alts.len() > 2
+            && self.cx.settings.engines.construction;
+        !is_replaceable
+            && !active.plans().all(|plan| plan.typed)
             && (attempt.number > 1 || is_large || is_left_open || active.plan.narrow)
             && (attempt.number > 0
                 || is_left_open

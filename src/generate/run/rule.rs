@@ -165,7 +165,8 @@ impl<'p> Run<'_, 'p> {
         let frames = self.cx.stack.iter().rev().take(NEAR).map(|active| active.open.frame);
         let mut own = frames.filter(|frame| frame.alt.rule == call.rule);
         let slots = &self.cx.machine.tree.slots;
-        !call.args.is_empty() && !own.any(|frame| slots[frame.slot(FIRST_PARAM)..].starts_with(call.args))
+        !call.args.is_empty()
+            && !own.any(|frame| slots[frame.slot(FIRST_PARAM)..].starts_with(call.args))
     }
 
     /// Whether demands on a child ask for less than those on its parent, so that a recursion which

@@ -347,7 +347,11 @@ impl<'p> Field {
                 }
             }
         }
-        Failure::Unlucky.unless((0..4).any(|_| fits(speller)))
+        // An index into an empty list, say. Mending the node would not help.
+        let is_beyond = |width: &Width| range(width).intersect(&wanted).is_empty();
+        let is_hopeless = widths.iter().any(Width::is_positional) && widths.iter().all(is_beyond);
+        let failure = if is_hopeless { Failure::RuledOut } else { Failure::Unlucky };
+        failure.unless((0..4).any(|_| fits(speller)))
     }
 }
 

@@ -152,7 +152,14 @@ fn graft(cx: &mut Context<'_>, chart: &mut Chart, id: ElemId, text: &[u8]) -> Op
     let (start, mut open) = (cx.machine.tree.mark(), cx.top().open);
     let (from, to) = if let Some(lexer) = &program.lexer {
         let mut tokens = Vec::new();
-        lexer.split(text, 0, &mut tokens);
+        match program
+            .sole_terminal(id)
+            .and_then(|id| program.terminal(id).token)
+            .filter(|_| lexer.has_state())
+        {
+            Some(kind) => tokens.push(crate::ir::Token { kind, start: 0, end: text.len() as u32 }),
+            None => lexer.split(text, 0, &mut tokens),
+        }
         tokens.iter().for_each(|token| {
             cx.token(lexer, token.kind, &text[token.start as usize..token.end as usize])
         });

@@ -396,7 +396,15 @@ impl Lowerer<'_> {
     /// Has the rules that `inside` and `enclosing` name fill in their entries of the environment.
     pub(super) fn publish_attributes(&mut self) {
         for (entry, kind) in (0..).zip(self.program.env.clone()) {
-            let (EnvEntry::Inside(rule) | EnvEntry::Enclosing(rule, _)) = kind else { continue };
+            let (EnvEntry::Inside(rule, _) | EnvEntry::Enclosing(rule, _)) = kind else { continue };
+            if let EnvEntry::Inside(_, Some(stop)) = kind {
+                self.program
+                    .rule(stop)
+                    .alts
+                    .clone()
+                    .into_iter()
+                    .for_each(|id| self.program.alts[id].scoped.push(entry));
+            }
             for id in self.program.rule(rule).alts.clone() {
                 let alt = &mut self.program.alts[id];
                 alt.scoped.push(entry);

@@ -39,13 +39,24 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("upper", "upper(x)"),
     ("crc32", "crc32(x)"),
     ("adler32", "adler32(x)"),
+    ("crc", "crc(x, width, polynomial, first, reflected, final_xor)"),
+    ("md5", "md5(x)"),
+    ("sha1", "sha1(x)"),
+    ("sha256", "sha256(x)"),
+    ("sha512", "sha512(x)"),
+    ("hex", "hex(x)"),
+    ("unescape", "unescape(x)"),
+    ("decimal", "decimal(x), or decimal(x, places) with a number up to 1000"),
+    ("pairs", "pairs(xs)"),
+    ("reachable", "reachable(edges, from), where each edge is a list [from, to]"),
+    ("acyclic", "acyclic(edges), where each edge is a list [from, to]"),
     ("decode", "decode(x, zlib), with base64, deflate or zlib"),
     ("present", "present(x)"),
     ("local", "local(namespace)"),
     ("inner", "inner(namespace)"),
     ("keys", "keys(names)"),
     ("values", "values(names)"),
-    ("inside", "inside(rule)"),
+    ("inside", "inside(rule), or inside(rule, stop) with another rule"),
     ("enclosing", "enclosing(rule).attribute"),
     ("here", "here()"),
 ];
@@ -70,7 +81,10 @@ impl Lowerer<'_> {
             let fields = self.arguments(name, args, &fields, span, scope);
             return (self.fold_constants(Op::Make(id), fields), Type::Data(owner));
         }
-        let Some((_, usage)) = BUILT_IN.iter().find(|known| known.0 == name.text) else {
+        // A mark that no spec can write keeps a spec's own functions from shadowing what sugar calls.
+        let Some((built_in, usage)) =
+            BUILT_IN.iter().find(|known| known.0 == name.text.trim_start_matches('#'))
+        else {
             let known = self
                 .functions
                 .names()
@@ -80,7 +94,7 @@ impl Lowerer<'_> {
             self.error_with(name.span, format!("no function named `{}`", name.text), help);
             return REPORTED;
         };
-        self.built_in(&name.text, args, span, scope)
+        self.built_in(built_in, args, span, scope)
             .unwrap_or_else(|| self.refuse(span, &format!("this function is called as {usage}")))
     }
 
@@ -141,6 +155,12 @@ impl Lowerer<'_> {
             ("lower", Op::Lower, Type::Text),
             ("upper", Op::Upper, Type::Text),
             ("crc32", Op::Crc32, Type::Int),
+            ("md5", Op::Transform(Transform::Md5), Type::Text),
+            ("sha1", Op::Transform(Transform::Sha1), Type::Text),
+            ("sha256", Op::Transform(Transform::Sha256), Type::Text),
+            ("sha512", Op::Transform(Transform::Sha512), Type::Text),
+            ("hex", Op::Transform(Transform::Hex), Type::Text),
+            ("unescape", Op::Transform(Transform::Unescape), Type::Text),
             ("adler32", Op::Adler32, Type::Int),
             ("contains", Op::Contains, Type::Bool),
             ("starts_with", Op::StartsWith, Type::Bool),
@@ -179,20 +199,95 @@ impl Lowerer<'_> {
                 (names, Type::Names(_)) => (Op::Count.of([Op::Keys.of([names])]), Type::Int),
                 value => (Op::Count.of([self.as_list(value, list.span).0]), Type::Int),
             },
-            ("sum", [list]) => (Op::Sum.of([self.expect(list, &ints, scope)]), Type::Int),
-            ("min" | "max", [list]) => (
-                if name == "min" { Op::Min } else { Op::Max }.of([self.expect(list, &ints, scope)]),
-                Type::Int,
-            ),
+            ("sum" | "min" | "max", [list]) => {
+                let (items, item) = self.list(list, scope);
+                let ty = number_type(&item);
+                let op = match name {
+                    "sum" => Op::Sum,
+                    "min" => Op::Min,
+                    _ => Op::Max,
+                };
+                (
+                    op.of([self.convert(
+                        (items, Type::list(item)),
+                        &Type::list(ty.clone()),
+                        list.span,
+                    )]),
+                    ty,
+                )
+            }
             ("min" | "max", [a, b]) => {
-                let pair =
-                    Op::List.of([a, b].map(|operand| self.expect(operand, &Type::Int, scope)));
-                (if name == "min" { Op::Min } else { Op::Max }.of([pair]), Type::Int)
+                let both = [a, b].map(|operand| (self.expr(operand, scope), operand.span));
+                let ty = number_type(&both[0].0.1).widened(&number_type(&both[1].0.1))?;
+                let pair = Op::List.of(both.map(|(value, span)| self.convert(value, &ty, span)));
+                (if name == "min" { Op::Min } else { Op::Max }.of([pair]), ty)
             }
             ("abs", [n]) => {
+                let found = self.expr(n, scope);
+                let ty = number_type(&found.1);
                 let both = Op::List
                     .of([Expr::Local(0), Expr::arith(Arith::Sub, Expr::int(0), Expr::Local(0))]);
-                (Op::Bind.of([self.expect(n, &Type::Int, scope), Op::Max.of([both])]), Type::Int)
+                (Op::Bind.of([self.convert(found, &ty, n.span), Op::Max.of([both])]), ty)
+            }
+            ("decimal", [value, places @ ..]) if places.len() < 2 => {
+                let found = self.expr(value, scope);
+                let places =
+                    match places.first().map(|places| self.expect(places, &Type::Int, scope)) {
+                        None => self.places_of(&found.1),
+                        Some(Expr::Const(Value::Int(places @ 0..=1000))) => places as u16,
+                        Some(_) => return None,
+                    };
+                let text = if let Type::Node(_) = found.1 {
+                    found.0
+                } else {
+                    self.convert(found, &Type::Text, value.span)
+                };
+                (Op::Decimal(places).of([text]), Type::Decimal(places))
+            }
+            ("crc", [value, width, polynomial, first, reflected, last]) => {
+                let [width, polynomial, first, last] = [width, polynomial, first, last]
+                    .map(|number| self.expect(number, &Type::Int, scope));
+                let reflected = Op::If.of([
+                    self.expect(reflected, &Type::Bool, scope),
+                    Expr::int(1),
+                    Expr::int(0),
+                ]);
+                (
+                    Op::Crc.of([
+                        self.bytes(value, scope),
+                        Op::List.of([width, polynomial, first, reflected, last]),
+                    ]),
+                    Type::Int,
+                )
+            }
+            ("pairs", [list]) => {
+                let (items, item) = self.list(list, scope);
+                let end = Expr::arith(Arith::Sub, Op::Count.of([items.clone()]), Expr::int(1));
+                let sides = [Expr::Local(0), Expr::arith(Arith::Add, Expr::Local(0), Expr::int(1))];
+                let pair = Op::List.of(sides.map(|index| Op::Index.of([items.shifted(1), index])));
+                (
+                    Op::Map.of([Op::Range.of([Expr::int(0), end]), Expr::TRUE, pair]),
+                    Type::list(Type::list(item)),
+                )
+            }
+            ("reachable" | "acyclic", [edges, from @ ..])
+                if from.len() == usize::from(name == "reachable") =>
+            {
+                let (list, edge) = self.list(edges, scope);
+                let vertex = self.as_list((Expr::Local(0), edge.content()), edges.span).1;
+                let list = Self::content((list, Type::list(edge))).0;
+                match from.first() {
+                    Some(from) => (
+                        Op::Reachable.of([list, self.expect(from, &vertex, scope)]),
+                        Type::list(vertex),
+                    ),
+                    None => {
+                        let from = Op::Index.of([Expr::Local(0), Expr::int(0)]);
+                        let returns =
+                            Op::In.of([from.clone(), Op::Reachable.of([list.shifted(1), from])]);
+                        (Op::Not.of([Op::Exists.of([list, returns])]), Type::Bool)
+                    }
+                }
             }
             ("distinct", [list]) => {
                 let (list, item) = self.list(list, scope);
@@ -297,9 +392,14 @@ impl Lowerer<'_> {
                 };
                 (Op::LocalNames.of([names]), self.names_type(entry))
             }
-            ("inside", [rule]) => {
+            ("inside", [rule, stop @ ..]) if stop.len() < 2 => {
                 let Some(rule) = self.find_rule(bare_name(rule)?) else { return Some(REPORTED) };
-                let entry = self.context_entry(EnvEntry::Inside(rule), span);
+                let stop = match stop.first() {
+                    Some(stop) => self.find_rule(bare_name(stop)?),
+                    None => None,
+                };
+                (stop != Some(rule)).then_some(())?;
+                let entry = self.context_entry(EnvEntry::Inside(rule, stop), span);
                 (self.env_entry(entry, span, scope), Type::Bool)
             }
             ("here", []) => {
@@ -314,6 +414,11 @@ impl Lowerer<'_> {
         let known = self.program.env.iter().position(|&known| known == entry);
         known.map_or_else(|| self.add_entry(entry, span), |index| index as u16)
     }
+}
+
+/// A decimal's own type, and otherwise the type that arithmetic asks for.
+fn number_type(found: &Type) -> Type {
+    if let Type::Decimal(_) = found { found.clone() } else { Type::Int }
 }
 
 pub fn bare_name(expr: &ast::Expr) -> Option<&Name> {

@@ -93,7 +93,14 @@ impl Lowerer<'_> {
                 && (ty != Type::Bool || !matches!(source.kind, ExprKind::Call(..)))
             {
                 scope.shown.truncate(if is_call { usize::MAX } else { before });
-                scope.shown.push((source.span, expr.instantiate(&vec![Expr::TRUE; inner.into()])));
+                let readable = if let Type::Decimal(places) = ty {
+                    &Op::Point(places).of([expr.clone()])
+                } else {
+                    &expr
+                };
+                scope
+                    .shown
+                    .push((source.span, readable.instantiate(&vec![Expr::TRUE; inner.into()])));
             }
         }
         (expr, ty)
@@ -143,7 +150,15 @@ impl Lowerer<'_> {
                 found => {
                     let (sequence, ty) = self.sequence(found, value.span);
                     let item = if let Type::List(item) = &ty { Type::clone(item) } else { ty };
-                    (Op::Index.of([sequence, self.expect(index, &Type::Int, scope)]), item)
+                    match (&sequence, self.expect(index, &Type::Int, scope)) {
+                        // A side of one of `pairs` is the item itself, as a plan expects it.
+                        (Expr::Op(Op::List, sides), Expr::Const(Value::Int(side @ 0..2)))
+                            if is_pair(sides) =>
+                        {
+                            (sides[side as usize].clone(), item)
+                        }
+                        (_, index) => (Op::Index.of([sequence, index]), item),
+                    }
                 }
             },
             ExprKind::Slice(value, from, to) => {
@@ -173,8 +188,21 @@ impl Lowerer<'_> {
             }
             ExprKind::Quantifier { all, var, list, body } => {
                 let (list, item) = self.list(list, scope);
-                let body =
-                    scope.binding(&var.text, item, |scope| self.expect(body, &Type::Bool, scope));
+                let (list, value) = match list.split() {
+                    Some((
+                        Op::Map,
+                        [indices, Expr::Const(Value::Bool(true)), pair @ Expr::Op(Op::List, sides)],
+                    )) if is_pair(sides) => (indices.clone(), pair.clone()),
+                    _ => (list, Expr::Local(0)),
+                };
+                let body = scope.binding(&var.text, item, |scope| {
+                    scope
+                        .variables
+                        .last_mut()
+                        .into_iter()
+                        .for_each(|variable| variable.1.0 = value.clone());
+                    self.expect(body, &Type::Bool, scope)
+                });
                 (if *all { Op::Forall } else { Op::Exists }.of([list, body]), Type::Bool)
             }
             ExprKind::Fold { name, .. } if name.text != "fold" => {
@@ -205,10 +233,14 @@ impl Lowerer<'_> {
             ExprKind::Not(operand) => {
                 (Op::Not.of([self.expect(operand, &Type::Bool, scope)]), Type::Bool)
             }
-            ExprKind::Minus(operand) => match self.expect(operand, &Type::Int, scope) {
-                Expr::Const(Value::Int(n)) if n != i64::MIN => (Expr::int(-n), Type::Int),
-                operand => (Expr::arith(Arith::Sub, Expr::int(0), operand), Type::Int),
-            },
+            ExprKind::Minus(operand) => {
+                let found = self.expr(operand, scope);
+                let ty = if let Type::Decimal(_) = found.1 { found.1.clone() } else { Type::Int };
+                match self.convert(found, &ty, operand.span) {
+                    Expr::Const(Value::Int(n)) if n != i64::MIN => (Expr::int(-n), ty),
+                    operand => (Expr::arith(Arith::Sub, Expr::int(0), operand), ty),
+                }
+            }
             ExprKind::If(parts) => {
                 let [condition, branches @ ..] = &**parts;
                 let condition = self.expect(condition, &Type::Bool, scope);
@@ -230,6 +262,9 @@ impl Lowerer<'_> {
     pub(super) fn literal(&mut self, literal: &Literal) -> Typed {
         match literal {
             Literal::Int(n) => (Expr::Const(self.program.heap.int(n.clone())), Type::Int),
+            Literal::Decimal(units, places) => {
+                (Expr::Const(self.program.heap.int(units.clone())), Type::Decimal(*places))
+            }
             Literal::Text(bytes) => (Expr::Const(self.program.heap.text(bytes)), Type::Text),
             Literal::Bool(b) => (Expr::Const(Value::Bool(*b)), Type::Bool),
         }
@@ -298,7 +333,17 @@ impl Lowerer<'_> {
             Binary::Implies => (Op::Implies, Type::Bool),
             Binary::Or => (Op::Or, Type::Bool),
             Binary::And => (Op::And, Type::Bool),
-            Binary::Arith(op) => (Op::Arith(op), Type::Int),
+            Binary::Arith(op) => {
+                let (a, b) = ((self.expr(a, scope), a.span), (self.expr(b, scope), b.span));
+                if matches!((&a.0.1, &b.0.1), (Type::Decimal(_), _) | (_, Type::Decimal(_))) {
+                    return self.decimal_arith(op, a, b);
+                }
+                return (
+                    Op::Arith(op)
+                        .of([a, b].map(|(value, span)| self.convert(value, &Type::Int, span))),
+                    Type::Int,
+                );
+            }
             Binary::In => return (self.membership(a, b, scope), Type::Bool),
             Binary::NotIn => return (Op::Not.of([self.membership(a, b, scope)]), Type::Bool),
             Binary::Concat => {
@@ -324,20 +369,33 @@ impl Lowerer<'_> {
             (names, Type::Names(_)) => Op::In.of([sought.0, names]),
             found => {
                 let (list, item) = self.as_list(found, within.span);
-                let (list, _) = Self::content((list, Type::list(item.clone())));
-                Op::In.of([self.convert(sought, &item.content(), value.span), list])
+                let ty = item
+                    .widened(&sought.1)
+                    .filter(|ty| matches!(ty, Type::Decimal(_)))
+                    .unwrap_or(item.content());
+                let list = self.convert(
+                    Self::content((list, Type::list(item))),
+                    &Type::list(ty.clone()),
+                    within.span,
+                );
+                Op::In.of([self.convert(sought, &ty, value.span), list])
             }
         }
     }
 
     fn compare(&mut self, op: Comparison, a: (Typed, Span), b: (Typed, Span), span: Span) -> Expr {
         let ordered = !matches!(op, Comparison::Eq | Comparison::Ne);
-        if a.0.1 == Type::Int || b.0.1 == Type::Int {
+        if let Some(ty) = [&a.0.1, &b.0.1]
+            .into_iter()
+            .filter(|ty| ty.places().is_some())
+            .max_by_key(|ty| (ty.places(), **ty != Type::Int))
+            .cloned()
+        {
             let places = self.places.len() as u32;
             let place = *self.places.entry(span).or_insert(places);
             self.program.comparisons.extend((place == places).then_some(span));
             return Op::Compare(op, place)
-                .of([a, b].map(|(value, span)| self.convert(value, &Type::Int, span)));
+                .of([a, b].map(|(value, span)| self.convert(value, &ty, span)));
         }
         let (operands, ty) = self.unify(vec![a, b]);
         let operands: Box<[Expr]> =
@@ -431,6 +489,12 @@ impl Lowerer<'_> {
         let alt = &mut self.program.alts[alt];
         *alt.inner.get_or_insert_with(|| new_slot(&mut alt.slots))
     }
+}
+
+/// Whether these are an item of a list and the next one, as `pairs` makes them.
+fn is_pair(sides: &[Expr]) -> bool {
+    let [Expr::Op(Op::Index, first), Expr::Op(Op::Index, second)] = sides else { return false };
+    first[0] == second[0] && second[1] == Expr::arith(Arith::Add, first[1].clone(), Expr::int(1))
 }
 
 pub fn new_slot(slots: &mut Slot) -> Slot {

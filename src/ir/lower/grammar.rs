@@ -12,7 +12,12 @@ pub const LONGEST_LITERAL: usize = 8 << 10;
 impl<'a> Lowerer<'a> {
     pub(super) fn lower_grammar(&mut self) -> Result<(), String> {
         let start_file = self.rules.layers[0].get("start").map_or(0, |start| start.1.file);
-        let skips = |file: &File| file.items.iter().any(|item| matches!(item, Item::Skip(_)));
+        let splits = |item: &Item| match item {
+            Item::Skip(..) => true,
+            Item::Rule(rule) => rule.mode.is_some() || !rule.actions.is_empty(),
+            _ => false,
+        };
+        let skips = |file: &File| file.items.iter().any(splits);
         self.tokenised =
             self.files.iter().any(|file| (file.id == 0 || file.id == start_file) && skips(file));
         for (id, source) in RuleId::all().zip(self.rule_sources.clone()) {
@@ -196,6 +201,14 @@ impl<'a> Lowerer<'a> {
             Suffix::Optional => (0, 1),
             Suffix::Star => (0, UNBOUNDED),
             Suffix::Plus => (1, UNBOUNDED),
+            Suffix::Fill(..) => {
+                self.error_with(
+                    span,
+                    "`{bytes: n}` cannot stand in a group or a token",
+                    "give it a rule of its own".to_owned(),
+                );
+                (1, 1)
+            }
             Suffix::Count(count) => self.count(count).map_or((1, 1), |n| (n, n)),
             Suffix::Range(min, max) => (
                 self.count(min).unwrap_or(0),
@@ -247,6 +260,14 @@ impl<'a> Lowerer<'a> {
                     found.map_or(Codec::Zlib, |known| known.1),
                     self.call(name, args, span),
                 )
+            }
+            Atom::Bits(..) => {
+                self.error_with(
+                    span,
+                    "bit fields cannot be repeated, optional or in a group",
+                    "give them a rule of their own".to_owned(),
+                );
+                return self.terminal_element(stand_in(), span);
             }
             Atom::Group(branches) => match &branches[..] {
                 [only] => return self.branch(only),

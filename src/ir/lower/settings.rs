@@ -3,7 +3,9 @@
 use super::*;
 use crate::syntax::ast::{ExprKind, Literal};
 
-const SETTINGS: [(&str, &str); 9] = [
+const SETTINGS: [(&str, &str); 11] = [
+    ("line_token", "the name of a token"),
+    ("brackets", "tokens that open and close in turn, such as [\"(\", \")\"]"),
     ("expected", "a text"),
     ("swarm", "a percentage"),
     ("max_repeat", "a count"),
@@ -53,6 +55,10 @@ impl Lowerer<'_> {
             }
             // It is an expression, which is checked with the others.
             ("expected", _) => {}
+            // These name tokens, so they are read with the lexer.
+            ("line_token", ExprKind::Name(_)) => {}
+            ("brackets", ExprKind::List(items))
+                if items.len() % 2 == 0 && items.iter().all(|item| text(item).is_some()) => {}
             ("swarm", ExprKind::Literal(Literal::Int(chance))) => {
                 settings.swarm = chance.try_into().ok().filter(|&chance| chance <= 100)?
             }

@@ -155,7 +155,14 @@ impl<'a> Lowerer<'a> {
             &mut Expansion { open: vec![id], ..Expansion::default() },
         );
         self.open_alt(id, source.name.span, None, statements);
+        // The same text in another mode is another token.
+        let is_apart = source.mode.as_ref().is_some_and(|mode| mode.text != "main");
+        let shared = is_apart
+            .then(|| (std::mem::take(&mut self.literals), std::mem::take(&mut self.patterns)));
         let element = self.terminal_element(pattern, source.name.span);
+        if let Some(shared) = shared {
+            (self.literals, self.patterns) = shared;
+        }
         self.close_alt(vec![element]);
     }
 
@@ -219,7 +226,7 @@ impl<'a> Lowerer<'a> {
             Atom::Group(branches) => {
                 return Some(deeper(|| self.choice_pattern(branches.iter(), expansion)));
             }
-            Atom::Layout(_) | Atom::Encoded(..) => "this is not".to_owned(),
+            Atom::Layout(_) | Atom::Encoded(..) | Atom::Bits(..) => "this is not".to_owned(),
             Atom::Rule(name, _) => {
                 let id = self.find_rule(name)?;
                 let rule = self.rule_sources[id];
@@ -247,6 +254,16 @@ impl<'a> Lowerer<'a> {
     pub(super) fn build_automata(&mut self) {
         if self.tokenised {
             self.build_lexer();
+        } else if let Some(name) = self.items().find_map(|item| match item {
+            Item::Setting(name, _) if ["line_token", "brackets"].contains(&name.text.as_str()) => {
+                Some(name)
+            }
+            _ => None,
+        }) {
+            self.error(
+                name.span,
+                "indentation needs tokens: add a `skip` for the spaces between them",
+            );
         }
         let graph = self.program.call_graph();
         let reachable = reach(&graph, [self.program.root]);
@@ -289,20 +306,30 @@ impl<'a> Lowerer<'a> {
     }
 
     fn build_lexer(&mut self) {
-        let mut kinds: Vec<(bool, Span, Lexed, Pattern)> = Vec::new();
+        let (mut kinds, modes) =
+            (Vec::<(bool, Span, Lexed, Pattern, u8)>::new(), self.mode_names());
+        let mut moves = FxHashMap::default();
+        for (id, rule) in RuleId::all().zip(self.rule_sources.clone()) {
+            if rule.mode.is_some() || !rule.actions.is_empty() {
+                let found = (self.mode(rule.mode.as_ref(), &modes), self.actions(rule, &modes));
+                moves.extend(self.terminal_of(id).map(|terminal| (terminal, found)));
+            }
+        }
         for item in self.items() {
-            let (lexed, branches) = match item {
-                Item::Skip(branches) => (Lexed::Skip, branches),
-                Item::Reject(branches) => (Lexed::Reject, branches),
+            let (lexed, branches, mode) = match item {
+                Item::Skip(mode, branches) => {
+                    (Lexed::Skip, branches, self.mode(mode.as_ref(), &modes))
+                }
+                Item::Reject(branches) => (Lexed::Reject, branches, 0),
                 _ => continue,
             };
             let pattern = self.choice_pattern(branches.iter(), &mut Expansion::default());
-            kinds.push((true, branches[0].span, lexed, pattern));
+            kinds.push((true, branches[0].span, lexed, pattern, mode));
         }
         if self.failed() {
             return;
         }
-        let skip_span = kinds[0].1;
+        let skip_span = kinds.first().map(|kind| kind.1).unwrap_or_default();
         // A fragment of other tokens may have the same pattern, but gives a token no rank.
         let (program, mut ranks) = (&self.program, vec![None::<Span>; self.terminal_spans.len()]);
         let reachable = reach(&program.call_graph(), [program.root]);
@@ -321,20 +348,26 @@ impl<'a> Lowerer<'a> {
                 ranks[id].unwrap_or(self.terminal_spans[id]),
                 Lexed::Token(id),
                 pattern,
+                moves.get(&id).map_or(0, |moves| moves.0),
             ));
         }
         kinds.sort_by_key(|kind| (kind.0, kind.1));
-        let Some(dfa) = Dfa::build(kinds.iter().map(|kind| &kind.3)) else {
-            return self.too_large(skip_span, "the tokens need");
-        };
-        let mut wins = vec![false; kinds.len()];
-        for (_, target) in (0..dfa.states() as u32)
-            .flat_map(|state| dfa.edges(state))
-            .filter(|edge| dfa.is_final(edge.1))
-        {
-            wins[dfa.pattern(target) as usize] = true;
+        let (nothing, mut wins, mut automata) =
+            (Pattern::Choice(Vec::new()), vec![false; kinds.len()], Vec::new());
+        for mode in 0..modes.len() as u8 {
+            let Some(dfa) = Dfa::build(
+                kinds.iter().map(|kind| if kind.4 == mode { &kind.3 } else { &nothing }),
+            ) else {
+                return self.too_large(skip_span, "the tokens need");
+            };
+            let targets =
+                (0..dfa.states() as u32).flat_map(|state| dfa.edges(state)).map(|edge| edge.1);
+            targets
+                .filter(|&target| dfa.is_final(target))
+                .for_each(|target| wins[dfa.pattern(target) as usize] = true);
+            automata.push(dfa);
         }
-        for (kind, &(_, span, lexed, _)) in (0..).zip(&kinds) {
+        for (kind, &(_, span, lexed, ..)) in (0..).zip(&kinds) {
             let Lexed::Token(id) = lexed else { continue };
             self.program.terminals[id].token = Some(kind);
             if !wins[kind as usize] {
@@ -350,7 +383,16 @@ impl<'a> Lowerer<'a> {
                 );
             }
         }
-        self.program.lexer = Some(Lexer::new(dfa, kinds.into_iter().map(|kind| kind.2).collect()));
+        let lexed: Vec<Lexed> = kinds.iter().map(|kind| kind.2).collect();
+        let mut lexers = automata.into_iter().map(|dfa| Lexer::new(dfa, lexed.clone()));
+        let (main, lines) = (lexers.next(), self.lines());
+        let of_kind = |kind: &(_, _, Lexed, _, u8)| match kind.2 {
+            Lexed::Token(id) if let Some(found) = moves.get(&id) => found.clone(),
+            _ => (kind.4, Vec::new()),
+        };
+        let moves = if moves.is_empty() { Vec::new() } else { kinds.iter().map(of_kind).collect() };
+        self.program.lexer =
+            main.map(|main| Lexer { other_modes: lexers.collect(), moves, lines, ..main });
     }
 
     /// The terminals of every rule but those that only serve as parts of tokens, and those of the
@@ -362,7 +404,7 @@ impl<'a> Lowerer<'a> {
             rule.alts.iter().for_each(|alt| self.mentions(&alt.branch, &mut mentioned[id]));
         }
         for item in self.items() {
-            if let Item::Skip(branches) | Item::Reject(branches) = item {
+            if let Item::Skip(_, branches) | Item::Reject(branches) = item {
                 branches.iter().for_each(|branch| self.mentions(branch, &mut mentioned[skips]));
             }
         }

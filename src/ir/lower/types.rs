@@ -9,6 +9,8 @@ pub enum Type {
     /// Fits everywhere: the type of `none`, of `[]`'s items, and of what is already reported.
     Any,
     Int,
+    /// With so many places. Its values are whole numbers of the last one.
+    Decimal(u16),
     Bool,
     Text,
     Unit,
@@ -40,6 +42,20 @@ impl Type {
     /// How many lists and namespaces nest in it.
     pub fn depth(&self) -> usize {
         if let Type::List(inner) | Type::Names(inner) = self { 1 + inner.depth() } else { 0 }
+    }
+
+    /// The places of a number.
+    pub fn places(&self) -> Option<u16> {
+        match *self {
+            Type::Int => Some(0),
+            Type::Decimal(places) => Some(places),
+            _ => None,
+        }
+    }
+
+    /// The type of numbers that holds both.
+    pub fn widened(&self, other: &Type) -> Option<Type> {
+        self.join(other).or_else(|| Some(Type::Decimal(self.places()?.max(other.places()?))))
     }
 
     pub fn has_nodes(&self) -> bool {
@@ -179,7 +195,9 @@ impl Lowerer<'_> {
         let found = self.types.get(&name.text, standard).map(Type::Data).or_else(|| {
             built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone())
         });
-        found.or_else(|| self.rules.get(&name.text, standard).map(Type::rule)).unwrap_or_else(|| {
+        let number =
+            (name.text == "exact").then_some(Type::Decimal(crate::ir::decimal::USUAL_PLACES));
+        found.or_else(|| self.rules.get(&name.text, standard).map(Type::rule)).or(number).unwrap_or_else(|| {
             let hint = did_you_mean(&name.text, self.types.names().chain(built_in.map(|known| known.0)));
             let help = hint.unwrap_or_else(|| "a type is int, bool, text, node, a rule's name, [type], or defined with `type`".to_owned());
             self.error_with(name.span, format!("no type named `{}`", name.text), help);
@@ -191,6 +209,7 @@ impl Lowerer<'_> {
         match ty {
             Type::Any => "anything".to_owned(),
             Type::Int => "int".to_owned(),
+            Type::Decimal(places) => format!("a decimal of {}", counted((*places).into(), "place")),
             Type::Bool => "bool".to_owned(),
             Type::Text => "text".to_owned(),
             Type::Unit => "()".to_owned(),
@@ -273,6 +292,9 @@ impl Lowerer<'_> {
             (Type::Node(found), Type::Node(allowed)) => (allowed.is_empty()
                 || !found.is_empty() && found.iter().all(|source| allowed.contains(source)))
             .then(|| value.0.clone()),
+            (Type::Int | Type::Decimal(_), Type::Decimal(places)) => {
+                Some(self.rescaled(value.0.clone(), places.checked_sub(value.1.places()?)?))
+            }
             (Type::Node(_), Type::Text) => Some(Op::Content.of([value.0.clone()])),
             (Type::Node(_) | Type::List(_), Type::List(item)) => {
                 let (list, found) = self.try_list(value)?;
@@ -309,8 +331,10 @@ impl Lowerer<'_> {
             } else {
                 value.1.clone()
             };
-            common =
-                common.join(&ty).or_else(|| common.content().join(&ty.content())).unwrap_or(common);
+            common = common
+                .widened(&ty)
+                .or_else(|| common.content().join(&ty.content()))
+                .unwrap_or(common);
         }
         (
             values.into_iter().map(|(value, span)| self.convert(value, &common, span)).collect(),

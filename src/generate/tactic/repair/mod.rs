@@ -14,7 +14,9 @@ use rustc_hash::FxHashMap;
 
 use crate::generate::context::Layer;
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, REPAIR_ROUNDS};
+use crate::generate::policy::{
+    FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, NESTED_REPAIRS, REPAIR_ROUNDS,
+};
 use crate::generate::run::{Run, Tactic};
 use crate::smt::{Formula, Sampler};
 use crate::tree::NodeId;
@@ -25,6 +27,8 @@ use snapshot::Snapshot;
 pub struct Repair {
     /// z3's answers, by formula. They depend on nothing else, so keeping them changes no output.
     samplers: RefCell<FxHashMap<Formula, Sampler>>,
+    /// How many repairs are under way. A move makes a node again, which may be mended in its turn.
+    depth: std::cell::Cell<u32>,
 }
 
 impl<'p> Tactic<'p> for Repair {
@@ -34,7 +38,11 @@ impl<'p> Tactic<'p> for Repair {
         root: NodeId,
         demands: &[Layer<'p>],
     ) -> Option<Outcome<u32>> {
-        Some(self.search(run, Subtree { root, demands }))
+        let depth = self.depth.replace(self.depth.get() + 1);
+        let is_allowed = depth < NESTED_REPAIRS.0 || depth < NESTED_REPAIRS.1 && run.cx.may_retry();
+        let mended = is_allowed.then(|| self.search(run, Subtree { root, demands }));
+        self.depth.set(depth);
+        Some(mended.unwrap_or(Err(Failure::Unlucky)))
     }
 
     /// What was judged on the names so far, or at positions that have moved since, is judged again.
