@@ -20,6 +20,7 @@ if [ "${1:-build}" != build ]; then
   need gcc gcc
   need xmllint libxml2-utils
   need tar tar
+  need readelf binutils
   need pngcheck pngcheck
   need unzip unzip
   need sqlite3 sqlite3

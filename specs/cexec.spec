@@ -14,7 +14,7 @@ skip r"[ \n]+";
 set extension = "c";
 set size = 4000;
 set max_repeat = 20;
-set swarm = 60;
+set swarm = 55;
 set spaced = true;
 set no_space_before = [";", ",", ")", "]", "[", ".", "++"];
 set no_space_after = ["(", "[", "."];
@@ -47,7 +47,7 @@ global_array = @line a:array where { declare globals[count(globals)] = a.name; }
 global_struct = @line s:structure where { declare globals[count(globals)] = s.name; };
 
 // A parameter has the name of the global that `main` passes for it.
-@size(900) function = @line head:function_head body:function_body where {
+@size(1800) function = @line head:function_head body:function_body where {
     declare functions[count(functions)] = Function(head.name, body.parameters);
     declare progress["hash"] = mixed(progress["hash"], convert(body.result, head.ty));
 };
@@ -74,7 +74,7 @@ parameter = t:type_name name:scalar_id where {
 };
 
 main = @line "int main(void)" "{" @indent (@line call){count(functions)} (@line hashed){count(globals)}
-    @line p:printed @line "return 0;" @dedent @line "}" @line where { let hash = p.hash; };
+    @line p:printed @line "return" zero ";" @dedent @line "}" @line where { let hash = p.hash; };
 
 call = "mix" @glue "(" name:function_id @glue "(" arguments[functions[progress["called"]].arguments] ")" ")" ";" where {
     when name == functions[progress["called"]].name;
@@ -96,12 +96,12 @@ observed[next: text] =
         when next in scalars and name == next;
         let address = scalars[next].address;
     }
-    | "for (int i = 0; i <" n:decimal "; i++)" "mix" @glue "(" name:array_id "[" i:counter_id "]" ")" ";" where {
+    | "for(int i = 0; i <" n:decimal @glue ";i++)" "mix" @glue "(" name:array_id "[" i:counter_id "]" ")" ";" where {
         when next in arrays and count(arrays[next].shape) == 1;
         when name == next and int(n) == arrays[next].shape[0] and i == "i";
         let address = arrays[next].address;
     }
-    | "for (int i = 0; i <" n:decimal "; i++)" "for (int j = 0; j <" m:decimal "; j++)"
+    | "for(int i = 0; i <" n:decimal @glue ";i++)" "for(int j = 0; j <" m:decimal @glue ";j++)"
       "mix" @glue "(" name:array_id "[" i:counter_id "]" "[" j:counter_id "]" ")" ";" where {
         when next in arrays and count(arrays[next].shape) == 2;
         when name == next and int(n) == arrays[next].shape[0] and int(m) == arrays[next].shape[1] and i == "i" and j == "j";

@@ -6,13 +6,17 @@
 @size(44) full[at: [[int]]] = e:expr[at] where { let ty = e.ty; let values = e.values; };
 
 expr[at: [[int]]] =
-      @60 p:place[at] where {
+      @80 p:place[at] where {
         when p.object not in stored;
         let ty = p.ty;
         let values = loaded(memory[p.object], p.cells);
         declare used[p.object] if inside(nest);
     }
-    | @22 c:constant where {
+    | @0 c:constant where {
+        let ty = c.ty;
+        let values = each(at, c.value);
+    }
+    | @0 c:extreme where {
         let ty = c.ty;
         let values = each(at, c.value);
     }
@@ -20,7 +24,7 @@ expr[at: [[int]]] =
         let ty = INT;
         let values = c.values;
     }
-    | @14 "(" l:expr[at] op:("+" | "-") r:expr[at] ")" where {
+    | @14 "(" l:expr[at] op:("+" | "-") r:operand[at] ")" where {
         let ty = common(l.ty, r.ty);
         let exact = computed(text(op), converted(l.values, ty), converted(r.values, ty));
         /// A signed sum fits in its type.
@@ -29,13 +33,13 @@ expr[at: [[int]]] =
         require subtraction_fits: forall k in checked(op == "-", ty, at): least(ty) <= l.values[k] - r.values[k] <= most(ty);
         let values = converted(exact, ty);
     }
-    | @5 "(" l:expr[at] "*" r:expr[at] ")" where {
+    | @5 "(" l:expr[at] "*" r:operand[at] ")" where {
         let ty = common(l.ty, r.ty);
         /// A signed product fits in its type.
         require multiplication_fits: forall k in checked(true, ty, at): least(ty) <= l.values[k] * r.values[k] <= most(ty);
         let values = converted(computed("*", converted(l.values, ty), converted(r.values, ty)), ty);
     }
-    | @5 "(" l:expr[at] op:("/" | "%") r:expr[at] ")" where {
+    | @5 "(" l:expr[at] op:("/" | "%") r:operand[at] ")" where {
         let ty = common(l.ty, r.ty);
         /// A divisor is not zero.
         require divisor_not_zero: forall k in range(count(at)): r.values[k] != 0;
@@ -43,7 +47,7 @@ expr[at: [[int]]] =
         require quotient_fits: forall k in checked(true, ty, at): r.values[k] != -1 or l.values[k] > least(ty);
         let values = converted(computed(text(op), converted(l.values, ty), converted(r.values, ty)), ty);
     }
-    | @22 "(" l:expr[at] op:("&" | "|" | "^") r:expr[at] ")" where {
+    | @22 "(" l:expr[at] op:("&" | "|" | "^") r:operand[at] ")" where {
         let ty = common(l.ty, r.ty);
         let values = computed(text(op), converted(l.values, ty), converted(r.values, ty));
     }
@@ -71,7 +75,7 @@ expr[at: [[int]]] =
         let ty = INT;
         let values = merged(l.values, each(at, 1), truths(r.values));
     }
-    | @8 "(" c:test[at] "?" a:expr[chosen(at, c.values, true)] ":" b:expr[chosen(at, c.values, false)] ")" where {
+    | @8 "(" c:test[at] "?" a:expr[chosen(at, c.values, true)] ":" b:operand[chosen(at, c.values, false)] ")" where {
         let ty = common(a.ty, b.ty);
         let values = converted(merged(c.values, a.values, b.values), ty);
     }
@@ -94,10 +98,18 @@ expr[at: [[int]]] =
         let values = converted(e.values, ty);
     };
 
+// These are no constants of C's own, but are written as if they were.
+extreme = @2 "-" @glue one:decimal where { when one == "1"; let ty = INT; let value = -1; }
+    | "(" "-" @glue n:other_constant "-" one:decimal ")" where {
+        when n in ["0x7fffffff", "0x7fffffffffffffff"] and one == "1";
+        let ty = type_of_constant(text(n));
+        let value = least(ty);
+    };
+
 // Two minus signs in a row would be one token, so generated ones get a space between them.
 reject "--";
 
-comparison[at: [[int]]] = "(" l:expr[at] op:(@2 "==" | @2 "!=" | "<" | "<=" | ">" | ">=") r:expr[at] ")" where {
+comparison[at: [[int]]] = "(" l:expr[at] op:(@2 "==" | @2 "!=" | "<" | "<=" | ">" | ">=") r:operand[at] ")" where {
     let values = computed(text(op), converted(l.values, common(l.ty, r.ty)), converted(r.values, common(l.ty, r.ty)));
 };
 
@@ -106,7 +118,9 @@ counter[at: [[int]]] = name:counter_id where {
     let values = [run[counters[name]] for run in at];
 };
 
-// These two give weight to the expressions that people write in such places.
+// These three give weight to the expressions that people write in such places.
+operand[at: [[int]]] = @9 e:expr[at] where { let ty = e.ty; let values = e.values; }
+    | @2 c:(@6 constant | extreme) where { let ty = c.ty; let values = each(at, c.value); };
 test[at: [[int]]] = @3 e:comparison[at] where { let values = e.values; } | e:expr[at] where { let values = e.values; };
 
 index[at: [[int]]] =

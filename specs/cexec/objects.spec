@@ -115,13 +115,13 @@ address[spelling: text] =
         when int(n) in range(arrays[name].shape[0]);
         let target = Element(arrays[name].address, int(n));
     }
-    | @1 "(void *)0" where { let target = Null; };
+    | @1 "(" "void" "*" ")" @glue zero where { let target = Null; };
 
 // A place is some of the cells of one object: for each run, the index of one.
 place[at: [[int]]] =
       @16 name:scalar_id where {
         when name in scalars;
-        prefer inside(idiom) implies name in local(scalars) or count(local(scalars)) < 2;
+        prefer inside(idiom) implies name in local(scalars);
         let ty = scalars[name].ty;
         let object = scalars[name].address;
         let cells = each(at, 0);
@@ -164,7 +164,7 @@ place[at: [[int]]] =
         prefer not inside(idiom);
         let length = count(memory[p.object]);
         /// An access through a pointer stays within the object that it points into.
-        require pointer_in_bounds: forall k in range(count(at)): p.object == NOWHERE or 0 <= p.cell + i.values[k] < length;
+        require pointer_in_bounds: forall k in range(count(at)): p.object <= NOWHERE or 0 <= p.cell + i.values[k] < length;
         let ty = p.ty;
         let object = p.object;
         let cells = [(p.cell + v) % length for v in i.values];

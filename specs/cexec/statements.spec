@@ -28,12 +28,12 @@ statement[at: [[int]]] =
     scope scalars, arrays, structs, pointers, alive;
 };
 
-observation[at: [[int]]] = "mix" @glue "(" e:full[at] ")" ";" where {
+@size(44) observation[at: [[int]]] = "mix" @glue "(" e:full[at] ")" ";" where {
     declare progress["hash"] = fold(hash = progress["hash"], v in e.values: mixed(hash, v));
 };
 
 // Expressions over the same two values, which is where an optimiser looks for identities.
-@size(420) idiom[at: [[int]]] = "{" @indent @line t:type_name twin[at, t.spelling] "," twin[at, t.spelling] ";"
+@size(900) idiom[at: [[int]]] = "{" @indent @line t:type_name twin[at, t.spelling] "," twin[at, t.spelling] ";"
     (@line observation[at])+ @dedent @line "}" where { scope scalars, alive; };
 
 twin[at: [[int]], spelling: text] = id:scalar_id "=" name:scalar_id where {

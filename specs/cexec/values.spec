@@ -73,3 +73,5 @@ fn type_of_constant(n: text) -> Ty = [t for t in [INT, UINT, LONG, ULONG]
 /// The first value of an object with static storage.
 initial = @4 c:constant where { let value = c.value; }
     | "-" @glue c:constant where { let value = convert(-c.value, c.ty); };
+
+zero = n:decimal where { when n == "0"; };

@@ -14,11 +14,16 @@ mod folder;
 mod formats;
 mod infer;
 mod language;
+mod layouts;
 mod modes;
+#[cfg(feature = "cli")]
+mod outputs;
 mod parsing;
 mod random_labels;
 mod random_specs;
 mod reports;
+#[cfg(feature = "cli")]
+mod shelf;
 mod spelling;
 mod support;
 #[cfg(feature = "cli")]

@@ -132,7 +132,7 @@ fn a_program_that_cannot_run_is_one_error_before_any_work() {
     for (command, cause) in [
         ("-- no-such-program", "not on PATH"),
         ("-- ./t.sh", "not an executable"),
-        ("--target clong", "clang, gcc"),
+        ("--target clong", "clang, dnspython, gcc"),
         ("", "name the program"),
     ] {
         let stderr = folder.run(&format!("run age.spec -o found {command}"), 2).stderr;
