@@ -87,10 +87,8 @@ imported = binding | identifier "as" binding;
 declaration = "global" global_name ("," global_name)* | @3 "nonlocal" nonlocal_name ("," nonlocal_name)*;
 
 global_name = name:identifier where {
-    /// A name is declared before it is bound, and is no parameter.
-    require declared_before_binding: name not in local(bound);
-    /// A name is not both global and nonlocal.
-    require global_or_nonlocal: name in local(foreign) implies foreign[name] == "global";
+    /// A name is declared before it is bound, is no parameter, and is not both global and nonlocal.
+    require declared_first: name not in local(bound) and declared_as(name, local(foreign), "global");
     prefer name in bound and (name not in variables or name in local(bound) or name in local(foreign));
     declare foreign[name] = "global";
 };
@@ -98,11 +96,12 @@ global_name = name:identifier where {
 nonlocal_name = name:identifier where {
     /// A function around this one binds the name.
     require nonlocal_has_binding: name in variables;
-    require declared_before_binding: name not in local(bound);
-    require global_or_nonlocal: name in local(foreign) implies foreign[name] == "nonlocal";
+    require declared_first: name not in local(bound) and declared_as(name, local(foreign), "nonlocal");
     prefer name in bound;
     declare foreign[name] = "nonlocal";
 };
+
+fn declared_as(name: text, declared: names(text), word: text) -> bool = name not in declared or declared[name] == word;
 
 // Targets
 

@@ -62,6 +62,8 @@ pub struct Settings {
     pub leads: u64,
     /// The alternatives, in order, whose `prefer`s need not hold: a seed did not meet them either.
     pub tolerated: Vec<AltId>,
+    /// In a variation of a seed, the most bytes that repair may make anew at once.
+    pub largest_move: Option<usize>,
 }
 
 /// What is known of the output besides its bytes.
@@ -270,6 +272,7 @@ impl<'p> Context<'p> {
         self.edges.clear();
         self.record.rewind(0);
         self.settings.tolerated.clear();
+        self.settings.largest_move = None;
         self.settings.largest_part = u64::MAX;
         (self.settings.questions, self.settings.solving) = (SOLVER_QUESTIONS, SOLVING.1);
         let blanks =

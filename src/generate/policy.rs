@@ -19,6 +19,9 @@ pub const ROOMY_ITEM: u64 = 40;
 pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
 /// Every other attempt at a goal has this constant, which leaves room for the edges of 16 bits.
 pub const LARGEST_GOAL_PART: u64 = 70_000;
+/// The attempts that are otherwise free have this one in a goal's first round: a length field that is
+/// drawn before its data could ask for gigabytes.
+pub const HUGE_GOAL_PART: u64 = 300_000;
 /// The work that one attempt may waste: a constant, and so much for each byte.
 pub const WASTE: (u64, u64) = (6000, 40);
 /// Under `set swarm`, the favourites that an input has at each choice.

@@ -10,8 +10,9 @@ use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
-    ASK_FROM, DEFAULT_SIZES, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, LARGEST_GOAL_PART, LARGEST_PART,
-    LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING, TYPED_GOAL_WORK, WASTE,
+    ASK_FROM, DEFAULT_SIZES, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, LARGEST_GOAL_PART,
+    LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING,
+    TYPED_GOAL_WORK, WASTE,
 };
 use super::prune::Pruner;
 use super::route::{Place, Route};
@@ -139,6 +140,10 @@ impl<'p> Worker<'p> {
             let spare =
                 if way.is_some() && attempt % 2 == 1 { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
             cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
+        }
+        if way.is_some() && attempt < GOAL_ATTEMPTS {
+            let most = size.saturating_mul(LARGEST_PART.2).saturating_add(HUGE_GOAL_PART);
+            cx.settings.largest_part = cx.settings.largest_part.min(most);
         }
         if place.is_some() && attempt > 0 && !is_led {
             cx.reroute(program.alt(program.root_alt()).body);

@@ -214,3 +214,20 @@ fn an_unstructured_gives_inputs() {
     assert_eq!(wrong_label(&spec, &generator.source().arbitrary(&mut data).unwrap()), None);
     assert!(data.len() < 39);
 }
+
+#[test]
+fn mending_a_mutant_keeps_most_of_its_seed() {
+    let spec = Spec::parse(
+        r#"start = (definition | usage)+;
+        definition = "def " id:r"[a-z]{6}" "\n";
+        usage = "use " id:r"[a-z]{6}" "\n";
+        require defined: forall u in start..usage: exists d in start..definition: d.id == u.id;"#,
+    );
+    let seed: String =
+        "abcdef".chars().map(|c| format!("def seed{c}{c}\nuse seed{c}{c}\n")).collect();
+    let options = options(Mode::Valid, |options| {
+        (options.seeds, options.count) = (vec![seed.into()], Some(40))
+    });
+    let mutants = run(&spec.unwrap(), options).texts();
+    assert!(mutants.iter().all(|text| text.contains("seed")), "{mutants:?}");
+}

@@ -127,7 +127,7 @@ impl Run {
         let mut tally = Tally {
             spec: &spec,
             panel: Panel::new(&targets, &supervisor, traced)?,
-            is_sound: vec![false; targets.len()],
+            set_ups: vec![tally::SetUp::Untried; targets.len()],
             counts,
             skipped: 0,
             summary: spec.scorer().summary(),
@@ -182,6 +182,7 @@ impl Run {
         );
         drop(bar);
         let ended = fed
+            .and_then(|()| tally.check_set_ups())
             .and_then(|()| save(&tally))
             .and_then(|()| tally.findings.shrink(&spec, &mut tally.panel, results.shrink_runs));
         // What was found so far is reported, however the run ended.

@@ -12,14 +12,22 @@ use crate::{Failure, files, output, terminal};
 pub struct Tally<'s, 't> {
     pub spec: &'s Spec,
     pub panel: Panel<'t>,
-    /// For each target, whether it is known to be set up right.
-    pub is_sound: Vec<bool>,
+    /// One for each target.
+    pub set_ups: Vec<SetUp>,
     pub counts: Counts,
     /// The files that could not be read or scored.
     pub skipped: u64,
     pub summary: Summary<'s>,
     pub edges: Option<Edges>,
     pub findings: Findings,
+}
+
+#[derive(Clone)]
+pub enum SetUp {
+    Untried,
+    /// It has accepted nothing so far, and rejected the first input with this message.
+    Suspect(String),
+    Sound,
 }
 
 const STAGES: [&str; 5] = ["lexical", "syntax", "semantic", "other", "valid"];
@@ -31,6 +39,17 @@ impl Tally<'_, '_> {
 
     fn count(&self, verdict: &str) -> u64 {
         self.counts.verdicts.get(verdict).copied().unwrap_or(0)
+    }
+
+    /// Fails if a target that has accepted nothing so far accepts nothing at all.
+    pub fn check_set_ups(&mut self) -> Result<(), Failure> {
+        for (at, set_up) in self.set_ups.iter_mut().enumerate() {
+            if let SetUp::Suspect(message) = set_up {
+                self.panel.check_set_up(at, message, self.spec)?;
+                *set_up = SetUp::Sound;
+            }
+        }
+        Ok(())
     }
 
     /// The figures that change while it runs.
@@ -48,13 +67,15 @@ impl Tally<'_, '_> {
         let answers: Vec<_> = trial.answers.iter().flatten().collect();
         for (at, answer) in answers.iter().enumerate() {
             match answer.verdict {
-                Verdict::Accepted => self.is_sound[at] = true,
-                Verdict::Rejected(_) if !self.is_sound[at] => {
-                    self.panel.check_set_up(at, &answer.message, self.spec)?;
-                    self.is_sound[at] = true;
+                Verdict::Accepted => self.set_ups[at] = SetUp::Sound,
+                Verdict::Rejected(_) if matches!(self.set_ups[at], SetUp::Untried) => {
+                    self.set_ups[at] = SetUp::Suspect(answer.message.clone())
                 }
                 _ => {}
             }
+        }
+        if trial.label.stage == Stage::Valid {
+            self.check_set_ups()?;
         }
         let Trial { name, bytes, label, score, .. } = trial;
         score.iter().for_each(|score| self.summary.add("the spec", name, bytes, score));

@@ -6,6 +6,7 @@ use super::seed::{Seed, count_range, stand_ins};
 use super::{Part, Splice};
 use crate::generate::budget::Task;
 use crate::generate::failure::{Failure, Outcome};
+use crate::generate::policy::WORTH_MENDING;
 use crate::generate::route::Place;
 use crate::generate::run::{Run, Site};
 use crate::ir::{ElemId, Kind, Program, RuleId};
@@ -65,6 +66,7 @@ impl Run<'_, '_> {
         let number = self.cx.random.index(corpus.bases);
         let seed = &corpus.seeds[number];
         self.cx.settings.tolerated.clone_from(&seed.disliked);
+        self.cx.settings.largest_move = Some((seed.input().len() / 2).max(WORTH_MENDING / 3));
         self.cx.allow(4 * seed.pieces.len() as u64);
         let (mut splices, mut renewals) = (Vec::new(), Vec::new());
         for _ in 0..self.cx.random.geometric(1).min(6) + u64::from(!aimed) {

@@ -105,7 +105,10 @@ pub fn make_one<'p>(
             )
         }
     };
-    run.regenerate(subtree.root, found.site, &found.layers, task, &found.demands).is_ok()
+    let node = run.cx.machine.tree.node(found.site.edge.node);
+    let is_kept = |most| node.edge_count > 0 && (node.end - node.start) as usize > most;
+    !run.cx.settings.largest_move.is_some_and(is_kept)
+        && run.regenerate(subtree.root, found.site, &found.layers, task, &found.demands).is_ok()
 }
 
 fn by_owner<'p>(cx: &Context<'p>, site: Site, demands: Demands<'p>) -> Move<'p> {
