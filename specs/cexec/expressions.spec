@@ -54,6 +54,8 @@ expr[at: [[int]]] =
     | @8 "(" l:expr[at] op:("<<" | ">>") r:index[at] ")" where {
         let ty = promoted(l.ty);
         let width = ty.bits;
+        // Under UBSan, gcc's time grows exponentially with the depth of nested shifts.
+        prefer len(l) <= 60;
         /// A shift is by less than the width of its left operand.
         require shift_within_width: forall k in range(count(at)): r.values[k] < width;
         /// A shift is not by a negative number.
