@@ -223,7 +223,7 @@ impl<'p> Run<'_, 'p> {
         // Of a few bytes there is little to keep, and another alternative may meet the demands.
         let is_replaceable = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize)
             < TINY_NODE
-            && !active.has_goal
+            && !(active.has_goal || attempt.is_goal)
             && active.more.iter().any(|layer| layer.binding)
             && self.cx.program.rule(active.open.frame.alt.rule).alts.len() > 2
             && self.cx.settings.engines.construction;
