@@ -37,8 +37,8 @@ enter[kind: Scope] = where { declare context[0] = kind; };
 statements = statement (newline statement)*;
 
 block = ":" (@9 indent statements dedent | simple_statements) where {
-    // The compiler takes 20 nested loops, `try`s and `with`s, and a handler counts as several.
-    prefer count(open_blocks(indentation)) <= 6;
+    // The compiler takes 20 nested loops, `try`s and `with`s, and a handler or an item counts too.
+    prefer count(open_blocks(indentation)) <= 5;
 };
 
 statement = @5 simple_statements | @4 compound_statement;
@@ -48,7 +48,10 @@ statement = @5 simple_statements | @4 compound_statement;
 simple_statement =
       @12 (targets "=")+ (@9 expressions | yield_expression)
     | @2 single_target augmented (@9 expressions | yield_expression)
-    | @1 t:single_target ":" expression ("=" (expressions | @0 yield_expression))? where { prefer text(t) not in local(foreign); }
+    | @1 t:single_target ":" expression ("=" (expressions | @0 yield_expression))? where {
+        // CPython refuses `(a).b: int`.
+        prefer text(t) not in local(foreign) and not starts_with(t, "(");
+    }
     | @8 call
     | @1 expressions
     | @3 yield_expression
@@ -138,7 +141,7 @@ compound_statement =
 @size(16) condition = named_expression;
 otherwise = newline "else" block;
 loop_body = block;
-@size(20) with_items = with_item ("," with_item)*;
+@size(20) with_items = with_item more:("," with_item)* where { prefer count(more) <= 2; };
 with_item = expression ("as" target)?;
 @size(12) decorators = @8 "" | ("@" @glue named_expression newline)+;
 
@@ -172,7 +175,7 @@ class_scope = enter[Class] block where { scope context, bound, variables, foreig
 
 // Declarations are generated where they usually stand: first.
 function_body = @2 block | ":" indent declarations newline statements dedent where {
-    prefer count(open_blocks(indentation)) <= 6;
+    prefer count(open_blocks(indentation)) <= 5;
 };
 
 @size(14) declarations = declaration (@4 "" | newline declaration);

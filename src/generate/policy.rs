@@ -17,7 +17,9 @@ pub const ANY_OPTION: u64 = 60;
 pub const ROOMY_ITEM: u64 = 40;
 /// In all but one of so many attempts, no part is larger than a constant and so many times the size.
 pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
-/// Every other attempt at a goal has this constant, which leaves room for the edges of 16 bits.
+/// So many attempts at a goal keep to that: most goals need no more, and a large violation is slow to confirm.
+pub const SMALL_GOAL_ATTEMPTS: u64 = 8;
+/// Every other attempt after those has this constant, which leaves room for the edges of 16 bits.
 pub const LARGEST_GOAL_PART: u64 = 70_000;
 /// The attempts that are otherwise free have this one in a goal's first round: a length field that is
 /// drawn before its data could ask for gigabytes.

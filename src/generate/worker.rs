@@ -11,8 +11,8 @@ use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
     ASK_FROM, DEFAULT_SIZES, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, LARGEST_GOAL_PART,
-    LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SOLVING,
-    TYPED_GOAL_WORK, WASTE,
+    LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SMALL_GOAL_ATTEMPTS,
+    SOLVING, TYPED_GOAL_WORK, WASTE,
 };
 use super::prune::Pruner;
 use super::route::{Place, Route};
@@ -136,9 +136,10 @@ impl<'p> Worker<'p> {
             [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
         cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
         cx.settings.has_size = self.size.1 || attempt >= RESIZE_FROM;
-        if !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
-            let spare =
-                if way.is_some() && attempt % 2 == 1 { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
+        let is_early = way.is_some() && attempt < SMALL_GOAL_ATTEMPTS;
+        if is_early || !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
+            let is_roomy = way.is_some() && !is_early && attempt % 2 == 1;
+            let spare = if is_roomy { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
             cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
         }
         if way.is_some() && attempt < GOAL_ATTEMPTS {
