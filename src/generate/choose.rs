@@ -81,7 +81,11 @@ impl<'p> Context<'p> {
     #[inline]
     pub fn choose_from(&mut self, menu: &Menu, task: &mut Task) -> usize {
         let growing = task.fill && task.bytes >= SLACK;
-        if self.has_manner() {
+        if let Some(index) =
+            self.plan.first_modes.as_ref().and_then(|_| self.choose_in_mode(menu, task))
+        {
+            return index;
+        } else if self.has_manner() {
             let options = menu.options.iter().map(|option| (option.0, option.1.size));
             return self.choose_in_manner(menu, options, task).unwrap_or(menu.smallest);
         }
@@ -100,6 +104,18 @@ impl<'p> Context<'p> {
             }
             None => self.choose_slowly(menu, task),
         }
+    }
+
+    /// Chooses among the options that suit the lexer's mode. None if all do, or none.
+    #[inline(never)]
+    fn choose_in_mode(&mut self, menu: &Menu, task: &mut Task) -> Option<usize> {
+        let mut options = SmallVec::<[(u64, Size); 16]>::new();
+        for (weight, part) in &menu.options {
+            let suits = part.size.min == 0 || self.can_begin(part.id);
+            options.push((if suits { *weight } else { 0 }, part.size));
+        }
+        options.iter().zip(&menu.options).any(|(now, usual)| now.0 != usual.0).then_some(())?;
+        self.choose_sized(options.iter().copied(), task, menu.smallest)
     }
 
     #[inline]
@@ -176,7 +192,10 @@ impl<'p> Context<'p> {
         wants: &[Want<'_>],
     ) -> Option<usize> {
         let picks = &choices.picks;
-        let mut weights: SmallVec<[u64; 64]> = picks.iter().map(|pick| pick.weight).collect();
+        let mut weights: SmallVec<[u64; 64]> = match task.has_goal || self.route.inside {
+            true => picks.iter().map(|pick| pick.weight).collect(),
+            false => choices.menu.options.iter().map(|option| option.0).collect(),
+        };
         tried.iter().for_each(|&index| weights[index as usize] = 0);
         if task.has_goal {
             return self.choose_route(

@@ -81,6 +81,8 @@ pub struct Output {
     /// It is not sure that the bytes parse as they were meant.
     pub needs_parsing: bool,
     pub scratch: Vec<u8>,
+    /// Where the lexer has modes, its state after each token.
+    pub modes: Vec<crate::ir::Modes>,
     pub leads: Vec<Lead>,
 }
 

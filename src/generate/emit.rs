@@ -229,7 +229,23 @@ impl Context<'_> {
         }
         let start = tree.bytes.len() as u32;
         self.output.needs_parsing |= lexer.has_state();
+        self.output.modes.truncate(tree.tokens.len());
         tree.bytes.extend_from_slice(text);
         tree.tokens.push(Token { kind, start, end: tree.bytes.len() as u32 });
+    }
+
+    /// Whether an element can have a token of the mode that the lexer is in by now.
+    pub fn can_begin(&mut self, id: ElemId) -> bool {
+        let (Some(first), Some(lexer)) = (&self.plan.first_modes, &self.program.lexer) else {
+            return true;
+        };
+        let (tokens, known) = (&self.machine.tree.tokens, &mut self.output.modes);
+        known.truncate(tokens.len());
+        for token in &tokens[known.len()..] {
+            let mut modes = known.last().cloned().unwrap_or_default();
+            lexer.pass(token.kind, &mut modes);
+            known.push(modes);
+        }
+        first.has(id, known.last().map_or(0, |modes| modes.current))
     }
 }

@@ -36,6 +36,9 @@ pub const MAX_LISTED: usize = 200_000;
 /// The attempts for one goal in one round, and their work.
 pub const GOAL_ATTEMPTS: u64 = 96;
 pub const GOAL_WORK: u64 = 600_000;
+/// Outside of types, a goal first gets only this much. Those that are then missed share the second
+/// number in each round, so a spec with many goals that cannot be reached still ends soon.
+pub const GOAL_SPRINT: (u64, u64) = (12_000, 1_200_000);
 /// Past this many goals, the first round gives each less work, but at least so much.
 pub const MANY_GOALS: (u64, u64) = (50, 15_000);
 /// The mean size of an input for a goal where none is asked for, which doubles after so many attempts.
@@ -139,6 +142,8 @@ pub const SPARE_WITNESS: u64 = 12;
 /// list that can go on until it holds, and in one that cannot; up to this many items.
 pub const INVARIANT: (u64, u64) = (40, 85);
 pub const INVARIANT_ITEMS: u64 = 200;
+/// The draws for an alternative whose key is new, where the list needs one more item.
+pub const KEY_DRAWS: u32 = 8;
 /// The items in a row that may fail to bring a list nearer to its end.
 pub const CLOSING_TRIES: u64 = 30;
 /// The chance that one which brings it no nearer is kept: the next may need it.

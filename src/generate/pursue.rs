@@ -1,7 +1,7 @@
 //! The attempts at one goal: at its first input, and at more.
 
 use super::goals::{Goal, Outcome, Way};
-use super::policy::{FEWEST_GOAL_ATTEMPTS, GOAL_ATTEMPTS, GOAL_WORK, MANY_GOALS};
+use super::policy::{FEWEST_GOAL_ATTEMPTS, GOAL_ATTEMPTS, GOAL_SPRINT, GOAL_WORK, MANY_GOALS};
 use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Engines, Generator};
@@ -39,6 +39,33 @@ impl Generator<'_> {
         self.spec.program.limits.budget((share << (2 * round)).min(GOAL_WORK))
     }
 
+    /// Whether goals get a short try first, and then share a budget. Among types, the rare
+    /// declarations that many goals need leave nothing to be saved.
+    pub(super) fn sprints(&self) -> bool {
+        !self.spec.program.rule(self.spec.program.root).has_operands
+    }
+
+    /// The work for each of the `missed` goals in a later round.
+    pub(super) fn shared_work(&self, round: u64, missed: usize) -> u64 {
+        let share = self.spec.program.limits.budget(GOAL_SPRINT.1) / missed.max(1) as u64;
+        self.goal_work(round).min(if self.sprints() { share } else { u64::MAX })
+    }
+
+    /// The first try at a goal.
+    pub(super) fn start_on<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+    ) -> Result<(Reached, Made), Miss> {
+        if !self.sprints() {
+            return self.pursue(worker, index, 0, self.goal_work(0));
+        }
+        worker.cx.record.take_blame();
+        let work = self.spec.program.limits.budget(GOAL_SPRINT.0);
+        self.take_turns(worker, index, (0, work), self.turns(self.goal(index)))
+            .map_err(|limit| Miss(limit, self.blamed(worker)))
+    }
+
     /// Who takes a turn at each attempt. Where a goal couples fields, what construction fixes first
     /// often leaves the rest no solution, so there local search also gets the whole node to itself.
     fn turns(&self, goal: &Goal) -> Vec<Engines> {
@@ -62,20 +89,21 @@ impl Generator<'_> {
         worker: &mut Worker<'w>,
         index: usize,
         round: u64,
+        work: u64,
     ) -> Result<(Reached, Made), Miss> {
         worker.cx.record.take_blame();
         let (all, goal, plan) = (self.options.engines, self.goal(index), &self.spec.plan);
         let alone = Engines { construction: true, local_search: false, solver: false };
         let is_typed =
             |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).typed);
-        match self.take_turns(worker, index, round, self.turns(goal)) {
+        match self.take_turns(worker, index, (round, work), self.turns(goal)) {
             Err(Limit::Search)
                 if round == 0
                     && all.construction
                     && all != alone
                     && !goal.ways.iter().all(is_typed) =>
             {
-                self.take_turns(worker, index, round, vec![alone])
+                self.take_turns(worker, index, (round, work), vec![alone])
             }
             result => result,
         }
@@ -87,12 +115,12 @@ impl Generator<'_> {
         &'w self,
         worker: &mut Worker<'w>,
         index: usize,
-        round: u64,
+        (round, most): (u64, u64),
         team: Vec<Engines>,
     ) -> Result<(Reached, Made), Limit> {
         let (goal, limits) = (self.goal(index), self.spec.program.limits);
         let attempts = limits.budget(GOAL_ATTEMPTS).max(FEWEST_GOAL_ATTEMPTS);
-        let (most, mut hits, mut steps) = (self.goal_work(round), Vec::new(), 0);
+        let (mut hits, mut steps) = (Vec::new(), 0);
         let mut turns: Vec<(Engines, u64)> = team.into_iter().map(|engines| (engines, 0)).collect();
         for attempt in
             (round * attempts..(round + 1) * attempts).filter(|_| goal.obstacle.is_none())

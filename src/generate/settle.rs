@@ -63,7 +63,7 @@ impl Generator<'_> {
         worker: &mut Worker<'w>,
         goal: usize,
     ) -> Option<&'w Reached> {
-        let pursue = || self.pursue(worker, goal, 0).map(|found| found.0);
+        let pursue = || self.start_on(worker, goal).map(|found| found.0);
         self.entries[goal].first_round.get_or_init(pursue).as_ref().ok()
     }
 
@@ -102,17 +102,24 @@ impl Generator<'_> {
         let program = &self.spec.program;
         let rounds =
             if program.rule(program.root).has_operands { GOAL_ROUNDS.1 } else { GOAL_ROUNDS.0 };
-        for round in 1..rounds {
+        for round in u64::from(!self.sprints())..rounds {
             let is_wanting = |&goal: &usize| {
                 let constraint = self.entries[goal].constraint;
-                matches!(results[goal], Err(Miss(Limit::Search, _)))
-                    && self.goal(goal).obstacle.is_none()
-                    && constraint.is_some()
-                    && reached.iter().all(|other| self.entries[other.goal].constraint != constraint)
+                let is_alone = || {
+                    constraint.is_some()
+                        && reached
+                            .iter()
+                            .all(|other| self.entries[other.goal].constraint != constraint)
+                };
+                self.goal(goal).obstacle.is_none()
+                    && match results[goal] {
+                        Ok(()) => false,
+                        Err(Miss(limit, _)) => round == 0 || limit == Limit::Search && is_alone(),
+                    }
             };
             let wanting: Vec<usize> = self.order.iter().copied().filter(is_wanting).collect();
             let found = in_parallel(wanting.iter(), jobs, worker, |worker, &goal| {
-                self.pursue(worker, goal, round)
+                self.pursue(worker, goal, round, self.shared_work(round, wanting.len()))
             });
             for (goal, found) in wanting.into_iter().zip(found) {
                 results[goal] = found.map(|found| reached.push(found.0));
@@ -155,7 +162,9 @@ impl Generator<'_> {
         let mut covers = vec![0u32; goals.len()];
         let mut misses = vec![Miss(Limit::Search, Vec::new()); goals.len()];
         for index in 0..goals.len() {
-            match (covers[index] == 0).then(|| self.pursue(&mut worker, index, 0)) {
+            match (covers[index] == 0)
+                .then(|| self.pursue(&mut worker, index, 0, self.goal_work(0)))
+            {
                 Some(Ok((reached, made))) => {
                     let covered = worker.covered(&made, &goals, self.options.k.max(1));
                     let covered: Vec<usize> =

@@ -284,6 +284,9 @@ impl Context<'_> {
         };
         let short = !size.branches && size.min <= 2 && !items.task.fill && items.count < 3;
         let done = items.count >= items.wanted.unwrap_or(items.max)
+            || self.plan.first_modes.is_some()
+                && items.count >= items.min
+                && !self.can_begin(items.item.id)
             || items.count >= items.min.max(items.usual) && (left == 0 || is_spent) && !short;
         if done || self.machine.limit.is_some() || items.count % 1024 == 1023 && !self.has_room(0) {
             return None;

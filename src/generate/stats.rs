@@ -110,8 +110,10 @@ fn choices(program: &Program) -> impl Iterator<Item = Vec<(u64, ElemId)>> {
         .zip(&program.rules)
         .filter(|(id, rule)| rule.reachable && *id != program.root)
         .map(|(_, rule)| {
-            let option =
-                |&alt| (program.alt(alt).weight.unwrap_or(1).into(), program.alt(alt).body);
+            let option = |&id| {
+                let alt = program.alt(id);
+                (if alt.is_always_wrong() { 0 } else { alt.weight.unwrap_or(1).into() }, alt.body)
+            };
             rule.alts.iter().map(option).collect()
         });
     alts.chain(program.elements.iter().filter_map(|element| match &element.kind {

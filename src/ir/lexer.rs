@@ -25,6 +25,13 @@ pub enum Action {
     Pop,
 }
 
+/// The mode of a lexer, and those that it will go back to.
+#[derive(Clone, Default)]
+pub struct Modes {
+    pub current: u8,
+    outer: smallvec::SmallVec<[u8; 8]>,
+}
+
 /// The token that starts a line counts only between two others, and outside of brackets.
 pub struct Lines {
     pub kind: u32,
@@ -104,6 +111,18 @@ impl Lexer {
         self.moves.get(kind as usize).map_or(self, |moves| self.mode(moves.0))
     }
 
+    /// Changes the modes as a token of `kind` does.
+    #[inline]
+    pub fn pass(&self, kind: u32, Modes { current, outer }: &mut Modes) {
+        for &action in self.moves.get(kind as usize).map_or(&[][..], |moves| &moves.1) {
+            match action {
+                Action::Push(next) => outer.push(std::mem::replace(current, next)),
+                Action::Switch(next) => *current = next,
+                Action::Pop => *current = outer.pop().unwrap_or(0),
+            }
+        }
+    }
+
     /// Whether what a text is split into depends on more than the text just before it.
     pub fn has_state(&self) -> bool {
         !self.moves.is_empty() || self.lines.is_some()
@@ -113,16 +132,11 @@ impl Lexer {
     pub fn split(&self, bytes: &[u8], from: usize, tokens: &mut Vec<Token>) {
         // Scans that found nothing are remembered, or `/* /* /* ...` would take quadratic time.
         let mut hopeless = FxHashSet::default();
-        let (mut at, first, mut mode, mut outer) = (from, tokens.len(), 0, Vec::new());
+        let (mut at, first, mut modes) = (from, tokens.len(), Modes::default());
         while at < bytes.len() {
+            let mode = modes.current;
             let (kind, end) = self.mode(mode).longest(bytes, at, (mode, &mut hopeless));
-            for &action in self.moves.get(kind as usize).map_or(&[][..], |moves| &moves.1) {
-                match action {
-                    Action::Push(next) => outer.push(std::mem::replace(&mut mode, next)),
-                    Action::Switch(next) => mode = next,
-                    Action::Pop => mode = outer.pop().unwrap_or(0),
-                }
-            }
+            self.pass(kind, &mut modes);
             match self.kinds.get(kind as usize) {
                 Some(Lexed::Skip) => {}
                 Some(Lexed::Token(_)) => {

@@ -29,7 +29,7 @@ pub use codec::Codec;
 pub use expr::{Expr, NO_PLACE, Op, Transform};
 pub use heap::{Heap, Value};
 pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
-pub use lexer::{Lexed, Lexer, Token};
+pub use lexer::{Lexed, Lexer, Modes, Token};
 pub use limits::{Limit, Limits};
 pub use load::{Origin, built_in, built_in_names, read_text};
 pub use lower::{Failure, Request, compile};
@@ -425,6 +425,11 @@ impl Kind {
 }
 
 impl Alt {
+    /// It has a `require` that is simply false, so it is only there to be violated.
+    pub fn is_always_wrong(&self) -> bool {
+        self.requires.iter().any(|require| require.expr == Expr::Const(Value::FALSE))
+    }
+
     pub fn member(&self, name: Symbol) -> Option<&Expr> {
         self.members.iter().find(|member| member.0 == name).map(|member| &member.1)
     }

@@ -171,6 +171,18 @@ impl AltPlan {
         super::planner::Planner::new(plan, id, base).plan(conditions)
     }
 
+    /// Whether it can only try a child's texts by chance, with no distance to guide a search.
+    pub fn only_tests_texts(&self) -> bool {
+        let is_blind = |child: &ChildPlan| {
+            child.bounds.is_empty()
+                && child.requests.is_empty()
+                && child.tests.iter().all(|test| test.estimate.is_none())
+        };
+        self.children.iter().any(|child| !child.tests.is_empty())
+            && self.children.iter().all(is_blind)
+            && self.own.len() + self.watches.len() + self.derives.len() == 0
+    }
+
     /// Each field that an equation fixes, whether from what follows it or from what comes before:
     /// its label, what is read of it, and its value.
     pub fn equations(&self) -> impl Iterator<Item = (u16, Measure, &Expr)> {

@@ -81,8 +81,49 @@ impl Plan {
                 }
                 _ => None,
             });
+            let expr = self.by_field(&self.program.inline(alt, &expr, &|_| false)).unwrap_or(expr);
             Box::new(AltPlan::beside(self, id, Some(self.alt(id)), vec![Condition::of(expr)]))
         })
+    }
+
+    /// `condition` with each comparison of a variant that has one field as one of that field, if it
+    /// has any. The two differ where the field is excused, which a demand can afford and a proof cannot.
+    fn by_field(&self, condition: &Expr) -> Option<Expr> {
+        let (program, mut is_changed) = (&*self.program, false);
+        let changed = condition.replace(&mut |part, _| {
+            let (op @ (Op::Equal | Op::In), [Expr::Op(Op::Make(variant), fields), other]) =
+                part.split()?
+            else {
+                return None;
+            };
+            let ([field], &[name]) = (&fields[..], &program.variants[*variant as usize].fields[..])
+            else {
+                return None;
+            };
+            let constant = |value: &Value| match *value {
+                Value::Data(own, values) if own == *variant => {
+                    Some(Expr::Const(program.heap.items(values)[0]))
+                }
+                _ => None,
+            };
+            let candidates = match (op, other) {
+                (Op::Equal, Expr::Const(value)) => {
+                    Expr::Op(Op::List, constant(value).into_iter().collect())
+                }
+                (_, Expr::Const(Value::List(list))) => Expr::Op(
+                    Op::List,
+                    program.heap.items(*list).iter().filter_map(constant).collect(),
+                ),
+                _ => Op::Map.of([
+                    if op == Op::In { other.clone() } else { Op::List.of([other.clone()]) },
+                    Op::Is(*variant).of([Expr::Local(0)]),
+                    Op::Field(name).of([Expr::Local(0)]),
+                ]),
+            };
+            is_changed = true;
+            Some(Op::In.of([field.clone(), candidates]))
+        });
+        is_changed.then_some(changed)
     }
 }
 

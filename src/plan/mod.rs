@@ -13,6 +13,7 @@ mod hoisting;
 mod interval;
 mod isolate;
 mod language;
+mod lexing;
 pub mod list;
 mod normal;
 mod places;
@@ -67,6 +68,7 @@ pub struct Plan {
     /// Some alternative is a bare use of a hoisted name.
     pub refers_forward: bool,
     pub typical_size: u64,
+    pub first_modes: Option<lexing::FirstModes>,
 }
 
 /// The strings of an element that need nothing of weight 0.
@@ -148,6 +150,7 @@ impl Plan {
             appetite,
             reads_offsets,
             typical_size: typical::typical_size(&program),
+            first_modes: lexing::FirstModes::new(&program),
             refers_forward: program.alts.iter().any(|alt| Plan::only_refers(&program, alt)),
             program,
         }

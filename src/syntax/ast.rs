@@ -10,7 +10,7 @@ pub enum Item {
     UseFile(String, Span),
     Rule(Rule),
     /// In a mode of the lexer, or in the main one.
-    Skip(Option<Name>, Vec<Branch>),
+    Skip(Option<Name>, Vec<Branch>, Vec<Action>),
     Reject(Vec<Branch>),
     Setting(Name, Expr),
     Type(Name, Vec<Variant>),
@@ -34,7 +34,7 @@ pub struct Rule {
     pub token: bool,
     /// For a token: the lexer's mode in which it is one, and what it does to the modes.
     pub mode: Option<Name>,
-    pub actions: Vec<(Name, Option<Name>)>,
+    pub actions: Vec<Action>,
     pub hint: Option<(Name, Expr)>,
 }
 
@@ -355,3 +355,6 @@ impl ExprKind {
         }
     }
 }
+
+/// What a token does to the lexer's mode: a verb, and perhaps a mode.
+pub type Action = (Name, Option<Name>);

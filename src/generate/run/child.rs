@@ -8,6 +8,7 @@ use super::rule::Call;
 use super::{Run, Scrutiny, Turn};
 use crate::eval::Open;
 use crate::generate::budget::Task;
+use crate::generate::context::Context;
 use crate::generate::demand::{Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{CHILD_TRIES, FIELD_TRIES, TYPED_FIELD_TRIES};
@@ -167,7 +168,9 @@ impl<'p> Run<'_, 'p> {
             match self.overdrawing((size, program.element(id).drawn), task, is_counting, |run| {
                 run.element(branch, task)
             }) {
-                Ok(()) if self.absence_suits(id) => return Ok(()),
+                Ok(()) if self.absence_suits(id) && (size.max > 0 || self.emptiness_suits(id)) => {
+                    return Ok(());
+                }
                 Ok(()) | Err(Failure::RuledOut) => {}
                 Err(other) => failure = other,
             }
@@ -206,6 +209,42 @@ impl<'p> Run<'_, 'p> {
         let suits = absent.iter().all(|&label| self.passes_tests(level, label))
             && (!feeds || self.tactics.confirms(self, env));
         absent.iter().for_each(|&label| self.cx.machine.tree.slots[slot(label)] = Value::Unknown);
+        suits
+    }
+
+    /// After an empty branch of a choice: whether the lists that end with it may have no items.
+    fn emptiness_suits(&mut self, choice: ElemId) -> bool {
+        let cx = &mut *self.cx;
+        let (element, active) = (cx.program.element(choice), &cx.stack[cx.level()]);
+        let Open { frame, pending, .. } = active.open;
+        let lists = frame.alt.labels.iter();
+        let lists =
+            lists.filter(|label| label.read && label.list && label.stage == element.stage + 1);
+        if element.parent != frame.alt.body
+            || frame.base == NONE
+            || lists.clone().next().is_none()
+            || !cx.settings.engines.construction
+            || active.relaxed
+            || active.postponed != 0
+            || !frame.alt.views.is_empty()
+            || cx.machine.pending_items() != pending
+        {
+            return true;
+        }
+        let bind = |cx: &mut Context<'p>, value| {
+            lists.clone().for_each(|label| cx.machine.tree.slots[frame.slot(label.slot)] = value);
+            cx.machine.forget_attributes(frame);
+        };
+        bind(cx, Value::EMPTY_LIST);
+        let suits = cx.top().layers().all(|index| {
+            let Some(layer) = cx.top().layer(index) else { return true };
+            cx.fill_holes(layer.values);
+            let mut conditions = layer.plan.conditions.iter();
+            conditions.all(|condition| {
+                condition.waived || cx.machine.run(&condition.expr, frame) != Value::FALSE
+            })
+        });
+        bind(cx, Value::Unknown);
         suits
     }
 

@@ -221,11 +221,13 @@ impl<'p> Run<'_, 'p> {
         let is_left_open =
             self.cx.settings.open_references || !self.cx.settings.engines.construction;
         // Of a few bytes there is little to keep, and another alternative may meet the demands.
-        let is_replaceable = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize)
-            < TINY_NODE
-            && !(active.has_goal || attempt.is_goal)
-            && active.more.iter().any(|layer| layer.binding)
-            && self.cx.program.rule(active.open.frame.alt.rule).alts.len() > 2
+        let is_tiny = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize) < TINY_NODE;
+        let others = self.cx.program.rule(active.open.frame.alt.rule).alts.len() - 1;
+        let is_hopeless = |layer: &Layer<'_>| {
+            is_tiny && others > 1 || !is_large && others > 0 && layer.plan.only_tests_texts()
+        };
+        let is_replaceable = !(active.has_goal || attempt.is_goal)
+            && active.more.iter().any(|layer| layer.binding && is_hopeless(layer))
             && self.cx.settings.engines.construction;
         !is_replaceable
             && !active.plans().all(|plan| plan.typed)

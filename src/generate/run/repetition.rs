@@ -201,6 +201,9 @@ impl<'p> Run<'_, 'p> {
             } else {
                 Failure::Unlucky
             };
+            // A spare item that nothing suits is a sign that the list has all that it can have.
+            let is_spare = debt == 0 && items.count >= items.min && !self.cx.settings.has_size;
+            failures += 2 * u64::from(why == Failure::RuledOut && is_spare && !has_goal);
             *(if has_goal { &mut misses } else { &mut failures }) += 1;
             let patience = match (items.count < items.min, self.cx.may_retry()) {
                 (_, true) if debt > 0 => CLOSING_TRIES,

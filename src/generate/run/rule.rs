@@ -52,15 +52,20 @@ impl<'p> Run<'_, 'p> {
             }
             let struggling =
                 typed && is_operand && (tried.len() as u32 + failures >= 2 || !cx.may_retry());
-            let search = Search { choices, tried: &tried, failures, env: call.env };
+            let wants = &call.demands.wants;
+            let search = Search { choices, tried: &tried, failures, wants, env: call.env };
             let suggested = if struggling {
                 self.tactics.suggest(self, &search)
             } else {
                 again.map(|again: (usize, u32)| again.0)
             };
-            let Some(index) = suggested
-                .or_else(|| self.cx.choose(choices, &mut task, &tried, &call.demands.wants))
-            else {
+            let is_keyed = call.scrutiny == Scrutiny::Tested && choices.has_constants();
+            let Some(index) = suggested.or_else(|| {
+                match is_keyed.then(|| self.tactics.pick(self, &search, &mut task)).flatten() {
+                    Some(picked) => picked.ok(),
+                    None => self.cx.choose(choices, &mut task, &tried, wants),
+                }
+            }) else {
                 break None;
             };
             let (pick, before) = (choices.picks[index], self.cx.effort.work);

@@ -4,7 +4,7 @@ use super::Run;
 use crate::eval::Frame;
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
-use crate::generate::demand::Demands;
+use crate::generate::demand::{Demands, Want};
 use crate::generate::failure::Outcome;
 use crate::ir::{ElemId, Value};
 use crate::plan::Choices;
@@ -27,6 +27,7 @@ pub struct Search<'a> {
     /// The picks that are given up, and the failures by chance so far.
     pub tried: &'a [u32],
     pub failures: u32,
+    pub wants: &'a [Want<'a>],
     pub env: u32,
 }
 
@@ -64,6 +65,16 @@ pub trait Tactic<'p> {
 
     /// An alternative for a typed child, after others have failed.
     fn suggest(&self, run: &mut Run<'_, 'p>, search: &Search<'_>) -> Option<usize> {
+        None
+    }
+
+    /// An alternative for a tested child, where some have constant attributes. It may be that none suits.
+    fn pick(
+        &self,
+        run: &mut Run<'_, 'p>,
+        search: &Search<'_>,
+        task: &mut Task,
+    ) -> Option<Outcome<usize>> {
         None
     }
 
@@ -198,6 +209,7 @@ impl<'p, A: Tactic<'p>, B: Tactic<'p>> Tactic<'p> for (A, B) {
         forget() = |_a, b| b();
         rewind(first: NodeId) = |_a, b| b();
         suggest(run: &mut Run<'_, 'p>, search: &Search<'_>) -> Option<usize> = |a, b| a.or_else(&mut b);
+        pick(run: &mut Run<'_, 'p>, search: &Search<'_>, task: &mut Task) -> Option<Outcome<usize>> = |a, b| a.or_else(&mut b);
         begin(run: &mut Run<'_, 'p>, attempt: Attempt) -> Outcome<()> = |a, b| a.and_then(|()| b());
         arrange(run: &mut Run<'_, 'p>, task: Task) -> Option<Outcome<()>> = |a, b| a.or_else(&mut b);
         scrutiny(cx: &Context<'p>, id: ElemId) -> Scrutiny = |a, b| a.max(b());

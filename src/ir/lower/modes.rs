@@ -11,10 +11,13 @@ impl<'a> Lowerer<'a> {
     /// The names of the modes. The first is the one that input starts in.
     pub(super) fn mode_names(&mut self) -> Vec<&'a str> {
         let mut names = vec![MAIN];
-        for rule in self.rule_sources.clone() {
-            if let Some(mode) =
-                rule.mode.as_ref().filter(|mode| !names.contains(&mode.text.as_str()))
-            {
+        let skips = self.items().filter_map(|item| match item {
+            Item::Skip(mode, ..) => mode.as_ref(),
+            _ => None,
+        });
+        let tokens = self.rule_sources.iter().filter_map(|rule| rule.mode.as_ref());
+        for mode in tokens.chain(skips).collect::<Vec<_>>() {
+            if !names.contains(&mode.text.as_str()) {
                 names.push(&mode.text);
                 if names.len() > MAX_MODES {
                     self.give_up(
@@ -41,8 +44,8 @@ impl<'a> Lowerer<'a> {
         found.unwrap_or(0) as u8
     }
 
-    pub(super) fn actions(&mut self, rule: &ast::Rule, modes: &[&str]) -> Vec<Action> {
-        let action = |(verb, mode): &(Name, Option<Name>)| match (verb.text.as_str(), mode) {
+    pub(super) fn actions(&mut self, written: &[ast::Action], modes: &[&str]) -> Vec<Action> {
+        let action = |(verb, mode): &ast::Action| match (verb.text.as_str(), mode) {
             ("push", Some(_)) => vec![Action::Push(self.mode(mode.as_ref(), modes))],
             ("switch", Some(_)) => vec![Action::Switch(self.mode(mode.as_ref(), modes))],
             ("pop", None) => vec![Action::Pop],
@@ -51,7 +54,7 @@ impl<'a> Lowerer<'a> {
                 Vec::new()
             }
         };
-        rule.actions.iter().flat_map(action).collect()
+        written.iter().flat_map(action).collect()
     }
 
     /// The terminal of a token rule.

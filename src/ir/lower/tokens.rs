@@ -308,16 +308,18 @@ impl<'a> Lowerer<'a> {
     fn build_lexer(&mut self) {
         let (mut kinds, modes) =
             (Vec::<(bool, Span, Lexed, Pattern, u8)>::new(), self.mode_names());
-        let mut moves = FxHashMap::default();
+        let (mut moves, mut skip_actions) = (FxHashMap::default(), FxHashMap::default());
         for (id, rule) in RuleId::all().zip(self.rule_sources.clone()) {
             if rule.mode.is_some() || !rule.actions.is_empty() {
-                let found = (self.mode(rule.mode.as_ref(), &modes), self.actions(rule, &modes));
+                let found =
+                    (self.mode(rule.mode.as_ref(), &modes), self.actions(&rule.actions, &modes));
                 moves.extend(self.terminal_of(id).map(|terminal| (terminal, found)));
             }
         }
         for item in self.items() {
             let (lexed, branches, mode) = match item {
-                Item::Skip(mode, branches) => {
+                Item::Skip(mode, branches, actions) => {
+                    skip_actions.insert(branches[0].span, self.actions(actions, &modes));
                     (Lexed::Skip, branches, self.mode(mode.as_ref(), &modes))
                 }
                 Item::Reject(branches) => (Lexed::Reject, branches, 0),
@@ -388,9 +390,10 @@ impl<'a> Lowerer<'a> {
         let (main, lines) = (lexers.next(), self.lines());
         let of_kind = |kind: &(_, _, Lexed, _, u8)| match kind.2 {
             Lexed::Token(id) if let Some(found) = moves.get(&id) => found.clone(),
-            _ => (kind.4, Vec::new()),
+            _ => (kind.4, skip_actions.get(&kind.1).cloned().unwrap_or_default()),
         };
-        let moves = if moves.is_empty() { Vec::new() } else { kinds.iter().map(of_kind).collect() };
+        let has_modes = !moves.is_empty() || modes.len() > 1;
+        let moves = if has_modes { kinds.iter().map(of_kind).collect() } else { Vec::new() };
         self.program.lexer =
             main.map(|main| Lexer { other_modes: lexers.collect(), moves, lines, ..main });
     }
@@ -404,7 +407,7 @@ impl<'a> Lowerer<'a> {
             rule.alts.iter().for_each(|alt| self.mentions(&alt.branch, &mut mentioned[id]));
         }
         for item in self.items() {
-            if let Item::Skip(_, branches) | Item::Reject(branches) = item {
+            if let Item::Skip(_, branches, _) | Item::Reject(branches) = item {
                 branches.iter().for_each(|branch| self.mentions(branch, &mut mentioned[skips]));
             }
         }

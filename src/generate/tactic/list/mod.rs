@@ -1,6 +1,7 @@
 //! Keeps conditions on lists true item by item, as the plan's watches say: each item fits those
 //! before it, some are made witnesses, running sums leave room, and a list goes on until it may end.
 
+mod keys;
 mod replay;
 mod watcher;
 
@@ -14,7 +15,7 @@ use crate::generate::context::{Context, Layer, Progress};
 use crate::generate::demand::Demands;
 use crate::generate::failure::Outcome;
 use crate::generate::policy::{INVARIANT, INVARIANT_ITEMS, NEAREST_WATCHES};
-use crate::generate::run::{Attempt, Run, Scrutiny, Tactic};
+use crate::generate::run::{Attempt, Run, Scrutiny, Search, Tactic};
 use crate::ir::{ElemId, Value};
 use crate::plan::Duty;
 use crate::tree::{Edge, NodeId};
@@ -132,6 +133,15 @@ impl<'p> Tactic<'p> for List<'p> {
             .for_each(|index| watchers[index].rewind(first));
     }
 
+    fn pick(
+        &self,
+        run: &mut Run<'_, 'p>,
+        search: &Search<'_>,
+        task: &mut Task,
+    ) -> Option<Outcome<usize>> {
+        self.pick_by_key(run.cx, search, task)
+    }
+
     #[inline]
     fn begin(&self, run: &mut Run<'_, 'p>, _: Attempt) -> Outcome<()> {
         let cx = &mut *run.cx;
@@ -164,16 +174,18 @@ impl<'p> Tactic<'p> for List<'p> {
         self.on(cx, cx.level(), id).into_iter().map(of).max().unwrap_or(Scrutiny::None)
     }
 
-    fn demand(&self, run: &mut Run<'_, 'p>, id: ElemId, _: Task, demands: &mut Demands<'p>) {
+    fn demand(&self, run: &mut Run<'_, 'p>, id: ElemId, task: Task, demands: &mut Demands<'p>) {
         let cx = &mut *run.cx;
         let watching = self.on(cx, cx.level(), id);
+        // The way to the goal settles its key.
+        let is_settled = task.has_goal && self.is_keyed(cx, id, &watching);
         // An item is a witness of one thing at a time, since two may well exclude each other.
         let (mut has_witness, mut violates, first) =
             (false, false, if watching.len() > 1 { cx.random.index(watching.len()) } else { 0 });
         for &index in watching[first..].iter().chain(&watching[..first]) {
             self.with(cx, index, Value::Unknown, |cx, watcher| {
                 let progress = progress(cx, watcher).map(|found| found.1);
-                let is_witness = watcher.decide(cx, progress, !has_witness);
+                let is_witness = watcher.decide(cx, progress, !has_witness && !is_settled);
                 (has_witness, violates) =
                     (has_witness || is_witness, violates || is_witness && watcher.is_goal());
             });

@@ -21,13 +21,13 @@ pub struct Watcher<'p> {
     frame: Frame<'p>,
     /// The items so far, each with its key, its verdict, or the tally up to it.
     pub items: Vec<(NodeId, Value)>,
-    keys: FxHashSet<Value>,
+    pub keys: FxHashSet<Value>,
     /// Some keys of the watch before this one, for the next item to refer to.
     referable: Value,
     /// A number below 100, which settles its habits for this list.
     pub luck: u64,
     /// The test that it has chosen for the next item, and for a sum the range of that item's term.
-    chosen: Option<&'p ItemPlan>,
+    pub chosen: Option<&'p ItemPlan>,
     range: [Value; 2],
     /// The next item is to violate it.
     pub exempt: bool,
