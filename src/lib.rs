@@ -37,7 +37,7 @@ pub use generate::{
     ChoiceStats, Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side,
     Source, Status,
 };
-pub use import::{Imported, import};
+pub use import::{Imported, import, import_schema};
 pub use infer::{Inference, Inferred};
 pub use ir::{Limit, Limits};
 pub use score::{

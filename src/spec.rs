@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::error::{Diagnostics, Error};
 use crate::eval::Places;
 use crate::generate::{Generator, Options};
+use crate::import;
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::plan::{self, Plan};
@@ -31,10 +32,11 @@ pub struct Spec {
 /// # Ok::<(), specgen::Error>(())
 /// ```
 #[derive(Default, Clone)]
-pub struct Loader(Request);
+pub struct Loader(Request, Option<String>);
 
 impl Spec {
-    /// Loads the file at `path` or, where there is none, the built-in spec of that name.
+    /// Loads the file at `path` or, where there is none, the built-in spec of that name. A JSON
+    /// Schema or a grammar in another notation is [imported](crate::import()).
     pub fn load(path: impl AsRef<Path>) -> Result<Spec, Error> {
         Loader::new().load(path)
     }
@@ -165,9 +167,22 @@ impl Loader {
         self
     }
 
+    /// Chooses one of the schemas of the file, as [`import_schema`](crate::import_schema) does.
+    pub fn schema(mut self, name: impl Into<String>) -> Loader {
+        self.1 = Some(name.into());
+        self
+    }
+
     /// As [`Spec::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Spec, Error> {
-        self.compile(&Origin::find(path.as_ref()))
+        let path = path.as_ref();
+        let imported = match &self.1 {
+            Some(name) => import::import_schema(path, name)?,
+            None if import::is_foreign(path) => import::import(&[path])?,
+            None => return self.compile(&Origin::find(path)),
+        };
+        let origin = Origin::Text(format!("{} as imported", path.display()), imported.spec);
+        Ok(Spec { warnings: imported.warnings, ..self.compile(&origin)? })
     }
 
     /// As [`Spec::parse`]. A `use "file"` in the text is relative to the current folder.

@@ -20,6 +20,9 @@ pub struct SpecFlags {
     /// Make this rule the root
     #[arg(long, value_name = "RULE")]
     start: Option<String>,
+    /// Choose this schema, or this operation's request body, from an OpenAPI document
+    #[arg(long, value_name = "NAME")]
+    schema: Option<String>,
     /// Drop this constraint
     #[arg(long, value_name = "CONSTRAINT")]
     ignore: Vec<String>,
@@ -64,6 +67,7 @@ impl SpecFlags {
 
     pub fn load(&self, path: &Path) -> Result<Spec, Failure> {
         let loader = self.start.iter().fold(Loader::new().limits(self.limits()), Loader::start);
+        let loader = self.schema.iter().fold(loader, Loader::schema);
         let loader = self
             .ignore
             .iter()

@@ -5,7 +5,7 @@ use super::antlr_eof::EOF;
 use super::antlr_kinds::{Kinds, literal_name};
 use super::antlr_writer::ANY_TOKEN;
 use super::cursor::{Cursor, Read};
-use super::grammar::{Grammar, Node, Role};
+use super::grammar::{Action, Grammar, Node, Role, Rule};
 use super::{antlr_files, antlr_tokens};
 
 struct Reader<'g> {
@@ -13,8 +13,8 @@ struct Reader<'g> {
     kinds: Kinds,
     /// The grammar's `caseInsensitive`.
     caseless: bool,
-    /// The current file has had a `mode`.
-    in_mode: bool,
+    /// The latest `mode` of the current file.
+    mode: Option<String>,
     current: Current,
 }
 
@@ -28,13 +28,15 @@ struct Current {
     kind: Option<String>,
     /// Its tokens go to a channel that the parser does not read.
     off_channel: bool,
+    actions: Vec<Action>,
+    has_more: bool,
     has_predicate: bool,
     ends_input: bool,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
     let (kinds, current) = Default::default();
-    let mut reader = Reader { grammar, kinds, caseless: false, in_mode: false, current };
+    let mut reader = Reader { grammar, kinds, caseless: false, mode: None, current };
     for family in antlr_files::families(&files) {
         reader.caseless = false;
         for (index, file) in family.into_iter().enumerate() {
@@ -114,6 +116,11 @@ fn sole_literal(mut cursor: Cursor<'_>) -> Option<&str> {
     (eat(&mut cursor, ";") || cursor.eat("->")).then_some(source)
 }
 
+/// None for the mode that input starts in.
+fn mode_named(name: &str) -> Option<String> {
+    (!["DEFAULT_MODE", "0"].contains(&name)).then(|| name.to_owned())
+}
+
 impl Reader<'_> {
     fn omit(&mut self, cursor: &Cursor<'_>, start: usize, message: &str) {
         self.grammar.omit(cursor.since(start), &cursor.text[start..cursor.at], message);
@@ -122,7 +129,7 @@ impl Reader<'_> {
     /// An imported grammar has the options of the one that imports it, and not its own.
     fn file(&mut self, mut cursor: Cursor<'_>, imported: bool) -> Read<()> {
         let cursor = &mut cursor;
-        self.in_mode = false;
+        self.mode = None;
         loop {
             skip(cursor);
             let start = cursor.at;
@@ -133,12 +140,11 @@ impl Reader<'_> {
                 keyword @ ("lexer" | "parser" | "grammar" | "import" | "mode")
                     if !eat(&mut { *cursor }, ":") =>
                 {
+                    if keyword == "mode" {
+                        self.mode = mode_named(word(cursor));
+                    }
                     cursor.take_while(|c| c != ';');
                     cursor.expect(";")?;
-                    if keyword == "mode" {
-                        self.in_mode = true;
-                        self.omit(cursor, start, "lexer modes are not carried over, so the tokens of this one match everywhere");
-                    }
                 }
                 "options" if eat(cursor, "{") => {
                     let own = caseless_option(cursor)?.filter(|_| !imported);
@@ -207,8 +213,16 @@ impl Reader<'_> {
         if self.grammar.rule(name).is_some() {
             return Ok(());
         }
-        let Current { skipped, kind, off_channel, has_predicate, ends_input, .. } =
-            std::mem::take(&mut self.current);
+        let Current {
+            skipped,
+            kind,
+            off_channel,
+            actions,
+            has_more,
+            has_predicate,
+            ends_input,
+            ..
+        } = std::mem::take(&mut self.current);
         if !lexing && (self.grammar.root.is_none() || ends_input && !self.grammar.root_ends_input) {
             (self.grammar.root, self.grammar.root_ends_input) = (Some(name.to_owned()), ends_input);
         }
@@ -224,10 +238,13 @@ impl Reader<'_> {
         if let Some(source) = alias.filter(|_| role != Role::Plain) {
             self.kinds.aliases.entry(literal_name(source)).or_insert_with(|| name.to_owned());
         }
-        if lexing && (has_predicate || ends_input || self.in_mode && !fragment) {
+        if lexing && (has_predicate || ends_input) {
             self.kinds.conditional.insert(name.to_owned());
         }
-        self.grammar.add(name, span, role, body);
+        self.kinds.more.extend((has_more && role == Role::Token).then(|| name.to_owned()));
+        let (mode, actions) =
+            if role == Role::Plain { (None, Vec::new()) } else { (self.mode.clone(), actions) };
+        self.grammar.insert(Rule { name: name.to_owned(), span, role, body, mode, actions });
         Ok(())
     }
 
@@ -283,6 +300,10 @@ impl Reader<'_> {
             match command {
                 "" => return cursor.error("expected a lexer command"),
                 "skip" => self.current.skipped = true,
+                "more" => self.current.has_more = true,
+                "pushMode" => self.current.actions.push(Action::Push(mode_named(argument))),
+                "mode" => self.current.actions.push(Action::Switch(mode_named(argument))),
+                "popMode" => self.current.actions.push(Action::Pop),
                 "channel" => {
                     self.current.off_channel = !matches!(argument, "0" | "DEFAULT_TOKEN_CHANNEL")
                 }

@@ -4,11 +4,14 @@
 //! there is none, it gets an implicit rule, which comes before all others. `type(...)` gives a
 //! rule's tokens another kind. And a rule makes no tokens if earlier ones match all its texts.
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::antlr_chars::caseless_regex;
+use super::antlr_eof::EOF;
 use super::antlr_writer::{Writer, is_lexer_rule};
 use super::grammar::{Grammar, Node, Role, Rule};
+use super::{antlr_indentation, antlr_modes};
 use crate::ir::{Dfa, Pattern, reach, reversed};
 use crate::syntax::Span;
 use crate::syntax::ast::Regex;
@@ -27,7 +30,9 @@ pub struct Kinds {
     pub retyped: Vec<(String, String)>,
     /// The names in `tokens {}`.
     pub declared: Vec<(String, Span)>,
-    /// The lexer rules that match only in a mode, under a predicate, or at `EOF`.
+    /// The lexer rules with the command `more`.
+    pub more: Vec<String>,
+    /// The lexer rules that match only under a predicate, or at `EOF`.
     pub conditional: FxHashSet<String>,
     /// The tokens that the parser writes as literals.
     quoted: FxHashSet<String>,
@@ -66,12 +71,17 @@ impl Kinds {
         if makers.values().any(Vec::is_empty) {
             grammar.add(UNMADE, Span::default(), Role::Plain, Node::Choice(Vec::new()));
         }
-        for (name, span) in &self.declared {
-            if grammar.rule(name).is_none() && !makers.contains_key(name.as_str()) {
+        antlr_indentation::carry_over(grammar);
+        antlr_modes::spell_out_more(grammar, &self.more);
+        // Without a lexer, it is likelier that a file is missing.
+        let has_lexer = grammar.rules.iter().any(|rule| rule.role != Role::Plain);
+        for (name, span) in implicit_tokens(grammar) {
+            let is_declared = self.declared.iter().any(|declared| declared.0 == name);
+            if grammar.rule(&name).is_none() && (is_declared || has_lexer) {
                 let message =
-                    "only code can make this token, so the alternatives that need it are left out";
-                grammar.omit(*span, name, message);
-                grammar.add(name, *span, Role::Plain, Node::Choice(Vec::new()));
+                    "no lexer rule makes this token, so the alternatives that need it are left out";
+                grammar.omit(span, &name, message);
+                grammar.add(&name, span, Role::Plain, Node::Choice(Vec::new()));
             }
         }
     }
@@ -87,9 +97,7 @@ impl Kinds {
                 grammar.add(name, span, Role::Token, body.clone());
             }
         }
-        for rule in written {
-            grammar.add(&rule.name, rule.span, rule.role, rule.body);
-        }
+        written.into_iter().for_each(|rule| grammar.insert(rule));
     }
 
     /// Lets the earlier rule win every tie, although in a spec a literal would. `grammar` is
@@ -98,10 +106,18 @@ impl Kinds {
         let conditional = self.conditional.iter().filter_map(|name| original.position(name));
         let callers = reversed(&original.call_graph());
         let conditional = reach(&callers, conditional.map(|index| index as u32));
-        let rivals: Vec<usize> = (0..grammar.rules.len())
-            .filter(|&index| grammar.rules[index].role != Role::Plain && !conditional[index])
-            .collect();
-        let Some(&first) = rivals.first() else { return };
+        let mut modes = IndexMap::<_, Vec<usize>>::new();
+        for (index, rule) in original.rules.iter().enumerate() {
+            if rule.role != Role::Plain && !conditional[index] {
+                modes.entry(&rule.mode).or_default().push(index);
+            }
+        }
+        modes.into_values().for_each(|rivals| Kinds::settle_mode(grammar, original, rivals));
+    }
+
+    /// `rivals` are the tokens of one mode, of which there is at least one.
+    fn settle_mode(grammar: &mut Grammar, original: &Grammar, rivals: Vec<usize>) {
+        let first = rivals[0];
         let Some(lexer) = lexer(grammar, &rivals) else {
             let message = "the tokens are too large to compare, so a literal wins every tie";
             return grammar.omit(original.rules[first].span, &original.rules[first].name, message);
@@ -137,6 +153,7 @@ impl Kinds {
         let is_implicit = |rule: &Rule| self.literals.contains_key(&rule.name);
         let bodies: FxHashMap<String, Node> = (grammar.rules.iter())
             .filter(|rule| match rule.body {
+                _ if rule.mode.is_some() || !rule.actions.is_empty() => false,
                 Node::Text(_) => self.quoted.contains(&rule.name),
                 Node::Caseless(_) => is_implicit(rule),
                 _ => false,
@@ -182,4 +199,13 @@ fn wins_in_any_case(lexer: &Dfa, rank: u32, text: &str) -> bool {
         states.iter().flat_map(|&state| cases.map(|byte| lexer.step(state, byte))).collect()
     });
     ends.iter().all(|&state| lexer.pattern(state) == rank)
+}
+
+/// The tokens that the parser names and no rule defines.
+fn implicit_tokens(grammar: &Grammar) -> Vec<(String, Span)> {
+    let parser_rules = grammar.rules.iter().filter(|rule| !is_lexer_rule(&rule.name));
+    let named = parser_rules.flat_map(|rule| rule.body.references());
+    let missing = named
+        .filter(|(name, _)| is_lexer_rule(name) && *name != EOF && grammar.rule(name).is_none());
+    missing.map(|(name, span)| (name.to_owned(), span)).collect()
 }

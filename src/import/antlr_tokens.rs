@@ -55,6 +55,8 @@ pub fn finish(grammar: &mut Grammar, kinds: &Kinds) -> Read<()> {
     prune(grammar)?;
     drop_idle_fragments(grammar);
     kinds.restore_literals(grammar);
+    grammar.drop_endless();
+    grammar.name_root(|name| !is_lexer_rule(name) && !name.contains(' '));
     if grammar.rules.iter().all(|rule| rule.role != Role::Skip) {
         let item = format!(
             "// Nothing is skipped, but the input is still split into tokens.\nskip r\"{NOTHING}\";"
@@ -110,6 +112,28 @@ fn check_tokens(grammar: &mut Grammar, original: &Grammar, recursive: &[bool]) {
 
 /// Takes `EOF` out of the tokens.
 fn end_of_input(grammar: &mut Grammar) {
+    // Where it is all of a branch, the parser can read it in the token's place.
+    let mut ending = FxHashSet::default();
+    for rule in grammar.rules.iter_mut().filter(|rule| rule.role == Role::Token) {
+        let is_end = |branch: &Node| matches!(branch, Node::Rule(name, _) if name == EOF);
+        if let Node::Choice(branches) = &mut rule.body
+            && branches.iter().any(is_end)
+            && !branches.iter().all(is_end)
+        {
+            branches.retain(|branch| !is_end(branch));
+            ending.insert(rule.name.clone());
+        }
+    }
+    for rule in grammar.rules.iter_mut().filter(|rule| !is_lexer_rule(&rule.name)) {
+        rule.body.visit(&mut |node| {
+            if let Node::Rule(name, span) = node
+                && ending.contains(name)
+            {
+                let end = Node::Rule(EOF.to_owned(), *span);
+                *node = Node::Choice(vec![node.clone(), end]);
+            }
+        });
+    }
     let references = grammar
         .rules
         .iter()

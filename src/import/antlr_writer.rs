@@ -218,6 +218,9 @@ impl<'g> Writer<'g> {
                 format!("(?:{}){}?", self.regex(item)?, suffix(*min, *max))
             }
             Node::Rule(name, _) => self.unfold(self.rule(name))?,
+            Node::Counted(..) | Node::Verbatim(_) => {
+                return Err("it names a parser rule".to_owned());
+            }
         };
         self.spend(regex.len()).map(|()| regex)
     }

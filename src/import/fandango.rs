@@ -9,7 +9,7 @@ use super::fandango_constraints::{self, Constraint};
 use super::fandango_facts::{Facts, occurrences};
 use super::grammar::{Grammar, Node, Role};
 use super::python::{self, Literal};
-use super::{fandango_standard, python_expr, python_regex};
+use super::{fandango_binary, fandango_standard, python_expr, python_regex};
 use crate::syntax::{Span, printable};
 
 /// How often the constraints are put to the checker, which may stop at the first mistakes.
@@ -34,11 +34,16 @@ pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
         }
     }
     add_standard_symbols(grammar, &files)?;
+    let bits = fandango_binary::pack_bits(grammar)?;
+    fandango_binary::resolve_counts(grammar, &bits);
     grammar.root = grammar.rule("start").or(grammar.rules.first()).map(|rule| rule.name.clone());
     if !grammar.undefined().is_empty() {
         return Ok(());
     }
-    let sources: Vec<_> = others.iter().filter(|other| other.0).map(|other| other.1).collect();
+    let reads_bits =
+        |source: &Cursor<'_>| bits.iter().any(|name| source.rest().contains(&format!("<{name}>")));
+    let sources = others.iter().filter(|other| other.0).map(|other| other.1);
+    let sources: Vec<_> = sources.filter(|source| !reads_bits(source)).collect();
     if !sources.is_empty() {
         let mut facts = Facts::new(grammar);
         let translate = |source| fandango_constraints::translate(source, &mut facts);
@@ -162,6 +167,11 @@ fn add_labels(grammar: &mut Grammar, constraints: &[Constraint<'_>]) {
                     if matches!(node, Node::Rule(name, _) if name == child) {
                         let labelled = Node::Labelled(label.clone(), Box::new(node.clone()));
                         *node = if needs_list { labelled.repeated(1, Some(1)) } else { labelled };
+                    } else if let Node::Labelled(outer, inner) = node
+                        && matches!(&**inner, Node::Labelled(own, _) if own == outer)
+                    {
+                        // A count has given it the same label.
+                        *node = (**inner).clone();
                     }
                 });
             }
@@ -321,8 +331,8 @@ fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
         cursor.expect(")").map(|()| inner)?
     } else if cursor.eat("[[") {
         cursor.nested(|cursor| permutation(cursor, grammar))?
-    } else if cursor.peek().is_some_and(|c| c.is_ascii_digit()) {
-        return cursor.error("single bits cannot be imported; describe whole bytes, and read bits with `bits` of std.binary");
+    } else if let Some(bit) = ["0", "1"].iter().position(|bit| cursor.eat(bit)) {
+        Node::Rule(fandango_binary::BITS[bit].to_owned(), cursor.since(start))
     } else {
         terminal(cursor, grammar)?
     };
@@ -335,6 +345,13 @@ fn element(cursor: &mut Cursor<'_>, grammar: &mut Grammar) -> Read<Node> {
         return Ok(atom);
     }
     let (start, inside) = (cursor.at, cursor.take_while(|c| c != '}'));
+    let call = &mut Cursor::new(cursor.file, inside);
+    if let Some(counter) = (eat(call, "int") && eat(call, "(")).then(|| symbol(call)).flatten()
+        && call.rest().trim() == ")"
+    {
+        let counted = Node::Counted(Box::new(atom), counter.to_owned(), cursor.since(start));
+        return cursor.expect("}").map(|()| counted);
+    }
     let bound =
         |text: &str| if text.trim().is_empty() { Ok(None) } else { text.trim().parse().map(Some) };
     let (low, high) = inside.split_once(',').unwrap_or((inside, inside));

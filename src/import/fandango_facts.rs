@@ -149,6 +149,7 @@ pub fn occurrences(body: &Node, child: &str) -> Occurrences {
             let times = if (*min, *max) == (0, Some(1)) { 1 } else { 2 };
             (item.always && *min > 0, item.most * times)
         }
+        Node::Counted(item, ..) => (false, 2 * occurrences(item, child).most),
         _ => (false, 0),
     };
     Occurrences { always, most: most.min(2) }
@@ -187,6 +188,10 @@ impl Shape {
                 let item = Box::new(Shape::new(item, grammar));
                 return Shape::Repeat(item, (*min).into(), max.map_or(UNBOUNDED, u64::from));
             }
+            Node::Counted(item, ..) => {
+                return Shape::Repeat(Box::new(Shape::new(item, grammar)), 0, UNBOUNDED);
+            }
+            Node::Labelled(_, item) => return Shape::new(item, grammar),
             Node::Rule(name, _) => grammar.position(name).map(Shape::Rule),
             terminal => pattern(terminal).map(Shape::Terminal),
         };

@@ -28,6 +28,7 @@ const SYMBOLS: &[(&str, &str)] = &[
     ("utf8_char3", r"rb'[\xe0-\xef]' <utf8_continuation_byte>{2}"),
     ("utf8_char4", r"rb'[\xf0-\xf5]' <utf8_continuation_byte>{3}"),
     ("utf8_continuation_byte", r"rb'[\x80-\xbf]'"),
+    ("bit", "0 | 1"),
     ("byte", r"rb'[\x00-\xff]'"),
     ("int8", "<byte>"),
     ("int16", "<byte>{2}"),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{self, Failure, Origin, Request};
@@ -23,6 +24,8 @@ pub struct Grammar {
     /// Items to print after the rules, and where they come from.
     pub items: Vec<(String, Span)>,
     pub warnings: Vec<Diagnostic>,
+    /// Names that its items bring in, which no rule may have.
+    pub reserved: Vec<&'static str>,
     /// What was left out, for the reader of the spec.
     omissions: Vec<String>,
 }
@@ -40,6 +43,16 @@ pub struct Rule {
     pub span: Span,
     pub role: Role,
     pub body: Node,
+    /// For a token: its mode of the lexer, unless that is the first, and how it changes the mode.
+    pub mode: Option<String>,
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone)]
+pub enum Action {
+    Push(Option<String>),
+    Switch(Option<String>),
+    Pop,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +76,10 @@ pub enum Node {
     Repeat(Box<Node>, u32, Option<u32>),
     /// A repetition that stops as early as it can. None is left by the time of printing.
     Lazy(Box<Node>, u32, Option<u32>),
+    /// A repetition with a computed count: at first the rule that gives it, and then its expression.
+    Counted(Box<Node>, String, Span),
+    /// An element in the words of a spec.
+    Verbatim(String),
 }
 
 impl Node {
@@ -95,9 +112,10 @@ impl Node {
             Node::Seq(items) | Node::Choice(items) => {
                 items.iter_mut().for_each(|item| item.visit(visitor))
             }
-            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => {
-                item.visit(visitor)
-            }
+            Node::Repeat(item, ..)
+            | Node::Lazy(item, ..)
+            | Node::Counted(item, ..)
+            | Node::Labelled(_, item) => item.visit(visitor),
             _ => {}
         }
         visitor(self);
@@ -109,9 +127,10 @@ impl Node {
             Node::Seq(items) | Node::Choice(items) => {
                 items.iter().for_each(|item| item.walk(visitor))
             }
-            Node::Repeat(item, ..) | Node::Lazy(item, ..) | Node::Labelled(_, item) => {
-                item.walk(visitor)
-            }
+            Node::Repeat(item, ..)
+            | Node::Lazy(item, ..)
+            | Node::Counted(item, ..)
+            | Node::Labelled(_, item) => item.walk(visitor),
             _ => {}
         }
         visitor(self);
@@ -211,6 +230,22 @@ pub fn quoted(text: &str) -> String {
     )
 }
 
+pub fn regex_literal(pattern: &str, bytes: bool) -> String {
+    let spell = |c: char| if c.is_control() { regex_char(c.into()) } else { c.to_string() };
+    let pattern: String = pattern.chars().map(spell).collect();
+    let after_quotes =
+        pattern.split('"').skip(1).map(|rest| 1 + rest.len() - rest.trim_start_matches('#').len());
+    let hashes = "#".repeat(after_quotes.max().unwrap_or(0));
+    format!("{}{hashes}\"{pattern}\"{hashes}", if bytes { "rb" } else { "r" })
+}
+
+/// Tells the reader of a spec that `source` is not carried over as it is.
+pub fn warning_comment(message: &str, source: &str) -> String {
+    let line = |line: &str| format!("//     {}\n", printable(line.as_bytes()));
+    let message = printable(message.as_bytes()).replace('\n', " ");
+    format!("// Warning: {message}:\n{}", source.trim().lines().map(line).collect::<String>())
+}
+
 /// A name of another notation as one of ours.
 pub fn identifier(name: &str) -> String {
     let spell = |c: char| {
@@ -255,8 +290,18 @@ impl Grammar {
 
     /// Adds a rule, in the place of any with its name.
     pub fn add(&mut self, name: &str, span: Span, role: Role, body: Node) {
-        let rule = Rule { name: name.to_owned(), span, role, body };
-        let index = *self.index.entry(name.to_owned()).or_insert(self.rules.len());
+        self.insert(Rule {
+            name: name.to_owned(),
+            span,
+            role,
+            body,
+            mode: None,
+            actions: Vec::new(),
+        });
+    }
+
+    pub fn insert(&mut self, rule: Rule) {
+        let index = *self.index.entry(rule.name.clone()).or_insert(self.rules.len());
         match self.rules.get_mut(index) {
             Some(known) => *known = rule,
             None => self.rules.push(rule),
@@ -271,12 +316,60 @@ impl Grammar {
     /// Notes that `source`, at `span`, is not carried over as it is.
     pub fn omit(&mut self, span: Span, source: &str, message: &str) {
         self.warnings.push(Diagnostic::warning(span, message));
-        let lines: String = source
-            .trim()
-            .lines()
-            .map(|line| format!("//     {}\n", printable(line.as_bytes())))
-            .collect();
-        self.omissions.push(format!("// Warning: {message}:\n{lines}"));
+        self.omissions.push(warning_comment(message, source));
+    }
+
+    /// Leaves out the rules that derive nothing finite, and the alternatives that need them. If the
+    /// root does, all stay, for the checker to point at.
+    pub fn drop_endless(&mut self) {
+        let callers = ir::reversed(&self.call_graph());
+        let (mut ends, mut work) =
+            (vec![false; self.rules.len()], Vec::from_iter(0..self.rules.len()));
+        while let Some(index) = work.pop() {
+            let is_endless = |name: &str| self.position(name).is_some_and(|at| !ends[at]);
+            if !ends[index] && self.rules[index].body.without(&is_endless).is_some() {
+                ends[index] = true;
+                work.extend(callers[index].iter().map(|&caller| caller as usize));
+            }
+        }
+        let endless = self.rules.iter().zip(ends).filter(|(_, ends)| !ends);
+        let endless: IndexMap<String, Span> =
+            endless.map(|(rule, _)| (rule.name.clone(), rule.span)).collect();
+        if endless.is_empty() || endless.contains_key(self.root.as_deref().unwrap_or("start")) {
+            return;
+        }
+        self.retain(|rule| !endless.contains_key(&rule.name));
+        for rule in &mut self.rules {
+            rule.body =
+                rule.body.without(&|name| endless.contains_key(name)).unwrap_or(Node::EMPTY);
+        }
+        for (name, &span) in &endless {
+            self.omit(span, name, "this rule derives nothing finite, so it is left out");
+        }
+    }
+
+    /// Says which rule is the root, if the grammar has others that nothing uses.
+    pub fn name_root(&mut self, is_candidate: impl Fn(&str) -> bool) {
+        const MOST: usize = 12;
+        let Some(root) = self.root.as_deref().and_then(|root| self.position(root)) else { return };
+        let (callers, names) = (ir::reversed(&self.call_graph()), self.names());
+        let is_other = |&at: &usize| {
+            at != root
+                && is_candidate(&self.rules[at].name)
+                && callers[at].iter().all(|&by| by as usize == at)
+        };
+        let others =
+            Vec::from_iter((0..self.rules.len()).filter(is_other).map(|at| names[at].as_str()));
+        if !others.is_empty() {
+            let more = if others.len() > MOST { ", ..." } else { "" };
+            let others = others[..others.len().min(MOST)].join(", ");
+            let message = format!(
+                "the root is `{}`; --start can choose another: {others}{more}",
+                names[root]
+            );
+            self.omissions.push(format!("// Note: {message}.\n"));
+            self.warnings.push(Diagnostic::warning(self.rules[root].span, message));
+        }
     }
 
     pub fn undefined(&self) -> Vec<Diagnostic> {
@@ -303,7 +396,8 @@ impl Grammar {
 
     /// The name of each rule in the spec.
     pub fn names(&self) -> Vec<String> {
-        let (root, mut taken) = (self.root.as_deref().unwrap_or("start"), FxHashSet::default());
+        let root = self.root.as_deref().unwrap_or("start");
+        let mut taken: FxHashSet<String> = self.reserved.iter().map(|&name| name.into()).collect();
         let name = |(number, rule): (usize, &Rule)| {
             let mut name = identifier(&rule.name);
             if taken.contains(&name) || name == "start" && rule.name != root {
@@ -342,15 +436,13 @@ impl Grammar {
             .map(|node| print(node, 1, &names))
             .collect();
             let long = branches.iter().map(String::len).sum::<usize>() + 3 * branches.len() > 90;
-            let _ = writeln!(
-                out,
-                "{}{name} = {};",
-                if rule.role == Role::Token { "token " } else { "" },
-                branches.join(if long { "\n    | " } else { " | " })
-            );
-            if rule.role == Role::Skip {
-                let _ = writeln!(out, "skip {name};");
-            }
+            let body = branches.join(if long { "\n    | " } else { " | " });
+            let (mode, actions) = rule.lexing();
+            let _ = match rule.role {
+                Role::Plain => writeln!(out, "{name} = {body};"),
+                Role::Token => writeln!(out, "token {name}{mode} = {body}{actions};"),
+                Role::Skip => writeln!(out, "{name} = {body};\nskip{mode} {name}{actions};"),
+            };
         }
         for (item, span) in &self.items {
             places.push((out.len(), *span));
@@ -360,7 +452,38 @@ impl Grammar {
     }
 }
 
+impl Rule {
+    /// Its mode and its actions, as they follow its name and its body.
+    fn lexing(&self) -> (String, String) {
+        let name = |mode: &Option<String>| match mode.as_deref() {
+            None => "main".to_owned(),
+            Some("main") => "main_".to_owned(),
+            Some(name) => identifier(name),
+        };
+        let actions = self.actions.iter().map(|action| match action {
+            Action::Push(mode) => format!("push({})", name(mode)),
+            Action::Switch(mode) => format!("switch({})", name(mode)),
+            Action::Pop => "pop".to_owned(),
+        });
+        let actions = Vec::from_iter(actions).join(", ");
+        (
+            if self.mode.is_some() { format!(" in {}", name(&self.mode)) } else { String::new() },
+            if actions.is_empty() { actions } else { format!(" -> {actions}") },
+        )
+    }
+}
+
 impl Printed {
+    pub fn new(head: String) -> Printed {
+        Printed { text: head, places: vec![(0, Span::default())] }
+    }
+
+    /// Appends text that comes from `span`.
+    pub fn add(&mut self, span: Span, text: &str) {
+        self.places.push((self.text.len(), span));
+        self.text += text;
+    }
+
     /// What the checker finds wrong, each at the rule or the item of the grammar that it comes from.
     pub fn mistakes(&self) -> Vec<Diagnostic> {
         let place = |offset: u32| {
@@ -372,7 +495,10 @@ impl Printed {
             Err(Failure::Located(_, found)) => found
                 .into_iter()
                 .filter(|found| !found.warning)
-                .map(|found| Diagnostic { span: place(found.span.start), ..found })
+                .map(|found| {
+                    let offset = if found.span.file == 0 { found.span.start } else { 0 };
+                    Diagnostic { span: place(offset), ..found }
+                })
                 .collect(),
         }
     }
@@ -389,17 +515,10 @@ fn print(node: &Node, tightness: u8, names: &FxHashMap<&str, String>) -> String 
         }
         Node::Text(text) | Node::Caseless(text) => return quoted(text),
         Node::Bytes(bytes) => return format!("b\"{}\"", bytes.escape_ascii()),
-        Node::Regex(pattern, bytes) => {
-            let spell = |c: char| if c.is_control() { regex_char(c.into()) } else { c.to_string() };
-            let pattern: String = pattern.chars().map(spell).collect();
-            let after_quotes = pattern
-                .split('"')
-                .skip(1)
-                .map(|rest| 1 + rest.len() - rest.trim_start_matches('#').len());
-            let hashes = "#".repeat(after_quotes.max().unwrap_or(0));
-            return format!("{}{hashes}\"{pattern}\"{hashes}", if *bytes { "rb" } else { "r" });
-        }
+        Node::Regex(pattern, bytes) => return regex_literal(pattern, *bytes),
         Node::Rule(name, _) => return names[name.as_str()].clone(),
+        Node::Verbatim(text) => return text.clone(),
+        Node::Counted(item, count, _) => (format!("{}{{{count}}}", print(item, 3, names)), 2),
         Node::Seq(items) if items.is_empty() => return "\"\"".to_owned(),
         Node::Labelled(label, item) => {
             (format!("{}:{}", identifier(label), print(item, 3, names)), 2)

@@ -6,12 +6,15 @@ mod antlr;
 mod antlr_chars;
 mod antlr_eof;
 mod antlr_files;
+mod antlr_indentation;
 mod antlr_kinds;
 mod antlr_lazy;
+mod antlr_modes;
 mod antlr_tokens;
 mod antlr_writer;
 mod cursor;
 mod fandango;
+mod fandango_binary;
 mod fandango_constraints;
 mod fandango_facts;
 mod fandango_standard;
@@ -19,6 +22,7 @@ mod grammar;
 mod python;
 mod python_expr;
 mod python_regex;
+mod schema;
 
 use std::path::{Path, PathBuf};
 
@@ -38,6 +42,9 @@ pub struct Imported {
     /// What could not be carried over.
     pub warnings: Diagnostics,
 }
+
+/// The spec and its warnings, or the mistakes.
+type Converted = Result<(String, Vec<Diagnostic>), Vec<Diagnostic>>;
 
 struct Notation {
     extensions: &'static [&'static str],
@@ -66,22 +73,73 @@ const NOTATIONS: [Notation; 3] = [
 
 impl Notation {
     fn covers(&self, path: &Path) -> bool {
-        path.extension().is_some_and(|found| {
-            self.extensions.iter().any(|known| found.eq_ignore_ascii_case(known))
-        })
+        ends_in(path, self.extensions)
     }
 }
 
-/// Imports a grammar from its files: ANTLR 4 (`.g4`, combined or split), ABNF (`.abnf`) or Fandango (`.fan`).
-/// The files that they import or include are read too, if they lie beside them.
+fn ends_in(path: &Path, extensions: &[&str]) -> bool {
+    let found = path.extension().unwrap_or_default();
+    extensions.iter().any(|known| found.eq_ignore_ascii_case(known))
+}
+
+/// Whether a file that is given as a spec is to be imported. A spec may well end in `.txt`.
+pub fn is_foreign(path: &Path) -> bool {
+    ends_in(path, schema::EXTENSIONS) || ends_in(path, &["g4", "abnf", "fan"])
+}
+
+fn unreadable(path: &Path, why: String) -> Error {
+    Error::Usage(printable(format!("cannot read {}: {why}", path.display()).as_bytes()))
+}
+
+/// The readers recurse over nesting that they cap, which a thread's stack may not hold.
+fn with_room<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(64 << 20, work)
+}
+
+fn finish(sources: Sources, converted: Converted) -> Result<Imported, Error> {
+    match converted {
+        Ok((spec, warnings)) => {
+            Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) })
+        }
+        Err(mistakes) => Err(Error::Spec(Diagnostics::new(sources, mistakes))),
+    }
+}
+
+/// Imports one of the schemas in an OpenAPI document, or in the `$defs` of a JSON Schema. `name` is
+/// its own, or that of an operation with a request body: an `operationId`, or such as `POST /pets`.
+pub fn import_schema(path: impl AsRef<Path>, name: &str) -> Result<Imported, Error> {
+    let path = path.as_ref();
+    if !ends_in(path, schema::EXTENSIONS) {
+        return Err(unreadable(
+            path,
+            "only a .json or .yaml file has schemas to choose from".into(),
+        ));
+    }
+    read_schema(path, Some(name))
+}
+
+fn read_schema(path: &Path, name: Option<&str>) -> Result<Imported, Error> {
+    let text = crate::ir::read_text(path).map_err(|why| unreadable(path, why))?;
+    let (sources, converted) = with_room(|| schema::convert(path, text, name));
+    finish(sources, converted)
+}
+
+/// Imports a JSON Schema (`.json`, `.yaml`), or a grammar from its files: ANTLR 4 (`.g4`, combined or
+/// split), ABNF (`.abnf`) or Fandango (`.fan`). The local files that they refer to are read too.
 pub fn import<P: AsRef<Path>>(paths: &[P]) -> Result<Imported, Error> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
+    if let [path] = paths[..]
+        && ends_in(path, schema::EXTENSIONS)
+    {
+        return read_schema(path, None);
+    }
     let notation = NOTATIONS
         .iter()
         .find(|notation| !paths.is_empty() && paths.iter().all(|path| notation.covers(path)));
     let notation = notation.ok_or_else(|| {
         Error::Usage(
-            "the files must all end in .g4 (ANTLR 4), all in .abnf, or all in .fan (Fandango)"
+            "the files must all end in .g4 (ANTLR 4), all in .abnf, or all in .fan (Fandango); \
+             a JSON Schema is one file that ends in .json or .yaml"
                 .to_owned(),
         )
     })?;
@@ -99,35 +157,24 @@ pub fn import<P: AsRef<Path>>(paths: &[P]) -> Result<Imported, Error> {
         paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
     let cursors =
         order.into_iter().map(|file| Cursor::new(file, &sources.get(file).text)).collect();
-    // The readers recurse over nesting that they cap, which a thread's stack may not hold.
-    match stacker::grow(32 << 20, || convert(notation, cursors, &names.join(" and "))) {
-        Ok((spec, warnings)) => {
-            Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) })
-        }
-        Err(mut mistakes) => {
-            if let Some((first, name)) = mistakes.first_mut().zip(missing.first()) {
-                *first = first.clone().with_help(format!(
-                    "the grammar names {name}, which is not beside it; pass that file too"
-                ));
-            }
-            Err(Error::Spec(Diagnostics::new(sources, mistakes)))
-        }
+    let mut converted = with_room(|| convert(notation, cursors, &names.join(" and ")));
+    let first = converted.as_mut().err().and_then(|mistakes| mistakes.first_mut());
+    if let Some((first, name)) = first.zip(missing.first()) {
+        first.help =
+            Some(format!("the grammar names {name}, which is not beside it; pass that file too"));
     }
+    finish(sources, converted)
 }
 
-/// The spec and its warnings, or the mistakes.
-fn convert(
-    notation: &Notation,
-    files: Vec<Cursor<'_>>,
-    origin: &str,
-) -> Result<(String, Vec<Diagnostic>), Vec<Diagnostic>> {
+fn convert(notation: &Notation, files: Vec<Cursor<'_>>, origin: &str) -> Converted {
     let mut grammar = Grammar::default();
     (notation.read)(files, &mut grammar).map_err(|mistake| vec![mistake])?;
     let undefined = grammar.undefined();
     if !undefined.is_empty() {
         return Err(undefined);
     }
-    // A grammar can be wrong in ways that only checking finds, such as a rule without an end.
+    grammar.drop_endless();
+    // A grammar can be wrong in ways that only checking finds, such as a root without an end.
     let printed = grammar.print(origin);
     let mistakes = printed.mistakes();
     if mistakes.is_empty() { Ok((printed.text, grammar.warnings)) } else { Err(mistakes) }
@@ -146,9 +193,7 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn add(&mut self, path: &Path) -> Result<(), Error> {
-        let refuse = |why: String| {
-            Error::Usage(printable(format!("cannot read {}: {why}", path.display()).as_bytes()))
-        };
+        let refuse = |why: String| unreadable(path, why);
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if self.seen.contains(&identity) {
             return Ok(());

@@ -12,6 +12,7 @@ mod everyday;
 #[cfg(feature = "cli")]
 mod folder;
 mod formats;
+mod import_lexers;
 mod infer;
 mod language;
 mod layouts;
@@ -23,6 +24,7 @@ mod random_labels;
 mod random_specs;
 mod reports;
 #[cfg(feature = "cli")]
+mod schemas;
 mod shelf;
 mod spelling;
 mod support;
