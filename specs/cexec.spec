@@ -102,7 +102,7 @@ observed[next: text] =
         let address = arrays[next].address;
     }
     | "for(int i = 0; i <" n:decimal @glue ";i++)" "for(int j = 0; j <" m:decimal @glue ";j++)"
-      "mix" @glue "(" name:array_id "[" i:counter_id "]" "[" j:counter_id "]" ")" ";" where {
+        "mix" @glue "(" name:array_id "[" i:counter_id "]" "[" j:counter_id "]" ")" ";" where {
         when next in arrays and count(arrays[next].shape) == 2;
         when name == next and int(n) == arrays[next].shape[0] and int(m) == arrays[next].shape[1] and i == "i" and j == "j";
         let address = arrays[next].address;

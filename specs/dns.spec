@@ -47,7 +47,7 @@ label = size:rb"[\x01-\xbf]" (r"[a-z0-9]" | @0 byte){be(size)} where {
 };
 
 record = domain (
-      @4 b"\x00\x01\x00\x01" ttl ipv4
+    @4 b"\x00\x01\x00\x01" ttl ipv4
     | @2 b"\x00\x1c\x00\x01" ttl ipv6
     | @4 rb"\x00[\x02\x05\x0c]\x00\x01" ttl host
     | b"\x00\x06\x00\x01" ttl authority

@@ -29,7 +29,7 @@ start = b"\x7fELF\x02\x01" ident_version:u8 (b"\x00" | @0 u8) (b"\x00"{8} | @0 u
     table:section[text(body), 64 + len(segments), body.parts]{le(section_count)} where {
         /// The offset of the section headers is theirs.
         require section_headers_offset: le(sections_at) == offset(table);
-        
+
         /// The version is 1.
         require current_version: le(ident_version) == 1 and le(version) == 1;
         /// The file is relocatable, executable, shared or a core.

@@ -14,7 +14,7 @@ type Place = BeforePalette | BeforeData | AfterData;
 names seen: int;
 
 start = b"\x89PNG\r\n\x1a\n" h:header_chunk palette_part[h.image]
-        chunk[h.image, BeforeData]* image_data[h.image] chunk[h.image, AfterData]* end_chunk;
+    chunk[h.image, BeforeData]* image_data[h.image] chunk[h.image, AfterData]* end_chunk;
 
 // The header
 
@@ -55,7 +55,7 @@ fn channels(color: int) -> int = match color { 2 => 3, 4 => 2, 6 => 4, _ => 1 };
 // The palette
 
 palette_part[image: Image] =
-    chunk[image, BeforePalette]* palette_chunk[image] where {
+      chunk[image, BeforePalette]* palette_chunk[image] where {
         /// A greyscale image has no palette.
         require no_palette_in_greyscale: image.color not in [0, 4];
     }
@@ -83,7 +83,7 @@ palette[image: Image] = "PLTE" colors:u24{0,300} where {
 // The pixels
 
 image_data[image: Image] =
-    length:u32 body:whole_stream[image] crc:u32 where {
+      length:u32 body:whole_stream[image] crc:u32 where {
         /// A chunk's length field counts the bytes of its data.
         require chunk_length: be(length) == len(body) - 4;
         /// A chunk's CRC covers its type and its data.
@@ -103,13 +103,13 @@ stream_part = length:u32 "IDAT" data:blob crc:u32 where {
 };
 
 passes[image: Image] =
-    rows:row[row_size(image, image.width)]* where {
+      rows:row[row_size(image, image.width)]* where {
         when not image.interlaced;
         /// The data has one row for each pixel of the height.
         require row_count: count(rows) == image.height;
     }
     | pass[image, 0] pass[image, 1] pass[image, 2] pass[image, 3] pass[image, 4] pass[image, 5] pass[image, 6]
-      where { when image.interlaced; };
+        where { when image.interlaced; };
 
 pass[image: Image, i: int] = row[row_size(image, pass_width(image, i))]{pass_height(image, i)};
 
@@ -149,7 +149,7 @@ chunk[image: Image, place: Place] = length:u32 body:chunk_body[image, place] crc
 };
 
 chunk_body[image: Image, place: Place] =
-    @3 body:color_space where {
+      @3 body:color_space where {
         /// `gAMA`, `cHRM`, `sRGB`, `iCCP`, `cICP`, `mDCV` and `cLLI` come before the palette and the image data.
         require color_space_first: not place is AfterData and "PLTE" not in seen;
     }
@@ -177,7 +177,7 @@ chunk_body[image: Image, place: Place] =
     | time | @3 text_chunk | other_chunk;
 
 color_space =
-    once["gAMA"] "gAMA" gamma:u32 where {
+      once["gAMA"] "gAMA" gamma:u32 where {
         /// The gamma is not 0.
         require gamma_positive: be(gamma) > 0;
         /// A four-byte integer is less than 2^31.
@@ -221,7 +221,7 @@ histogram = once["hIST"] "hIST" frequencies:u16{1,256} where {
 
 // Suggested palettes, offsets, calibration, scale, stereo and animation.
 extension =
-    once["oFFs"] "oFFs" position position unit:u8 where {
+      once["oFFs"] "oFFs" position position unit:u8 where {
         /// The unit of `oFFs` is 0 for the pixel, or 1 for the micrometre.
         require known_unit: be(unit) <= 1;
     }
@@ -233,11 +233,11 @@ extension =
 position = @0 u32 | rb"\x00\x00\x00[\x00-\xff]";
 
 after_palette[image: Image] =
-    once["tRNS"] "tRNS" transparency[image]
+      once["tRNS"] "tRNS" transparency[image]
     | once["bKGD"] "bKGD" background[image];
 
 transparency[image: Image] =
-    alphas:rb"[\x00-\xff]{1,256}" where {
+      alphas:rb"[\x00-\xff]{1,256}" where {
         when image.color == 3;
         /// `tRNS` has no more entries than the palette.
         require transparency_within_palette: "PLTE" not in seen or len(alphas) <= seen["PLTE"];
@@ -249,7 +249,7 @@ transparency[image: Image] =
     };
 
 background[image: Image] =
-    index:u8 where {
+      index:u8 where {
         when image.color == 3;
         /// The background of an indexed image is an entry of the palette.
         require background_in_palette: "PLTE" not in seen or be(index) < seen["PLTE"];
@@ -305,8 +305,8 @@ language = @0 r"[A-Za-z0-9\-]*\x00[^\x00]*\x00" | r"(en|de|fr-ca)?\x00([A-Z][a-z
 // Any other chunk, whose data is not looked into. Those that are generated are private.
 other_chunk = name:chunk_name (@0 blob | rb"[\x00-\xff]{0,20}") where {
     when name not in ["IHDR", "PLTE", "IDAT", "IEND", "gAMA", "sRGB", "cHRM", "iCCP", "tRNS", "bKGD",
-                      "pHYs", "tIME", "tEXt", "zTXt", "iTXt", "sBIT", "hIST", "sPLT", "eXIf", "cICP",
-                      "mDCV", "cLLI", "oFFs", "pCAL", "sCAL", "sTER", "acTL"];
+        "pHYs", "tIME", "tEXt", "zTXt", "iTXt", "sBIT", "hIST", "sPLT", "eXIf", "cICP",
+        "mDCV", "cLLI", "oFFs", "pCAL", "sCAL", "sTER", "acTL"];
     /// A chunk that PNG does not define is ancillary: its type starts with a lower-case letter.
     require unknown_chunk_is_ancillary: matches(name, r"[a-z]...");
 };

@@ -151,7 +151,7 @@ asynchronous = "async" where {
 };
 
 try_statement = "try" block (
-      handlers:handler+ (@3 "" | otherwise) (@3 "" | finally)
+    handlers:handler+ (@3 "" | otherwise) (@3 "" | finally)
     | @0 (newline "except" "*" expression ("as" binding)? block)+ otherwise? finally?
     | finally
 ) where {
@@ -234,7 +234,7 @@ alternative = closed_pattern where { scope captures; };
 closed_pattern = @2 capture where { let is_irrefutable = true; }
     | @0 "(" p:pattern ")" where { let is_irrefutable = p.is_irrefutable; }
     | @8 (
-          @3 literal_pattern
+        @3 literal_pattern
         | "[" pattern_items? "]"
         | "(" (pattern_item "," pattern_items?)? ")"
         | (use_of_name | @0 identifier ("." identifier)+) @glue "(" (pattern_items | @0 (pattern ",")* named_patterns |) ")"

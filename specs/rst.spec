@@ -67,7 +67,7 @@ fn current_level(section: names(int)) -> int = if "level" in section then sectio
 fn level_of(style: text, styles: names(int)) -> int = if style in styles then styles[style] else count(styles) + 1;
 
 heading =
-    @3 words:title_text line_end under:rule where {
+      @3 words:title_text line_end under:rule where {
         // A short line that does not cover the text above it is more text.
         when len(under) >= min(4, width(words));
         /// The underline is at least as long as the title.
@@ -88,7 +88,7 @@ heading =
 title_text = @0 r"[ -/:-@\[-`{-~]*[^\t\r\n -/:-@\[-`{-~]([^\r\n]*[^ \t\r\n])?" | r"[A-Z][a-z]{4,8}( [a-z]{2,8}){0,2}";
 // Any one punctuation character, repeated.
 rule = @0 marks:r"[!-/:-@\[-`{-~]+" where { when is_repeated(marks); }
-     | r"={4,30}|-{4,30}|~{4,30}|\^{4,30}";
+    | r"={4,30}|-{4,30}|~{4,30}|\^{4,30}";
 fn is_repeated(x: text) -> bool = x[1:] == x[0:len(x) - 1];
 
 // Paragraphs and lists
@@ -144,8 +144,8 @@ after = r#"[.,;:!?)\]}"'>/\\\-’”»—–…][^ \t\r\n]*"#;
 word = r"[a-z]{2,8}" | @0 other_word;
 // It does not start like markup, and does not end like a reference.
 other_word = r#"[(\["'<]*([^ \t\r\n\u{feff}`*|(\["'<][^ \t\r\n]*)?"# where {
-        when len(self) > 0 and not matches(self, r##"[(\["'<]*(\[#)?[A-Za-z0-9][A-Za-z0-9._+\-]*\]?_[.,;:!?)]*"##);
-    }
+    when len(self) > 0 and not matches(self, r##"[(\["'<]*(\[#)?[A-Za-z0-9][A-Za-z0-9._+\-]*\]?_[.,;:!?)]*"##);
+}
     | r"[*|]+"
     // A mark between quotes or brackets starts nothing.
     | r#"[(\["']*("[*|`]+"|'[*|`]+'|\([*|`]+\)|\[[*|`]+\])[^ \t\r\n]*"#;
@@ -154,10 +154,10 @@ markup = @3 emphasis | @1 inline_literal | @1 role | @1 link | @5 reference | @2
     | @0 inline_target;
 
 emphasis = open:r"\*\*?" phrase close:(r"\*\*?" | "") where {
-        /// Emphasis ends with as many stars as it starts with.
-        require emphasis_closed: starts_with(close, open);
-        prefer close == open or close == "";
-    }
+    /// Emphasis ends with as many stars as it starts with.
+    require emphasis_closed: starts_with(close, open);
+    prefer close == open or close == "";
+}
     // It runs to the first stars that can end it, over lines and over other markup.
     | @0 open:r"\*\*?" inside:r"[^ \r\n*]([^\n]|\n[^ \r\n*+\-#0-9]|\n +[^ \r\n])*" close:r"\*\*?" where {
         when close == open and not ends_with(inside, " ") and not has_end(inside, len(open));
@@ -179,7 +179,7 @@ link = @0 r"`[^`<]*<[^`>]+>`__|`[^`<]+`__"
 inline_target = "_`" n:wrapped_name "`" where { declare targets[name_of(n)]; };
 
 reference =
-    @2 n:simple_name "_" where {
+      @2 n:simple_name "_" where {
         /// A reference names a label or a section title.
         require reference_defined: lower(n) in targets;
     }
@@ -229,11 +229,11 @@ repeated_label = ".. _" n:r"`[^`\r\n]+`|[^\s:`_][^\r\n:`]*" ":" address:body whe
     when name_of(n) in addresses and count(words_of(address)) > 0 and words_of(address) == words_of(addresses[name_of(n)]);
 };
 new_label = n:label_name where {
-        /// No other label, footnote or citation has the same name.
-        require label_unique: lower(n) not in labels;
-        declare labels[lower(n)];
-        declare targets[lower(n)];
-    }
+    /// No other label, footnote or citation has the same name.
+    require label_unique: lower(n) not in labels;
+    declare labels[lower(n)];
+    declare targets[lower(n)];
+}
     | @0 n:r"`[^`\r\n]+`|[^\s:`_][^\r\n:`]*" where {
         when name_of(n) != lower(n);
         /// No other label, footnote or citation has the same name.

@@ -65,10 +65,10 @@ create_table = i"CREATE" i"TABLE" (@0 if_not_exists | "") n:new_name "(" @indent
     @line items:column_definition
     (@5 ("," @line items:column_definition){1,5} | ("," @line items:column_definition){12,14} | @0 ("," @line items:column_definition)*)
     (@0 ("," table_constraint)+ | "") @dedent @line ")"
-where {
-    scope listed;
-    declare tables[n.key] = [item.key for item in items];
-};
+    where {
+        scope listed;
+        declare tables[n.key] = [item.key for item in items];
+    };
 if_not_exists = i"IF" i"NOT" i"EXISTS";
 
 new_name = n:identifier where {
@@ -116,7 +116,7 @@ column_of[columns: [text]] = n:identifier where {
 
 create_index = i"CREATE" (@0 i"UNIQUE" | "") i"INDEX" (@0 if_not_exists | "") n:new_name i"ON" t:table
     "(" column_of[t.columns] direction ("," column_of[t.columns] direction)* ")"
-where { scope listed; declare indexes[n.key]; };
+    where { scope listed; declare indexes[n.key]; };
 direction = @4 "" | i"ASC" | i"DESC";
 
 add_column = i"ALTER" i"TABLE" t:table i"ADD" i"COLUMN"? n:identifier column_type? column_constraint where {
@@ -143,11 +143,11 @@ value = @8 literal | @1 expression[Context(0, 0, false, false)];
 
 update = i"UPDATE" (@0 i"OR" (i"IGNORE" | i"REPLACE" | failing) | "") t:target i"SET" assignment[t.columns] ("," assignment[t.columns])*
     (@4 i"WHERE" condition[Context(0, 0, false, false)] | "")
-where { scope sources, columns, listed; };
+    where { scope sources, columns, listed; };
 assignment[columns: [text]] = column_of[columns] "=" expression[Context(0, 0, false, false)];
 
 delete = i"DELETE" i"FROM" target (@6 i"WHERE" condition[Context(0, 0, false, false)] | "")
-where { scope sources, columns; };
+    where { scope sources, columns; };
 
 target = t:table where {
     declare sources[t.key] = Source(t.columns, 0);
@@ -159,17 +159,17 @@ target = t:table where {
 
 // `wanted` is the number of columns that the query must have, or 0 for any.
 select[depth: int, lowest: int, wanted: int] =
-    @9 q:query[depth, lowest, wanted, true] where { let names = q.names; }
+      @9 q:query[depth, lowest, wanted, true] where { let names = q.names; }
     | q:query[depth, lowest, wanted, false] more:compound[depth, lowest, q.width] (@0 compound_order | "") limit
-      where { let names = q.names; };
+        where { let names = q.names; };
 compound[depth: int, lowest: int, wanted: int] =
     (i"UNION" i"ALL"? | i"INTERSECT" | i"EXCEPT") query[depth, lowest, wanted, false] (@0 compound[depth, lowest, wanted] | "");
 compound_order = i"ORDER" i"BY" (identifier | integer) direction ("," (identifier | integer) direction)*;
 
 // A query that is not `whole` is a part of a compound, and has no `ORDER BY` or `LIMIT` of its own.
 query[depth: int, lowest: int, wanted: int, whole: bool] =
-    @8 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] from[depth]
-    clauses[depth, lowest] ending[depth, r.width, whole] where {
+      @8 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] from[depth]
+        clauses[depth, lowest] ending[depth, r.width, whole] where {
         scope sources, columns, listed, result_names;
         let names = r.names;
         let width = r.width;
@@ -183,7 +183,7 @@ query[depth: int, lowest: int, wanted: int, whole: bool] =
         let width = count(f.names);
     }
     | @0 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] clauses[depth, lowest]
-    ending[depth, r.width, whole] where {
+        ending[depth, r.width, whole] where {
         scope sources, columns, listed, result_names;
         let names = r.names;
         let width = r.width;
@@ -196,7 +196,7 @@ all_from[depth: int] = "*" f:from[depth] where {
 };
 
 results[c: Context, wanted: int] =
-    items:result[c] ("," items:result[c])* where {
+      items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(items) == wanted;
         prefer count(items) <= wanted + 13;
@@ -229,8 +229,8 @@ from[depth: int] = i"FROM" first:source[depth] joins:join[depth]* where {
 };
 
 join[depth: int] =
-    @5 (@3 "" | i"INNER" | @2 i"LEFT" i"OUTER"?) i"JOIN" s:source[depth]
-    i"ON" condition[Context(depth, depth, false, true)] where { let names = s.names; }
+      @5 (@3 "" | i"INNER" | @2 i"LEFT" i"OUTER"?) i"JOIN" s:source[depth]
+        i"ON" condition[Context(depth, depth, false, true)] where { let names = s.names; }
     | ("," | i"CROSS" i"JOIN" | @0 i"JOIN") s:source[depth] where { let names = s.names; };
 
 source[depth: int] = s:named_source[depth] where {
@@ -242,7 +242,7 @@ source[depth: int] = s:named_source[depth] where {
 };
 
 named_source[depth: int] =
-    @5 t:table where { let key = t.key; let names = t.columns; }
+      @5 t:table where { let key = t.key; let names = t.columns; }
     | @4 t:table (i"AS" | @0 "") n:alias where { let key = n.key; let names = t.columns; }
     | "(" q:select[depth + 1, depth + 1, 0] ")" (i"AS" | @0 "") n:alias where {
         prefer depth < 2;
@@ -260,11 +260,11 @@ clauses[depth: int, lowest: int] =
 term[c: Context] = column[c] | @0 expression[c];
 
 ending[depth: int, width: int, whole: bool] =
-    @2 ""
+      @2 ""
     | i"ORDER" i"BY" ordering[depth, width] ("," ordering[depth, width])* limit where { when whole; }
     | limit_clause where { when whole; };
 ordering[depth: int, width: int] =
-    @3 column[Context(depth, depth, true, false)] direction
+      @3 column[Context(depth, depth, true, false)] direction
     | n:integer direction where {
         /// A number in `ORDER BY` is the position of a result column.
         require order_position_in_range: 1 <= int(n) <= width;
@@ -303,7 +303,7 @@ operand[c: Context] = @24 column[c] | @10 literal | @4 call[c] | @6 aggregate[c]
     | ("-" | @0 "+" | @0 "~") @glue operand[c]
     | i"CAST" @glue "(" expression[c] i"AS" (column_type | @0 "") ")"
     | i"CASE" (@0 sum[c] | "") i"WHEN" condition[c] i"THEN" sum[c] (@0 (i"WHEN" condition[c] i"THEN" sum[c])+ | "")
-      (i"ELSE" sum[c])? i"END"
+        (i"ELSE" sum[c])? i"END"
     | @0 operand[c] i"COLLATE" collation
     | @0 parameter
     | @0 result_name[c]
@@ -329,7 +329,7 @@ subquery[c: Context, width: int] = "(" select[c.depth + 1, c.lowest, width] ")" 
 literal = @6 integer | @4 string | real | i"NULL" | blob;
 
 column[c: Context] =
-    @2 n:identifier where {
+      @2 n:identifier where {
         /// A column belongs to a table of this query, or of one around it.
         require column_exists: n.key in columns;
         let found = columns[n.key];
@@ -357,9 +357,9 @@ source_name[c: Context] = n:identifier where {
 // Functions
 
 call[c: Context] = @24 f:function_name @glue "(" a:arguments[c, arity(lower(f))] ")" where {
-        // Current SQLite takes two or more arguments, and 3.40 only three.
-        prefer lower(f) == "iif" implies count(a.items) in [1, 3];
-    }
+    // Current SQLite takes two or more arguments, and 3.40 only three.
+    prefer lower(f) == "iif" implies count(a.items) in [1, 3];
+}
     | f:name @glue "(" real_product[c] ")" where { when lower(f) == "abs"; };
 
 // `abs` and `sum` fail when an integer overflows, so they are generated only on reals.
@@ -373,7 +373,7 @@ function_name = f:(name | @0 i"REPLACE") where {
 };
 
 arguments[c: Context, counts: [int]] =
-    @9 items:expression[c] ("," items:expression[c])* where {
+      @9 items:expression[c] ("," items:expression[c])* where {
         /// A function gets as many arguments as it takes.
         require argument_count: counts[0] <= count(items) <= counts[1];
         prefer count(items) <= 13;
@@ -385,8 +385,8 @@ arguments[c: Context, counts: [int]] =
 
 fn scalar_functions() -> [text] =
     ["abs", "length", "lower", "upper", "hex", "quote", "typeof", "unicode", "round", "trim", "ltrim", "rtrim",
-     "ifnull", "nullif", "instr", "substr", "replace", "iif", "coalesce", "min", "max", "printf",
-     "date", "time", "datetime", "julianday", "strftime", "random"];
+        "ifnull", "nullif", "instr", "substr", "replace", "iif", "coalesce", "min", "max", "printf",
+        "date", "time", "datetime", "julianday", "strftime", "random"];
 
 /// The least and the greatest number of arguments.
 fn arity(f: text) -> [int] =
@@ -406,7 +406,7 @@ aggregate[c: Context] = aggregate_call[Context(c.depth, c.depth, false, c.qualif
 };
 
 aggregate_call[c: Context] =
-    @3 f:name @glue "(" "*" ")" where { when lower(f) == "count"; }
+      @3 f:name @glue "(" "*" ")" where { when lower(f) == "count"; }
     | @5 f:aggregate_name @glue "(" (@5 "" | i"DISTINCT") term[c] ")"
     | f:name @glue "(" real_product[c] ")" where { when lower(f) == "sum"; }
     | @0 f:name "(" expression[c] "," expression[c] ")" where { when lower(f) == "group_concat"; };

@@ -25,24 +25,24 @@ member =
     size_start:blanks size:(@0 r"[0-7]{1,10}" | r"[0-7]{11}") size_end:size_end mtime:time
     checksum_start:blanks checksum:(@0 r"[0-7]{1,5}|[0-7]{7}" | r"[0-7]{6}") checksum_end:checksum_end
     kind:kind rest:ustar_fields sparse_map[rest.is_extended] data:data padding:padding[-len(data) % 512]
-where {
-    when len(size_start) + len(size) + len(size_end) == 12;
-    when len(checksum_start) + len(checksum) + len(checksum_end) == 8;
-    /// A member has a name.
-    require name_not_empty: len(name.value) > 0;
-    /// The size field is the length of the data.
-    require size_matches: int(size, 8) == len(data);
-    /// Only files have data: directories, links, devices and FIFOs have none.
-    require only_files_have_data: kind.has_data or len(data) == 0;
-    /// The checksum is the sum of the header's bytes, with its own field read as eight spaces.
-    require header_checksum: int(checksum, 8) ==
-        sum(bytes(name ++ mode ++ uid ++ gid ++ size_start ++ size ++ size_end ++ mtime ++ kind ++ rest)) + 8 * 32;
+    where {
+        when len(size_start) + len(size) + len(size_end) == 12;
+        when len(checksum_start) + len(checksum) + len(checksum_end) == 8;
+        /// A member has a name.
+        require name_not_empty: len(name.value) > 0;
+        /// The size field is the length of the data.
+        require size_matches: int(size, 8) == len(data);
+        /// Only files have data: directories, links, devices and FIFOs have none.
+        require only_files_have_data: kind.has_data or len(data) == 0;
+        /// The checksum is the sum of the header's bytes, with its own field read as eight spaces.
+        require header_checksum: int(checksum, 8) ==
+            sum(bytes(name ++ mode ++ uid ++ gid ++ size_start ++ size ++ size_end ++ mtime ++ kind ++ rest)) + 8 * 32;
 
-    declare paths[if rest.directory == "" then text(name.value) else rest.directory ++ "/" ++ name.value];
-    // GNU tar puts a long link name in a `K` member, and a long name in an `L` member after that.
-    declare long_link["next"] = kind[0:1] == "K" or (kind[0:1] == "x" and contains(data, " linkpath="))
-        if kind[0:1] != "L";
-};
+        declare paths[if rest.directory == "" then text(name.value) else rest.directory ++ "/" ++ name.value];
+        // GNU tar puts a long link name in a `K` member, and a long name in an `L` member after that.
+        declare long_link["next"] = kind[0:1] == "K" or (kind[0:1] == "x" and contains(data, " linkpath="))
+            if kind[0:1] != "L";
+    };
 
 @size(400) data = @2 r"([a-z]{1,9}[ \n])*" | rb"[\x00-\xff]*";
 
@@ -53,7 +53,7 @@ padding[n: int] = fill:(@30 "\0" | rb"[\x01-\xff]"){n} where {
 
 // The type flag, and the link name that follows it.
 kind =
-    @10 (@9 "0" | "\0" | "7") no_link where { let has_data = true; }
+      @10 (@9 "0" | "\0" | "7") no_link where { let has_data = true; }
     | @2 "1" target:path_field where {
         /// A hard link names an earlier member.
         require hard_link_target_exists: target.value in paths;
@@ -75,7 +75,7 @@ no_link = @0 rb"[\x00-\xff]{100}" | rb"\x00{100}";
 
 // The last 255 bytes of the header.
 ustar_fields =
-    magic:magic user:owner group:owner major:device minor:device prefix:prefix_field spare where {
+      magic:magic user:owner group:owner major:device minor:device prefix:prefix_field spare where {
         when magic == "ustar\000";
         let directory = text(prefix.value);
         let is_extended = false;
@@ -105,10 +105,10 @@ filler[n: int] = unused[n] | @0 rb"\x00[\x00-\xff]{1,154}" where { when len(self
 unused[n: int] = "\0"{n};
 
 path = @0 rb"[\x01-\xff]{0,100}"
-     | @20 r"([a-z]{2,8}/){0,2}[a-z]{1,10}(\.(txt|c|bin|md))?"
-     | @2 r"[A-Za-zà-ö][a-z0-9 _à-ö\-]{1,20}"
-     | r"[a-z]{49}/[a-z]{50}"
-     | "";
+    | @20 r"([a-z]{2,8}/){0,2}[a-z]{1,10}(\.(txt|c|bin|md))?"
+    | @2 r"[A-Za-zà-ö][a-z0-9 _à-ö\-]{1,20}"
+    | r"[a-z]{49}/[a-z]{50}"
+    | "";
 directory = @0 rb"[\x01-\xff]{0,155}" | @6 "" | r"[a-z]{2,10}(/[a-z]{2,10}){0,3}";
 account = @0 rb"[\x01-\xff]{0,32}" | "root" | @2 r"[a-z]{3,8}" | "";
 

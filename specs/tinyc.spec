@@ -89,9 +89,9 @@ effect = @5 assignment | @3 call | increment | @0 expression;
 branch = "if" "(" condition ")" controlled ("else" controlled)?;
 
 loop = "while" "(" condition ")" controlled
-     | "do" controlled "while" "(" condition ")" ";"
-     | @2 "for" "(" (@4 variable | effect? ";") (@5 condition | "") ";" (@5 effect | "") ")" controlled
-       where { scope symbols; };
+    | "do" controlled "while" "(" condition ")" ";"
+    | @2 "for" "(" (@4 variable | effect? ";") (@5 condition | "") ";" (@5 effect | "") ")" controlled
+        where { scope symbols; };
 
 controlled = block | @0 effect ";" | @0 branch | @0 loop | @0 jump | @0 return | @0 ";";
 
@@ -101,18 +101,18 @@ condition = e:expression where {
 };
 
 jump = "break" ";" where {
-        /// `break` stands inside a loop.
-        require break_in_loop: inside(loop);
-    }
+    /// `break` stands inside a loop.
+    require break_in_loop: inside(loop);
+}
     | "continue" ";" where {
         /// `continue` stands inside a loop.
         require continue_in_loop: inside(loop);
     };
 
 return = @4 "return" e:expression ";" where {
-        /// A returned value has the function's result type.
-        require return_type: fits(enclosing(function).result, e.ty);
-    }
+    /// A returned value has the function's result type.
+    require return_type: fits(enclosing(function).result, e.ty);
+}
     | "return" ";" where {
         /// Only a `void` function returns without a value.
         require return_has_value: enclosing(function).result is Void;
@@ -126,13 +126,13 @@ return = @4 "return" e:expression ";" where {
 expression = disjunction | @1 assignment;
 
 assignment = @4 l:unary "=" r:expression where {
-        /// Only an lvalue can be assigned to.
-        require assign_to_lvalue: l.form is Object;
-        /// An assigned value has the type of its target.
-        require assignment_type: l.form is Object implies fits(l.ty, r.ty);
-        let ty = l.ty;
-        let form = Value;
-    }
+    /// Only an lvalue can be assigned to.
+    require assign_to_lvalue: l.form is Object;
+    /// An assigned value has the type of its target.
+    require assignment_type: l.form is Object implies fits(l.ty, r.ty);
+    let ty = l.ty;
+    let form = Value;
+}
     | l:unary ("+=" | "-=") r:expression where {
         /// Only an lvalue can be assigned to.
         require assign_to_lvalue: l.form is Object;
@@ -268,7 +268,7 @@ call = name:identifier @glue "(" arguments[symbols[name].parameters] ")" where {
 };
 
 arguments[types: [Ty]] =
-    "" where {
+      "" where {
         /// A call has one argument for each parameter.
         require argument_count: count(types) == 0;
     }
@@ -278,7 +278,7 @@ arguments[types: [Ty]] =
     };
 
 arguments_from[types: [Ty], i: int] =
-    argument[types, i] "," arguments_from[types, i + 1] where {
+      argument[types, i] "," arguments_from[types, i + 1] where {
         /// A call has one argument for each parameter.
         require argument_count: i + 1 != count(types);
     }
@@ -293,15 +293,15 @@ argument[types: [Ty], i: int] = e:expression where {
 };
 
 primary = @26 name:identifier where {
-        /// A name is declared before its use, in this scope or an enclosing one.
-        require declared_before_use: name in symbols;
-        let ty = symbols[name];
-        let form = Object;
-        // There are no function pointers.
-        prefer not ty is Function;
-    }
+    /// A name is declared before its use, in this scope or an enclosing one.
+    require declared_before_use: name in symbols;
+    let ty = symbols[name];
+    let form = Object;
+    // There are no function pointers.
+    prefer not ty is Function;
+}
     | @10 literal
     | @2 "(" expression ")";
 
 literal = @4 nonzero where { let ty = Int; let form = Literal; }
-        | "0" where { let ty = Zero; let form = Literal; };
+    | "0" where { let ty = Zero; let form = Literal; };

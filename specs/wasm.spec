@@ -156,7 +156,7 @@ data_count_section = b"\x0c" size:uleb32 n:uleb32 where {
 
 data_section = b"\x0b" size:uleb32 body:data_vector where {
     require section_size: size.value == len(body);
-    
+
 };
 
 type_vector = n:uleb32 items:function_type* where { require vector_length: n.value == count(items); prefer count(items) >= 1; };
@@ -167,7 +167,7 @@ memory_vector = n:uleb32 items:memory_type* where { require vector_length: n.val
 global_vector = n:uleb32 items:global* where { require vector_length: n.value == count(items); };
 export_vector = n:uleb32 items:export* where { require vector_length: n.value == count(items); };
 element_vector = n:uleb32 items:element* where { require vector_length: n.value == count(items); };
-data_vector = n:uleb32 items:segment* where { require vector_length: n.value == count(items); 
+data_vector = n:uleb32 items:segment* where { require vector_length: n.value == count(items);
     require data_count_matches: 0 in data_count implies count(items) == data_count[0];
 };
 

@@ -18,15 +18,15 @@ names prefixes: text hoisted;
 names attributes: Attribute;
 
 start = (@0 "\u{feff}" | "") (@3 xml_declaration | "")
-        misc (@2 doctype misc | "") root:element misc
-where {
-    when "encoding" not in declared or not is_ascii_name(declared["encoding"]) or matches(self, rb"[\x00-\x7f]*");
-};
+    misc (@2 doctype misc | "") root:element misc
+    where {
+        when "encoding" not in declared or not is_ascii_name(declared["encoding"]) or matches(self, rb"[\x00-\x7f]*");
+    };
 
 // Elements
 
 @size(400) element =
-    @5 "<" open:tag_name attribute_list ">" content "</" close:qualified_name padding ">" where {
+      @5 "<" open:tag_name attribute_list ">" content "</" close:qualified_name padding ">" where {
         scope prefixes, attributes;
         /// An end tag repeats the name of its start tag.
         require tags_match: close == open;
@@ -50,7 +50,7 @@ prefix = @0 "xml"
 attribute_list = (space attribute)* padding;
 
 attribute =
-    @8 key:name equals attribute_value where {
+      @8 key:name equals attribute_value where {
         when key != "xmlns";
         /// No attribute name occurs twice in one tag.
         require unique_attribute: key not in local(attributes);
@@ -91,8 +91,8 @@ prefixed_name = prefix:prefix ":" local:local_name;
 default_key = "xmlns";
 
 attribute_value = @3 "\"" double_quoted (attribute_reference double_quoted){0,2} "\""
-                | @0 "\"" double_quoted (attribute_reference double_quoted){3,} "\""
-                | "'" single_quoted (attribute_reference single_quoted)* "'";
+    | @0 "\"" double_quoted (attribute_reference double_quoted){3,} "\""
+    | "'" single_quoted (attribute_reference single_quoted)* "'";
 double_quoted = @0 r#"[^<&"\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}]*"#
     | @0 not_utf8 rb#"[^<&"\x00-\x08\x0b\x0c\x0e-\x1f]*"#
     | @4 r"[a-z0-9]{1,8}" | r"[a-z '>é]{0,8}";
@@ -123,7 +123,7 @@ attribute_reference = @2 predefined_reference | character_reference
 predefined_reference = r"&(lt|gt|amp|apos|quot);";
 
 entity_reference =
-    "&" n:name ";" where {
+      "&" n:name ";" where {
         when not is_predefined(n) and (count(unread_dtd) == 0 or n in entities);
         let entity = entities[n];
         let all_nested = if n in nested_entities then reachable(nested_entities[n], nested_entities) else [];
@@ -153,7 +153,7 @@ fn reachable(found: [text], nested: names([text])) -> [text] = {
 };
 
 character_reference =
-    "&#" code:decimal_code ";" where {
+      "&#" code:decimal_code ";" where {
         /// A character reference stands for a character that XML allows.
         require legal_character: is_character(int(code));
     }
@@ -211,7 +211,7 @@ dtd_item = @8 entity_declaration | other_declaration | comment | instruction
 
 // Of two declarations of an entity, the first counts.
 entity_declaration =
-    @40 "<!ENTITY" space n:name space d:entity_definition padding ">" where {
+      @40 "<!ENTITY" space n:name space d:entity_definition padding ">" where {
         prefer n not in entities;
         declare nested_entities[n] = d.nested if n not in entities and count(d.nested) > 0;
         declare entities[n] = d.entity if n not in entities;
@@ -223,7 +223,7 @@ entity_declaration =
         declare entities[n] = Text;
     };
 entity_definition =
-    @12 value:entity_value where {
+      @12 value:entity_value where {
         let entity = kind_of(unquote(value));
         let nested = [text(r.n) for r in value..bypassed_reference if not is_predefined(r.n) and not is_quoted(value, r)];
     }
@@ -297,10 +297,10 @@ fn is_grouped(marks: [text], i: int, open: [text]) -> bool =
 attribute_list_declaration = "<!ATTLIST" space qualified_name (space attribute_definition)* padding ">";
 attribute_definition = key:qualified_name space attribute_type space
     ("#REQUIRED" | "#IMPLIED" | ("#FIXED" space)? default:attribute_value)
-where {
-    // A default for `xmlns:p` is taken to bind the prefix in every element.
-    declare prefixes[key[6:]] = unquote(default) if present(default) and starts_with(key, "xmlns:");
-};
+    where {
+        // A default for `xmlns:p` is taken to bind the prefix in every element.
+        declare prefixes[key[6:]] = unquote(default) if present(default) and starts_with(key, "xmlns:");
+    };
 attribute_type = r"CDATA|ID|IDREFS?|ENTITY|ENTITIES|NMTOKENS?"
     | "NOTATION" space "(" padding name (bar name)* padding ")"
     | "(" padding name_token (bar name_token)* padding ")";
@@ -312,7 +312,7 @@ parameter_declaration = "<!ENTITY" space "%" space name space (entity_value | ex
 
 // Anything but `<`, `&` and `]]>`.
 character_data =
-    @0 r"(\]?[^<&\]\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}]|\]\]+[^<&\]>\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}])*\]*"
+      @0 r"(\]?[^<&\]\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}]|\]\]+[^<&\]>\x00-\x08\x0b\x0c\x0e-\x1f\u{fffe}\u{ffff}])*\]*"
     | @0 not_utf8 rb"(\]?[^<&\]\x00-\x08\x0b\x0c\x0e-\x1f]|\]\]+[^<&\]>\x00-\x08\x0b\x0c\x0e-\x1f])*\]*"
     | @4 "" | @3 "\n" | @5 r"[A-Z]?[a-z]{2,8}( [a-z]{1,8}){0,4}" | r#"[a-z0-9 .,>"'\tà-öα-ωあ-ん😀-😏]{1,12}"#;
 

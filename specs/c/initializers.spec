@@ -161,7 +161,7 @@ fn descend(at: Cursor, from: Ty, is_text: bool, known: names(Layout)) -> Cursor 
     if is_text and at.outer is End and at.index == 0 and at.whole is Array and takes_string(at.whole, from) then At(Hole, 0, at)
     else if t is Array and not (is_text and takes_string(t, from)) or is_record(t) and bare(t) != bare(from)
         then descend(At(t, 0, at), from, is_text, known)
-    else at
+        else at
 };
 
 fn find_member(t: Ty, name: text, outer: Cursor, known: names(Layout)) -> Cursor = {

@@ -333,7 +333,7 @@ fn atomic_macros() -> [Export] = {
         functions("atomic_compare_exchange_strong atomic_compare_exchange_weak", Bool, [object, Ptr(Hole), Hole])
     ]);
     ordered ++ flatten([functions(e.name ++ "_explicit", e.entity.ty.result,
-            e.entity.ty.params ++ [memory_order() for i in range(if contains(e.name, "compare") then 2 else 1)]) for e in ordered])
+        e.entity.ty.params ++ [memory_order() for i in range(if contains(e.name, "compare") then 2 else 1)]) for e in ordered])
         ++ functions("atomic_init", Void, [object, Hole])
         ++ functions("atomic_is_lock_free", Bool, [object])
         ++ functions("kill_dependency ATOMIC_VAR_INIT", Hole, [Hole])

@@ -56,7 +56,7 @@ fn integer_value(n: text) -> int =
     else int(without_suffix(n), if starts_with(n, "0") then 8 else 10);
 fn integer_types(n: text) -> [Ty] = [t for t in [Int, UInt, Long, ULong, LLong, ULLong]
     if rank(t) >= 3 + count(split(n, "l"))
-        and (if contains(n, "u") then is_unsigned(t) else starts_with(n, "0") or not is_unsigned(t))];
+    and (if contains(n, "u") then is_unsigned(t) else starts_with(n, "0") or not is_unsigned(t))];
 
 fn whole_part(n: text) -> int = {
     let hex = starts_with(n, "0x");

@@ -133,7 +133,7 @@ equated =
 bit_and = equality | masked;
 
 masked =
-      @2 l:bit_and ("&" | @0 macro["bitand"]) r:equality where {
+    @2 l:bit_and ("&" | @0 macro["bitand"]) r:equality where {
         /// The operands of `&`, `^` and `|` are integers.
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
@@ -144,7 +144,7 @@ masked =
 bit_xor = bit_and | toggled;
 
 toggled =
-      @1 l:bit_xor ("^" | @0 macro["xor"]) r:bit_and where {
+    @1 l:bit_xor ("^" | @0 macro["xor"]) r:bit_and where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
@@ -154,7 +154,7 @@ toggled =
 bit_or = bit_xor | merged;
 
 merged =
-      @1 l:bit_or ("|" | @0 macro["bitor"]) r:bit_xor where {
+    @1 l:bit_or ("|" | @0 macro["bitor"]) r:bit_xor where {
         require bitwise_operands: is_integer(l.ty) and is_integer(r.ty);
         let ty = common_integer(l.ty, r.ty);
         let kind = combined(l.kind, r.kind);
@@ -164,7 +164,7 @@ merged =
 logical_and = bit_or | conjunction;
 
 conjunction =
-      @2 l:logical_and ("&&" | @0 macro["and"]) r:bit_or where {
+    @2 l:logical_and ("&&" | @0 macro["and"]) r:bit_or where {
         /// The operands of `&&` and `||` are numbers or pointers.
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
@@ -176,7 +176,7 @@ conjunction =
 logical_or = logical_and | disjunction;
 
 disjunction =
-      @2 l:logical_or ("||" | @0 macro["or"]) r:logical_and where {
+    @2 l:logical_or ("||" | @0 macro["or"]) r:logical_and where {
         require logical_operands: is_scalar(l.ty) and is_scalar(r.ty);
         let ty = Int;
         prefer is_testable(l.ty, l.kind) and is_testable(r.ty, r.kind);
@@ -187,7 +187,7 @@ disjunction =
 conditional = logical_or | chosen;
 
 chosen =
-      @3 c:logical_or "?" a:expression ":" b:conditional where {
+    @3 c:logical_or "?" a:expression ":" b:conditional where {
         /// The first operand of `?:` is a number or a pointer.
         require conditional_test_scalar: is_scalar(c.ty);
         /// The branches of `?:` are numbers, related pointers, the same struct or union, or `void`.
@@ -201,8 +201,8 @@ chosen =
         let kind = if not is_constant(c.ty, c.kind) then Temporary
             else if c.kind is Integer and is_integral(a.kind) and is_integral(b.kind) then (if c.value != 0 then a.kind else b.kind)
             else if not (is_constant(a.ty, a.kind) and is_constant(b.ty, b.kind)) then
-                (if c.kind is Integer and (if c.value != 0 then is_constant(a.ty, a.kind) else is_constant(b.ty, b.kind))
-                    then Folded else Temporary)
+            (if c.kind is Integer and (if c.value != 0 then is_constant(a.ty, a.kind) else is_constant(b.ty, b.kind))
+                then Folded else Temporary)
             else if ty is Ptr then Address
             else if c.kind is Integer then combined(a.kind, b.kind)
             else Arithmetic;

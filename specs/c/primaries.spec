@@ -35,9 +35,9 @@ generic_selection = "_Generic" @glue "(" e:assignment "," list:associations ")" 
 };
 
 associations =
-      a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
-    let choices = [x.choice for x in a];
-};
+    a:association[[]] ("," a:association[a.types]){0,3} (@1 | @0 ("," a:association[a.types])+) where {
+        let choices = [x.choice for x in a];
+    };
 
 association[seen: [Ty]] =
       t:type_name @glue ":" e:assignment where {

@@ -101,12 +101,12 @@ loop_step = @3 increment | full_effect;
 };
 
 @size(160) switch_body[control: Ty, outer_vlas: [int]] =
-      s:substatement[Cases] where {
-    scope cases;
-    let ty = control;
-    let vlas_before = outer_vlas;
-    let open = s.open;
-};
+    s:substatement[Cases] where {
+        scope cases;
+        let ty = control;
+        let vlas_before = outer_vlas;
+        let open = s.open;
+    };
 
 @size(60) switch_label = (@2 case_label | default_label) @glue ":" s:substatement[Arm] where {
     /// No `goto` or `switch` jumps into the scope of a variably modified type.

@@ -152,10 +152,10 @@ fn compatible_parameters(a: Ty, b: Ty) -> bool =
     if a.form is Unspecified and b.form is Unspecified then true
     else if b.form is Unspecified then compatible_parameters(b, a)
     else if a.form is Unspecified and count(a.params) == 0
-        then b.form is Prototype and (forall p in b.params: compatible(p, promote_argument(p)))
+    then b.form is Prototype and (forall p in b.params: compatible(p, promote_argument(p)))
     else (a.form is Variadic) == (b.form is Variadic) and count(a.params) == count(b.params)
-        and (forall i in range(count(a.params)): compatible(a.params[i], b.params[i])
-            or a.form is Unspecified and compatible(promote_argument(a.params[i]), b.params[i]));
+    and (forall i in range(count(a.params)): compatible(a.params[i], b.params[i])
+        or a.form is Unspecified and compatible(promote_argument(a.params[i]), b.params[i]));
 
 fn composite(a: Ty, b: Ty) -> Ty = if a == b or not compatible(a, b) then a else match a {
     Qualified(bits, of) => Qualified(bits, composite(of, b.of)),

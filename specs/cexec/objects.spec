@@ -66,10 +66,10 @@ array = t:type_name id:array_id s:shape "=" "{" c:initial ("," c:initial){s.size
 };
 
 shape = @4 "[" n:decimal "]" where {
-        when int(n) in [4, 8, 9, 16];
-        let lengths = [int(n)];
-        let size = int(n);
-    }
+    when int(n) in [4, 8, 9, 16];
+    let lengths = [int(n)];
+    let size = int(n);
+}
     | "[" n:decimal "]" "[" m:decimal "]" where {
         when int(n) in [2, 4] and int(m) in [3, 4];
         let lengths = [int(n), int(m)];

@@ -50,9 +50,9 @@ fn common(left: Ty, right: Ty) -> Ty = {
 // Constants are mostly small, powers of two, masks, or next to the limit of a type.
 token decimal = @5 r"[0-2]" | @3 r"[3-8]" | @2 r"1[056]|3[12]|6[34]" | r"[1-9][0-9]{1,2}" | @0 r"[1-9][0-9]{0,17}";
 token other_constant = (
-      @6 r"0x[1248]0{0,7}" | @6 r"0x[137f]f{0,7}" | @3 r"0x(7ffffff[ef]|8000000[01]|fffffff[ef])" | @2 r"0x[0-9a-f]{2,8}"
+    @6 r"0x[1248]0{0,7}" | @6 r"0x[137f]f{0,7}" | @3 r"0x(7ffffff[ef]|8000000[01]|fffffff[ef])" | @2 r"0x[0-9a-f]{2,8}"
     | @2 r"0x(7ffffffffffffff[ef]|800000000000000[01]|fffffffffffffff[ef])" | r"0x[0-9a-f]{9,16}" | @0 r"0x[0-9a-f]{1,16}"
-    ) (@6 "" | @3 "u" | "L" | "uL")
+) (@6 "" | @3 "u" | "L" | "uL")
     | r"[0-9](u|L|uL)";
 
 constant = n:(@3 decimal | @2 other_constant) where {
@@ -68,7 +68,7 @@ fn value_of(n: text) -> int = {
 /// The first type that its suffix allows and that holds it.
 fn type_of_constant(n: text) -> Ty = [t for t in [INT, UINT, LONG, ULONG]
     if holds(t, value_of(n)) and (t.bits == 64 or not ends_with(n, "L"))
-        and (if contains(n, "u") then not t.signed else t.signed or starts_with(n, "0x"))][0];
+    and (if contains(n, "u") then not t.signed else t.signed or starts_with(n, "0x"))][0];
 
 /// The first value of an object with static storage.
 initial = @4 c:constant where { let value = c.value; }

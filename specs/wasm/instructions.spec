@@ -23,9 +23,9 @@ begin[stack: text] = where { declare operands[0] = stack; };
 
 // Its other alternatives accept nothing new. They end a generated block with the drops and constants that it needs.
 end[stack: text, results: text] = "" where {
-        /// At its end, a block has its results on the stack and nothing else.
-        require block_results: leaves(stack, results);
-    }
+    /// At its end, a block has its results on the stack and nothing else.
+    require block_results: leaves(stack, results);
+}
     | b"\x1a" end[popped(stack, 1), results] where { when not leaves(stack, results) and not starts_with(results, stack); }
     | l:literal end[stack ++ l.gives, results] where { when starts_with(results, stack ++ l.gives); };
 
@@ -108,7 +108,7 @@ control[frame: Frame] =
     | @2 b"\x02" t:block_type block[t.takes, t.gives, within(frame, t.gives)] b"\x0b" where { let takes = t.takes; let gives = t.gives; }
     | @2 b"\x03" t:block_type block[t.takes, t.gives, within(frame, t.takes)] b"\x0b" where { let takes = t.takes; let gives = t.gives; }
     | @2 b"\x04" t:block_type block[t.takes, t.gives, within(frame, t.gives)]
-      b"\x05" block[t.takes, t.gives, within(frame, t.gives)] b"\x0b" where { let takes = t.takes ++ "i"; let gives = t.gives; }
+        b"\x05" block[t.takes, t.gives, within(frame, t.gives)] b"\x0b" where { let takes = t.takes ++ "i"; let gives = t.gives; }
     | @2 b"\x04" t:block_type block[t.takes, t.gives, within(frame, t.gives)] b"\x0b" where {
         /// An `if` without an `else` gives what it takes.
         require else_present: t.takes == t.gives;
