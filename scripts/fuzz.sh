@@ -28,7 +28,7 @@ seed_spec() {
 # The first byte picks the notation.
 seed_import() {
   local notation=0 extension file
-  for extension in g4 abnf fan; do
+  for extension in g4 abnf fan json yaml; do
     for file in fuzz/seeds/*."$extension"; do
       { printf %d "$notation"; cat "$file"; } >"$1/${file##*/}"
     done

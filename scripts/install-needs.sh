@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu, and says so first.
-# Usage: install-needs.sh build|test|bench
+# Usage: install-needs.sh build|wheel|test|bench
 set -euo pipefail
 
 missing=()
@@ -13,10 +13,15 @@ if [ "${1:-build}" = bench ]; then
   need csmith csmith
   [ -x /usr/bin/time ] || missing+=(time)
   [ -e /usr/include/csmith ] || missing+=(libcsmith-dev)
-  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
-fi
-if [ "${1:-build}" != build ]; then
+  fi
+[ "${1:-build}" = build ] || python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+if [[ ${1:-build} == test || ${1:-build} == bench ]]; then
   need clang clang
+  need clang-tidy clang-tidy
+  need llvm-cov llvm
+  need npm npm
+  compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null || missing+=(libclang-dev)
+  compgen -G '/usr/lib/llvm-*/lib/clang/*/lib/*/libclang_rt.asan*' >/dev/null || missing+=(libclang-rt-dev)
   need gcc gcc
   need xmllint libxml2-utils
   need tar tar

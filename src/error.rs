@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::ir::Limit;
-use crate::syntax::{Diagnostic, Sources};
+use crate::syntax::{Diagnostic, Sources, Span};
 
 /// Why specgen could not do what was asked.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -56,7 +56,48 @@ fn obstacles(names: &[String]) -> String {
 #[derive(Clone)]
 pub struct Diagnostics(Arc<(Sources, Vec<Diagnostic>)>);
 
+/// A range of bytes in a text, whose lines end in `\n` alone.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The path of its file, or the name of a built-in one.
+    pub file: String,
+    /// Its bytes.
+    pub range: std::ops::Range<usize>,
+}
+
+impl Place {
+    pub(crate) fn new(sources: &Sources, span: Span) -> Place {
+        Place { file: sources.get(span.file).name.clone(), range: span.range() }
+    }
+}
+
+/// One of [`Diagnostics`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Message {
+    /// What is wrong.
+    pub text: String,
+    /// What may mend it.
+    pub help: Option<String>,
+    /// Where it is.
+    pub place: Place,
+    /// It is suspicious, and no mistake.
+    pub is_warning: bool,
+}
+
 impl Diagnostics {
+    /// Each message, with its place.
+    pub fn messages(&self) -> impl Iterator<Item = Message> {
+        let (sources, list) = &*self.0;
+        list.iter().map(|own| Message {
+            text: own.message.clone(),
+            help: own.help.clone(),
+            place: Place::new(sources, own.span),
+            is_warning: own.warning,
+        })
+    }
+
     pub(crate) fn new(sources: Sources, list: Vec<Diagnostic>) -> Diagnostics {
         Diagnostics(Arc::new((sources, list)))
     }

@@ -22,6 +22,8 @@ mod generate;
 mod import;
 mod infer;
 mod ir;
+mod outline;
+mod owned;
 mod parallel;
 mod parse;
 mod plan;
@@ -32,7 +34,7 @@ mod spec;
 mod syntax;
 mod tree;
 
-pub use error::{Diagnostics, Error};
+pub use error::{Diagnostics, Error, Message, Place};
 pub use generate::{
     ChoiceStats, Criterion, Generator, GoalReport, Level, Mode, Options, Sample, Samples, Side,
     Source, Status,
@@ -40,6 +42,8 @@ pub use generate::{
 pub use import::{Imported, import, import_schema};
 pub use infer::{Inference, Inferred};
 pub use ir::{Limit, Limits};
+pub use outline::{Outline, format};
+pub use owned::{OwnedGenerator, OwnedSamples};
 pub use score::{
     Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation,
 };

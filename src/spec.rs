@@ -73,7 +73,7 @@ impl Spec {
 
     /// How each constraint is met by construction, in words.
     pub fn explain(&self) -> String {
-        plan::explain(&self.plan)
+        plan::explain(&self.plan, None)
     }
 
     /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
@@ -115,10 +115,11 @@ impl Spec {
 
     /// The spec that its root file would be with this text, with these limits.
     pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
-        self.loader
-            .clone()
-            .limits(limits)
-            .compile(&Origin::Edited(Box::new(self.origin.clone()), text))
+        self.loader.clone().limits(limits).compile(&Origin::Edited(
+            "the inferred spec".to_owned(),
+            Box::new(self.origin.clone()),
+            text,
+        ))
     }
 
     /// A scorer for one thread.
@@ -190,7 +191,7 @@ impl Loader {
         self.compile(&Origin::Text("spec".to_owned(), text.to_owned()))
     }
 
-    fn compile(&self, origin: &Origin) -> Result<Spec, Error> {
+    pub(crate) fn compile(&self, origin: &Origin) -> Result<Spec, Error> {
         // The front end recurses over nesting that it caps, which a small thread stack may not hold.
         match stacker::maybe_grow(4 << 20, 32 << 20, || ir::compile(origin, &self.0)) {
             Ok((program, warnings)) => {

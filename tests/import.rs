@@ -146,7 +146,7 @@ fn antlr_tokens_that_the_parser_never_sees() {
     let source = "grammar G; tokens { INDENT, DEDENT } s: NOTE* (A | block)+; block: INDENT s DEDENT; A: 'a'; NOTE: '#' -> channel(HIDDEN);";
     let imported = check("G.g4", source, &["a#a", "#a"], &["", "#"]);
     assert!(
-        ["only code can make", "this rule needs a token"]
+        ["no lexer rule makes", "this rule needs a token"]
             .iter()
             .all(|part| imported.warnings.to_string().contains(part))
     );

@@ -1,6 +1,6 @@
 //! Any text as a grammar. It gives a spec that loads, or an error with a place in the grammar.
 //!
-//! The first byte picks the notation: `0` is ANTLR, `1` ABNF and `2` Fandango.
+//! The first byte picks the notation: `0` is ANTLR, `1` ABNF, `2` Fandango, and `3` and `4` a schema in JSON or YAML.
 
 #![no_main]
 
@@ -13,7 +13,7 @@ fuzz_target!(|data: &[u8]| {
     let name = format!(
         "specgen-fuzz-{}.{}",
         std::process::id(),
-        ["g4", "abnf", "fan"][usize::from(notation) % 3]
+        ["g4", "abnf", "fan", "json", "yaml"][usize::from(notation.wrapping_sub(b'0')) % 5]
     );
     let path = std::env::temp_dir().join(&name);
     std::fs::write(&path, text).expect("the temporary folder is writable");

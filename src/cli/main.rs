@@ -7,9 +7,11 @@ mod check;
 mod completions;
 mod files;
 mod findings;
+mod format;
 mod generate;
 mod import;
 mod infer;
+mod lsp;
 mod output;
 #[path = "../parallel/ordered.rs"]
 mod parallel;
@@ -36,7 +38,7 @@ Examples:
   specgen gen tinyc.spec --mode violate -n 20
   specgen score input.c --spec c.spec
 
-SPEC is a path or the name of a built-in spec; `specgen list` shows those.
+SPEC is a spec file, the name of a built-in spec (see `specgen list`), a JSON Schema, or a .g4, .abnf or .fan grammar.
 Exit status: 0 yes; 1 no (not valid, unsatisfiable, too few inputs, a finding); 2 a wrong call, a wrong spec or an I/O error."
 )]
 struct Cli {
@@ -55,6 +57,8 @@ enum Command {
     Parse(parse::Parse),
     Infer(infer::Infer),
     Import(import::Import),
+    Fmt(format::Fmt),
+    Lsp(lsp::Lsp),
     List(check::List),
     Completions(completions::Completions),
 }
@@ -103,6 +107,8 @@ fn main() -> ExitCode {
         Command::Parse(command) => command.run(),
         Command::Infer(command) => command.run(),
         Command::Import(command) => command.run(),
+        Command::Fmt(command) => command.run(),
+        Command::Lsp(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Completions(command) => command.run(),
     };

@@ -38,7 +38,7 @@ pub const GOAL_ATTEMPTS: u64 = 96;
 pub const GOAL_WORK: u64 = 600_000;
 /// Outside of types, a goal first gets only this much. Those that are then missed share the second
 /// number in each round, so a spec with many goals that cannot be reached still ends soon.
-pub const GOAL_SPRINT: (u64, u64) = (12_000, 1_200_000);
+pub const GOAL_SPRINT: (u64, u64) = (12_000, 600_000);
 /// Past this many goals, the first round gives each less work, but at least so much.
 pub const MANY_GOALS: (u64, u64) = (50, 15_000);
 /// The mean size of an input for a goal where none is asked for, which doubles after so many attempts.
@@ -115,6 +115,8 @@ pub const FEW_CANDIDATES: usize = 24;
 pub const FIELD_FIRST: u64 = 10;
 /// The chance of a wider spelling than a decoded number needs.
 pub const WIDE_SPELLING: u64 = 8;
+/// Up to this many characters, a text that is to have so many may have wide ones.
+pub const WIDE_TEXT: u64 = 64;
 /// Fields with at most this many solutions together are drawn evenly from a list of them, if that
 /// takes no more than so many estimates to make.
 pub const SMALL_CLUSTER: (usize, u32) = (1024, 6000);

@@ -2,6 +2,7 @@
 
 use super::budget::Task;
 use super::context::Context;
+use super::failure::{Failure, Outcome};
 use super::policy::{ANY_OPTION, FEW_ITEMS, FULL_FIELD, ROOMY_ITEM};
 use crate::ir::{RuleId, Size};
 use crate::plan::{Part, SLACK, Sequence};
@@ -148,7 +149,7 @@ impl Context<'_> {
     }
 
     /// The task for something that is to have one of these lengths.
-    pub fn task_for_lengths(&mut self, lengths: &IntSet, task: Task) -> Task {
+    pub fn task_for_lengths(&mut self, lengths: &IntSet, task: Task) -> Outcome<Task> {
         let bytes = |n: &dashu_int::IBig| {
             u64::try_from(n).unwrap_or(if n.sign() == dashu_int::Sign::Negative {
                 0
@@ -158,14 +159,12 @@ impl Context<'_> {
         };
         let (least, most) = (lengths.min().map_or(0, bytes), lengths.max().map_or(u64::MAX, bytes));
         if least <= task.bytes / 2 && (task.fill || least <= SLACK) {
-            return Task { bytes: task.bytes.min(most - most / 8), ..task };
+            return Ok(Task { bytes: task.bytes.min(most - most / 8), ..task });
         }
-        let least = least.min(self.program.limits.size());
-        Task {
-            bytes: least + self.random.share((most.max(least) - least).min(least), 20, 80),
-            fill: true,
-            ..task
-        }
+        Failure::OutOfBudget
+            .unless(least <= self.settings.largest_part.min(self.program.limits.size()))?;
+        let bytes = least + self.random.share((most.max(least) - least).min(least), 20, 80);
+        Ok(Task { bytes, fill: true, ..task })
     }
 
     /// The lengths for one part of a node that is to have one of `lengths`, has `used` some bytes,

@@ -17,8 +17,8 @@ pub enum Origin {
     Embedded(String),
     /// A name for messages, and the text.
     Text(String, String),
-    /// Another text in the place of this one.
-    Edited(Box<Origin>, String),
+    /// A name for messages, and another text in the place of this one.
+    Edited(String, Box<Origin>, String),
 }
 
 pub struct File {
@@ -75,7 +75,7 @@ impl Origin {
                 }
             }
             Origin::Text(..) => Origin::find(Path::new(path)),
-            Origin::Edited(origin, _) => origin.relative(path),
+            Origin::Edited(_, origin, _) => origin.relative(path),
         }
     }
 
@@ -83,7 +83,7 @@ impl Origin {
     pub fn read(&self) -> Result<(String, String), String> {
         match self {
             Origin::Text(name, text) => Ok((name.clone(), syntax::decode(text.as_bytes())?)),
-            Origin::Edited(_, text) => Ok(("the inferred spec".to_owned(), text.clone())),
+            Origin::Edited(name, _, text) => Ok((name.clone(), text.clone())),
             Origin::Embedded(path) => {
                 let name = path.trim_start_matches("specs/");
                 Ok((
@@ -112,7 +112,7 @@ impl Origin {
             Origin::File(path) => {
                 Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone()))
             }
-            Origin::Edited(origin, _) => origin.identity(),
+            Origin::Edited(_, origin, _) => origin.identity(),
             other => other.clone(),
         }
     }

@@ -31,8 +31,8 @@ pub use heap::{Heap, Value};
 pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
 pub use lexer::{Lexed, Lexer, Modes, Token};
 pub use limits::{Limit, Limits};
-pub use load::{Origin, built_in, built_in_names, read_text};
-pub use lower::{Failure, Request, compile};
+pub use load::{File, Origin, built_in, built_in_names, load, read_text};
+pub use lower::{Failure, Request, built_in_functions, compile};
 pub use names::Bindings;
 pub use pattern::{Class, Pattern};
 pub use sites::{Site, cases, is_steerable};
@@ -62,6 +62,8 @@ pub const FIRST_PARAM: Slot = 2;
 #[derive(Default)]
 pub struct Program {
     pub sources: Sources,
+    /// The type of each `let` in words, by the place of its name.
+    pub attribute_types: rustc_hash::FxHashMap<Span, String>,
     pub rules: Vec<Rule>,
     pub alts: Vec<Alt>,
     pub elements: Vec<Element>,

@@ -9,13 +9,17 @@ use crate::ir::{AltId, Measure, Target};
 /// How many rules down a demand is followed.
 const MAX_DEPTH: u32 = 4;
 
-pub fn explain(plan: &Plan) -> String {
+/// Of all constraints, or `only` of one.
+pub fn explain(plan: &Plan, only: Option<&str>) -> String {
     let (program, mut text) = (&*plan.program, String::new());
     let explainer = Explainer { plan, machine: Machine::new(program) };
     for (id, alt) in program.reachable_alts() {
         for require in &alt.requires {
             let (name, place) =
                 (program.constraint_name(require.constraint), program.sources.locate(require.span));
+            if only.is_some_and(|only| only != name) {
+                continue;
+            }
             let _ = writeln!(text, "{name}, in {} ({place})", program.rule(alt.rule).name);
             let mut tactics = indexmap::IndexSet::new();
             explainer.tactics(

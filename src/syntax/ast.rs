@@ -318,7 +318,7 @@ impl Expr {
 }
 
 impl ExprKind {
-    fn each_operand(&self, mut visit: impl FnMut(&Expr)) {
+    pub fn each_operand<'e>(&'e self, mut visit: impl FnMut(&'e Expr)) {
         match self {
             Self::Literal(_) | Self::Regex(_) | Self::Unit | Self::This | Self::Name(_) => {}
             Self::Call(_, items) | Self::List(items) => items.iter().for_each(visit),

@@ -3,11 +3,13 @@
 pub mod ast;
 mod diagnostic;
 mod escape;
+mod layout;
 mod source;
 mod sugar;
 pub mod token;
 
 pub use diagnostic::{Diagnostic, did_you_mean, printable};
+pub use layout::lay_out;
 pub use source::{Sources, Span, decode};
 
 use lalrpop_util::{ParseError, lalrpop_mod};
@@ -22,16 +24,36 @@ lalrpop_mod!(
 pub fn parse_file(file: u32, text: &str, problems: &mut Vec<Diagnostic>) -> Vec<ast::Item> {
     let before = problems.len();
     let tokens = token::tokenize(file, text, problems);
-    if problems.len() > before {
-        return Vec::new();
-    }
+    let lexical: Vec<usize> =
+        problems[before..].iter().map(|problem| problem.span.start as usize).collect();
+    let ends: Vec<usize> =
+        tokens.iter().filter(|token| token.1 == Token::Fixed(";")).map(|token| token.0).collect();
+    let statement = |offset: usize| ends.partition_point(|&end| end < offset);
+    // A last `;` lets the parser recover from an item that the end of the text cuts short.
+    let is_open = tokens.last().is_some_and(|last| last.1 != Token::Fixed(";"));
+    let end = tokens.last().map_or(0, |last| last.2);
     let mut recovered = Vec::new();
-    let result = spec::FileParser::new().parse(file, &mut recovered, tokens.into_iter().map(Ok));
-    problems.extend(recovered.into_iter().map(|recovery| explain(file, text, recovery.error)));
-    result.unwrap_or_else(|error| {
-        problems.push(explain(file, text, error));
-        Vec::new()
-    })
+    let result =
+        spec::FileParser::new().parse(file, &mut recovered, tokens.iter().cloned().map(Ok));
+    let (items, last) = match result {
+        Ok(items) => (items, None),
+        Err(error) => {
+            let closed = tokens.into_iter().chain(is_open.then_some((end, Token::Fixed(";"), end)));
+            (
+                spec::FileParser::new()
+                    .parse(file, &mut Vec::new(), closed.map(Ok))
+                    .unwrap_or_default(),
+                Some(error),
+            )
+        }
+    };
+    let errors = recovered.into_iter().map(|recovery| recovery.error).chain(last);
+    // A token that is left out breaks its statement, which is no news.
+    let is_news = |found: &Diagnostic| {
+        lexical.iter().all(|&at| statement(at) != statement(found.span.start as usize))
+    };
+    problems.extend(errors.map(|error| explain(file, text, error)).filter(is_news));
+    items
 }
 
 /// Parses a text that holds one expression.

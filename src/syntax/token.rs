@@ -103,6 +103,21 @@ pub fn tokenize<'s>(
     tokens
 }
 
+/// The words that stand where a definition has its name, whether or not the text around them parses.
+pub fn seemingly_defined(text: &str) -> Vec<&str> {
+    let lexemes: Vec<&str> = Lexeme::lexer(text).spanned().map(|(_, range)| &text[range]).collect();
+    let is_defining = |at: &usize| {
+        let before = at.checked_sub(1).map_or(";", |before| lexemes[before]);
+        CONTEXTUAL.contains(&before)
+            || before == ";"
+            || lexemes[*at].starts_with(char::is_uppercase)
+            || lexemes
+                .get(at + 1)
+                .is_some_and(|after| ["=", ":", "[", "::=", ":=", "->", ">"].contains(after))
+    };
+    (0..lexemes.len()).filter(is_defining).map(|at| lexemes[at]).collect()
+}
+
 fn token(lexeme: Lexeme, text: &str, span: Span) -> Result<Option<Token<'_>>, Diagnostic> {
     let opening = Span { end: span.start + 1, ..span };
     Ok(Some(match lexeme {

@@ -8,6 +8,8 @@ mod diagnostics;
 mod dice;
 mod docs;
 mod editing;
+#[cfg(feature = "cli")]
+mod editors;
 mod everyday;
 #[cfg(feature = "cli")]
 mod folder;
@@ -23,8 +25,8 @@ mod parsing;
 mod random_labels;
 mod random_specs;
 mod reports;
-#[cfg(feature = "cli")]
 mod schemas;
+#[cfg(feature = "cli")]
 mod shelf;
 mod spelling;
 mod support;

@@ -408,7 +408,7 @@ impl<'p> Run<'_, 'p> {
             Kind::Encoded(codec, content) => return self.encoded(*codec, *content, task, demands),
             kind => {
                 if let Some(lengths) = demands.ints(Measure::Len) {
-                    task = self.cx.task_for_lengths(&lengths, task);
+                    task = self.cx.task_for_lengths(&lengths, task)?;
                 }
                 match kind {
                     Kind::Group(inner) if !element.inert || task.has_goal => {
@@ -439,7 +439,7 @@ impl<'p> Run<'_, 'p> {
             args.iter().for_each(|arg| values.push(self.cx.machine.compute(&open, arg)));
         }
         let lengths = if demands.wants.is_empty() { None } else { demands.ints(Measure::Len) };
-        let task = lengths.map_or(task, |lengths| self.cx.task_for_lengths(&lengths, task));
+        let task = lengths.map_or(Ok(task), |lengths| self.cx.task_for_lengths(&lengths, task))?;
         let (node, env) =
             self.rule(Call { rule, args: &values, env: open.env, demands, scrutiny }, task)?;
         self.cx.top().open.env = env;

@@ -275,7 +275,7 @@ impl<'p> Run<'_, 'p> {
         }
         let lengths = self.own_lengths();
         if let Some(lengths) = &lengths {
-            task = self.cx.task_for_lengths(lengths, task);
+            task = self.cx.task_for_lengths(lengths, task)?;
         }
         let mut shares = self.cx.shares(sequence, task);
         for (stage, part) in (0..).zip(&sequence.parts) {

@@ -49,7 +49,7 @@ impl<'p> Run<'_, 'p> {
             return Ok(min as u32);
         }
         if let Some(lengths) = &lengths {
-            task = self.cx.task_for_lengths(lengths, task);
+            task = self.cx.task_for_lengths(lengths, task)?;
         }
         let (level, is_outermost) = (self.cx.level(), self.cx.repetitions.is_empty());
         self.cx.repetitions.push(Progress {
@@ -212,7 +212,7 @@ impl<'p> Run<'_, 'p> {
                 _ if whole.fill && items.count > 0 => 4,
                 _ => 2,
             };
-            self.cx.effort.work += u64::from(has_goal);
+            self.cx.effort.work += u64::from(has_goal) + 2 * u64::from(why == Failure::RuledOut);
             let is_missed =
                 led.map_or(misses > 6 || !self.cx.may_retry(), |most| self.cx.expense() > most);
             if has_goal && is_missed || failures > patience && (may_end || items.count < items.min)

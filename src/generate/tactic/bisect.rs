@@ -2,7 +2,7 @@
 //! for as long as interval arithmetic says that the tests can still hold. Where a few fields have
 //! few solutions together, it lists them all, so that each is as likely as any other.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::eval::Frame;
 use crate::generate::context::{Context, Layer};
@@ -20,7 +20,7 @@ const REACH: i128 = 1 << 70;
 #[derive(Default)]
 pub struct Bisect {
     /// By the address of a plan: every solution for its fields, if there are few.
-    clusters: super::Table<usize, Option<Rc<Vec<Vec<i128>>>>>,
+    clusters: super::Table<usize, Option<Arc<Vec<Vec<i128>>>>>,
 }
 
 impl<'p> Tactic<'p> for Bisect {
@@ -40,7 +40,7 @@ impl<'p> Tactic<'p> for Bisect {
             .clusters
             .borrow_mut()
             .entry(key)
-            .or_insert_with(|| cluster(run.cx, plan, frame).map(Rc::new))
+            .or_insert_with(|| cluster(run.cx, plan, frame).map(Arc::new))
             .clone()
         else {
             return Ok(());

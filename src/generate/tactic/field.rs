@@ -2,7 +2,7 @@
 //! automaton, or the text that some decoding takes to a number.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
@@ -13,9 +13,9 @@ use crate::generate::budget::Task;
 use crate::generate::context::Context;
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{CHILD_TRIES, FIELD_TRIES, SMALL_FIELD, WIDE_SPELLING};
+use crate::generate::policy::{CHILD_TRIES, FIELD_TRIES, SMALL_FIELD, WIDE_SPELLING, WIDE_TEXT};
 use crate::generate::run::{Run, Scrutiny, Tactic, Turn};
-use crate::ir::{Dfa, ElemId, Expr, Kind, Measure, Value};
+use crate::ir::{Dfa, ElemId, Expr, Kind, Measure, Op, Value};
 use crate::parse::Chart;
 use crate::plan::{Decoding, Known, Lengths, TextTest, Width, recase, strings};
 use crate::smt::IntSet;
@@ -26,15 +26,15 @@ const MAX_REMEMBERED: usize = 4096;
 
 /// A decoding by its address, with the element that it reads.
 type Decoder = (usize, ElemId);
-type Automaton = Rc<(Dfa, Lengths)>;
+type Automaton = Arc<(Dfa, Lengths)>;
 
 #[derive(Default)]
 pub struct Field {
     chart: RefCell<Chart>,
     automata: Table<(ElemId, TextTest<Known>), Option<Automaton>>,
-    widths: Table<Decoder, Rc<[Width]>>,
+    widths: Table<Decoder, Arc<[Width]>>,
     spellings: Table<(Decoder, usize, IBig), Option<Vec<u8>>>,
-    texts: Table<ElemId, Option<Rc<[Vec<u8>]>>>,
+    texts: Table<ElemId, Option<Arc<[Vec<u8>]>>>,
 }
 
 /// One try at the text of an element.
@@ -116,7 +116,7 @@ fn passes_by_chance(cx: &mut Context<'_>, id: ElemId, demands: &Demands<'_>) -> 
 }
 
 /// A spelling of each number that is wanted of an element, if they are few.
-fn few_numbers(cx: &Context<'_>, id: ElemId, demands: &Demands<'_>) -> Option<Rc<[Vec<u8>]>> {
+fn few_numbers(cx: &Context<'_>, id: ElemId, demands: &Demands<'_>) -> Option<Arc<[Vec<u8>]>> {
     let measure = demands
         .own()
         .find(|want| want.measure.is_content() && want.allowed.ints().is_some())?
@@ -179,7 +179,7 @@ impl<'p> Field {
             .then_some(())?;
         let list = || {
             strings(cx.plan.drawn(id).filter(|_| element.size.max <= 64)?.0, SMALL_FIELD)
-                .map(Rc::from)
+                .map(Arc::from)
         };
         let texts = self.texts.borrow_mut().entry(id).or_insert_with(list).clone();
         let texts = few_numbers(cx, id, demands).or(texts)?;
@@ -225,6 +225,10 @@ impl<'p> Field {
             speller.pick(texts, measure, any_case)
         } else if let Some(want) = own.clone().find(is_number) {
             speller.number(want.measure)
+        } else if let Some(counts) = speller.character_counts(tests.clone().next().is_some()) {
+            let lengths = speller.lengths.take().unwrap_or_else(IntSet::all);
+            speller.lengths = Some(lengths.intersect(&counts));
+            self.of_language(speller, tests.collect())
         } else if let Some(decoding) = own.clone().find_map(|want| want.decoding) {
             self.decoded(speller, decoding)
         } else {
@@ -267,7 +271,7 @@ impl<'p> Field {
             // What has weight 0 is used only where the test leaves nothing else.
             let accepted =
                 program.language(id).filter(|_| first.1.set.is_empty()).and_then(automaton);
-            Some(Rc::new(accepted.unwrap_or(first)))
+            Some(Arc::new(accepted.unwrap_or(first)))
         };
         let automaton = remembered(&self.automata)
             .entry((id, test))
@@ -364,6 +368,23 @@ fn remembered<K, V>(table: &Table<K, V>) -> std::cell::RefMut<'_, FxHashMap<K, V
 }
 
 impl Speller<'_, '_> {
+    /// The numbers of characters that are wanted, where they are better taken for lengths in bytes:
+    /// a search among wide characters is slow for a long text, and would not keep a pattern.
+    fn character_counts(&self, has_pattern: bool) -> Option<IntSet> {
+        let counts_characters = |decoding: &Expr| match decoding.split() {
+            Some((Op::Count, [Expr::Op(Op::Chars, of)])) => {
+                of[0] == Expr::ITEM
+                    || matches!(of[0].split(), Some((Op::Text, [node])) if *node == Expr::ITEM)
+            }
+            _ => false,
+        };
+        let wants = self.demands.own().filter(|want| want.decoding.is_some_and(counts_characters));
+        let counts =
+            wants.filter_map(|want| want.allowed.ints().cloned()).reduce(|a, b| a.intersect(&b))?;
+        let is_long = counts.min().is_some_and(|least| *least > WIDE_TEXT.into());
+        (has_pattern || is_long || self.turn.number > 1).then_some(counts)
+    }
+
     /// Draws any text of the element, and says whether it has a length that is wanted.
     fn natural(&mut self) -> bool {
         self.cx.natural(self.id, &mut self.text)

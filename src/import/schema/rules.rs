@@ -158,6 +158,10 @@ impl<'s> Rules<'s> {
     fn spelled(&mut self, name: &str, case: &Case, subject: &Subject) -> Alternative {
         let mut alternative =
             if subject.kind == Kind::Array { self.array(case) } else { self.object(name, case) };
+        // Its few values are among the samples.
+        if case.schemas.iter().any(|&schema| self.conditions.schemas.choices(schema).is_some()) {
+            alternative.weight = 0;
+        }
         alternative.statements.extend(case.guards.iter().map(|guard| format!("when {guard};")));
         alternative
     }

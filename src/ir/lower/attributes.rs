@@ -242,7 +242,13 @@ impl Lowerer<'_> {
             return known.clone();
         }
         let mut found = None;
-        for owner in self.forwarded_rules(rule) {
+        // A label hides the attribute of its name that its alternative would pass on.
+        let is_hidden = |&alt: &AltId| {
+            self.program.alt(alt).labels.iter().any(|label| label.name == symbol)
+                || self.forwarded_child(alt).is_none()
+        };
+        let is_own = self.program.rule(rule).alts.iter().all(is_hidden);
+        for owner in if is_own { vec![rule] } else { self.forwarded_rules(rule) } {
             for alt in self.program.rule(owner).alts.clone() {
                 let mut ty = self.blocks[alt]
                     .lets

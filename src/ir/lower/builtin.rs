@@ -61,6 +61,10 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("here", "here()"),
 ];
 
+pub fn built_in_functions() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|function| function.0)
+}
+
 impl Lowerer<'_> {
     pub(super) fn call_expr(
         &mut self,

@@ -22,6 +22,8 @@ use super::load::{self, File};
 use super::*;
 use crate::syntax::ast::{self, Item, Name};
 use crate::syntax::{self, Diagnostic, did_you_mean};
+pub use builtin::built_in_functions;
+use rustc_hash::FxHashSet;
 use types::Type;
 
 /// Each node with a scope copies the environment, whose indices are 16 bits wide.
@@ -58,6 +60,8 @@ pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagn
         files.push(File { items: items.into_iter().collect(), standard: false, id });
     }
     if !problems.is_empty() {
+        problems.extend(misspellings(&sources, request, &files));
+        problems.sort_by_key(|problem| problem.span);
         return Err(Failure::Located(sources, problems));
     }
     let mut lowerer = Lowerer::new(
@@ -75,6 +79,31 @@ pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagn
     } else {
         Ok((program, problems))
     }
+}
+
+/// Among what could be read of files with mistakes, the names that nothing defines. Any other
+/// mistake may only follow from what is missing, and so may a name that a broken item seems to define.
+fn misspellings(sources: &Sources, request: &Request, files: &[File]) -> Vec<Diagnostic> {
+    let uses = files.iter().flat_map(|file| &file.items);
+    let uses = uses.filter(|item| matches!(item, Item::UseFile(..) | Item::UseModule(..)));
+    let written = sources.all().flat_map(|source| source.text.lines());
+    let is_all_read = written.filter(|line| line.trim_start().starts_with("use ")).count()
+        == uses.clone().count()
+        && (uses.count() == 0 || files.len() > 1);
+    let program =
+        Program { sources: sources.clone(), limits: request.limits, ..Program::default() };
+    let mut lowerer = Lowerer::new(program, request, files);
+    let _ = lowerer.run();
+    let defined: FxHashSet<&str> =
+        sources.all().flat_map(|source| syntax::token::seemingly_defined(&source.text)).collect();
+    lowerer.problems.retain(|problem| {
+        let name = &sources.get(problem.span.file).text[problem.span.range()];
+        is_all_read
+            && problem.message.ends_with(&format!(" named `{name}`"))
+            && !defined.contains(name)
+    });
+    lowerer.problems.dedup();
+    lowerer.problems
 }
 
 struct Lowerer<'a> {
@@ -240,6 +269,9 @@ impl<'a> Lowerer<'a> {
         {
             return Err(self.program.no_such_constraint(name));
         }
+        let lets = self.blocks.iter().flat_map(|block| &block.lets);
+        self.program.attribute_types =
+            lets.map(|(name, ty)| (name.span, self.describe(ty))).collect();
         self.forward_attributes();
         self.publish_attributes();
         self.build_automata();
