@@ -71,7 +71,7 @@ def main() -> None:
         ours = package_rate(name, 3000, as_json=True)
         try:
             theirs = peer_rate(name)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (the peer has many ways to give up)
             print(f"{name}: {ours:.0f}/s; the peer fails with {type(error).__name__}")
             continue
         ratios.append(ours / theirs)
