@@ -6,8 +6,8 @@ fn xor8(x: text) -> int = sum([sum([b >> i & 1 for b in bytes(x)]) % 2 << i for 
 /// RFC 1071: the complement of the one's complement sum of 16-bit words.
 fn internet_checksum(x: text) -> int = {
     let data = bytes(x);
-    let total = sum([data[i] << (if i % 2 == 0 then 8 else 0) for i in range(len(x))]);
-    if total == 0 then 0xffff else 0xffff - ((total - 1) % 0xffff + 1)
+    let total = sum([data[i] << 8 - i % 2 * 8 for i in range(len(x))]);
+    0xffff - min(total, (total - 1) % 0xffff + 1)
 };
 
 /// The digit that Luhn's algorithm appends to `body`.

@@ -46,6 +46,8 @@ pub struct Settings {
     pub has_size: bool,
     /// Leave references between the items of a list to repair, which sees the whole list.
     pub open_references: bool,
+    /// Leave what a node demands of its children to repair, which can change the earlier ones too.
+    pub defers_demands: bool,
     /// The questions that may still be put to z3.
     pub questions: u32,
     /// The terms that may be evaluated to solve for fields together.

@@ -11,6 +11,8 @@ pub const ATTEMPTS: u64 = 200;
 pub const WORK: u64 = 2_500_000;
 /// From this attempt on, other sizes are tried: the size may be what is in the way.
 pub const RESIZE_FROM: u64 = 6;
+/// One in so many attempts leaves demands on children to repair.
+pub const DEFERRING: u64 = 3;
 /// Where no size is asked for, the chance that a choice is open to options that cannot use it up.
 pub const ANY_OPTION: u64 = 60;
 /// Where none is, the chance that a constrained item which nests gets most of what its list has left.
@@ -121,6 +123,9 @@ pub const WIDE_TEXT: u64 = 64;
 /// takes no more than so many estimates to make.
 pub const SMALL_CLUSTER: (usize, u32) = (1024, 6000);
 
+/// The chance that the attributes of a child which set later sizes are held to the budget, and not just kept
+/// from being hopeless: where nothing else is asked of it, and where something is.
+pub const SMALL_SIZES: (u64, u64) = (60, 30);
 /// The chance that a field with a limit is filled up to it, and that a node is as short as it may be.
 pub const FULL_FIELD: u64 = 8;
 
@@ -164,8 +169,9 @@ pub const WITNESS_POOL: usize = 48;
 
 // Repair
 
-/// The moves for one subtree, and one more for each thing that is wrong with it.
-pub const REPAIR_ROUNDS: usize = 40;
+/// The moves for one subtree, and for one under demands, which its parent may have made impossible.
+/// There are two more for each thing that is wrong with it and each move that helps.
+pub const REPAIR_ROUNDS: (usize, usize) = (40, 8);
 /// How deep repairs may nest: in any case, and while there is work left.
 pub const NESTED_REPAIRS: (u32, u32) = (3, 12);
 /// The moves in a row that may fail before the fields are solved for together.
@@ -174,11 +180,15 @@ pub const MOVES_BEFORE_SOLVING: u32 = 2;
 pub const SOLVER_QUESTIONS: u32 = 6;
 /// The first attempt that may ask any: from the grammar, and from seeds.
 pub const ASK_FROM: (u64, u64) = (2, 8);
-/// The terms that solving for fields together may evaluate in one input: before that attempt, and
-/// from it on.
+/// The terms that solving for fields together may evaluate in one input: at first, and at most.
+/// From that attempt on, each has twice as many.
 pub const SOLVING: (u64, u64) = (20_000, 1_000_000);
 /// Past this size, each scope of hoisted names is judged again as it ends, and not with the whole input.
 pub const JUDGE_SCOPES_FROM: usize = 2000;
+/// The chance that a move follows demands down: in so many first moves, and in later ones.
+pub const DIRECTED: (usize, u64, u64) = (4, 80, 40);
+/// The chance that any other changes a node which the condition's value comes from.
+pub const CULPRIT: u64 = 80;
 /// The chance that a move goes further into a child, where it can, and leaves the rest as it is.
 pub const DESCEND: u64 = 75;
 /// The chance that a use of a hoisted name is drawn again once all names are known, for at most so

@@ -10,9 +10,9 @@ use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
-    ASK_FROM, DEFAULT_SIZES, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, LARGEST_GOAL_PART,
-    LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM, SMALL_GOAL_ATTEMPTS,
-    SOLVING, TYPED_GOAL_WORK, WASTE,
+    ASK_FROM, DEFAULT_SIZES, DEFERRING, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART,
+    LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM,
+    SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
 };
 use super::prune::Pruner;
 use super::route::{Place, Route};
@@ -121,6 +121,7 @@ impl<'p> Worker<'p> {
         }
         let chance = if attempt > 0 { OPEN_REFERENCES.1 } else { OPEN_REFERENCES.0 };
         cx.settings.open_references = bytes < OPEN_REFERENCES_BELOW && cx.random.percent(chance);
+        cx.settings.defers_demands = (attempt + 1).is_multiple_of(DEFERRING);
         let mut route =
             way.map_or_else(Route::default, |way| Route::new(&way.aim, cx.plan, way.size));
         let place = match way.map(|way| &way.aim.place) {
@@ -163,7 +164,8 @@ impl<'p> Worker<'p> {
         // Another attempt is much cheaper than a question to z3.
         let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };
         cx.settings.questions *= u32::from(attempt >= asks_from);
-        cx.settings.solving = if attempt >= ASK_FROM.0 { SOLVING.1 } else { SOLVING.0 };
+        let doublings = (attempt + 1).saturating_sub(ASK_FROM.0).min(16);
+        cx.settings.solving = (SOLVING.0 << doublings).min(SOLVING.1);
         Task { bytes, fill, has_goal: way.is_some() }
     }
 

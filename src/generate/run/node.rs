@@ -218,13 +218,15 @@ impl<'p> Run<'_, 'p> {
         let active = &self.cx.stack[self.cx.level()];
         let is_large =
             self.cx.machine.tree.bytes.len() - start.tree.bytes as usize >= WORTH_MENDING;
-        let is_left_open =
-            self.cx.settings.open_references || !self.cx.settings.engines.construction;
+        let is_left_open = self.cx.settings.open_references
+            || self.cx.settings.defers_demands
+            || !self.cx.settings.engines.construction;
         // Of a few bytes there is little to keep, and another alternative may meet the demands.
         let is_tiny = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize) < TINY_NODE;
         let others = self.cx.program.rule(active.open.frame.alt.rule).alts.len() - 1;
         let is_hopeless = |layer: &Layer<'_>| {
-            is_tiny && others > 1 || !is_large && others > 0 && layer.plan.only_tests_texts()
+            is_tiny && (others > 1 || active.open.frame.alt.stages == 1)
+                || !is_large && others > 0 && layer.plan.only_tests_texts()
         };
         let is_replaceable = !(active.has_goal || attempt.is_goal)
             && active.more.iter().any(|layer| layer.binding && is_hopeless(layer))
@@ -302,16 +304,20 @@ impl<'p> Run<'_, 'p> {
                 continue;
             }
             let before = self.cx.checkpoint();
-            match self.stage(stage, part.id, task) {
+            match (!self.defers(part.id, task)).then(|| self.stage(stage, part.id, task)) {
                 // What its conditions leave no way to make may be mended once the node is whole.
-                Err(failure) if self.may_relax(failure, start, attempt, task) => {
-                    self.rewind(before);
-                    self.cx.top().relaxed = true;
-                    self.stage(stage, part.id, task)?;
-                    self.cx.top().relaxed = false;
+                Some(Err(failure)) if self.may_relax(failure, start, attempt, task) => {
+                    self.rewind(before)
                 }
-                result => result?,
+                None => {}
+                Some(result) => {
+                    result?;
+                    continue;
+                }
             }
+            self.cx.top().relaxed = true;
+            self.stage(stage, part.id, task)?;
+            self.cx.top().relaxed = false;
         }
         Ok(())
     }
@@ -333,6 +339,18 @@ impl<'p> Run<'_, 'p> {
             }
         }
         Ok(())
+    }
+
+    /// Whether this attempt makes a child without its parent's demands. Earlier children may have left
+    /// no way to meet those, and finding that out can take all the work that mending would need.
+    fn defers(&self, id: ElemId, task: Task) -> bool {
+        let (active, label) = (&self.cx.stack[self.cx.level()], self.cx.program.element(id).label);
+        let child = label.and_then(|label| active.plan.children.get(label as usize));
+        self.cx.settings.defers_demands
+            && !task.has_goal
+            && active.open.frame.alt.declares.is_empty()
+            && child
+                .is_some_and(|child| !child.requests.is_empty() && !child.typed && !child.frozen)
     }
 
     fn may_relax(

@@ -3,6 +3,8 @@
 //! is kept if the tree comes no further from the truth. Where moves of one node do not help, the
 //! fields are solved for together.
 
+mod balance;
+mod culprit;
 mod faults;
 mod formula;
 mod moves;
@@ -15,7 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::generate::context::Layer;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{
-    FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, NESTED_REPAIRS, REPAIR_ROUNDS,
+    DIRECTED, FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, NESTED_REPAIRS, REPAIR_ROUNDS,
 };
 use crate::generate::run::{Run, Tactic};
 use crate::smt::{Formula, Sampler};
@@ -60,8 +62,11 @@ impl Repair {
     fn search<'p>(&self, run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome<u32> {
         let mut faults = subtree.faults(run.cx)?;
         let (engines, mut misses, mut solves) = (run.cx.settings.engines, 0, 0);
-        for round in 0..REPAIR_ROUNDS + 2 * faults.list.len() {
+        let (first, mut gains) = (faults.list.len(), 0);
+        let rounds = if subtree.demands.is_empty() { REPAIR_ROUNDS.0 } else { REPAIR_ROUNDS.1 };
+        for round in 0.. {
             if faults.list.is_empty()
+                || round >= rounds + 2 * (first + gains)
                 || round > 1 && !run.cx.may_retry()
                 || run.cx.machine.limit.is_some()
             {
@@ -76,11 +81,13 @@ impl Repair {
                 solved = formula::solve(run, &self.samplers, subtree, &movable, solves % 2 == 1);
                 solves += if solved || solves % 2 == 0 { 1 } else { 8 };
             }
-            let moved =
-                solved || engines.local_search && moves::make_one(run, subtree, &faults, &movable);
+            let chance = if round < DIRECTED.0 { DIRECTED.1 } else { DIRECTED.2 };
+            let moved = solved
+                || engines.local_search && moves::make_one(run, subtree, &faults, &movable, chance);
             match moved.then(|| subtree.faults(run.cx)) {
                 Some(Ok(after)) if solved || after.distance <= faults.distance => {
                     let is_nearer = !solved && after.distance < faults.distance;
+                    gains += usize::from(is_nearer);
                     misses = if after.list.len() < faults.list.len() { 0 } else { misses + 1 };
                     (solves, faults) = (if is_nearer { solves.min(6) } else { solves }, after);
                 }
@@ -97,7 +104,7 @@ impl Repair {
 /// Computes derived fields again after a change that nothing else is to undo.
 pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
     let subtree = Subtree { root, demands: &[] };
-    for _ in 0..REPAIR_ROUNDS {
+    for _ in 0..REPAIR_ROUNDS.0 {
         let Ok(faults) = subtree.faults(run.cx) else { return };
         if !moves::rederive(run, subtree, &faults, &subtree.movable(run.cx)) {
             return;

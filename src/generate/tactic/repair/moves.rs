@@ -1,11 +1,13 @@
 //! The moves of local search: each makes one node again.
 
+use super::balance::balance;
+use super::culprit::culprit;
 use super::faults::{Fault, Faults, Movable, Subtree, frame_at, plan_at};
 use crate::eval::Frame;
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::DESCEND;
+use crate::generate::policy::{CULPRIT, DESCEND};
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
 use crate::ir::{ElemId, Expr, Measure, Value};
@@ -77,19 +79,26 @@ pub fn rederive<'p>(
     changed
 }
 
-/// Makes one move against one fault. Says whether anything has changed.
+/// Makes one move against one fault, with this `chance` by way of demands. Says whether anything has changed.
 pub fn make_one<'p>(
     run: &mut Run<'_, 'p>,
     subtree: Subtree<'_, 'p>,
     faults: &Faults<'p>,
     movable: &Movable,
+    chance: u64,
 ) -> bool {
     let fault = faults.list[run.cx.random.index(faults.list.len())];
-    let (layers, is_directed) = (
-        subtree.layers(run.cx, fault.node, fault.frame.id),
-        run.cx.settings.engines.construction && run.cx.random.percent(80),
-    );
-    let directed = if is_directed { directed(run, fault, layers, movable) } else { None };
+    let layers = subtree.layers(run.cx, fault.node, fault.frame.id);
+    let (culprit, constructs) = (culprit(run.cx, fault), run.cx.settings.engines.construction);
+    let balanced = culprit.as_ref().and_then(|culprit| {
+        let (site, text) = balance(run.cx, culprit.node, culprit.equation.as_ref()?, movable)?;
+        let want = Want::own(Measure::Text, Allowed::Texts(run.cx.machine.heap.text(&text)));
+        Some(Move { site, layers: Vec::new(), demands: Demands::of([want]) })
+    });
+    let directed = balanced.or_else(|| {
+        (constructs && run.cx.random.percent(chance))
+            .then(|| directed(run, fault, layers, movable))?
+    });
     let length = |cx: &Context<'p>, site: Site| cx.machine.tree.text(site.edge.node).len() as u64;
     let (found, task) = match directed {
         Some(found) => {
@@ -97,7 +106,9 @@ pub fn make_one<'p>(
             (found, task)
         }
         None => {
-            let Some(site) = suspect(run.cx, fault, movable) else { return false };
+            let culprit = culprit.filter(|_| run.cx.random.percent(CULPRIT));
+            let site = culprit.and_then(|culprit| part_of(run.cx, culprit.node, movable));
+            let Some(site) = site.or_else(|| suspect(run.cx, fault, movable)) else { return false };
             let bytes = run.cx.random.share(length(run.cx, site) + 8, 0, 250);
             (
                 by_owner(run.cx, site, Demands::default()),
@@ -202,8 +213,13 @@ fn suspect<'p>(cx: &mut Context<'p>, fault: Fault<'p>, movable: &Movable) -> Opt
     let nodes: Vec<NodeId> = items
         .filter_map(|value| if let Value::Node(node) = value { Some(*node) } else { None })
         .collect();
-    let under =
-        cx.machine.tree.preorder(Edge { element: ElemId::NONE, node: *cx.random.pick(&nodes)? });
+    let node = *cx.random.pick(&nodes)?;
+    part_of(cx, node, movable)
+}
+
+/// A node itself or a part of it, if any may be replaced.
+fn part_of(cx: &mut Context<'_>, node: NodeId, movable: &Movable) -> Option<Site> {
+    let under = cx.machine.tree.preorder(Edge { element: ElemId::NONE, node });
     let inside: Vec<NodeId> =
         under.map(|edge| edge.node).filter(|node| movable.elements.contains_key(node)).collect();
     movable.site(*if cx.random.percent(35) { inside.first() } else { cx.random.pick(&inside) }?)
