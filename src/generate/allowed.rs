@@ -143,10 +143,16 @@ impl<'p> Context<'p> {
             }
             Domain::Every(list, each) => {
                 let Value::List(list) = value(list) else { return None };
-                let count = self.machine.heap.items(list).len();
-                return (count.saturating_sub(MAX_SCANNED)..count).fold(None, |all, index| {
-                    both(all, self.allowed_with(each, frame, list, index))
-                });
+                let mut all = None;
+                for (scanned, index) in (0..self.machine.heap.items(list).len()).rev().enumerate() {
+                    all = both(all, self.allowed_with(each, frame, list, index));
+                    // One range stays cheap to narrow, however long the list is.
+                    let ranges = all.as_ref().and_then(Allowed::ints).map(IntSet::ranges);
+                    if scanned >= MAX_SCANNED && ranges.is_none_or(|ranges| ranges.len() != 1) {
+                        break;
+                    }
+                }
+                return all;
             }
             Domain::Some(list, each) => {
                 let Value::List(list) = value(list) else { return None };

@@ -335,16 +335,20 @@ impl Estimator<'_> {
 pub(super) fn stated_limits(plan: &Plan, id: AltId) -> Vec<(Expr, Interval)> {
     let (program, alt) = (&*plan.program, plan.program.alt(id));
     let conditions = alt.requires.iter().map(|require| &require.expr).chain(&alt.prefers);
+    let compared = |op, n: i64| Interval::around(&IntSet::compared(op, n.into()));
     let limit = |part: Expr| match part.split()? {
-        (Op::Compare(op, _), [field, Expr::Const(Value::Int(n))]) => Some((field.clone(), op, *n)),
+        (Op::Compare(op, _), [field, Expr::Const(Value::Int(n))]) => {
+            Some((field.clone(), compared(op, *n)))
+        }
         (Op::Compare(op, _), [Expr::Const(Value::Int(n)), field]) => {
-            Some((field.clone(), op.flipped(), *n))
+            Some((field.clone(), compared(op.flipped(), *n)))
+        }
+        (Op::In, [field, Expr::Const(Value::List(list))]) => {
+            let points = program.heap.items(*list).iter().map(|&n| program.heap.big(n));
+            let points: Vec<IntSet> = points.map(|n| n.map(IntSet::one)).collect::<Option<_>>()?;
+            (!points.is_empty()).then(|| (field.clone(), Interval::around(&IntSet::union(points))))
         }
         _ => None,
     };
-    let limits =
-        conditions.flat_map(|condition| program.conjuncts(alt, condition)).filter_map(limit);
-    limits
-        .map(|(field, op, n)| (field, Interval::around(&IntSet::compared(op, n.into()))))
-        .collect()
+    conditions.flat_map(|condition| program.conjuncts(alt, condition)).filter_map(limit).collect()
 }

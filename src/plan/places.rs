@@ -4,7 +4,9 @@ use dashu_int::IBig;
 
 use super::Measure;
 use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, Truth, World};
-use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Kind, Op, SELF_SLOT, Slot, Symbol, Value};
+use crate::ir::{
+    AltId, Arith, Comparison, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value,
+};
 use crate::smt::{FALSE, IntSet, T, TRUE, Var};
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -25,6 +27,8 @@ pub enum Step {
     Slot(AltId, Slot),
     Element(ElemId),
     Member(Symbol),
+    /// Some item of a list, with a number that no other has.
+    Item(usize),
 }
 
 /// Sizes are solved for at or below this, where they can be.
@@ -72,6 +76,50 @@ impl<'p> Symbolic<'_, 'p> {
                 label.is_some_and(|label| label.list),
             ),
         })
+    }
+
+    /// A place for any one item of a list, if all are made alike. Nothing ties it to other places.
+    pub(super) fn some_item(&mut self, list: &Sym, sure: bool) -> Option<Sym> {
+        let (program, &Sym::Place(list)) = (self.machine.program, list) else { return None };
+        let elements = match self.places[list as usize].step {
+            Step::Slot(alt, slot) => {
+                program.alt(alt).label_at(slot).filter(|label| label.list)?.elements.clone()
+            }
+            Step::Element(id) => vec![program.elements.get(id.index())?.kind.item()?],
+            _ => return None,
+        };
+        let rule = program.element(*elements.first()?).kind.rule()?;
+        elements.iter().all(|&id| program.element(id).kind.rule() == Some(rule)).then_some(())?;
+        Some(self.some_node_of(elements[0], sure))
+    }
+
+    fn some_node_of(&mut self, call: ElemId, sure: bool) -> Sym {
+        self.exact = false;
+        Sym::Place(self.place(NONE, Step::Item(self.places.len()), call, sure))
+    }
+
+    /// A quantifier over a list that the grammar alone does not tell. It is free, except that what
+    /// decides it must be possible for an item.
+    pub(super) fn by_witness(&mut self, op: Op, operands: &[Expr], site: Site<'p>) -> Option<Sym> {
+        let (program, [list, body]) = (self.machine.program, operands) else { return None };
+        let item = match list.split() {
+            Some((Op::Descendants(rule), _)) => {
+                let mut elements = ElemId::all().zip(&program.elements);
+                let call = elements.find(|call| call.1.kind.rule() == Some(rule))?.0;
+                self.some_node_of(call, true)
+            }
+            _ => {
+                let list = self.eval(list, site);
+                self.some_item(&list, true)?
+            }
+        };
+        let [body, mut whole] =
+            [self.under(item, body, site), self.free()].map(|sym| self.truth(sym));
+        match op {
+            Op::Exists => whole.is_true = self.builder.and([whole.is_true, body.is_true]),
+            _ => whole.is_false = self.builder.and([whole.is_false, body.is_false]),
+        }
+        Some(Sym::Bool(whole))
     }
 
     /// That the texts of a list's items are all different, if there are only so many texts: false

@@ -323,7 +323,7 @@ impl Plan {
                             [self.program.element(element).label? as usize]
                     }
                     Step::Slot(alt, slot) => self.program.alt(alt).label_at(slot)?,
-                    Step::Member(_) => return None,
+                    Step::Member(_) | Step::Item(_) => return None,
                 };
                 path.insert(0, label.name);
                 place = symbolic.places[place as usize].parent;

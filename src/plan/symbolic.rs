@@ -180,7 +180,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
         }
     }
 
-    fn under(&mut self, sym: Sym, body: &Expr, site: Site<'p>) -> Sym {
+    pub(super) fn under(&mut self, sym: Sym, body: &Expr, site: Site<'p>) -> Sym {
         self.locals.push(sym);
         let result = self.eval(body, site);
         self.locals.pop();
@@ -219,7 +219,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => {
                 let list = self.eval(list, site);
                 let Some(items) = self.items(&list) else {
-                    return if let Sym::Known(_) = list { list } else { self.free() };
+                    return match list {
+                        Sym::Known(_) => list,
+                        _ if self.on_tree() => self.free(),
+                        _ => self.by_witness(op, operands, site).unwrap_or_else(|| self.free()),
+                    };
                 };
                 let mut results = Vec::new();
                 for item in items.iter() {
@@ -288,6 +292,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             }
             (Op::Offset, [Sym::Known(Value::Node(node))]) => return self.offset(*node),
             (Op::Items, [place @ Sym::Place(_)]) => place.clone(),
+            (Op::Index, [list @ Sym::Place(_), _]) => return self.some_item(list, false),
             (Op::Is(_) | Op::Matches(_), &[Sym::Place(place)]) if !self.on_tree() => {
                 let fresh = self.opaque.get(&(op, place)).copied().unwrap_or_else(|| {
                     let free = self.free();

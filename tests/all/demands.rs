@@ -285,3 +285,73 @@ fn a_number_that_is_put_together_from_bytes() {
         start = size:r"[\x00-\x7f]{3}" data:r"[a-z]+" where { require sized: seven(size) == len(data) + 1; };"#,
     );
 }
+
+#[test]
+fn a_checksum_over_its_own_field_needs_no_solver() {
+    for (field, sum) in [
+        ("u16", "internet_checksum(self) == 0"),
+        ("u8", "sum8(self) == 255"),
+        ("u8", "xor8(self) == 0"),
+    ] {
+        let spec = load(&format!(
+            "use std.binary; use std.checksums;
+            start = b\"\\x45\\x00\" check:{field} (byte byte){{3,9}} where {{ require intact: {sum}; }};"
+        ));
+        let made = run(
+            &spec,
+            options(Mode::Valid, |options| {
+                options.count = Some(50);
+                options.engines.solver = false;
+            }),
+        );
+        assert_eq!(made.texts().len(), 50, "{sum}");
+    }
+}
+
+#[test]
+fn an_earlier_part_gives_way_where_it_leaves_a_later_one_no_solution() {
+    let texts = varied(
+        r#"start = puzzle:puzzle "\n" solution:grid where {
+            require kept: forall r in range(3): forall c in range(3):
+                puzzle.rows[r].cells[c] == "." or text(puzzle.rows[r].cells[c]) == text(solution.rows[r].cells[c]);
+        };
+        puzzle = rows:clues{3};
+        clues = cells:clue{3} "\n";
+        clue = r"[1-3.]";
+        grid = rows:row{3} where { require columns: forall c in range(3): distinct([int(r.cells[c]) for r in rows]); };
+        row = cells:cell{3} "\n" where { require once: distinct([int(c) for c in cells]); };
+        cell = r"[1-3]";"#,
+    );
+    assert_share(&texts, 40, |text| text[..12].matches('.').count() < 6);
+}
+
+#[test]
+fn the_sides_of_an_area_are_made_before_it() {
+    let texts = varied(
+        r#"use std.binary;
+        start = head:head pixels:blob where {
+            require area: len(pixels) == head.stride * abs(head.height.value);
+            require stated: le(head.size) == 0 or le(head.size) == len(pixels);
+        };
+        head = width:i32le height:i32le depth:u8 size:u32 where {
+            let stride = (width.value * le(depth) + 31) / 32 * 4;
+            require sides: width.value > 0 and height.value != 0;
+            require known_depth: le(depth) in [1, 8, 24];
+        };"#,
+    );
+    assert_share(&texts, 30, |text| text.len() > 40);
+}
+
+#[test]
+fn a_goal_that_no_item_can_meet_is_proved_infeasible() {
+    let spec = load(&format!(
+        r#"start = (xs:number ",")+ ys:flagged+ where {{
+            require first: int(xs[0]) == 0;
+            require set: forall y in ys: int(y.flag) == 1;
+        }};
+        flagged = flag:r"[01]" ";"; {NUMBER}"#
+    ));
+    let made = run(&spec, Options::new(Mode::Violate));
+    assert_eq!(made.violated(), BTreeSet::from(["first", "set"]));
+    assert_eq!(made.goals_with(specgen::Status::Unknown), [""; 0]);
+}

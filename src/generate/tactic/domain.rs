@@ -4,7 +4,7 @@
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::LARGEST_GOAL_PART;
+use crate::generate::policy::{LARGEST_GOAL_PART, SMALL_SIZES};
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{ElemId, Measure, NONE, Target, Value};
 use crate::plan::{FIRST_HOLE, Request};
@@ -32,8 +32,12 @@ impl<'p> Tactic<'p> for Domain {
         let follows = active.reopened && active.child_plans(label).any(|child| child.derived);
         let child =
             label.and_then(|label| active.plan.children.get(label as usize)).filter(|_| !follows);
-        for (target, request) in child.into_iter().flat_map(|child| &child.sizes) {
-            keep_modest(cx, id, (target, request.as_ref()), task, demands);
+        let sizes = child.map_or(&[][..], |child| &child.sizes);
+        // What else is asked of it may need more. Its sizes may be factors, so all are small or none.
+        let chance = if demands.conditions.is_empty() { SMALL_SIZES.0 } else { SMALL_SIZES.1 };
+        let is_small = !sizes.is_empty() && !task.has_goal && cx.random.percent(chance);
+        for (target, request) in sizes {
+            keep_modest(cx, id, (target, request.as_ref()), (task, is_small), demands);
         }
     }
 }
@@ -88,7 +92,7 @@ fn keep_modest<'p>(
     cx: &mut Context<'p>,
     id: ElemId,
     (target, request): (&'p Target, Option<&Request>),
-    task: Task,
+    (task, is_small): (Task, bool),
     demands: &mut Demands<'p>,
 ) {
     let active = cx.top();
@@ -96,13 +100,12 @@ fn keep_modest<'p>(
     let (frame, room) = (active.open.frame, active.room.max(task.bytes));
     let most = if sizes > 1 { room.isqrt() } else { room }.max(4);
     if let Some(request) = request {
-        // What else is asked of it may need more, so only the hopeless is ruled out then.
-        let most = if demands.conditions.is_empty() && !task.has_goal && cx.random.percent(60) {
+        let most = if is_small {
             most
         } else if cx.route.inside && cx.random.percent(30) {
             cx.settings.largest_part.min(LARGEST_GOAL_PART)
         } else {
-            4 * most + 1100
+            4 * most + if sizes > 1 && cx.random.percent(SMALL_SIZES.0) { 0 } else { 1100 }
         };
         cx.machine.holes[FIRST_HOLE as usize] = Value::Int(most as i64);
         // A goal may be about this very number.

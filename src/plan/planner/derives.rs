@@ -12,8 +12,8 @@ impl Planner<'_> {
         let Some((Op::Equal | Op::Compare(Comparison::Eq, _), sides)) = part.split() else {
             return false;
         };
-        let mut candidates = Vec::new();
-        for target in Target::all_in(part) {
+        let (mut candidates, targets) = (Vec::new(), Target::all_in(part));
+        for target in targets.iter().cloned() {
             let is_content =
                 target.is_whole() || matches!(target.measure, Measure::Value | Measure::Decoded);
             let Some(index) =
@@ -28,7 +28,14 @@ impl Planner<'_> {
             };
             let other =
                 sides.iter().position(|side| is_alone(&side)).map(|own| sides[1 - own].clone());
-            let Some(source) = value.clone().or(other) else { continue };
+            // Several fields of a child, such as the sides of an area, are better made first.
+            let is_one_field =
+                targets.iter().filter(|other| other.root == target.root).count() == 1;
+            let Some(source) =
+                value.clone().or(other).filter(|_| is_one_field || target.path.is_empty())
+            else {
+                continue;
+            };
             let reads_offset = source.contains(&|part| matches!(part, Expr::Op(Op::Offset, _)));
             if alt.stage_of(&source) < label.stage
                 && !reads_offset
@@ -77,8 +84,13 @@ impl Planner<'_> {
                 && !target.path.is_empty()
                 && label.elements.iter().any(|&id| program.element(id).size.branches);
             let follows = (in_place.is_some() || measures_later || reads_offset) && !is_measured;
-            let is_free =
-                |plan: &AltPlan| !plan.children[index].frozen && !plan.children[index].derived;
+            // Its other fields may set the sizes of what follows.
+            let is_free = |plan: &AltPlan| {
+                let child = &plan.children[index];
+                !child.frozen
+                    && !child.derived
+                    && child.sizes.iter().all(|size| size.0.path == target.path)
+            };
             let is_ahead = alt.stage_of(&source) >= label.stage || reads_offset;
             if follows
                 && is_ahead

@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
         if self.base.is_none() {
             self.note_uses();
         }
-        let mut parts: Vec<(Expr, &Condition, bool)> = Vec::new();
+        let (mut parts, mut watched) = (Vec::<(Expr, &Condition, bool)>::new(), Vec::new());
         for condition in &conditions {
             for written in condition.expr.operands_of(Op::And) {
                 let typed = program.is_hard(alt, written) && program.rule(alt.rule).has_operands;
@@ -88,6 +88,7 @@ impl<'a> Planner<'a> {
                     if self.made.derives.len() == derives && self.watch(&part, condition, typed)
                         || condition.waived
                     {
+                        watched.push((part, condition, typed));
                         continue;
                     }
                     tested.extend((!is_written_over).then(|| part.clone()));
@@ -100,6 +101,14 @@ impl<'a> Planner<'a> {
             }
         }
         self.order_derives();
+        // What is said of a derived field is said of what it is derived from.
+        for (part, condition, typed) in watched.iter().chain(&parts) {
+            let lists = list::Planner { plan: self.plan, alt: self.id };
+            let implied = self.through_derives(part);
+            if let Some(implied) = implied.filter(|implied| lists.watches(implied).is_some()) {
+                self.watch(&implied, condition, *typed);
+            }
+        }
         // Where one constraint is to fail, a lookup that it guards may be excused in the others.
         let waives = conditions.iter().any(|condition| condition.waived);
         let is_lookup = |part: &Expr| {
@@ -110,12 +119,8 @@ impl<'a> Planner<'a> {
         });
         for (part, condition, typed) in &parts {
             self.bound(part, condition, *typed);
-            // What is said of a derived field is said of what it is derived from.
             if let Some(implied) = self.through_derives(part) {
                 self.bound(&implied, condition, *typed);
-                if (list::Planner { plan: self.plan, alt: self.id }).watches(&implied).is_some() {
-                    self.watch(&implied, condition, *typed);
-                }
             }
             self.made.reads_own_bytes |= alt.slots_read(part).contains(&SELF_SLOT)
                 && program

@@ -5,6 +5,8 @@ use super::Planner;
 use crate::ir::{Arith, Comparison, EnvEntry, Expr, Kind, Measure, Op, Target};
 use crate::plan::{FIRST_HOLE, Plan, hoisting};
 
+const SMALL_FACTOR: i128 = 64;
+
 impl Planner<'_> {
     /// What the alternative's own statements and elements do with its children.
     pub(super) fn note_uses(&mut self) {
@@ -25,11 +27,8 @@ impl Planner<'_> {
                 Kind::Call(_, args) => used.extend(args),
                 Kind::Counted { count, .. } => {
                     used.push(count);
-                    self.note_sizes(&Expr::arith(
-                        Arith::Add,
-                        growing_part(&program.simplified(&program.exposed(alt, count))),
-                        Expr::int(0),
-                    ));
+                    let count = program.simplified(&program.exposed(alt, count));
+                    self.note_sizes(&sum_of([growing_part(&count)]));
                 }
                 _ => {}
             }
@@ -71,11 +70,28 @@ impl Planner<'_> {
     }
 
     pub(super) fn note_sizes(&mut self, expr: &Expr) {
-        for target in Target::all_in(expr) {
+        // The greatest of some numbers, as in `abs`, grows with each.
+        let expr = expr.replace(&mut |part, _| match part.split()? {
+            (Op::Max, [Expr::Op(Op::List, parts)]) => Some(sum_of(parts.iter().cloned())),
+            _ => None,
+        });
+        for target in Target::all_in(&expr) {
             let is_number =
                 !matches!(target.measure, Measure::Len | Measure::Count | Measure::Text);
             let Some(label) = self.label_of(&target).filter(|_| is_number) else { continue };
-            let below = Expr::compare(Comparison::Le, target.expr.clone(), Expr::Hole(FIRST_HOLE));
+            // A product is kept small by its factors, of which the first is made before the last is known.
+            if let Some(factors) = self.factors(label, &target) {
+                self.note_sizes(&sum_of(factors));
+                continue;
+            }
+            let most = Expr::Hole(FIRST_HOLE);
+            let mut below = Expr::compare(Comparison::Le, target.expr.clone(), most.clone());
+            // An attribute may have a sign, of which a size takes no notice.
+            if target.measure == Measure::Value {
+                let least = Expr::arith(Arith::Sub, Expr::int(0), most);
+                below =
+                    Expr::all([below, Expr::compare(Comparison::Ge, target.expr.clone(), least)]);
+            }
             let is_inside =
                 self.plan.takes_demands(&self.alt.labels[label].elements, &below, &target.root);
             let request = is_inside.then(|| self.plan.request(&below, &target.root)).flatten();
@@ -83,6 +99,27 @@ impl Planner<'_> {
                 self.made.children[label].sizes.push((target, request));
             }
         }
+    }
+
+    /// The fields that an attribute of a child is a product of, apart from those that are always small.
+    fn factors(&self, label: usize, target: &Target) -> Option<Vec<Expr>> {
+        let (program, label) = (self.program, &self.alt.labels[label]);
+        let (&[element], &[name]) = (&label.elements[..], &target.path[..]) else { return None };
+        let rule = program.rule(program.element(element).kind.rule()?);
+        let &[id] = &rule.alts[..] else { return None };
+        let alt = program.alt(id);
+        let value = program.exposed(alt, alt.member(name).filter(|_| !rule.recursive)?);
+        let is_product = |part: &Expr| matches!(part.split(), Some((Op::Arith(Arith::Mul), sides)) if sides.iter().all(|side| alt.stage_of(side) > 0));
+        value.contains(&is_product).then_some(())?;
+        let is_large = |field: &Target| {
+            let most = self.plan.estimate(id, &[], &field.expr).at_first().high();
+            most.is_none_or(|most| most > SMALL_FACTOR)
+        };
+        let from_outside = |field: Target| {
+            let member = Op::Member(alt.label_at(field.slot()?)?.name).of([target.root.clone()]);
+            Some(field.expr.substitute(&field.root, &member))
+        };
+        Target::all_in(&value).into_iter().filter(is_large).map(from_outside).collect()
     }
 
     /// Notes the numbers that a condition compares with the size of something later.
@@ -119,6 +156,11 @@ impl Planner<'_> {
             _ => {}
         }
     }
+}
+
+/// Each part stands in it as a number, so an attribute among them is a target.
+fn sum_of(parts: impl IntoIterator<Item = Expr>) -> Expr {
+    parts.into_iter().fold(Expr::int(0), |sum, part| Expr::arith(Arith::Add, sum, part))
 }
 
 /// A count without the parts that only select or mask: a number that stands there does not make it grow.
