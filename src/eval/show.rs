@@ -37,8 +37,12 @@ impl Machine<'_> {
             Value::Bool(b) => b.to_string(),
             Value::Text(_) | Value::Node(_) => {
                 let bytes = self.bytes_of(value).unwrap_or_default();
-                let text = printable(&bytes[..bytes.len().min(MOST_BYTES)]).replace('\n', "\\n");
-                format!("\"{text}\"{}", if bytes.len() > MOST_BYTES { "..." } else { "" })
+                let (first, more) = bytes.split_at(bytes.len().min(MOST_BYTES));
+                let text = match bytes.contains(&0) || str::from_utf8(bytes).is_err() {
+                    true => format!("b\"{}\"", first.escape_ascii()),
+                    false => format!("\"{}\"", printable(first).replace('\n', "\\n")),
+                };
+                text + if more.is_empty() { "" } else { "..." }
             }
             Value::List(items) => format!("[{}]", list(self.heap.items(items))),
             Value::Data(variant, 0) => self.program.variants[variant as usize].name.clone(),
