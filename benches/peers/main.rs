@@ -40,6 +40,9 @@ fn validator(language: &str) -> Vec<&'static str> {
         "json" => python("import json, sys; json.load(sys.stdin)"),
         "xml" => vec!["xmllint", "--noout", "--nonet", "{}"],
         "tar" => vec!["tar", "-tf", "{}"],
+        "wasm.spec" => {
+            vec!["node", "-e", "new WebAssembly.Module(fs.readFileSync(process.argv[1]))", "{}"]
+        }
         _ => vec!["clang", "-std=c17", "-fsyntax-only", "-I/usr/include/csmith", "-x", "c", "{}"],
     }
 }
@@ -89,10 +92,14 @@ fn python_peer(program: &Path, arguments: &[&str]) -> Result<Output> {
             .arg(folder.path()),
     )?
     .0;
-    let inputs = fs::read_dir(&folder)?
+    output_in(folder.path(), seconds - start_up)
+}
+
+fn output_in(folder: &Path, seconds: f64) -> Result<Output> {
+    let inputs = fs::read_dir(folder)?
         .map(|entry| Ok(fs::read(entry?.path())?))
         .collect::<Result<Vec<_>>>()?;
-    Ok(Output::of(inputs.iter().map(Vec::as_slice), seconds - start_up))
+    Ok(Output::of(inputs.iter().map(Vec::as_slice), seconds))
 }
 
 fn fandango(language: &str) -> Result<Output> {
@@ -112,37 +119,21 @@ fn isla(language: &str) -> Result<Output> {
     )
 }
 
+/// The output of a program that is a crate in this folder.
+fn rust_peer(name: &str, arguments: &[&str]) -> Result<Vec<u8>> {
+    let build = ["build", "--quiet", "--release", "--locked", "--target-dir", WORK];
+    must(Command::new("cargo").args(build).current_dir(Path::new(HERE).join(name)))?;
+    Ok(timed(Command::new(Path::new(WORK).join("release").join(name)).args(arguments))?.1)
+}
+
+fn wasm_smith(_: &str) -> Result<Output> {
+    let folder = tempfile::tempdir()?;
+    let printed = rust_peer("smith", &[&folder.path().to_string_lossy(), "5000"])?;
+    output_in(folder.path(), str::from_utf8(&printed)?.trim().parse()?)
+}
+
 fn fandango_rs(language: &str) -> Result<Output> {
-    let copy = Path::new(WORK).join("compiled");
-    let update = |file: &str, text: String| -> Result<()> {
-        fs::create_dir_all(copy.join(file).parent().unwrap_or(&copy))?;
-        if fs::read_to_string(copy.join(file)).ok().as_ref() == Some(&text) {
-            Ok(())
-        } else {
-            Ok(fs::write(copy.join(file), text)?)
-        }
-    };
-    ["Cargo.toml", "src/main.rs"].iter().try_for_each(|file| {
-        update(file, fs::read_to_string(format!("{HERE}/compiled/{file}"))?)
-    })?;
-    for name in ["csv", "xml", "json"] {
-        let grammar = fs::read_to_string(format!("{HERE}/{name}.fan"))?;
-        update(
-            &format!("grammars/{name}.fan"),
-            grammar
-                .lines()
-                .filter(|line| line.starts_with('<'))
-                .map(|line| format!("{line};\n"))
-                .collect(),
-        )?;
-    }
-    must(
-        Command::new("cargo")
-            .args(["build", "--quiet", "--release", "--target-dir", "target"])
-            .current_dir(&copy),
-    )?;
-    let printed =
-        timed(Command::new(copy.join("target/release/compiled")).args([language, "300000"]))?.1;
+    let printed = rust_peer("compiled", &[language, "300000"])?;
     let (seconds, inputs) = printed.split_at(
         printed.iter().position(|&byte| byte == b'\n').ok_or("fandango-rs printed nothing")?,
     );
@@ -224,12 +215,13 @@ fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     type Peer = (&'static str, &'static [&'static str], fn(&str) -> Result<Output>);
-    let peers: [Peer; 5] = [
+    let peers: [Peer; 6] = [
         ("Fandango", &["csv", "xml", "rst", "c", "tar"], fandango),
         ("ISLa", &["csv", "xml", "c"], isla),
         ("fandango-rs", &["csv", "xml", "json"], fandango_rs),
         ("Csmith, small", &["c.spec"], |_| csmith(CSMITH_SMALL, 500)),
         ("Csmith, default", &["c.spec"], |_| csmith("", 12)),
+        ("wasm-smith", &["wasm.spec"], wasm_smith),
     ];
     println!(
         "| Peer | Language | Mean bytes | Bytes/s | Valid | 2-paths | specgen: mean bytes | Bytes/s | Valid | 2-paths | Ratio |"
