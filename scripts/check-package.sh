@@ -6,11 +6,11 @@ cd "$(dirname "$0")/.."
 root=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target} CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
 
 try() (
   mkdir "$work/$1/empty" && cd "$work/$1/empty"
-  ../bin/specgen gen c.spec --mode violate --seed 1 > /dev/null
+  ../bin/specgen gen c.spec --mode violate -n 5 --seed 1 > /dev/null
   echo 'int main(void) { return 0; }' > input.c
   ../bin/specgen score input.c --spec c.spec
 )
