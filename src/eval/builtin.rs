@@ -40,6 +40,12 @@ impl Machine<'_> {
                 Value::Bool(self.heap.bindings.get(state, local, key).is_some())
             }
             (Op::In, &[value, Value::List(list)]) => Value::Bool(self.has(list, value)),
+            // Inside a function it would depend on whether the result is remembered.
+            (Op::Range, &[Value::Int(from), Value::Int(to)])
+                if self.depth == 0 && to.saturating_sub(from).max(0) as u64 > self.max_range =>
+            {
+                self.hit(Limit::Search)
+            }
             (Op::Range, &[Value::Int(from), Value::Int(to)])
                 if to.saturating_sub(from) <= MAX_LIST as i64 =>
             {

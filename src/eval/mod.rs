@@ -45,6 +45,8 @@ pub struct Machine<'p> {
     pub repeatable_steps: u64,
     /// The most memory for its values.
     pub max_bytes: usize,
+    /// The longest range that a search thinks worth going through.
+    pub max_range: u64,
     /// The environment at the root.
     pub first_env: u32,
 
@@ -117,6 +119,7 @@ impl<'p> Machine<'p> {
             repeatable_steps: 0,
 
             max_bytes: MAX_BYTES,
+            max_range: u64::MAX,
             fuel: 0,
             depth: 0,
             recursing: false,

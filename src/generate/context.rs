@@ -273,6 +273,7 @@ impl<'p> Context<'p> {
             .saturating_mul(100)
             .saturating_add(128 << 20)
             .min(crate::eval::MAX_BYTES as u64) as usize;
+        self.machine.max_range = u64::MAX;
         self.edges.clear();
         self.record.rewind(0);
         self.settings.tolerated.clear();

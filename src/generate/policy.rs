@@ -114,7 +114,7 @@ pub const SMALL_FIELD: usize = 512;
 /// Up to this many candidates are each tried in turn. Of more, mostly recent ones are.
 pub const FEW_CANDIDATES: usize = 24;
 /// The chance that a length field of several forms is made first, so that its rarer forms show.
-pub const FIELD_FIRST: u64 = 10;
+pub const FIELD_FIRST: u64 = 15;
 /// The chance of a wider spelling than a decoded number needs.
 pub const WIDE_SPELLING: u64 = 8;
 /// Up to this many characters, a text that is to have so many may have wide ones.
@@ -172,6 +172,8 @@ pub const WITNESS_POOL: usize = 48;
 /// The moves for one subtree, and for one under demands, which its parent may have made impossible.
 /// There are two more for each thing that is wrong with it and each move that helps.
 pub const REPAIR_ROUNDS: (usize, usize) = (40, 8);
+/// It ends after so many turns in a row without any move to make.
+pub const IDLE_ROUNDS: u32 = 6;
 /// How deep repairs may nest: in any case, and while there is work left.
 pub const NESTED_REPAIRS: (u32, u32) = (3, 12);
 /// The moves in a row that may fail before the fields are solved for together.
@@ -193,4 +195,6 @@ pub const CULPRIT: u64 = 80;
 pub const DESCEND: u64 = 75;
 /// The chance that a use of a hoisted name is drawn again once all names are known, for at most so
 /// many uses.
-pub const FORWARD_REFERENCE: (u64, usize) = (40, 32);
+pub const FORWARD_REFERENCE: (u64, u64) = (40, 32);
+/// In a large tree there are fewer: this number over that of its nodes.
+pub const FORWARD_NODES: u64 = 100_000;

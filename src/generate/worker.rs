@@ -146,6 +146,7 @@ impl<'p> Worker<'p> {
         if way.is_some() && attempt < GOAL_ATTEMPTS {
             let most = size.saturating_mul(LARGEST_PART.2).saturating_add(HUGE_GOAL_PART);
             cx.settings.largest_part = cx.settings.largest_part.min(most);
+            cx.machine.max_range = most;
         }
         if place.is_some() && attempt > 0 && !is_led {
             cx.reroute(program.alt(program.root_alt()).body);

@@ -1,7 +1,7 @@
 //! Checked expressions. Every implicit conversion is explicit, and bound variables are de Bruijn
 //! indices, so an expression can be moved and compared without renaming.
 
-use super::{Arith, Codec, Comparison, RuleId, Slot, Symbol, TermId, Value, deeper};
+use super::{Arith, Codec, Comparison, FIRST_PARAM, RuleId, Slot, Symbol, TermId, Value, deeper};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Expr {
@@ -253,6 +253,16 @@ impl Expr {
     pub fn shifted(&self, by: u16) -> Expr {
         self.replace(&mut |part, depth| match *part {
             Expr::Local(index) if index >= depth => Some(Expr::Local(index + by)),
+            _ => None,
+        })
+    }
+
+    /// An expression of a rule's parameters as it reads at a call with these arguments.
+    pub fn at_call(&self, args: &[Expr]) -> Expr {
+        self.replace(&mut |part, depth| match part {
+            Expr::Slot(slot) => {
+                args.get(slot.checked_sub(FIRST_PARAM)? as usize).map(|arg| arg.shifted(depth))
+            }
             _ => None,
         })
     }

@@ -165,6 +165,7 @@ impl Target {
                 (Some(target), _) if found.contains(&target) || target.root == Expr::Local(0) => {}
                 (Some(target), _) => found.push(target),
                 (_, Some((op, operands))) => {
+                    let op = if (within, op) == (Op::Contains, Op::Concat) { within } else { op };
                     operands.iter().for_each(|operand| search(operand, op, found))
                 }
                 _ => {}

@@ -55,6 +55,8 @@ pub struct AltPlan {
     pub has_operands: bool,
     /// It looks up a hoisted name, so its verdicts are provisional until the input is whole.
     pub provisional: bool,
+    /// A condition reads the value of a name.
+    pub looks_up: bool,
     /// It opens a scope of hoisted names.
     pub hoists: bool,
     /// No hoisted name that is used inside that scope is declared outside it.

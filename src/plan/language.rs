@@ -85,8 +85,10 @@ impl TextTest<Expr> {
             (Op::EndsWith, [text, part]) if is_free(part) => {
                 on(text, TextTest::EndsWith(part.clone()))
             }
+            // What is put around the text can only add matches, so this misses those that overlap it.
             (Op::Contains, [text, part]) if is_free(part) => {
-                on(text, TextTest::Contains(part.clone()))
+                let mut pieces = text.operands_of(Op::Concat).into_iter();
+                pieces.find_map(|piece| on(piece, TextTest::Contains(part.clone())))
             }
             (op @ (Op::Forall | Op::Exists), [Expr::Op(Op::Split, split), body])
                 if is_free(&split[1]) && !body.contains(&is_text) =>

@@ -145,12 +145,7 @@ impl Routes {
                 else {
                     continue;
                 };
-                let passed = condition.replace(&mut |part, depth| match part {
-                    Expr::Slot(slot) => args
-                        .get(slot.checked_sub(FIRST_PARAM)? as usize)
-                        .map(|arg| arg.shifted(depth)),
-                    _ => None,
-                });
+                let passed = condition.at_call(args);
                 if !passed.contains(&|part| matches!(part, Expr::Slot(_) | Expr::Let(_))) {
                     match machine.run(&passed, machine.frame(caller, NONE)) {
                         Value::TRUE => passing.push(call),

@@ -355,3 +355,26 @@ fn a_goal_that_no_item_can_meet_is_proved_infeasible() {
     assert_eq!(made.violated(), BTreeSet::from(["first", "set"]));
     assert_eq!(made.goals_with(specgen::Status::Unknown), [""; 0]);
 }
+
+#[test]
+fn a_name_is_left_undeclared_where_its_parent_tests_its_value() {
+    let spec = load(
+        r#"names constants: int;
+        start = definition* usage+;
+        definition = name:id "=" n:r"[0-9]" ";" where { declare constants[name] = int(n); };
+        usage = o:operand "," where { require small: o.value <= 5; };
+        operand = n:r"[0-9]" where { let value = int(n); }
+            | name:id where { require defined: name in constants; let value = constants[name]; };
+        id = r"[A-Z]{3}";"#,
+    );
+    assert_eq!(run(&spec, Options::new(Mode::Violate)).violated(), ["defined", "small"].into());
+}
+
+#[test]
+fn a_text_holds_another_whatever_is_put_around_it() {
+    varied(
+        r#"start = mark:r"[a-z]{8}" ":" body:r"[a-z-]+" where {
+            require marked: contains("-" ++ body, "--" ++ mark);
+        };"#,
+    );
+}

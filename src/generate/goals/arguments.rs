@@ -2,7 +2,7 @@
 
 use super::{Lister, Way};
 use crate::generate::route::{Aim, Place};
-use crate::ir::{AltId, Expr, FIRST_PARAM, Kind, is_steerable};
+use crate::ir::{AltId, Expr, Kind, is_steerable};
 
 /// How many rules an argument is followed up through, and to how many places.
 const MAX_LEVELS: u32 = 4;
@@ -48,13 +48,7 @@ impl Lister<'_> {
                 if *callee != rule {
                     continue;
                 }
-                let passed = condition.replace(&mut |part, depth| match part {
-                    Expr::Slot(slot) => args
-                        .get(slot.checked_sub(FIRST_PARAM)? as usize)
-                        .map(|arg| arg.shifted(depth)),
-                    _ => None,
-                });
-                let passed = program.opened(alt, &passed);
+                let passed = program.opened(alt, &condition.at_call(args));
                 if program.reads_only_arguments(alt, &passed) {
                     found.extend(self.at_callers(caller, &passed, levels - 1));
                 } else if passed.contains(&|part| is_steerable(alt, part)) {

@@ -82,6 +82,10 @@ impl<'p> Run<'_, 'p> {
         (active.crowd, active.has_goal) = (call.demands.crowd, task.has_goal);
         for demand in &call.demands.conditions {
             let plan = cx.plan.meeting(demand.id, id);
+            // Where a constraint is to fail, a lookup that it guards may be excused.
+            if plan.looks_up && goal.is_some_and(|goal| goal.excuses()) {
+                continue;
+            }
             active.more.push(Layer {
                 plan,
                 values: demand.values,
@@ -220,6 +224,7 @@ impl<'p> Run<'_, 'p> {
             self.cx.machine.tree.bytes.len() - start.tree.bytes as usize >= WORTH_MENDING;
         let is_left_open = self.cx.settings.open_references
             || self.cx.settings.defers_demands
+                && active.plan.children.iter().any(|child| !child.requests.is_empty())
             || !self.cx.settings.engines.construction;
         // Of a few bytes there is little to keep, and another alternative may meet the demands.
         let is_tiny = self.cx.machine.tree.bytes.len() - (start.tree.bytes as usize) < TINY_NODE;

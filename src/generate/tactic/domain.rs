@@ -35,7 +35,10 @@ impl<'p> Tactic<'p> for Domain {
         let sizes = child.map_or(&[][..], |child| &child.sizes);
         // What else is asked of it may need more. Its sizes may be factors, so all are small or none.
         let chance = if demands.conditions.is_empty() { SMALL_SIZES.0 } else { SMALL_SIZES.1 };
-        let is_small = !sizes.is_empty() && !task.has_goal && cx.random.percent(chance);
+        // A length that could follow its data is made first only to show its rarer forms.
+        let is_small = child.is_some_and(|child| !sizes.is_empty() && !child.derived)
+            && !task.has_goal
+            && cx.random.percent(chance);
         for (target, request) in sizes {
             keep_modest(cx, id, (target, request.as_ref()), (task, is_small), demands);
         }

@@ -114,6 +114,7 @@ impl<'a> Planner<'a> {
         let is_lookup = |part: &Expr| {
             matches!(part.split(), Some((Op::Index, [Expr::Op(Op::Env(_) | Op::LocalNames, _), _])))
         };
+        self.made.looks_up = parts.iter().any(|(part, ..)| part.contains(&is_lookup));
         parts.retain(|(part, condition, _)| {
             !waives || condition.strict || !part.contains(&is_lookup)
         });

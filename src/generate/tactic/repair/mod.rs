@@ -17,7 +17,8 @@ use rustc_hash::FxHashMap;
 use crate::generate::context::Layer;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{
-    DIRECTED, FORWARD_REFERENCE, MOVES_BEFORE_SOLVING, NESTED_REPAIRS, REPAIR_ROUNDS,
+    DIRECTED, FORWARD_NODES, FORWARD_REFERENCE, IDLE_ROUNDS, MOVES_BEFORE_SOLVING, NESTED_REPAIRS,
+    REPAIR_ROUNDS,
 };
 use crate::generate::run::{Run, Tactic};
 use crate::smt::{Formula, Sampler};
@@ -62,11 +63,12 @@ impl Repair {
     fn search<'p>(&self, run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Outcome<u32> {
         let mut faults = subtree.faults(run.cx)?;
         let (engines, mut misses, mut solves) = (run.cx.settings.engines, 0, 0);
-        let (first, mut gains) = (faults.list.len(), 0);
+        let (first, mut gains, mut idle) = (faults.list.len(), 0, 0);
         let rounds = if subtree.demands.is_empty() { REPAIR_ROUNDS.0 } else { REPAIR_ROUNDS.1 };
         for round in 0.. {
             if faults.list.is_empty()
                 || round >= rounds + 2 * (first + gains)
+                || idle >= IDLE_ROUNDS
                 || round > 1 && !run.cx.may_retry()
                 || run.cx.machine.limit.is_some()
             {
@@ -84,6 +86,7 @@ impl Repair {
             let chance = if round < DIRECTED.0 { DIRECTED.1 } else { DIRECTED.2 };
             let moved = solved
                 || engines.local_search && moves::make_one(run, subtree, &faults, &movable, chance);
+            idle = if moved { 0 } else { idle + 1 };
             match moved.then(|| subtree.faults(run.cx)) {
                 Some(Ok(after)) if solved || after.distance <= faults.distance => {
                     let is_nearer = !solved && after.distance < faults.distance;
@@ -117,6 +120,8 @@ pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
 fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Option<u32> {
     let (movable, before, mut moved) =
         (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root), 0);
+    // Each change goes over the whole subtree.
+    let most = (FORWARD_NODES / movable.size).clamp(1, FORWARD_REFERENCE.1);
     for &site in &movable.sites {
         let frame = run.cx.machine.frame_of(site.owner).filter(|frame| {
             run.cx.plan.alt(frame.id).refers && !faults::is_goal(run.cx, site.owner)
@@ -125,10 +130,10 @@ fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Option<
         else {
             continue;
         };
-        if moved < FORWARD_REFERENCE.1 && run.cx.random.percent(FORWARD_REFERENCE.0) {
+        if moved < most && run.cx.random.percent(FORWARD_REFERENCE.0) {
             let (layers, task) =
                 ([Layer::own(run.cx.plan.alt(frame.id))], crate::generate::budget::Task::SMALLEST);
-            moved += usize::from(
+            moved += u64::from(
                 run.regenerate(subtree.root, site, &layers, task, &Default::default()).is_ok(),
             );
         }
