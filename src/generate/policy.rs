@@ -172,6 +172,8 @@ pub const WITNESS_POOL: usize = 48;
 /// The moves for one subtree, and for one under demands, which its parent may have made impossible.
 /// There are two more for each thing that is wrong with it and each move that helps.
 pub const REPAIR_ROUNDS: (usize, usize) = (40, 8);
+/// Where demands are left to it, each move that helps earns this much work for each node.
+pub const EARNED_WORK: u64 = 16;
 /// It ends after so many turns in a row without any move to make.
 pub const IDLE_ROUNDS: u32 = 6;
 /// How deep repairs may nest: in any case, and while there is work left.

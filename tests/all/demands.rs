@@ -310,7 +310,7 @@ fn a_checksum_over_its_own_field_needs_no_solver() {
 
 #[test]
 fn an_earlier_part_gives_way_where_it_leaves_a_later_one_no_solution() {
-    let texts = varied(
+    let spec = Spec::parse(
         r#"start = puzzle:puzzle "\n" solution:grid where {
             require kept: forall r in range(3): forall c in range(3):
                 puzzle.rows[r].cells[c] == "." or text(puzzle.rows[r].cells[c]) == text(solution.rows[r].cells[c]);
@@ -322,6 +322,7 @@ fn an_earlier_part_gives_way_where_it_leaves_a_later_one_no_solution() {
         row = cells:cell{3} "\n" where { require once: distinct([int(c) for c in cells]); };
         cell = r"[1-3]";"#,
     );
+    let texts = run(&spec.unwrap(), Options::new(Mode::Valid).count(100)).texts();
     assert_share(&texts, 40, |text| text[..12].matches('.').count() < 6);
 }
 

@@ -226,6 +226,7 @@ impl<'p> Run<'_, 'p> {
             // What is nearly done should not be lost for want of a few tries at its last part.
             _ => limits
                 .budget(task.bytes.saturating_mul(20).saturating_add(400))
+                .max(if cx.settings.defers_demands { left - left / 3 } else { 0 })
                 .min(left.max(limits.budget(100))),
         })
     }

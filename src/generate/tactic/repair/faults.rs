@@ -194,6 +194,18 @@ impl<'p> Subtree<'_, 'p> {
     }
 }
 
+impl Faults<'_> {
+    /// Whether a node that was sound `before` is wrong now, and has no field that could be computed
+    /// again. A formula leaves out what it cannot express, so its solution may do that.
+    pub fn spoils(&self, cx: &Context<'_>, before: &Faults<'_>) -> bool {
+        let known: FxHashSet<NodeId> = before.list.iter().map(|fault| fault.node).collect();
+        self.list.iter().filter(|fault| !known.contains(&fault.node)).any(|fault| {
+            let plan = plan_at(cx, fault.node, fault.frame.id);
+            plan.derives.is_empty() && plan.equations().next().is_none()
+        })
+    }
+}
+
 impl Movable {
     pub fn site(&self, node: NodeId) -> Option<Site> {
         self.elements

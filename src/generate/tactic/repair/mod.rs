@@ -17,8 +17,8 @@ use rustc_hash::FxHashMap;
 use crate::generate::context::Layer;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{
-    DIRECTED, FORWARD_NODES, FORWARD_REFERENCE, IDLE_ROUNDS, MOVES_BEFORE_SOLVING, NESTED_REPAIRS,
-    REPAIR_ROUNDS,
+    DIRECTED, EARNED_WORK, FORWARD_NODES, FORWARD_REFERENCE, IDLE_ROUNDS, MOVES_BEFORE_SOLVING,
+    NESTED_REPAIRS, REPAIR_ROUNDS,
 };
 use crate::generate::run::{Run, Tactic};
 use crate::smt::{Formula, Sampler};
@@ -76,7 +76,8 @@ impl Repair {
             }
             let (movable, before) = (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root));
             run.cx.effort.work += 1 + movable.size / 8;
-            let mut solved = moves::rederive(run, subtree, &faults, &movable);
+            let rederived = moves::rederive(run, subtree, &faults, &movable);
+            let mut solved = rederived;
             // Every other try leaves sizes alone, so that a length field follows its data.
             while !solved && solves < 8 && (misses >= MOVES_BEFORE_SOLVING || !engines.construction)
             {
@@ -88,9 +89,17 @@ impl Repair {
                 || engines.local_search && moves::make_one(run, subtree, &faults, &movable, chance);
             idle = if moved { 0 } else { idle + 1 };
             match moved.then(|| subtree.faults(run.cx)) {
-                Some(Ok(after)) if solved || after.distance <= faults.distance => {
+                Some(Ok(after))
+                    if rederived
+                        || after.distance <= faults.distance
+                        || solved && !after.spoils(run.cx, &faults) =>
+                {
                     let is_nearer = !solved && after.distance < faults.distance;
                     gains += usize::from(is_nearer);
+                    // A search that is getting somewhere earns the work for some more moves.
+                    if is_nearer && gains <= REPAIR_ROUNDS.0 && run.cx.settings.defers_demands {
+                        run.cx.allow(movable.size * EARNED_WORK);
+                    }
                     misses = if after.list.len() < faults.list.len() { 0 } else { misses + 1 };
                     (solves, faults) = (if is_nearer { solves.min(6) } else { solves }, after);
                 }
