@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pyo3::prelude::*;
 
 /// One place at which a constraint does not hold.
-#[pyclass(frozen, get_all, skip_from_py_object, module = "specgen")]
+#[pyclass(frozen, get_all, module = "specgen")]
 #[derive(Clone)]
 pub struct Violation {
     /// Its name.

@@ -226,7 +226,10 @@ impl Spec {
             left = rest;
             match Python::attach(|py| test.call1(py, (PyBytes::new(py, input),))?.is_truthy(py)) {
                 Ok(answer) => ControlFlow::Continue(answer),
-                Err(error) => ControlFlow::Break(failure = Some(error)),
+                Err(error) => {
+                    failure = Some(error);
+                    ControlFlow::Break(())
+                }
             }
         };
         let shrunk = self.host.run(py, || {

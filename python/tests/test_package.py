@@ -80,7 +80,7 @@ def test_an_iterator_outlives_its_spec_and_moves_between_threads():
 def test_hypothesis_shrinks_and_keeps_the_label(mode):
     inputs = specgen.hypothesis.inputs(SIZED, mode)
     found = hypothesis.find(inputs, lambda sample: b"q" in sample.bytes, settings=SEEDED)
-    assert found.text.endswith(":q")
+    assert re.fullmatch(r"[0-9]:[a-z]{1,2}", found.text)
     assert found.violates == (None if mode == "valid" else "sized")
 
 

@@ -126,7 +126,7 @@ fn first_difference(wrong: &[u8], right: &[u8]) -> String {
 pub fn gist(message: &str) -> String {
     static VARYING: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
         regex_lite::Regex::new(
-            r#"( \(aka '[^']*'\))|\B'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|0x[0-9a-fA-F]+|-?[0-9]+"#,
+            r#"( \(aka '[^']*'\))|\B'[^']*'|"[^"]*"|‘[^’]*’|`[^`']*[`']|0x[0-9a-fA-F]+|\b[0-9a-f]*[0-9][0-9a-f]*\b|-?[0-9]+"#,
         )
         .expect("a valid regex")
     });
@@ -153,6 +153,7 @@ mod tests {
         let same = |a, b| super::gist(a) == super::gist(b);
         assert!(same("line 3: unknown name 'a' (aka 'b')", "line 41: unknown name 'cd'"));
         assert!(same("no such column: total", "no such column: t.x"));
+        assert!(same("invalid size of 381f7ff0cc", "invalid size of f17"));
         assert!(!same("error: overflow", "error: underflow"));
         assert!(!same("can't divide, won't try", "can't multiply, won't try"));
     }

@@ -58,7 +58,9 @@ impl Lsp {
                 Message::Notification(note) => server.hear(note).map(Message::from),
                 Message::Response(_) => None,
             };
-            answer.map(|answer| connection.sender.send(answer)).transpose().map_err(broken)?;
+            if let Some(answer) = answer {
+                connection.sender.send(answer).map_err(broken)?;
+            }
         }
         drop(connection);
         threads.join().map_err(broken).map(|()| true)
