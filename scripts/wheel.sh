@@ -14,7 +14,8 @@ export PATH=$tools/bin:$PATH
 data=python/specgen._native.data
 work=$(mktemp -d)
 trap 'rm -rf "$work" "$data"' EXIT
-cargo build --locked --profile "$profile" --bin specgen
+# With the features that the package's crate turns on, so that the library is built once.
+cargo build --locked --profile "$profile" --workspace --bin specgen
 mkdir -p "$data/scripts"
 strip -o "$data/scripts/specgen" "$target/${profile/dev/debug}/specgen"
 maturin build --locked --profile "$profile" --strip --manifest-path python/Cargo.toml --auditwheel skip --out "$work"

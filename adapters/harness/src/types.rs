@@ -156,8 +156,8 @@ impl<'t> Builder<'t> {
             }
             field.site = self.unique(&format!("{name}_{}", field.label));
             field.offset = member.get_offset_of_field().unwrap_or(0) as u64;
-            let is_settable = !(field.is_const && member.is_bit_field())
-                && !matches!(field.ty, Type::Other { .. });
+            let is_fixed = field.is_const && member.is_bit_field();
+            let is_settable = !(is_fixed || matches!(field.ty, Type::Other { .. }));
             fields.extend(is_settable.then_some(field));
         }
         if declaration.get_kind() == EntityKind::UnionDecl {
