@@ -11,7 +11,7 @@ export PATH=$work/env/bin:$PATH
 pip install --quiet "${CARGO_TARGET_DIR:-target}"/wheel/*.whl hypothesis jsonschema mypy pytest ruff
 ruff check --no-cache python
 ruff format --no-cache --check python
-(cd python && mypy --cache-dir "$work/mypy" specgen bench.py)
+(cd python && mypy --cache-dir "$work/mypy" specgen benches)
 # From another folder, so that the installed package is the one that is tested.
 cd "$work"
 python -m mypy.stubtest specgen --ignore-missing-stub

@@ -20,7 +20,7 @@ fi
 
 # The shorter specs, each `spec` block of the docs, and the specs in the tests.
 seed_spec() {
-  cp examples/*.spec stdlib/*.spec specs/{csv,json,tar}.spec fuzz/seeds/*.spec "$1"
+  cp --backup=numbered examples/*.spec stdlib/*.spec specs/{csv,json,tar}.spec fuzz/seeds/*.spec "$1"
   awk -v to="$1" '/^```/ { file = $0 == "```spec" ? to "/doc-" ++n : ""; next } file { print > file }' README.md docs/*.md
   TO=$1 perl -0777 -ne 'while (/r#"(.*?start =.*?)"#/gs) { open F, ">", "$ENV{TO}/test-" . ++$n; print F $1 }' tests/{,all/}*.rs
 }

@@ -1,6 +1,6 @@
 """Inputs for each CPU second: the package beside the command, and beside hypothesis-jsonschema.
 
-Usage: bench.py [SCHEMA.json...], where the wheel is installed.
+Usage: rates.py [SCHEMA.json...], where the wheel is installed.
 """
 
 import importlib
