@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Runs `specgen-harness --all` on the C sources that three crates ship, and prints each file's totals.
+# Runs `specgen-harness --all` on the C sources that four crates ship, and prints each file's totals.
 # Usage: measure.sh PATH_TO_SPECGEN_HARNESS FOLDER_FOR_RESULTS
 set -euo pipefail
 harness=$(realpath "$1")
 mkdir -p "$2" && cd "$2"
 cargo init --quiet --vcs none --name sources
-cargo add --quiet libz-sys@=1.1.33 bzip2-sys@=0.1.13 lz4-sys@=1.11.1
+cargo add --quiet libz-sys@=1.1.33 bzip2-sys@=0.1.13 lz4-sys@=1.11.1 lua-src@=551.1.1
 cargo vendor --quiet vendor >/dev/null
 
 measure() {
@@ -16,5 +16,6 @@ measure() {
 }
 export harness
 export -f measure
-printf '%s\n' vendor/libz-sys/src/zlib/*.c vendor/bzip2-sys/bzip2-*/{blocksort,bzlib,compress,decompress,huffman}.c \
+printf '%s\n' vendor/libz-sys/src/zlib/*.c vendor/bzip2-sys/bzip2-*/bzlib.c \
+  vendor/lua-src/lua-5.4.*/l{base,math,str,tab,utf8}lib.c \
   vendor/lz4-sys/liblz4/lib/lz4.c | xargs -P "$(nproc)" -I {} bash -c 'measure {}'
