@@ -10,7 +10,7 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target} CARGO_PROFILE_DEV_OPT_
 
 try() (
   mkdir "$work/$1/empty" && cd "$work/$1/empty"
-  ../bin/specgen gen c.spec --mode violate -n 5 --seed 1 > /dev/null
+  ../bin/specgen gen c.spec --mode violate --only thread_local_storage --seed 1 > /dev/null
   echo 'int main(void) { return 0; }' > input.c
   ../bin/specgen score input.c --spec c.spec
 )
