@@ -98,7 +98,46 @@ expr[at: [[int]]] =
     | @7 "(" t:type_name ")" @glue e:expr[at] where {
         let ty = t.ty;
         let values = converted(e.values, ty);
+    }
+    | @9 e:phrase[at] where { let ty = e.ty; let values = e.values; }
+    | @2 "(" l:position[at] op:(@3 "-" | "==" | "!=" | "<" | ">=") r:position[at] ")" where {
+        when l.object == r.object;
+        let ty = if op == "-" then LONG else INT;
+        let values = computed(text(op), l.cells, r.cells);
     };
+
+// What people write for a minimum or a maximum, a magnitude, and a rotation. An operand that stands
+// again has the value that it had, so its copy is given no runs.
+phrase[at: [[int]]] =
+      @5 "(" l:brief[at] op:("<" | "<=" | ">" | ">=") r:bound[at] "?" a:brief[[]] ":" b:bound[[]] ")" where {
+        when a == l and b == r;
+        let ty = common(l.ty, r.ty);
+        let left = converted(l.values, ty);
+        let right = converted(r.values, ty);
+        let values = [if operate(text(op), left[k], right[k]) == 1 then left[k] else right[k] for k in range(count(at))];
+    }
+    | @2 "(" e:brief[at] "<" zero "?" "-" @glue a:brief[[]] ":" b:brief[[]] ")" where {
+        when a == e and b == e;
+        let ty = promoted(e.ty);
+        require negation_fits: forall k in checked(true, ty, at): e.values[k] > least(ty);
+        let values = converted([max(v, -v) for v in e.values], ty);
+    }
+    | "(" "(" e:brief[at] "<<" n:decimal ")" "|" "(" again:brief[[]] ">>" m:decimal ")" ")" where {
+        when e.ty in [UINT, ULONG] and again == e and int(n) in range(1, e.ty.bits) and int(m) == e.ty.bits - int(n);
+        let ty = e.ty;
+        let values = converted([v << int(n) | v >> int(m) for v in e.values], ty);
+    };
+
+@size(6) brief[at: [[int]]] = e:expr[at] where { let ty = e.ty; let values = e.values; };
+@size(6) bound[at: [[int]]] = e:operand[at] where { let ty = e.ty; let values = e.values; };
+
+// The address of an element, or of the end of its array.
+position[at: [[int]]] = "(" name:array_id "+" i:index[at] ")" where {
+    when name in arrays and count(arrays[name].shape) == 1;
+    when forall v in i.values: v in range(arrays[name].shape[0] + 1);
+    let object = arrays[name].address;
+    let cells = i.values;
+};
 
 // These are no constants of C's own, but are written as if they were.
 extreme = @2 "-" @glue one:decimal where { when one == "1"; let ty = INT; let value = -1; }

@@ -29,6 +29,8 @@ statement[at: [[int]]] =
 };
 
 @size(44) observation[at: [[int]]] = "mix" @glue "(" e:full[at] ")" ";" where {
+    // A bare name gives an optimiser nothing to do.
+    prefer len(e) > 4;
     declare progress["hash"] = fold(hash = progress["hash"], v in e.values: mixed(hash, v));
 };
 
