@@ -1,7 +1,10 @@
 //! The operators that need all of their operands.
 
+use std::cmp::Ordering;
+
 use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{MAX_BYTES, Machine, worst};
 use crate::ir::{Arith, Comparison, ElemId, Limit, Op, RuleId, Value, decimal};
@@ -25,8 +28,8 @@ impl Machine<'_> {
         let blocks = |value: &&Value| {
             !(value.is_defined() || matches!(op, Op::Make(_)) && **value == Value::Excused)
         };
-        if let Some(undefined) = values.iter().filter(blocks).copied().reduce(worst) {
-            return undefined;
+        if values.iter().any(|value| blocks(&value)) {
+            return values.iter().filter(blocks).copied().reduce(worst).unwrap_or(Value::Error);
         }
         match (op, values) {
             (Op::List, _) => self.list(values),
@@ -84,7 +87,19 @@ impl Machine<'_> {
         }
     }
 
-    fn list(&mut self, items: &[Value]) -> Value {
+    /// The length of a text, or the number in a few bytes.
+    #[inline]
+    pub(super) fn measure(&self, op: Op, text: Value) -> Option<Value> {
+        let (bytes, digit) = (self.bytes_of(text)?, |n: i64, &byte: &u8| n << 8 | i64::from(byte));
+        Some(Value::Int(match op {
+            Op::Len => bytes.len() as i64,
+            Op::Be if bytes.len() < 8 => bytes.iter().fold(0, digit),
+            Op::Le if bytes.len() < 8 => bytes.iter().rev().fold(0, digit),
+            _ => return None,
+        }))
+    }
+
+    pub(super) fn list(&mut self, items: &[Value]) -> Value {
         if items.len() > 64 && self.heap.footprint() + size_of_val(items) > self.max_bytes {
             self.hit(Limit::Memory)
         } else {
@@ -137,7 +152,7 @@ impl Machine<'_> {
             (Op::Descendants(rule), _) => self.descendants(id, rule),
             (Op::Items, _) => {
                 let items = self.tree.children(id).iter().map(|edge| Value::Node(edge.node));
-                let items: smallvec::SmallVec<[Value; 8]> = items.collect();
+                let items: SmallVec<[Value; 8]> = items.collect();
                 self.afford(items.len() / 8);
                 self.list(&items)
             }
@@ -158,12 +173,23 @@ impl Machine<'_> {
         self.list(&found)
     }
 
+    /// Of two numbers, texts or lists. The first items that differ decide.
+    fn order(&self, a: Value, b: Value) -> Ordering {
+        let (Value::List(a), Value::List(b)) = (a, b) else {
+            return (self.heap.big(a), self.bytes_of(a)).cmp(&(self.heap.big(b), self.bytes_of(b)));
+        };
+        let (a, b) = (self.heap.items(a), self.heap.items(b));
+        let mut orders = a.iter().zip(b).map(|(&a, &b)| self.order(a, b));
+        orders.find(|order| order.is_ne()).unwrap_or(a.len().cmp(&b.len()))
+    }
+
     /// None where the result is an error.
     fn on_list(&mut self, op: Op, list: u32, rest: &[Value]) -> Option<Value> {
         let items = self.heap.items(list);
         let built: Vec<Value> = match (op, rest) {
             (Op::Count, _) => return Some(Value::Int(items.len() as i64)),
             (Op::Index, &[index]) => return items.get(position(index)?).copied(),
+            (Op::Keys, _) => (0..items.len() as i64).map(Value::Int).collect(),
             (Op::Distinct, _) if items.len() < 12 => {
                 return Some(Value::Bool(
                     (1..items.len()).all(|i| !items[..i].contains(&items[i])),
@@ -216,6 +242,9 @@ impl Machine<'_> {
                 self.afford(edges);
                 found.into_iter().collect()
             }
+            (Op::Order, &[other]) => {
+                return Some(Value::Int(self.order(Value::List(list), other) as i64));
+            }
             (Op::Reversed, _) => items.iter().rev().copied().collect(),
             (Op::Put, &[index, value]) => {
                 let mut items = items.to_vec();
@@ -225,9 +254,7 @@ impl Machine<'_> {
             (Op::Sorted, &[Value::List(keys)]) => {
                 let keys = Some(self.heap.items(keys)).filter(|keys| keys.len() == items.len())?;
                 let mut order: Vec<usize> = (0..items.len()).collect();
-                order.sort_by_cached_key(|&index| {
-                    (self.heap.big(keys[index]), self.bytes_of(keys[index]))
-                });
+                order.sort_by(|&a, &b| self.order(keys[a], keys[b]));
                 order.into_iter().map(|index| items[index]).collect()
             }
             (Op::Flatten, _) => {
@@ -246,7 +273,7 @@ impl Machine<'_> {
     fn on_bytes(&mut self, op: Op, first: Value, rest: &[Value]) -> Option<Value> {
         let bytes = self.bytes_of(first)?;
         let other = || self.bytes_of(rest[0]);
-        let built: Vec<u8> = match op {
+        let built: SmallVec<[u8; 32]> = match op {
             Op::Text | Op::Content => {
                 return Some(if let Value::Node(node) = first {
                     self.heap.text(self.tree.text(node))
@@ -254,15 +281,13 @@ impl Machine<'_> {
                     first
                 });
             }
-            Op::Len => return Some(Value::Int(bytes.len() as i64)),
-            Op::Be | Op::Le if bytes.len() < 8 => {
-                let digit = |n: i64, &byte: &u8| n << 8 | i64::from(byte);
-                return Some(Value::Int(if op == Op::Be {
-                    bytes.iter().fold(0, digit)
-                } else {
-                    bytes.iter().rev().fold(0, digit)
-                }));
+            Op::Len => return self.measure(op, first),
+            Op::Keys => {
+                return Some(
+                    self.apply(Op::Range, &[Value::Int(0), Value::Int(bytes.len() as i64)]),
+                );
             }
+            Op::Be | Op::Le if bytes.len() < 8 => return self.measure(op, first),
             Op::Be | Op::Le if bytes.len() as u64 * 8 > self.program.limits.max_int_bits => {
                 return Some(self.hit(Limit::IntegerWidth));
             }
@@ -283,7 +308,7 @@ impl Machine<'_> {
                 let Some(built) = super::texts::transform(function, bytes) else {
                     return Some(Value::Error);
                 };
-                built
+                built.into()
             }
             Op::Crc => {
                 let Value::List(list) = rest[0] else { return None };
@@ -332,9 +357,13 @@ impl Machine<'_> {
                 let (bytes, separator) = (bytes.to_vec(), other()?.to_vec());
                 return Some(self.split(&bytes, &separator));
             }
-            Op::Lower => bytes.to_ascii_lowercase(),
-            Op::Upper => bytes.to_ascii_uppercase(),
-            Op::Concat => [bytes, other()?].concat(),
+            Op::Lower => bytes.iter().map(u8::to_ascii_lowercase).collect(),
+            Op::Upper => bytes.iter().map(u8::to_ascii_uppercase).collect(),
+            Op::Concat => {
+                let mut both = SmallVec::from_slice(bytes);
+                both.extend_from_slice(other()?);
+                both
+            }
             Op::Index | Op::Slice => {
                 let range = position(rest[0]).and_then(|from| {
                     Some(from..rest.get(1).map_or(Some(from + 1), |&to| position(to))?)
@@ -342,10 +371,10 @@ impl Machine<'_> {
                 let Some(part) = range.and_then(|range| bytes.get(range)) else {
                     return Some(Value::Error);
                 };
-                part.to_vec()
+                SmallVec::from_slice(part)
             }
             Op::Decode(codec) => match codec.decode(bytes, self.program.limits.size() as usize) {
-                Ok(Some((used, content))) if used == bytes.len() => content,
+                Ok(Some((used, content))) if used == bytes.len() => content.into(),
                 Ok(_) => return Some(Value::Error),
                 Err(limit) => return Some(self.hit(limit)),
             },
@@ -375,7 +404,6 @@ impl Machine<'_> {
             | Op::Offset
             | Op::Env(_)
             | Op::LocalNames
-            | Op::Keys
             | Op::Values => return None,
             Op::Not
             | Op::And

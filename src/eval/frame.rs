@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Frame, Machine, mistyped};
+use super::{Frame, Machine};
 use crate::ir::{
     AltId, Bindings, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage, UNDEFINED_SLOT, Value,
 };
@@ -330,16 +330,17 @@ impl<'p> Machine<'p> {
                 verdict(self, None, value);
                 continue;
             };
-            match self.run(list, frame) {
-                Value::List(list) => {
-                    for position in 0..self.heap.items(list).len() {
-                        let item = self.heap.items(list)[position];
+            self.refuel();
+            match self.items(list, frame) {
+                Ok((items, count)) => {
+                    for position in 0..count {
+                        let item = self.item(items, position);
                         self.fuel = self.program.limits.fuel;
                         let value = self.under(item, body, frame);
                         verdict(self, Some(item), value);
                     }
                 }
-                other => verdict(self, None, mistyped(other)),
+                Err(undefined) => verdict(self, None, undefined),
             }
         }
     }

@@ -12,6 +12,8 @@ mod texts;
 mod trace;
 mod walk;
 
+use std::convert::identity;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -290,6 +292,19 @@ impl<'p> Machine<'p> {
             {
                 self.entry(env, entry)
             }
+            // These need not make the list that they read.
+            (Op::Count, [Expr::Op(Op::Map | Op::Keys | Op::Values, _)])
+            | (Op::Index, [Expr::Op(Op::Bytes | Op::Range, _), _]) => {
+                self.operate_slowly(op, operands, frame)
+            }
+            (Op::Len | Op::Be | Op::Le, [a]) => {
+                let a = self.eval(a, frame);
+                self.measure(op, a).unwrap_or_else(|| self.apply(op, &[a]))
+            }
+            (Op::Int, [a, Expr::Const(base)]) => match self.eval(a, frame) {
+                text if text.is_defined() && base.is_defined() => self.written_int(text, *base),
+                other => self.apply(op, &[other, *base]),
+            },
             (Op::Count, [a]) => match self.eval(a, frame) {
                 Value::List(list) => Value::Int(self.heap.items(list).len() as i64),
                 other => self.apply(op, &[other]),
@@ -305,6 +320,9 @@ impl<'p> Machine<'p> {
                 (Op::Index, Value::Names(state, local), key) if key.is_defined() => {
                     self.heap.bindings.get(state, local, key).unwrap_or(Value::Error)
                 }
+                (Op::Index, Value::List(list), Value::Int(index @ 0..)) => {
+                    self.heap.items(list).get(index as usize).copied().unwrap_or(Value::Error)
+                }
                 (_, a, b) => self.apply(op, &[a, b]),
             },
             _ => self.operate_slowly(op, operands, frame),
@@ -314,17 +332,26 @@ impl<'p> Machine<'p> {
     #[inline(never)]
     fn operate_slowly(&mut self, op: Op, operands: &[Expr], frame: Frame<'p>) -> Value {
         match (op, operands) {
-            (Op::Forall | Op::Exists | Op::Map, [list, rest @ ..]) => {
-                match self.eval(list, frame) {
-                    Value::List(list) if op == Op::Map => self.map(list, &rest[0], &rest[1], frame),
-                    Value::List(list) => self.quantify(op == Op::Exists, list, &rest[0], frame),
+            (Op::Forall | Op::Exists, [list, body]) => {
+                self.quantify(op == Op::Exists, [list, body], frame).unwrap_or_else(identity)
+            }
+            (Op::Map, _) => self.map(operands, frame).unwrap_or_else(identity),
+            (Op::Sum | Op::Count, [Expr::Op(Op::Map, map)]) => {
+                self.total(op == Op::Count, map, frame).unwrap_or_else(identity)
+            }
+            (Op::Count, [Expr::Op(Op::Keys | Op::Values, names)]) => {
+                match self.eval(&names[0], frame) {
+                    Value::Names(state, local) => {
+                        Value::Int(self.heap.bindings.count(state, local) as i64)
+                    }
+                    Value::List(list) => Value::Int(self.heap.items(list).len() as i64),
                     other => mistyped(other),
                 }
             }
-            (Op::Fold, [list, first, Expr::Op(Op::Each, step)]) => match self.eval(list, frame) {
-                Value::List(list) => self.fold(list, first, &step[0], frame),
-                other => mistyped(other),
-            },
+            (Op::Index, [list, index]) => self.nth(list, index, frame),
+            (Op::Fold, [list, first, Expr::Op(Op::Each, step)]) => {
+                self.fold([list, first, &step[0]], frame).unwrap_or_else(identity)
+            }
             (Op::Present, [a]) => match self.eval(a, frame) {
                 value @ (Value::Error | Value::Unknown) => value,
                 value => Value::Bool(value != Value::Excused),

@@ -120,8 +120,13 @@ impl<'p> Context<'p> {
                 )?)
             }
             Domain::If(condition, branches) => {
-                let Value::Bool(taken) = value(condition) else { return None };
-                return self.allowed(&branches[usize::from(!taken)], frame);
+                if let Value::Bool(taken) = value(condition) {
+                    return self.allowed(&branches[usize::from(!taken)], frame);
+                }
+                match (self.allowed(&branches[0], frame)?, self.allowed(&branches[1], frame)?) {
+                    (Allowed::Ints(a), Allowed::Ints(b)) => Allowed::Ints(IntSet::union([a, b])),
+                    _ => return None,
+                }
             }
             Domain::And(parts) => {
                 let first = self.allowed(&parts[0], frame);

@@ -7,11 +7,11 @@ use smallvec::SmallVec;
 use super::budget::Effort;
 use super::demand::Want;
 use super::options::Engines;
-use super::policy::{SOLVER_QUESTIONS, SOLVING};
+use super::policy::{PATIENCE, SOLVER_QUESTIONS, SOLVING};
 use super::record::Record;
 use super::route::Route;
 use crate::eval::{Frame, Machine, Open};
-use crate::ir::{AltId, ElemId, Layout, Limit, Program, Value};
+use crate::ir::{AltId, ElemId, Layout, Limit, Program, Stage, Value};
 use crate::parse::Lookahead;
 use crate::plan::{AltPlan, Cause, ChildPlan, FIRST_HOLE, Interval, Plan, Test};
 use crate::random::Random;
@@ -52,6 +52,8 @@ pub struct Settings {
     pub questions: u32,
     /// The terms that may be evaluated to solve for fields together.
     pub solving: u64,
+    /// How many times the cost of a fresh start a search may spend without getting anywhere.
+    pub patience: u64,
     /// The most bytes that a length or a count may ask for.
     pub largest_part: u64,
     /// The chance that a choice is made without regard to weights.
@@ -111,8 +113,9 @@ pub struct Active<'p> {
     /// The plan of its own constraints, and those of all else that it is to meet.
     pub plan: &'p AltPlan,
     pub more: SmallVec<[Layer<'p>; 1]>,
-    /// The child being made.
+    /// The child being made, and the place of the top-level element that it is in.
     pub element: ElemId,
+    pub stage: Stage,
     /// What is wanted of its elements.
     pub wants: Vec<(ElemId, Want<'p>)>,
     /// Its size budget.
@@ -131,6 +134,8 @@ pub struct Active<'p> {
     pub asking: bool,
     /// They are left to repair for that element.
     pub relaxed: bool,
+    /// Its elements share a length.
+    pub is_fitted: bool,
     /// It is a finished node, one of whose children is made again.
     pub reopened: bool,
 }
@@ -192,6 +197,8 @@ impl<'p> Active<'p> {
             plan,
             more: SmallVec::new(),
             element: ElemId::NONE,
+            stage: 0,
+            is_fitted: false,
             wants: Vec::new(),
             room,
             scopes: 0,
@@ -278,7 +285,7 @@ impl<'p> Context<'p> {
         self.record.rewind(0);
         self.settings.tolerated.clear();
         self.settings.largest_move = None;
-        self.settings.largest_part = u64::MAX;
+        (self.settings.largest_part, self.settings.patience) = (u64::MAX, u64::MAX);
         (self.settings.questions, self.settings.solving) = (SOLVER_QUESTIONS, SOLVING.1);
         let blanks =
             self.program.limits.budget(allowance.saturating_mul(4).saturating_add(5_000_000));
@@ -309,6 +316,18 @@ impl<'p> Context<'p> {
     #[inline]
     pub fn may_retry(&self) -> bool {
         self.waste() < self.effort.deadline && self.machine.limit.is_none()
+    }
+
+    /// Whether what has been spent in vain since the expense was `since` would pay for a fresh start,
+    /// which can also undo an early choice that has left no way on.
+    #[inline]
+    pub fn is_stuck(&self, since: u64) -> bool {
+        self.expense() - since > self.patience()
+    }
+
+    #[inline]
+    pub fn patience(&self) -> u64 {
+        (PATIENCE + self.machine.tree.bytes.len() as u64).saturating_mul(self.settings.patience)
     }
 
     #[inline]
@@ -416,7 +435,7 @@ impl<'p> Context<'p> {
 
     /// Lets the statements from `stage` on see the names as they are now, until their turn comes.
     #[inline]
-    pub fn preview(&mut self, open: &Open<'p>, stage: crate::ir::Stage) {
+    pub fn preview(&mut self, open: &Open<'p>, stage: Stage) {
         for &(_, slot) in open.frame.alt.views.iter().filter(|view| view.0 >= stage) {
             self.machine.tree.slots[open.frame.slot(slot)] =
                 Value::List(self.machine.outside(open));

@@ -86,6 +86,11 @@ impl<'p> Want<'p> {
         }
     }
 
+    /// Whether it asks for some length at least, and for none at most.
+    pub fn is_for_length(&self) -> bool {
+        self.measure == Measure::Len && self.allowed.ints().is_some_and(|set| set.max().is_none())
+    }
+
     /// Whether a node is unlikely to meet it by chance.
     pub fn is_narrow(&self) -> bool {
         self.allowed.ints().is_none_or(|set| set.max().is_some() || !set.contains(&9.into()))

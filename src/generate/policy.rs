@@ -28,6 +28,9 @@ pub const LARGEST_GOAL_PART: u64 = 70_000;
 pub const HUGE_GOAL_PART: u64 = 300_000;
 /// The work that one attempt may waste: a constant, and so much for each byte.
 pub const WASTE: (u64, u64) = (6000, 40);
+/// What a fresh start is taken to cost, besides 1 for each byte so far. In the first attempt, no
+/// search spends more than that without getting anywhere. Later ones may spend a multiple.
+pub const PATIENCE: u64 = 150;
 /// Under `set swarm`, the favourites that an input has at each choice.
 pub const FAVOURITES: u64 = 4;
 /// A language of at most this many strings can be searched by listing it.
@@ -143,17 +146,24 @@ pub const OPEN_REFERENCES_BELOW: u64 = 1500;
 pub const NEAREST_WATCHES: usize = 16;
 /// The chances that an item is made a witness that is still needed, of which each list draws one.
 pub const EAGERNESS: [u64; 4] = [15, 30, 50, 100];
+/// The chance that a key which is compared with those of other items is one of theirs.
+pub const REUSED_KEY: u64 = 50;
 /// The chance of one more than is needed.
 pub const SPARE_WITNESS: u64 = 12;
 /// The chance that a condition on a whole list is kept from getting worse with each item, in a
-/// list that can go on until it holds, and in one that cannot; up to this many items.
+/// list that can go on until it holds, and in one that cannot or that folds a state, which seldom
+/// recovers; up to this many items.
 pub const INVARIANT: (u64, u64) = (40, 85);
 pub const INVARIANT_ITEMS: u64 = 200;
 /// The draws for an alternative whose key is new, where the list needs one more item.
 pub const KEY_DRAWS: u32 = 8;
+/// Where no size is asked for, a spare item that fails counts once more for so much work, up to so often.
+pub const SPARE_ITEM: (u64, u64) = (4, 4);
+/// Keys that must differ are steered clear of once one has been repeated, up to so many.
+pub const AVOIDED_KEYS: usize = 64;
 /// The items in a row that may fail to bring a list nearer to its end.
 pub const CLOSING_TRIES: u64 = 30;
-/// The chance that one which brings it no nearer is kept: the next may need it.
+/// The chance that one which brings it no nearer is kept, since the next may need it. Each failure adds as much.
 pub const SIDEWAYS: u64 = 10;
 
 // Operands
@@ -185,12 +195,14 @@ pub const SOLVER_QUESTIONS: u32 = 6;
 /// The first attempt that may ask any: from the grammar, and from seeds.
 pub const ASK_FROM: (u64, u64) = (2, 8);
 /// The terms that solving for fields together may evaluate in one input: at first, and at most.
-/// From that attempt on, each has twice as many.
-pub const SOLVING: (u64, u64) = (20_000, 1_000_000);
+/// Each attempt has twice as many as the one before.
+pub const SOLVING: (u64, u64) = (2000, 1_000_000);
 /// Past this size, each scope of hoisted names is judged again as it ends, and not with the whole input.
 pub const JUDGE_SCOPES_FROM: usize = 2000;
 /// The chance that a move follows demands down: in so many first moves, and in later ones.
 pub const DIRECTED: (usize, u64, u64) = (4, 80, 40);
+/// The chance that a move gives a field the value that would make a condition hold, where one is known.
+pub const UNDOING: u64 = 70;
 /// The chance that any other changes a node which the condition's value comes from.
 pub const CULPRIT: u64 = 80;
 /// The chance that a move goes further into a child, where it can, and leaves the rest as it is.
@@ -198,5 +210,7 @@ pub const DESCEND: u64 = 75;
 /// The chance that a use of a hoisted name is drawn again once all names are known, for at most so
 /// many uses.
 pub const FORWARD_REFERENCE: (u64, u64) = (40, 32);
+/// The chance that a goal which is missed among hoisted names is mended once all of them are known.
+pub const FORWARD_GOAL: u64 = 30;
 /// In a large tree there are fewer: this number over that of its nodes.
 pub const FORWARD_NODES: u64 = 100_000;

@@ -137,6 +137,11 @@ impl<'p> Worker<'p> {
             [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
         cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
         cx.settings.has_size = self.size.1 || attempt >= RESIZE_FROM;
+        // Long and short searches get about the same work, as in Luby's schedule of restarts.
+        let doublings = u64::from((attempt + 1).trailing_zeros()) + attempt / 4;
+        if !program.rule(program.root).has_operands && self.corpus.is_none() {
+            cx.settings.patience = (1 + u64::from(way.is_some())) << doublings.min(32);
+        }
         let is_early = way.is_some() && attempt < SMALL_GOAL_ATTEMPTS;
         if is_early || !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
             let is_roomy = way.is_some() && !is_early && attempt % 2 == 1;
@@ -165,8 +170,7 @@ impl<'p> Worker<'p> {
         // Another attempt is much cheaper than a question to z3.
         let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };
         cx.settings.questions *= u32::from(attempt >= asks_from);
-        let doublings = (attempt + 1).saturating_sub(ASK_FROM.0).min(16);
-        cx.settings.solving = (SOLVING.0 << doublings).min(SOLVING.1);
+        cx.settings.solving = (SOLVING.0 << attempt.min(16)).min(SOLVING.1);
         Task { bytes, fill, has_goal: way.is_some() }
     }
 

@@ -52,7 +52,7 @@ pub enum Op {
     Compare(Comparison, u32),
     /// Of anything else.
     Equal,
-    /// Of two texts: -1, 0 or 1.
+    /// Of two texts, or two lists: -1, 0 or 1.
     Order,
 
     Member(Symbol),
@@ -103,7 +103,7 @@ pub enum Op {
     Concat,
     /// A list of lists as one list.
     Flatten,
-    /// `[list, keys]`: the list in the order of its keys, which are all numbers or all texts.
+    /// `[list, keys]`: the list in the order of its keys, which are numbers, texts or lists.
     Sorted,
     Reversed,
     /// `[list or namespace, index or key, value]`
@@ -123,6 +123,7 @@ pub enum Op {
     /// An entry of an environment.
     Env(u16),
     LocalNames,
+    /// Of a namespace or, in a plan, the positions in a list or a text.
     Keys,
     Values,
 }

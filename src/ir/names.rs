@@ -24,6 +24,8 @@ struct Entry {
     /// An earlier entry, chosen so that any one is a logarithmic number of steps away.
     jump: u32,
     len: u32,
+    /// The number of different keys up to it.
+    keys: u32,
     /// The scope that the name belongs to, and the one that is open.
     level: u32,
     depth: u32,
@@ -40,6 +42,7 @@ impl Default for Bindings {
             previous: 0,
             jump: 0,
             len: 0,
+            keys: 0,
             level: 0,
             depth: 0,
             trie: 0,
@@ -90,6 +93,10 @@ impl Bindings {
         })
         .take_while(move |&(id, entry)| id != Self::EMPTY && !(local && entry.key == OPENING))
         .filter(move |(_, entry)| entry.key != OPENING && (!local || entry.level == depth))
+    }
+
+    pub fn count(&self, state: u32, local: bool) -> usize {
+        if local { self.visible(state, true).count() } else { self.entry(state).keys as usize }
     }
 
     pub fn is_empty(&self, state: u32, local: bool) -> bool {
@@ -153,6 +160,7 @@ impl Bindings {
             previous: state,
             jump,
             len: before.len + 1,
+            keys: before.keys + u32::from(key != OPENING && self.find(state, key).is_none()),
             level,
             depth,
             trie: before.trie,

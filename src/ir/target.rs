@@ -1,6 +1,6 @@
 //! What an expression reads of a node: a number that it spells, its size, or its text.
 
-use super::{Expr, Op, Slot, Symbol, Value};
+use super::{Arith, Expr, Op, Slot, Symbol, Value};
 
 /// Something that an expression can read of a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -166,7 +166,12 @@ impl Target {
                 (Some(target), _) => found.push(target),
                 (_, Some((op, operands))) => {
                     let op = if (within, op) == (Op::Contains, Op::Concat) { within } else { op };
-                    operands.iter().for_each(|operand| search(operand, op, found))
+                    for (place, operand) in operands.iter().enumerate() {
+                        // A sum is a number wherever it stands.
+                        let is_position = (op, place) == (Op::Index, 1)
+                            && matches!(operand, Expr::Op(Op::Sum, _));
+                        search(operand, if is_position { Op::Arith(Arith::Add) } else { op }, found)
+                    }
                 }
                 _ => {}
             }

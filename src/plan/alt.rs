@@ -43,6 +43,10 @@ pub struct AltPlan {
     pub forks: Vec<Vec<AltPlan>>,
     /// By attribute: the measure that it simply is.
     pub attributes: Vec<Option<Target>>,
+    /// The top-level elements that its conditions read, and those on which an earlier one has a
+    /// bearing, by a condition or an argument.
+    pub read: Vec<Stage>,
+    pub dependent: Vec<Stage>,
     /// It has nothing for any tactic to do.
     pub is_quiet: bool,
     /// Some condition relates several fields in a way that bounds may not meet.

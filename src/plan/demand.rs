@@ -79,6 +79,7 @@ impl Plan {
                 (Op::Member(name), [Expr::Slot(SELF_SLOT)]) => {
                     Some(alt.member(name).cloned().unwrap_or(Expr::Const(Value::Excused)))
                 }
+                (Op::Present, [Expr::Slot(SELF_SLOT)]) => Some(Expr::TRUE),
                 _ => None,
             });
             let expr = self.by_field(&self.program.inline(alt, &expr, &|_| false)).unwrap_or(expr);

@@ -4,6 +4,9 @@ use super::isolate::{Isolated, isolate};
 use super::{Estimate, Plan, TextTest};
 use crate::ir::{AltId, Comparison, ElemId, Expr, Measure, Op, Target};
 
+/// The number of values that a byte has.
+const NARROW: i128 = 256;
+
 /// A field, and the values that one condition allows it.
 pub struct Bound {
     pub target: Target,
@@ -129,11 +132,15 @@ impl Solver<'_> {
                 if is_target(&operands[0]) && target.measure != Measure::Text =>
             {
                 match &operands[1] {
-                    list @ (Expr::Const(_) | Expr::Op(Op::List, _)) if free(list) => quantified(
-                        Domain::Every,
-                        list,
-                        &Expr::compare(Comparison::Ne, operands[0].shifted(1), Expr::Local(0)),
-                    ),
+                    list @ (Expr::Const(_) | Expr::Hole(_) | Expr::Op(Op::List, _))
+                        if free(list) =>
+                    {
+                        quantified(
+                            Domain::Every,
+                            list,
+                            &Expr::compare(Comparison::Ne, operands[0].shifted(1), Expr::Local(0)),
+                        )
+                    }
                     _ => Domain::Any,
                 }
             }
@@ -160,15 +167,10 @@ impl Solver<'_> {
             .shifted(1)
             .replace(&mut |part, depth| (part == index).then_some(Expr::Local(depth)));
         let is_there = Expr::compare(Comparison::Eq, index.clone(), Expr::Local(0));
-        Some(match list {
-            Expr::Op(Op::Env(_) | Op::LocalNames, _) => {
-                (Op::Keys.of([list.clone()]), Expr::all([test, same(index, Expr::Local(0))]))
-            }
-            _ => (
-                Op::Range.of([Expr::int(0), Op::Count.of([list.clone()])]),
-                Expr::all([test, is_there]),
-            ),
-        })
+        let is_names = matches!(list, Expr::Op(Op::Env(_) | Op::LocalNames, _) | Expr::Hole(_));
+        let is_number = !matches!(self.target.measure, Measure::Text | Measure::Value);
+        let is_there = if is_names && !is_number { same(index, Expr::Local(0)) } else { is_there };
+        Some((Op::Keys.of([list.clone()]), Expr::all([test, is_there])))
     }
 
     fn compare(&self, op: Comparison, a: &Expr, b: &Expr) -> Domain {
@@ -216,6 +218,19 @@ impl Domain {
                 parts.iter().any(Domain::says_something)
             }
             _ => true,
+        }
+    }
+
+    /// Whether it allows few numbers, even before anything is known.
+    pub fn is_narrow(&self) -> bool {
+        match self {
+            Domain::Compare(Comparison::Eq, _, estimate) => {
+                let range = estimate.at_first();
+                range.1 - range.0 < NARROW
+            }
+            Domain::And(parts) => parts.iter().any(Domain::is_narrow),
+            Domain::Or(parts) | Domain::If(_, parts) => parts.iter().all(Domain::is_narrow),
+            _ => false,
         }
     }
 

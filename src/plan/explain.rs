@@ -112,14 +112,14 @@ impl Explainer<'_> {
             Duty::Each { .. } => Some("list: each item is made to fit those before it".to_owned()),
             Duty::Last(_) => Some("list: it ends with an item that fits".to_owned()),
             Duty::Note { distinct, .. } => {
-                distinct.then(|| "list: each item gets a fresh key".to_owned())
+                distinct.as_ref().map(|_| "list: each item gets a fresh key".to_owned())
             }
             Duty::Refer { target } => {
                 Some(format!("pick: {} from among the keys so far", field(target)))
             }
             Duty::Count { .. } => Some("list: some items are chosen as witnesses".to_owned()),
             Duty::Sum { .. } => Some("list: a running sum, which the last items close".to_owned()),
-            Duty::Whole(_) => {
+            Duty::Whole { .. } => {
                 Some("list: it goes on until it holds of the items so far".to_owned())
             }
         }));

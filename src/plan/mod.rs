@@ -12,6 +12,7 @@ mod field;
 mod hoisting;
 mod interval;
 mod isolate;
+mod joins;
 mod language;
 mod lexing;
 pub mod list;
@@ -68,6 +69,7 @@ pub struct Plan {
     /// Some alternative is a bare use of a hoisted name.
     pub refers_forward: bool,
     pub typical_size: u64,
+    pub joins: joins::Joins,
     pub first_modes: Option<lexing::FirstModes>,
 }
 
@@ -150,6 +152,7 @@ impl Plan {
             appetite,
             reads_offsets,
             typical_size: typical::typical_size(&program),
+            joins: joins::Joins::new(&program),
             first_modes: lexing::FirstModes::new(&program),
             refers_forward: program.alts.iter().any(|alt| Plan::only_refers(&program, alt)),
             program,

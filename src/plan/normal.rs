@@ -3,7 +3,7 @@
 //! Attributes and calls are inlined, negations go inward, comprehensions are fused into what reads
 //! them, counts of nothing and of something become quantifiers, and conjuncts come apart.
 
-use crate::ir::{Alt, Comparison, Expr, Op, Program, SELF_SLOT, Target, Value, deeper};
+use crate::ir::{Alt, Arith, Comparison, Expr, Op, Program, SELF_SLOT, Target, Value, deeper};
 
 /// A quantifier over a list that is written out is unrolled, up to this length.
 const MAX_UNROLLED: usize = 16;
@@ -66,6 +66,14 @@ impl Program {
                 let parts = items.into_iter().map(|item| body.instantiate(&[item]));
                 if op == Op::Forall { Expr::all(parts) } else { Expr::any(parts) }
             }
+            (Op::Forall | Op::Exists, [Expr::Op(Op::Flatten, lists), body]) => {
+                let body = body.shifted(2).replace(&mut |part, depth| {
+                    let Expr::Local(index) = *part else { return None };
+                    (index >= depth + 2)
+                        .then(|| Expr::Local(if index == depth + 2 { depth } else { index - 1 }))
+                });
+                op.of([lists[0].clone(), op.of([Expr::Local(0), body])])
+            }
             (Op::Forall, [list, Expr::Op(Op::And, parts)]) => {
                 Expr::all(parts.iter().map(|part| op.of([list.clone(), part.clone()])))
             }
@@ -115,11 +123,26 @@ impl Program {
             };
             return Some(Op::If.of([condition.normal(), with(a), with(b)]));
         }
-        let is_mapped = |list: &Expr| matches!(list.split(), Some((Op::Map, [_, filter, _])) if *filter == Expr::TRUE);
+        let is_mapped = |list: &Expr| match list.split() {
+            Some((Op::Map, [_, filter, _])) => *filter == Expr::TRUE,
+            other => matches!(other, Some((Op::Range, _))),
+        };
         match (op, operands) {
+            (
+                Op::Equal,
+                [list, Expr::Op(Op::Sorted, sorted)] | [Expr::Op(Op::Sorted, sorted), list],
+            ) if sorted.iter().all(|operand| operand == list) => self.ascending(list),
+            (Op::Equal, [a @ Expr::Op(Op::Range, _), b @ Expr::Op(Op::Map, _)]) => {
+                self.compared(op, &[b.clone(), a.clone()])
+            }
             (Op::Equal, [a, b]) if is_mapped(a) && is_mapped(b) => {
                 let [count, other] = [a, b].map(|list| Op::Count.of([list.clone()]));
-                let items = [a, b].map(|list| Op::Index.of([list.shifted(1), Expr::Local(0)]));
+                let items = [a, b].map(|list| match list.split() {
+                    Some((Op::Range, [from, _])) => {
+                        Expr::arith(Arith::Add, Expr::Local(0), from.shifted(1))
+                    }
+                    _ => Op::Index.of([list.shifted(1), Expr::Local(0)]),
+                });
                 let each = Op::Forall
                     .of([Op::Range.of([Expr::int(0), count.clone()]), Op::Equal.of(items)]);
                 Some(Expr::all([Expr::compare(Comparison::Eq, count, other), each]))
@@ -132,6 +155,22 @@ impl Program {
             }
             _ => None,
         }
+    }
+
+    /// That no item of a comprehension is below the one before.
+    fn ascending(&self, list: &Expr) -> Option<Expr> {
+        let (Op::Map, [_, _, each]) = list.split()? else { return None };
+        let before = Expr::arith(Arith::Sub, Expr::Local(0), Expr::int(1));
+        let [a, b] = [before, Expr::Local(0)].map(|at| Op::Index.of([list.shifted(1), at]));
+        let test = match each.split()?.0 {
+            _ if self.is_integer(each) => Expr::compare(Comparison::Le, a, b),
+            Op::Text | Op::Content | Op::Lower | Op::Upper => {
+                Expr::compare(Comparison::Le, Op::Order.of([a, b]), Expr::int(0))
+            }
+            _ => return None,
+        };
+        let count = Op::Count.of([list.clone()]);
+        Some(Op::Forall.of([Op::Range.of([Expr::int(1), count]), test]))
     }
 
     fn is_integer(&self, expr: &Expr) -> bool {

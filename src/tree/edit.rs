@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{DECODED, Edge, NodeId, NodeKind, Tree};
 use crate::ir::{Lexer, Token};
 
@@ -23,15 +25,18 @@ impl Tree {
         let (was, fresh) = (symbols(self, old), symbols(self, new.node));
         let growth = (fresh.len() as u32).wrapping_sub(was.len() as u32);
         let after = |at: u32| at.max(was.end).wrapping_add(growth);
-        let mut moved: Vec<(NodeId, Range<u32>)> = Vec::new();
+        let mut moved: SmallVec<[(NodeId, Range<u32>); 16]> = SmallVec::new();
         for edge in self.preorder(new).filter(|edge| self.node(edge.node).start & DECODED == 0) {
             let Range { start, end } = symbols(self, edge.node);
             let inside = |at: u32| at.clamp(fresh.start, fresh.end) - fresh.start + was.start;
             moved.push((edge.node, inside(start)..inside(end)));
         }
+        // Separators between tokens may change, and move what is on either side of them.
+        let from = if lexer.is_some() { 0 } else { was.start };
+        let is_in_place = lexer.is_none() && growth == 0;
         // Empty nodes share their position with others, so only the order of the tree tells
         // which of them stand after the old one.
-        let (mut passed, mut stack) = (false, vec![(root, 0, false)]);
+        let (mut passed, mut stack) = (false, SmallVec::<[_; 16]>::from_elem((root, 0, false), 1));
         while let Some((id, next, starts_after)) = stack.pop() {
             let node = *self.node(id);
             if next == node.edge_count || node.kind == NodeKind::Encoded {
@@ -41,17 +46,19 @@ impl Tree {
                 continue;
             }
             stack.push((id, next + 1, starts_after));
-            let edge = &mut self.edges[(node.first_edge + next) as usize];
-            if edge.node == old && !passed {
-                (*edge, passed) = (new, true);
-            } else {
-                stack.push((edge.node, 0, passed));
+            let place = (node.first_edge + next) as usize;
+            let child = self.edges[place].node;
+            let stays = if passed { is_in_place } else { self.node(child).end < from };
+            if child == old && !passed {
+                (self.edges[place], passed) = (new, true);
+            } else if !stays {
+                stack.push((child, 0, passed));
             }
         }
         let parted = match lexer {
             Some(lexer) => self.move_tokens(lexer, was, fresh, end),
             None => {
-                let text = self.bytes[fresh.start as usize..fresh.end as usize].to_vec();
+                let text = SmallVec::<[u8; 16]>::from_slice(self.slice(fresh.start, fresh.end));
                 self.bytes.truncate(end as usize);
                 self.bytes.splice(was.start as usize..was.end as usize, text);
                 true

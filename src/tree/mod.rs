@@ -201,10 +201,10 @@ impl Tree {
 
     /// `root` and the nodes under it, in input order, parents first.
     pub fn preorder(&self, root: Edge) -> impl Iterator<Item = Edge> {
-        let mut stack = vec![root];
+        let mut stack = smallvec::SmallVec::<[Edge; 16]>::from_elem(root, 1);
         std::iter::from_fn(move || {
             let edge = stack.pop()?;
-            stack.extend(self.children(edge.node).iter().rev());
+            stack.extend(self.children(edge.node).iter().rev().copied());
             Some(edge)
         })
     }

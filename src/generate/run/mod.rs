@@ -9,6 +9,7 @@ mod node;
 mod repetition;
 mod rule;
 mod tactic;
+mod wants;
 
 use super::budget::Task;
 use super::context::{Active, Checkpoint, Context, Layer};

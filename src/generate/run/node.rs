@@ -9,10 +9,9 @@ use crate::generate::budget::Task;
 use crate::generate::context::{Active, Checkpoint, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{FULL_FIELD, JUDGE_SCOPES_FROM, TINY_NODE, WORTH_MENDING};
-use crate::ir::{AltId, ElemId, Expr, Measure, NONE, SELF_SLOT, Stage, UNDEFINED_SLOT, Value};
+use crate::generate::policy::{FORWARD_GOAL, JUDGE_SCOPES_FROM, TINY_NODE, WORTH_MENDING};
+use crate::ir::{AltId, ElemId, Measure, NONE, Stage, UNDEFINED_SLOT, Value};
 use crate::plan::{Cause, Sequence};
-use crate::smt::IntSet;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 impl<'p> Run<'_, 'p> {
@@ -178,6 +177,15 @@ impl<'p> Run<'_, 'p> {
             self.cx.machine.note_hoisted(&open, node);
         }
         if !self.is_sound(frame, attempt.is_goal) {
+            // It may need a name that comes later, which only the end of the input can offer.
+            let cx = &mut *self.cx;
+            let is_early = attempt.is_goal && cx.output.provisional && !plan.hoists;
+            if is_early
+                && cx.top().more.iter().all(|layer| !layer.binding)
+                && cx.random.percent(FORWARD_GOAL)
+            {
+                return Ok((node, cx.machine.outside(&open)));
+            }
             Failure::Unlucky.unless(self.is_worth_mending(start, attempt))?;
         } else if !(plan.hoists && self.is_provisional()) {
             return Ok((node, self.cx.machine.outside(&open)));
@@ -213,8 +221,16 @@ impl<'p> Run<'_, 'p> {
                 || element.size.max == 0
                 || active.is_postponed(element.label)
         };
-        let is_forced = cx.edges[start.edges..].iter().all(is_unread)
-            && active.more.iter().all(|layer| layer.binding);
+        // What an operand is ruled out by is not known, since that may be anywhere above it.
+        let is_apart = !cx.program.rule(active.open.frame.alt.rule).has_operands
+            && !(active.has_goal || active.is_fitted)
+            && active.open.env == start.env
+            && active.plans().all(|plan| !plan.dependent.contains(&active.stage));
+        let is_forced = (is_apart || cx.edges[start.edges..].iter().all(is_unread))
+            && active
+                .more
+                .iter()
+                .all(|layer| layer.binding || !layer.plan.read.contains(&active.stage));
         if failure == Failure::RuledOut && !is_forced { Failure::Unlucky } else { failure }
     }
 
@@ -298,10 +314,13 @@ impl<'p> Run<'_, 'p> {
                 continue;
             }
             let task = self.cx.share(&mut shares, stage as usize, part, task);
-            if let Some(lengths) = lengths.as_ref().filter(|_| part.size.min != part.size.max) {
+            if part.size.min != part.size.max
+                && let Some(lengths) = self.lengths_now(lengths.as_ref())
+            {
+                self.cx.top().is_fitted = true;
                 let used = (self.cx.machine.tree.bytes.len() - start.tree.bytes as usize) as u64;
                 let left =
-                    self.cx.lengths_left(lengths, used, &sequence.parts[stage as usize + 1..]);
+                    self.cx.lengths_left(&lengths, used, &sequence.parts[stage as usize + 1..]);
                 self.cx.top().wants.push((part.id, Want::own(Measure::Len, Allowed::Ints(left))));
             }
             if frame.base == NONE {
@@ -381,7 +400,7 @@ impl<'p> Run<'_, 'p> {
     #[inline]
     pub fn stage(&mut self, stage: Stage, id: ElemId, task: Task) -> Outcome<()> {
         let mut open = self.cx.top().open;
-        self.cx.top().asking = false;
+        (self.cx.top().stage, self.cx.top().asking) = (stage, false);
         if open.frame.alt.acts_at(stage) {
             Failure::Unlucky.unless(self.cx.machine.reach(&mut open, stage))?;
             self.cx.top().open = open;
@@ -390,91 +409,5 @@ impl<'p> Run<'_, 'p> {
         self.element(id, task)?;
         self.cx.machine.pass(&open, stage);
         Ok(())
-    }
-
-    /// The lengths that are wanted of the top node, if it has several elements to share them out to.
-    #[inline]
-    fn own_lengths(&mut self) -> Option<IntSet> {
-        let cx = &mut *self.cx;
-        let active = cx.top();
-        let frame = active.open.frame;
-        if frame.alt.stages < 2
-            || active.wants.is_empty() && active.plans().all(|plan| plan.own.is_empty())
-        {
-            return None;
-        }
-        let mut demands = Demands::of(
-            active.wants.extract_if(.., |want| want.0 == frame.alt.body).map(|want| want.1),
-        );
-        let constructs = cx.settings.engines.construction;
-        for index in cx.top().layers().filter(|_| constructs) {
-            let layer = cx.top().layer(index)?;
-            cx.fill_holes(layer.values);
-            layer.plan.own.iter().for_each(|bound| cx.want(bound, frame, 0, &mut demands));
-        }
-        let lengths = demands.ints(Measure::Len)?;
-        let least = cx.program.element(frame.alt.body).drawn.min.into();
-        let is_least = !cx.settings.has_size && cx.random.percent(FULL_FIELD);
-        let shortest = lengths.min().filter(|&shortest| is_least && *shortest >= least).cloned();
-        Some(shortest.map_or(lengths, IntSet::one))
-    }
-
-    /// Hands a want on to the elements of the top node.
-    pub fn pass_on(&mut self, want: &Want<'p>) {
-        let cx = &mut *self.cx;
-        let (frame, plan) = (cx.top().open.frame, cx.top().plan);
-        let (alt, body) = (frame.alt, cx.program.body(frame.id));
-        let Some((&name, rest)) = want.path.split_first() else {
-            let takers = match body {
-                [only] => cx.program.makers(*only),
-                _ => Vec::from_iter((want.measure == Measure::Len).then_some(alt.body)),
-            };
-            return cx.top().wants.extend(takers.into_iter().map(|id| (id, want.clone())));
-        };
-        let (label, mut inner) =
-            match (alt.labels.iter().position(|label| label.name == name), alt.member(name)) {
-                (Some(label), _) => (label, Want { path: rest.into(), ..want.clone() }),
-                (None, Some(Expr::Let(index))) if rest.is_empty() => match plan
-                    .attributes
-                    .get(*index as usize)
-                    .and_then(Option::as_ref)
-                {
-                    Some(target) => {
-                        let inner = Want {
-                            any_case: target.any_case || want.any_case,
-                            ..Want::on(target, want.allowed.clone())
-                        };
-                        match alt.labels.iter().position(|label| Some(label.slot) == target.slot())
-                        {
-                            Some(label) => (label, inner),
-                            None if target.slot() == Some(SELF_SLOT) => {
-                                return self.pass_on(&inner);
-                            }
-                            None => return,
-                        }
-                    }
-                    // The value of a literal is often the number that it spells, by some roundabout way.
-                    None if body.len() == 1
-                        && want.allowed.ints().is_some()
-                        && want.is_narrow()
-                        && cx.random.percent(70) =>
-                    {
-                        return self.pass_on(&Want::own(Measure::Int(10), want.allowed.clone()));
-                    }
-                    None => return,
-                },
-                _ => return,
-            };
-        match (plan.children.get(label).and_then(|child| child.counted), &mut inner.allowed) {
-            (Some((repeat, fixed)), Allowed::Ints(set)) if inner.measure == Measure::Count => {
-                *set = set.moved(false, &-dashu_int::IBig::from(fixed));
-                cx.top().wants.push((repeat, inner));
-            }
-            _ if alt.labels[label].list => {}
-            _ => cx
-                .top()
-                .wants
-                .extend(alt.labels[label].elements.iter().map(|&id| (id, inner.clone()))),
-        }
     }
 }

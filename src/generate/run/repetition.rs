@@ -5,7 +5,7 @@ use crate::generate::budget::Task;
 use crate::generate::context::Progress;
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{CLOSING_TRIES, LED_TRIES, SIDEWAYS};
+use crate::generate::policy::{CLOSING_TRIES, LED_TRIES, SIDEWAYS, SPARE_ITEM};
 use crate::generate::size::Items;
 use crate::ir::{ElemId, Expr, Kind, Measure, UNBOUNDED, Value};
 use crate::plan::Part;
@@ -60,6 +60,7 @@ impl<'p> Run<'_, 'p> {
             expected: 0,
             closing: false,
         });
+        self.tactics.start_list(self);
         let (before, is_open) = (self.cx.expense(), max == UNBOUNDED && lengths.is_none());
         let leads = if task.has_goal && is_open { self.tactics.lead(self, id) } else { 0 };
         // What has cost so much to prepare is worth many tries.
@@ -130,7 +131,9 @@ impl<'p> Run<'_, 'p> {
         } else {
             0
         };
-        let (mut failure, mut is_stalled) = (Failure::RuledOut, false);
+        let (mut failure, mut is_stalled, mut since) = (Failure::RuledOut, false, None);
+        // The items in a row that have brought the end no nearer.
+        let mut detours = 0;
         while self.cx.machine.limit.is_none() {
             let next = self.cx.next_item(items).filter(|_| !is_stalled && closers == 0);
             let (used, has_place) =
@@ -165,6 +168,7 @@ impl<'p> Run<'_, 'p> {
             let more = if items.item.appetite.nests { 0 } else { 4 * failures };
             let (start, roomier) =
                 (self.cx.checkpoint(), Task { bytes: task.bytes + more, ..task });
+            let before = self.cx.expense();
             let make = |run: &mut Self| run.item(item, roomier, lengths, first, may_end);
             let made = if has_goal && led.is_some() {
                 if self.cx.route.via.is_none() || misses > 0 {
@@ -176,21 +180,20 @@ impl<'p> Run<'_, 'p> {
             } else {
                 make(self)
             };
+            let cost = made.map_or(self.cx.expense() - before, |()| 0);
             let made = made.and_then(|()| {
-                let is_kept = match debt {
-                    0 => has_goal || self.tactics.keeps(self),
-                    _ => {
-                        self.debt(lengths, first)
-                            < debt + u64::from(self.cx.random.percent(SIDEWAYS))
-                    }
-                };
-                Failure::Unlucky.unless(is_kept)
+                Failure::Unlucky.unless(has_goal || self.tactics.keeps(self))?;
+                let after = if debt == 0 { return Ok(()) } else { self.debt(lengths, first) };
+                let is_sideways =
+                    after == debt && self.cx.random.percent(SIDEWAYS * (1 + failures));
+                detours = if after < debt { 0 } else { detours + u64::from(is_sideways) };
+                Failure::Unlucky.unless(after < debt || is_sideways)
             });
             let Err(why) = made else {
                 (items.count, failures, goal_is_due) =
                     (items.count + 1, 0, goal_is_due && !has_goal);
-                closers += u64::from(debt > 0);
-                if closers > items.count / 2 + 1000 {
+                (closers, since) = (closers + u64::from(debt > 0), None);
+                if closers > items.count / 2 + 1000 || detours > CLOSING_TRIES {
                     break;
                 }
                 continue;
@@ -203,9 +206,14 @@ impl<'p> Run<'_, 'p> {
             };
             // A spare item that nothing suits is a sign that the list has all that it can have.
             let is_spare = debt == 0 && items.count >= items.min && !self.cx.settings.has_size;
-            failures += 2 * u64::from(why == Failure::RuledOut && is_spare && !has_goal);
+            let weight = (cost / SPARE_ITEM.0).min(SPARE_ITEM.1);
+            let weight = weight.max(2 * u64::from(why == Failure::RuledOut));
+            failures += if is_spare && !has_goal { weight } else { 0 };
+            let is_stuck = self.cx.is_stuck(*since.get_or_insert(before));
             *(if has_goal { &mut misses } else { &mut failures }) += 1;
             let patience = match (items.count < items.min, self.cx.may_retry()) {
+                (true, _) if is_stuck && !has_goal => 0,
+                _ if is_stuck && debt > 0 => 0,
                 (_, true) if debt > 0 => CLOSING_TRIES,
                 (true, true) => 12,
                 (_, true) if whole.fill => 8,

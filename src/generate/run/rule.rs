@@ -4,10 +4,11 @@ use smallvec::SmallVec;
 
 use super::{Attempt, Run, Scrutiny, Search};
 use crate::generate::budget::Task;
-use crate::generate::demand::Demands;
+use crate::generate::demand::{Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{LARGE_NODE, MAX_OVERDRAFT, OPERAND_WORK, PERSISTENCE, TYPED_WORK};
 use crate::ir::{FIRST_PARAM, Limit, RuleId, Size, Value, deeper};
+use crate::plan::SLACK;
 use crate::tree::NodeId;
 
 /// Each open node takes a few kilobytes of stack. Up to the first depth, any effort allows that.
@@ -42,6 +43,7 @@ impl<'p> Run<'_, 'p> {
         let (is_operand, typed) =
             (!choices.lookups.is_empty(), call.scrutiny == Scrutiny::Typed && !task.has_goal);
         let (mut tried, mut failures, mut again) = (SmallVec::<[u32; 8]>::new(), 0, None);
+        let since = self.cx.expense();
         let result = loop {
             let cx = &mut *self.cx;
             if cx.machine.limit.is_some()
@@ -106,7 +108,9 @@ impl<'p> Run<'_, 'p> {
                 let is_large =
                     cx.effort.work - before > LARGE_NODE && !task.has_goal && cx.stack.len() > 1;
                 failures += if is_large { 3 } else { 1 };
-                if !rule.has_operands
+                if cx.is_stuck(since) {
+                    tried.push(index as u32);
+                } else if !rule.has_operands
                     && !is_large
                     && !task.has_goal
                     && repeats + 1 < PERSISTENCE
@@ -120,6 +124,8 @@ impl<'p> Run<'_, 'p> {
                 }
                 if failures >= 2 && typed {
                     task = Task::up_to(task.bytes / 3);
+                } else if wants.iter().any(Want::is_for_length) {
+                    task.bytes += SLACK;
                 }
             }
             let picks = choices.picks.len() as u32;

@@ -132,6 +132,9 @@ pub trait Tactic<'p> {
     /// A child that was under scrutiny is taken.
     fn take(&self, run: &mut Run<'_, 'p>, edge: Edge) {}
 
+    /// The innermost repetition is about to get its items.
+    fn start_list(&self, run: &mut Run<'_, 'p>) {}
+
     /// Makes some first items of a repetition that has no limit, and gives their number.
     fn lead(&self, run: &mut Run<'_, 'p>, list: ElemId) -> u64 {
         0
@@ -219,6 +222,7 @@ impl<'p, A: Tactic<'p>, B: Tactic<'p>> Tactic<'p> for (A, B) {
         accepts(run: &mut Run<'_, 'p>, level: usize, value: Value) -> bool = |a, b| a && b();
         confirms(run: &mut Run<'_, 'p>, env: u32) -> bool = |a, b| a && b();
         take(run: &mut Run<'_, 'p>, edge: Edge) = |_a, b| b();
+        start_list(run: &mut Run<'_, 'p>) = |_a, b| b();
         lead(run: &mut Run<'_, 'p>, list: ElemId) -> u64 = |a, b| a + b();
         keeps(run: &mut Run<'_, 'p>) -> bool = |a, b| a && b();
         debt(run: &mut Run<'_, 'p>) -> u64 = |a, b| a.saturating_add(b());

@@ -12,6 +12,7 @@ mod list;
 mod operand;
 mod recursion;
 mod repair;
+mod reuse;
 mod solve;
 mod spell;
 
@@ -38,6 +39,7 @@ type Construction<'p> = in_order!(
     recursion::Recursion,
     hoist::Hoist,
     declare::Declare,
+    reuse::Reuse,
     operand::Operand
 );
 type Search = in_order!(solve::Solve, field::Field, repair::Repair);

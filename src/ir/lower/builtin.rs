@@ -24,7 +24,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("distinct", "distinct(xs)"),
     ("range", "range(end) or range(start, end)"),
     ("flatten", "flatten(lists)"),
-    ("sorted", "sorted(xs) or sorted(xs, keys), of ints or texts"),
+    ("sorted", "sorted(xs) or sorted(xs, keys), of ints, texts or lists of them"),
     ("reversed", "reversed(xs)"),
     ("put", "put(xs, index, value) or put(names, key, value)"),
     ("no_names", "no_names()"),
@@ -319,8 +319,7 @@ impl Lowerer<'_> {
                 let (keys, key) = keys
                     .first()
                     .map_or((items.clone(), item.clone()), |keys| self.list(keys, scope));
-                let is_ordered = matches!(key.content(), Type::Int | Type::Text | Type::Any);
-                let keys = is_ordered.then(|| Self::content((keys, Type::list(key))).0)?;
+                let keys = key.is_ordered().then(|| Self::content((keys, Type::list(key))).0)?;
                 (Op::Sorted.of([items, keys]), Type::list(item))
             }
             ("reversed", [list]) => {

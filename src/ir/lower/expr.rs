@@ -401,11 +401,11 @@ impl Lowerer<'_> {
         let operands: Box<[Expr]> =
             operands.into_iter().map(|operand| Self::content((operand, ty.clone())).0).collect();
         match op {
-            _ if ordered && !matches!(ty.content(), Type::Text | Type::Any) => {
+            _ if ordered && !ty.is_ordered() => {
                 self.refuse(
                     span,
                     &format!(
-                        "`{}` compares ints or texts, not {}",
+                        "`{}` compares ints, texts or lists of them, not {}",
                         op.symbol(),
                         self.describe(&ty)
                     ),

@@ -91,6 +91,13 @@ impl Type {
             other => other.clone(),
         }
     }
+
+    pub fn is_ordered(&self) -> bool {
+        match self {
+            Type::List(item) => item.is_ordered(),
+            other => matches!(other, Type::Int | Type::Text | Type::Node(_) | Type::Any),
+        }
+    }
 }
 
 impl Lowerer<'_> {

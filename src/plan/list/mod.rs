@@ -46,10 +46,11 @@ pub enum Duty {
         trend: i32,
     },
     Last(ItemPlan),
-    /// The key of each item is noted, and with `distinct` must be new.
+    /// The key of each item is noted. If it must be new, `distinct` keeps it from those in the
+    /// hole for the earlier items.
     Note {
         key: Expr,
-        distinct: bool,
+        distinct: Option<ItemPlan>,
     },
     /// `target` is one of the keys that the watch before this one has noted.
     Refer {
@@ -69,7 +70,11 @@ pub enum Duty {
         total: Domain,
     },
     /// Any other condition, which can only be evaluated on the items so far.
-    Whole(Expr),
+    Whole {
+        condition: Expr,
+        /// It passes a state along the items.
+        folds: bool,
+    },
 }
 
 /// How one item is made to pass a test.
@@ -105,7 +110,7 @@ impl Planner<'_> {
                 found.push(self.note(&keys, true)?)
             }
             (Op::Forall, _) => self.each(condition, self.form(condition)?, &mut found)?,
-            _ if self.tally(condition, &mut found).is_some() => {}
+            _ if self.tally(condition, false, &mut found).is_some() => {}
             _ => match forms::at_one_index(condition, &|list| self.end(list))? {
                 (form, false) => self.each(condition, form, &mut found)?,
                 (form, true) => {
@@ -132,7 +137,8 @@ impl Planner<'_> {
                 .map_or(slot == crate::ir::SELF_SLOT, |label| label.stage >= source.end)
         };
         (!alt.slots_read(&condition).into_iter().any(is_late)).then_some(())?;
-        let duty = Duty::Whole(condition.optimised());
+        let folds = condition.contains(&|part| matches!(part, Expr::Op(Op::Fold, _)));
+        let duty = Duty::Whole { condition: condition.optimised(), folds };
         found.push(Watch { others, ..Watch::new(source, Expr::TRUE, duty) });
         Some(found)
     }
@@ -194,10 +200,16 @@ impl Planner<'_> {
             found.push(Watch::new(
                 source,
                 Expr::TRUE,
-                Duty::Note { key: Expr::ITEM, distinct: false },
+                Duty::Note { key: Expr::ITEM, distinct: None },
             ));
         }
         (expr, others.into_iter().map(|(index, grows)| (found.len() - index, grows)).collect())
+    }
+
+    /// The watch that keeps a count or a sum within what a later field can make up for.
+    pub fn in_advance(&self, condition: &Expr) -> Option<Vec<Watch>> {
+        let mut found = Vec::new();
+        self.tally(condition, true, &mut found).map(|()| found)
     }
 
     /// A watch without its duty, and its test. None if `condition` reads a field that comes after
@@ -212,7 +224,7 @@ impl Planner<'_> {
         (!alt.slots_read(condition).into_iter().any(is_later)).then_some(())?;
         let test = program.simplified(&form.test);
         let (test, others) = self.with_others(&test, &source, &self.lists_in(&test), found);
-        let duty = Duty::Whole(Expr::TRUE);
+        let duty = Duty::Whole { condition: Expr::TRUE, folds: false };
         Some((Watch { others, ..Watch::new(source, form.filter, duty) }, test))
     }
 
@@ -224,6 +236,9 @@ impl Planner<'_> {
             found.extend([keys, Watch::new(source, form.filter, Duty::Refer { target })]);
             return Some(());
         }
+        // How many items are like this one is not known from those before it.
+        let counts_peers = |part: &Expr| matches!(part.split(), Some((Op::Count, [Expr::Op(Op::Map, map)])) if map[0] == form.list && map[1].has(&Expr::ITEM));
+        (!form.test.contains(&counts_peers)).then_some(())?;
         let (mut watch, test) = self.watch(condition, form, found)?;
         watch.duty =
             Duty::Each { trend: forms::trend(&test), item: self.item(&watch.source, test) };
@@ -250,12 +265,13 @@ impl Planner<'_> {
     }
 
     /// A condition on a count of some items, or on a sum over all.
-    fn tally(&self, condition: &Expr, found: &mut Vec<Watch>) -> Option<()> {
+    fn tally(&self, condition: &Expr, in_advance: bool, found: &mut Vec<Watch>) -> Option<()> {
         let (condition, tally) = forms::tally(condition, &|list| self.end(list))?;
         let form = Form { list: tally.list, filter: Expr::TRUE, test: tally.term };
         let mut notes = Vec::new();
+        let read = if in_advance { &tally.total } else { &condition };
         let (mut watch, term) =
-            self.watch(&condition, form, &mut notes).filter(|watch| watch.0.others.is_empty())?;
+            self.watch(read, form, &mut notes).filter(|watch| watch.0.others.is_empty())?;
         let total = condition.substitute(&tally.total, &Expr::Hole(INDEX));
         let (total, others) =
             self.with_others(&total, &watch.source, &self.lists_in(&total), &mut notes);
@@ -269,6 +285,7 @@ impl Planner<'_> {
         };
         let total =
             Some(self.solver(&[], &target).domain(&total)).filter(Domain::says_something)?;
+        (!in_advance || total.is_narrow()).then_some(())?;
         watch.others = others;
         found.append(&mut notes);
         found.push(if tally.counts {
@@ -285,7 +302,11 @@ impl Planner<'_> {
 
     fn note(&self, list: &Expr, distinct: bool) -> Option<Watch> {
         let (list, filter, key) = forms::unfiltered(list);
-        Some(Watch::new(self.source(list)?, filter, Duty::Note { key, distinct }))
+        let source = self.source(list)?;
+        let is_new = Op::Not.of([Op::In.of([key.clone(), Expr::Hole(EARLIER)])]);
+        let test = self.plan.program.simplified(&Op::Or.of([filter.negated(), is_new]));
+        let distinct = distinct.then(|| self.item(&source, test));
+        Some(Watch::new(source, filter, Duty::Note { key, distinct }))
     }
 
     fn solver<'a>(&'a self, items: &'a [ElemId], target: &'a Target) -> Solver<'a> {
@@ -317,7 +338,7 @@ impl Planner<'_> {
 impl Duty {
     /// Whether it says when a list may end, and not just what each item may be.
     pub fn holds_at_end(&self) -> bool {
-        matches!(self, Duty::Last(_) | Duty::Count { .. } | Duty::Sum { .. } | Duty::Whole(_))
+        matches!(self, Duty::Last(_) | Duty::Count { .. } | Duty::Sum { .. } | Duty::Whole { .. })
     }
 }
 

@@ -79,6 +79,7 @@ impl<'a> Planner<'a> {
                 let conjuncts = program.conjuncts(alt, written);
                 let mut tested = Vec::new();
                 for part in conjuncts {
+                    self.note_dependent(&part);
                     // A field that counts a list follows the list, where it can.
                     let derives = self.made.derives.len();
                     let is_written_over = !condition.waived && self.derive(&part);
@@ -172,8 +173,8 @@ impl<'a> Planner<'a> {
         }
         let shaped = lists.watches(part);
         let is_kept = shaped.is_some();
-        let watches =
-            shaped.or_else(|| (!typed && !condition.waived).then(|| lists.whole(part))?);
+        let loosely = || lists.whole(part).or_else(|| lists.in_advance(part));
+        let watches = shaped.or_else(|| (!typed && !condition.waived).then(loosely)?);
         let Condition { waived, strict, cause, .. } = *condition;
         let watches = watches.into_iter().flatten().map(|watch| super::Watch {
             waived,

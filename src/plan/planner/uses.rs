@@ -2,7 +2,7 @@
 //! them, or takes a size from them.
 
 use super::Planner;
-use crate::ir::{Arith, Comparison, EnvEntry, Expr, Kind, Measure, Op, Target};
+use crate::ir::{Arith, Comparison, EnvEntry, Expr, Kind, Measure, Op, SELF_SLOT, Stage, Target};
 use crate::plan::{FIRST_HOLE, Plan, hoisting};
 
 const SMALL_FACTOR: i128 = 64;
@@ -23,6 +23,7 @@ impl Planner<'_> {
         let mut used: Vec<&Expr> =
             alt.declares.iter().map(|declare| &declare.pairs).chain(published).collect();
         for element in program.within(alt.body) {
+            let known = used.len();
             match &program.element(element).kind {
                 Kind::Call(_, args) => used.extend(args),
                 Kind::Counted { count, .. } => {
@@ -31,6 +32,9 @@ impl Planner<'_> {
                     self.note_sizes(&sum_of([growing_part(&count)]));
                 }
                 _ => {}
+            }
+            if used[known..].iter().any(|expr| !self.labels_read(expr).is_empty()) {
+                self.made.dependent.push(program.element(element).stage);
             }
         }
         let stated = alt
@@ -67,6 +71,20 @@ impl Planner<'_> {
             alt.scoped.iter().any(|&entry| program.env[entry as usize] == EnvEntry::Whole);
         self.made.closes_hoisting = self.made.hoists && hoisting::is_closed(program, self.id);
         self.made.rehearsed = hoisting::rehearsed(program, self.id);
+    }
+
+    /// Notes the elements that a condition reads, after the first.
+    pub(super) fn note_dependent(&mut self, condition: &Expr) {
+        let (program, alt) = (self.program, self.alt);
+        let labels = self.labels_read(condition).into_iter().map(|label| &alt.labels[label]);
+        let elements = labels.flat_map(|label| &label.elements);
+        let mut stages: Vec<Stage> = elements.map(|&id| program.element(id).stage).collect();
+        if alt.slots_read(condition).contains(&SELF_SLOT) {
+            stages.extend(0..alt.stages);
+        }
+        let first = stages.iter().copied().min();
+        self.made.read.extend(&stages);
+        self.made.dependent.extend(stages.into_iter().filter(|&stage| Some(stage) != first));
     }
 
     pub(super) fn note_sizes(&mut self, expr: &Expr) {

@@ -41,7 +41,7 @@ impl Watcher<'_> {
     fn refuses(&self, choices: &Choices, pick: usize) -> bool {
         let own = |name| choices.constants(name).and_then(|keys| keys[pick]);
         match &self.watch.duty {
-            Duty::Note { key, distinct: true } if self.watch.filter == Expr::TRUE => {
+            Duty::Note { key, distinct: Some(_) } if self.watch.filter == Expr::TRUE => {
                 attribute(key).and_then(own).is_some_and(|key| self.keys.contains(&key))
             }
             _ => self.asked_key().is_some_and(|(name, key, is_wanted)| {
@@ -56,7 +56,7 @@ impl<'p> List<'p> {
     pub(super) fn is_keyed(&self, cx: &Context<'p>, id: ElemId, watching: &[usize]) -> bool {
         let Some(rule) = cx.program.element(id).kind.rule() else { return false };
         watching.iter().any(|&index| match &self.watchers.borrow()[index].watch.duty {
-            Duty::Note { key, distinct: true } => {
+            Duty::Note { key, distinct: Some(_) } => {
                 attribute(key).is_some_and(|name| cx.plan.choices(rule).constants(name).is_some())
             }
             _ => false,

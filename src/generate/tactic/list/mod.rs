@@ -75,7 +75,7 @@ impl<'p> List<'p> {
                 }
             };
             is_item
-                && !matches!(watcher.watch.duty, Duty::Whole(_))
+                && !matches!(watcher.watch.duty, Duty::Whole { .. })
                 && top().is_some_and(|top| (source.start..source.end).contains(&top.stage))
         })
     }
@@ -216,6 +216,15 @@ impl<'p> Tactic<'p> for List<'p> {
     }
 
     #[inline]
+    fn start_list(&self, run: &mut Run<'_, 'p>) {
+        for index in self.of_repetition(run.cx) {
+            if matches!(self.watchers.borrow()[index].watch.duty, Duty::Whole { folds: true, .. }) {
+                self.with(run.cx, index, Value::Unknown, |cx, watcher| watcher.start(cx));
+            }
+        }
+    }
+
+    #[inline]
     fn keeps(&self, run: &mut Run<'_, 'p>) -> bool {
         let cx = &mut *run.cx;
         let Some(&Progress { count, remaining, .. }) = cx
@@ -225,10 +234,13 @@ impl<'p> Tactic<'p> for List<'p> {
         else {
             return true;
         };
-        let chance = if remaining.is_some() { INVARIANT.1 } else { INVARIANT.0 };
         self.of_repetition(cx).into_iter().all(|index| {
-            let is_kept = matches!(self.watchers.borrow()[index], Watcher { watch, luck, .. } if matches!(watch.duty, Duty::Whole(_)) && luck < chance);
-            !is_kept || self.with(cx, index, Value::Unknown, |cx, watcher| watcher.holds_its_ground(cx, count))
+            let Watcher { watch, luck, .. } = self.watchers.borrow()[index];
+            let Duty::Whole { folds, .. } = watch.duty else { return true };
+            luck >= if remaining.is_some() || folds { INVARIANT.1 } else { INVARIANT.0 }
+                || self.with(cx, index, Value::Unknown, |cx, watcher| {
+                    watcher.holds_its_ground(cx, count == 0 && !folds)
+                })
         })
     }
 

@@ -2,12 +2,13 @@
 
 use dashu_int::IBig;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::eval::{Frame, Open};
 use crate::generate::context::{Context, Layer, Progress};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{EAGERNESS, FEW_CANDIDATES, SPARE_WITNESS};
-use crate::ir::{Arith, ElemId, Expr, Value};
+use crate::generate::policy::{AVOIDED_KEYS, EAGERNESS, FEW_CANDIDATES, SPARE_WITNESS};
+use crate::ir::{Arith, ElemId, Expr, Measure, Value};
 use crate::plan::list::{EARLIER, FIRST, HIGH, INDEX, LOW, OTHERS, PREVIOUS};
 use crate::plan::{Domain, Duty, Interval, ItemPlan, Watch};
 use crate::smt::IntSet;
@@ -22,6 +23,8 @@ pub struct Watcher<'p> {
     /// The items so far, each with its key, its verdict, or the tally up to it.
     pub items: Vec<(NodeId, Value)>,
     pub keys: FxHashSet<Value>,
+    /// An item has been turned down for its key.
+    has_repeated: bool,
     /// Some keys of the watch before this one, for the next item to refer to.
     referable: Value,
     /// A number below 100, which settles its habits for this list.
@@ -49,6 +52,7 @@ impl<'p> Watcher<'p> {
             frame,
             items: Vec::new(),
             keys: FxHashSet::default(),
+            has_repeated: false,
             referable: Value::EMPTY_LIST,
             luck: if watch.duty.holds_at_end() { cx.random.below(100) } else { 0 },
             chosen: None,
@@ -87,7 +91,7 @@ impl<'p> Watcher<'p> {
         (holes[0], holes[INDEX as usize]) = (item, Value::Int(self.items.len() as i64));
         (holes[FIRST as usize], holes[PREVIOUS as usize]) =
             (node(self.items.first()), node(self.items.last()));
-        let is_whole = matches!(self.watch.duty, Duty::Whole(_));
+        let is_whole = matches!(self.watch.duty, Duty::Whole { .. });
         match &self.watch.duty {
             Duty::Sum { .. } => [holes[LOW as usize], holes[HIGH as usize]] = self.range,
             Duty::Each { item, .. } | Duty::Last(item) | Duty::Count { witness: item, .. }
@@ -224,6 +228,13 @@ impl<'p> Watcher<'p> {
                 };
                 demands.wants.push(Want::on(target, allowed));
             }
+            Duty::Note { distinct: Some(plan), .. }
+                if self.has_repeated && !self.exempt && self.items.len() <= AVOIDED_KEYS =>
+            {
+                let keys: SmallVec<[Value; 8]> = self.items.iter().map(|item| item.1).collect();
+                cx.machine.holes[EARLIER as usize] = cx.machine.heap.list(&keys);
+                self.ask(cx, plan, id, demands);
+            }
             Duty::Each { trend, .. }
                 if let Some(expected @ 2..) =
                     progress.map(|progress| progress.expected).filter(|_| *trend != 0) =>
@@ -248,6 +259,9 @@ impl<'p> Watcher<'p> {
         id: ElemId,
         demands: &mut Demands<'p>,
     ) {
+        if plan.test == Expr::FALSE {
+            demands.wants.push(Want::own(Measure::Len, Allowed::nothing()));
+        }
         plan.bounds.iter().for_each(|bound| cx.want(bound, self.frame, demands.crowd, demands));
         if let Some(request) = plan.request.as_ref().filter(|_| !cx.program.element(id).inert) {
             demands.conditions.extend(cx.demand(
@@ -268,10 +282,12 @@ impl<'p> Watcher<'p> {
         self.watch.filter == Expr::TRUE || self.run(cx, &self.watch.filter) == Value::TRUE
     }
 
-    pub fn accepts(&self, cx: &mut Context<'p>) -> bool {
+    pub fn accepts(&mut self, cx: &mut Context<'p>) -> bool {
         let is_accepted = match (&self.watch.duty, self.chosen) {
-            (Duty::Note { key, distinct: true }, _) => {
-                !self.counts(cx) || !self.keys.contains(&self.run(cx, key))
+            (Duty::Note { key, distinct: Some(_) }, _) => {
+                let is_repeated = self.counts(cx) && self.keys.contains(&self.run(cx, key));
+                self.has_repeated |= is_repeated;
+                !is_repeated
             }
             (Duty::Each { .. }, _) if !self.counts(cx) => true,
             (_, Some(plan)) if !self.exempt => !self.run(cx, &plan.test).fails(),
@@ -295,7 +311,7 @@ impl<'p> Watcher<'p> {
                 if !key.is_defined() {
                     return;
                 }
-                self.keys.extend(distinct.then_some(key));
+                self.keys.extend(distinct.as_ref().map(|_| key));
                 key
             }
             Duty::Last(item) => self.run(cx, &item.test),
@@ -330,7 +346,7 @@ impl<'p> Watcher<'p> {
                         .unwrap_or(u64::MAX / 2)
                 })
             }
-            Duty::Whole(condition) => {
+            Duty::Whole { condition, .. } => {
                 // The node's statements see the names as they would be if it ended here.
                 let env = cx.top().open.env;
                 let open = Open { env, ..cx.stack[self.level].open };
@@ -341,12 +357,17 @@ impl<'p> Watcher<'p> {
         }
     }
 
-    /// Whether the item after the first `count` has left the list no further from holding.
-    pub fn holds_its_ground(&mut self, cx: &mut Context<'p>, count: u64) -> bool {
+    /// Whether the latest item has left the list no further from holding, or `is_free` to.
+    pub fn holds_its_ground(&mut self, cx: &mut Context<'p>, is_free: bool) -> bool {
         let distance = self.debt(cx);
-        let is_kept = count == 0 || distance <= self.distance;
+        let is_kept = is_free || distance <= self.distance;
         self.distance = if is_kept { distance } else { self.distance };
         is_kept
+    }
+
+    /// Notes how far the list is from holding without any item.
+    pub fn start(&mut self, cx: &mut Context<'p>) {
+        self.distance = self.debt(cx);
     }
 
     /// Sets the range for the term of an item.

@@ -1,12 +1,16 @@
 //! Follows the value of a failing condition back to one node that it comes from: through the
-//! operands and the items that decide it, and through the attributes of other nodes.
+//! operands and the items that decide it, and through the attributes of other nodes. On the way it
+//! works out what that value should have been, for as long as each operator can be undone.
 
+use dashu_int::IBig;
 use smallvec::SmallVec;
 
 use super::faults::{Fault, frame_at};
 use crate::eval::Frame;
 use crate::generate::context::Context;
-use crate::ir::{Comparison, Expr, Op, Value, deeper};
+use crate::generate::demand::{Allowed, Want};
+use crate::ir::{Arith, Comparison, Expr, Measure, Op, Value, deeper};
+use crate::smt::IntSet;
 use crate::tree::NodeId;
 
 /// The expressions that one walk may look at.
@@ -14,6 +18,8 @@ const MAX_STEPS: u32 = 200;
 
 pub struct Culprit<'p> {
     pub node: NodeId,
+    /// What it should be for the condition to hold, with all else as it is.
+    pub want: Option<Want<'p>>,
     /// The equation of numbers that reads its text as a whole, as a checksum does.
     pub equation: Option<Equation<'p>>,
 }
@@ -23,6 +29,16 @@ pub struct Equation<'p> {
     pub sides: &'p [Expr],
     pub frame: Frame<'p>,
     pub variables: Vec<Value>,
+}
+
+/// What an expression should come to.
+#[derive(Clone)]
+enum Should {
+    /// Anything but what it is.
+    Differ,
+    BeAmong(IntSet),
+    /// A text or a list.
+    Be(Value),
 }
 
 struct Walk<'a, 'p> {
@@ -36,7 +52,19 @@ struct Walk<'a, 'p> {
 pub fn culprit<'p>(cx: &mut Context<'p>, fault: Fault<'p>) -> Option<Culprit<'p>> {
     cx.fill_holes(fault.values);
     let variables = fault.element.into_iter().collect();
-    Walk { cx, variables, steps: 0, is_text: false }.follow(fault.condition, fault.frame)
+    let mut walk = Walk { cx, variables, steps: 0, is_text: false };
+    walk.follow(fault.condition, fault.frame, Should::Differ)
+}
+
+impl Culprit<'_> {
+    fn at(node: NodeId) -> Self {
+        Culprit { node, want: None, equation: None }
+    }
+
+    /// Whether it is enough to write another text for it.
+    fn is_spelled(&self) -> bool {
+        self.want.as_ref().is_some_and(|want| want.measure.is_content())
+    }
 }
 
 impl<'p> Walk<'_, 'p> {
@@ -44,39 +72,56 @@ impl<'p> Walk<'_, 'p> {
         self.cx.machine.run_with(expr, frame, &self.variables)
     }
 
-    fn under<T>(&mut self, value: Value, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.variables.push(value);
+    fn number(&mut self, expr: &Expr, frame: Frame<'p>) -> Option<IBig> {
+        let value = self.value(expr, frame);
+        self.cx.machine.heap.big(value)
+    }
+
+    fn under<T>(&mut self, values: &[Value], work: impl FnOnce(&mut Self) -> T) -> T {
+        self.variables.extend_from_slice(values);
         let result = work(self);
-        self.variables.pop();
+        self.variables.truncate(self.variables.len() - values.len());
         result
     }
 
-    fn follow(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Option<Culprit<'p>> {
+    fn equal_to(&self, value: Value) -> Should {
+        match (self.cx.machine.heap.big(value), value) {
+            (Some(n), _) => Should::BeAmong(IntSet::one(n)),
+            (_, Value::Text(_) | Value::List(_)) => Should::Be(value),
+            _ => Should::Differ,
+        }
+    }
+
+    fn follow(&mut self, expr: &'p Expr, frame: Frame<'p>, should: Should) -> Option<Culprit<'p>> {
         self.steps += 1;
         (self.steps < MAX_STEPS).then_some(())?;
         let value = self.value(expr, frame);
         let (op, operands) = match (expr, value) {
-            (_, Value::Node(node)) => return Some(Culprit { node, equation: None }),
+            (_, Value::Node(node)) => return Some(Culprit::at(node)),
             (Expr::Let(index), _) => {
-                return deeper(|| self.follow(&frame.alt.lets[*index as usize].expr, frame));
+                return deeper(|| {
+                    self.follow(&frame.alt.lets[*index as usize].expr, frame, should)
+                });
             }
             (Expr::Op(op, operands), _) => (*op, &operands[..]),
             _ => return self.any_node_of(value),
         };
+        let any = |expr: &'p Expr| (expr, Should::Differ);
         match (op, operands) {
+            (Op::Cached | Op::Excuse, [inner]) => self.follow(inner, frame, should),
             (Op::And | Op::Or, _) => {
                 let deciding: SmallVec<[&Expr; 2]> =
                     operands.iter().filter(|side| self.value(side, frame) == value).collect();
-                self.any_of(deciding, frame)
+                self.any_of(deciding.into_iter().map(any), frame)
             }
             (Op::If, [test, a, b]) => {
                 let taken = if self.value(test, frame) == Value::TRUE { a } else { b };
-                self.any_of([taken, taken, test], frame)
+                self.any_of([(taken, should.clone()), (taken, should), any(test)], frame)
             }
             (Op::Forall | Op::Exists, [list, body]) => {
                 let mut items = self.items(list, frame);
-                items.retain(|&item| self.under(item, |walk| walk.value(body, frame)) == value);
-                self.any_item(&items, [body], frame).or_else(|| self.follow(list, frame))
+                items.retain(|&item| self.under(&[item], |walk| walk.value(body, frame)) == value);
+                self.any_item(&items, list, [any(body)], frame)
             }
             (Op::Distinct, [Expr::Op(Op::Map, map)]) => {
                 let mut items = self.items(&map[0], frame);
@@ -84,39 +129,134 @@ impl<'p> Walk<'_, 'p> {
                 if self.cx.random.percent(50) {
                     items.reverse();
                 }
-                items.retain(|&item| !keys.insert(self.under(item, |it| it.value(&map[2], frame))));
-                self.any_item(&items, [&map[2]], frame)
+                items.retain(|&item| {
+                    !keys.insert(self.under(&[item], |it| it.value(&map[2], frame)))
+                });
+                self.any_item(&items, &map[0], [any(&map[2])], frame)
+            }
+            (Op::Sum, [Expr::Op(Op::Map, map)]) if let Should::BeAmong(sums) = &should => {
+                let item = self.kept(map, frame);
+                let item = *self.cx.random.pick(&item)?;
+                let term = self.under(&[item], |walk| walk.number(&map[2], frame))?;
+                let terms = sums.moved(false, &(term - self.cx.machine.heap.big(value)?));
+                self.any_item(&[item], &map[0], [(&map[2], Should::BeAmong(terms))], frame)
             }
             (Op::Map, [list, filter, body]) => {
-                let items = self.items(list, frame);
-                self.any_item(&items, [filter, body], frame).or_else(|| self.follow(list, frame))
+                let (item, should) = self.differing(operands, frame, &should).unzip();
+                match item.zip(should) {
+                    Some((item, should)) => self.any_item(&[item], list, [(body, should)], frame),
+                    None => {
+                        let items = self.items(list, frame);
+                        self.any_item(&items, list, [any(filter), any(body)], frame)
+                    }
+                }
             }
             (Op::Bind, [bound, body]) => {
                 let item = [self.value(bound, frame)];
-                self.any_item(&item, [body], frame).or_else(|| self.follow(bound, frame))
+                self.any_item(&item, bound, [(body, should)], frame)
             }
-            (Op::Fold | Op::Matching, [list, ..]) => self.follow(list, frame),
+            (Op::Fold | Op::Matching, [list, ..]) => self.follow(list, frame, Should::Differ),
             (Op::Member(name), [owner]) => {
                 let Value::Node(node) = self.value(owner, frame) else { return None };
                 let inner = frame_at(self.cx, node);
-                let found = inner.and_then(|inner| self.follow(inner.alt.member(name)?, inner));
-                found.or(Some(Culprit { node, equation: None }))
+                let found =
+                    inner.and_then(|inner| self.follow(inner.alt.member(name)?, inner, should));
+                found.or(Some(Culprit::at(node)))
             }
             (Op::Descendants(_) | Op::Items, _) => self.any_node_of(value),
-            _ => {
-                let mut found = self.any_of(operands, frame)?;
-                match op {
-                    Op::Content | Op::Text | Op::Bytes => self.is_text = true,
-                    Op::Int | Op::Be | Op::Le | Op::Decimal(_) | Op::Len => self.is_text = false,
-                    Op::Compare(Comparison::Eq, _) if self.is_text => {
-                        let variables = self.variables.clone();
-                        found.equation = Some(Equation { sides: operands, frame, variables });
-                    }
-                    _ => {}
-                }
-                Some(found)
-            }
+            _ => self.through(op, operands, (value, should), frame),
         }
+    }
+
+    /// Follows one operand of an operator that evaluates them all.
+    fn through(
+        &mut self,
+        op: Op,
+        operands: &'p [Expr],
+        (value, should): (Value, Should),
+        frame: Frame<'p>,
+    ) -> Option<Culprit<'p>> {
+        let wanted: SmallVec<[(&Expr, Should); 3]> = (0..operands.len())
+            .map(|index| {
+                let undone = self.undo(op, operands, index, (value, &should), frame);
+                (&operands[index], undone.unwrap_or(Should::Differ))
+            })
+            .collect();
+        let mut found = self.any_of(wanted, frame)?;
+        if let Some(measure) = Measure::of(op, &operands[1..])
+            && self.value(&operands[0], frame) == Value::Node(found.node)
+        {
+            found.want = match should {
+                Should::BeAmong(set) => Some(Want::own(measure, Allowed::Ints(set))),
+                Should::Be(text) => Some(Want::own(measure, Allowed::Texts(text))),
+                Should::Differ => None,
+            };
+        }
+        match op {
+            Op::Content | Op::Text | Op::Bytes => self.is_text = true,
+            Op::Int | Op::Be | Op::Le | Op::Decimal(_) | Op::Len => self.is_text = false,
+            Op::Compare(Comparison::Eq, _) if self.is_text => {
+                let variables = self.variables.clone();
+                found.equation = Some(Equation { sides: operands, frame, variables });
+            }
+            _ => {}
+        }
+        Some(found)
+    }
+
+    /// What the operand at `index` should be, given the other.
+    fn undo(
+        &mut self,
+        op: Op,
+        operands: &[Expr],
+        index: usize,
+        (value, should): (Value, &Should),
+        frame: Frame<'p>,
+    ) -> Option<Should> {
+        let other = operands.get(1usize.checked_sub(index)?).filter(|_| operands.len() == 2)?;
+        let other = self.value(other, frame);
+        let number = self.cx.machine.heap.big(other);
+        Some(Should::BeAmong(match (op, value, should) {
+            (Op::Compare(op, _), Value::Bool(holds), _) => {
+                let op = if holds { op.negated() } else { op };
+                IntSet::compared(if index == 0 { op } else { op.flipped() }, number?)
+            }
+            (Op::Equal, Value::FALSE, _) => return Some(self.equal_to(other)),
+            (Op::In, Value::FALSE, _) if index == 0 => {
+                let offset = self.cx.random.next() as u32;
+                let member = self.cx.candidate(other, (offset, 0))?;
+                return Some(self.equal_to(member));
+            }
+            (Op::Arith(Arith::Add), _, Should::BeAmong(set)) => set.moved(false, &-number?),
+            (Op::Arith(Arith::Sub), _, Should::BeAmong(set)) => set.moved(index == 1, &number?),
+            (Op::Arith(Arith::Mul), _, Should::BeAmong(set)) => {
+                set.divided(&number.filter(|factor| *factor > IBig::ZERO)?)
+            }
+            _ => return None,
+        }))
+    }
+
+    /// The items that the comprehension with these operands keeps.
+    fn kept(&mut self, map: &[Expr], frame: Frame<'p>) -> Vec<Value> {
+        let mut items = self.items(&map[0], frame);
+        items.retain(|&item| self.under(&[item], |walk| walk.value(&map[1], frame)) == Value::TRUE);
+        items
+    }
+
+    /// An item from which a comprehension makes something other than it should, and what that is.
+    fn differing(
+        &mut self,
+        map: &[Expr],
+        frame: Frame<'p>,
+        should: &Should,
+    ) -> Option<(Value, Should)> {
+        let Should::Be(Value::List(wanted)) = *should else { return None };
+        let wanted = self.cx.machine.heap.items(wanted).to_vec();
+        let items = Some(self.kept(map, frame)).filter(|items| items.len() == wanted.len())?;
+        let mut pairs: Vec<(Value, Value)> = items.into_iter().zip(wanted).collect();
+        pairs.retain(|pair| self.under(&[pair.0], |walk| walk.value(&map[2], frame)) != pair.1);
+        let &(item, wanted) = self.cx.random.pick(&pairs)?;
+        Some((item, self.equal_to(wanted)))
     }
 
     fn items(&mut self, list: &Expr, frame: Frame<'p>) -> Vec<Value> {
@@ -129,30 +269,46 @@ impl<'p> Walk<'_, 'p> {
     fn any_node_of(&mut self, list: Value) -> Option<Culprit<'p>> {
         let Value::List(list) = list else { return None };
         match *self.cx.random.pick(self.cx.machine.heap.items(list))? {
-            Value::Node(node) => Some(Culprit { node, equation: None }),
+            Value::Node(node) => Some(Culprit::at(node)),
             _ => None,
         }
     }
 
+    /// Follows `bodies` with one of `items` for their variable or, failing that, where those come from.
     fn any_item<const N: usize>(
         &mut self,
         items: &[Value],
-        bodies: [&'p Expr; N],
+        source: &'p Expr,
+        bodies: [(&'p Expr, Should); N],
         frame: Frame<'p>,
     ) -> Option<Culprit<'p>> {
-        let item = *self.cx.random.pick(items)?;
-        self.under(item, |walk| walk.any_of(bodies, frame))
+        let item = self.cx.random.pick(items).copied();
+        item.and_then(|item| self.under(&[item], |walk| walk.any_of(bodies, frame)))
+            .or_else(|| self.follow(source, frame, Should::Differ))
     }
 
+    /// Where it is known what some of them should be, a field that can be written over comes first.
     fn any_of(
         &mut self,
-        exprs: impl IntoIterator<Item = &'p Expr>,
+        exprs: impl IntoIterator<Item = (&'p Expr, Should)>,
         frame: Frame<'p>,
     ) -> Option<Culprit<'p>> {
-        let mut exprs: SmallVec<[&Expr; 3]> =
-            exprs.into_iter().filter(|expr| !matches!(expr, Expr::Const(_))).collect();
+        let mut exprs: SmallVec<[(&Expr, Should); 3]> =
+            exprs.into_iter().filter(|expr| !matches!(expr.0, Expr::Const(_))).collect();
         let first = self.cx.random.index(exprs.len().max(1));
         exprs.rotate_left(first);
-        exprs.into_iter().find_map(|expr| self.follow(expr, frame))
+        let mut best = None;
+        for (expr, should) in exprs {
+            if best.is_some() && matches!(should, Should::Differ) {
+                continue;
+            }
+            let is_text = self.is_text;
+            match self.follow(expr, frame, should) {
+                Some(found) if found.is_spelled() => return Some(found),
+                found if best.is_none() => best = found,
+                _ => self.is_text = is_text,
+            }
+        }
+        best
     }
 }

@@ -43,7 +43,13 @@ impl<'p> Tactic<'p> for Repair {
     ) -> Option<Outcome<u32>> {
         let depth = self.depth.replace(self.depth.get() + 1);
         let is_allowed = depth < NESTED_REPAIRS.0 || depth < NESTED_REPAIRS.1 && run.cx.may_retry();
+        // Only a goal is a reason for a move to make far more than there is.
+        let largest = run.cx.settings.largest_part;
+        if run.cx.route.aim.is_none() {
+            run.cx.settings.largest_part = largest.min(run.cx.patience());
+        }
         let mended = is_allowed.then(|| self.search(run, Subtree { root, demands }));
+        run.cx.settings.largest_part = largest;
         self.depth.set(depth);
         Some(mended.unwrap_or(Err(Failure::Unlucky)))
     }
@@ -65,11 +71,12 @@ impl Repair {
         let (engines, mut misses, mut solves) = (run.cx.settings.engines, 0, 0);
         let (first, mut gains, mut idle) = (faults.list.len(), 0, 0);
         let rounds = if subtree.demands.is_empty() { REPAIR_ROUNDS.0 } else { REPAIR_ROUNDS.1 };
+        let (mut since, mut fewest) = (run.cx.expense(), first);
         for round in 0.. {
             if faults.list.is_empty()
                 || round >= rounds + 2 * (first + gains)
                 || idle >= IDLE_ROUNDS
-                || round > 1 && !run.cx.may_retry()
+                || round > 1 && (!run.cx.may_retry() || run.cx.is_stuck(since))
                 || run.cx.machine.limit.is_some()
             {
                 break;
@@ -96,6 +103,12 @@ impl Repair {
                 {
                     let is_nearer = !solved && after.distance < faults.distance;
                     gains += usize::from(is_nearer);
+                    // Numbers can creep nearer for ever, so only a fault less counts in full.
+                    if after.list.len() < fewest {
+                        (since, fewest) = (run.cx.expense(), after.list.len());
+                    } else if is_nearer {
+                        since = since.midpoint(run.cx.expense());
+                    }
                     // A search that is getting somewhere earns the work for some more moves.
                     if is_nearer && gains <= REPAIR_ROUNDS.0 && run.cx.settings.defers_demands {
                         run.cx.allow(movable.size * EARNED_WORK);

@@ -7,7 +7,7 @@ use crate::eval::Frame;
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{CULPRIT, DESCEND};
+use crate::generate::policy::{CULPRIT, DESCEND, UNDOING};
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
 use crate::ir::{ElemId, Expr, Measure, Value};
@@ -95,7 +95,18 @@ pub fn make_one<'p>(
         let want = Want::own(Measure::Text, Allowed::Texts(run.cx.machine.heap.text(&text)));
         Some(Move { site, layers: Vec::new(), demands: Demands::of([want]) })
     });
-    let directed = balanced.or_else(|| {
+    let undone = balanced.or_else(|| {
+        let culprit = culprit.as_ref().filter(|_| constructs && run.cx.random.percent(UNDOING))?;
+        let (site, demands) = (movable.site(culprit.node)?, Demands::of([culprit.want.clone()?]));
+        // Its owner's conditions may be what is wrong, and may leave it no value.
+        let is_alone = run.cx.random.percent(50);
+        Some(if is_alone {
+            Move { site, layers: Vec::new(), demands }
+        } else {
+            by_owner(run.cx, site, demands)
+        })
+    });
+    let directed = undone.or_else(|| {
         (constructs && run.cx.random.percent(chance))
             .then(|| directed(run, fault, layers, movable))?
     });

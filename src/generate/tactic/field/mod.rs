@@ -1,6 +1,8 @@
 //! Fields whose text is chosen first, from what is wanted of them: a number, a pick, a string of an
 //! automaton, or the text that some decoding takes to a number.
 
+mod decoded;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -13,27 +15,24 @@ use crate::generate::budget::Task;
 use crate::generate::context::Context;
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{CHILD_TRIES, FIELD_TRIES, SMALL_FIELD, WIDE_SPELLING, WIDE_TEXT};
+use crate::generate::policy::{FIELD_TRIES, SMALL_FIELD, WIDE_TEXT};
 use crate::generate::run::{Run, Scrutiny, Tactic, Turn};
 use crate::ir::{Dfa, ElemId, Expr, Kind, Measure, Op, Value};
 use crate::parse::Chart;
-use crate::plan::{Decoding, Known, Lengths, TextTest, Width, recase, strings};
+use crate::plan::{Known, Lengths, TextTest, recase, strings};
 use crate::smt::IntSet;
 use crate::tree::NodeId;
 
 /// Each table holds the results of a pure function, and is dropped when it has this many.
 const MAX_REMEMBERED: usize = 4096;
 
-/// A decoding by its address, with the element that it reads.
-type Decoder = (usize, ElemId);
 type Automaton = Arc<(Dfa, Lengths)>;
 
 #[derive(Default)]
 pub struct Field {
     chart: RefCell<Chart>,
     automata: Table<(ElemId, TextTest<Known>), Option<Automaton>>,
-    widths: Table<Decoder, Arc<[Width]>>,
-    spellings: Table<(Decoder, usize, IBig), Option<Vec<u8>>>,
+    decodings: decoded::Decodings,
     texts: Table<ElemId, Option<Arc<[Vec<u8>]>>>,
 }
 
@@ -57,7 +56,7 @@ impl<'p> Tactic<'p> for Field {
     ) -> Option<Outcome<NodeId>> {
         if turn.task.has_goal {
             return None;
-        } else if turn.number + 1 == FIELD_TRIES
+        } else if turn.number > 0
             && let Some(found) = self.exhaust(run, id, turn, demands)
         {
             return Some(found);
@@ -166,7 +165,8 @@ fn is_spelled(cx: &Context<'_>, id: ElemId, demands: &Demands<'_>) -> bool {
 }
 
 impl<'p> Field {
-    /// Goes through every text of a small field, so that failing is a proof.
+    /// Goes through every text of a small field, so that failing is a proof, once chance has had
+    /// all of its tries or as many as there are texts.
     fn exhaust(
         &self,
         run: &mut Run<'_, 'p>,
@@ -182,7 +182,11 @@ impl<'p> Field {
                 .map(Arc::from)
         };
         let texts = self.texts.borrow_mut().entry(id).or_insert_with(list).clone();
-        let texts = few_numbers(cx, id, demands).or(texts)?;
+        let is_last = turn.number + 1 == FIELD_TRIES;
+        let texts = match texts {
+            Some(texts) if texts.len() <= turn.number as usize => texts,
+            texts => is_last.then(|| few_numbers(cx, id, demands).or(texts))??,
+        };
         // A step that shares no factor with their number goes through all, in no order that shows.
         let (start, step) = (run.cx.checkpoint(), [521, 523, 541, 547][run.cx.random.index(4)]);
         run.cx.effort.work += texts.len() as u64 / 16;
@@ -230,7 +234,7 @@ impl<'p> Field {
             speller.lengths = Some(lengths.intersect(&counts));
             self.of_language(speller, tests.collect())
         } else if let Some(decoding) = own.clone().find_map(|want| want.decoding) {
-            self.decoded(speller, decoding)
+            self.decodings.spell(speller, decoding)
         } else {
             self.of_language(speller, tests.collect())
         }
@@ -279,83 +283,6 @@ impl<'p> Field {
             .clone()
             .ok_or(Failure::Unlucky)?;
         speller.of_length(&automaton.0, &automaton.1)
-    }
-
-    fn decoded(&self, speller: &mut Speller<'_, 'p>, expr: &'p Expr) -> Outcome<()> {
-        let (field, lengths) = speller.cx.plan.drawn(speller.id).ok_or(Failure::RuledOut)?;
-        let (decoding, key) =
-            (Decoding { expr, field }, (std::ptr::from_ref(expr) as usize, speller.id));
-        let same = speller
-            .demands
-            .own()
-            .filter(|want| want.decoding == Some(expr))
-            .filter_map(|want| want.allowed.ints());
-        let wanted = same.fold(IntSet::all(), |all, set| all.intersect(set));
-        let fits = |speller: &mut Speller<'_, 'p>| {
-            speller.cx.effort.work += 2;
-            speller.natural()
-                && decoding
-                    .value(&mut speller.cx.machine, &speller.text)
-                    .is_some_and(|n| wanted.contains(&n))
-        };
-        if wanted.only().is_none() && fits(speller) {
-            return Ok(());
-        }
-        let cx = &mut *speller.cx;
-        let widths = self
-            .widths
-            .borrow_mut()
-            .entry(key)
-            .or_insert_with(|| decoding.widths(&mut cx.machine, lengths).into())
-            .clone();
-        let range =
-            |width: &Width| IntSet::between(Some(width.least.clone()), Some(width.most.clone()));
-        // A sum or a count has many texts for each value, of which spelling would give only one.
-        if !widths.iter().any(Width::is_positional) {
-            let is_hopeless = |length| {
-                widths.iter().any(|width| {
-                    width.bytes() == length && range(width).intersect(&wanted).is_empty()
-                })
-            };
-            for _ in 0..CHILD_TRIES {
-                let is_drawn =
-                    (0..CHILD_TRIES).any(|_| speller.natural() && !is_hopeless(speller.text.len()));
-                let Context { machine, random, .. } = &mut *speller.cx;
-                if is_drawn && decoding.approach(machine, &mut speller.text, &wanted, random) {
-                    return Ok(());
-                }
-            }
-        }
-        let cx = &mut *speller.cx;
-        let allowed = widths.iter().filter(|width| {
-            speller.lengths.as_ref().is_none_or(|lengths| lengths.contains(&width.bytes().into()))
-        });
-        if let Some(n) =
-            wanted.intersect(&IntSet::union(allowed.clone().map(range))).sample(&mut cx.random)
-        {
-            let mut holding = allowed.filter(|width| range(width).contains(&n)).peekable();
-            while let Some(width) = holding.next() {
-                // It counts the same whether it is remembered or not, so that no output depends on that.
-                cx.effort.work += 4 * width.bytes().pow(2) as u64;
-                let spell =
-                    |key: &(Decoder, usize, IBig)| decoding.spell(&mut cx.machine, width, &key.2);
-                let spelling = remembered(&self.spellings)
-                    .entry((key, width.bytes(), n.clone()))
-                    .or_insert_with_key(spell)
-                    .clone();
-                if let Some(text) = spelling
-                    .filter(|_| holding.peek().is_none() || !cx.random.percent(WIDE_SPELLING))
-                {
-                    speller.text = text;
-                    return Ok(());
-                }
-            }
-        }
-        // An index into an empty list, say. Mending the node would not help.
-        let is_beyond = |width: &Width| range(width).intersect(&wanted).is_empty();
-        let is_hopeless = widths.iter().any(Width::is_positional) && widths.iter().all(is_beyond);
-        let failure = if is_hopeless { Failure::RuledOut } else { Failure::Unlucky };
-        failure.unless((0..4).any(|_| fits(speller)))
     }
 }
 
