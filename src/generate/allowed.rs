@@ -7,7 +7,7 @@ use super::context::{Context, Layer};
 use super::demand::{Allowed, Demand, Demands, Want};
 use super::policy::FEW_CANDIDATES;
 use crate::eval::Frame;
-use crate::ir::{Expr, Measure, Value};
+use crate::ir::{Expr, Measure, Op, Value};
 use crate::plan::{Asked, Bound, Cause, Domain, FIRST_HOLE, Known, Request};
 use crate::smt::IntSet;
 
@@ -150,7 +150,8 @@ impl<'p> Context<'p> {
                 let Value::List(list) = value(list) else { return None };
                 let mut all = None;
                 for (scanned, index) in (0..self.machine.heap.items(list).len()).rev().enumerate() {
-                    all = both(all, self.allowed_with(each, frame, list, index));
+                    let item = self.machine.heap.items(list)[index];
+                    all = both(all, self.allowed_with(each, frame, item));
                     // One range stays cheap to narrow, however long the list is.
                     let ranges = all.as_ref().and_then(Allowed::ints).map(IntSet::ranges);
                     if scanned >= MAX_SCANNED && ranges.is_none_or(|ranges| ranges.len() != 1) {
@@ -160,30 +161,44 @@ impl<'p> Context<'p> {
                 return all;
             }
             Domain::Some(list, each) => {
-                let Value::List(list) = value(list) else { return None };
-                return self.some(each, frame, list);
+                // Few of a namespace's keys are looked at, so they are not listed.
+                let items = match list.split() {
+                    Some((Op::Keys, [of])) if let names @ Value::Names(_, false) = value(of) => {
+                        names
+                    }
+                    _ => value(list),
+                };
+                return self.some(each, frame, items);
             }
         })
     }
 
-    fn allowed_with(
-        &mut self,
-        domain: &Domain,
-        frame: Frame<'p>,
-        list: u32,
-        index: usize,
-    ) -> Option<Allowed> {
-        self.machine.locals.push(self.machine.heap.items(list)[index]);
+    fn allowed_with(&mut self, domain: &Domain, frame: Frame<'p>, item: Value) -> Option<Allowed> {
+        self.machine.locals.push(item);
         let allowed = self.allowed(domain, frame);
         self.machine.locals.pop();
         allowed
     }
 
-    fn some(&mut self, each: &Domain, frame: Frame<'p>, list: u32) -> Option<Allowed> {
-        let count = self.machine.heap.items(list).len();
+    fn some(&mut self, each: &Domain, frame: Frame<'p>, items: Value) -> Option<Allowed> {
+        let count = match items {
+            Value::List(list) => self.machine.heap.items(list).len(),
+            Value::Names(state, _) => self.machine.heap.bindings.history(state) as usize,
+            _ => return None,
+        };
         let (mut sets, mut texts, offset) = (Vec::new(), Vec::new(), self.random.index(count));
         for index in (offset..count).chain(0..offset).take(MAX_SCANNED) {
-            match self.allowed_with(each, frame, list, index)? {
+            let heap = &self.machine.heap;
+            let item = match items {
+                Value::List(list) => heap.items(list)[index],
+                Value::Names(state, _)
+                    if let Some(key) = heap.bindings.key_before(state, index as u32) =>
+                {
+                    key
+                }
+                _ => continue,
+            };
+            match self.allowed_with(each, frame, item)? {
                 Allowed::Ints(set) => sets.extend((!set.is_empty()).then_some(set)),
                 Allowed::Texts(text @ Value::Text(_)) => texts.push(text),
                 other => return Some(other),

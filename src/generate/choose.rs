@@ -322,7 +322,11 @@ impl<'p> Context<'p> {
     /// rule that it asks after, through a list that can declare something for it, or through any
     /// place above it.
     pub fn reroute(&mut self, from: ElemId) {
-        let Some(aim @ &Aim { place: Place::Alt(goal), .. }) = self.route.aim else { return };
+        let (aim, goal) = match self.route.aim {
+            Some(aim @ Aim { place: Place::Alt(goal), .. }) => (aim, *goal),
+            Some(aim @ Aim { place: Place::Nest(alts, _), .. }) => (aim, alts[0]),
+            _ => return,
+        };
         let (program, routes, random) = (self.program, self.plan.routes(), &mut self.random);
         let chance = if self.repetitions.len() > 1 { THROUGH_LIST.1 } else { THROUGH_LIST.0 };
         let is_inside = |alt: &AltId| self.stack.iter().any(|active| active.open.frame.id == *alt);

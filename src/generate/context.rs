@@ -82,6 +82,8 @@ pub struct Output {
     pub moved: bool,
     /// A node has looked up a hoisted name, so its verdicts are provisional.
     pub provisional: bool,
+    /// How often such a node has been begun.
+    pub lookups: u64,
     /// It is not sure that the bytes parse as they were meant.
     pub needs_parsing: bool,
     pub scratch: Vec<u8>,
@@ -216,6 +218,15 @@ impl<'p> Active<'p> {
     #[inline]
     pub fn is_quiet(&self) -> bool {
         self.plan.is_quiet & self.more.is_empty() & self.wants.is_empty() & !self.scrutinised
+    }
+
+    /// Gives up the sides of `or`s that were chosen for it, and says whether there were any.
+    pub fn leave_branches(&mut self) -> bool {
+        let chosen = self.more.len();
+        if !self.reopened && self.postponed == 0 {
+            self.more.retain(|layer| layer.binding);
+        }
+        self.more.len() < chosen
     }
 
     /// Its own plan is the first.

@@ -120,6 +120,8 @@ pub const FEW_CANDIDATES: usize = 24;
 pub const FIELD_FIRST: u64 = 15;
 /// The chance of a wider spelling than a decoded number needs.
 pub const WIDE_SPELLING: u64 = 8;
+/// The most texts that are drawn for an item of a sorted list, of which the first in order is kept.
+pub const ORDERED_DRAWS: u32 = 12;
 /// Up to this many characters, a text that is to have so many may have wide ones.
 pub const WIDE_TEXT: u64 = 64;
 /// Fields with at most this many solutions together are drawn evenly from a list of them, if that
@@ -184,6 +186,8 @@ pub const WITNESS_POOL: usize = 48;
 pub const REPAIR_ROUNDS: (usize, usize) = (40, 8);
 /// Where demands are left to it, each move that helps earns this much work for each node.
 pub const EARNED_WORK: u64 = 16;
+/// How often derived fields are computed again after a move, before it is taken back.
+pub const FOLLOWING_ROUNDS: u32 = 2;
 /// It ends after so many turns in a row without any move to make.
 pub const IDLE_ROUNDS: u32 = 6;
 /// How deep repairs may nest: in any case, and while there is work left.

@@ -284,31 +284,41 @@ pub fn observe(program: &mut Program) {
         }
     }
 
-    let busy = RuleId::all().zip(&program.rules).filter(|(_, rule)| {
-        let encodes = |alt: AltId| {
-            program
-                .within(program.alt(alt).body)
-                .iter()
-                .any(|&id| matches!(program.element(id).kind, Kind::Encoded(..)))
-        };
-        rule.collected || rule.alts.iter().any(|&alt| program.alt(alt).framed || encodes(alt))
-    });
-    let busy = reach(&reversed(&program.call_graph()), busy.map(|rule| rule.0));
-    program.rules.iter_mut().zip(busy).for_each(|(rule, busy)| rule.inert = !busy);
+    let (rules, inert) = nodeless(program, |_| true);
+    let (_, bare) = nodeless(program, |id| program.is_drawn(id));
+    program.rules.iter_mut().zip(rules).for_each(|(rule, inert)| rule.inert = inert);
+    for (element, found) in program.elements.iter_mut().zip(inert.into_iter().zip(bare)) {
+        (element.inert, element.bare) = found;
+    }
     let lookups = program.alts.iter().filter(|alt| program.looks_up(alt)).map(|alt| alt.rule);
     let typed = reach(&reversed(&program.call_graph()), lookups);
     program.rules.iter_mut().zip(typed).for_each(|(rule, typed)| rule.has_operands = typed);
-    // Children come before their parents.
-    for id in 0..program.elements.len() {
-        program.elements[id].inert = match &program.elements[id].kind {
-            Kind::Call(rule, _) => program.rule(*rule).inert,
-            Kind::Counted { .. } | Kind::Encoded(..) => false,
-            kind => kind
-                .children()
-                .into_iter()
-                .all(|child| program.element(child).inert && !program.element(child).observed),
-        };
+}
+
+/// By rule and by element: whether nothing inside it needs a node, among the elements that `count`.
+fn nodeless(program: &Program, counts: impl Fn(ElemId) -> bool) -> (Vec<bool>, Vec<bool>) {
+    let (mut calls, mut busy) = (vec![Vec::new(); program.rules.len()], Vec::new());
+    for alt in program.alts.iter().filter(|alt| counts(alt.body)) {
+        let (mut pending, mut needs) = (vec![alt.body], program.rule(alt.rule).collected);
+        while let Some(kind) = pending.pop().map(|id| &program.element(id).kind) {
+            needs |= matches!(kind, Kind::Encoded(..));
+            calls[alt.rule].extend(kind.rule());
+            pending.extend(kind.children().into_iter().filter(|&child| counts(child)));
+        }
+        busy.extend((needs || alt.framed).then_some(alt.rule));
     }
+    let rules: Vec<bool> = reach(&reversed(&calls), busy).into_iter().map(|busy| !busy).collect();
+    let mut elements: Vec<bool> = Vec::new();
+    // Children come before their parents.
+    for element in &program.elements {
+        let is_free = |child: ElemId| elements[child] && !program.element(child).observed;
+        elements.push(match &element.kind {
+            Kind::Call(rule, _) => rules[*rule],
+            Kind::Counted { .. } | Kind::Encoded(..) => false,
+            kind => kind.children().into_iter().filter(|&child| counts(child)).all(is_free),
+        });
+    }
+    (rules, elements)
 }
 
 fn note_stages(alt: &mut Alt) {

@@ -26,7 +26,40 @@ impl Dfa {
 
     /// None if the automaton would be too large.
     pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
-        Dfa::within(Self::MAX_BYTES, patterns)
+        // Keywords would multiply the work for each state of the others, so they are added after.
+        let (literals, others): (Vec<_>, Vec<_>) =
+            (0u32..).zip(patterns).partition(|(_, pattern)| pattern.literal().is_some());
+        let rest = Dfa::within(Self::MAX_BYTES, others.iter().map(|other| other.1))?;
+        if literals.is_empty() {
+            return Some(rest);
+        }
+        let (mut trie, mut ends, mut used) = (FxHashMap::default(), vec![NONE; 2], [false; 256]);
+        for (index, literal) in literals {
+            let mut node = 1;
+            for &byte in literal.literal()? {
+                node = *trie.entry((node, byte)).or_insert(ends.len());
+                ends.resize(ends.len().max(node + 1), NONE);
+                used[byte as usize] = true;
+            }
+            ends[node] = ends[node].min(index);
+        }
+        let step = |(state, node), byte| {
+            (rest.step(state, byte), trie.get(&(node, byte)).copied().unwrap_or(0))
+        };
+        let accept = |(state, node): (u32, usize)| {
+            others.get(rest.pattern(state) as usize).map_or(NONE, |other| other.0).min(ends[node])
+        };
+        let classes = rest.split_classes(|byte| used[byte as usize].then_some(byte));
+        Some(Dfa::explore(classes, (rest.start, 1), step, accept))
+    }
+
+    /// Its classes of bytes, each split by what `class` tells apart.
+    fn split_classes<C: Eq + std::hash::Hash>(&self, class: impl Fn(u8) -> C) -> [u8; 256] {
+        let mut ids = FxHashMap::default();
+        std::array::from_fn(|byte| {
+            let fresh = ids.len() as u8;
+            *ids.entry((self.classes[byte], class(byte as u8))).or_insert(fresh)
+        })
     }
 
     /// None unless it is about as large as the pattern. Parts whose ends are not marked, such as
@@ -79,11 +112,7 @@ impl Dfa {
         if self.states() * other.states() > 1 << 20 {
             return None;
         }
-        let mut ids = FxHashMap::default();
-        let classes = std::array::from_fn(|byte| {
-            let fresh = ids.len() as u8;
-            *ids.entry((self.classes[byte], other.classes[byte])).or_insert(fresh)
-        });
+        let classes = self.split_classes(|byte| other.class(byte));
         let step = |(a, b), byte| (self.step(a, byte), other.step(b, byte));
         let accept = |(a, b)| if self.is_final(a) && other.is_final(b) == agree { 0 } else { NONE };
         Some(Dfa::explore(classes, (self.start, other.start), step, accept))
@@ -99,11 +128,7 @@ impl Dfa {
         accepts: impl Fn(&S) -> bool,
     ) -> Option<Dfa> {
         const MOST_STATES: usize = 20_000;
-        let mut ids = FxHashMap::default();
-        let classes = std::array::from_fn(|byte| {
-            let fresh = ids.len() as u8;
-            *ids.entry((self.classes[byte], class(byte as u8))).or_insert(fresh)
-        });
+        let classes = self.split_classes(class);
         let states = std::cell::RefCell::new(
             indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([(self.start, first)]),
         );
@@ -141,8 +166,14 @@ impl Dfa {
         let mut sources: Vec<Vec<u32>> = vec![Vec::new()];
         let mut done = 0;
         while let Some(&state) = states.get(done) {
+            let mut latest = None;
             for class in &members {
+                // Most classes lead where the one before does.
                 let target = step(state, class[0]);
+                if latest.replace(target) == Some(target) {
+                    next.push(next[next.len() - 1]);
+                    continue;
+                }
                 let id = *ids.entry(target).or_insert_with(|| {
                     states.push(target);
                     sources.push(Vec::new());

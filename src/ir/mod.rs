@@ -224,8 +224,9 @@ pub struct Element {
     pub observed: bool,
     /// A repetition whose items an expression can reach.
     pub itemised: bool,
-    /// Nothing inside it needs a node.
+    /// Nothing inside it needs a node, and nothing that has weight does.
     pub inert: bool,
+    pub bare: bool,
     pub size: Size,
     /// The size without what has weight 0.
     pub drawn: Size,

@@ -44,7 +44,17 @@ impl Program {
     }
 
     pub fn as_pattern(&self, id: ElemId) -> Option<Pattern> {
-        let mut regular = Regular { program: self, open: Vec::new(), room: 20_000, depth: 0 };
+        self.pattern_of(id, false)
+    }
+
+    /// As `as_pattern`, without the alternatives and branches of weight 0.
+    pub fn as_drawn_pattern(&self, id: ElemId) -> Option<Pattern> {
+        self.pattern_of(id, true)
+    }
+
+    fn pattern_of(&self, id: ElemId, is_drawn: bool) -> Option<Pattern> {
+        let open = Vec::new();
+        let mut regular = Regular { program: self, is_drawn, open, room: 20_000, depth: 0 };
         match self.element(id).kind {
             Kind::Counted { item, .. } => Some(regular.element(item)?.repeated(0, UNBOUNDED)),
             _ => regular.element(id),
@@ -54,6 +64,7 @@ impl Program {
 
 struct Regular<'p> {
     program: &'p Program,
+    is_drawn: bool,
     open: Vec<RuleId>,
     room: u32,
     depth: u32,
@@ -67,12 +78,15 @@ impl Regular<'_> {
             Kind::Terminal(terminal) => self.program.terminal(*terminal).pattern.clone(),
             Kind::Call(rule, _) => self.rule(*rule)?,
             Kind::Seq(items) => self.sequence(items)?,
-            Kind::Choice(branches) => Pattern::Choice(
-                branches
-                    .iter()
-                    .map(|&(weight, id)| Some((weight, self.element(id)?)))
-                    .collect::<Option<_>>()?,
-            ),
+            Kind::Choice(branches) => {
+                let mut patterns = Vec::new();
+                for &(weight, id) in branches {
+                    if self.takes(id) {
+                        patterns.push((weight, self.element(id)?));
+                    }
+                }
+                Pattern::Choice(patterns)
+            }
             Kind::Group(item) => self.element(*item)?,
             Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
             Kind::Layout(_) => Pattern::Literal(Vec::new()),
@@ -80,6 +94,10 @@ impl Regular<'_> {
         };
         self.depth -= 1;
         Some(pattern)
+    }
+
+    fn takes(&self, id: ElemId) -> bool {
+        !self.is_drawn || self.program.is_drawn(id)
     }
 
     fn sequence(&mut self, items: &[ElemId]) -> Option<Pattern> {
@@ -106,6 +124,7 @@ impl Regular<'_> {
         for &id in &program.rule(rule).alts {
             let weight = program.alt(id).weight.unwrap_or(1);
             match program.body(id) {
+                _ if !self.takes(program.alt(id).body) => {}
                 _ if !program.alt(id).guards.is_empty() => return None,
                 [rest @ .., last] if recurs(last) => before.push((weight, self.sequence(rest)?)),
                 [first, rest @ ..] if recurs(first) => after.push((weight, self.sequence(rest)?)),

@@ -120,7 +120,9 @@ impl Lengths {
         };
         let mut open: SmallVec<[(u64, &[u8], u32); 8]> = SmallVec::new();
         let mut known = None;
-        for left in (0..length).rev() {
+        let mut left = length;
+        while left > 0 {
+            left -= 1;
             // A long run stays in one state, with the same ways on.
             let place = Some((state, self.row(left)));
             if std::mem::replace(&mut known, place) != place {
@@ -130,6 +132,14 @@ impl Lengths {
                         .filter(|edge| self.can_finish(edge.1, left))
                         .map(|edge| (weight(edge.0), edge.0, edge.1)),
                 );
+            }
+            if let [(_, &[byte], next)] = open[..]
+                && next == state
+                && self.ready.len() == self.cycle + 1
+                && let Some(run) = left.checked_sub(self.cycle as u64)
+            {
+                out.resize(out.len() + run as usize, byte);
+                left -= run;
             }
             let index = if open.len() == 1 {
                 Some(0)

@@ -87,6 +87,7 @@ struct Field {
     pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
     drawn: OnceLock<Drawn>,
+    bare: OnceLock<Option<Box<Dfa>>>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
 }
 
@@ -176,7 +177,7 @@ impl Plan {
         self.choices[rule][1].get_or_init(|| Choices::new(self, rule, false))
     }
 
-    /// Of an inert element.
+    /// Of a bare element.
     #[inline]
     pub fn sketch(&self, id: ElemId) -> &Sketch {
         self.sketches[id].get_or_init(|| Sketch::new(self, id))
@@ -202,6 +203,15 @@ impl Plan {
     /// The element as a pattern, if it is regular.
     pub fn pattern(&self, id: ElemId) -> Option<&Pattern> {
         self.fields[id].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
+    }
+
+    /// The strings of a bare element that need no nodes, if they are regular.
+    pub fn bare_language(&self, id: ElemId) -> Option<&Dfa> {
+        let build = || {
+            let pattern = self.program.element(id).bare.then(|| self.program.as_drawn_pattern(id));
+            Dfa::if_modest(&pattern??.drawn()).map(Box::new)
+        };
+        self.fields[id].bare.get_or_init(build).as_deref()
     }
 
     pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {

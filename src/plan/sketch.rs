@@ -182,7 +182,7 @@ impl Sketch {
                 Kind::Seq(items) => return Sketch::Seq(Sequence::new(plan, items)),
                 Kind::Choice(branches) => return Sketch::Choice(Menu::of_branches(plan, branches)),
                 Kind::Layout(hint) => return Sketch::Layout(*hint),
-                Kind::Counted { .. } | Kind::Encoded(..) => unreachable!("these are never inert"),
+                Kind::Counted { .. } | Kind::Encoded(..) => unreachable!("these are never bare"),
             };
         }
     }

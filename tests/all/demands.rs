@@ -8,7 +8,7 @@ use crate::support::{options, run, text};
 
 const NUMBER: &str = "number = r\"0|[1-9][0-9]{0,5}\";";
 
-fn load(source: &str) -> Spec {
+pub fn load(source: &str) -> Spec {
     let mut limits = Limits::default();
     limits.effort = 20;
     Loader::new().limits(limits).parse(source).unwrap_or_else(|error| panic!("{error}"))
@@ -16,14 +16,14 @@ fn load(source: &str) -> Spec {
 
 /// 100 valid inputs, of which at least 70 differ.
 #[track_caller]
-fn varied(source: &str) -> BTreeSet<String> {
+pub fn varied(source: &str) -> BTreeSet<String> {
     let texts = run(&load(source), Options::new(Mode::Valid).count(100)).texts();
     assert!(texts.len() >= 70, "{} different inputs from {source}", texts.len());
     texts
 }
 
 #[track_caller]
-fn assert_share(texts: &BTreeSet<String>, least: usize, test: impl Fn(&str) -> bool) {
+pub fn assert_share(texts: &BTreeSet<String>, least: usize, test: impl Fn(&str) -> bool) {
     let count = texts.iter().filter(|text| test(text)).count();
     assert!(count >= least, "only {count} of {texts:?}");
 }

@@ -24,6 +24,7 @@ mod outputs;
 mod parsing;
 mod random_labels;
 mod random_specs;
+mod repairs;
 mod reports;
 mod schemas;
 #[cfg(feature = "cli")]

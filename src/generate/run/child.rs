@@ -25,7 +25,7 @@ impl<'p> Run<'_, 'p> {
         let is_quiet = !task.has_goal && self.cx.top().is_quiet();
         if is_quiet
             && let Kind::Call(rule, args) = &element.kind
-            && !element.inert
+            && !element.bare
             && !self.is_watched(id)
         {
             return self.quiet_call(id, *rule, args, task);
@@ -34,7 +34,7 @@ impl<'p> Run<'_, 'p> {
             true => !element.observed && element.kind.item().is_none() || !self.is_watched(id),
             false => !task.has_goal && self.is_free(id),
         };
-        if !element.inert || !is_free() {
+        if !element.bare || !is_free() {
             return self.inspected(id, task);
         }
         // What can vary in length gets a node, so that repair can resize it.
@@ -87,7 +87,7 @@ impl<'p> Run<'_, 'p> {
         can_be_read && self.tactics.scrutiny(self.cx, id) != Scrutiny::None
     }
 
-    /// Whether any text of an inert element will do.
+    /// Whether any text of a bare element will do.
     #[inline]
     fn is_free(&self, id: ElemId) -> bool {
         let (program, active) = (self.cx.program, &self.cx.stack[self.cx.level()]);
@@ -134,6 +134,11 @@ impl<'p> Run<'_, 'p> {
                 let sequence = self.cx.plan.sequence(id, items);
                 let mut shares = self.cx.shares(sequence, task);
                 for (index, part) in sequence.parts.iter().enumerate() {
+                    if part.literal && !task.has_goal && self.cx.top().wants.is_empty() {
+                        shares.skip(part);
+                        self.cx.plain(part.id, Task::SMALLEST);
+                        continue;
+                    }
                     let task = self.cx.share(&mut shares, index, part, task);
                     self.element(part.id, task)?;
                 }
@@ -289,7 +294,14 @@ impl<'p> Run<'_, 'p> {
             }
             Ok(())
         });
-        if result.is_err() && !demands.wants.is_empty() {
+        if result == Err(Failure::RuledOut) && !is_unasked && self.cx.top().leave_branches() {
+            self.cx.top().element = outer;
+            return self.child(
+                id,
+                Task { has_goal: task.has_goal || force.is_some(), ..task },
+                given,
+            );
+        } else if result.is_err() && !demands.wants.is_empty() {
             let (label, cx) = (self.cx.program.element(id).label, &mut *self.cx);
             let tests =
                 cx.stack[cx.stack.len() - 1].child_plans(label).flat_map(|child| &child.tests);
@@ -323,7 +335,7 @@ impl<'p> Run<'_, 'p> {
         Failure::RuledOut.unless(!demands.wants.iter().any(|want| want.allowed.is_nothing()))?;
         let (element, start) = (self.cx.program.element(id), self.cx.checkpoint());
         let (offset, is_rule) =
-            (self.cx.random.next() as u32, element.kind.rule().is_some() && !element.inert);
+            (self.cx.random.next() as u32, element.kind.rule().is_some() && !element.bare);
         let mut most = 1;
         for number in 0.. {
             let turn = Turn { number, offset, task, scrutiny };
@@ -336,7 +348,7 @@ impl<'p> Run<'_, 'p> {
                 break;
             }
             let made = self.tactics.make(self, id, turn, demands);
-            let is_cheap = made.is_some() || element.inert && !element.drawn.branches;
+            let is_cheap = made.is_some() || element.bare && !element.drawn.branches;
             // A rule has its own tries, and tests each node that it makes.
             let is_tested = made.is_none()
                 && element.kind.rule().is_some()
@@ -396,7 +408,7 @@ impl<'p> Run<'_, 'p> {
     ) -> Outcome<NodeId> {
         let element = self.cx.program.element(id);
         if let Kind::Call(rule, args) = &element.kind
-            && (!element.inert || task.has_goal || !demands.wants.is_empty())
+            && (!element.bare || task.has_goal || !demands.wants.is_empty())
         {
             return self.call(*rule, args, task, demands, scrutiny);
         }
@@ -411,7 +423,7 @@ impl<'p> Run<'_, 'p> {
                     task = self.cx.task_for_lengths(&lengths, task)?;
                 }
                 match kind {
-                    Kind::Group(inner) if !element.inert || task.has_goal => {
+                    Kind::Group(inner) if !element.bare || task.has_goal => {
                         self.element(*inner, task).map(|()| NodeKind::Group)?
                     }
                     _ => {

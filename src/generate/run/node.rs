@@ -93,6 +93,7 @@ impl<'p> Run<'_, 'p> {
                 binding: true,
             });
         }
+        cx.output.lookups += u64::from(plan.provisional);
         cx.stack.push(active);
         let (attempt, inside) =
             (Attempt { task, is_goal: goal.is_some(), ..attempt }, cx.route.inside);
@@ -217,7 +218,7 @@ impl<'p> Run<'_, 'p> {
         let active = &cx.stack[cx.level()];
         let is_unread = |edge: &Edge| {
             let element = cx.program.element(edge.element);
-            element.inert && !element.observed
+            element.bare && !element.observed
                 || element.size.max == 0
                 || active.is_postponed(element.label)
         };

@@ -122,7 +122,7 @@ impl<'p> Run<'_, 'p> {
         led: Option<u64>,
     ) -> Outcome<()> {
         let (item, whole, first) = (items.item.id, items.task, self.cx.machine.tree.bytes.len());
-        let is_plain = self.cx.program.element(item).inert
+        let is_plain = self.cx.program.element(item).bare
             && !self.cx.program.element(item).observed
             && lengths.is_none();
         let (mut goal_is_due, mut failures, mut misses, mut closers) = (whole.has_goal, 0, 0, 0);
@@ -193,7 +193,8 @@ impl<'p> Run<'_, 'p> {
                 (items.count, failures, goal_is_due) =
                     (items.count + 1, 0, goal_is_due && !has_goal);
                 (closers, since) = (closers + u64::from(debt > 0), None);
-                if closers > items.count / 2 + 1000 || detours > CLOSING_TRIES {
+                let most = if self.cx.may_retry() { items.count / 2 + 1000 } else { CLOSING_TRIES };
+                if closers > most || detours > CLOSING_TRIES {
                     break;
                 }
                 continue;
@@ -208,7 +209,8 @@ impl<'p> Run<'_, 'p> {
             let is_spare = debt == 0 && items.count >= items.min && !self.cx.settings.has_size;
             let weight = (cost / SPARE_ITEM.0).min(SPARE_ITEM.1);
             let weight = weight.max(2 * u64::from(why == Failure::RuledOut));
-            failures += if is_spare && !has_goal { weight } else { 0 };
+            let is_hopeless = debt > 0 && why == Failure::RuledOut;
+            failures += if (is_spare || is_hopeless) && !has_goal { weight } else { 0 };
             let is_stuck = self.cx.is_stuck(*since.get_or_insert(before));
             *(if has_goal { &mut misses } else { &mut failures }) += 1;
             let patience = match (items.count < items.min, self.cx.may_retry()) {

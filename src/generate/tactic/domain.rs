@@ -84,7 +84,7 @@ fn bounds<'p>(
             }
         }
     }
-    let is_call = element.kind.rule().is_some() && !element.inert;
+    let is_call = element.kind.rule().is_some() && !element.bare;
     for asked in child.into_iter().flat_map(|child| &child.requests).filter(|_| is_call) {
         demands.conditions.extend(cx.asked(asked, layer, frame));
     }

@@ -1,8 +1,11 @@
 //! Hoisted names that are used before the elements that declare them, as columns before SQL's
 //! `FROM`. Those elements are rehearsed: made, taken back, and made the same again in their turn.
 
+use smallvec::SmallVec;
+
 use crate::eval::Open;
 use crate::generate::budget::Task;
+use crate::generate::context::Checkpoint;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{Stage, Value};
@@ -26,6 +29,14 @@ impl<'p> Tactic<'p> for Hoist {
             .collect();
         let mut script =
             Script { random: Random::new(cx.random.next(), &[]), entries, tasks: &tasks };
+        let first = *stages.start();
+        let are_small = sequence.parts[..first as usize].iter().all(|part| !part.size.branches);
+        if are_small && !task.has_goal && use_no_names(run, &tasks[..first as usize]) {
+            let mut rest = (0..).zip(body).skip(first as usize);
+            return Some(
+                rest.try_for_each(|(stage, &id)| run.stage(stage, id, tasks[stage as usize])),
+            );
+        }
         let made = rehearse(run, stages.clone(), script.clone()).and_then(|()| {
             (0..).zip(body).try_for_each(|(stage, &id)| match stages.contains(&stage) {
                 true => script.play(run, stage),
@@ -33,6 +44,43 @@ impl<'p> Tactic<'p> for Hoist {
             })
         });
         Some(made)
+    }
+}
+
+/// Makes the first elements, if they need no hoisted name. Otherwise it leaves all as it was, so that
+/// they make the same choices when the names are known.
+fn use_no_names(run: &mut Run<'_, '_>, tasks: &[Task]) -> bool {
+    let (before, random, lookups) =
+        (Before::now(run), run.cx.random.clone(), run.cx.output.lookups);
+    let mut stages = (0..).zip(run.cx.program.body(before.open.frame.id).iter().zip(tasks));
+    let is_made = stages.all(|(stage, (&id, &task))| run.stage(stage, id, task).is_ok())
+        && run.cx.output.lookups == lookups;
+    if !is_made {
+        before.restore(run);
+        run.cx.random = random;
+    }
+    is_made
+}
+
+/// The top node before any of its children.
+struct Before<'p> {
+    start: Checkpoint,
+    open: Open<'p>,
+    slots: SmallVec<[Value; 8]>,
+}
+
+impl<'p> Before<'p> {
+    fn now(run: &mut Run<'_, 'p>) -> Before<'p> {
+        let (start, open) = (run.cx.checkpoint(), run.cx.top().open);
+        let slots = &run.cx.machine.tree.slots[open.frame.slot(0)..open.frame.attribute(0)];
+        Before { start, open, slots: SmallVec::from_slice(slots) }
+    }
+
+    fn restore(&self, run: &mut Run<'_, 'p>) {
+        run.rewind(self.start);
+        let slots = &mut run.cx.machine.tree.slots[self.open.frame.slot(0)..];
+        slots[..self.slots.len()].copy_from_slice(&self.slots);
+        run.cx.top().open = self.open;
     }
 }
 
@@ -77,13 +125,11 @@ fn rehearse(
     stages: std::ops::RangeInclusive<Stage>,
     mut script: Script<'_>,
 ) -> Outcome<()> {
-    let (start, before) = (run.cx.checkpoint(), run.cx.top().open);
-    let slots = run.cx.machine.tree.slots[before.frame.slot(0)..before.frame.attribute(0)].to_vec();
+    let saved = Before::now(run);
     stages.into_iter().try_for_each(|stage| script.play(run, stage))?;
-    let after = run.cx.top().open.env;
-    run.rewind(start);
+    let (before, after) = (saved.open, run.cx.top().open.env);
+    saved.restore(run);
     let (machine, mut env) = (&mut run.cx.machine, before.env);
-    machine.tree.slots[before.frame.slot(0)..][..slots.len()].copy_from_slice(&slots);
     for entry in script.entries.iter().map(|&entry| entry as usize) {
         let Value::Names(all, _) = machine.heap.items(after)[entry - 1] else {
             return Err(Failure::Unlucky);

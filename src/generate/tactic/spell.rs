@@ -66,6 +66,15 @@ pub fn node_of(
 ) -> Option<NodeId> {
     let (program, start) = (run.cx.program, run.cx.checkpoint());
     let (element, width) = (program.element(id), run.cx.plan.item_width(id));
+    if !element.inert
+        && element.kind.rule().is_some()
+        && program.lexer.is_none()
+        && run.cx.plan.bare_language(id).is_some_and(|dfa| dfa.accepts(text))
+    {
+        run.cx.record.tally.spelled[id] = true;
+        run.cx.write(id, text);
+        return Some(run.cx.node_since(start, NodeKind::Leaf));
+    }
     let language = program.language(id).filter(|_| is_one_piece(run.cx, id));
     language.is_none_or(|dfa| dfa.accepts(text)).then_some(())?;
     if let (Kind::Counted { item, count }, Some(width)) = (&element.kind, width) {

@@ -165,6 +165,7 @@ impl<'a> Lowerer<'a> {
             observed: false,
             itemised: false,
             inert: false,
+            bare: false,
             size: Size::default(),
             drawn: Size::default(),
             generated: false,

@@ -280,6 +280,7 @@ pub fn trend(test: &Expr) -> i32 {
     let mut trend = 0;
     test.visit(&mut |part| {
         let Some((Op::Compare(op, _), [a, b])) = part.split() else { return };
+        let (a, b) = if let Some((Op::Order, [a, b])) = a.split() { (a, b) } else { (a, b) };
         let is_earlier = |side: &Expr| side.has(&Expr::Hole(PREVIOUS)) && !side.has(&Expr::ITEM);
         let op = match (is_earlier(a), is_earlier(b)) {
             (true, false) if b.has(&Expr::ITEM) => op,

@@ -7,7 +7,7 @@ use super::domain::Solver;
 use super::{Bound, Domain, Interval, Plan, Request};
 use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Measure, Op, Stage, Target, Value};
 use forms::Form;
-pub use source::Source;
+pub use source::{Source, bit};
 
 /// The holes of a watch's expressions, after the item itself.
 pub const INDEX: u8 = 1;
@@ -24,6 +24,8 @@ pub const HIGH: u8 = 7;
 
 pub struct Watch {
     pub source: Source,
+    /// Those of its source.
+    pub masks: [u64; 2],
     /// Only the items that pass count.
     pub filter: Expr,
     pub duty: Duty,
@@ -61,6 +63,8 @@ pub enum Duty {
         witness: ItemPlan,
         other: ItemPlan,
         total: Domain,
+        /// Where a key rises (1) or falls (-1) along the list: the keys that a witness can have.
+        ordered: Option<(Bound, i32)>,
     },
     /// The sum of each item's `term`, which is in `range`, is in `total`.
     Sum {
@@ -222,7 +226,12 @@ impl Planner<'_> {
                 .is_some_and(|label| program.element(label.elements[0]).stage >= source.end)
         };
         (!alt.slots_read(condition).into_iter().any(is_later)).then_some(())?;
-        let test = program.simplified(&form.test);
+        // A path may lead through the item itself.
+        let with_item = Op::Concat.of([form.list.clone(), Op::List.of([Expr::ITEM])]);
+        let test = program.simplified(&form.test).replace(&mut |part, _| {
+            matches!(part, Expr::Op(Op::Reachable, _))
+                .then(|| part.substitute(&form.list, &with_item))
+        });
         let (test, others) = self.with_others(&test, &source, &self.lists_in(&test), found);
         let duty = Duty::Whole { condition: Expr::TRUE, folds: false };
         Some((Watch { others, ..Watch::new(source, form.filter, duty) }, test))
@@ -236,8 +245,11 @@ impl Planner<'_> {
             found.extend([keys, Watch::new(source, form.filter, Duty::Refer { target })]);
             return Some(());
         }
-        // How many items are like this one is not known from those before it.
-        let counts_peers = |part: &Expr| matches!(part.split(), Some((Op::Count, [Expr::Op(Op::Map, map)])) if map[0] == form.list && map[1].has(&Expr::ITEM));
+        // How many items are of some kind is not known from those before this one.
+        let counts_peers = |part: &Expr| match part.split() {
+            Some((Op::Count, [Expr::Op(Op::Map, map)])) => map[0] == form.list,
+            _ => false,
+        };
         (!form.test.contains(&counts_peers)).then_some(())?;
         let (mut watch, test) = self.watch(condition, form, found)?;
         watch.duty =
@@ -248,19 +260,47 @@ impl Planner<'_> {
 
     /// At least one item passes the test of `form`.
     fn some(&self, condition: &Expr, form: Form, found: &mut Vec<Watch>) -> Option<()> {
-        let one = Expr::int(1);
-        let total =
-            Domain::Compare(Comparison::Ge, one.clone(), self.plan.estimate(self.alt, &[], &one));
         let (watch, test) = self.watch(condition, form, found)?;
-        found.push(self.counting(watch, test, total));
+        found.push(self.counting(watch, test, self.at_least(1)));
         Some(())
     }
 
     fn counting(&self, watch: Watch, test: Expr, total: Domain) -> Watch {
         let other = self.item(&watch.source, self.plan.program.simplified(&test.negated()));
-        Watch {
-            duty: Duty::Count { witness: self.item(&watch.source, test), other, total },
-            ..watch
+        let witness = self.item(&watch.source, test);
+        Watch { duty: Duty::Count { witness, other, total, ordered: None }, ..watch }
+    }
+
+    fn at_least(&self, count: i64) -> Domain {
+        let count = Expr::int(count);
+        Domain::Compare(Comparison::Ge, count.clone(), self.plan.estimate(self.alt, &[], &count))
+    }
+
+    /// The watch that makes some items count, where any number of them may. By chance none might.
+    pub fn mixed(&self, condition: &Expr) -> Option<Watch> {
+        let (_, tally) = forms::tally(condition, &|list| self.end(list))?;
+        (tally.counts && tally.term != Expr::TRUE).then_some(())?;
+        let form = Form { list: tally.list, filter: Expr::TRUE, test: tally.term };
+        let (watch, test) = self.watch(&tally.total, form, &mut Vec::new())?;
+        watch.others.is_empty().then(|| self.counting(watch, test, self.at_least(0)))
+    }
+
+    /// Tells each watch for witnesses the order of its list, which may pass the last place for one.
+    pub fn note_orders(&self, watches: &mut [Watch]) {
+        for index in 0..watches.len() {
+            let Watch { source, duty: Duty::Count { witness, .. }, .. } = &watches[index] else {
+                continue;
+            };
+            let found = watches.iter().find_map(|other| {
+                let Duty::Each { item, trend: trend @ (1 | -1) } = &other.duty else { return None };
+                (other.source.list == source.list && other.filter == Expr::TRUE).then_some(())?;
+                let key =
+                    Target::all_in(&item.test).into_iter().find(|it| it.root == Expr::ITEM)?;
+                Some((self.solver(&source.elements, &key).bound(&witness.test)?, *trend))
+            });
+            if let Duty::Count { ordered, .. } = &mut watches[index].duty {
+                *ordered = found;
+            }
         }
     }
 
@@ -345,6 +385,7 @@ impl Duty {
 impl Watch {
     fn new(source: Source, filter: Expr, duty: Duty) -> Watch {
         Watch {
+            masks: source.masks(),
             source,
             filter,
             duty,

@@ -22,6 +22,12 @@ pub struct Source {
     repetitions: Vec<ElemId>,
 }
 
+/// An element's place in a mask, which it shares with others.
+#[inline]
+pub fn bit(id: ElemId) -> u64 {
+    1 << (id.index() % 64)
+}
+
 impl Source {
     pub(super) fn parse(plan: &Plan, id: AltId, list: &Expr) -> Option<Source> {
         let (program, alt) = (&*plan.program, plan.program.alt(id));
@@ -139,6 +145,11 @@ impl Source {
             elements: Vec::new(),
             repetitions: ElemId::below(holds.len()).filter(is_repetition).collect(),
         })
+    }
+
+    /// The bits of the elements that make its items, and of the repetitions that can add to it.
+    pub fn masks(&self) -> [u64; 2] {
+        [&self.elements, &self.repetitions].map(|ids| ids.iter().fold(0, |all, &id| all | bit(id)))
     }
 
     pub fn grows_in(&self, repetition: ElemId) -> bool {

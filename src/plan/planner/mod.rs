@@ -6,7 +6,7 @@ mod uses;
 use super::alt::Asked;
 use super::demand::FIRST_HOLE;
 use super::domain::Solver;
-use super::{AltPlan, ChildPlan, Condition, Domain, Plan, Test, list};
+use super::{AltPlan, Bound, ChildPlan, Condition, Domain, Plan, Test, list};
 use crate::ir::{
     Alt, AltId, Comparison, ElemId, EnvEntry, Expr, Measure, Op, Program, SELF_SLOT, Slot, Target,
 };
@@ -86,6 +86,9 @@ impl<'a> Planner<'a> {
                     if let Expr::Op(Op::Forall, _) = part {
                         self.note_compared_sizes(&part);
                     }
+                    if self.made.derives.len() > derives {
+                        self.made.watches.extend(self.lists().mixed(&part));
+                    }
                     if self.made.derives.len() == derives && self.watch(&part, condition, typed)
                         || condition.waived
                     {
@@ -104,12 +107,12 @@ impl<'a> Planner<'a> {
         self.order_derives();
         // What is said of a derived field is said of what it is derived from.
         for (part, condition, typed) in watched.iter().chain(&parts) {
-            let lists = list::Planner { plan: self.plan, alt: self.id };
             let implied = self.through_derives(part);
-            if let Some(implied) = implied.filter(|implied| lists.watches(implied).is_some()) {
+            if let Some(implied) = implied.filter(|it| self.lists().watches(it).is_some()) {
                 self.watch(&implied, condition, *typed);
             }
         }
+        self.lists().note_orders(&mut self.made.watches);
         // Where one constraint is to fail, a lookup that it guards may be excused in the others.
         let waives = conditions.iter().any(|condition| condition.waived);
         let is_lookup = |part: &Expr| {
@@ -121,6 +124,7 @@ impl<'a> Planner<'a> {
         });
         for (part, condition, typed) in &parts {
             self.bound(part, condition, *typed);
+            self.bound_presence(part);
             if let Some(implied) = self.through_derives(part) {
                 self.bound(&implied, condition, *typed);
             }
@@ -136,6 +140,10 @@ impl<'a> Planner<'a> {
                 && !(made.coupled || made.has_operands)
                 && made.recursion.is_none();
         AltPlan { conditions, is_quiet, ..self.made }
+    }
+
+    fn lists(&self) -> list::Planner<'a> {
+        list::Planner { plan: self.plan, alt: self.id }
     }
 
     fn labels_read(&self, expr: &Expr) -> Vec<usize> {
@@ -166,7 +174,7 @@ impl<'a> Planner<'a> {
 
     /// Adds the watches for a condition on a list, and says whether they alone keep it.
     fn watch(&mut self, part: &Expr, condition: &Condition, typed: bool) -> bool {
-        let lists = list::Planner { plan: self.plan, alt: self.id };
+        let lists = self.lists();
         let is_kept_by_others = !condition.waived || matches!(part, Expr::Op(Op::Forall, _));
         if !is_kept_by_others || !condition.waived && self.demanded_of(part).is_some() {
             return false;
@@ -217,6 +225,20 @@ impl<'a> Planner<'a> {
 
     fn solver<'t>(&'t self, target: &'t Target) -> Solver<'t> {
         Solver { plan: self.plan, alt: self.id, items: &[], target }
+    }
+
+    /// Rules an optional child out where a conjunct could not hold with it, whatever it were.
+    fn bound_presence(&mut self, part: &Expr) {
+        for label in self.labels_read(part) {
+            let root = Expr::Slot(self.alt.labels[label].slot);
+            let with_it = part.substitute(&Op::Present.of([root.clone()]), &Expr::TRUE);
+            let length = Target::parse(&Op::Len.of([root.clone()]), true);
+            if let Some(target) = length.filter(|_| with_it != *part && !with_it.has(&root)) {
+                let domain = Domain::When(with_it.optimised());
+                let bound = Bound { target, domain, decoding: None, relative: false };
+                self.made.children[label].bounds.push(bound);
+            }
+        }
     }
 
     /// Works out what a conjunct says of each child in advance.
@@ -316,9 +338,12 @@ impl<'a> Planner<'a> {
         let branches: Vec<Expr> = match part.split() {
             Some((Op::Or, _)) => {
                 let sides = part.operands_of(Op::Or);
+                // Each side of a constraint is to show alone. Those of a `when` or a `prefer` need not.
+                let is_shown =
+                    condition.cause.map_or(self.base.is_some(), |it| it.constraint.is_some());
                 let only = |index: usize| {
                     Expr::all(
-                        sides[..index]
+                        sides[..if is_shown || condition.strict { index } else { 0 }]
                             .iter()
                             .map(|earlier| earlier.negated())
                             .chain([sides[index].clone()]),

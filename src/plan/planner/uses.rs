@@ -76,8 +76,17 @@ impl Planner<'_> {
     /// Notes the elements that a condition reads, after the first.
     pub(super) fn note_dependent(&mut self, condition: &Expr) {
         let (program, alt) = (self.program, self.alt);
-        let labels = self.labels_read(condition).into_iter().map(|label| &alt.labels[label]);
-        let elements = labels.flat_map(|label| &label.elements);
+        let elements = self.labels_read(condition).into_iter().flat_map(|index| {
+            let (label, items) = (&alt.labels[index], Expr::Slot(alt.labels[index].slot));
+            let rest = condition.substitute(&Op::Count.of([items]), &Expr::int(0));
+            match &self.made.children[index].counted {
+                // The items outside its repetition have no bearing on a count.
+                Some((repetition, _)) if !self.labels_read(&rest).contains(&index) => {
+                    std::slice::from_ref(repetition)
+                }
+                _ => &label.elements[..],
+            }
+        });
         let mut stages: Vec<Stage> = elements.map(|&id| program.element(id).stage).collect();
         if alt.slots_read(condition).contains(&SELF_SLOT) {
             stages.extend(0..alt.stages);

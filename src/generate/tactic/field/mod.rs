@@ -15,7 +15,7 @@ use crate::generate::budget::Task;
 use crate::generate::context::Context;
 use crate::generate::demand::{Allowed, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::{FIELD_TRIES, SMALL_FIELD, WIDE_TEXT};
+use crate::generate::policy::{FIELD_TRIES, ORDERED_DRAWS, SMALL_FIELD, WIDE_TEXT};
 use crate::generate::run::{Run, Scrutiny, Tactic, Turn};
 use crate::ir::{Dfa, ElemId, Expr, Kind, Measure, Op, Value};
 use crate::parse::Chart;
@@ -175,8 +175,9 @@ impl<'p> Field {
         demands: &Demands<'p>,
     ) -> Option<Outcome<NodeId>> {
         let (cx, element) = (&*run.cx, run.cx.program.element(id));
-        (turn.scrutiny == Scrutiny::Tested && element.inert && is_one_piece(cx, id))
-            .then_some(())?;
+        let is_tested = turn.scrutiny == Scrutiny::Tested
+            || turn.scrutiny == Scrutiny::Typed && element.size.min == element.size.max;
+        (is_tested && element.inert && is_one_piece(cx, id)).then_some(())?;
         let list = || {
             strings(cx.plan.drawn(id).filter(|_| element.size.max <= 64)?.0, SMALL_FIELD)
                 .map(Arc::from)
@@ -221,10 +222,15 @@ impl<'p> Field {
         let tests = own.clone().filter_map(|want| {
             if let Allowed::Language(test) = &want.allowed { Some(test.clone()) } else { None }
         });
+        let breadth = |texts: Value| match texts {
+            Value::List(list) => speller.cx.machine.heap.items(list).len(),
+            Value::Names(..) => usize::MAX,
+            _ => 1,
+        };
         let is_number =
             |want: &&Want<'p>| want.measure.is_content() && want.measure != Measure::Text;
         if let Some((any_case, texts, measure)) =
-            own.clone().filter_map(texts).min_by_key(|found| found.0)
+            own.clone().filter_map(texts).min_by_key(|found| (found.0, breadth(found.1)))
         {
             speller.pick(texts, measure, any_case)
         } else if let Some(want) = own.clone().find(is_number) {
@@ -253,8 +259,8 @@ impl<'p> Field {
         };
         let (is_free, test) = (tests.is_empty(), TextTest::All(tests));
         // The element's own weights come first, where they stand a chance.
-        if (0..tries).any(|_| speller.natural() && (is_free || test.holds(program, &speller.text)))
-        {
+        let passes = |it: &mut Speller| it.natural() && (is_free || test.holds(program, &it.text));
+        if speller.nearest(passes) || (0..tries).any(|_| passes(speller)) {
             return Ok(());
         }
         let drawn = speller.cx.plan.drawn(id);
@@ -318,6 +324,20 @@ impl Speller<'_, '_> {
             && self.lengths.as_ref().is_none_or(|lengths| lengths.contains(&self.text.len().into()))
     }
 
+    /// How many items are still to rise above this one or, if it is negative, to fall below it.
+    fn crowd(&self) -> Option<i32> {
+        self.demands.own().map(|want| want.crowd).find(|&crowd| crowd != 0)
+    }
+
+    /// Of several texts that `draw` makes, takes the one that leaves most room for such items.
+    fn nearest(&mut self, draw: impl Fn(&mut Self) -> bool) -> bool {
+        let Some(crowd) = self.crowd() else { return false };
+        let draws = (2 * crowd.unsigned_abs()).min(ORDERED_DRAWS);
+        let texts = (0..draws).filter_map(|_| draw(self).then(|| self.text.clone()));
+        let best = if crowd > 0 { texts.min() } else { texts.max() };
+        best.map(|best| self.text = best).is_some()
+    }
+
     /// That one side of an `or` names a text of weight 0 is no reason to generate it, until others have failed.
     fn keep_to_weights(&mut self) {
         let is_named =
@@ -358,7 +378,7 @@ impl Speller<'_, '_> {
 
     fn number(&mut self, measure: Measure) -> Outcome<()> {
         let mut range = self.demands.ints(measure).ok_or(Failure::RuledOut)?;
-        let crowd = self.demands.own().map(|want| want.crowd).find(|&crowd| crowd != 0);
+        let crowd = self.crowd();
         let is_narrow =
             range.min().zip(range.max()).is_some_and(|(min, max)| max - min < IBig::from(64));
         let fits = |this: &mut Self, range: &IntSet| {

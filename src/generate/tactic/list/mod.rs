@@ -18,6 +18,7 @@ use crate::generate::policy::{INVARIANT, INVARIANT_ITEMS, NEAREST_WATCHES};
 use crate::generate::run::{Attempt, Run, Scrutiny, Search, Tactic};
 use crate::ir::{ElemId, Value};
 use crate::plan::Duty;
+use crate::plan::list::bit;
 use crate::tree::{Edge, NodeId};
 use watcher::Watcher;
 
@@ -50,10 +51,18 @@ impl<'p> List<'p> {
     /// Those whose lists the node of `id`, a child at `level`, will be an item of.
     #[inline]
     fn on(&self, cx: &Context<'p>, level: usize, id: ElemId) -> Indices {
+        if self.masks()[0] & bit(id) == 0 { Indices::new() } else { self.on_item(cx, level, id) }
+    }
+
+    #[inline]
+    fn masks(&self) -> [u64; 2] {
+        self.watchers.borrow().last().map_or([0; 2], |last| last.masks)
+    }
+
+    fn on_item(&self, cx: &Context<'p>, level: usize, id: ElemId) -> Indices {
         let element = cx.program.element(id);
-        if self.watchers.borrow().is_empty()
-            || !element.observed
-                && element.kind.rule().is_none_or(|rule| !cx.program.rule(rule).collected)
+        if !element.observed
+            && element.kind.rule().is_none_or(|rule| !cx.program.rule(rule).collected)
         {
             return Indices::new();
         }
@@ -81,7 +90,11 @@ impl<'p> List<'p> {
     }
 
     /// Those that the innermost repetition is the one to see to.
+    #[inline]
     fn of_repetition(&self, cx: &Context<'p>) -> Indices {
+        if cx.repetitions.last().is_none_or(|open| self.masks()[1] & bit(open.element) == 0) {
+            return Indices::new();
+        }
         self.in_force(cx, |watcher| {
             watcher.watch.duty.holds_at_end()
                 && progress(cx, watcher).is_some_and(|found| found.0 + 1 == cx.repetitions.len())
@@ -151,13 +164,12 @@ impl<'p> Tactic<'p> for List<'p> {
                 continue;
             };
             let (level, frame) = (cx.level(), cx.top().open.frame);
-            self.watchers.borrow_mut().extend(
-                layer
-                    .plan
-                    .watches
-                    .iter()
-                    .map(|watch| Watcher::new(cx, watch, layer, (level, frame))),
-            );
+            for watch in &layer.plan.watches {
+                let (mut watcher, outer) =
+                    (Watcher::new(cx, watch, layer, (level, frame)), self.masks());
+                watcher.masks = [0, 1].map(|kind| watcher.masks[kind] | outer[kind]);
+                self.watchers.borrow_mut().push(watcher);
+            }
         }
         Ok(())
     }
@@ -177,15 +189,28 @@ impl<'p> Tactic<'p> for List<'p> {
     fn demand(&self, run: &mut Run<'_, 'p>, id: ElemId, task: Task, demands: &mut Demands<'p>) {
         let cx = &mut *run.cx;
         let watching = self.on(cx, cx.level(), id);
+        if watching.is_empty() {
+            return;
+        }
         // The way to the goal settles its key.
         let is_settled = task.has_goal && self.is_keyed(cx, id, &watching);
         // An item is a witness of one thing at a time, since two may well exclude each other.
         let (mut has_witness, mut violates, first) =
             (false, false, if watching.len() > 1 { cx.random.index(watching.len()) } else { 0 });
+        // In an ordered list the witnesses come in their order.
+        let is_ordered = |index: &&usize| {
+            let duty = &self.watchers.borrow()[**index].watch.duty;
+            matches!(duty, Duty::Count { ordered: Some(_), .. })
+        };
+        let place =
+            |&index: &usize| self.with(cx, index, Value::Unknown, |cx, it| it.last_place(cx));
+        let next = watching.iter().filter(is_ordered).filter_map(place).min();
         for &index in watching[first..].iter().chain(&watching[..first]) {
             self.with(cx, index, Value::Unknown, |cx, watcher| {
                 let progress = progress(cx, watcher).map(|found| found.1);
-                let is_witness = watcher.decide(cx, progress, !has_witness && !is_settled);
+                let is_due = watcher.last_place(cx) <= next;
+                let is_witness =
+                    watcher.decide(cx, progress, is_due && !has_witness && !is_settled);
                 (has_witness, violates) =
                     (has_witness || is_witness, violates || is_witness && watcher.is_goal());
             });

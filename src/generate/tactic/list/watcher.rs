@@ -17,6 +17,8 @@ use crate::tree::NodeId;
 pub struct Watcher<'p> {
     pub watch: &'p Watch,
     layer: Layer<'p>,
+    /// The elements that it or any watcher before it may watch, and the repetitions that they may hold open.
+    pub masks: [u64; 2],
     /// The place of its node on the stack, and that node's frame.
     pub level: usize,
     frame: Frame<'p>,
@@ -48,6 +50,7 @@ impl<'p> Watcher<'p> {
         Watcher {
             watch,
             layer,
+            masks: [watch.masks[0], if watch.duty.holds_at_end() { watch.masks[1] } else { 0 }],
             level,
             frame,
             items: Vec::new(),
@@ -150,7 +153,7 @@ impl<'p> Watcher<'p> {
             Duty::Last(item) => {
                 (closing && self.debt(cx) > 0 || remaining == Some(0)).then_some(item)
             }
-            Duty::Count { witness, other, total } => {
+            Duty::Count { witness, other, total, .. } => {
                 self.tally(cx).zip(self.total(cx, total)).and_then(|(tally, total)| {
                     let ahead = total.intersect(&IntSet::between(Some(tally.clone()), None));
                     let needed = ahead
@@ -235,6 +238,13 @@ impl<'p> Watcher<'p> {
                 cx.machine.holes[EARLIER as usize] = cx.machine.heap.list(&keys);
                 self.ask(cx, plan, id, demands);
             }
+            Duty::Count { ordered: Some((bound, trend)), .. }
+                if let Some(last) = self.last_place(cx) =>
+            {
+                let room = IntSet::between(None, Some(last)).moved(*trend < 0, &IBig::ZERO);
+                let want = Want::on(&bound.target, Allowed::Ints(room));
+                demands.wants.push(Want { decoding: bound.decoding.as_ref(), ..want });
+            }
             Duty::Each { trend, .. }
                 if let Some(expected @ 2..) =
                     progress.map(|progress| progress.expected).filter(|_| *trend != 0) =>
@@ -251,6 +261,15 @@ impl<'p> Watcher<'p> {
         }
     }
 
+    /// In an ordered list that still needs a witness: the last key that one can have, negated if keys fall.
+    pub fn last_place(&mut self, cx: &mut Context<'p>) -> Option<IBig> {
+        let Duty::Count { ordered: Some((bound, trend)), .. } = &self.watch.duty else {
+            return None;
+        };
+        let keys = cx.allowed(&bound.domain, self.frame).filter(|_| self.debt(cx) > 0)?;
+        keys.ints()?.moved(*trend < 0, &IBig::ZERO).max().cloned()
+    }
+
     /// Adds what makes the item of the element `id` pass a test.
     pub fn ask(
         &self,
@@ -263,7 +282,7 @@ impl<'p> Watcher<'p> {
             demands.wants.push(Want::own(Measure::Len, Allowed::nothing()));
         }
         plan.bounds.iter().for_each(|bound| cx.want(bound, self.frame, demands.crowd, demands));
-        if let Some(request) = plan.request.as_ref().filter(|_| !cx.program.element(id).inert) {
+        if let Some(request) = plan.request.as_ref().filter(|_| !cx.program.element(id).bare) {
             demands.conditions.extend(cx.demand(
                 request,
                 self.frame,

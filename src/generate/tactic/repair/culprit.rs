@@ -44,15 +44,25 @@ enum Should {
 struct Walk<'a, 'p> {
     cx: &'a mut Context<'p>,
     variables: Vec<Value>,
+    /// The variables that stand for an expression, as a function's parameters do.
+    arguments: Vec<Argument<'p>>,
     steps: u32,
     /// Since the node that it has found, the walk has come back through a text operator alone.
     is_text: bool,
 }
 
+#[derive(Clone, Copy)]
+struct Argument<'p> {
+    /// The place of its variable, and the number of variables that the expression sees.
+    place: usize,
+    depth: usize,
+    expr: &'p Expr,
+}
+
 pub fn culprit<'p>(cx: &mut Context<'p>, fault: Fault<'p>) -> Option<Culprit<'p>> {
     cx.fill_holes(fault.values);
     let variables = fault.element.into_iter().collect();
-    let mut walk = Walk { cx, variables, steps: 0, is_text: false };
+    let mut walk = Walk { cx, variables, arguments: Vec::new(), steps: 0, is_text: false };
     walk.follow(fault.condition, fault.frame, Should::Differ)
 }
 
@@ -103,6 +113,18 @@ impl<'p> Walk<'_, 'p> {
                     self.follow(&frame.alt.lets[*index as usize].expr, frame, should)
                 });
             }
+            (Expr::Local(index), _) if let Some(argument) = self.argument(*index) => {
+                let inner = self.variables.split_off(argument.depth);
+                let outer = self.arguments.partition_point(|other| other.place < argument.depth);
+                let arguments = self.arguments.split_off(outer);
+                let found = self.follow(argument.expr, frame, should);
+                self.variables.extend(inner);
+                self.arguments.extend(arguments);
+                return found;
+            }
+            _ if let Some(source) = self.source_of(expr, value, frame) => {
+                return self.follow(source, frame, should);
+            }
             (Expr::Op(op, operands), _) => (*op, &operands[..]),
             _ => return self.any_node_of(value),
         };
@@ -151,9 +173,28 @@ impl<'p> Walk<'_, 'p> {
                     }
                 }
             }
-            (Op::Bind, [bound, body]) => {
-                let item = [self.value(bound, frame)];
-                self.any_item(&item, bound, [(body, should)], frame)
+            (Op::In, [end, paths @ Expr::Op(Op::Reachable, graph)])
+                if value == Value::FALSE
+                    && let Some(edges) = self.rerouted(end, paths, frame) =>
+            {
+                self.follow(&graph[0], frame, Should::Be(edges))
+            }
+            (Op::Flatten, [lists]) if let Some(parts) = self.regrouped(lists, frame, &should) => {
+                self.follow(lists, frame, Should::Be(parts))
+            }
+            (Op::List, _) if let Should::Be(Value::List(wanted)) = should => {
+                let wanted = self.cx.machine.heap.items(wanted).to_vec();
+                let mut pairs = operands.iter().zip(wanted);
+                let (item, wanted) = pairs.find(|pair| self.value(pair.0, frame) != pair.1)?;
+                self.follow(item, frame, self.equal_to(wanted))
+            }
+            (Op::Bind, [_, body]) => self.applied(body, &operands[..1], frame, should),
+            (Op::Call(id), _)
+                if let function = &self.cx.program.functions[id as usize]
+                    && function.host.is_none()
+                    && !function.recursive =>
+            {
+                self.applied(&function.body, operands, frame, should)
             }
             (Op::Fold | Op::Matching, [list, ..]) => self.follow(list, frame, Should::Differ),
             (Op::Member(name), [owner]) => {
@@ -166,6 +207,36 @@ impl<'p> Walk<'_, 'p> {
             (Op::Descendants(_) | Op::Items, _) => self.any_node_of(value),
             _ => self.through(op, operands, (value, should), frame),
         }
+    }
+
+    fn argument(&self, index: u16) -> Option<Argument<'p>> {
+        let place = self.variables.len() - 1 - index as usize;
+        self.arguments.iter().copied().find(|argument| argument.place == place)
+    }
+
+    /// What a derived field is computed from, if `expr` reads one that is up to date.
+    fn source_of(&mut self, expr: &Expr, value: Value, frame: Frame<'p>) -> Option<&'p Expr> {
+        let derives = self.cx.plan.alt(frame.id).derives.iter();
+        let mut equations = derives.filter_map(|derive| derive.equation.as_ref());
+        let (_, source) = equations.find(|(field, _)| field.expr == *expr)?;
+        (self.value(source, frame) == value).then_some(source)
+    }
+
+    /// Follows a body whose variables are these arguments or, failing that, one of them.
+    fn applied(
+        &mut self,
+        body: &'p Expr,
+        args: &'p [Expr],
+        frame: Frame<'p>,
+        should: Should,
+    ) -> Option<Culprit<'p>> {
+        let values: SmallVec<[Value; 4]> = args.iter().map(|arg| self.value(arg, frame)).collect();
+        let (depth, outer) = (self.variables.len(), self.arguments.len());
+        let argument = |(place, expr)| Argument { place, depth, expr };
+        self.arguments.extend((depth..).zip(args).map(argument));
+        let found = self.under(&values, |walk| walk.follow(body, frame, should));
+        self.arguments.truncate(outer);
+        found.or_else(|| self.any_of(args.iter().map(|arg| (arg, Should::Differ)), frame))
     }
 
     /// Follows one operand of an operator that evaluates them all.
@@ -234,6 +305,37 @@ impl<'p> Walk<'_, 'p> {
             }
             _ => return None,
         }))
+    }
+
+    /// The edges of a `reachable`, with one of those on its `paths` turned towards `end`.
+    fn rerouted(&mut self, end: &Expr, paths: &Expr, frame: Frame<'p>) -> Option<Value> {
+        let (_, [edges, start]) = paths.split()? else { return None };
+        let (end, start) = (self.value(end, frame), self.value(start, frame));
+        let (mut edges, reached) = (self.items(edges, frame), self.items(paths, frame));
+        let heap = &mut self.cx.machine.heap;
+        let on_path = |(index, edge): (usize, &Value)| {
+            let Value::List(edge) = *edge else { return None };
+            let tail = *heap.items(edge).first()?;
+            (tail == start || reached.contains(&tail)).then_some((index, tail))
+        };
+        let candidates: Vec<_> = edges.iter().enumerate().filter_map(on_path).collect();
+        let &(index, tail) = self.cx.random.pick(&candidates)?;
+        edges[index] = heap.list(&[tail, end]);
+        Some(heap.list(&edges))
+    }
+
+    /// What `lists` should be, each as long as it is now, to be flattened to what it `should`.
+    fn regrouped(&mut self, lists: &Expr, frame: Frame<'p>, should: &Should) -> Option<Value> {
+        let Should::Be(Value::List(wanted)) = *should else { return None };
+        let mut lists = self.items(lists, frame);
+        let heap = &mut self.cx.machine.heap;
+        let wanted = heap.items(wanted).to_vec();
+        let mut rest = &wanted[..];
+        for list in &mut lists {
+            let Value::List(id) = *list else { return None };
+            *list = heap.list(rest.split_off(..heap.items(id).len())?);
+        }
+        Some(heap.list(&lists))
     }
 
     /// The items that the comprehension with these operands keeps.

@@ -199,10 +199,15 @@ impl Faults<'_> {
     /// again. A formula leaves out what it cannot express, so its solution may do that.
     pub fn spoils(&self, cx: &Context<'_>, before: &Faults<'_>) -> bool {
         let known: FxHashSet<NodeId> = before.list.iter().map(|fault| fault.node).collect();
-        self.list.iter().filter(|fault| !known.contains(&fault.node)).any(|fault| {
-            let plan = plan_at(cx, fault.node, fault.frame.id);
-            plan.derives.is_empty() && plan.equations().next().is_none()
-        })
+        self.list.iter().any(|fault| !known.contains(&fault.node) && !fault.is_derived(cx))
+    }
+}
+
+impl Fault<'_> {
+    /// Whether its node has a field that can be computed again.
+    pub fn is_derived(&self, cx: &Context<'_>) -> bool {
+        let plan = plan_at(cx, self.node, self.frame.id);
+        !plan.derives.is_empty() || plan.equations().next().is_some()
     }
 }
 

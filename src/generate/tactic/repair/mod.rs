@@ -14,16 +14,18 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
+use crate::generate::budget::Task;
 use crate::generate::context::Layer;
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{
-    DIRECTED, EARNED_WORK, FORWARD_NODES, FORWARD_REFERENCE, IDLE_ROUNDS, MOVES_BEFORE_SOLVING,
-    NESTED_REPAIRS, REPAIR_ROUNDS,
+    DIRECTED, EARNED_WORK, FOLLOWING_ROUNDS, FORWARD_NODES, FORWARD_REFERENCE, IDLE_ROUNDS,
+    MOVES_BEFORE_SOLVING, NESTED_REPAIRS, REPAIR_ROUNDS,
 };
 use crate::generate::run::{Run, Tactic};
+use crate::ir::ElemId;
 use crate::smt::{Formula, Sampler};
-use crate::tree::NodeId;
-use faults::Subtree;
+use crate::tree::{Edge, NodeId};
+use faults::{Faults, Subtree};
 use snapshot::Snapshot;
 
 #[derive(Default)]
@@ -95,7 +97,8 @@ impl Repair {
             let moved = solved
                 || engines.local_search && moves::make_one(run, subtree, &faults, &movable, chance);
             idle = if moved { 0 } else { idle + 1 };
-            match moved.then(|| subtree.faults(run.cx)) {
+            let bar = if solved { u64::MAX } else { faults.distance };
+            match moved.then(|| settled(run, subtree, bar)) {
                 Some(Ok(after))
                     if rederived
                         || after.distance <= faults.distance
@@ -126,6 +129,19 @@ impl Repair {
     }
 }
 
+/// The faults after a move. While they are further from the truth than `bar`, derived fields follow it.
+fn settled<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>, bar: u64) -> Outcome<Faults<'p>> {
+    let mut faults = subtree.faults(run.cx)?;
+    for _ in 0..FOLLOWING_ROUNDS {
+        let may_help = faults.distance > bar && faults.list.iter().any(|it| it.is_derived(run.cx));
+        if !(may_help && moves::rederive(run, subtree, &faults, &subtree.movable(run.cx))) {
+            break;
+        }
+        faults = subtree.faults(run.cx)?;
+    }
+    Ok(faults)
+}
+
 /// Computes derived fields again after a change that nothing else is to undo.
 pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
     let subtree = Subtree { root, demands: &[] };
@@ -140,27 +156,30 @@ pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
 /// Draws some uses of hoisted names again, which so far could only name what stands before them.
 /// Gives the environment after the subtree, if it has done so and all still holds.
 fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Option<u32> {
-    let (movable, before, mut moved) =
-        (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root), 0);
+    let (cx, root) = (&mut *run.cx, Edge { element: ElemId::NONE, node: subtree.root });
     // Each change goes over the whole subtree.
-    let most = (FORWARD_NODES / movable.size).clamp(1, FORWARD_REFERENCE.1);
+    let most = (FORWARD_NODES / cx.machine.tree.nodes.len() as u64).clamp(1, FORWARD_REFERENCE.1);
+    let uses = cx.machine.tree.preorder(root).filter_map(|edge| {
+        let frame = cx.machine.frame_of(edge.node)?;
+        (cx.plan.alt(frame.id).refers && !faults::is_goal(cx, edge.node))
+            .then_some((edge.node, frame))
+    });
+    let mut uses: Vec<_> = uses.collect();
+    uses.retain(|_| cx.random.percent(FORWARD_REFERENCE.0));
+    uses.truncate(most as usize);
+    (!uses.is_empty()).then_some(())?;
+    let (movable, before, mut moved) = (subtree.movable(cx), Snapshot::of(cx, subtree.root), false);
     for &site in &movable.sites {
-        let frame = run.cx.machine.frame_of(site.owner).filter(|frame| {
-            run.cx.plan.alt(frame.id).refers && !faults::is_goal(run.cx, site.owner)
-        });
-        let Some(frame) = frame.filter(|_| run.cx.program.element(site.edge.element).observed)
-        else {
-            continue;
-        };
-        if moved < most && run.cx.random.percent(FORWARD_REFERENCE.0) {
-            let (layers, task) =
-                ([Layer::own(run.cx.plan.alt(frame.id))], crate::generate::budget::Task::SMALLEST);
-            moved += u64::from(
-                run.regenerate(subtree.root, site, &layers, task, &Default::default()).is_ok(),
-            );
+        if run.cx.program.element(site.edge.element).observed
+            && let Some((_, frame)) = uses.iter().find(|used| used.0 == site.owner)
+        {
+            let layers = [Layer::own(run.cx.plan.alt(frame.id))];
+            let made =
+                run.regenerate(subtree.root, site, &layers, Task::SMALLEST, &Default::default());
+            moved |= made.is_ok();
         }
     }
-    (moved > 0).then_some(())?;
+    moved.then_some(())?;
     let sound = subtree.faults(run.cx).ok().filter(|faults| faults.list.is_empty());
     if sound.is_none() {
         before.restore(run.cx);
