@@ -80,9 +80,9 @@ impl<'p> Machine<'p> {
             _ if element.inert => {}
             (NodeKind::Rule { alt, .. }, Kind::Call(rule, args)) => {
                 let own = self.program.alt(alt).rule == *rule;
-                let args: SmallVec<[Value; 4]> =
-                    args.iter().filter(|_| own).map(|arg| self.compute(open, arg)).collect();
-                open.env = deeper(|| self.walk_rule(edge.node, &args, open.env, findings));
+                let mut values = SmallVec::<[Value; 4]>::new();
+                args.iter().filter(|_| own).for_each(|arg| values.push(self.compute(open, arg)));
+                open.env = deeper(|| self.walk_rule(edge.node, &values, open.env, findings));
             }
             (kind, element) => {
                 if let (NodeKind::Repeat { count }, Kind::Counted { count: wanted, .. }) =

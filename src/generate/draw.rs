@@ -66,6 +66,12 @@ fn sample_compound(
             };
             match &**item {
                 Pattern::Class(class) => characters(class, (min + extra) as usize, random, out),
+                Pattern::Literal(bytes)
+                    if let [byte] = bytes[..]
+                        && copies == 1 =>
+                {
+                    out.resize(out.len() + (min + extra) as usize, byte)
+                }
                 item => {
                     let base = (*min).max(1);
                     let count =

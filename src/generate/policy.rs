@@ -175,6 +175,8 @@ pub const MAX_CHAIN: usize = 10;
 /// The work that an operand may waste inside another, and that any other typed child may.
 pub const OPERAND_WORK: u64 = 60;
 pub const TYPED_WORK: u64 = 100;
+/// The chance that names are simply tried as an operand, which is quicker than finding all that fit.
+pub const BLIND_PICK: u64 = 80;
 /// The witnesses that are drawn for one operand, from the latest so many.
 pub const WITNESS_DRAWS: u32 = 10;
 pub const WITNESS_POOL: usize = 48;

@@ -26,31 +26,7 @@ impl Dfa {
 
     /// None if the automaton would be too large.
     pub fn build<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Option<Dfa> {
-        // Keywords would multiply the work for each state of the others, so they are added after.
-        let (literals, others): (Vec<_>, Vec<_>) =
-            (0u32..).zip(patterns).partition(|(_, pattern)| pattern.literal().is_some());
-        let rest = Dfa::within(Self::MAX_BYTES, others.iter().map(|other| other.1))?;
-        if literals.is_empty() {
-            return Some(rest);
-        }
-        let (mut trie, mut ends, mut used) = (FxHashMap::default(), vec![NONE; 2], [false; 256]);
-        for (index, literal) in literals {
-            let mut node = 1;
-            for &byte in literal.literal()? {
-                node = *trie.entry((node, byte)).or_insert(ends.len());
-                ends.resize(ends.len().max(node + 1), NONE);
-                used[byte as usize] = true;
-            }
-            ends[node] = ends[node].min(index);
-        }
-        let step = |(state, node), byte| {
-            (rest.step(state, byte), trie.get(&(node, byte)).copied().unwrap_or(0))
-        };
-        let accept = |(state, node): (u32, usize)| {
-            others.get(rest.pattern(state) as usize).map_or(NONE, |other| other.0).min(ends[node])
-        };
-        let classes = rest.split_classes(|byte| used[byte as usize].then_some(byte));
-        Some(Dfa::explore(classes, (rest.start, 1), step, accept))
+        Dfa::within(Self::MAX_BYTES, patterns)
     }
 
     /// Its classes of bytes, each split by what `class` tells apart.

@@ -210,6 +210,17 @@ fn same(key: &Expr, value: Expr) -> Expr {
 }
 
 impl Domain {
+    /// Whether it goes through the keys of a namespace.
+    pub fn scans_names(&self) -> bool {
+        match self {
+            Domain::Some(Expr::Op(Op::Keys, of), _) => matches!(of[0], Expr::Op(Op::Env(_), _)),
+            Domain::And(parts) | Domain::Or(parts) | Domain::If(_, parts) => {
+                parts.iter().any(Domain::scans_names)
+            }
+            _ => false,
+        }
+    }
+
     /// Whether it can tell one value of the target from another.
     pub fn says_something(&self) -> bool {
         match self {

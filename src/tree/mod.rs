@@ -204,7 +204,7 @@ impl Tree {
         let mut stack = smallvec::SmallVec::<[Edge; 16]>::from_elem(root, 1);
         std::iter::from_fn(move || {
             let edge = stack.pop()?;
-            stack.extend(self.children(edge.node).iter().rev().copied());
+            self.children(edge.node).iter().rev().for_each(|&child| stack.push(child));
             Some(edge)
         })
     }

@@ -113,6 +113,9 @@ impl<'p> Run<'_, 'p> {
         // Nothing can be told of a list before it is whole.
         let is_item =
             element.label.is_some_and(|label| active.open.frame.alt.labels[label as usize].list);
+        if is_item && active.open.frame.alt.stages > 1 && active.wants.is_empty() {
+            return !self.is_watched(id);
+        }
         let is_counted = |child: &ChildPlan| {
             child.counted.is_some_and(|counted| counted.0 == id) && !child.bounds.is_empty()
         };

@@ -73,12 +73,15 @@ impl<'p> Run<'_, 'p> {
             (None, Some(above)) => above.plan_below(cx.plan, id),
             _ => own,
         };
-        let mut active =
-            Active::new(cx.machine.open(frame, call.env, NodeId::NONE), plan, task.bytes);
-        active.scrutinised = call.scrutiny == Scrutiny::Typed && alt.framed;
-        active.scopes =
-            cx.stack.last().map_or(0, |parent| parent.scopes) + u32::from(!alt.scoped.is_empty());
-        (active.crowd, active.has_goal) = (call.demands.crowd, task.has_goal);
+        let open = cx.machine.open(frame, call.env, NodeId::NONE);
+        let scopes = cx.stack.last().map_or(0, |parent| parent.scopes);
+        let active = cx.stack.push_mut(Active {
+            scrutinised: call.scrutiny == Scrutiny::Typed && alt.framed,
+            scopes: scopes + u32::from(!alt.scoped.is_empty()),
+            crowd: call.demands.crowd,
+            has_goal: task.has_goal,
+            ..Active::new(open, plan, task.bytes)
+        });
         for demand in &call.demands.conditions {
             let plan = cx.plan.meeting(demand.id, id);
             // Where a constraint is to fail, a lookup that it guards may be excused.
@@ -94,7 +97,7 @@ impl<'p> Run<'_, 'p> {
             });
         }
         cx.output.lookups += u64::from(plan.provisional);
-        cx.stack.push(active);
+
         let (attempt, inside) =
             (Attempt { task, is_goal: goal.is_some(), ..attempt }, cx.route.inside);
         cx.route.inside |= attempt.is_goal;
@@ -107,7 +110,7 @@ impl<'p> Run<'_, 'p> {
             self.tactics.end(self);
         }
         self.cx.route.inside = inside;
-        self.cx.stack.pop();
+        self.cx.stack.truncate(self.cx.level());
         result
     }
 

@@ -4,7 +4,7 @@
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{LARGEST_GOAL_PART, SMALL_SIZES};
+use crate::generate::policy::{BLIND_PICK, LARGEST_GOAL_PART, SMALL_SIZES};
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{ElemId, Measure, NONE, Target, Value};
 use crate::plan::{FIRST_HOLE, Request};
@@ -60,12 +60,16 @@ fn bounds<'p>(
     let is_all = !layer.plan.own.is_empty()
         && frame.alt.stages == 1
         && cx.program.makers(cx.program.body(frame.id)[0]).contains(&id);
+    let is_typed = child.is_some_and(|child| child.typed) && !cx.route.inside;
     cx.fill_holes(layer.values);
     for bound in child
         .into_iter()
         .flat_map(|child| &child.bounds)
         .chain(layer.plan.own.iter().filter(|_| is_all))
     {
+        if is_typed && bound.domain.scans_names() && cx.random.percent(BLIND_PICK) {
+            continue;
+        }
         let known = demands.wants.len();
         cx.want(bound, frame, crowd, demands);
         demands.wants[known..]
