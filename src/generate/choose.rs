@@ -297,13 +297,16 @@ impl<'p> Context<'p> {
             Some(distances[option.1]).filter(|&distance| option.0 > 0 && distance != NONE)
         };
         let nearest = options.iter().filter_map(distance).min()?;
-        if let Some(ranking) = self.route.ranking {
+        // Among types, the nearest place for a nesting may be one where nothing nested can stand.
+        let is_nesting = self.route.nest > 0
+            && !(self.route.is_before_nesting() && self.settings.defers_demands);
+        if let Some(ranking) = self.route.ranking.filter(|_| is_nesting) {
             let closest =
                 (0..options.len()).filter(|&index| distance(&options[index]) == Some(nearest));
             return closest
                 .max_by_key(|&index| Random::new(ranking, &[options[index].1.0.into()]).next());
         }
-        let direct = self.route.nest > 0
+        let direct = is_nesting
             || self.stack.len() > 24
             || self.random.percent(if self.settings.leads > 0 || self.route.aim.is_none() {
                 DIRECT_ROUTE.1
@@ -322,11 +325,7 @@ impl<'p> Context<'p> {
     /// rule that it asks after, through a list that can declare something for it, or through any
     /// place above it.
     pub fn reroute(&mut self, from: ElemId) {
-        let (aim, goal) = match self.route.aim {
-            Some(aim @ Aim { place: Place::Alt(goal), .. }) => (aim, *goal),
-            Some(aim @ Aim { place: Place::Nest(alts, _), .. }) => (aim, alts[0]),
-            _ => return,
-        };
+        let Some(aim @ &Aim { place: Place::Alt(goal), .. }) = self.route.aim else { return };
         let (program, routes, random) = (self.program, self.plan.routes(), &mut self.random);
         let chance = if self.repetitions.len() > 1 { THROUGH_LIST.1 } else { THROUGH_LIST.0 };
         let is_inside = |alt: &AltId| self.stack.iter().any(|active| active.open.frame.id == *alt);

@@ -185,14 +185,16 @@ impl<'p> Route<'p> {
         self.distances[id] != NONE
     }
 
+    pub fn is_before_nesting(&self) -> bool {
+        matches!(self.aim, Some(Aim { place: Place::Nest(_, levels), .. }) if *levels == self.nest)
+    }
+
     /// Whether a route has wandered too deep to be getting anywhere.
     pub fn is_lost(&self, depth: usize) -> bool {
-        let nested = if let Some(Place::Nest(_, levels)) = self.aim.map(|aim| &aim.place) {
-            levels - self.nest
-        } else {
-            0
-        };
-        depth as u64 > 200 + 12 * nested
+        match self.aim.map(|aim| &aim.place) {
+            Some(Place::Nest(_, levels)) => depth as u64 > 40 + 12 * (levels - self.nest),
+            _ => depth > 200,
+        }
     }
 
     pub fn forces(&self, id: ElemId) -> Option<Force> {

@@ -153,7 +153,7 @@ impl<'p> Worker<'p> {
             cx.settings.largest_part = cx.settings.largest_part.min(most);
             cx.machine.max_range = most;
         }
-        if place.is_some() && attempt > 0 && !is_led || nests && attempt % 4 >= 2 {
+        if place.is_some() && attempt > 0 && !is_led {
             cx.reroute(program.alt(program.root_alt()).body);
         }
         let is_even = place.is_some() && attempt >= EVENNESS.0 && attempt % 5 % 3 != 1;

@@ -6,15 +6,21 @@ use crate::ir::{ElemId, Kind, Program, RuleId, deeper};
 const ITEMS: u64 = 3;
 const SPARE: u64 = 4;
 /// A recursive rule would otherwise multiply its lists at each level of precedence.
-const MOST_RECURSIVE: u64 = 60;
+/// It gets this much, or room for so many of its largest alternative at its smallest.
+const MOST_RECURSIVE: (u64, u64) = (60, 6);
 
-/// The mean size of an input with a few items in each list. Recursion goes one level deep.
+/// The mean size of an input with a few items in each list. Recursion goes two levels deep.
 pub fn typical_size(program: &Program) -> u64 {
-    Sizes { program, rules: vec![None; program.rules.len()] }.of_rule(program.root)
+    let unknown = vec![None; program.rules.len()];
+    let mut sizes = Sizes { program, inner: unknown.clone(), rules: unknown.clone() };
+    sizes.of_rule(program.root);
+    Sizes { program, inner: sizes.rules, rules: unknown }.of_rule(program.root)
 }
 
 struct Sizes<'p> {
     program: &'p Program,
+    /// What a rule comes to inside itself, if that is more than its least.
+    inner: Vec<Option<u64>>,
     rules: Vec<Option<u64>>,
 }
 
@@ -23,9 +29,12 @@ impl Sizes<'_> {
         let (program, rule) = (self.program, self.program.rule(id));
         let least = rule.drawn.min;
         let size = self.rules[id].or(rule.size_hint).unwrap_or_else(|| {
-            self.rules[id] = Some(least);
+            self.rules[id] = self.inner[id].or(Some(least));
             let bodies = rule.alts.iter().map(|&alt| program.alt(alt).body);
-            let most = if rule.recursive { least.saturating_add(MOST_RECURSIVE) } else { u64::MAX };
+            let drawn = bodies.clone().filter(|&body| program.is_drawn(body));
+            let largest = drawn.map(|body| program.element(body).drawn.min).max().unwrap_or(0);
+            let room = largest.saturating_mul(MOST_RECURSIVE.1).max(MOST_RECURSIVE.0);
+            let most = if rule.recursive { least.saturating_add(room) } else { u64::MAX };
             deeper(|| self.largest(bodies)).min(most)
         });
         *self.rules[id].insert(size)

@@ -1,9 +1,9 @@
 //! Specs whose parts constrain each other, so that an early choice can leave no way on.
 
-use specgen::{Mode, Options};
+use specgen::{Mode, Options, Status};
 
 use crate::demands::{assert_share, load, varied};
-use crate::support::run;
+use crate::support::{options, run};
 
 #[test]
 fn some_items_count_where_a_field_counts_them() {
@@ -84,4 +84,30 @@ fn lists_are_ordered_by_the_first_items_that_differ() {
     let is_valid = |text: &str| spec.score(text.as_bytes()).unwrap().violations.is_empty();
     assert_eq!(["1.9<1.10", "1.2<1.2.0", "1.9.9<2"].map(is_valid), [true; 3]);
     assert_eq!(["1.10<1.9", "1.2.0<1.2", "1.2<1.2"].map(is_valid), [false; 3]);
+}
+
+#[test]
+fn flags_above_a_length_are_not_kept_small_with_it() {
+    let spec = load(
+        r#"use std.binary;
+        start = bits<masked:1, size:7> payload:blob where { require sized: size == len(payload); };"#,
+    );
+    let samples = run(&spec, Options::new(Mode::Valid).count(100)).samples;
+    assert!(samples.iter().filter(|sample| sample.bytes[0] >= 0x80).count() >= 25);
+}
+
+#[test]
+fn a_reference_reaches_the_last_item_of_a_typed_pool() {
+    let spec = load(
+        r#"start = pool:constant+ where {
+            let kinds = [c.kind for c in pool];
+            require named: forall r in self..index: 1 <= int(r) <= count(kinds) and kinds[int(r) - 1] == "text";
+        };
+        constant = "t" where { let kind = "text"; } | "n" where { let kind = "number"; }
+            | "c" index where { let kind = "class"; } | "p" index "," index where { let kind = "pair"; };
+        index = r"[0-9]{3}";"#,
+    );
+    let made = run(&spec, options(Mode::Boundary, |options| options.max_repeat = Some(10)));
+    let reached = made.goals_with(Status::Reached);
+    assert!(reached.iter().any(|goal| goal.contains("== count(kinds)")), "{reached:?}");
 }

@@ -157,7 +157,7 @@ impl Planner<'_> {
         };
         match condition.split() {
             Some((Op::Compare(..), _)) if Target::all_in(condition).iter().any(is_last_size) => {
-                self.note_sizes(condition)
+                self.note_sizes(&growing_part(condition))
             }
             Some((Op::Forall, [list, body])) => {
                 let (body, stage) = (body.instantiate(&[Expr::ITEM]), self.alt.stage_of(list));
@@ -173,7 +173,7 @@ impl Planner<'_> {
                     if self.alt.stage_of(part) < stage
                         && Target::all_in(part).iter().any(is_item_size)
                     {
-                        self.note_sizes(part);
+                        self.note_sizes(&growing_part(part));
                     }
                 }
             }

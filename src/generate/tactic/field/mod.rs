@@ -255,6 +255,8 @@ impl<'p> Field {
         let tries = match () {
             _ if speller.cx.plan.overstates_drawn(id) => 4 * FIELD_TRIES,
             _ if tests.is_empty() => u32::from(!speller.turn.task.fill),
+            // Each text that it must follow would need an automaton of its own.
+            _ if tests.iter().any(|test| matches!(test, TextTest::Order(..))) => 2 * ORDERED_DRAWS,
             _ => 2,
         };
         let (is_free, test) = (tests.is_empty(), TextTest::All(tests));

@@ -39,6 +39,8 @@ enum Should {
     BeAmong(IntSet),
     /// A text or a list.
     Be(Value),
+    /// A list, by its item at this index.
+    At(usize, Box<Should>),
 }
 
 struct Walk<'a, 'p> {
@@ -163,6 +165,17 @@ impl<'p> Walk<'_, 'p> {
                 let terms = sums.moved(false, &(term - self.cx.machine.heap.big(value)?));
                 self.any_item(&[item], &map[0], [(&map[2], Should::BeAmong(terms))], frame)
             }
+            (Op::Index, [list, index])
+                if let (Value::List(_), Value::Int(at @ 0..)) =
+                    (self.value(list, frame), self.value(index, frame)) =>
+            {
+                self.any_of([(list, Should::At(at as usize, should.into())), any(index)], frame)
+            }
+            (Op::Map | Op::Flatten | Op::Concat | Op::List, _)
+                if let Should::At(index, item) = &should =>
+            {
+                self.item_of(op, operands, (*index, (**item).clone()), frame)
+            }
             (Op::Map, [list, filter, body]) => {
                 let (item, should) = self.differing(operands, frame, &should).unzip();
                 match item.zip(should) {
@@ -177,16 +190,7 @@ impl<'p> Walk<'_, 'p> {
                 if value == Value::FALSE
                     && let Some(edges) = self.rerouted(end, paths, frame) =>
             {
-                self.follow(&graph[0], frame, Should::Be(edges))
-            }
-            (Op::Flatten, [lists]) if let Some(parts) = self.regrouped(lists, frame, &should) => {
-                self.follow(lists, frame, Should::Be(parts))
-            }
-            (Op::List, _) if let Should::Be(Value::List(wanted)) = should => {
-                let wanted = self.cx.machine.heap.items(wanted).to_vec();
-                let mut pairs = operands.iter().zip(wanted);
-                let (item, wanted) = pairs.find(|pair| self.value(pair.0, frame) != pair.1)?;
-                self.follow(item, frame, self.equal_to(wanted))
+                self.follow(&graph[0], frame, edges)
             }
             (Op::Bind, [_, body]) => self.applied(body, &operands[..1], frame, should),
             (Op::Call(id), _)
@@ -260,7 +264,7 @@ impl<'p> Walk<'_, 'p> {
             found.want = match should {
                 Should::BeAmong(set) => Some(Want::own(measure, Allowed::Ints(set))),
                 Should::Be(text) => Some(Want::own(measure, Allowed::Texts(text))),
-                Should::Differ => None,
+                Should::Differ | Should::At(..) => None,
             };
         }
         match op {
@@ -307,35 +311,48 @@ impl<'p> Walk<'_, 'p> {
         }))
     }
 
-    /// The edges of a `reachable`, with one of those on its `paths` turned towards `end`.
-    fn rerouted(&mut self, end: &Expr, paths: &Expr, frame: Frame<'p>) -> Option<Value> {
+    /// That one of the edges on the `paths` of a `reachable` leads to `end`.
+    fn rerouted(&mut self, end: &Expr, paths: &Expr, frame: Frame<'p>) -> Option<Should> {
         let (_, [edges, start]) = paths.split()? else { return None };
         let (end, start) = (self.value(end, frame), self.value(start, frame));
-        let (mut edges, reached) = (self.items(edges, frame), self.items(paths, frame));
-        let heap = &mut self.cx.machine.heap;
-        let on_path = |(index, edge): (usize, &Value)| {
-            let Value::List(edge) = *edge else { return None };
-            let tail = *heap.items(edge).first()?;
-            (tail == start || reached.contains(&tail)).then_some((index, tail))
+        let (edges, reached) = (self.items(edges, frame), self.items(paths, frame));
+        let is_on_path = |&index: &usize| {
+            let Value::List(edge) = edges[index] else { return false };
+            let tail = self.cx.machine.heap.items(edge).first();
+            tail.is_some_and(|tail| *tail == start || reached.contains(tail))
         };
-        let candidates: Vec<_> = edges.iter().enumerate().filter_map(on_path).collect();
-        let &(index, tail) = self.cx.random.pick(&candidates)?;
-        edges[index] = heap.list(&[tail, end]);
-        Some(heap.list(&edges))
+        let candidates: Vec<usize> = (0..edges.len()).filter(is_on_path).collect();
+        let head = Should::At(1, self.equal_to(end).into());
+        Some(Should::At(*self.cx.random.pick(&candidates)?, head.into()))
     }
 
-    /// What `lists` should be, each as long as it is now, to be flattened to what it `should`.
-    fn regrouped(&mut self, lists: &Expr, frame: Frame<'p>, should: &Should) -> Option<Value> {
-        let Should::Be(Value::List(wanted)) = *should else { return None };
-        let mut lists = self.items(lists, frame);
-        let heap = &mut self.cx.machine.heap;
-        let wanted = heap.items(wanted).to_vec();
-        let mut rest = &wanted[..];
-        for list in &mut lists {
-            let Value::List(id) = *list else { return None };
-            *list = heap.list(rest.split_off(..heap.items(id).len())?);
+    /// Follows one item of the list that `op` makes.
+    fn item_of(
+        &mut self,
+        op: Op,
+        operands: &'p [Expr],
+        (mut index, should): (usize, Should),
+        frame: Frame<'p>,
+    ) -> Option<Culprit<'p>> {
+        let lists = match op {
+            Op::List => return self.follow(operands.get(index)?, frame, should),
+            Op::Map => {
+                let item = *self.kept(operands, frame).get(index)?;
+                return self.any_item(&[item], &operands[0], [(&operands[2], should)], frame);
+            }
+            Op::Flatten => self.items(&operands[0], frame),
+            _ => operands.iter().map(|list| self.value(list, frame)).collect(),
+        };
+        let part = lists.iter().position(|list| {
+            let Value::List(list) = list else { return true };
+            let rest = index.checked_sub(self.cx.machine.heap.items(*list).len());
+            rest.map(|rest| index = rest).is_none()
+        })?;
+        let should = Should::At(index, should.into());
+        match op {
+            Op::Flatten => self.follow(&operands[0], frame, Should::At(part, should.into())),
+            _ => self.follow(&operands[part], frame, should),
         }
-        Some(heap.list(&lists))
     }
 
     /// The items that the comprehension with these operands keeps.
