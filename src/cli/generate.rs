@@ -197,7 +197,7 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
     let bar = terminal::progress(is_counted.then(|| generator.expected()), sink.is_stdout());
     let (mut given, mut failure) = (0, None);
     let ended = generator.for_each(|sample| {
-        failure = sink.write(&sample).and_then(|()| sink.flush_if(given == 0)).err();
+        failure = sink.write(&sample).and_then(|()| sink.flush_when_due()).err();
         given += 1;
         if given < 100_000 || given % 256 == 0 {
             bar.set_position(given);
@@ -205,7 +205,7 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
         if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     drop(bar);
-    failure.map_or_else(|| sink.flush_if(true), Err)?;
+    failure.map_or_else(|| sink.flush(), Err)?;
     if let Some(path) = &output.report {
         let mut report = output::provenance(seed);
         report["goals"] = serde_json::json!(generator.goals());

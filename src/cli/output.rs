@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufWriter, IsTerminal, StdoutLock, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use clap::Args;
@@ -15,6 +16,7 @@ use crate::{Failure, files};
 
 /// The version of the manifest's and the report's formats.
 const FORMAT_VERSION: u32 = 1;
+const FLUSH_EVERY: Duration = Duration::from_millis(5);
 const MANIFEST: &str = "manifest.jsonl";
 const RUN_FILE: &str = "run.json";
 /// Ends the name of the file that holds the right output for the input of the name before it.
@@ -47,6 +49,7 @@ pub struct Sink {
     mode: Mode,
     target: Target,
     first: bool,
+    flushed: Option<Instant>,
 }
 
 enum Target {
@@ -144,7 +147,7 @@ impl OutputFlags {
                     .into_bytes(),
             ),
         };
-        Ok(Sink { mode, target, first: true })
+        Ok(Sink { mode, target, first: true, flushed: None })
     }
 }
 
@@ -218,9 +221,18 @@ impl Sink {
         written.map_err(Failure::io("write the output"))
     }
 
-    pub fn flush_if(&mut self, is_due: bool) -> Result<(), Failure> {
+    /// Keeps a reader from waiting for the buffer to fill where inputs come slowly.
+    pub fn flush_when_due(&mut self) -> Result<(), Failure> {
+        if self.flushed.is_some_and(|then| then.elapsed() < FLUSH_EVERY) {
+            return Ok(());
+        }
+        self.flush()
+    }
+
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        self.flushed = Some(Instant::now());
         match &mut self.target {
-            Target::Raw(out, _) | Target::Jsonl(out) if is_due => {
+            Target::Raw(out, _) | Target::Jsonl(out) => {
                 out.flush().map_err(Failure::io("write the output"))
             }
             _ => Ok(()),
