@@ -84,18 +84,15 @@ fn expectation(file: &str, trial: &Trial) -> String {
         (stage, _) => format!("`{file}` has a {} error, so it should be rejected.\n", stage.name()),
     };
     for violation in trial.score.iter().flat_map(|score| &score.violations) {
-        let line =
-            1 + memchr::memchr_iter(b'\n', &trial.bytes[..violation.start.min(trial.bytes.len())])
-                .count();
+        let mut place = format!("bytes {} to {}", violation.start, violation.end);
+        if str::from_utf8(&trial.bytes).is_ok() && !trial.bytes.contains(&0) {
+            let before = &trial.bytes[..violation.start.min(trial.bytes.len())];
+            place = format!("line {} ({place})", 1 + memchr::memchr_iter(b'\n', before).count());
+        }
         let _ = writeln!(
             text,
-            "\nAt line {line} (bytes {} to {}) it violates `{}`, which {} states. {}\n\n    {}",
-            violation.start,
-            violation.end,
-            violation.constraint,
-            violation.place,
-            violation.doc,
-            violation.condition,
+            "\nAt {place} it violates `{}`, which {} states. {}\n\n    {}",
+            violation.constraint, violation.place, violation.doc, violation.condition,
         );
     }
     text
