@@ -1,4 +1,4 @@
-//! Elements that stand for a plainer element and some statements: bit fields, and `{bytes: n}`.
+//! Forms that stand for plainer ones: bit fields, `{bytes: n}`, and comprehensions with several `for`s.
 
 use super::ast::*;
 use super::{Diagnostic, Span};
@@ -84,6 +84,22 @@ fn width((name, width): &(Name, dashu_int::IBig)) -> Result<usize, Diagnostic> {
     width.ok_or_else(|| {
         Diagnostic::error(name.span, format!("a bit field is from 1 to {MAX_BITS} bits wide"))
     })
+}
+
+/// `[body for a in xs if p for b in ys]`, as one comprehension inside another, flattened.
+pub fn comprehension(
+    mut body: Expr,
+    clauses: Vec<(Name, Expr, Option<Expr>)>,
+) -> Result<ExprKind, Diagnostic> {
+    for (depth, (var, list, filter)) in clauses.into_iter().rev().enumerate() {
+        let span = body.span.to(filter.as_ref().unwrap_or(&list).span);
+        let (list, filter) = (Box::new(list), filter.map(Box::new));
+        body = Expr::new(ExprKind::Comprehension { body: body.into(), var, list, filter }, span)?;
+        if depth > 0 {
+            body = call("flatten", body)?;
+        }
+    }
+    Ok(body.kind)
 }
 
 /// A call of a built-in function, whatever the spec defines.

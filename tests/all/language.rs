@@ -84,6 +84,7 @@ fn texts_and_lists() {
         (r#"contains(n, "2") and starts_with(n, "1") and not ends_with(n, "1")"#, "true"),
         (r#"join(split("a,b", ","), "-") == lower("A-B")"#, "true"),
         ("sum([x * x for x in range(4) if x != 2]) == 10", "true"),
+        ("[a + b for a in range(4) if a != 1 for b in range(a) if b > 0] == [3, 4, 5]", "true"),
         ("flatten([[1], [2, 3]])[1:3] ++ [4] == range(2, 5)", "true"),
         ("distinct([1, int(n), 12])", "false"),
         (r#"crc32("123456789") == 0xcbf43926 and adler32("Wikipedia") == 0x11e60398"#, "true"),
