@@ -26,7 +26,7 @@ start = b"\x7fELF\x02\x01" ident_version:u8 (b"\x00" | @0 u8) (b"\x00"{8} | @0 u
     kind:u16 machine:u16 version:u32 entry:u64 segments_at:u64 sections_at:u64 flags:u32
     header_size:u16 segment_size:u16 segment_count:u16 section_size:u16 section_count:u16 names_index:u16
     segments:segment{le(segment_count)} body:contents
-    table:section[text(body), 64 + len(segments), body.parts]{le(section_count)} where {
+    table:section[text(body), 64 + len(segments), body.parts, le(section_count)]{le(section_count)} where {
         /// The offset of the section headers is theirs.
         require section_headers_offset: le(sections_at) == offset(table);
 
@@ -44,10 +44,19 @@ start = b"\x7fELF\x02\x01" ident_version:u8 (b"\x00" | @0 u8) (b"\x00"{8} | @0 u
         require program_headers_offset: le(segments_at) == (if le(segment_count) > 0 then 64 else 0);
         /// The sections' names are in a string table.
         require names_in_string_table: le(names_index) < count(table) and table[le(names_index)].type == STRTAB;
+        // Generated contents see to these two themselves.
+        let linked = [s for s in table if body.parts == [] and le(s.link) < count(table)];
+        require symbol_name: forall s in linked: s.type in [SYMTAB, DYNSYM] implies
+            forall name in column(s.data, 0): name < max(1, len(table[le(s.link)].data));
+        require relocation_symbol: forall s in linked: s.type == RELA implies
+            forall index in column(s.data, 12): index < max(1, len(table[le(s.link)].data) / 24);
         prefer le(machine) == 62 and le(flags) == 0 and le(kind) != 4 and le(segment_count) <= 3;
         prefer le(segment_count) == 0 or le(kind) != 1;
-        prefer le(section_count) == 5 and le(names_index) == 2;
+        prefer le(section_count) == 5 and (le(names_index) == 2 or le(names_index) > 4);
     };
+
+/// The 32 bits at one offset of each symbol or relocation in a table.
+fn column(data: text, at: int) -> [int] = [le(data[24 * i + at:24 * i + at + 4]) for i in range(len(data) / 24)];
 
 segment = kind:u32 flags:u32 at:u64 address:u64 u64 file_size:u64 memory_size:u64 align:u64 where {
     /// A segment is no larger in the file than in memory.
@@ -68,7 +77,7 @@ const ALIGNMENTS = [
 // The section headers say what the bytes between the two tables are. Generated ones are code, a
 // string table, symbols and relocations.
 contents = @0 blob where { let parts: [Part] = []; }
-    | code:code strings:strings symbols:(b"\x00"{24} symbol+) relocations:relocation[len(symbols) / 24]+ where {
+    | code:code strings:strings symbols:(b"\x00"{24} symbol[len(strings)]+) relocations:relocation[len(symbols) / 24]+ where {
         let parts = [
             Part(NULL, 0, 0, 0, 0),
             Part(PROGBITS, offset(code), len(code), 0, 0),
@@ -82,18 +91,24 @@ code = byte{8,};
 strings = b"\x00" (r"\.?[a-z]{7,12}" b"\x00")+;
 
 // A global or weak symbol, which is undefined or in the code.
-symbol = rb"[\x00-\x08]\x00{3}" rb"[\x10-\x12\x20-\x22]" rb"[\x00-\x03]" rb"[\x00\x01]\x00" rb"[\x00-\x07]\x00{7}" rb"[\x00-\x08]\x00{7}";
+symbol[strings: int] = name:u32 rb"[\x10-\x12\x20-\x22]" rb"[\x00-\x03]" rb"[\x00\x01]\x00" rb"[\x00-\x07]\x00{7}" rb"[\x00-\x08]\x00{7}" where {
+    /// A symbol's name starts inside its string table.
+    require symbol_name: le(name) < strings;
+};
 
-relocation[symbols: int] = rb"[\x00-\x04]\x00{7}" rb"[\x02\x04\x0a\x0b]\x00{3}" index:u32 u64 where { prefer le(index) < symbols; };
+relocation[symbols: int] = rb"[\x00-\x04]\x00{7}" rb"[\x02\x04\x0a\x0b]\x00{3}" index:u32 u64 where {
+    /// A relocation names a symbol of its table.
+    require relocation_symbol: le(index) < symbols;
+};
 
-section[body: text, base: int, parts: [Part]] =
+section[body: text, base: int, parts: [Part], total: int] =
     name:u32 kind:u32 flags:u64 address:u64 at:u64 size:u64 link:u32 info:u32 align:u64 entry_size:u64 where {
         let part = if count(sections) < count(parts) then parts[count(sections)] else none;
         let type = le(kind);
         prefer le(kind) == part.kind and le(size) == part.size;
         prefer le(name) <= 8 and le(address) == 0 and le(flags) == (if part.kind == PROGBITS then 6 else if part.kind == RELA then 0x40 else 0);
         prefer le(at) == part.offset or le(at) > 0x100000 and part.kind != NULL;
-        prefer le(link) == part.link and le(info) == part.info;
+        prefer le(info) == part.info and (le(link) == part.link or le(link) > 4 and part.link > 0);
         prefer part.kind in [SYMTAB, RELA] or le(entry_size) == 0;
         prefer le(align) in [0, 1, 4, 8, 24];
         /// The first section header is empty.
@@ -103,6 +118,8 @@ section[body: text, base: int, parts: [Part]] =
         let data = if type in [SYMTAB, DYNSYM, STRTAB, RELA] then body[le(at) - base:le(at) - base + le(size)] else "";
         /// An alignment is 0 or a power of two.
         require section_alignment: le(align) in ALIGNMENTS;
+        /// Symbols and relocations are linked to a section of the file.
+        require link_exists: type in [SYMTAB, DYNSYM, RELA] implies le(link) < total;
         /// A symbol has 24 bytes.
         require symbol_size: type in [SYMTAB, DYNSYM] implies le(entry_size) == 24;
         /// A relocation with an addend has 24 bytes.
