@@ -31,11 +31,26 @@ pub struct Width {
     /// The text of the least, and its positions with the weightiest first.
     text: Vec<u8>,
     order: Vec<usize>,
+    /// How many of those have any weight.
+    read: usize,
 }
 
 impl Width {
     pub fn bytes(&self) -> usize {
         self.text.len()
+    }
+
+    /// Whether some of its bytes make no difference, as when a slice is decoded.
+    pub fn is_partial(&self) -> bool {
+        (1..self.text.len()).contains(&self.read)
+    }
+
+    /// Copies the bytes of `spelled` that make a difference into `text`, counted from its start or its end.
+    pub fn overlay(&self, spelled: &[u8], text: &mut [u8], from_end: bool) {
+        for &at in &self.order[..self.read] {
+            let to = if from_end { (at + text.len()).checked_sub(spelled.len()) } else { Some(at) };
+            to.and_then(|to| text.get_mut(to)).into_iter().for_each(|byte| *byte = spelled[at]);
+        }
     }
 
     /// Whether it has more values than a sum of its bytes would.
@@ -70,16 +85,16 @@ impl Decoding<'_> {
                 .then_some(())?;
             let most = self.climb(machine, &mut text, true)?;
             let least = self.climb(machine, &mut text, false)?;
+            let weight = |at: usize| {
+                let options = self.options(&text, at).into_iter().take(2);
+                let values = options.filter_map(|byte| self.with(machine, &text, at, byte));
+                values.reduce(|a, b| (a - b).abs()).unwrap_or_default()
+            };
+            let weights: Vec<IBig> = (0..text.len()).map(weight).collect();
             let mut order: Vec<usize> = (0..text.len()).collect();
-            order.sort_by_cached_key(|&at| {
-                let values = self
-                    .options(&text, at)
-                    .into_iter()
-                    .take(2)
-                    .filter_map(|byte| self.with(machine, &text, at, byte));
-                -values.reduce(|a, b| (a - b).abs()).unwrap_or_default()
-            });
-            Some(Width { least, most, text, order })
+            order.sort_by_key(|&at| std::cmp::Reverse(&weights[at]));
+            let read = weights.iter().filter(|weight| !weight.is_zero()).count();
+            Some(Width { least, most, text, order, read })
         };
         (0..=MAX_WIDTH).filter_map(width).take(MAX_WIDTHS).collect()
     }

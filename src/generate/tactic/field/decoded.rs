@@ -60,6 +60,22 @@ impl Decodings {
             .clone();
         let range =
             |width: &Width| IntSet::between(Some(width.least.clone()), Some(width.most.clone()));
+        // Where only a part is read, the rest is drawn as usual, at any length.
+        if let Some(widest) = widths.last().filter(|width| width.is_partial())
+            && let Some(n) = wanted.intersect(&range(widest)).sample(&mut speller.cx.random)
+            && let Some(spelled) = self.spelling(speller.cx, (key, &decoding), widest, n)
+            && (speller.natural() || speller.of_length(field, lengths).is_ok())
+        {
+            for from_end in [false, true] {
+                let mut text = speller.text.clone();
+                widest.overlay(&spelled, &mut text, from_end);
+                let value = decoding.value(&mut speller.cx.machine, &text);
+                if field.accepts(&text) && value.is_some_and(|n| wanted.contains(&n)) {
+                    speller.text = text;
+                    return Ok(());
+                }
+            }
+        }
         // A sum or a count has many texts for each value, of which spelling would give only one.
         if !widths.iter().any(Width::is_positional) {
             let is_hopeless = |length| {
@@ -85,15 +101,8 @@ impl Decodings {
         {
             let mut holding = allowed.filter(|width| range(width).contains(&n)).peekable();
             while let Some(width) = holding.next() {
-                // It counts the same whether it is remembered or not, so that no output depends on that.
-                cx.effort.work += 4 * width.bytes().pow(2) as u64;
-                let spell =
-                    |key: &(Decoder, usize, IBig)| decoding.spell(&mut cx.machine, width, &key.2);
-                let spelling = remembered(&self.spellings)
-                    .entry((key, width.bytes(), n.clone()))
-                    .or_insert_with_key(spell)
-                    .clone();
-                if let Some(text) = spelling
+                if let Some(text) = self
+                    .spelling(cx, (key, &decoding), width, n.clone())
                     .filter(|_| holding.peek().is_none() || !cx.random.percent(WIDE_SPELLING))
                 {
                     speller.text = text;
@@ -106,6 +115,20 @@ impl Decodings {
         let is_hopeless = widths.iter().any(Width::is_positional) && widths.iter().all(is_beyond);
         let failure = if is_hopeless { Failure::RuledOut } else { Failure::Unlucky };
         failure.unless((0..4).any(|_| fits(speller)))
+    }
+
+    /// A text of one width with the value `n`.
+    fn spelling(
+        &self,
+        cx: &mut Context<'_>,
+        (key, decoding): (Decoder, &Decoding<'_>),
+        width: &Width,
+        n: IBig,
+    ) -> Option<Vec<u8>> {
+        // It counts the same whether it is remembered or not, so that no output depends on that.
+        cx.effort.work += 4 * width.bytes().pow(2) as u64;
+        let spell = |key: &(Decoder, usize, IBig)| decoding.spell(&mut cx.machine, width, &key.2);
+        remembered(&self.spellings).entry((key, width.bytes(), n)).or_insert_with_key(spell).clone()
     }
 
     /// Each text of a small field with its number, in the order of those.

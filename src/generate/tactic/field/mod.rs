@@ -158,7 +158,8 @@ fn is_spelled(cx: &Context<'_>, id: ElemId, demands: &Demands<'_>) -> bool {
                 && cx.plan.lengths(id).is_some()
         }
         (Measure::Decoded, _) => {
-            element.inert && want.decoding.is_some() && cx.plan.drawn(id).is_some()
+            let is_flat = element.inert || cx.plan.item_width(id).is_some();
+            is_flat && want.decoding.is_some() && cx.plan.drawn(id).is_some()
         }
         _ => !hands_on() && (element.kind.rule().is_some() || program.language(id).is_some()),
     })
