@@ -166,6 +166,8 @@ pub struct Progress {
     pub expected: u64,
     /// It would end here, if its conditions let it.
     pub closing: bool,
+    /// The tries at this item that have failed.
+    pub failures: u64,
 }
 
 #[derive(Clone, Copy)]

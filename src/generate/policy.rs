@@ -15,6 +15,8 @@ pub const RESIZE_FROM: u64 = 6;
 pub const DEFERRING: u64 = 3;
 /// Where no size is asked for, the chance that a choice is open to options that cannot use it up.
 pub const ANY_OPTION: u64 = 60;
+/// Where none is, the chance that the whole input is.
+pub const ANY_WHOLE: u64 = 4;
 /// Where none is, the chance that a constrained item which nests gets most of what its list has left.
 pub const ROOMY_ITEM: u64 = 40;
 /// In all but one of so many attempts, no part is larger than a constant and so many times the size.
@@ -150,6 +152,8 @@ pub const NEAREST_WATCHES: usize = 16;
 pub const EAGERNESS: [u64; 4] = [15, 30, 50, 100];
 /// The chance that a key which is compared with those of other items is one of theirs.
 pub const REUSED_KEY: u64 = 50;
+/// The chance that an item which has failed is tried as a witness.
+pub const RETRIED_WITNESS: u64 = 50;
 /// The chance of one more than is needed.
 pub const SPARE_WITNESS: u64 = 12;
 /// The chance that a condition on a whole list is kept from getting worse with each item, in a
@@ -165,6 +169,8 @@ pub const SPARE_ITEM: (u64, u64) = (4, 4);
 pub const AVOIDED_KEYS: usize = 64;
 /// The items in a row that may fail to bring a list nearer to its end.
 pub const CLOSING_TRIES: u64 = 30;
+/// The chance that such an item may hold another list of the same kind.
+pub const NESTED_DEBT: u64 = 3;
 /// The chance that one which brings it no nearer is kept, since the next may need it. Each failure adds as much.
 pub const SIDEWAYS: u64 = 10;
 

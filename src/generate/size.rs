@@ -56,7 +56,9 @@ impl Context<'_> {
         let bytes = task.bytes.saturating_sub(rule.recursive.into());
         match rule.size_hint {
             Some(hint) if !task.fill || bytes < 4 * hint => {
-                Task { bytes: bytes.min(self.random.share(hint, 10, 190)), fill: true, ..task }
+                // An item that is only there to let its list end has no size to reach.
+                let fill = !self.repetitions.last().is_some_and(|open| open.closing);
+                Task { bytes: bytes.min(self.random.share(hint, 10, 190)), fill, ..task }
             }
             _ if task.fill && !self.settings.has_size && has_flat_options() => {
                 self.open_to_all(Task { bytes, ..task })

@@ -10,9 +10,9 @@ use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
-    ASK_FROM, DEFAULT_SIZES, DEFERRING, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART,
-    LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW, RESIZE_FROM,
-    SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
+    ANY_WHOLE, ASK_FROM, DEFAULT_SIZES, DEFERRING, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE,
+    HUGE_GOAL_PART, LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW,
+    RESIZE_FROM, SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
 };
 use super::prune::Pruner;
 use super::route::{Place, Route};
@@ -115,6 +115,7 @@ impl<'p> Worker<'p> {
             if way.is_some() && !self.is_sized { GOAL_SIZE.0 << doublings } else { u64::MAX };
         let mut bytes = cx.random.share(self.size.0.min(most), 50, 150);
         let mut fill = self.size.1 || root.branches && root.max > 4096;
+        fill &= self.is_sized || way.is_some() || !cx.random.percent(ANY_WHOLE);
         if attempt >= RESIZE_FROM {
             bytes = (bytes.min(50_000) << 2) >> cx.random.below(8);
             fill &= cx.random.percent(70);

@@ -80,6 +80,13 @@ impl Plan {
                     Some(alt.member(name).cloned().unwrap_or(Expr::Const(Value::Excused)))
                 }
                 (Op::Present, [Expr::Slot(SELF_SLOT)]) => Some(Expr::TRUE),
+                // A child that is sure to come is not known to be present until it has.
+                (Op::Present, [Expr::Op(Op::Member(name), of)])
+                    if of[0] == Expr::Slot(SELF_SLOT) =>
+                {
+                    let Expr::Slot(slot) = alt.member(*name)? else { return None };
+                    alt.label_at(*slot).filter(|label| !label.optional).map(|_| Expr::TRUE)
+                }
                 _ => None,
             });
             let expr = self.by_field(&self.program.inline(alt, &expr, &|_| false)).unwrap_or(expr);

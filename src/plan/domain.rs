@@ -245,6 +245,16 @@ impl Domain {
         }
     }
 
+    /// Whether it allows no number above some other.
+    pub fn is_capped(&self) -> bool {
+        match self {
+            Domain::Compare(op, ..) => matches!(op, Comparison::Le | Comparison::Lt),
+            Domain::And(parts) => parts.iter().any(Domain::is_capped),
+            Domain::Or(parts) | Domain::If(_, parts) => parts.iter().all(Domain::is_capped),
+            _ => false,
+        }
+    }
+
     /// The one value that it allows, if it is an equation.
     pub fn equation(&self) -> Option<&Expr> {
         if let Domain::Compare(Comparison::Eq, value, _) | Domain::Among(value) = self {

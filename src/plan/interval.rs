@@ -244,12 +244,29 @@ impl Estimator<'_> {
             }
             (Expr::Const(Value::Int(n)), _) => Interval::point((*n).into()),
             (_, Some((Op::Call(_), args))) => self.of_call(expr, args).unwrap_or(Interval::ALL),
+            (_, Some((Op::Sum, [Expr::Op(Op::Map, map)])))
+                if self.never_falls(&map[0], &map[2]) =>
+            {
+                Interval(0, FAR)
+            }
             _ => self.of_field(expr).unwrap_or(match expr.split() {
                 Some((Op::Len | Op::Count | Op::Be | Op::Le | Op::Offset, _)) => Interval(0, FAR),
                 _ => Interval::ALL,
             }),
         };
         Estimate::Leaf(expr.clone(), range)
+    }
+
+    /// Whether no item of a list has a negative `term`.
+    fn never_falls(self, list: &Expr, term: &Expr) -> bool {
+        let program = &*self.plan.program;
+        let node = if let Some((Op::Items, [node])) = list.split() { node } else { list };
+        let label =
+            if let Expr::Slot(slot) = *node { program.alt(self.alt).label_at(slot) } else { None };
+        let item = |&id: &ElemId| program.element(id).kind.item().unwrap_or(id);
+        let items: Vec<ElemId> = label.iter().flat_map(|label| &label.elements).map(item).collect();
+        let each = Estimator { items: &items, ..self };
+        !term.has(&Expr::ITEM) && each.number(&term.instantiate(&[Expr::ITEM])).at_first().0 >= 0
     }
 
     /// Runs a function, such as a power, on every value of its one argument that is not a constant.

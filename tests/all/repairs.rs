@@ -1,6 +1,6 @@
 //! Specs whose parts constrain each other, so that an early choice can leave no way on.
 
-use specgen::{Mode, Options, Status};
+use specgen::{Mode, Options, Side, Status};
 
 use crate::demands::{assert_share, load, varied};
 use crate::support::{options, run};
@@ -110,4 +110,125 @@ fn a_reference_reaches_the_last_item_of_a_typed_pool() {
     let made = run(&spec, options(Mode::Boundary, |options| options.max_repeat = Some(10)));
     let reached = made.goals_with(Status::Reached);
     assert!(reached.iter().any(|goal| goal.contains("== count(kinds)")), "{reached:?}");
+}
+
+#[test]
+fn a_list_gets_the_kind_of_item_that_a_later_field_indexes() {
+    varied(
+        r#"start = pool:entry{3} "=" at:r"[0-9]{3}" where {
+            require is_class: int(at) < count(pool) and pool[int(at)].kind == "class";
+        };
+        entry = kind:r"[a-z]{5}" ";";"#,
+    );
+}
+
+#[test]
+fn the_rest_of_a_field_varies_where_a_slice_of_it_is_decoded() {
+    for payload in [r#"payload:byte*"#, r#"n:u8 payload:byte{be(n)}"#] {
+        for slice in ["[0:2]", "[len(payload) - 2:]"] {
+            varied(&format!(
+                "use std.binary; start = {payload} where {{
+                    require code: len(payload) >= 2 and be(text(payload){slice}) == 1000;
+                }};"
+            ));
+        }
+    }
+}
+
+#[test]
+fn nested_blocks_end_with_the_stack_that_they_need() {
+    let texts = varied(
+        r#"names stack: text;
+        start = block["if"];
+        block[results: text] = "(" begin step[stack[0]]* ")" where {
+            scope stack;
+            require leaves_results: inner(stack)[0] == results;
+        };
+        begin = where { declare stack[0] = ""; };
+        step[now: text] = t:r"[if]" where { declare stack[0] = now ++ t; }
+            | "-" where { require not_empty: now != ""; declare stack[0] = now[:len(now) - 1]; }
+            | @4 t:r"[if]" block[text(t)] block[text(t)] where { declare stack[0] = now ++ t; };"#,
+    );
+    assert_share(&texts, 20, |text| text.matches('(').count() > 1);
+}
+
+#[test]
+fn an_item_that_nothing_may_follow_ends_some_lists() {
+    let texts = varied(
+        r#"start = (xs:r"[a-c]" r"[0-9]{2} ")+ where {
+            require closed: forall p in pairs(xs): p[0] != "c";
+        };"#,
+    );
+    assert_share(&texts, 10, |text| text.contains('c') && text.len() > 4);
+}
+
+#[test]
+fn items_point_at_others_of_the_right_kind() {
+    let texts = varied(
+        r#"start = pool:entry+ where {
+            require named: forall e in pool: present(e.name) implies
+                int(e.name) < count(pool) and pool[int(e.name)].kind == "text";
+        };
+        entry = kind:"text" r"[a-z]+;" | kind:"class" name:r"[0-9]{5}";"#,
+    );
+    assert_share(&texts, 50, |text| text.contains("class"));
+}
+
+#[test]
+fn a_witness_gets_the_item_that_it_needs_before_it() {
+    varied(
+        r#"start = pool:entry+ "=" main:r"[0-9]{3}" where {
+            require named: forall e in pool: present(e.name) implies pool[int(e.name)].kind == "text";
+            require is_class: pool[int(main)].kind == "class";
+        };
+        entry = kind:"text" r"[a-z]+;" | @9 kind:"class" name:r"[0-9]{5}";"#,
+    );
+}
+
+#[test]
+fn an_indexed_item_has_no_edge_between_its_literals() {
+    let spec = load(
+        r#"start = pool:entry+ at:r"[0-9]" where {
+            let tags = [int(e.tag) for e in pool];
+            require is_class: int(at) < count(tags) and tags[int(at)] == 7;
+        };
+        entry = tag:"1" ";" | tag:"7" ";" | tag:"8" ";";"#,
+    );
+    let run = run(&spec, options(Mode::Boundary, |options| options.side = Some(Side::Both)));
+    let has = |end: &str| run.goals.iter().any(|goal| goal.goal.ends_with(end));
+    assert!(has("== 8") && !has("== 6"), "{:?}", run.goals);
+}
+
+#[test]
+fn a_list_of_descendants_follows_the_repair_of_a_part() {
+    varied(
+        r#"start = m:chain[0] r"[0-9]{3}" where {
+            let labels = [text(r) for r in m..ring];
+            require closed: forall l in labels: count([k for k in labels if k == l]) % 2 == 0;
+        };
+        chain[incoming: int] = a:atom rings:ring* ("(" branches:link ")")* next:link? where {
+            let onward = if present(next) then next.order else 0;
+            require valence: incoming + count(rings) + sum([b.order for b in branches]) + onward <= a.valence;
+        };
+        link = b:bond chain[b.order] where { let order = b.order; };
+        bond = "" where { let order = 1; } | "=" where { let order = 2; };
+        atom = "C" where { let valence = 4; } | "Cl" where { let valence = 1; };
+        ring = r"[1-9]";"#,
+    );
+}
+
+#[test]
+fn the_parts_of_a_limited_total_leave_room_for_each_other() {
+    for last in ["", "+ (if present(next) then next.order else 0)"] {
+        let spec = load(&format!(
+            r#"start = chain[0] r"[0-9]{{3}}";
+            chain[incoming: int] = a:r"[1-4]" rings:r"[a-z]"* ("(" branches:link ")")* next:link? where {{
+                require valence: incoming + count(rings) + sum([b.order for b in branches]) {last} <= int(a);
+            }};
+            link = b:bond chain[b.order] where {{ let order = b.order; }};
+            bond = "-" where {{ let order = 1; }} | "=" where {{ let order = 2; }};"#
+        ));
+        let texts = run(&spec, Options::new(Mode::Valid).count(100)).texts();
+        assert_share(&texts, 20, |text| text.contains('('));
+    }
 }

@@ -30,9 +30,15 @@ impl Lister<'_> {
                     .into_iter()
                     .any(|field| self.plan.range(field, target.measure).0.contains(&n.into()))
         };
+        // An item of a comprehension is one of the values of its body.
+        let exposed = self.program.exposed(self.program.alt(id), a);
+        let read = match exposed.split() {
+            Some((Op::Index, [Expr::Op(Op::Map, map), _])) => &map[2],
+            _ => a,
+        };
         (range.0..=range.1).contains(&n)
             && Target::parse(
-                &a.replace(&mut |part, _| matches!(part, Expr::Local(_)).then_some(Expr::ITEM)),
+                &read.replace(&mut |part, _| matches!(part, Expr::Local(_)).then_some(Expr::ITEM)),
                 false,
             )
             .filter(|target| target.measure.is_content())

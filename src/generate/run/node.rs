@@ -166,9 +166,10 @@ impl<'p> Run<'_, 'p> {
         if frame.base == NONE {
             return Ok((node, cx.top().open.env));
         }
-        let is_postponed = cx.top().postponed != 0;
+        let (is_postponed, first) = (cx.top().postponed != 0, start.tree.nodes);
         if is_postponed {
             self.tactics.complete(self, node).map_err(|_| Failure::Unlucky)?;
+            self.tactics.changed(self, node, first);
         }
         let mut open = self.cx.top().open;
         let allowed = self.cx.machine.finish(&mut open, node);
@@ -196,12 +197,14 @@ impl<'p> Run<'_, 'p> {
         } else if plan.closes_hoisting && self.cx.top().more.iter().all(|layer| !layer.binding) {
             let env = self.tactics.finish(self, node).and_then(Result::ok);
             self.cx.output.provisional = false;
+            self.tactics.changed(self, node, first);
             return Ok((node, env.ok_or(Failure::Unlucky)?));
         }
         let demands: SmallVec<[Layer<'p>; 2]> =
             self.cx.top().more.iter().copied().filter(|layer| layer.binding).collect();
         let env =
             self.tactics.mend(self, node, &demands).and_then(Result::ok).ok_or(Failure::Unlucky)?;
+        self.tactics.changed(self, node, first);
         Ok((node, env))
     }
 

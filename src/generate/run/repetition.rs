@@ -59,8 +59,12 @@ impl<'p> Run<'_, 'p> {
             remaining: None,
             expected: 0,
             closing: false,
+            failures: 0,
         });
-        self.tactics.start_list(self);
+        if !self.tactics.start_list(self) && !task.has_goal {
+            self.cx.repetitions.pop();
+            return Err(Failure::RuledOut);
+        }
         let (before, is_open) = (self.cx.expense(), max == UNBOUNDED && lengths.is_none());
         let leads = if task.has_goal && is_open { self.tactics.lead(self, id) } else { 0 };
         // What has cost so much to prepare is worth many tries.
@@ -149,7 +153,7 @@ impl<'p> Run<'_, 'p> {
                 continue;
             }
             let may_end = next.is_none() && !has_goal;
-            self.report(items, may_end);
+            self.report(items, may_end, failures);
             let debt = if may_end && has_place { self.debt(lengths, first) } else { 0 };
             let task = match next {
                 _ if has_goal && self.cx.route.nest > 0 => Task { has_goal, ..Task::SMALLEST },
@@ -236,7 +240,7 @@ impl<'p> Run<'_, 'p> {
     }
 
     /// Tells the tactics how far the innermost repetition has got.
-    fn report(&mut self, items: &Items, closing: bool) {
+    fn report(&mut self, items: &Items, closing: bool, failures: u64) {
         let used = (self.cx.spent() - items.start) as u64;
         let remaining = (items.min == items.max).then(|| items.max.saturating_sub(items.count + 1));
         let typical = used.checked_div(items.count).unwrap_or(2 * items.item.size.min).max(1);
@@ -246,7 +250,14 @@ impl<'p> Run<'_, 'p> {
             .map_or(by_budget, |wanted| wanted.saturating_sub(items.count + 1))
             .max(items.min.saturating_sub(items.count + 1));
         if let Some(progress) = self.cx.repetitions.last_mut() {
-            *progress = Progress { count: items.count, remaining, expected, closing, ..*progress };
+            *progress = Progress {
+                count: items.count,
+                remaining,
+                expected,
+                closing,
+                failures,
+                ..*progress
+            };
         }
     }
 

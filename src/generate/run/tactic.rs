@@ -132,8 +132,13 @@ pub trait Tactic<'p> {
     /// A child that was under scrutiny is taken.
     fn take(&self, run: &mut Run<'_, 'p>, edge: Edge) {}
 
-    /// The innermost repetition is about to get its items.
-    fn start_list(&self, run: &mut Run<'_, 'p>) {}
+    /// Parts of the top node, whose own start at `first`, have been replaced since they were taken.
+    fn changed(&self, run: &mut Run<'_, 'p>, node: NodeId, first: NodeId) {}
+
+    /// Whether the innermost repetition, which is about to get its items, is worth making here.
+    fn start_list(&self, run: &mut Run<'_, 'p>) -> bool {
+        true
+    }
 
     /// Makes some first items of a repetition that has no limit, and gives their number.
     fn lead(&self, run: &mut Run<'_, 'p>, list: ElemId) -> u64 {
@@ -222,7 +227,8 @@ impl<'p, A: Tactic<'p>, B: Tactic<'p>> Tactic<'p> for (A, B) {
         accepts(run: &mut Run<'_, 'p>, level: usize, value: Value) -> bool = |a, b| a && b();
         confirms(run: &mut Run<'_, 'p>, env: u32) -> bool = |a, b| a && b();
         take(run: &mut Run<'_, 'p>, edge: Edge) = |_a, b| b();
-        start_list(run: &mut Run<'_, 'p>) = |_a, b| b();
+        changed(run: &mut Run<'_, 'p>, node: NodeId, first: NodeId) = |_a, b| b();
+        start_list(run: &mut Run<'_, 'p>) -> bool = |a, b| a && b();
         lead(run: &mut Run<'_, 'p>, list: ElemId) -> u64 = |a, b| a + b();
         keeps(run: &mut Run<'_, 'p>) -> bool = |a, b| a && b();
         debt(run: &mut Run<'_, 'p>) -> u64 = |a, b| a.saturating_add(b());

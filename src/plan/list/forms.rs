@@ -44,7 +44,7 @@ pub fn of_forall(condition: &Expr, end: End<'_>) -> Option<Form> {
         (Some((Op::Range, _)), Some((Op::Forall, [inner @ Expr::Op(Op::Range, _), body]))) => {
             index_pairs(list, inner, body, end)
         }
-        (Some((Op::Range, _)), _) => by_index(list, &body.instantiate(&[Expr::Hole(INDEX)]), end),
+        (Some((Op::Range, _)), _) => by_index(list, body, end, false),
         (_, Some((Op::Forall, [inner, body]))) if inner == list => Some(pairs(list, body)),
         // The list that comes later is the one to fit the other.
         (_, Some((Op::Forall, [inner, body]))) if inner.is_closed() && end(inner) > end(list) => {
@@ -186,9 +186,18 @@ fn looking_back(test: &Expr, list: &Expr) -> Expr {
     })
 }
 
-/// `forall i in range(..): p(xs[i], xs[i + 1])`, as a test of the last item that it reads.
-fn by_index(range: &Expr, test: &Expr, end: End<'_>) -> Option<Form> {
-    let index = Expr::Hole(INDEX);
+/// A condition that leaves the last item of its list free, as a test of the item before each.
+pub fn of_all_but_last(condition: &Expr, end: End<'_>) -> Option<Form> {
+    let (Op::Forall, [range @ Expr::Op(Op::Range, _), body]) = condition.split()? else {
+        return None;
+    };
+    by_index(range, body, end, true)
+}
+
+/// `forall i in range(..): p(xs[i], xs[i + 1])`, as a test of the last item that it reads or, if it
+/// `lags` and the range stops one short, of the item after that.
+fn by_index(range: &Expr, body: &Expr, end: End<'_>, lags: bool) -> Option<Form> {
+    let (index, test) = (Expr::Hole(INDEX), &body.instantiate(&[Expr::Hole(INDEX)]));
     // Of lists that keep step, the last to be generated is the one to follow the other.
     let mut found = accesses(test, &index, end);
     found.sort_by_cached_key(|access| (end(&access.0), access.1));
@@ -203,6 +212,16 @@ fn by_index(range: &Expr, test: &Expr, end: End<'_>) -> Option<Form> {
         list
     };
     let (list, last) = found.pop().or_else(sliced)?;
+    let last = last + i64::from(lags);
+    let stops_short = || match range.split()?.1.last()?.split()? {
+        (Op::Arith(Arith::Sub), [Expr::Op(Op::Count, of), short]) => {
+            (list.has(&of[0]) && *short == Expr::int(last)).then_some(())
+        }
+        _ => None,
+    };
+    if lags {
+        stops_short()?;
+    }
     let position = minus(index.clone(), Expr::int(last));
     let test = test.replace(&mut |part, _| match access(part, &index)
         .filter(|access| *access.0 == list)

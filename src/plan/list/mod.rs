@@ -34,6 +34,8 @@ pub struct Watch {
     pub others: Vec<(usize, bool)>,
     /// It is of a constraint that one item is to violate, so it holds only for the others.
     pub waived: bool,
+    /// It need not hold of the last item. The next watch ends the list at one that it does not hold of.
+    pub spares_last: bool,
     /// It is about the types of an expression, so it is tested while an item grows.
     pub typed: bool,
     /// It is of a goal.
@@ -113,7 +115,13 @@ impl Planner<'_> {
             {
                 found.push(self.note(&keys, true)?)
             }
-            (Op::Forall, _) => self.each(condition, self.form(condition)?, &mut found)?,
+            (Op::Forall, _) => {
+                self.each(condition, self.form(condition)?, &mut found)?;
+                if let Some(form) = forms::of_all_but_last(condition, &|list| self.end(list)) {
+                    found.last_mut()?.spares_last = true;
+                    self.each(condition, form, &mut found)?;
+                }
+            }
             _ if self.tally(condition, false, &mut found).is_some() => {}
             _ => match forms::at_one_index(condition, &|list| self.end(list))? {
                 (form, false) => self.each(condition, form, &mut found)?,
@@ -188,12 +196,17 @@ impl Planner<'_> {
                 continue;
             };
             let hole = Expr::Hole(OTHERS + others.len() as u8);
-            if let Some((Op::Items, [node])) = list.split().filter(|_| !expr.has(&Expr::ITEM)) {
+            // How many items there will be is not known from those so far. An item that points at
+            // one of those is held to their number, though.
+            let points = expr.contains(&|part| {
+                matches!(part.split(), Some((Op::Index, [of, at])) if of.has(list) && at.has(&Expr::ITEM))
+            });
+            let counts_ahead = expr.has(&Expr::ITEM) && !points;
+            if let Some((Op::Items, [node])) = list.split().filter(|_| !counts_ahead) {
                 expr =
                     expr.substitute(&Op::Count.of([node.clone()]), &Op::Count.of([list.clone()]));
             }
-            // How many items there will be is not known from those so far.
-            let keeps_count = expr.has(&Expr::ITEM) && source.end > own.start;
+            let keeps_count = counts_ahead && source.end > own.start;
             expr = expr.replace(&mut |part, _| match part.split() {
                 Some((Op::Count, [counted])) if counted == list && keeps_count => {
                     Some(part.clone())
@@ -325,7 +338,7 @@ impl Planner<'_> {
         };
         let total =
             Some(self.solver(&[], &target).domain(&total)).filter(Domain::says_something)?;
-        (!in_advance || total.is_narrow()).then_some(())?;
+        (!in_advance || total.is_capped() || total.is_narrow()).then_some(())?;
         watch.others = others;
         found.append(&mut notes);
         found.push(if tally.counts {
@@ -391,6 +404,7 @@ impl Watch {
             duty,
             others: Vec::new(),
             waived: false,
+            spares_last: false,
             typed: false,
             strict: false,
             cause: None,

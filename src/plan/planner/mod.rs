@@ -1,6 +1,7 @@
 //! Gives each conjunct of an alternative's conditions, in normal form, the tactics that can meet it.
 
 mod derives;
+mod implied;
 mod uses;
 
 use super::alt::Asked;
@@ -108,8 +109,10 @@ impl<'a> Planner<'a> {
         // What is said of a derived field is said of what it is derived from.
         for (part, condition, typed) in watched.iter().chain(&parts) {
             let implied = self.through_derives(part);
-            if let Some(implied) = implied.filter(|it| self.lists().watches(it).is_some()) {
-                self.watch(&implied, condition, *typed);
+            for implied in implied.into_iter().chain(self.indexed_item(part, condition)) {
+                if self.lists().watches(&implied).is_some() {
+                    self.watch(&implied, condition, *typed);
+                }
             }
         }
         self.lists().note_orders(&mut self.made.watches);
@@ -125,13 +128,22 @@ impl<'a> Planner<'a> {
         for (part, condition, typed) in &parts {
             self.bound(part, condition, *typed);
             self.bound_presence(part);
-            if let Some(implied) = self.through_derives(part) {
+            for implied in self.through_derives(part).into_iter().chain(self.through_counts(part)) {
                 self.bound(&implied, condition, *typed);
             }
             self.made.reads_own_bytes |= alt.slots_read(part).contains(&SELF_SLOT)
                 && program
                     .inline(alt, part, &|_| true)
                     .contains(&|inner| matches!(inner, Expr::Op(Op::Bytes, _)));
+        }
+        // What stands before a list must not use up more than a limit on their total allows.
+        for (part, condition, typed) in watched.iter().filter(|it| !it.1.waived) {
+            let Expr::Op(Op::Compare(op, _), _) = part else { continue };
+            if !matches!(op, Comparison::Eq | Comparison::Ne) {
+                let coupled = self.made.coupled;
+                self.bound(part, condition, *typed);
+                self.made.coupled = coupled;
+            }
         }
         let made = &self.made;
         let is_quiet =
@@ -176,12 +188,15 @@ impl<'a> Planner<'a> {
     fn watch(&mut self, part: &Expr, condition: &Condition, typed: bool) -> bool {
         let lists = self.lists();
         let is_kept_by_others = !condition.waived || matches!(part, Expr::Op(Op::Forall, _));
-        if !is_kept_by_others || !condition.waived && self.demanded_of(part).is_some() {
+        if !is_kept_by_others {
             return false;
         }
-        let shaped = lists.watches(part);
+        // Where a later child is to meet it, the list only has to leave that room.
+        let is_demanded = !condition.waived && self.demanded_of(part).is_some();
+        let shaped = (!is_demanded).then(|| lists.watches(part)).flatten();
         let is_kept = shaped.is_some();
-        let loosely = || lists.whole(part).or_else(|| lists.in_advance(part));
+        let whole = || (!is_demanded).then(|| lists.whole(part)).flatten();
+        let loosely = || whole().or_else(|| lists.in_advance(part));
         let watches = shaped.or_else(|| (!typed && !condition.waived).then(loosely)?);
         let Condition { waived, strict, cause, .. } = *condition;
         let watches = watches.into_iter().flatten().map(|watch| super::Watch {

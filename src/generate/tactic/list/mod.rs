@@ -14,12 +14,12 @@ use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer, Progress};
 use crate::generate::demand::Demands;
 use crate::generate::failure::Outcome;
-use crate::generate::policy::{INVARIANT, INVARIANT_ITEMS, NEAREST_WATCHES};
+use crate::generate::policy::{INVARIANT, INVARIANT_ITEMS, NEAREST_WATCHES, NESTED_DEBT};
 use crate::generate::run::{Attempt, Run, Scrutiny, Search, Tactic};
-use crate::ir::{ElemId, Value};
+use crate::ir::{ElemId, Value, deeper};
 use crate::plan::Duty;
 use crate::plan::list::bit;
-use crate::tree::{Edge, NodeId};
+use crate::tree::{Edge, NodeId, NodeKind};
 use watcher::Watcher;
 
 #[derive(Default)]
@@ -101,6 +101,18 @@ impl<'p> List<'p> {
         })
     }
 
+    /// Shows the items inside a finished node at `level` to the `stale` watchers again.
+    fn note_inside(&self, cx: &mut Context<'p>, node: NodeId, level: usize, stale: &[usize]) {
+        for edge in cx.machine.tree.children(node).to_vec() {
+            let is_rule = matches!(cx.machine.tree.node(edge.node).kind, NodeKind::Rule { .. });
+            deeper(|| self.note_inside(cx, edge.node, level + usize::from(is_rule), stale));
+            let watching = self.on(cx, level, edge.element).into_iter().rev();
+            for index in watching.filter(|index| stale.contains(index)) {
+                self.with(cx, index, Value::Node(edge.node), |cx, it| it.note(cx, edge.node));
+            }
+        }
+    }
+
     /// Runs `work` on one watcher, with the holes of its expressions filled in.
     fn with<T>(
         &self,
@@ -136,11 +148,24 @@ fn progress(cx: &Context<'_>, watcher: &Watcher<'_>) -> Option<(usize, Progress)
     (first..).zip(cx.repetitions[first..].iter().copied()).take(8).find(|open| is_its(&open.1))
 }
 
+/// Whether the innermost repetition, which may need more items before it can end, is to be made. Inside
+/// an item that only brings another of its kind to an end, each such list would start more than one.
+fn may_open_debt(cx: &mut Context<'_>) -> bool {
+    let Some((own, outer)) = cx.repetitions.split_last() else { return true };
+    let near = outer.iter().rev().take(NEAREST_WATCHES);
+    match near.filter(|open| open.closing && open.element == own.element).count() {
+        0 => true,
+        1 => cx.random.percent(NESTED_DEBT),
+        _ => false,
+    }
+}
+
 impl<'p> Tactic<'p> for List<'p> {
     #[inline]
     fn rewind(&self, first: NodeId) {
         let mut watchers = self.watchers.borrow_mut();
-        let near = watchers.len().saturating_sub(NEAREST_WATCHES);
+        // A watch in force may read the notes of those just before it.
+        let near = watchers.len().saturating_sub(2 * NEAREST_WATCHES);
         (0..near.min(NEAREST_WATCHES))
             .chain(near..watchers.len())
             .for_each(|index| watchers[index].rewind(first));
@@ -218,8 +243,11 @@ impl<'p> Tactic<'p> for List<'p> {
         for index in watching {
             self.with(cx, index, Value::Unknown, |cx, watcher| {
                 cx.stack[watcher.level].asking = true;
-                watcher.exempt = watcher.watch.waived && violates;
-                watcher.demand(cx, id, progress(cx, watcher).map(|found| found.1), demands);
+                let progress = progress(cx, watcher).map(|found| found.1);
+                let may_be_last = task.has_goal || progress.is_none_or(|open| open.expected == 0);
+                watcher.exempt =
+                    watcher.watch.waived && violates || watcher.watch.spares_last && may_be_last;
+                watcher.demand(cx, id, progress, demands);
             });
         }
     }
@@ -241,12 +269,31 @@ impl<'p> Tactic<'p> for List<'p> {
     }
 
     #[inline]
-    fn start_list(&self, run: &mut Run<'_, 'p>) {
-        for index in self.of_repetition(run.cx) {
-            if matches!(self.watchers.borrow()[index].watch.duty, Duty::Whole { folds: true, .. }) {
-                self.with(run.cx, index, Value::Unknown, |cx, watcher| watcher.start(cx));
+    fn changed(&self, run: &mut Run<'_, 'p>, node: NodeId, first: NodeId) {
+        let (level, mut stale) = (run.cx.level(), Indices::new());
+        for (index, watcher) in self.watchers.borrow_mut().iter_mut().enumerate() {
+            if watcher.level < level && watcher.items.last().is_some_and(|item| item.0 >= first) {
+                watcher.rewind(first);
+                stale.push(index);
             }
         }
+        if !stale.is_empty() {
+            self.note_inside(run.cx, node, level, &stale);
+        }
+    }
+
+    #[inline]
+    fn start_list(&self, run: &mut Run<'_, 'p>) -> bool {
+        let cx = &mut *run.cx;
+        self.of_repetition(cx).into_iter().all(|index| {
+            let Duty::Whole { folds, .. } = self.watchers.borrow()[index].watch.duty else {
+                return true;
+            };
+            if folds {
+                self.with(cx, index, Value::Unknown, |cx, watcher| watcher.start(cx));
+            }
+            may_open_debt(cx)
+        })
     }
 
     #[inline]

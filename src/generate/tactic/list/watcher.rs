@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use crate::eval::{Frame, Open};
 use crate::generate::context::{Context, Layer, Progress};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{AVOIDED_KEYS, EAGERNESS, FEW_CANDIDATES, SPARE_WITNESS};
+use crate::generate::policy::{
+    AVOIDED_KEYS, EAGERNESS, FEW_CANDIDATES, RETRIED_WITNESS, SPARE_WITNESS,
+};
 use crate::ir::{Arith, ElemId, Expr, Measure, Value};
 use crate::plan::list::{EARLIER, FIRST, HIGH, INDEX, LOW, OTHERS, PREVIOUS};
 use crate::plan::{Domain, Duty, Interval, ItemPlan, Watch};
@@ -147,7 +149,7 @@ impl<'p> Watcher<'p> {
     pub fn decide(&mut self, cx: &mut Context<'p>, progress: Option<Progress>, may: bool) -> bool {
         let (closing, remaining) =
             progress.map_or((false, None), |progress| (progress.closing, progress.remaining));
-        let mut is_witness = false;
+        let (mut is_witness, has_failed) = (false, progress.is_some_and(|open| open.failures > 0));
         self.chosen = match &self.watch.duty {
             Duty::Each { item, .. } => Some(item),
             Duty::Last(item) => {
@@ -165,6 +167,8 @@ impl<'p> Watcher<'p> {
                             return Some(other).filter(|_| cx.random.percent(70));
                         }
                         _ if needed == 0 => SPARE_WITNESS,
+                        // A witness may need another item before it.
+                        _ if has_failed && remaining != Some(0) => RETRIED_WITNESS,
                         _ if closing => 100,
                         Some(remaining) => needed.saturating_mul(100) / (remaining + 1),
                         None => EAGERNESS[self.luck as usize % EAGERNESS.len()],
