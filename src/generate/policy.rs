@@ -48,7 +48,7 @@ pub const GOAL_WORK: u64 = 600_000;
 pub const GOAL_SPRINT: (u64, u64) = (12_000, 600_000);
 /// Past this many goals, the first round gives each less work, but at least so much.
 pub const MANY_GOALS: (u64, u64) = (50, 15_000);
-/// The mean size of an input for a goal where none is asked for, which doubles after so many attempts.
+/// What an input for a goal has beyond the least, where no size is asked for, which doubles after so many attempts.
 pub const GOAL_SIZE: (u64, u64) = (160, 16);
 /// From this attempt at a goal on, most disregard the weights with this chance at each choice.
 pub const EVENNESS: (u64, u64) = (2, 50);
@@ -66,7 +66,9 @@ pub const LEADS: (u64, u64) = (3, 10);
 /// For one of those: its most bytes, and its work.
 pub const LEAD_BYTES: u64 = 60;
 pub const LEAD_WORK: u64 = 300;
-/// The chance that one is kept although it is like those before it.
+/// How deep two declarations are compared, to tell whether they are alike.
+pub const TRAIT_DEPTH: u32 = 8;
+/// The chance that a declaration is kept although it is like those before it.
 pub const COMMON_LEAD: u64 = 10;
 
 /// Among types, an attempt is begun anew if it has not reached its goal with this much work, and so
@@ -120,6 +122,8 @@ pub const SMALL_FIELD: usize = 512;
 pub const FEW_CANDIDATES: usize = 24;
 /// The chance that a length field of several forms is made first, so that its rarer forms show.
 pub const FIELD_FIRST: u64 = 15;
+/// The rounds for a derived field whose own width can change its value, as in `int(n) == len(self)`.
+pub const CIRCULAR_ROUNDS: usize = 4;
 /// The chance of a wider spelling than a decoded number needs.
 pub const WIDE_SPELLING: u64 = 8;
 /// The most texts that are drawn for an item of a sorted list, of which the first in order is kept.
@@ -217,6 +221,10 @@ pub const DIRECTED: (usize, u64, u64) = (4, 80, 40);
 pub const UNDOING: u64 = 70;
 /// The chance that any other changes a node which the condition's value comes from.
 pub const CULPRIT: u64 = 80;
+/// The expressions that one walk to such a node may look at.
+pub const CULPRIT_STEPS: u32 = 200;
+/// The fields that are tried, to balance a checksum.
+pub const BALANCING_FIELDS: usize = 3;
 /// The chance that a move goes further into a child, where it can, and leaves the rest as it is.
 pub const DESCEND: u64 = 75;
 /// The chance that a use of a hoisted name is drawn again once all names are known, for at most so

@@ -4,7 +4,7 @@
 
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Lead};
-use crate::generate::policy::{COMMON_LEAD, LEAD_BYTES, LEAD_WORK};
+use crate::generate::policy::{COMMON_LEAD, LEAD_BYTES, LEAD_WORK, TRAIT_DEPTH};
 use crate::generate::route::Route;
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{AltId, ElemId, EnvEntry, Value};
@@ -15,7 +15,6 @@ pub struct Declare;
 /// A namespace's entry, and a variant with the index of one of its fields.
 type Place = (usize, u32, usize);
 type Traits = rustc_hash::FxHashSet<(Place, Value)>;
-const TRAIT_DEPTH: u32 = 8;
 
 impl<'p> Tactic<'p> for Declare {
     #[inline]

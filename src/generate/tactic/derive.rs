@@ -9,13 +9,10 @@ use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::Demands;
 use crate::generate::failure::{Failure, Outcome};
-use crate::generate::policy::FIELD_FIRST;
+use crate::generate::policy::{CIRCULAR_ROUNDS, FIELD_FIRST};
 use crate::generate::run::{Run, Site, Tactic, Turn};
 use crate::ir::{ElemId, SELF_SLOT, Value};
 use crate::tree::{DECODED, Edge, NodeId, NodeKind};
-
-/// A field's own width can change its value, as in `int(n) == len(self)`.
-const CIRCULAR_ROUNDS: usize = 4;
 
 #[derive(Default)]
 pub struct Derive;

@@ -7,6 +7,7 @@ use dashu_int::ops::RemEuclid;
 use super::culprit::Equation;
 use super::faults::{Movable, frame_at, plan_at};
 use crate::generate::context::Context;
+use crate::generate::policy::BALANCING_FIELDS;
 use crate::generate::run::Site;
 use crate::generate::tactic::spell::spell_number;
 use crate::ir::{ElemId, Measure};
@@ -14,7 +15,6 @@ use crate::smt::IntSet;
 use crate::tree::{DECODED, NodeId};
 
 const MAX_WIDTH: u64 = 8;
-const FIELDS_TRIED: usize = 3;
 const NUMBERS: [Measure; 4] = [Measure::Be, Measure::Le, Measure::Int(16), Measure::Int(10)];
 
 /// A field under `node`, and a text for it with which the equation holds.
@@ -36,7 +36,7 @@ pub fn balance<'p>(
     let mut fields: Vec<Site> = movable.sites.iter().copied().filter(is_field).collect();
     // What nothing else reads comes first.
     fields.sort_by_cached_key(|&site| (readers(cx, site), cx.random.next()));
-    fields.into_iter().take(FIELDS_TRIED).find_map(|site| {
+    fields.into_iter().take(BALANCING_FIELDS).find_map(|site| {
         let field = cx.machine.tree.node(site.edge.node);
         let span = field.start as usize..field.end as usize;
         let before = cx.machine.tree.bytes[span.clone()].to_vec();

@@ -9,12 +9,10 @@ use super::faults::{Fault, frame_at};
 use crate::eval::Frame;
 use crate::generate::context::Context;
 use crate::generate::demand::{Allowed, Want};
+use crate::generate::policy::CULPRIT_STEPS;
 use crate::ir::{Arith, Comparison, Expr, Measure, Op, Value, deeper};
 use crate::smt::IntSet;
 use crate::tree::NodeId;
-
-/// The expressions that one walk may look at.
-const MAX_STEPS: u32 = 200;
 
 pub struct Culprit<'p> {
     pub node: NodeId,
@@ -106,7 +104,7 @@ impl<'p> Walk<'_, 'p> {
 
     fn follow(&mut self, expr: &'p Expr, frame: Frame<'p>, should: Should) -> Option<Culprit<'p>> {
         self.steps += 1;
-        (self.steps < MAX_STEPS).then_some(())?;
+        (self.steps < CULPRIT_STEPS).then_some(())?;
         let value = self.value(expr, frame);
         let (op, operands) = match (expr, value) {
             (_, Value::Node(node)) => return Some(Culprit::at(node)),
