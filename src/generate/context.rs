@@ -48,6 +48,8 @@ pub struct Settings {
     pub open_references: bool,
     /// Leave what a node demands of its children to repair, which can change the earlier ones too.
     pub defers_demands: bool,
+    /// The attempts before this one, where no size is asked for.
+    pub restarts: u32,
     /// The questions that may still be put to z3.
     pub questions: u32,
     /// The terms that may be evaluated to solve for fields together.
@@ -126,6 +128,8 @@ pub struct Active<'p> {
     pub scopes: u32,
     /// As in [`Demands::crowd`](super::demand::Demands::crowd).
     pub crowd: i32,
+    /// The tries at this node that have failed.
+    pub failures: u32,
     /// The labels of the children that are only placeholders, as bits.
     pub postponed: u64,
     /// The goal is in it.
@@ -207,6 +211,7 @@ impl<'p> Active<'p> {
             room,
             scopes: 0,
             crowd: 0,
+            failures: 0,
             postponed: 0,
             has_goal: false,
             scrutinised: false,

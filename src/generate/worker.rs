@@ -111,8 +111,9 @@ impl<'p> Worker<'p> {
         cx.random = random;
         // An input for a goal is to be just large enough to show its point.
         let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
+        let is_small = way.is_some() && !self.is_sized;
         let most =
-            if way.is_some() && !self.is_sized { GOAL_SIZE.0 << doublings } else { u64::MAX };
+            if is_small { root.min.saturating_add(GOAL_SIZE.0 << doublings) } else { u64::MAX };
         let mut bytes = cx.random.share(self.size.0.min(most), 50, 150);
         let mut fill = self.size.1 || root.branches && root.max > 4096;
         fill &= self.is_sized || way.is_some() || !cx.random.percent(ANY_WHOLE);
@@ -137,6 +138,7 @@ impl<'p> Worker<'p> {
         let size =
             [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
         cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
+        cx.settings.restarts = if self.is_sized || way.is_some() { 0 } else { attempt as u32 };
         cx.settings.has_size = self.size.1 || attempt >= RESIZE_FROM;
         // Long and short searches get about the same work, as in Luby's schedule of restarts.
         let doublings = u64::from((attempt + 1).trailing_zeros()) + attempt / 4;

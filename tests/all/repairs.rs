@@ -232,3 +232,14 @@ fn the_parts_of_a_limited_total_leave_room_for_each_other() {
         assert_share(&texts, 20, |text| text.contains('('));
     }
 }
+
+#[test]
+fn a_count_shrinks_to_the_keys_that_there_are() {
+    varied(
+        r#"set size = 900;
+        start = n:r"[0-9]{4}" (keys:r"[a-f]" r"[0-9];"){int(n)} where {
+            require some: int(n) > 1;
+            require rising: forall p in pairs(keys): text(p[0]) < text(p[1]);
+        };"#,
+    );
+}

@@ -79,6 +79,7 @@ impl<'p> Run<'_, 'p> {
             scrutinised: call.scrutiny == Scrutiny::Typed && alt.framed,
             scopes: scopes + u32::from(!alt.scoped.is_empty()),
             crowd: call.demands.crowd,
+            failures: attempt.number,
             has_goal: task.has_goal,
             ..Active::new(open, plan, task.bytes)
         });

@@ -102,10 +102,14 @@ fn keep_modest<'p>(
     (task, is_small): (Task, bool),
     demands: &mut Demands<'p>,
 ) {
+    let restarts = cx.settings.restarts;
     let active = cx.top();
     let sizes: usize = active.plan.children.iter().map(|child| child.sizes.len()).sum();
     let (frame, room) = (active.open.frame, active.room.max(task.bytes));
-    let most = if sizes > 1 { room.isqrt() } else { room }.max(4);
+    // There may be fewer items to be had than there is room for.
+    let halvings = u64::from(2 * active.failures.max(restarts).min(4));
+    let halvings = if halvings > 0 { cx.random.below(halvings + 1) } else { 0 };
+    let most = (if sizes > 1 { room.isqrt() } else { room } >> halvings).max(4);
     if let Some(request) = request {
         let most = if is_small {
             most
