@@ -71,6 +71,12 @@ impl Plan {
         })
     }
 
+    /// Whether a demand has an integer constant.
+    pub fn has_number(&self, demand: DemandId) -> bool {
+        let condition = &self.demands.all[demand.0 as usize].condition;
+        condition.contains(&|part| matches!(part, Expr::Const(Value::Int(_))))
+    }
+
     /// How a node of the alternative `id` meets a demand.
     pub fn meeting(&self, demand: DemandId, id: AltId) -> &AltPlan {
         let (demand, alt) = (&self.demands.all[demand.0 as usize], self.program.alt(id));

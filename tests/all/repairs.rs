@@ -243,3 +243,17 @@ fn a_count_shrinks_to_the_keys_that_there_are() {
         };"#,
     );
 }
+
+#[test]
+fn demands_that_contradict_each_other_end_their_recursion() {
+    let spec = load(
+        r#"type T = Int | Ptr(to: T);
+        start = e;
+        e = "x" where { let t = Int; let place = true; }
+          | "-" a:e where { require number: a.t is Int; let t = Int; let place = false; }
+          | "&" a:e where { require place: a.place; let t = Ptr(a.t); let place = false; }
+          | "*" a:e where { require pointer: a.t is Ptr; let t = a.t.to; let place = true; };"#,
+    );
+    let texts = run(&spec, Options::new(Mode::Valid).count(20).size(12)).texts();
+    assert_share(&texts, 3, |text| text.contains("*&"));
+}

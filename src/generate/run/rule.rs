@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Attempt, Run, Scrutiny, Search};
 use crate::generate::budget::Task;
-use crate::generate::demand::{Demands, Want};
+use crate::generate::demand::{Demand, Demands, Want};
 use crate::generate::failure::{Failure, Outcome};
 use crate::generate::policy::{LARGE_NODE, MAX_OVERDRAFT, OPERAND_WORK, PERSISTENCE, TYPED_WORK};
 use crate::ir::{FIRST_PARAM, Limit, RuleId, Size, Value, deeper};
@@ -128,6 +128,10 @@ impl<'p> Run<'_, 'p> {
                     task.bytes += SLACK;
                 }
             }
+            // Each level would otherwise try its alternatives at full depth, one inside the other.
+            if rule.recursive && !call.demands.conditions.is_empty() && !task.has_goal {
+                task.bytes /= if cx.may_retry() { 1 } else { 4 };
+            }
             let picks = choices.picks.len() as u32;
             let patience = match () {
                 _ if !cx.may_retry() => 1,
@@ -195,13 +199,11 @@ impl<'p> Run<'_, 'p> {
                 .filter(|layer| layer.binding)
                 .map(|layer| size(layer.values))
                 .fold(0, u64::saturating_add);
-            above == 0
-                || demands
-                    .conditions
-                    .iter()
-                    .map(|demand| size(demand.values))
-                    .fold(0, u64::saturating_add)
-                    < above
+            let own = demands.conditions.iter().map(|demand| size(demand.values));
+            let own = own.fold(0, u64::saturating_add);
+            // Demands without any number count nothing, and may contradict each other for ever.
+            let has_constant = |demand: &Demand| self.cx.plan.has_number(demand.id);
+            own < above || above == 0 && (own > 0 || demands.conditions.iter().any(has_constant))
         }
     }
 
