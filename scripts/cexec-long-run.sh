@@ -11,11 +11,11 @@ programs=(*.c) failed=0
 for ((first = 0; first < ${#programs[@]}; first += 100)); do
     batch=("${programs[@]:first:100}")
     # shellcheck disable=SC2016
-    perl -pe '($n) = $ARGV =~ /(\d+)/; s/".*?"(*SKIP)(*FAIL)|\b([a-z]\d*|hash|mix|main)\b/$1_$n/g' "${batch[@]}" >batch
-    echo "int main(void) { $(printf 'main_%s(); ' "${batch[@]%.c}")}" >>batch
+    perl -pe '($n) = $ARGV =~ /(\d+)/; s/".*?"(*SKIP)(*FAIL)|\b([a-z]\d*|hash|mix|main)\b/$1_$n/g' "${batch[@]}" >batch.txt
+    echo "int main(void) { $(printf 'main_%s(); ' "${batch[@]%.c}")}" >>batch.txt
     cat "${batch[@]/%/.expected}" >expected
     for compiler in gcc\ -O{0,3} clang\ -O{0,3} 'gcc -fsanitize=address,undefined -fno-sanitize-recover=all'; do
-        if ! { $compiler -std=c17 -w -x c batch -o program && ./program | cmp - expected; }; then
+        if ! { $compiler -std=c17 -w -x c batch.txt -o program && ./program | cmp - expected; }; then
             echo "$compiler: wrong among the programs from ${batch[0]} on"
             failed=$((failed + 1))
         fi
