@@ -99,7 +99,7 @@ fn an_interrupted_run_leaves_only_files_that_its_manifest_names() {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::yield_now();
         }
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
         assert!(!child.wait().unwrap().success());
         let files = std::fs::read_dir(folder.0.path().join("out")).unwrap().count();
         assert_eq!(files, 2 + folder.read("out/manifest.jsonl").lines().count());

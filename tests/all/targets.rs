@@ -114,9 +114,10 @@ fn an_interruption_leaves_no_process_and_still_reports() {
         assert!(run.try_wait().unwrap().is_none());
         std::thread::sleep(Duration::from_millis(10));
     }
+    // Not SIGINT: a shell's background job inherits that it is ignored.
     rustix::process::kill_process(
         rustix::process::Pid::from_child(&run),
-        rustix::process::Signal::INT,
+        rustix::process::Signal::TERM,
     )
     .unwrap();
     assert_eq!(run.wait().unwrap().code(), Some(130));
