@@ -18,6 +18,7 @@ perl -pi -e 's/^pub const (\w+): (.*) = (.*);/my ($n, $t, $v) = ($1, $2, $3);
 echo 'fn scaled(name: &str, n: u64) -> u64 {
     if std::env::var("ABLATE").is_ok_and(|which| which == name) { n.div_ceil(8) } else { n }
 }' >>"$policy"
+sed -i '1i #![allow(unused_parens)]' "$copy/src/generate/mod.rs"
 CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target} cargo build --quiet --release --manifest-path "$copy/Cargo.toml"
 cp "${CARGO_TARGET_DIR:-target}/release/specgen" "$copy/specgen"
 

@@ -11,7 +11,7 @@ use crate::smt::IntSet;
 /// is mostly a length.
 const REACH: u64 = 20;
 /// A field with at most this many texts has its values listed.
-const MAX_LISTED: usize = 512;
+const MAX_VALUES: usize = 512;
 
 impl Lister<'_> {
     /// Whether `a` can be the neighbour of the constant `b` on one side, or that is not known.
@@ -94,7 +94,7 @@ impl Lister<'_> {
             let decoding =
                 Decoding { expr: &read.substitute(&Expr::Slot(slot), &Expr::ITEM), field: dfa };
             values.extend(
-                strings(dfa, MAX_LISTED)?
+                strings(dfa, MAX_VALUES)?
                     .iter()
                     .filter_map(|text| decoding.value(&mut self.machine, text))
                     .map(IntSet::one),
