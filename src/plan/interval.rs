@@ -117,7 +117,16 @@ impl Interval {
             }
             Arith::And if c >= 0 => Interval(0, d),
             Arith::And if a >= 0 => Interval(0, b),
-            Arith::Or | Arith::Xor if a >= 0 && c >= 0 => Interval::new(0, ones()),
+            // Neither is more than the sum, which packs fields just as they do.
+            Arith::Or | Arith::Xor if a >= 0 && c >= 0 => {
+                let is_apart = |n: i128, most: i128| n != 0 && most >> n.trailing_zeros() == 0;
+                let sum = self.arith(Arith::Add, other);
+                match op {
+                    _ if a == b && is_apart(a, d) || c == d && is_apart(c, b) => sum,
+                    Arith::Or => Interval::new(a.max(c), sum.1.min(ones())),
+                    _ => Interval::new(0, sum.1.min(ones())),
+                }
+            }
             _ => Interval::ALL,
         }
     }
@@ -179,6 +188,14 @@ impl Estimate {
                 _ => range,
             },
         })
+    }
+
+    /// The range of one of its leaves, before that is made.
+    pub fn of(&self, leaf: &Expr) -> Option<Interval> {
+        match self {
+            Estimate::Leaf(expr, range) => (expr == leaf).then_some(*range),
+            Estimate::Op(_, parts) => parts.iter().find_map(|part| part.of(leaf)),
+        }
     }
 
     /// Its range before anything is made.

@@ -78,6 +78,14 @@ impl<'p> Tactic<'p> for Bisect {
         allowed = demands
             .ints(target.measure)
             .map_or(allowed.clone(), |wanted| wanted.intersect(&allowed));
+        // A goal inside the child may be to break its own limits.
+        let limits = active
+            .child_plans(Some(label))
+            .flat_map(|child| &child.tests)
+            .find_map(|test| test.estimate.as_ref()?.of(&target.expr));
+        if let Some(limits) = limits.filter(|_| !turn.task.has_goal) {
+            allowed = allowed.intersect(&limits.set());
+        }
         let is_picked = demands.own().any(|want| matches!(want.allowed, Allowed::Texts(_)));
         (allowed.only().is_none() && !is_picked && turn.number < BISECT_FROM + 3).then_some(())?;
         let around = Interval::around(&allowed);
