@@ -448,6 +448,10 @@ impl<'p> Machine<'p> {
         let (id, base) = match value {
             Value::Node(node) => match self.tree.node(node).kind {
                 NodeKind::Rule { alt, slots } => (alt, slots),
+                // Its content is all that can be asked for.
+                NodeKind::Encoded if let [content] = self.tree.children(node) => {
+                    return Value::Node(content.node);
+                }
                 _ => return Value::Excused,
             },
             Value::Building(alt, base) | Value::Witness(alt, base) => (alt, base),

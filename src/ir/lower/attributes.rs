@@ -129,10 +129,7 @@ impl Lowerer<'_> {
                                 if sources.len() == 1 && name.text == "content" =>
                             {
                                 self.program.elements[content].observed = true;
-                                return (
-                                    Op::Index.of([Op::Items.of([expr]), Expr::int(0)]),
-                                    self.node_type(&[content]),
-                                );
+                                return (Op::Member(symbol).of([expr]), self.node_type(&[content]));
                             }
                             Kind::Encoded(..) => {
                                 known.push("content");
