@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::context::{Context, Layer};
 use super::demand::{Allowed, Demand, Demands, Want};
-use super::policy::FEW_CANDIDATES;
+use super::policy::{FEW_CANDIDATES, LATE_FORK};
 use crate::eval::Frame;
 use crate::ir::{Expr, Measure, Op, Value};
 use crate::plan::{Asked, Bound, Cause, Domain, FIRST_HOLE, Known, Request};
@@ -88,6 +88,11 @@ impl<'p> Context<'p> {
         Some(match domain {
             Domain::Any => return None,
             Domain::When(condition) => return value(condition).fails().then(Allowed::nothing),
+            Domain::Rival(condition) => {
+                let verdict = value(condition);
+                let is_out = verdict == Value::Unknown && self.random.percent(LATE_FORK);
+                return (verdict.fails() || is_out).then(Allowed::nothing);
+            }
             Domain::Compare(op, bound, estimate) => match value(bound) {
                 Value::Unknown => Allowed::Ints(
                     Some(estimate.now(&mut self.machine, frame, &[]).compared(*op))

@@ -106,6 +106,10 @@ pub const TINY_NODE: usize = 8;
 pub const SERVE_WANTS: u64 = 90;
 /// The chance that the branch of an `or` is chosen in advance, at the first attempt and later.
 pub const FORK: (u64, u64) = (70, 50);
+/// The chance of a branch that stands alone: one easy way to meet a condition.
+pub const SHORTCUT: u64 = 90;
+/// The chance that a decoding is met where another side, on the same field, is still open.
+pub const LATE_FORK: u64 = 70;
 
 // One child
 
@@ -137,6 +141,8 @@ pub const SMALL_CLUSTER: (usize, u32) = (1024, 6000);
 /// The chance that the attributes of a child which set later sizes are held to the budget, and not just kept
 /// from being hopeless: where nothing else is asked of it, and where something is.
 pub const SMALL_SIZES: (u64, u64) = (60, 30);
+/// A computed count may be this high however large its items are.
+pub const MODEST_COUNT: u64 = 6;
 /// The chance that a field with a limit is filled up to it, and that a node is as short as it may be.
 pub const FULL_FIELD: u64 = 8;
 

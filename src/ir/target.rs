@@ -157,7 +157,10 @@ impl Target {
     pub fn all_in(expr: &Expr) -> Vec<Target> {
         /// `within` is the operator that `expr` is an operand of.
         fn search(expr: &Expr, within: Op, found: &mut Vec<Target>) {
-            let is_number = matches!(within, Op::Arith(_) | Op::Compare(..));
+            let is_read =
+                matches!(expr, Expr::Op(Op::Int | Op::Be | Op::Le | Op::Sum | Op::Count, _));
+            let is_number =
+                matches!(within, Op::Arith(_) | Op::Compare(..)) || within == Op::In && is_read;
             let target = Target::parse(expr, is_number || matches!(within, Op::In | Op::Equal))
                 .or_else(|| Target::tested(expr, within))
                 .or_else(|| is_number.then(|| Target::decoded(expr))?);

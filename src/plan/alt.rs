@@ -38,6 +38,7 @@ pub struct AltPlan {
     pub own: Vec<Bound>,
     /// The children that are made at the end, in order.
     pub derives: Vec<Derive>,
+    pub pointers: Vec<Pointers>,
     pub watches: Vec<Watch>,
     /// For each `or` that spans several children, the plans of its branches.
     pub forks: Vec<Vec<AltPlan>>,
@@ -85,6 +86,8 @@ pub struct ChildPlan {
     /// Numbers in it that set the size of something later, so should suit the size budget. One that
     /// is an attribute has the demand that keeps it below its hole.
     pub sizes: Vec<(Target, Option<Request>)>,
+    /// The bytes that each one more of what it counts takes at least.
+    pub unit: u64,
     pub tests: Vec<Test>,
     /// A number of its own that tests read, which bisection can find.
     pub searched: Option<Target>,
@@ -127,6 +130,15 @@ pub struct Derive {
     pub(super) source: Expr,
     /// Its value can depend on its own length.
     pub circular: bool,
+}
+
+/// A field of each item of a list that is written once all else is there. The variable of `field`
+/// and of `value` is one of `indices`.
+pub struct Pointers {
+    pub indices: Expr,
+    pub field: Expr,
+    pub measure: Measure,
+    pub value: Expr,
 }
 
 impl ChildPlan {

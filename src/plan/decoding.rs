@@ -29,7 +29,7 @@ pub struct Width {
     pub least: IBig,
     pub most: IBig,
     /// The text of the least, and its positions with the weightiest first.
-    text: Vec<u8>,
+    pub text: Vec<u8>,
     order: Vec<usize>,
     /// How many of those have any weight.
     read: usize,

@@ -33,6 +33,9 @@ pub enum Domain {
     /// The items of a list, the keys of a namespace, or one value.
     Among(Expr),
     Language(TextTest<Expr>),
+    /// The side of an `or` that another measure of the same node may meet. While that is open,
+    /// chance says whether to count on it.
+    Rival(Expr),
     And(Box<[Domain; 2]>),
     Or(Box<[Domain; 2]>),
     If(Expr, Box<[Domain; 2]>),
@@ -73,6 +76,7 @@ impl Solver<'_> {
                     == (&target.root, &target.path, target.measure, target.any_case)
             })
         };
+        let is_decoded = |expr: &Expr| target.measure == Measure::Decoded && *expr == target.expr;
         let language = || {
             let test = TextTest::of(&self.plan.program, condition, target)
                 .filter(|_| target.measure == Measure::Text);
@@ -95,9 +99,19 @@ impl Solver<'_> {
                 }
                 parts => Domain::And(parts.into()),
             },
-            Some((Op::Or, [a, b])) => Some(both(a, b))
-                .filter(|parts| !parts.contains(&Domain::Any))
-                .map_or(Domain::Any, Domain::Or),
+            Some((Op::Or, [a, b])) => {
+                let side = |part: &Expr| match self.domain(part) {
+                    Domain::When(_)
+                        if target.measure == Measure::Decoded && part.has(&target.root) =>
+                    {
+                        Domain::Rival(part.clone())
+                    }
+                    other => other,
+                };
+                Some(Box::new([side(a), side(b)]))
+                    .filter(|parts| !parts.contains(&Domain::Any))
+                    .map_or(Domain::Any, Domain::Or)
+            }
             Some((Op::If, [c, a, b])) if free(c) => Domain::If(c.clone(), both(a, b)),
             Some((Op::If, [c, a, b])) => self.domain(&Expr::any([
                 Expr::all([c.normal(), a.clone()]),
@@ -118,7 +132,8 @@ impl Solver<'_> {
             // The field is a part of the key, or the key is computed from it.
             Some((Op::In, [key, keys]))
                 if free(keys)
-                    && matches!(key, Expr::Op(Op::List | Op::Arith(_) | Op::Index, _)) =>
+                    && (matches!(key, Expr::Op(Op::List | Op::Arith(_) | Op::Index, _))
+                        || is_decoded(key)) =>
             {
                 let is_names = matches!(keys, Expr::Op(Op::Env(_) | Op::LocalNames, _));
                 let keys = if is_names { Op::Keys.of([keys.clone()]) } else { keys.clone() };
@@ -129,7 +144,8 @@ impl Solver<'_> {
                 )
             }
             Some((Op::Not, [Expr::Op(Op::In, operands)]))
-                if is_target(&operands[0]) && target.measure != Measure::Text =>
+                if is_target(&operands[0]) && target.measure != Measure::Text
+                    || is_decoded(&operands[0]) =>
             {
                 match &operands[1] {
                     list @ (Expr::Const(_) | Expr::Hole(_) | Expr::Op(Op::List, _))
@@ -224,7 +240,7 @@ impl Domain {
     /// Whether it can tell one value of the target from another.
     pub fn says_something(&self) -> bool {
         match self {
-            Domain::Any | Domain::When(_) => false,
+            Domain::Any | Domain::When(_) | Domain::Rival(_) => false,
             Domain::And(parts) | Domain::Or(parts) | Domain::If(_, parts) => {
                 parts.iter().any(Domain::says_something)
             }

@@ -75,6 +75,10 @@ impl Explainer<'_> {
             (!plan.forks.is_empty())
                 .then(|| "branch: one side of an `or` is chosen first".to_owned()),
         );
+        found.extend(
+            (!plan.pointers.is_empty())
+                .then(|| "derive: a field of each item is written at the end".to_owned()),
+        );
         let derives = plan.children.iter().any(|child| child.derived);
         for (label, child) in alt.labels.iter().zip(&plan.children) {
             let name = program.symbol(label.name);

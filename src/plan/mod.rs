@@ -33,7 +33,7 @@ use crate::ir::{
 };
 pub use crate::ir::{Measure, Target};
 use crate::smt::IntSet;
-pub use alt::{AltPlan, Asked, Cause, ChildPlan, Condition, Test};
+pub use alt::{AltPlan, Asked, Cause, ChildPlan, Condition, Pointers, Test};
 pub use choices::Choices;
 pub use decoding::{Decoding, Width};
 pub use demand::{DemandId, FIRST_HOLE, Request};

@@ -3,10 +3,14 @@
 //! Attributes and calls are inlined, negations go inward, comprehensions are fused into what reads
 //! them, counts of nothing and of something become quantifiers, and conjuncts come apart.
 
+use std::cmp::Ordering;
+
 use crate::ir::{Alt, Arith, Comparison, Expr, Op, Program, SELF_SLOT, Target, Value, deeper};
 
 /// A quantifier over a list that is written out is unrolled, up to this length.
 const MAX_UNROLLED: usize = 16;
+/// A number among so many others, some of them fields, is equal to one or another.
+const MAX_CASES: usize = 4;
 /// A test of an `if` becomes an `if` of tests, up to this size.
 const MAX_LIFTED: usize = 120;
 
@@ -33,6 +37,7 @@ impl Program {
             }
             (_, Some((Op::Map | Op::Items | Op::Descendants(_), _))) => true,
             (_, Some((Op::Member(_), _))) => !self.rule(alt.rule).has_operands,
+            _ if !arg.is_closed() && !self.rule(alt.rule).has_operands => true,
             _ => Target::parse(arg, false).is_some(),
         };
         self.inline(alt, expr, &|args| args.iter().any(reads_child)).normal()
@@ -76,6 +81,11 @@ impl Program {
             }
             (Op::Forall, [list, Expr::Op(Op::And, parts)]) => {
                 Expr::all(parts.iter().map(|part| op.of([list.clone(), part.clone()])))
+            }
+            (Op::Forall, [Expr::Op(Op::Range, ends), body])
+                if let Some(peeled) = last_apart(ends, body) =>
+            {
+                peeled
             }
             (
                 Op::Or,
@@ -132,6 +142,20 @@ impl Program {
                 Op::Equal,
                 [list, Expr::Op(Op::Sorted, sorted)] | [Expr::Op(Op::Sorted, sorted), list],
             ) if sorted.iter().all(|operand| operand == list) => self.ascending(list),
+            (Op::Equal, [Expr::Op(Op::Sorted, a), Expr::Op(Op::Sorted, b)])
+                if a[0] == a[1] && b[0] == b[1] =>
+            {
+                Some(permuted(&a[0], &b[0]))
+            }
+            (Op::In, [value, Expr::Op(Op::List, items)])
+                if self.is_integer(value)
+                    && items.len() <= MAX_CASES
+                    && items.iter().any(|item| !matches!(item, Expr::Const(_))) =>
+            {
+                let is_it =
+                    |item: &Expr| Expr::compare(Comparison::Eq, value.clone(), item.clone());
+                Some(Expr::any(items.iter().map(is_it)))
+            }
             (Op::Equal, [a @ Expr::Op(Op::Range, _), b @ Expr::Op(Op::Map, _)]) => {
                 self.compared(op, &[b.clone(), a.clone()])
             }
@@ -146,6 +170,11 @@ impl Program {
                 let each = Op::Forall
                     .of([Op::Range.of([Expr::int(0), count.clone()]), Op::Equal.of(items)]);
                 Some(Expr::all([Expr::compare(Comparison::Eq, count, other), each]))
+            }
+            (Op::Equal, [a, b])
+                if (is_truth(a) || is_truth(b)) && a.size() + b.size() < MAX_LIFTED =>
+            {
+                Some(Op::If.of([a.normal(), b.normal(), b.negated()]))
             }
             (Op::Equal, [a, b]) if self.is_integer(a) || self.is_integer(b) => {
                 Some(Expr::compare(Comparison::Eq, a.clone(), b.clone()))
@@ -218,6 +247,65 @@ impl Program {
         };
         Some(quantifier.of([list.clone(), Expr::compare(op, Expr::Local(0), bound.shifted(1))]))
     }
+}
+
+/// That two lists have the same items equally often, as a test of each item of the later one.
+fn permuted(a: &Expr, b: &Expr) -> Expr {
+    let last_slot = |list: &Expr| {
+        let mut last = 0;
+        list.visit(&mut |part| {
+            last = if let Expr::Slot(slot) = part { last.max(*slot) } else { last }
+        });
+        last
+    };
+    let (early, late) = if last_slot(a) > last_slot(b) { (b, a) } else { (a, b) };
+    let [count, other] = [late, early].map(|list| Op::Count.of([list.clone()]));
+    let copies = |list: Expr| {
+        let is_same =
+            Op::Equal.of([Expr::Local(0), Op::Index.of([late.shifted(2), Expr::Local(1)])]);
+        Op::Count.of([Op::Map.of([list, is_same, Expr::Local(0)])])
+    };
+    let before = Op::Slice.of([late.shifted(1), Expr::int(0), Expr::Local(0)]);
+    let is_left = Expr::compare(Comparison::Lt, copies(before), copies(early.shifted(1)));
+    Expr::all([
+        Expr::compare(Comparison::Eq, count.clone(), other),
+        Op::Forall.of([late.clone(), Op::In.of([Expr::Local(0), early.shifted(1)])]),
+        Op::Forall.of([Op::Range.of([Expr::int(0), count]), is_left]),
+    ])
+}
+
+fn is_truth(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::Op(
+            Op::Compare(..) | Op::Equal | Op::In | Op::Present | Op::Not | Op::And | Op::Or,
+            _
+        )
+    )
+}
+
+/// A `forall` over indices whose body asks whether it is at the last, as one condition on the
+/// others and one on that.
+fn last_apart(ends: &[Expr], body: &Expr) -> Option<Expr> {
+    let [from, count @ Expr::Op(Op::Count, _)] = ends else { return None };
+    let last = Expr::arith(Arith::Sub, count.clone(), Expr::int(1));
+    let at = |place: Ordering| {
+        body.replace(&mut |part, depth| {
+            let (Op::Compare(op, _), [a, b]) = part.split()? else { return None };
+            let next = Expr::arith(Arith::Add, Expr::Local(depth), Expr::int(1));
+            let asks = |index: &Expr, end: &Expr| {
+                *index == Expr::Local(depth) && *end == last || *index == next && end == count
+            };
+            let op = if asks(a, b) { op } else { asks(b, a).then(|| op.flipped())? };
+            Some(Expr::Const(Value::Bool(op.holds(place))))
+        })
+    };
+    let earlier = Some(at(Ordering::Less)).filter(|it| count.is_closed() && it != body)?;
+    let is_empty = Expr::compare(Comparison::Le, count.clone(), from.clone());
+    Some(Expr::all([
+        Op::Forall.of([Op::Range.of([from.clone(), last.clone()]), earlier]),
+        Op::Or.of([is_empty, at(Ordering::Equal).instantiate(std::slice::from_ref(&last))]),
+    ]))
 }
 
 /// What constants decide.

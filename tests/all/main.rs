@@ -6,6 +6,7 @@ mod cli;
 mod demands;
 mod diagnostics;
 mod dice;
+mod directories;
 mod docs;
 mod editing;
 #[cfg(feature = "cli")]

@@ -257,3 +257,65 @@ fn demands_that_contradict_each_other_end_their_recursion() {
     let texts = run(&spec, Options::new(Mode::Valid).count(20).size(12)).texts();
     assert_share(&texts, 3, |text| text.contains("*&"));
 }
+
+#[test]
+fn the_last_item_and_no_other_has_a_mark() {
+    for test in ["(n == 8) == (i == count(xs) - 1)", "(n != 8) == (i + 1 < count(xs))"] {
+        let test = test.replace("(n ", "(int(xs[i]) ");
+        let spec = load(&format!(
+            r#"start = (xs:r"[0-9]{{6}}" ";")+ where {{
+                require marked: forall i in range(count(xs)): {test};
+            }};"#
+        ));
+        assert!(spec.explain().contains("it ends with an item that fits"));
+        let texts = run(&spec, Options::new(Mode::Valid).count(100)).texts();
+        assert_share(&texts, 50, |text| text.len() > 14 && text.ends_with("000008;"));
+        assert_eq!(run(&spec, Options::new(Mode::Violate)).violated().len(), 1);
+    }
+}
+
+#[test]
+fn fields_that_are_packed_with_shifts_meet_a_narrow_range() {
+    let texts = varied(
+        r#"start = net:address " " host:address where {
+            require near: net.value < host.value < net.value + 200;
+        };
+        address = a:octet "." b:octet "." c:octet "." d:octet where {
+            let value = int(a) << 24 | int(b) << 16 | int(c) << 8 | int(d);
+        };
+        octet = r"0|[1-9][0-9]{0,2}" where { require byte: int(self) <= 255; };"#,
+    );
+    assert_share(&texts, 30, |text| text.find('.') > Some(1));
+}
+
+#[test]
+fn a_number_in_a_slice_is_among_some() {
+    varied(
+        r#"start = n:r"[0-9]{2}" p:r"[0-9]*" where {
+            require sized: len(p) == int(n);
+            require code: int(text(p)[:6]) in [100000, 300001];
+        };"#,
+    );
+}
+
+#[test]
+fn a_field_that_is_not_empty_starts_with_a_code() {
+    let spec = load(
+        r#"start = n:r"[0-9]{2}" ":" p:r"[0-9]*" where {
+            require sized: len(p) == int(n);
+            require code: len(p) > 0 implies int(text(p)[:6]) in [100000, 300001];
+        };"#,
+    );
+    let texts = run(&spec, Options::new(Mode::Valid).count(100)).texts();
+    assert_share(&texts, 15, |text| text.contains(":300001"));
+    assert!(texts.contains("00:"));
+}
+
+#[test]
+fn encoded_content_has_a_length() {
+    let source = r#"start = (key ";"){8};
+        key = k:base64<data> where { require exact: len(k.content) == 32; };
+        data = rb"[\x00-\xff]*";"#;
+    assert!(load(source).explain().contains("domain: len(k.content)"));
+    assert_share(&varied(source), 100, |text| text.len() == 8 * 45);
+}

@@ -231,7 +231,8 @@ impl<'p> Run<'_, 'p> {
         };
         // What an operand is ruled out by is not known, since that may be anywhere above it.
         let is_apart = !cx.program.rule(active.open.frame.alt.rule).has_operands
-            && !(active.has_goal || active.is_fitted)
+            && !active.has_goal
+            && !active.is_fitted
             && active.open.env == start.env
             && active.plans().all(|plan| !plan.dependent.contains(&active.stage));
         let is_forced = (is_apart || cx.edges[start.edges..].iter().all(is_unread))
@@ -247,6 +248,7 @@ impl<'p> Run<'_, 'p> {
         let is_large =
             self.cx.machine.tree.bytes.len() - start.tree.bytes as usize >= WORTH_MENDING;
         let is_left_open = self.cx.settings.open_references
+            || !active.plan.pointers.is_empty()
             || self.cx.settings.defers_demands
                 && active.plan.children.iter().any(|child| !child.requests.is_empty())
             || !self.cx.settings.engines.construction;

@@ -3,7 +3,7 @@
 
 use crate::generate::context::Layer;
 use crate::generate::failure::Outcome;
-use crate::generate::policy::FORK;
+use crate::generate::policy::{FORK, SHORTCUT};
 use crate::generate::run::{Attempt, Run, Tactic};
 
 #[derive(Default)]
@@ -17,7 +17,8 @@ impl<'p> Tactic<'p> for Branch {
         while let Some(layer) = cx.top().layer(index) {
             for branches in &layer.plan.forks {
                 let (frame, first) = (cx.top().open.frame, cx.random.index(branches.len()));
-                if !cx.random.percent(if attempt.number == 0 { FORK.0 } else { FORK.1 }) {
+                let chance = if attempt.number == 0 { FORK.0 } else { FORK.1 };
+                if !cx.random.percent(if branches.len() == 1 { SHORTCUT } else { chance }) {
                     continue;
                 }
                 let mut sides = branches[first..]

@@ -4,7 +4,7 @@
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{BLIND_PICK, LARGEST_GOAL_PART, SMALL_SIZES};
+use crate::generate::policy::{BLIND_PICK, LARGEST_GOAL_PART, MODEST_COUNT, SMALL_SIZES};
 use crate::generate::run::{Run, Tactic};
 use crate::ir::{ElemId, Measure, NONE, Target, Value};
 use crate::plan::{FIRST_HOLE, Request};
@@ -102,14 +102,16 @@ fn keep_modest<'p>(
     (task, is_small): (Task, bool),
     demands: &mut Demands<'p>,
 ) {
-    let restarts = cx.settings.restarts;
+    let (restarts, label) = (cx.settings.restarts, cx.program.element(id).label);
     let active = cx.top();
     let sizes: usize = active.plan.children.iter().map(|child| child.sizes.len()).sum();
     let (frame, room) = (active.open.frame, active.room.max(task.bytes));
+    let unit = label.map_or(1, |label| active.plan.children[label as usize].unit.max(1));
     // There may be fewer items to be had than there is room for.
     let halvings = u64::from(2 * active.failures.max(restarts).min(4));
     let halvings = if halvings > 0 { cx.random.below(halvings + 1) } else { 0 };
-    let most = (if sizes > 1 { room.isqrt() } else { room } >> halvings).max(4);
+    let fitting = (2 * room / unit).max(MODEST_COUNT);
+    let most = (if sizes > 1 { room.isqrt() } else { room }.min(fitting) >> halvings).max(4);
     if let Some(request) = request {
         let most = if is_small {
             most

@@ -66,7 +66,7 @@ pub enum Duty {
         other: ItemPlan,
         total: Domain,
         /// Where a key rises (1) or falls (-1) along the list: the keys that a witness can have.
-        ordered: Option<(Bound, i32)>,
+        ordered: Option<(Box<Bound>, i32)>,
     },
     /// The sum of each item's `term`, which is in `range`, is in `total`.
     Sum {
@@ -155,7 +155,7 @@ impl Planner<'_> {
         Some(found)
     }
 
-    fn source(&self, list: &Expr) -> Option<Source> {
+    pub fn source(&self, list: &Expr) -> Option<Source> {
         Source::parse(self.plan, self.alt, list)
     }
 
@@ -309,7 +309,7 @@ impl Planner<'_> {
                 (other.source.list == source.list && other.filter == Expr::TRUE).then_some(())?;
                 let key =
                     Target::all_in(&item.test).into_iter().find(|it| it.root == Expr::ITEM)?;
-                Some((self.solver(&source.elements, &key).bound(&witness.test)?, *trend))
+                Some((self.solver(&source.elements, &key).bound(&witness.test)?.into(), *trend))
             });
             if let Duty::Count { ordered, .. } = &mut watches[index].duty {
                 *ordered = found;

@@ -152,10 +152,10 @@ impl Planner<'_> {
         self.base.into_iter().chain([&self.made]).any(|plan| plan.children[label].derived)
     }
 
-    pub(super) fn is_source_of_derive(&self, label: usize, part: &Expr) -> bool {
+    pub(super) fn is_source_of_derive(&self, label: usize, target: &Target, part: &Expr) -> bool {
         let mut derives = self.made.derives.iter().filter(|derive| derive.label as usize != label);
         derives.any(|derive| {
-            part.has(&derive.source)
+            part.has(&derive.source) && derive.source.has(&target.expr)
                 || derive.equation.as_ref().is_some_and(|equation| part.has(&equation.0.expr))
         })
     }

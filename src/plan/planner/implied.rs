@@ -4,6 +4,21 @@ use super::Planner;
 use crate::ir::{Arith, Expr, Kind, Measure, Op, Target};
 use crate::plan::Condition;
 
+/// A test of the joined texts of a list, as one that a single item can pass for all.
+pub(super) fn by_one_item(part: &Expr) -> Option<Expr> {
+    let (op, [Expr::Op(Op::Join, joined), piece]) = part.split()? else { return None };
+    let list = &joined[0];
+    let at = match op {
+        Op::StartsWith => Expr::int(0),
+        Op::EndsWith => Expr::arith(Arith::Sub, Op::Count.of([list.clone()]), Expr::int(1)),
+        Op::Contains => {
+            return Some(Op::Exists.of([list.clone(), op.of([Expr::Local(0), piece.shifted(1)])]));
+        }
+        _ => return None,
+    };
+    Some(op.of([Op::Index.of([list.clone(), at]), piece.clone()]))
+}
+
 impl Planner<'_> {
     /// A test of the item that a later field indexes needs a list with an item that passes it.
     pub(super) fn indexed_item(&self, part: &Expr, condition: &Condition) -> Option<Expr> {

@@ -1,6 +1,7 @@
 //! Gives each conjunct of an alternative's conditions, in normal form, the tactics that can meet it.
 
 mod derives;
+mod directory;
 mod implied;
 mod uses;
 
@@ -81,6 +82,9 @@ impl<'a> Planner<'a> {
                 let mut tested = Vec::new();
                 for part in conjuncts {
                     self.note_dependent(&part);
+                    if !typed && self.pointers(&part, condition) {
+                        continue;
+                    }
                     // A field that counts a list follows the list, where it can.
                     let derives = self.made.derives.len();
                     let is_written_over = !condition.waived && self.derive(&part);
@@ -299,7 +303,7 @@ impl<'a> Planner<'a> {
             // Running a decoding backwards is too much work for a mere estimate of what follows.
             let is_checksum = target.measure == Measure::Decoded
                 && (!is_last && !label.is_some_and(|label| self.is_derived(label))
-                    || label.is_some_and(|label| self.is_source_of_derive(label, part)));
+                    || label.is_some_and(|label| self.is_source_of_derive(label, target, part)));
             let Some(bound) = ((is_own || label.is_some()) && !is_checksum)
                 .then(|| self.solver(target).bound(part))
                 .flatten()
@@ -344,6 +348,9 @@ impl<'a> Planner<'a> {
             && (numeric.clone().count() > 1 || numeric.count() == 1 && !last_is_bounded);
         if !typed {
             self.fork(part, condition);
+            if let Some(enough) = implied::by_one_item(part) {
+                self.add_fork(vec![enough], condition);
+            }
         }
     }
 
@@ -389,17 +396,17 @@ impl<'a> Planner<'a> {
             && branches.len() <= MAX_BRANCHES
             && self.alt.stage_of(part) > 0
         {
-            let base = self.base.unwrap_or(&self.made);
-            let plan = |expr| {
-                AltPlan::beside(
-                    self.plan,
-                    self.id,
-                    Some(base),
-                    vec![Condition { expr, ..condition.clone() }],
-                )
-            };
-            let plans = branches.into_iter().map(plan).collect();
-            self.made.forks.push(plans);
+            self.add_fork(branches, condition);
         }
+    }
+
+    fn add_fork(&mut self, branches: Vec<Expr>, condition: &Condition) {
+        let base = self.base.unwrap_or(&self.made);
+        let plan = |expr| {
+            let conditions = vec![Condition { expr, ..condition.clone() }];
+            AltPlan::beside(self.plan, self.id, Some(base), conditions)
+        };
+        let plans = branches.into_iter().map(plan).collect();
+        self.made.forks.push(plans);
     }
 }

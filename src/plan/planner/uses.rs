@@ -26,8 +26,12 @@ impl Planner<'_> {
             let known = used.len();
             match &program.element(element).kind {
                 Kind::Call(_, args) => used.extend(args),
-                Kind::Counted { count, .. } => {
+                Kind::Counted { count, item } => {
                     used.push(count);
+                    if let [label] = self.labels_read(count)[..] {
+                        let unit = &mut self.made.children[label].unit;
+                        *unit = unit.saturating_add(program.element(*item).drawn.min);
+                    }
                     let count = program.simplified(&program.exposed(alt, count));
                     self.note_sizes(&sum_of([growing_part(&count)]));
                 }

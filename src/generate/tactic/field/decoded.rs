@@ -66,6 +66,12 @@ impl Decodings {
             && let Some(spelled) = self.spelling(speller.cx, (key, &decoding), widest, n)
             && (speller.natural() || speller.of_length(field, lengths).is_ok())
         {
+            let longer = (speller.text.len() + widths[0].bytes()).into();
+            if speller.text.len() < widths[0].bytes()
+                && speller.lengths.as_ref().is_none_or(|lengths| lengths.contains(&longer))
+            {
+                speller.text.extend_from_slice(&widths[0].text);
+            }
             for from_end in [false, true] {
                 let mut text = speller.text.clone();
                 widest.overlay(&spelled, &mut text, from_end);

@@ -336,7 +336,10 @@ impl Speller<'_, '_> {
     fn nearest(&mut self, draw: impl Fn(&mut Self) -> bool) -> bool {
         let Some(crowd) = self.crowd() else { return false };
         let draws = (2 * crowd.unsigned_abs()).min(ORDERED_DRAWS);
-        let texts = (0..draws).filter_map(|_| draw(self).then(|| self.text.clone()));
+        let texts = (0..draws).filter_map(|_| {
+            draw(self).then_some(())?;
+            Some(self.text.clone())
+        });
         let best = if crowd > 0 { texts.min() } else { texts.max() };
         best.map(|best| self.text = best).is_some()
     }

@@ -207,7 +207,7 @@ impl Fault<'_> {
     /// Whether its node has a field that can be computed again.
     pub fn is_derived(&self, cx: &Context<'_>) -> bool {
         let plan = plan_at(cx, self.node, self.frame.id);
-        !plan.derives.is_empty() || plan.equations().next().is_some()
+        !plan.derives.is_empty() || !plan.pointers.is_empty() || plan.equations().next().is_some()
     }
 }
 

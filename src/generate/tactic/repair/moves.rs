@@ -11,6 +11,7 @@ use crate::generate::policy::{CULPRIT, DESCEND, UNDOING};
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
 use crate::ir::{ElemId, Expr, Measure, Value};
+use crate::plan::Pointers;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// A child to make again, by these plans of its owner and with these demands besides.
@@ -27,13 +28,20 @@ pub fn rederive<'p>(
     faults: &Faults<'p>,
     movable: &Movable,
 ) -> bool {
-    let (mut changed, mut text) = (false, Vec::new());
+    let mut changed = false;
     let mut nodes: Vec<(NodeId, Frame<'p>)> =
         faults.list.iter().map(|fault| (fault.node, fault.frame)).collect();
     nodes.dedup_by_key(|node| node.0);
-    nodes.retain(|_| run.cx.settings.engines.construction && run.cx.output.moved);
+    nodes.retain(|_| run.cx.settings.engines.construction);
+    let has_moved = run.cx.output.moved;
     for (owner, frame) in nodes {
         let plan = plan_at(run.cx, owner, frame.id);
+        for pointers in &plan.pointers {
+            changed |= point(run, subtree.root, frame, pointers, movable);
+        }
+        if !has_moved {
+            continue;
+        }
         let field = |cx: &Context<'p>, label| {
             let mut children = cx.machine.tree.children(owner).iter().copied();
             let edge = children.find(|edge| cx.program.element(edge.element).label == Some(label));
@@ -43,21 +51,8 @@ pub fn rederive<'p>(
         for (label, measure, value) in plan.equations() {
             let (Some(site), cx) = (field(run.cx, label), &mut *run.cx) else { continue };
             cx.machine.forget_attributes(frame);
-            let (value, present) =
-                (cx.machine.run(value, frame), cx.machine.tree.text(site.edge.node));
-            let holds =
-                measure.read(present).is_some_and(|n| Some(n) == cx.machine.heap.big(value));
-            if !holds
-                && spell_value(cx, site.edge.element, measure, value, &mut text)
-                && text != present
-            {
-                let demands = Demands::of([Want::own(
-                    Measure::Text,
-                    Allowed::Texts(cx.machine.heap.text(&text)),
-                )]);
-                changed |=
-                    run.regenerate(subtree.root, site, &[], Task::SMALLEST, &demands).is_ok();
-            }
+            let value = cx.machine.run(value, frame);
+            changed |= write_over(run, subtree.root, site, measure, value);
         }
         for derive in plan.derives.iter().filter(|derive| derive.in_place.is_none()) {
             run.cx.machine.forget_attributes(frame);
@@ -74,6 +69,48 @@ pub fn rederive<'p>(
                     )
                     .is_ok();
             }
+        }
+    }
+    changed
+}
+
+/// Gives a field this value, and says whether it had another.
+fn write_over(
+    run: &mut Run<'_, '_>,
+    root: NodeId,
+    site: Site,
+    measure: Measure,
+    value: Value,
+) -> bool {
+    let (cx, mut text) = (&mut *run.cx, Vec::new());
+    let present = cx.machine.tree.text(site.edge.node);
+    let holds = measure.read(present).is_some_and(|n| Some(n) == cx.machine.heap.big(value));
+    !holds && spell_value(cx, site.edge.element, measure, value, &mut text) && text != present && {
+        let want = Want::own(Measure::Text, Allowed::Texts(cx.machine.heap.text(&text)));
+        run.regenerate(root, site, &[], Task::SMALLEST, &Demands::of([want])).is_ok()
+    }
+}
+
+/// Writes one field of each entry of a directory.
+fn point<'p>(
+    run: &mut Run<'_, 'p>,
+    root: NodeId,
+    frame: Frame<'p>,
+    pointers: &Pointers,
+    movable: &Movable,
+) -> bool {
+    let Value::List(indices) = run.cx.machine.run(&pointers.indices, frame) else { return false };
+    let mut changed = false;
+    for index in run.cx.machine.heap.items(indices).to_vec() {
+        let machine = &mut run.cx.machine;
+        machine.locals.push(index);
+        let [field, value] =
+            [&pointers.field, &pointers.value].map(|expr| machine.run(expr, frame));
+        machine.locals.pop();
+        if let Value::Node(field) = field
+            && let Some(site) = movable.site(field)
+        {
+            changed |= write_over(run, root, site, pointers.measure, value);
         }
     }
     changed
