@@ -70,7 +70,7 @@ impl Decodings {
             if speller.text.len() < widths[0].bytes()
                 && speller.lengths.as_ref().is_none_or(|lengths| lengths.contains(&longer))
             {
-                speller.text.extend_from_slice(&widths[0].text);
+                speller.text.splice(..0, widths[0].text.iter().copied());
             }
             for from_end in [false, true] {
                 let mut text = speller.text.clone();
