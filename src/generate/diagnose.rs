@@ -94,15 +94,16 @@ impl Generator<'_> {
         for attempt in 0..DIAGNOSIS_ATTEMPTS {
             let aim =
                 goal.as_ref().map(|goal| (goal, &goal.ways[attempt as usize % goal.ways.len()]));
-            if let Some(made) =
-                worker.attempt(aim, Random::new(self.options.seed, &[attempt]), attempt).ok()?
+            // Without some of its constraints, a spec may be far too ambiguous to parse by.
+            if let Some(bytes) =
+                worker.draft(aim, Random::new(self.options.seed, &[attempt]), attempt).ok()?
             {
-                let violations = self.spec.score(&made.bytes).ok()?.violations.into_iter();
+                let violations = self.spec.score(&bytes).ok()?.violations.into_iter();
                 let broken: BTreeSet<String> = violations
                     .map(|violation| violation.constraint)
                     .filter(|name| Some(name.as_str()) != own)
                     .collect();
-                found.push((made.bytes, Some(broken).filter(|broken| !broken.is_empty())?));
+                found.push((bytes, Some(broken).filter(|broken| !broken.is_empty())?));
             }
             work += worker.cx.expense();
             if work > self.goal_work(0) / 8 {

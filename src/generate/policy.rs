@@ -21,6 +21,8 @@ pub const ANY_WHOLE: u64 = 4;
 pub const ROOMY_ITEM: u64 = 40;
 /// In all but one of so many attempts, no part is larger than a constant and so many times the size.
 pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
+/// Nor is the whole input larger than so many such parts.
+pub const LARGEST_PARTS: u64 = 4;
 /// So many attempts at a goal keep to that: most goals need no more, and a large violation is slow to confirm.
 pub const SMALL_GOAL_ATTEMPTS: u64 = 8;
 /// Every other attempt after those has this constant, which leaves room for the edges of 16 bits.
@@ -83,8 +85,8 @@ pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
 /// the right declarations may be rare.
 pub const GOAL_ROUNDS: (u64, u64) = (2, 9);
 /// The attempts at the closest input to what was not found, and the alternatives that one run may
-/// load again for that, in specs that lack some constraints.
-pub const DIAGNOSIS_ATTEMPTS: u64 = 12;
+/// load again for that, in specs that lack some constraints. Those attempts are all small ones.
+pub const DIAGNOSIS_ATTEMPTS: u64 = 7;
 pub const DIAGNOSIS_ALTS: usize = 1000;
 /// The chance of the shortest way to a goal at each choice on the route, and where declarations lead up to it.
 pub const DIRECT_ROUTE: (u64, u64) = (65, 92);

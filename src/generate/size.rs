@@ -3,7 +3,7 @@
 use super::budget::Task;
 use super::context::Context;
 use super::failure::{Failure, Outcome};
-use super::policy::{ANY_OPTION, FEW_ITEMS, FULL_FIELD, ROOMY_ITEM};
+use super::policy::{ANY_OPTION, FEW_ITEMS, FULL_FIELD, LARGEST_PARTS, ROOMY_ITEM};
 use crate::ir::{RuleId, Size};
 use crate::plan::{Part, SLACK, Sequence};
 use crate::smt::IntSet;
@@ -78,7 +78,9 @@ impl Context<'_> {
 
     /// Whether a part may have this many bytes. A number that chance has made huge is better drawn again.
     pub fn affords(&mut self, bytes: u64) -> bool {
-        bytes <= self.settings.largest_part && self.has_room(bytes)
+        // Counts inside counted items multiply, however modest each is.
+        let (most, used) = (self.settings.largest_part, self.machine.tree.bytes.len() as u64);
+        bytes <= most && used <= most.saturating_mul(LARGEST_PARTS) && self.has_room(bytes)
     }
 
     #[inline(always)]

@@ -86,6 +86,16 @@ impl<'p> Worker<'p> {
         Ok(made)
     }
 
+    /// The bytes of an attempt, with no label.
+    pub fn draft(
+        &mut self,
+        aim: Option<(&Goal, &'p Way)>,
+        random: Random,
+        attempt: u64,
+    ) -> Result<Option<Vec<u8>>, Limit> {
+        Ok(self.build(aim, random, attempt)?.map(|_| self.cx.machine.tree.bytes.clone()))
+    }
+
     /// The input that has just been made, without the declarations that its goal does not need.
     fn pruned(&mut self, (goal, way): (&Goal, &'p Way), attempt: u64) -> Option<Made> {
         Pruner::new(&self.cx).smallest(|bytes| {

@@ -53,3 +53,18 @@ fn a_count_is_zero_or_a_later_one() {
     assert_share(&texts, 5, |text| text[..5] == text[10..15]);
     assert_share(&texts, 5, |text| text.starts_with("00000"));
 }
+
+#[test]
+fn counts_inside_counted_items_do_not_multiply() {
+    let spec = load(
+        r#"start = size:n tables:table where { require size: size.v == len(tables); };
+        table = k:n rows:row* where { require rows: k.v == count(rows); };
+        row = k:n cells:cell* where { require cells: k.v == count(cells); };
+        cell = r"[ab]" where { let one = 1; };
+        n = d:r"[0-9]{1,7}" ":" where { let v = int(d); };"#,
+    );
+    for seed in 0..4 {
+        let texts = run(&spec, Options::new(Mode::Violate).seed(seed)).texts();
+        assert!(texts.len() > 6 && texts.iter().all(|text| text.len() < 300_000));
+    }
+}
