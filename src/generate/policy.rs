@@ -21,7 +21,7 @@ pub const ANY_WHOLE: u64 = 4;
 pub const ROOMY_ITEM: u64 = 40;
 /// In all but one of so many attempts, no part is larger than a constant and so many times the size.
 pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
-/// Nor is the whole input larger than so many such parts.
+/// Nor is a whole input for a goal larger than so many such parts.
 pub const LARGEST_PARTS: u64 = 4;
 /// So many attempts at a goal keep to that: most goals need no more, and a large violation is slow to confirm.
 pub const SMALL_GOAL_ATTEMPTS: u64 = 8;

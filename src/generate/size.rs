@@ -80,7 +80,8 @@ impl Context<'_> {
     pub fn affords(&mut self, bytes: u64) -> bool {
         // Counts inside counted items multiply, however modest each is.
         let (most, used) = (self.settings.largest_part, self.machine.tree.bytes.len() as u64);
-        bytes <= most && used <= most.saturating_mul(LARGEST_PARTS) && self.has_room(bytes)
+        let is_bloated = self.route.aim.is_some() && used > most.saturating_mul(LARGEST_PARTS);
+        bytes <= most && !is_bloated && self.has_room(bytes)
     }
 
     #[inline(always)]
