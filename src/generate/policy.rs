@@ -84,6 +84,8 @@ pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
 /// The rounds for a constraint that has no input yet: in most specs, and in one with types, where
 /// the right declarations may be rare.
 pub const GOAL_ROUNDS: (u64, u64) = (2, 9);
+/// Of many goals, some are sure to be unlucky. There the second is a round for so many, up to a limit.
+pub const GOALS_A_ROUND: (u64, u64) = (11, 24);
 /// The attempts at the closest input to what was not found, and the alternatives that one run may
 /// load again for that, in specs that lack some constraints. Those attempts are all small ones.
 pub const DIAGNOSIS_ATTEMPTS: u64 = 7;

@@ -36,7 +36,7 @@ impl Generator<'_> {
     pub(super) fn goal_work(&self, round: u64) -> u64 {
         let goals = (self.entries.len() as u64).max(1);
         let share = (GOAL_WORK * MANY_GOALS.0.pow(2) / goals.pow(2)).max(MANY_GOALS.1);
-        self.spec.program.limits.budget((share << (2 * round)).min(GOAL_WORK))
+        self.spec.program.limits.budget((share << (2 * round.min(8))).min(GOAL_WORK))
     }
 
     /// Whether goals get a short try first, and then share a budget. Among types, the rare

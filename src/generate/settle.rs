@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::diagnose::Relaxed;
 use super::goals::Goal;
-use super::policy::GOAL_ROUNDS;
+use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND};
 use super::pursue::{Miss, Reached};
 use super::worker::Worker;
 use super::{Generator, GoalReport, Mode, Status};
@@ -100,8 +100,9 @@ impl Generator<'_> {
         let mut results: Vec<Result<(), Miss>> = self.entries.iter().map(result).collect();
         // A constraint without any input is worth more than one more way to fail another.
         let program = &self.spec.program;
-        let rounds =
-            if program.rule(program.root).has_operands { GOAL_ROUNDS.1 } else { GOAL_ROUNDS.0 };
+        let typed =
+            (self.entries.len() as u64 / GOALS_A_ROUND.0).clamp(GOAL_ROUNDS.1, GOALS_A_ROUND.1);
+        let rounds = if program.rule(program.root).has_operands { typed } else { GOAL_ROUNDS.0 };
         for round in u64::from(!self.sprints())..rounds {
             let is_wanting = |&goal: &usize| {
                 let constraint = self.entries[goal].constraint;
