@@ -21,9 +21,12 @@ pub const ANY_WHOLE: u64 = 4;
 pub const ROOMY_ITEM: u64 = 40;
 /// In all but one of so many attempts, no part is larger than a constant and so many times the size.
 pub const LARGEST_PART: (u64, u64, u64) = (8, 4000, 20);
-/// Nor is a whole input for a goal larger than so many such parts.
+/// So many of the other attempts at a valid input raise that by this factor each, before it is
+/// lifted: one huge count, drawn by chance, would take the work of all.
+pub const LARGER_PART: (u64, u64) = (2, 16);
+/// A whole input for a goal is no larger than so many of its largest part.
 pub const LARGEST_PARTS: u64 = 4;
-/// So many attempts at a goal keep to that: most goals need no more, and a large violation is slow to confirm.
+/// So many attempts at a goal keep to the usual limit: most goals need no more, and a large violation is slow to confirm.
 pub const SMALL_GOAL_ATTEMPTS: u64 = 8;
 /// Every other attempt after those has this constant, which leaves room for the edges of 16 bits.
 pub const LARGEST_GOAL_PART: u64 = 70_000;

@@ -11,8 +11,8 @@ use super::goals::{Goal, Outcome, Way};
 use super::options::Engines;
 use super::policy::{
     ANY_WHOLE, ASK_FROM, DEFAULT_SIZES, DEFERRING, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE,
-    HUGE_GOAL_PART, LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES, OPEN_REFERENCES_BELOW,
-    RESIZE_FROM, SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
+    HUGE_GOAL_PART, LARGER_PART, LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES,
+    OPEN_REFERENCES_BELOW, RESIZE_FROM, SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
 };
 use super::prune::Pruner;
 use super::route::{Place, Route};
@@ -160,6 +160,10 @@ impl<'p> Worker<'p> {
             let is_roomy = way.is_some() && !is_early && attempt % 2 == 1;
             let spare = if is_roomy { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
             cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
+        } else if way.is_none() && attempt / LARGEST_PART.0 < LARGER_PART.0 {
+            let usual = size.saturating_mul(LARGEST_PART.2).saturating_add(LARGEST_PART.1);
+            let steps = (attempt / LARGEST_PART.0) as u32 + 1;
+            cx.settings.largest_part = usual.saturating_mul(LARGER_PART.1.saturating_pow(steps));
         }
         if way.is_some() && attempt < GOAL_ATTEMPTS {
             let most = size.saturating_mul(LARGEST_PART.2).saturating_add(HUGE_GOAL_PART);
