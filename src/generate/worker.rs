@@ -155,18 +155,19 @@ impl<'p> Worker<'p> {
         if !program.rule(program.root).has_operands && self.corpus.is_none() {
             cx.settings.patience = (1 + u64::from(way.is_some())) << doublings.min(32);
         }
+        let part_with = |spare: u64| size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
         let is_early = way.is_some() && attempt < SMALL_GOAL_ATTEMPTS;
         if is_early || !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
             let is_roomy = way.is_some() && !is_early && attempt % 2 == 1;
             let spare = if is_roomy { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
-            cx.settings.largest_part = size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
+            cx.settings.largest_part = part_with(spare);
         } else if way.is_none() && attempt / LARGEST_PART.0 < LARGER_PART.0 {
-            let usual = size.saturating_mul(LARGEST_PART.2).saturating_add(LARGEST_PART.1);
+            let usual = part_with(LARGEST_PART.1);
             let steps = (attempt / LARGEST_PART.0) as u32 + 1;
             cx.settings.largest_part = usual.saturating_mul(LARGER_PART.1.saturating_pow(steps));
         }
         if way.is_some() && attempt < GOAL_ATTEMPTS {
-            let most = size.saturating_mul(LARGEST_PART.2).saturating_add(HUGE_GOAL_PART);
+            let most = part_with(HUGE_GOAL_PART);
             cx.settings.largest_part = cx.settings.largest_part.min(most);
             cx.machine.max_range = most;
         }

@@ -15,10 +15,16 @@ impl Planner<'_> {
         let Some((Op::Forall, [indices @ Expr::Op(Op::Range, _), body])) = part.split() else {
             return false;
         };
-        let Some((Op::Compare(Comparison::Eq, _), [a, b])) = body.split() else {
+        let Some(pointers) = self.as_pointers(indices, body) else {
             self.keep_entries_modest(body, condition);
             return false;
         };
+        self.made.pointers.extend((!condition.waived).then_some(pointers));
+        true
+    }
+
+    fn as_pointers(&self, indices: &Expr, body: &Expr) -> Option<Pointers> {
+        let (Op::Compare(Comparison::Eq, _), [a, b]) = body.split()? else { return None };
         let (early, value) =
             if self.alt.stage_of(a) < self.alt.stage_of(b) { (a, b) } else { (b, a) };
         let is_rigid = |part: &Expr| match part.split() {
@@ -27,23 +33,15 @@ impl Planner<'_> {
             }
             other => matches!(other, Some((Op::Offset, _))),
         };
-        let found = early.split().and_then(|(op, operands)| {
-            let (field, rest) = operands.split_first()?;
-            let measure = Measure::of(op, rest).filter(|measure| measure.is_content())?;
-            let is_ahead = self.alt.stage_of(early) < self.alt.stage_of(value);
-            (is_ahead && !field.is_closed() && value.contains(&is_rigid)).then(|| Pointers {
-                indices: indices.clone(),
-                field: field.clone(),
-                measure,
-                value: value.clone(),
-            })
-        });
-        let Some(pointers) = found else {
-            self.keep_entries_modest(body, condition);
-            return false;
-        };
-        self.made.pointers.extend((!condition.waived).then_some(pointers));
-        true
+        let (op, [field, rest @ ..]) = early.split()? else { return None };
+        let measure = Measure::of(op, rest).filter(|measure| measure.is_content())?;
+        let is_ahead = self.alt.stage_of(early) < self.alt.stage_of(value);
+        (is_ahead && !field.is_closed() && value.contains(&is_rigid)).then(|| Pointers {
+            indices: indices.clone(),
+            field: field.clone(),
+            measure,
+            value: value.clone(),
+        })
     }
 
     /// The numbers of an entry that a count in its item must agree with are mostly small.
