@@ -1,4 +1,4 @@
-//! Looks for z3, builds the parser of `.spec` files, and embeds `stdlib/`, `specs/` and `targets/`.
+//! Looks for z3, and embeds `targets/`.
 
 use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
@@ -17,22 +17,10 @@ fn main() {
         return;
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    lalrpop::Configuration::new()
-        .set_in_dir("grammar")
-        .set_out_dir(&out)
-        .emit_rerun_directives(true)
-        .process()
-        .expect("grammar/spec.lalrpop is a valid LR(1) grammar");
-
-    for (file, folders) in [("embedded.rs", &["stdlib", "specs"][..]), ("targets.rs", &["targets"])]
-    {
-        let mut table = String::from("&[\n");
-        for folder in folders {
-            println!("cargo:rerun-if-changed={folder}");
-            embed(folder, &mut table);
-        }
-        fs::write(out.join(file), table + "]\n").expect("OUT_DIR is writable");
-    }
+    println!("cargo:rerun-if-changed=targets");
+    let mut table = String::from("&[\n");
+    embed("targets", &mut table);
+    fs::write(out.join("targets.rs"), table + "]\n").expect("OUT_DIR is writable");
 }
 
 /// False only where linking is sure to fail, which it would do late and with a page of symbols.
@@ -62,7 +50,7 @@ fn has_z3() -> bool {
         || ["libz3.so", "libz3.a"].into_iter().any(is_linkable)
 }
 
-/// Appends a `(path, text)` row for every spec and target file under `folder`, in name order.
+/// Appends a `(path, text)` row for every target file under `folder`, in name order.
 fn embed(folder: &str, table: &mut String) {
     let mut names: Vec<String> = fs::read_dir(folder)
         .expect("the folder is part of the package")
@@ -74,7 +62,7 @@ fn embed(folder: &str, table: &mut String) {
         let path = format!("{folder}/{name}");
         if Path::new(&path).is_dir() {
             embed(&path, table);
-        } else if name.ends_with(".spec") || name.ends_with(".toml") {
+        } else if name.ends_with(".toml") {
             let text = format!("include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/{path}\"))");
             writeln!(table, "({path:?}, {text}),").expect("writing to a string");
         }

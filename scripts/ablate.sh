@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 copy=$(mktemp -d)
 trap 'rm -r "$copy"' EXIT
-git ls-files -z | xargs -0 cp --parents -t "$copy"
+git ls-files -z | xargs -0 cp --no-dereference --parents -t "$copy"
 policy=$copy/src/generate/policy.rs
 mapfile -t names < <(sed -n 's/^pub const \([A-Z_]*\):.*/\1/p' "$policy")
 all=$(IFS='|' && echo "${names[*]}")

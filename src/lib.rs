@@ -16,23 +16,16 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod error;
-mod eval;
 mod generate;
-mod import;
 mod infer;
-mod ir;
 mod outline;
 mod owned;
 mod parallel;
-mod parse;
-mod plan;
-mod random;
-mod score;
-mod smt;
 mod spec;
-mod syntax;
-mod tree;
+
+use specgen_front::{error, eval, ir, parse, random, score, syntax, tree};
+use specgen_import as import;
+use specgen_plan::{self as plan, smt};
 
 pub use error::{Diagnostics, Error, Message, Place};
 pub use generate::{

@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::error::{Diagnostics, Error};
+use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
 use crate::generate::{Generator, Options};
 use crate::import;
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::plan::{self, Plan};
-use crate::score::{Score, Scorer};
+use crate::score::{self, Score, Scorer};
 
 /// A checked spec. It is immutable, and can be shared between threads.
 pub struct Spec {
@@ -124,7 +124,7 @@ impl Spec {
 
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
-        Scorer::new(&self.program, &self.lookahead, &self.places)
+        score::scorer(&self.program, &self.lookahead, &self.places)
     }
 }
 
@@ -203,15 +203,13 @@ impl Loader {
                     program,
                     lookahead: OnceLock::new(),
                     places: OnceLock::new(),
-                    warnings: Diagnostics::new(sources, warnings),
+                    warnings: diagnostics(sources, warnings),
                     origin: origin.clone(),
                     loader: self.clone(),
                 })
             }
             Err(Failure::Call(message)) => Err(Error::Usage(message)),
-            Err(Failure::Located(sources, list)) => {
-                Err(Error::Spec(Diagnostics::new(sources, list)))
-            }
+            Err(Failure::Located(sources, list)) => Err(Error::Spec(diagnostics(sources, list))),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::error::Error;
+use crate::error::{self, Error};
 use crate::eval::{Frame, Machine};
 use crate::ir::{AltId, ElemId, Expr, Limits, Op, Value};
 use crate::score::Scorer;
@@ -119,7 +119,9 @@ impl<'s> Draft<'s> {
     }
 
     fn limits(&self, effort: u64) -> Limits {
-        Limits { effort: self.base.program.limits.budget(effort), ..self.base.program.limits }
+        let mut limits = self.base.program.limits;
+        limits.effort = limits.budget(effort);
+        limits
     }
 
     /// The spec with `statements`, and with those of the conditions that are well typed.
@@ -140,8 +142,7 @@ impl<'s> Draft<'s> {
                 Err(error) => error,
             };
             let Error::Spec(mistakes) = &error else { return Err(error) };
-            let mut wrong: Vec<usize> = mistakes
-                .errors()
+            let mut wrong: Vec<usize> = error::mistakes(mistakes)
                 .filter(|mistake| mistake.span.file == 0)
                 .map(|mistake| mistake.span.start as usize)
                 .collect();

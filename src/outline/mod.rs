@@ -5,7 +5,7 @@ mod names;
 use std::ops::Range;
 use std::path::Path;
 
-use crate::error::{Diagnostics, Error, Place};
+use crate::error::{self, Error, Place};
 use crate::ir::{self, Limits, Origin};
 use crate::syntax::{self, Sources, Span};
 use crate::{Loader, Mode, Options, Spec};
@@ -32,7 +32,7 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
     let file = sources.add(name.to_owned(), text.to_owned());
     stacker::maybe_grow(4 << 20, 32 << 20, || drop(syntax::parse_file(file, text, &mut problems)));
     if !problems.is_empty() {
-        return Err(Error::Spec(Diagnostics::new(sources, problems)));
+        return Err(Error::Spec(error::diagnostics(sources, problems)));
     }
     Ok(syntax::lay_out(text, &syntax::token::tokenize(file, text, &mut problems)))
 }
@@ -70,7 +70,7 @@ impl Outline {
     /// Each place that has the name at `offset` with the same meaning, and whether it defines that.
     pub fn mentions(&self, offset: usize) -> Vec<(Place, bool)> {
         let all = self.at(offset).into_iter().flat_map(|own| self.alike(own));
-        all.map(|mention| (Place::new(&self.sources, mention.span), mention.defines)).collect()
+        all.map(|mention| (error::place(&self.sources, mention.span), mention.defines)).collect()
     }
 
     /// The names that may be written at `offset`, each with what it is, such as `rule`.
@@ -114,7 +114,8 @@ impl Outline {
     }
 
     fn examples(&self, rule: &str) -> Option<String> {
-        let limits = Limits { effort: EXAMPLE_EFFORT, max_size: 1 << 16, ..Limits::default() };
+        let mut limits = Limits::default();
+        (limits.effort, limits.max_size) = (EXAMPLE_EFFORT, 1 << 16);
         let spec = Loader::new().start(rule).limits(limits).compile(&self.origin).ok()?;
         let generator = spec.generator(Options::new(Mode::Valid).count(EXAMPLES).size(40)).ok()?;
         let line = |sample: crate::Sample| {

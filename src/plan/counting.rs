@@ -2,6 +2,7 @@
 //! key that must be there takes an item, and a length leaves room for only so many.
 
 use super::{Plan, strings};
+use crate::Normalise;
 use crate::ir::{Comparison, ElemId, Expr, Kind, Measure, Op, SELF_SLOT, Target, Value};
 
 /// A key with more texts than this is as good as unbounded.

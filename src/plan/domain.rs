@@ -2,6 +2,7 @@
 
 use super::isolate::{Isolated, isolate};
 use super::{Estimate, Plan, TextTest};
+use crate::Normalise;
 use crate::ir::{AltId, Comparison, ElemId, Expr, Measure, Op, Target};
 
 /// The number of values that a byte has.

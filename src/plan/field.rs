@@ -214,9 +214,17 @@ pub fn recase(dfa: &Dfa, text: &mut [u8], mut change: impl FnMut() -> bool) -> b
     true
 }
 
-impl Measure {
+/// Between numbers and the texts that spell them.
+pub trait Spelling {
     /// The number that `text` spells.
-    pub fn read(self, text: &[u8]) -> Option<IBig> {
+    fn read(self, text: &[u8]) -> Option<IBig>;
+
+    /// Appends a spelling of `n` that `dfa` accepts, with one of `lengths`: the shortest, if there is one.
+    fn spell(self, n: &IBig, dfa: &Dfa, lengths: &IntSet, out: &mut Vec<u8>) -> bool;
+}
+
+impl Spelling for Measure {
+    fn read(self, text: &[u8]) -> Option<IBig> {
         match self {
             Measure::Int(base) => parse_int(text, base),
             Measure::Decimal(places) => crate::ir::decimal::read(text, places),
@@ -227,8 +235,7 @@ impl Measure {
         }
     }
 
-    /// Appends a spelling of `n` that `dfa` accepts, with one of `lengths`: the shortest, if there is one.
-    pub fn spell(self, n: &IBig, dfa: &Dfa, lengths: &IntSet, out: &mut Vec<u8>) -> bool {
+    fn spell(self, n: &IBig, dfa: &Dfa, lengths: &IntSet, out: &mut Vec<u8>) -> bool {
         if let Measure::Decimal(places) = self {
             let fits = |text: &String| {
                 dfa.accepts(text.as_bytes()) && lengths.contains(&text.len().into())

@@ -3,6 +3,7 @@
 use dashu_int::IBig;
 
 use super::Plan;
+use crate::Normalise;
 use crate::eval::{Frame, Machine};
 use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value};
 use crate::smt::IntSet;

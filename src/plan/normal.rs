@@ -14,9 +14,21 @@ const MAX_CASES: usize = 4;
 /// A test of an `if` becomes an `if` of tests, up to this size.
 const MAX_LIFTED: usize = 120;
 
-impl Program {
+/// Brings the expressions of a program into normal form.
+pub trait Normalise {
     /// The conjuncts of a condition, each in normal form.
-    pub fn conjuncts(&self, alt: &Alt, condition: &Expr) -> Vec<Expr> {
+    fn conjuncts(&self, alt: &Alt, condition: &Expr) -> Vec<Expr>;
+
+    /// `expr` with the attributes inlined, and the calls through which it reads children, in
+    /// negation normal form.
+    fn exposed(&self, alt: &Alt, expr: &Expr) -> Expr;
+
+    /// Rewrites from the inside out, until no rule applies.
+    fn simplified(&self, expr: &Expr) -> Expr;
+}
+
+impl Normalise for Program {
+    fn conjuncts(&self, alt: &Alt, condition: &Expr) -> Vec<Expr> {
         let normal = self.simplified(&self.exposed(alt, condition));
         normal
             .operands_of(Op::And)
@@ -26,9 +38,7 @@ impl Program {
             .collect()
     }
 
-    /// `expr` with the attributes inlined, and the calls through which it reads children, in
-    /// negation normal form.
-    pub fn exposed(&self, alt: &Alt, expr: &Expr) -> Expr {
+    fn exposed(&self, alt: &Alt, expr: &Expr) -> Expr {
         let reads_child = |arg: &Expr| match (arg, arg.split()) {
             (Expr::Slot(slot), _) => *slot == SELF_SLOT || alt.label_at(*slot).is_some(),
             (Expr::Local(_) | Expr::Hole(0), _) => true,
@@ -43,210 +53,199 @@ impl Program {
         self.inline(alt, expr, &|args| args.iter().any(reads_child)).normal()
     }
 
-    /// Rewrites from the inside out, until no rule applies.
-    pub fn simplified(&self, expr: &Expr) -> Expr {
+    fn simplified(&self, expr: &Expr) -> Expr {
         let expr = expr.map_operands(|operand| self.simplified(operand));
         let Some((op, operands)) = expr.split() else { return expr };
         let rewritten = folded(op, operands)
             .or_else(|| fused(op, operands))
-            .or_else(|| self.quantified(op, operands))
-            .or_else(|| self.compared(op, operands));
+            .or_else(|| quantified(self, op, operands))
+            .or_else(|| compared(self, op, operands));
         rewritten.map_or(expr, |rewritten| deeper(|| self.simplified(&rewritten)))
     }
+}
 
-    fn written_out(&self, list: &Expr) -> Option<Vec<Expr>> {
-        let items: Vec<Expr> = match list {
-            Expr::Const(Value::List(list)) => {
-                self.heap.items(*list).iter().map(|&item| Expr::Const(item)).collect()
-            }
-            Expr::Op(Op::List, items) => items.to_vec(),
-            _ => return None,
-        };
-        (items.len() <= MAX_UNROLLED).then_some(items)
-    }
+fn written_out(program: &Program, list: &Expr) -> Option<Vec<Expr>> {
+    let items: Vec<Expr> = match list {
+        Expr::Const(Value::List(list)) => {
+            program.heap.items(*list).iter().map(|&item| Expr::Const(item)).collect()
+        }
+        Expr::Op(Op::List, items) => items.to_vec(),
+        _ => return None,
+    };
+    (items.len() <= MAX_UNROLLED).then_some(items)
+}
 
-    fn quantified(&self, op: Op, operands: &[Expr]) -> Option<Expr> {
-        Some(match (op, operands) {
-            (Op::Forall | Op::Exists, [list, body]) if let Some(items) = self.written_out(list) => {
-                let parts = items.into_iter().map(|item| body.instantiate(&[item]));
-                if op == Op::Forall { Expr::all(parts) } else { Expr::any(parts) }
-            }
-            (Op::Forall | Op::Exists, [Expr::Op(Op::Flatten, lists), body]) => {
-                let body = body.shifted(2).replace(&mut |part, depth| {
-                    let Expr::Local(index) = *part else { return None };
-                    (index >= depth + 2)
-                        .then(|| Expr::Local(if index == depth + 2 { depth } else { index - 1 }))
-                });
-                op.of([lists[0].clone(), op.of([Expr::Local(0), body])])
-            }
-            (Op::Forall, [list, Expr::Op(Op::And, parts)]) => {
-                Expr::all(parts.iter().map(|part| op.of([list.clone(), part.clone()])))
-            }
-            (Op::Forall, [Expr::Op(Op::Range, ends), body])
-                if let Some(peeled) = last_apart(ends, body) =>
-            {
-                peeled
-            }
-            (
-                Op::Or,
-                [other, Expr::Op(Op::Forall, inner)] | [Expr::Op(Op::Forall, inner), other],
-            ) if !other.contains(&|part| matches!(part, Expr::Op(Op::Forall | Op::Exists, _))) => {
-                Op::Forall.of([inner[0].clone(), Op::Or.of([other.shifted(1), inner[1].clone()])])
-            }
-            (Op::In, [value @ (Expr::Const(_) | Expr::Hole(1..)), Expr::Op(Op::Map, map)]) => {
-                let is_it = Op::Equal.of([map[2].clone(), value.clone()]);
-                Op::Exists.of([map[0].clone(), Op::And.of([map[1].normal(), is_it])])
-            }
-            (
-                Op::Not,
-                [
-                    inner @ Expr::Op(
-                        Op::And
-                        | Op::Or
-                        | Op::If
-                        | Op::Forall
-                        | Op::Exists
-                        | Op::Compare(..)
-                        | Op::Not,
-                        _,
-                    ),
-                ],
-            ) => inner.negated(),
-            _ => return None,
-        })
-    }
-
-    fn compared(&self, op: Op, operands: &[Expr]) -> Option<Expr> {
-        let is_test = matches!(op, Op::Compare(..) | Op::Equal | Op::In | Op::Is(_));
-        let choice = operands.iter().position(|operand| matches!(operand, Expr::Op(Op::If, _)));
-        let reads_node =
-            |expr: &Expr| !Target::all_in(&Op::Equal.of([expr.clone(), Expr::TRUE])).is_empty();
-        if let Some(index) = choice
-            .filter(|_| is_test && operands.iter().map(Expr::size).sum::<usize>() < MAX_LIFTED)
-            && let Some((_, [condition, a, b])) = operands[index].split()
-            && reads_node(&operands[index])
+fn quantified(program: &Program, op: Op, operands: &[Expr]) -> Option<Expr> {
+    Some(match (op, operands) {
+        (Op::Forall | Op::Exists, [list, body]) if let Some(items) = written_out(program, list) => {
+            let parts = items.into_iter().map(|item| body.instantiate(&[item]));
+            if op == Op::Forall { Expr::all(parts) } else { Expr::any(parts) }
+        }
+        (Op::Forall | Op::Exists, [Expr::Op(Op::Flatten, lists), body]) => {
+            let body = body.shifted(2).replace(&mut |part, depth| {
+                let Expr::Local(index) = *part else { return None };
+                (index >= depth + 2)
+                    .then(|| Expr::Local(if index == depth + 2 { depth } else { index - 1 }))
+            });
+            op.of([lists[0].clone(), op.of([Expr::Local(0), body])])
+        }
+        (Op::Forall, [list, Expr::Op(Op::And, parts)]) => {
+            Expr::all(parts.iter().map(|part| op.of([list.clone(), part.clone()])))
+        }
+        (Op::Forall, [Expr::Op(Op::Range, ends), body])
+            if let Some(peeled) = last_apart(ends, body) =>
         {
-            let with = |branch: &Expr| {
-                let mut operands = operands.to_vec();
-                operands[index] = branch.clone();
-                Expr::Op(op, operands.into())
-            };
-            return Some(Op::If.of([condition.normal(), with(a), with(b)]));
+            peeled
         }
-        let is_mapped = |list: &Expr| match list.split() {
-            Some((Op::Map, [_, filter, _])) => *filter == Expr::TRUE,
-            other => matches!(other, Some((Op::Range, _))),
-        };
-        match (op, operands) {
-            (
-                Op::Equal,
-                [list, Expr::Op(Op::Sorted, sorted)] | [Expr::Op(Op::Sorted, sorted), list],
-            ) if sorted.iter().all(|operand| operand == list) => self.ascending(list),
-            (Op::Equal, [Expr::Op(Op::Sorted, a), Expr::Op(Op::Sorted, b)])
-                if a[0] == a[1] && b[0] == b[1] =>
-            {
-                Some(permuted(&a[0], &b[0]))
-            }
-            (Op::In, [value, Expr::Op(Op::List, items)])
-                if self.is_integer(value)
-                    && items.len() <= MAX_CASES
-                    && items.iter().any(|item| !matches!(item, Expr::Const(_))) =>
-            {
-                let is_it =
-                    |item: &Expr| Expr::compare(Comparison::Eq, value.clone(), item.clone());
-                Some(Expr::any(items.iter().map(is_it)))
-            }
-            (Op::Equal, [a @ Expr::Op(Op::Range, _), b @ Expr::Op(Op::Map, _)]) => {
-                self.compared(op, &[b.clone(), a.clone()])
-            }
-            (Op::Equal, [a, b]) if is_mapped(a) && is_mapped(b) => {
-                let [count, other] = [a, b].map(|list| Op::Count.of([list.clone()]));
-                let items = [a, b].map(|list| match list.split() {
-                    Some((Op::Range, [from, _])) => {
-                        Expr::arith(Arith::Add, Expr::Local(0), from.shifted(1))
-                    }
-                    _ => Op::Index.of([list.shifted(1), Expr::Local(0)]),
-                });
-                let each = Op::Forall
-                    .of([Op::Range.of([Expr::int(0), count.clone()]), Op::Equal.of(items)]);
-                Some(Expr::all([Expr::compare(Comparison::Eq, count, other), each]))
-            }
-            (Op::Equal, [a, b])
-                if (is_truth(a) || is_truth(b)) && a.size() + b.size() < MAX_LIFTED =>
-            {
-                Some(Op::If.of([a.normal(), b.normal(), b.negated()]))
-            }
-            (Op::Equal, [a, b]) if self.is_integer(a) || self.is_integer(b) => {
-                Some(Expr::compare(Comparison::Eq, a.clone(), b.clone()))
-            }
-            (Op::Compare(op, _), [a, b]) => {
-                self.aggregated(op, a, b).or_else(|| self.aggregated(op.flipped(), b, a))
-            }
-            _ => None,
+        (Op::Or, [other, Expr::Op(Op::Forall, inner)] | [Expr::Op(Op::Forall, inner), other])
+            if !other.contains(&|part| matches!(part, Expr::Op(Op::Forall | Op::Exists, _))) =>
+        {
+            Op::Forall.of([inner[0].clone(), Op::Or.of([other.shifted(1), inner[1].clone()])])
         }
-    }
+        (Op::In, [value @ (Expr::Const(_) | Expr::Hole(1..)), Expr::Op(Op::Map, map)]) => {
+            let is_it = Op::Equal.of([map[2].clone(), value.clone()]);
+            Op::Exists.of([map[0].clone(), Op::And.of([map[1].normal(), is_it])])
+        }
+        (
+            Op::Not,
+            [
+                inner @ Expr::Op(
+                    Op::And | Op::Or | Op::If | Op::Forall | Op::Exists | Op::Compare(..) | Op::Not,
+                    _,
+                ),
+            ],
+        ) => inner.negated(),
+        _ => return None,
+    })
+}
 
-    /// That no item of a comprehension is below the one before.
-    fn ascending(&self, list: &Expr) -> Option<Expr> {
-        let (Op::Map, [_, _, each]) = list.split()? else { return None };
-        let before = Expr::arith(Arith::Sub, Expr::Local(0), Expr::int(1));
-        let [a, b] = [before, Expr::Local(0)].map(|at| Op::Index.of([list.shifted(1), at]));
-        let test = match each.split()?.0 {
-            _ if self.is_integer(each) => Expr::compare(Comparison::Le, a, b),
-            Op::Text | Op::Content | Op::Lower | Op::Upper => {
-                Expr::compare(Comparison::Le, Op::Order.of([a, b]), Expr::int(0))
+fn compared(program: &Program, op: Op, operands: &[Expr]) -> Option<Expr> {
+    let is_test = matches!(op, Op::Compare(..) | Op::Equal | Op::In | Op::Is(_));
+    let choice = operands.iter().position(|operand| matches!(operand, Expr::Op(Op::If, _)));
+    let reads_node =
+        |expr: &Expr| !Target::all_in(&Op::Equal.of([expr.clone(), Expr::TRUE])).is_empty();
+    if let Some(index) =
+        choice.filter(|_| is_test && operands.iter().map(Expr::size).sum::<usize>() < MAX_LIFTED)
+        && let Some((_, [condition, a, b])) = operands[index].split()
+        && reads_node(&operands[index])
+    {
+        let with = |branch: &Expr| {
+            let mut operands = operands.to_vec();
+            operands[index] = branch.clone();
+            Expr::Op(op, operands.into())
+        };
+        return Some(Op::If.of([condition.normal(), with(a), with(b)]));
+    }
+    let is_mapped = |list: &Expr| match list.split() {
+        Some((Op::Map, [_, filter, _])) => *filter == Expr::TRUE,
+        other => matches!(other, Some((Op::Range, _))),
+    };
+    match (op, operands) {
+        (
+            Op::Equal,
+            [list, Expr::Op(Op::Sorted, sorted)] | [Expr::Op(Op::Sorted, sorted), list],
+        ) if sorted.iter().all(|operand| operand == list) => ascending(program, list),
+        (Op::Equal, [Expr::Op(Op::Sorted, a), Expr::Op(Op::Sorted, b)])
+            if a[0] == a[1] && b[0] == b[1] =>
+        {
+            Some(permuted(&a[0], &b[0]))
+        }
+        (Op::In, [value, Expr::Op(Op::List, items)])
+            if is_integer(program, value)
+                && items.len() <= MAX_CASES
+                && items.iter().any(|item| !matches!(item, Expr::Const(_))) =>
+        {
+            let is_it = |item: &Expr| Expr::compare(Comparison::Eq, value.clone(), item.clone());
+            Some(Expr::any(items.iter().map(is_it)))
+        }
+        (Op::Equal, [a @ Expr::Op(Op::Range, _), b @ Expr::Op(Op::Map, _)]) => {
+            compared(program, op, &[b.clone(), a.clone()])
+        }
+        (Op::Equal, [a, b]) if is_mapped(a) && is_mapped(b) => {
+            let [count, other] = [a, b].map(|list| Op::Count.of([list.clone()]));
+            let items = [a, b].map(|list| match list.split() {
+                Some((Op::Range, [from, _])) => {
+                    Expr::arith(Arith::Add, Expr::Local(0), from.shifted(1))
+                }
+                _ => Op::Index.of([list.shifted(1), Expr::Local(0)]),
+            });
+            let each =
+                Op::Forall.of([Op::Range.of([Expr::int(0), count.clone()]), Op::Equal.of(items)]);
+            Some(Expr::all([Expr::compare(Comparison::Eq, count, other), each]))
+        }
+        (Op::Equal, [a, b]) if (is_truth(a) || is_truth(b)) && a.size() + b.size() < MAX_LIFTED => {
+            Some(Op::If.of([a.normal(), b.normal(), b.negated()]))
+        }
+        (Op::Equal, [a, b]) if is_integer(program, a) || is_integer(program, b) => {
+            Some(Expr::compare(Comparison::Eq, a.clone(), b.clone()))
+        }
+        (Op::Compare(op, _), [a, b]) => {
+            aggregated(program, op, a, b).or_else(|| aggregated(program, op.flipped(), b, a))
+        }
+        _ => None,
+    }
+}
+
+/// That no item of a comprehension is below the one before.
+fn ascending(program: &Program, list: &Expr) -> Option<Expr> {
+    let (Op::Map, [_, _, each]) = list.split()? else { return None };
+    let before = Expr::arith(Arith::Sub, Expr::Local(0), Expr::int(1));
+    let [a, b] = [before, Expr::Local(0)].map(|at| Op::Index.of([list.shifted(1), at]));
+    let test = match each.split()?.0 {
+        _ if is_integer(program, each) => Expr::compare(Comparison::Le, a, b),
+        Op::Text | Op::Content | Op::Lower | Op::Upper => {
+            Expr::compare(Comparison::Le, Op::Order.of([a, b]), Expr::int(0))
+        }
+        _ => return None,
+    };
+    let count = Op::Count.of([list.clone()]);
+    Some(Op::Forall.of([Op::Range.of([Expr::int(1), count]), test]))
+}
+
+fn is_integer(program: &Program, expr: &Expr) -> bool {
+    match expr {
+        Expr::Op(Op::Member(name), _) => program.int_attributes.contains(name),
+        Expr::Op(op, _) => matches!(
+            op,
+            Op::Arith(_)
+                | Op::Int
+                | Op::Decimal(_)
+                | Op::Be
+                | Op::Le
+                | Op::Len
+                | Op::Count
+                | Op::Offset
+                | Op::Sum
+        ),
+        _ => matches!(expr, Expr::Const(Value::Int(_))),
+    }
+}
+
+/// `aggregate op bound` as a quantifier, where it says what one does.
+fn aggregated(program: &Program, op: Comparison, aggregate: &Expr, bound: &Expr) -> Option<Expr> {
+    use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
+    let (kind, [list]) = aggregate.split()? else { return None };
+    if let (Op::Count, Some((Op::Map, [inner, filter, _]))) = (kind, list.split()) {
+        let is_all = *bound == program.simplified(&Op::Count.of([inner.clone()]));
+        let (quantifier, body) = match (op, bound) {
+            (Eq | Le, Expr::Const(Value::Int(0))) | (Lt, Expr::Const(Value::Int(1))) => {
+                (Op::Forall, filter.negated())
             }
+            (Ne | Gt, Expr::Const(Value::Int(0))) | (Ge, Expr::Const(Value::Int(1))) => {
+                (Op::Exists, filter.normal())
+            }
+            (Eq | Ge, _) if is_all => (Op::Forall, filter.normal()),
+            (Ne | Lt, _) if is_all => (Op::Exists, filter.negated()),
             _ => return None,
         };
-        let count = Op::Count.of([list.clone()]);
-        Some(Op::Forall.of([Op::Range.of([Expr::int(1), count]), test]))
+        return Some(quantifier.of([inner.clone(), body]));
     }
-
-    fn is_integer(&self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Op(Op::Member(name), _) => self.int_attributes.contains(name),
-            Expr::Op(op, _) => matches!(
-                op,
-                Op::Arith(_)
-                    | Op::Int
-                    | Op::Decimal(_)
-                    | Op::Be
-                    | Op::Le
-                    | Op::Len
-                    | Op::Count
-                    | Op::Offset
-                    | Op::Sum
-            ),
-            _ => matches!(expr, Expr::Const(Value::Int(_))),
-        }
-    }
-
-    /// `aggregate op bound` as a quantifier, where it says what one does.
-    fn aggregated(&self, op: Comparison, aggregate: &Expr, bound: &Expr) -> Option<Expr> {
-        use Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
-        let (kind, [list]) = aggregate.split()? else { return None };
-        if let (Op::Count, Some((Op::Map, [inner, filter, _]))) = (kind, list.split()) {
-            let is_all = *bound == self.simplified(&Op::Count.of([inner.clone()]));
-            let (quantifier, body) = match (op, bound) {
-                (Eq | Le, Expr::Const(Value::Int(0))) | (Lt, Expr::Const(Value::Int(1))) => {
-                    (Op::Forall, filter.negated())
-                }
-                (Ne | Gt, Expr::Const(Value::Int(0))) | (Ge, Expr::Const(Value::Int(1))) => {
-                    (Op::Exists, filter.normal())
-                }
-                (Eq | Ge, _) if is_all => (Op::Forall, filter.normal()),
-                (Ne | Lt, _) if is_all => (Op::Exists, filter.negated()),
-                _ => return None,
-            };
-            return Some(quantifier.of([inner.clone(), body]));
-        }
-        let quantifier = match (kind, op) {
-            (Op::Max, Le | Lt) | (Op::Min, Ge | Gt) => Op::Forall,
-            (Op::Max, Ge | Gt) | (Op::Min, Le | Lt) => Op::Exists,
-            _ => return None,
-        };
-        Some(quantifier.of([list.clone(), Expr::compare(op, Expr::Local(0), bound.shifted(1))]))
-    }
+    let quantifier = match (kind, op) {
+        (Op::Max, Le | Lt) | (Op::Min, Ge | Gt) => Op::Forall,
+        (Op::Max, Ge | Gt) | (Op::Min, Le | Lt) => Op::Exists,
+        _ => return None,
+    };
+    Some(quantifier.of([list.clone(), Expr::compare(op, Expr::Local(0), bound.shifted(1))]))
 }
 
 /// That two lists have the same items equally often, as a test of each item of the later one.

@@ -4,6 +4,7 @@ use dashu_int::IBig;
 
 use super::Measure;
 use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, Truth, World};
+use crate::Spelling;
 use crate::ir::{
     AltId, Arith, Comparison, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value,
 };

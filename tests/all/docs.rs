@@ -39,7 +39,11 @@ fn modules_use_only_those_above_them_in_the_architecture() {
         page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     assert!(order.len() > 10, "{order:?}");
     for (rank, module) in order.iter().enumerate().filter(|module| *module.1 != "cli") {
-        let mut paths = vec![in_repository(&format!("src/{module}"))];
+        let folder = ["src", "src/front", "src/plan"]
+            .iter()
+            .map(|parent| in_repository(&format!("{parent}/{module}")))
+            .find(|folder| folder.is_dir());
+        let mut paths = vec![folder.unwrap_or_else(|| panic!("`{module}` has no folder"))];
         while let Some(path) = paths.pop() {
             paths.extend(
                 fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()),
@@ -48,6 +52,12 @@ fn modules_use_only_those_above_them_in_the_architecture() {
             let lower =
                 order[rank + 1..].iter().find(|lower| text.contains(&format!("crate::{lower}::")));
             assert_eq!(lower, None, "in {}", path.display());
+            // `plan` is the root of the crate that `smt` is in, so no path there names it.
+            for used in text.split("crate::").skip(1).filter(|_| *module == "smt") {
+                let mut allowed = order[..=rank].iter().chain(&["random"]);
+                let is_allowed = allowed.any(|name| used.starts_with(&format!("{name}::")));
+                assert!(is_allowed, "`smt` uses `plan` in {}", path.display());
+            }
         }
     }
 }

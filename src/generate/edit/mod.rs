@@ -13,7 +13,7 @@ use super::demand::{Demands, Want};
 use super::failure::{Failure, Outcome};
 use super::run::{Run, Site};
 use crate::ir::{Comparison, ElemId, Expr, Kind, Target, deeper};
-use crate::plan::Solver;
+use crate::plan::{Normalise, Solver};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 pub use seed::Seed;

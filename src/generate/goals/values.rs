@@ -4,7 +4,7 @@ use dashu_int::IBig;
 
 use super::{Lister, Outcome, Way};
 use crate::ir::{AltId, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value, reach};
-use crate::plan::{Decoding, strings};
+use crate::plan::{Decoding, Normalise, strings};
 use crate::smt::IntSet;
 
 /// A width changes at an edge that is worth a goal up to this many times `--max-repeat`: the number

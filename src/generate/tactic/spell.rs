@@ -7,6 +7,7 @@ use crate::generate::context::Context;
 use crate::generate::run::Run;
 use crate::ir::{Dfa, ElemId, Kind, Measure, Value};
 use crate::parse::{Chart, Fragment, Lookahead, parse};
+use crate::plan::Spelling;
 use crate::smt::IntSet;
 use crate::tree::{Edge, NodeId, NodeKind};
 

@@ -7,7 +7,7 @@ use super::document::{Documents, Id, Value};
 use super::pattern::Matcher;
 use super::references::Library;
 use super::vocabulary::{self, DEPENDENCIES, Draft, REFERENCES, SAMPLES, Shape};
-use crate::import::cursor::Read;
+use crate::cursor::Read;
 use crate::syntax::Diagnostic;
 
 /// The most schemas that apply to one value through one schema, each counted as often as it does.

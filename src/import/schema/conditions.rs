@@ -11,7 +11,7 @@ use super::names::Names;
 use super::subject::{Kind, Subject};
 use super::test::Test;
 use super::vocabulary::{DEPENDENCIES, Draft, SAMPLES};
-use crate::import::grammar::{quoted, regex_literal};
+use crate::grammar::{quoted, regex_literal};
 
 /// A condition, and the place in a schema that states it.
 #[derive(Clone)]

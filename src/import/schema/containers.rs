@@ -4,7 +4,7 @@ use super::conditions::{Conditions, has_name};
 use super::document::Id;
 use super::subject::{Kind, Subject};
 use super::test::Test;
-use crate::import::grammar::quoted;
+use crate::grammar::quoted;
 
 const EACH_ITEM: &str = "item in items";
 const EACH_INDEX: &str = "i in range(count(items))";

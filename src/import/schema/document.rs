@@ -6,7 +6,7 @@ use jsonc_parser::common::Ranged;
 use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use crate::import::cursor::Read;
+use crate::cursor::Read;
 use crate::ir::decimal;
 use crate::syntax::{Diagnostic, Span};
 

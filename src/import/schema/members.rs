@@ -7,7 +7,7 @@ use super::conditions::Condition;
 use super::document::{Id, json_string};
 use super::rules::{ANY_VALUE, Alternative, DESCRIBED, Rule, Rules};
 use super::test::Test;
-use crate::import::grammar::quoted;
+use crate::grammar::quoted;
 
 /// The weight of a member that the schema names. Any other has 1, unless it is described.
 const NAMED: u32 = 4;

@@ -24,8 +24,9 @@ mod vocabulary;
 use std::path::Path;
 
 use super::grammar::{quoted, warning_comment};
+use crate::ir::{self, Origin, Request};
+use crate::score::{self, Stage};
 use crate::syntax::{Diagnostic, Sources, printable};
-use crate::{Spec, Stage};
 use checked::{Found, Schemas};
 use conditions::Conditions;
 use names::Names;
@@ -87,8 +88,10 @@ fn add_samples(rules: &mut Rules<'_>) {
         return;
     }
     let probe = rules.print(format!("use std.json;\nstart = {};\n", probes.join(" | ")));
-    let Ok(spec) = Spec::parse(&probe.text) else { return };
-    let mut scorer = spec.scorer();
+    let origin = Origin::Text("spec".to_owned(), probe.text);
+    let Ok((program, _)) = ir::compile(&origin, &Request::default()) else { return };
+    let (lookahead, places) = Default::default();
+    let mut scorer = score::scorer(&program, &lookahead, &places);
     for (at, rule) in rules.all.values_mut().enumerate() {
         for &sample in &rule.samples {
             let Some(text) = conditions.schemas.documents.written(sample) else { continue };

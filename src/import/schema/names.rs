@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{Documents, Id};
-use crate::import::grammar::identifier;
+use crate::grammar::identifier;
 
 const MAX_LENGTH: usize = 48;
 

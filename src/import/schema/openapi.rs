@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::document::Id;
 use super::references::Library;
-use crate::import::cursor::Read;
+use crate::cursor::Read;
 use crate::syntax::{Diagnostic, Span, did_you_mean};
 
 const METHODS: [&str; 6] = ["post", "put", "patch", "delete", "get", "query"];

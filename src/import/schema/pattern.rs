@@ -1,7 +1,7 @@
 //! An ECMAScript regex, which may match anywhere, as tests of a whole text.
 
 use super::test::Test;
-use crate::import::grammar::{NOTHING, regex_char, regex_literal};
+use crate::grammar::{NOTHING, regex_char, regex_literal};
 use crate::ir::{Dfa, Pattern};
 use crate::syntax::Span;
 use crate::syntax::ast::Regex;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::document::Id;
 use super::rules::{Alternative, Rules};
 use super::subject::{Kind, Subject};
-use crate::import::grammar::Printed;
+use crate::grammar::Printed;
 use crate::syntax::printable;
 
 impl Rules<'_> {

@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{Documents, Id};
 use super::vocabulary::{self, Draft, Shape};
-use crate::import::MAX_FILES;
-use crate::import::cursor::Read;
+use crate::MAX_FILES;
+use crate::cursor::Read;
 use crate::syntax::{Diagnostic, Sources};
 
 const NOT_IN_URIS: &AsciiSet =

@@ -10,8 +10,8 @@ use super::names::Taken;
 use super::subject::{Kind, Subject};
 use super::test::Test;
 use super::vocabulary::SAMPLES;
-use crate::import::cursor::Read;
-use crate::import::grammar::{quoted, regex_literal};
+use crate::cursor::Read;
+use crate::grammar::{quoted, regex_literal};
 use crate::syntax::Diagnostic;
 
 const MAX_RULES: usize = 20_000;

@@ -1,7 +1,7 @@
 //! The drafts of JSON Schema, and the keywords that each has.
 
 use super::document::{Documents, Id, Value};
-use crate::import::cursor::Read;
+use crate::cursor::Read;
 use crate::syntax::Diagnostic;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

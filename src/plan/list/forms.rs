@@ -1,6 +1,7 @@
 //! Reads conditions on a whole list as tests of one item, given the items before it.
 
 use super::{EARLIER, FIRST, INDEX, PREVIOUS, minus};
+use crate::Normalise;
 use crate::ir::{Arith, Comparison, Expr, Op, Program, Stage, Target, Value};
 
 /// Each item of `list` that passes `filter` passes `test`.

@@ -5,6 +5,7 @@ mod source;
 
 use super::domain::Solver;
 use super::{Bound, Domain, Interval, Plan, Request};
+use crate::Normalise;
 use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Measure, Op, Stage, Target, Value};
 use forms::Form;
 pub use source::{Source, bit};

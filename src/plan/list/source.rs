@@ -1,9 +1,9 @@
 //! Which generated nodes are the items of a list that an expression reads.
 
+use crate::Plan;
 use crate::ir::{
     AltId, ElemId, Expr, Op, Program, RuleId, SELF_SLOT, Stage, Symbol, reach, reversed,
 };
-use crate::plan::Plan;
 
 pub struct Source {
     /// As the alternative reads it, once it is whole.

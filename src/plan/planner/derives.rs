@@ -1,9 +1,9 @@
 //! The fields that an equation fixes from what follows them, and the order in which they are made.
 
 use super::Planner;
+use crate::AltPlan;
+use crate::alt::Derive;
 use crate::ir::{Comparison, ElemId, Expr, Kind, Measure, Op, SELF_SLOT, Target};
-use crate::plan::AltPlan;
-use crate::plan::alt::Derive;
 
 impl Planner<'_> {
     /// Plans to make a child at the end, if an equation fixes it and it comes before the other side.

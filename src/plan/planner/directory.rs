@@ -1,9 +1,9 @@
 //! Lists that describe later ones, item by item, as the directory of a file does.
 
 use super::Planner;
+use crate::Condition;
+use crate::alt::Pointers;
 use crate::ir::{Comparison, ElemId, Expr, Kind, Measure, Op, Symbol, Target};
-use crate::plan::Condition;
-use crate::plan::alt::Pointers;
 
 /// What an entry asks for of a number that sets the size of its item, where it has a choice.
 const MODEST: (i64, i64) = (1, 12);

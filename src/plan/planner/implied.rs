@@ -1,8 +1,9 @@
 //! What a conjunct on a late child implies for an earlier one, which has to make it possible.
 
 use super::Planner;
+use crate::Condition;
+use crate::Normalise;
 use crate::ir::{Arith, Expr, Kind, Measure, Op, Target};
-use crate::plan::Condition;
 
 /// A test of the joined texts of a list, as one that a single item can pass for all.
 pub(super) fn by_one_item(part: &Expr) -> Option<Expr> {

@@ -9,6 +9,7 @@ use super::alt::Asked;
 use super::demand::FIRST_HOLE;
 use super::domain::Solver;
 use super::{AltPlan, Bound, ChildPlan, Condition, Domain, Plan, Test, list};
+use crate::Normalise;
 use crate::ir::{
     Alt, AltId, Comparison, ElemId, EnvEntry, Expr, Measure, Op, Program, SELF_SLOT, Slot, Target,
 };

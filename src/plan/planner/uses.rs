@@ -2,8 +2,9 @@
 //! them, or takes a size from them.
 
 use super::Planner;
+use crate::Normalise;
 use crate::ir::{Arith, Comparison, EnvEntry, Expr, Kind, Measure, Op, SELF_SLOT, Stage, Target};
-use crate::plan::{FIRST_HOLE, Plan, hoisting};
+use crate::{FIRST_HOLE, Plan, hoisting};
 
 const SMALL_FACTOR: i128 = 64;
 

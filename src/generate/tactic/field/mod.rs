@@ -19,7 +19,7 @@ use crate::generate::policy::{FIELD_TRIES, ORDERED_DRAWS, SMALL_FIELD, WIDE_TEXT
 use crate::generate::run::{Run, Scrutiny, Tactic, Turn};
 use crate::ir::{Dfa, ElemId, Expr, Kind, Measure, Op, Value};
 use crate::parse::Chart;
-use crate::plan::{Known, Lengths, TextTest, recase, strings};
+use crate::plan::{Known, Lengths, Spelling, TextTest, recase, strings};
 use crate::smt::IntSet;
 use crate::tree::NodeId;
 

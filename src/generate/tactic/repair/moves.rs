@@ -11,7 +11,7 @@ use crate::generate::policy::{CULPRIT, DESCEND, UNDOING};
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
 use crate::ir::{ElemId, Expr, Measure, Value};
-use crate::plan::Pointers;
+use crate::plan::{Pointers, Spelling};
 use crate::tree::{Edge, NodeId, NodeKind};
 
 /// A child to make again, by these plans of its owner and with these demands besides.

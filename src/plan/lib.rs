@@ -1,5 +1,9 @@
 //! From constraints to tactics: how each can be made to hold by construction. A plan is only ever
 //! advice. The generator judges every node with the evaluator, so a poor plan costs time, not truth.
+//!
+//! This crate is a part of `specgen`, and has no stable API of its own.
+
+#![forbid(unsafe_code)]
 
 mod alt;
 mod choices;
@@ -23,10 +27,13 @@ mod print;
 mod prove;
 mod routes;
 mod sketch;
+pub mod smt;
 mod symbolic;
 mod typical;
 
 use std::sync::{Arc, OnceLock};
+
+use specgen_front::{eval, ir, random, syntax, tree};
 
 use crate::ir::{
     AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, reach, reversed,
@@ -39,11 +46,12 @@ pub use decoding::{Decoding, Width};
 pub use demand::{DemandId, FIRST_HOLE, Request};
 pub use domain::{Bound, Domain, Solver};
 pub use explain::explain;
-pub use field::{Lengths, Numbers, recase, strings};
+pub use field::{Lengths, Numbers, Spelling, recase, strings};
 pub use interval::{Estimate, Interval};
 pub use isolate::canonical;
 pub use language::{Known, TextTest};
 pub use list::{Duty, ItemPlan, Watch};
+pub use normal::Normalise;
 pub use print::print;
 pub use prove::{Claim, Proof, Solved, Waiver};
 use routes::Routes;

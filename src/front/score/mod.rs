@@ -86,7 +86,8 @@ pub struct Score {
 
 /// Scores inputs, reusing its memory from one to the next.
 pub struct Scorer<'s> {
-    pub(crate) machine: Machine<'s>,
+    #[doc(hidden)]
+    pub machine: Machine<'s>,
     /// Made on first use: a run that never parses need not pay for it.
     lookahead: &'s OnceLock<Lookahead>,
     places: &'s OnceLock<Places>,
@@ -105,24 +106,25 @@ impl Stage {
     }
 }
 
-impl<'s> Scorer<'s> {
-    pub(crate) fn new(
-        program: &'s Program,
-        lookahead: &'s OnceLock<Lookahead>,
-        places: &'s OnceLock<Places>,
-    ) -> Scorer<'s> {
-        Scorer {
-            places,
-            machine: Machine::new(program),
-            lookahead,
-            chart: Chart::default(),
-            max_repeat: program.max_repeat(),
-            demanded: None,
-            network: None,
-            surveying: false,
-        }
+/// A scorer for `program`. The cells hold what all of its scorers share.
+pub fn scorer<'s>(
+    program: &'s Program,
+    lookahead: &'s OnceLock<Lookahead>,
+    places: &'s OnceLock<Places>,
+) -> Scorer<'s> {
+    Scorer {
+        places,
+        machine: Machine::new(program),
+        lookahead,
+        chart: Chart::default(),
+        max_repeat: program.max_repeat(),
+        demanded: None,
+        network: None,
+        surveying: false,
     }
+}
 
+impl<'s> Scorer<'s> {
     /// Sets the count that stands in for the maximum of an unbounded repetition.
     pub fn max_repeat(mut self, count: u64) -> Self {
         self.max_repeat = count;
@@ -222,7 +224,8 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
-    pub(crate) fn quickly_valid(&mut self, input: &[u8]) -> Option<NodeId> {
+    #[doc(hidden)]
+    pub fn quickly_valid(&mut self, input: &[u8]) -> Option<NodeId> {
         let root = self.guess(input, false)?;
         (self.machine.evaluate(root).is_valid() && self.machine.limit.is_none()).then_some(root)
     }
@@ -262,11 +265,8 @@ impl<'s> Scorer<'s> {
     }
 
     /// The stage alone, and the best derivation, which stays in the machine.
-    pub(crate) fn classify(
-        &mut self,
-        input: &[u8],
-        detailed: bool,
-    ) -> Result<(Stage, Parsed), Limit> {
+    #[doc(hidden)]
+    pub fn classify(&mut self, input: &[u8], detailed: bool) -> Result<(Stage, Parsed), Limit> {
         if input.len() as u64 > self.machine.program.limits.size() {
             return Err(Limit::Size);
         }
@@ -284,7 +284,8 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, with no search for any other kind.
-    pub(crate) fn valid_root(&mut self, input: &[u8]) -> Option<NodeId> {
+    #[doc(hidden)]
+    pub fn valid_root(&mut self, input: &[u8]) -> Option<NodeId> {
         parse::load(&mut self.machine, input);
         let (fragment, lookahead) = (
             Fragment { valid_only: true, ..Fragment::whole(&self.machine, false) },

@@ -76,6 +76,7 @@ impl Bloom {
     }
 }
 
+/// A hash that is the same in every run.
 pub fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

@@ -64,6 +64,7 @@ impl Random {
     }
 
     #[inline]
+    #[expect(clippy::should_implement_trait, reason = "it never ends, so it gives no `Option`")]
     pub fn next(&mut self) -> u64 {
         match &mut self.script {
             Some(script) if script.used < script.bytes.len() => script.next_u64(),

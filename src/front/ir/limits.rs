@@ -27,7 +27,8 @@ impl Limits {
     pub(crate) const LARGEST_INPUT: u64 = 1 << 30;
 
     /// A search budget, scaled by `effort`.
-    pub(crate) fn budget(&self, usual: u64) -> u64 {
+    #[doc(hidden)]
+    pub fn budget(&self, usual: u64) -> u64 {
         (usual.saturating_mul(self.effort) / 100).max(1)
     }
 
@@ -36,7 +37,8 @@ impl Limits {
         self.budget(2 << 30) as usize
     }
 
-    pub(crate) fn size(&self) -> u64 {
+    #[doc(hidden)]
+    pub fn size(&self) -> u64 {
         self.max_size.min(Self::LARGEST_INPUT)
     }
 }

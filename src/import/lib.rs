@@ -1,5 +1,10 @@
 //! Turns other grammar notations into specs with the same language. What cannot be carried over
 //! becomes a comment in the output and a located warning.
+//!
+//! This crate is a part of `specgen`, and has no stable API of its own.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod abnf;
 mod antlr;
@@ -26,7 +31,9 @@ mod schema;
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Diagnostics, Error};
+use specgen_front::{error, ir, score, syntax};
+
+use crate::error::{Diagnostics, Error, diagnostics};
 use crate::syntax::{Diagnostic, Sources, printable};
 use cursor::{Cursor, Read};
 use grammar::Grammar;
@@ -98,10 +105,8 @@ fn with_room<T>(work: impl FnOnce() -> T) -> T {
 
 fn finish(sources: Sources, converted: Converted) -> Result<Imported, Error> {
     match converted {
-        Ok((spec, warnings)) => {
-            Ok(Imported { spec, warnings: Diagnostics::new(sources, warnings) })
-        }
-        Err(mistakes) => Err(Error::Spec(Diagnostics::new(sources, mistakes))),
+        Ok((spec, warnings)) => Ok(Imported { spec, warnings: diagnostics(sources, warnings) }),
+        Err(mistakes) => Err(Error::Spec(diagnostics(sources, mistakes))),
     }
 }
 

@@ -8,6 +8,7 @@ mod expr;
 mod heap;
 mod id;
 mod lexer;
+#[warn(missing_docs)]
 mod limits;
 mod load;
 mod lower;

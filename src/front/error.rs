@@ -66,10 +66,9 @@ pub struct Place {
     pub range: std::ops::Range<usize>,
 }
 
-impl Place {
-    pub(crate) fn new(sources: &Sources, span: Span) -> Place {
-        Place { file: sources.get(span.file).name.clone(), range: span.range() }
-    }
+/// Where `span` is.
+pub fn place(sources: &Sources, span: Span) -> Place {
+    Place { file: sources.get(span.file).name.clone(), range: span.range() }
 }
 
 /// One of [`Diagnostics`].
@@ -86,6 +85,16 @@ pub struct Message {
     pub is_warning: bool,
 }
 
+/// The messages of `list`, whose spans are in `sources`.
+pub fn diagnostics(sources: Sources, list: Vec<Diagnostic>) -> Diagnostics {
+    Diagnostics(Arc::new((sources, list)))
+}
+
+/// The messages that are no warnings.
+pub fn mistakes(diagnostics: &Diagnostics) -> impl Iterator<Item = &Diagnostic> {
+    diagnostics.0.1.iter().filter(|diagnostic| !diagnostic.warning)
+}
+
 impl Diagnostics {
     /// Each message, with its place.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
@@ -93,17 +102,9 @@ impl Diagnostics {
         list.iter().map(|own| Message {
             text: own.message.clone(),
             help: own.help.clone(),
-            place: Place::new(sources, own.span),
+            place: place(sources, own.span),
             is_warning: own.warning,
         })
-    }
-
-    pub(crate) fn new(sources: Sources, list: Vec<Diagnostic>) -> Diagnostics {
-        Diagnostics(Arc::new((sources, list)))
-    }
-
-    pub(crate) fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.0.1.iter().filter(|diagnostic| !diagnostic.warning)
     }
 
     /// Whether there is nothing to say.
