@@ -35,8 +35,9 @@ fn every_spec_block_loads_and_generates() {
 #[test]
 fn modules_use_only_those_above_them_in_the_architecture() {
     let page = fs::read_to_string(in_repository("docs/architecture.md")).unwrap();
+    let table = page.split("\n\n").find(|block| block.starts_with("| Module |")).unwrap();
     let order: Vec<&str> =
-        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+        table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
     assert!(order.len() > 10, "{order:?}");
     for (rank, module) in order.iter().enumerate().filter(|module| *module.1 != "cli") {
         let folder = ["src", "src/front", "src/plan"]
