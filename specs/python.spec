@@ -226,8 +226,8 @@ case = "case" p:case_pattern guard:("if" condition)? block where {
 @size(12) case_pattern = p:pattern where { scope captures; let is_irrefutable = p.is_irrefutable; }
     | @0 pattern_item "," pattern_items? where { scope captures; let is_irrefutable = false; };
 
-pattern = @9 p:closed_pattern ("as" capture | @6) where { let is_irrefutable = p.is_irrefutable; }
-    | (literal_pattern ("|" literal_pattern)+ | @0 alternative ("|" alternative)+) ("as" capture)? where { let is_irrefutable = false; };
+pattern = @9 p:closed_pattern ("as" named_capture | @6) where { let is_irrefutable = p.is_irrefutable; }
+    | (literal_pattern ("|" literal_pattern)+ | @0 alternative ("|" alternative)+) ("as" named_capture)? where { let is_irrefutable = false; };
 
 alternative = closed_pattern where { scope captures; };
 
@@ -247,6 +247,9 @@ pattern_item = pattern | @0 "*" capture;
 named_patterns = identifier "=" pattern ("," identifier "=" pattern)* ","?;
 entry_pattern = (literal_pattern | identifier ("." identifier)+) ":" pattern | "**" capture;
 literal_pattern = @3 ("-" @glue)? number (@0 ("+" | "-") number |) | @2 plain_string | @0 strings | "None" | "True" | "False";
+
+// The wildcard cannot stand after `as`.
+named_capture = capture where { when text(self) != "_"; };
 
 capture = name:binding where {
     /// A pattern binds a name once.
