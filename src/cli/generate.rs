@@ -195,11 +195,12 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
     let mut sink = output.open(mode, seed, spec.extension())?;
     let generator = common.generator(&spec, options)?;
     let bar = terminal::progress(is_counted.then(|| generator.expected()), sink.is_stdout());
-    let (mut given, mut failure) = (0, None);
+    let (mut given, mut failure, mut pace) = (0, None, output::Pace::default());
     let ended = generator.for_each(|sample| {
-        failure = sink.write(&sample).and_then(|()| sink.flush_when_due()).err();
         given += 1;
-        if given < 100_000 || given % 256 == 0 {
+        failure = sink.write(&sample).err();
+        if failure.is_none() && pace.is_due() {
+            failure = sink.flush_when_due().err();
             bar.set_position(given);
         }
         if failure.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

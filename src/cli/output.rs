@@ -52,6 +52,30 @@ pub struct Sink {
     flushed: Option<Instant>,
 }
 
+/// Looking at the clock costs as much as a small input does, so a fast run looks seldom.
+#[derive(Default)]
+pub struct Pace {
+    looked: Option<Instant>,
+    stride: u32,
+    left: u32,
+}
+
+impl Pace {
+    /// Counts one input.
+    #[inline]
+    pub fn is_due(&mut self) -> bool {
+        if let Some(left) = self.left.checked_sub(1) {
+            self.left = left;
+            return false;
+        }
+        let now = Instant::now();
+        let is_fast = self.looked.replace(now).is_some_and(|then| (now - then).as_millis() == 0);
+        self.stride = if is_fast { (self.stride + 1).min(63) } else { 0 };
+        self.left = self.stride;
+        true
+    }
+}
+
 enum Target {
     Raw(BufWriter<StdoutLock<'static>>, Vec<u8>),
     Terminal(StdoutLock<'static>),
