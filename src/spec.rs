@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
-use crate::generate::{Generator, Options};
+use crate::generate::{Compiled, Generator, Options};
 use crate::import;
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
@@ -17,6 +17,7 @@ use crate::score::{self, Score, Scorer};
 pub struct Spec {
     pub(crate) program: Arc<Program>,
     pub(crate) plan: Plan,
+    compiled: OnceLock<Compiled>,
     pub(crate) lookahead: OnceLock<Lookahead>,
     places: OnceLock<Places>,
     warnings: Diagnostics,
@@ -71,9 +72,27 @@ impl Spec {
         self.program.settings.extension.as_deref()
     }
 
-    /// How each constraint is met by construction, in words.
+    /// How each constraint is met, and the steps that its alternative is compiled to, in words.
     pub fn explain(&self) -> String {
-        plan::explain(&self.plan, None)
+        self.explanation(None)
+    }
+
+    /// The same, or `only` for one constraint.
+    pub(crate) fn explanation(&self, only: Option<&str>) -> String {
+        let Compiled { engine, shortfall } = self.compiled();
+        let steps = engine.as_ref().map(|engine| engine.explain(only)).unwrap_or_default();
+        match shortfall {
+            None => steps,
+            Some(why) => format!(
+                "{steps}\nThe whole spec is left to search, since {why}. That meets each constraint so:\n{}",
+                plan::explain(&self.plan, only)
+            ),
+        }
+    }
+
+    /// It is compiled when it is first needed.
+    pub(crate) fn compiled(&self) -> &Compiled {
+        self.compiled.get_or_init(|| Compiled::new(self))
     }
 
     /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
@@ -201,6 +220,7 @@ impl Loader {
                 Ok(Spec {
                     plan: Plan::new(program.clone()),
                     program,
+                    compiled: OnceLock::new(),
                     lookahead: OnceLock::new(),
                     places: OnceLock::new(),
                     warnings: diagnostics(sources, warnings),

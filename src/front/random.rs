@@ -1,19 +1,16 @@
 //! The one source of every random decision.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
-use rand::rand_core::utils;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng, TryRng};
+use fastrand::Rng;
 
 /// A seeded stream that is the same on every platform, which a script can override.
 #[derive(Clone)]
 pub struct Random {
-    seeded: Xoshiro256PlusPlus,
-    script: Option<Script>,
+    seeded: Rng,
+    script: Option<Box<Script>>,
 }
 
 /// Decisions that a caller has made, four bytes for each.
@@ -23,26 +20,9 @@ struct Script {
     used: usize,
 }
 
-impl TryRng for Script {
-    type Error = Infallible;
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        Ok(self.next_u64() as u32)
-    }
-
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        let bytes = self.bytes.iter().skip(self.used).take(4);
-        self.used += 4;
-        Ok(mix(bytes.fold(1, |word, &byte| word << 8 | u64::from(byte))))
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
-    }
-}
-
+#[inline]
 fn mix(word: u64) -> u64 {
-    Xoshiro256PlusPlus::seed_from_u64(word).next_u64()
+    Rng::with_seed(word).u64(..)
 }
 
 impl Default for Random {
@@ -53,23 +33,34 @@ impl Default for Random {
 
 impl Random {
     /// The stream for one input. Different `path`s under one seed are independent.
+    #[inline]
     pub fn new(seed: u64, path: &[u64]) -> Random {
         let seed = path.iter().fold(seed, |seed, part| mix(seed).wrapping_add(*part));
-        Random { seeded: Xoshiro256PlusPlus::seed_from_u64(seed), script: None }
+        Random { seeded: Rng::with_seed(mix(seed)), script: None }
     }
 
     /// Takes its decisions from the bytes, and goes on from a fixed seed when they run out.
     pub fn scripted(bytes: &[u8]) -> Random {
-        Random { script: Some(Script { bytes: bytes.into(), used: 0 }), ..Random::default() }
+        let script = Script { bytes: bytes.into(), used: 0 };
+        Random { script: Some(Box::new(script)), ..Random::default() }
     }
 
-    #[inline]
-    #[expect(clippy::should_implement_trait, reason = "it never ends, so it gives no `Option`")]
+    #[inline(always)]
+    #[allow(clippy::should_implement_trait, reason = "the stream never ends")]
     pub fn next(&mut self) -> u64 {
-        match &mut self.script {
-            Some(script) if script.used < script.bytes.len() => script.next_u64(),
-            _ => self.seeded.next_u64(),
-        }
+        if self.script.is_some() { self.next_scripted() } else { self.seeded.u64(..) }
+    }
+
+    #[cold]
+    fn next_scripted(&mut self) -> u64 {
+        let Some(script) = self.script.as_mut().filter(|script| script.used < script.bytes.len())
+        else {
+            self.script = None;
+            return self.seeded.u64(..);
+        };
+        let bytes = script.bytes.iter().skip(script.used).take(4);
+        script.used += 4;
+        mix(bytes.fold(1, |word, &byte| word << 8 | u64::from(byte)))
     }
 
     /// Uniform in `0..n`, or 0 if that is empty.
@@ -112,8 +103,14 @@ impl Random {
     /// The number of successes before a failure, with about this mean.
     #[inline]
     pub fn geometric(&mut self, mean: u64) -> u64 {
+        Random::geometric_from(self.next(), mean)
+    }
+
+    /// The same, from the high bits of a random word.
+    #[inline]
+    pub fn geometric_from(bits: u64, mean: u64) -> u64 {
         // A piecewise linear logarithm: floating point could differ between platforms.
-        let x = self.next() | 1;
+        let x = bits | 1;
         let zeros = u64::from(x.leading_zeros());
         let log = (zeros << 8) + (!(x << zeros) >> 55 & 0xff);
         (log * (2 * mean + 1) * 89) >> 16

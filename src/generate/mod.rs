@@ -3,6 +3,7 @@
 mod allowed;
 mod budget;
 mod choose;
+mod compiled;
 mod context;
 mod demand;
 mod diagnose;
@@ -38,6 +39,7 @@ use crate::plan::{Cause, Proof, strings};
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
+pub use compiled::Compiled;
 pub use edit::shrink;
 use edit::{Corpus, Seed};
 
@@ -206,7 +208,7 @@ impl<'s> Generator<'s> {
     }
 
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
-        match self.reached(worker, index) {
+        match (self.options.mode != Mode::Valid).then(|| self.reached(worker, index)).flatten() {
             Some(first) => Ok(self.label(index, self.recall(worker, first)?, Some(first.goal))),
             None => self.sample(worker, index, &|attempt| {
                 Random::new(self.options.seed, &[index, attempt])
@@ -234,6 +236,9 @@ impl<'s> Generator<'s> {
         worker: &mut Worker<'w>,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
+        if let Some(made) = worker.compiled(random) {
+            return Ok(made);
+        }
         let (mut limits, mut work, mut steps, budget) =
             (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
         for attempt in 0..budget(ATTEMPTS) {

@@ -247,3 +247,12 @@ pub const FORWARD_REFERENCE: (u64, u64) = (40, 32);
 pub const FORWARD_GOAL: u64 = 30;
 /// In a large tree there are fewer: this number over that of its nodes.
 pub const FORWARD_NODES: u64 = 100_000;
+
+/// The inputs that the interpreter makes to be compared with the compiled engine, and its work for them.
+pub const TRIAL: (u64, u64) = (16, 12_000);
+/// It takes over if so many percent of its choices are of alternatives that the compiled engine
+/// starves, or if that works so many times as much for each byte.
+pub const STARVED: u64 = 8;
+pub const COMPILED_WORK: u64 = 3;
+/// Or if that makes inputs of less than so many percent of its size.
+pub const SHORT: u64 = 60;

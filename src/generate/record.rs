@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use specgen_engine::Runner;
+
 use crate::ir::{ElemId, Program};
 use crate::plan::Cause;
 
@@ -57,9 +59,15 @@ impl Record {
 
     /// The input is given out.
     pub fn keep(&mut self, bytes: usize) {
+        self.count(bytes);
+        self.chosen.drain(..).for_each(|option| self.tally.kept[option] += 1);
+    }
+
+    /// An input is given out whose choices are counted elsewhere.
+    #[inline]
+    pub fn count(&mut self, bytes: usize) {
         self.tally.inputs += 1;
         self.tally.bytes += bytes as u64;
-        self.chosen.drain(..).for_each(|option| self.tally.kept[option] += 1);
     }
 
     pub fn blame(&mut self, cause: Option<Cause>) {
@@ -103,6 +111,16 @@ impl Tally {
             kept: vec![0; elements],
             spelled: vec![false; elements],
         }
+    }
+
+    /// Adds what the compiled engine has counted.
+    pub fn absorb(&mut self, runner: &Runner<'_>) {
+        for (index, [chosen, undone]) in runner.choices().iter().enumerate() {
+            self.dropped[index] += undone;
+            self.kept[index] += chosen - undone;
+        }
+        self.blame.iter_mut().zip(runner.blame()).for_each(|(all, own)| *all += own);
+        runner.spelled().iter().for_each(|&id| self.spelled[id] = true);
     }
 
     fn add(&mut self, other: &Tally) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use specgen_engine::{Runner, Size};
 
 use super::budget::Task;
 use super::context::Context;
@@ -25,14 +26,16 @@ use crate::spec::Spec;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 pub struct Worker<'p> {
+    pub spec: &'p Spec,
+    /// Once a valid input has been asked for: the compiled engine's state, if that is used.
+    pub runner: Option<Option<Box<Runner<'p>>>>,
     pub cx: Context<'p>,
     tactics: Tactics<'p>,
     pub scorer: Scorer<'p>,
     /// The seeds that inputs are made from, if any.
     pub corpus: Option<Arc<Corpus>>,
-    /// The mean size, and whether the caller or the spec has asked for it.
-    size: (u64, bool),
-    /// The caller has, so it holds for goals too.
+    pub size: Size,
+    /// The caller has asked for the size, so it holds for goals too.
     is_sized: bool,
 }
 
@@ -52,19 +55,29 @@ impl<'p> Worker<'p> {
         engines: Engines,
         corpus: Option<Arc<Corpus>>,
     ) -> Worker<'p> {
-        let program = &spec.program;
-        let asked = size.or(program.settings.size);
-        let usual = spec.plan.typical_size.clamp(DEFAULT_SIZES.0, DEFAULT_SIZES.1);
-        let usual = usual.max(program.rule(program.root).drawn.min.saturating_mul(2));
         let mut cx = Context::new(&spec.plan, &spec.lookahead);
         cx.settings.engines = engines;
         Worker {
+            spec,
+            runner: None,
             cx,
             tactics: Tactics::default(),
             corpus,
             scorer: spec.scorer(),
             is_sized: size.is_some(),
-            size: (asked.unwrap_or(usual).min(program.limits.size() * 2 / 3), asked.is_some()),
+            size: Worker::size(spec, size),
+        }
+    }
+
+    /// The mean size: the caller's, the spec's, or a guess.
+    pub fn size(spec: &Spec, size: Option<u64>) -> Size {
+        let program = &spec.program;
+        let asked = size.or(program.settings.size);
+        let usual = spec.plan.typical_size.clamp(DEFAULT_SIZES.0, DEFAULT_SIZES.1);
+        let usual = usual.max(program.rule(program.root).drawn.min.saturating_mul(2));
+        Size {
+            bytes: asked.unwrap_or(usual).min(program.limits.size() * 2 / 3),
+            is_asked: asked.is_some(),
         }
     }
 
@@ -124,8 +137,8 @@ impl<'p> Worker<'p> {
         let is_small = way.is_some() && !self.is_sized;
         let most =
             if is_small { root.min.saturating_add(GOAL_SIZE.0 << doublings) } else { u64::MAX };
-        let mut bytes = cx.random.share(self.size.0.min(most), 50, 150);
-        let mut fill = self.size.1 || root.branches && root.max > 4096;
+        let mut bytes = cx.random.share(self.size.bytes.min(most), 50, 150);
+        let mut fill = self.size.is_asked || root.branches && root.max > 4096;
         fill &= self.is_sized || way.is_some() || !cx.random.percent(ANY_WHOLE);
         if attempt >= RESIZE_FROM {
             bytes = (bytes.min(50_000) << 2) >> cx.random.below(8);
@@ -149,7 +162,7 @@ impl<'p> Worker<'p> {
             [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
         cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
         cx.settings.restarts = if self.is_sized || way.is_some() { 0 } else { attempt as u32 };
-        cx.settings.has_size = self.size.1 || attempt >= RESIZE_FROM;
+        cx.settings.has_size = self.size.is_asked || attempt >= RESIZE_FROM;
         // Long and short searches get about the same work, as in Luby's schedule of restarts.
         let doublings = u64::from((attempt + 1).trailing_zeros()) + attempt / 4;
         if !program.rule(program.root).has_operands && self.corpus.is_none() {

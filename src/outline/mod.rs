@@ -104,7 +104,7 @@ impl Outline {
         parts.extend(self.spec.as_ref().ok().and_then(|spec| match own.kind {
             Kind::Rule => self.examples(&own.name),
             Kind::Constraint => {
-                let tactics = crate::plan::explain(&spec.plan, Some(&own.name));
+                let tactics = spec.explanation(Some(&own.name));
                 Some(format!("How it is met:\n```text\n{tactics}```"))
             }
             _ => spec.program.attribute_types.get(&place).map(|ty| format!("Type: `{ty}`")),

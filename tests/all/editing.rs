@@ -113,7 +113,7 @@ fn mutants_keep_most_of_a_seed_and_have_the_label_of_the_mode() {
     let (spec, seed) =
         (Spec::parse(PACKETS).unwrap(), "4:3=qqq/339;3=www/357;3=zzz/366;3=jjj/318;");
     for mode in [Mode::Valid, Mode::Violate, Mode::Boundary] {
-        let run = run(&spec, seeded(mode, &[seed], 100));
+        let run = run(&spec, seeded(mode, &[seed], 100).seed(1));
         let related = run
             .samples
             .iter()

@@ -3,6 +3,7 @@
 mod c;
 #[cfg(feature = "cli")]
 mod cli;
+mod compiled;
 mod demands;
 mod diagnostics;
 mod dice;

@@ -219,11 +219,10 @@ fn constraints_still_hold_in_a_long_repetition() {
 fn syntax_and_lexical_violations_are_outside_the_grammar() {
     let spec = Spec::parse(r#"skip " "; start = "[" r"[0-9]+" ("," r"[0-9]+"){0,3} "]";"#).unwrap();
     let is_list = |text: &str| {
-        let items = text
-            .trim()
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-            .map(|inner| inner.split(',').map(str::trim).collect::<Vec<_>>());
+        let items =
+            text.trim_matches(' ').strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).map(
+                |inner| inner.split(',').map(|item| item.trim_matches(' ')).collect::<Vec<_>>(),
+            );
         items.is_some_and(|items| {
             items.len() <= 4
                 && items

@@ -135,7 +135,8 @@ fn check(choices: Vec<u8>, count: Option<u64>) -> Result<u64, TestCaseError> {
     let source = random_spec(dice);
     let (spec, judge) = (load(&source), Spec::parse(&source).unwrap());
     let (mut refuted, mut witness, mut labels) = (false, None, 0);
-    if let Some(solution) = known_solution(&source) {
+    let solution = known_solution(&source);
+    if let Some(solution) = &solution {
         let made = judge
             .generator(Options::new(Mode::Valid).count(3))
             .unwrap()
@@ -152,11 +153,19 @@ fn check(choices: Vec<u8>, count: Option<u64>) -> Result<u64, TestCaseError> {
     for mut options in every_mode(dice) {
         options.count = count.or(options.count);
         let all_valid = options.mode == Mode::Valid || options.side == Some(Side::Inside);
+        let is_valid_mode = options.mode == Mode::Valid;
         let generator = spec.generator(options);
         let samples =
             generator.map_or_else(|error| vec![Err(error)], |made| made.samples().collect());
         refuted |= samples.iter().any(|sample| matches!(sample, Err(Error::Unsatisfiable(_))));
-        for sample in samples.into_iter().flatten() {
+        for sample in samples {
+            let sample = match sample {
+                Ok(sample) => sample,
+                // A random spec may have no input, but one that has must give it.
+                Err(Error::Unsatisfiable(_)) => continue,
+                Err(Error::GaveUp(_)) if solution.is_none() || !is_valid_mode => continue,
+                Err(error) => return Err(TestCaseError::fail(format!("{error}\n{source}"))),
+            };
             if let Some(wrong) = wrong_label(&judge, &sample) {
                 // A search for derivations that ran out of budget refutes nothing.
                 prop_assert!(

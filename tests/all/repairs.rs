@@ -107,7 +107,7 @@ fn a_reference_reaches_the_last_item_of_a_typed_pool() {
             | "c" index where { let kind = "class"; } | "p" index "," index where { let kind = "pair"; };
         index = r"[0-9]{3}";"#,
     );
-    let made = run(&spec, options(Mode::Boundary, |options| options.max_repeat = Some(10)));
+    let made = run(&spec, options(Mode::Boundary, |options| options.max_repeat = Some(10)).seed(3));
     let reached = made.goals_with(Status::Reached);
     assert!(reached.iter().any(|goal| goal.contains("== count(kinds)")), "{reached:?}");
 }

@@ -8,7 +8,7 @@ mod frame;
 mod lists;
 mod memo;
 mod show;
-mod texts;
+pub mod texts;
 mod trace;
 mod walk;
 

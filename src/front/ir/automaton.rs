@@ -216,6 +216,7 @@ impl Dfa {
         self.is_final(state) && row.iter().all(|&next| next == state)
     }
 
+    #[inline]
     pub fn run(&self, state: u32, bytes: &[u8]) -> u32 {
         bytes.iter().fold(state, |state, &byte| self.step(state, byte))
     }

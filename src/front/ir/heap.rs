@@ -126,6 +126,10 @@ impl Heap {
         self.texts.get(text)
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.texts.bounds.len() as u32 - 1).map(|text| self.bytes(text))
+    }
+
     #[inline]
     pub fn items(&self, list: u32) -> &[Value] {
         self.lists.get(list)

@@ -44,17 +44,18 @@ impl Program {
     }
 
     pub fn as_pattern(&self, id: ElemId) -> Option<Pattern> {
-        self.pattern_of(id, false)
+        self.pattern_among(id, &|_| true)
     }
 
     /// As `as_pattern`, without the alternatives and branches of weight 0.
     pub fn as_drawn_pattern(&self, id: ElemId) -> Option<Pattern> {
-        self.pattern_of(id, true)
+        self.pattern_among(id, &|id| self.is_drawn(id))
     }
 
-    fn pattern_of(&self, id: ElemId, is_drawn: bool) -> Option<Pattern> {
+    /// As `as_pattern`, with only the alternatives and branches that it `takes`.
+    pub fn pattern_among(&self, id: ElemId, takes: &dyn Fn(ElemId) -> bool) -> Option<Pattern> {
         let open = Vec::new();
-        let mut regular = Regular { program: self, is_drawn, open, room: 20_000, depth: 0 };
+        let mut regular = Regular { program: self, takes, open, room: 20_000, depth: 0 };
         match self.element(id).kind {
             Kind::Counted { item, .. } => Some(regular.element(item)?.repeated(0, UNBOUNDED)),
             _ => regular.element(id),
@@ -64,7 +65,7 @@ impl Program {
 
 struct Regular<'p> {
     program: &'p Program,
-    is_drawn: bool,
+    takes: &'p dyn Fn(ElemId) -> bool,
     open: Vec<RuleId>,
     room: u32,
     depth: u32,
@@ -81,7 +82,7 @@ impl Regular<'_> {
             Kind::Choice(branches) => {
                 let mut patterns = Vec::new();
                 for &(weight, id) in branches {
-                    if self.takes(id) {
+                    if (self.takes)(id) {
                         patterns.push((weight, self.element(id)?));
                     }
                 }
@@ -94,10 +95,6 @@ impl Regular<'_> {
         };
         self.depth -= 1;
         Some(pattern)
-    }
-
-    fn takes(&self, id: ElemId) -> bool {
-        !self.is_drawn || self.program.is_drawn(id)
     }
 
     fn sequence(&mut self, items: &[ElemId]) -> Option<Pattern> {
@@ -124,7 +121,7 @@ impl Regular<'_> {
         for &id in &program.rule(rule).alts {
             let weight = program.alt(id).weight.unwrap_or(1);
             match program.body(id) {
-                _ if !self.takes(program.alt(id).body) => {}
+                _ if !(self.takes)(program.alt(id).body) => {}
                 _ if !program.alt(id).guards.is_empty() => return None,
                 [rest @ .., last] if recurs(last) => before.push((weight, self.sequence(rest)?)),
                 [first, rest @ ..] if recurs(first) => after.push((weight, self.sequence(rest)?)),

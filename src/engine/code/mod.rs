@@ -1,0 +1,265 @@
+//! Expressions, compiled to closures over the machine's slots. Nothing is evaluated before all that
+//! it reads is there, so a value is never unknown. The reference evaluator defines what they mean.
+
+mod calls;
+mod conditions;
+mod lists;
+mod numbers;
+mod operators;
+
+use rustc_hash::FxHashMap;
+use specgen_front::eval;
+use specgen_front::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol};
+
+use crate::machine::heap::Heap;
+use crate::machine::names::View;
+use crate::machine::value::{Word, tag};
+use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
+use crate::plan::{DEBTS, FLOOR, POSITION, ROOM};
+pub use calls::Function;
+pub use conditions::Condition;
+
+pub type Closure = Box<dyn Fn(&mut Machine<'_>) -> Word + Send + Sync>;
+
+/// A compiled expression. The simplest ones need no call.
+pub enum Operand {
+    Const(Word),
+    /// A slot, and the column of a member of the node in it, or `OWN`.
+    Read(u32, u32),
+    Code(Closure),
+}
+
+/// What the expressions of all alternatives share.
+pub struct Linker<'p> {
+    pub program: &'p Program,
+    /// The constants of expressions are this evaluator's, which also folds them.
+    pub folder: eval::Machine<'p>,
+    pub constants: Heap,
+    /// A column for each name that is read, with its place in each layout, or 0.
+    pub members: Vec<u16>,
+    columns: FxHashMap<Symbol, u32>,
+    pub functions: Vec<Option<Function>>,
+    /// The functions that are called and not compiled yet, with their numbers of arguments.
+    called: FxHashMap<u32, usize>,
+    pending: Vec<u32>,
+    /// Some expression asks where a node is, so its text cannot stand in for it.
+    pub reads_offsets: bool,
+}
+
+/// The slots of one alternative or function.
+#[derive(Default)]
+pub struct Frame<'p> {
+    pub alt: Option<(AltId, &'p Alt)>,
+    /// Where its holes start, and the values that its scopes replace.
+    pub holes: u32,
+    pub saved: u32,
+    /// The slots that hold a text in place of a node.
+    pub texts: Vec<u32>,
+    /// The slot of each bound variable, innermost last.
+    pub locals: Vec<u32>,
+    pub size: u32,
+    pub is_recursive: bool,
+    /// The times before this one have their actions.
+    pub done: usize,
+}
+
+pub struct Coder<'a, 'p> {
+    pub linker: &'a mut Linker<'p>,
+    pub frame: &'a mut Frame<'p>,
+}
+
+fn code(closure: impl Fn(&mut Machine<'_>) -> Word + Send + Sync + 'static) -> Operand {
+    Operand::Code(Box::new(closure))
+}
+
+/// Makes `$body` once for each kind of each operand, so that a closure does not branch on the kinds.
+macro_rules! with {
+    (; $body:expr) => { $body };
+    ($x:ident $($more:ident)*; $body:expr) => { match $x {
+        Operand::Const(word) => {
+            let $x = move |_: &mut Machine<'_>| word;
+            with!($($more)*; $body)
+        }
+        Operand::Read(slot, $crate::machine::OWN) => {
+            let $x = move |m: &mut Machine<'_>| m.slot(slot);
+            with!($($more)*; $body)
+        }
+        Operand::Read(slot, column) => {
+            let $x = move |m: &mut Machine<'_>| m.member(m.slot(slot), column);
+            with!($($more)*; $body)
+        }
+        Operand::Code($x) => with!($($more)*; $body),
+    } };
+}
+use with;
+
+impl Operand {
+    #[inline(always)]
+    pub fn get(&self, m: &mut Machine<'_>) -> Word {
+        match self {
+            Operand::Code(code) => code(m),
+            Operand::Const(word) => *word,
+            Operand::Read(slot, column) => m.read(*slot, *column),
+        }
+    }
+
+    pub fn closure(self) -> Closure {
+        match self {
+            Operand::Code(code) => code,
+            Operand::Const(word) => Box::new(move |_| word),
+            Operand::Read(slot, OWN) => Box::new(move |m| m.slot(slot)),
+            Operand::Read(slot, column) => Box::new(move |m| m.member(m.slot(slot), column)),
+        }
+    }
+}
+
+impl<'p> Linker<'p> {
+    pub fn new(program: &'p Program) -> Linker<'p> {
+        let is_offset = |part: &Expr| matches!(part, Expr::Op(Op::Offset, _));
+        Linker {
+            program,
+            folder: eval::Machine::new(program),
+            constants: Heap::default(),
+            members: Vec::new(),
+            columns: FxHashMap::default(),
+            functions: program.functions.iter().map(|_| None).collect(),
+            called: FxHashMap::default(),
+            pending: Vec::new(),
+            reads_offsets: program.expressions().any(|expr| expr.contains(&is_offset)),
+        }
+    }
+
+    pub fn column(&mut self, name: Symbol) -> u32 {
+        *self.columns.entry(name).or_insert_with(|| {
+            let column = self.members.len();
+            self.members.resize(column + FIRST_ALT, 0);
+            self.members[column + ENCODED] = 1;
+            self.members
+                .extend(self.program.alts.iter().map(|alt| alt.offset_of(name).unwrap_or(0)));
+            column as u32
+        })
+    }
+}
+
+impl Frame<'_> {
+    pub fn new_slot(&mut self) -> u32 {
+        self.size += 1;
+        self.size - 1
+    }
+}
+
+impl Coder<'_, '_> {
+    pub fn compile(&mut self, expr: &Expr) -> Operand {
+        let (id, lets) = self.frame.alt.map_or((0, 0), |(id, alt)| (id.index(), alt.slots));
+        match *expr {
+            Expr::Const(value) => {
+                Operand::Const(self.linker.constants.import(&self.linker.folder.heap, value))
+            }
+            Expr::Slot(SELF_SLOT) => code(move |m| Word::new(tag::NODE, FIRST_ALT + id, m.frame)),
+            Expr::Slot(slot) => Operand::Read(slot.into(), OWN),
+            Expr::Let(index) => Operand::Read(u32::from(lets) + u32::from(index), OWN),
+            Expr::Local(index) => Operand::Read(
+                self.frame.locals[self.frame.locals.len() - 1 - usize::from(index)],
+                OWN,
+            ),
+            POSITION => code(|m| {
+                Word::int(m.out.offset(Word::span(m.out.position(), m.out.position())) as i64)
+            }),
+            ROOM => code(|m| Word::int(m.search.room.max(crate::policy::SLACK).into())),
+            FLOOR => code(|m| Word::int(if m.search.fills { m.search.room / 2 } else { 0 }.into())),
+            Expr::Hole(index) => Operand::Read(self.frame.holes + u32::from(index) - 1, OWN),
+            Expr::Op(op, ref operands) => specgen_front::ir::deeper(|| self.operator(op, operands)),
+        }
+    }
+
+    /// Compiles with one more variable, in a slot of its own.
+    pub fn binding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (u32, T) {
+        let slot = self.frame.new_slot();
+        self.frame.locals.push(slot);
+        let result = work(self);
+        self.frame.locals.pop();
+        (slot, result)
+    }
+
+    /// What binds variables, or need not evaluate all of its operands.
+    fn operator(&mut self, op: Op, operands: &[Expr]) -> Operand {
+        if let Some(compiled) = self.over_items(op, operands) {
+            return compiled;
+        }
+        match (op, operands) {
+            (Op::Env(entry), [view]) => self.environment(entry, view),
+            (Op::Call(id), _) => self.call(id, operands),
+            (Op::Cached, [a]) | (Op::Matching, [a, ..]) => self.compile(a),
+            (Op::Bind, [value, body]) => {
+                let value = self.compile(value);
+                let (slot, body) = self.binding(|coder| coder.compile(body));
+                assigned(slot, value, body)
+            }
+            (Op::And | Op::Or | Op::Implies, _) => self.connective(op, operands),
+            (Op::If, [condition, a, b]) => {
+                let condition = self.condition(condition);
+                let (a, b) = (self.compile(a), self.compile(b));
+                with!(a b; code(move |m| match condition.get(m) {
+                    Word::TRUE => a(m),
+                    Word::FALSE => b(m),
+                    other => other.mistyped(),
+                }))
+            }
+            (Op::Not, [Expr::Op(op @ (Op::Is(_) | Op::Equal | Op::In), inner)]) => {
+                self.test(*op, inner, false)
+            }
+            (Op::Is(_) | Op::Equal | Op::In, _) => self.test(op, operands, true),
+            _ => self.strict(op, operands),
+        }
+    }
+
+    /// The slot and the column of an expression that is no more than a read.
+    fn place(&mut self, expr: &Expr) -> Option<(u32, u32)> {
+        match is_place(expr).then(|| self.compile(expr))? {
+            Operand::Read(slot, column) => Some((slot, column)),
+            _ => None,
+        }
+    }
+
+    fn environment(&mut self, entry: u16, view: &Expr) -> Operand {
+        if entry & DEBTS != 0 {
+            return code(move |m| {
+                let owed = m.debts((entry & !DEBTS).into()).next();
+                owed.map_or(Word::EMPTY, |key| m.heap.list(&[key]))
+            });
+        }
+        let alt = self.frame.alt.expect("a function reads no environment").1;
+        let is_inner = alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
+        let own = alt.scoped.iter().position(|&scoped| scoped == entry).filter(|_| !is_inner);
+        let (entry, is_outer) = (usize::from(entry), own.is_some());
+        let is_ever_scoped =
+            || self.linker.program.alts.iter().any(|alt| alt.scoped.contains(&(entry as u16)));
+        match (self.linker.program.env[entry], own) {
+            (EnvEntry::Names { .. } | EnvEntry::Whole, _) if is_ever_scoped() => {
+                code(move |m| m.view(entry, is_outer).word())
+            }
+            (EnvEntry::Names { .. } | EnvEntry::Whole, _) => {
+                Operand::Const(View { entry, depth: 0, is_local: false }.word())
+            }
+            (_, Some(index)) => Operand::Read(self.frame.saved + index as u32, OWN),
+            (_, None) => code(move |m| m.context[entry]),
+        }
+    }
+}
+
+fn is_place(expr: &Expr) -> bool {
+    match expr.split() {
+        Some((op, operands)) => matches!(op, Op::Member(_)) && operands[0].split().is_none(),
+        None => true,
+    }
+}
+
+/// Evaluates `body` with `value` in a slot.
+fn assigned(slot: u32, value: Operand, body: Operand) -> Operand {
+    let body = body.closure();
+    with!(value; code(move |m| {
+        let value = value(m);
+        m.set(slot, value);
+        body(m)
+    }))
+}

@@ -1,0 +1,388 @@
+//! The elements of an alternative, each with the slots that it fills.
+
+use specgen_front::ir::{self, ElemId, EnvEntry, Expr, Kind, Slot, TermId};
+
+use super::node::Builder;
+use super::sequence::Row;
+use super::steps::{Action, Checks, Child, Ending, Repeat, Size, Step, Upkeep};
+use crate::machine::output::Literal;
+use crate::plan::{Demand, Field, ITEM, Need, Query, Wanted};
+use crate::run::Sampler;
+
+/// What is to become of an element's node.
+#[derive(Default, Clone)]
+pub struct Use {
+    /// The slot that takes it.
+    pub slot: Option<u32>,
+    /// More is read of it than its text, and at least its count.
+    pub is_whole: bool,
+    pub is_counted: bool,
+    /// One more demand on it.
+    pub paying: Option<Demand>,
+}
+
+fn narrow(n: u64) -> u32 {
+    n.min(u32::MAX.into()) as u32
+}
+
+impl Child {
+    fn into_step(mut self) -> Step {
+        let Checks { typed, rest, late, class, .. } = &self.checks;
+        self.is_free = typed.len() + rest.len() + late.len() + class.len() == 0;
+        if let Some(leaf) = self.solver.as_mut().and_then(|solver| solver.leaf.as_mut()) {
+            leaf.is_text = self.is_text;
+        }
+        Step::Child(Box::new(self))
+    }
+}
+
+impl Builder<'_, '_, '_> {
+    pub fn size(&self, id: ElemId) -> Size {
+        let (facts, ir::Size { min, max, branches, .. }) =
+            (self.plan.facts, self.compiler.program.element(id).drawn);
+        Size {
+            min: narrow(min),
+            max: narrow(max),
+            branches,
+            is_hinted: facts.has(id, Query::Hinted),
+            nests: facts.has(id, Query::Recursive),
+            is_constrained: !self.compiler.program.element(id).inert,
+        }
+    }
+
+    /// Whether an element fails only at a limit.
+    pub fn is_sure(&self, id: ElemId) -> bool {
+        let (plan, program) = (self.plan, self.compiler.program);
+        let is_asked = |id: ElemId| {
+            plan.pushed.contains_key(&id)
+                || plan.local.contains_key(&id)
+                || plan.lists.endings.contains_key(&id)
+        };
+        program.lexer.as_ref().is_none_or(|lexer| lexer.moves.is_empty())
+            && !plan.facts.has(id, Query::Fallible)
+            && !(program.has_hoisted_names() && plan.facts.has(id, Query::Contextual))
+            && !program.within(id).into_iter().any(is_asked)
+    }
+
+    pub fn need(&self, slot: Slot) -> Option<Need> {
+        self.needs.fields.iter().copied().find(|need| need.slot == slot)
+    }
+
+    /// Whether a field's slot has the text of a token in place of its node.
+    pub fn holds_text(&self, slot: Slot) -> bool {
+        let (program, field) =
+            (self.compiler.program, self.plan.field(slot).expect("it is a field's"));
+        let is_plain = self.need(slot).is_some_and(|need| !need.is_counted);
+        let makers = || field.makers.iter();
+        program.lexer.is_some()
+            && !self.compiler.linker.reads_offsets
+            && !field.is_list
+            && is_plain
+            && makers().all(|&id| {
+                self.plan
+                    .facts
+                    .terminal(id)
+                    .is_some_and(|terminal| program.terminal(terminal).token.is_some())
+            })
+    }
+
+    /// A top-level element, with the actions of the time after it.
+    pub fn top_level(&mut self, stage: usize, time: usize, is_name: bool) -> Step {
+        let (plan, id) = (self.plan, self.plan.facts.reduced(self.plan.body[stage]));
+        let field = plan.fields.iter().find(|field| field.whole == Some(stage as u16));
+        let need = field.and_then(|field| self.need(field.slot));
+        let usage = need.map_or_else(Use::default, |need| Use {
+            slot: Some(need.slot.into()),
+            is_whole: need.is_whole,
+            is_counted: need.is_counted,
+            paying: None,
+        });
+        let step = if field.is_some() { self.bare(id, &usage) } else { self.element(id) };
+        if need.is_none() && (!self.acts_at(time) || step.is_constant()) {
+            return step;
+        }
+        let slot = usage.slot.unwrap_or_else(|| self.frame.new_slot());
+        let (mut child, node) = (self.child(step, slot), Expr::Slot(slot as Slot));
+        let is_operand =
+            matches!(&child.step, Step::Site(site) if site.is_operand) && need.is_some();
+        self.add_checks(time, is_operand.then_some(&node), &mut child.checks);
+        let is_variable = |&id: &ElemId| self.size(id).min < self.size(id).max;
+        if is_operand && plan.body[stage + 1..].iter().any(is_variable) {
+            child.checks.class = self.class_of(&node);
+        }
+        if is_name {
+            let is_test = |action: &mut Action| matches!(action, Action::Test(..));
+            child.checks.late = child.checks.rest.extract_if(.., is_test).collect();
+            (child.is_name, child.checks.is_blind) = (true, !self.needs.reads_self);
+        }
+        if need.is_some() {
+            child.solver =
+                self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
+        }
+        child.into_step()
+    }
+
+    /// A field that is made after later ones. What reads its place waits until it has been moved there.
+    pub fn patch(&mut self, stage: usize, time: usize) -> Step {
+        if !self.reads_surroundings(time) {
+            let mut step = self.top_level(stage, time, false);
+            if let Step::Child(child) = &mut step {
+                child.checks.rest.retain(|action| match action {
+                    Action::Upkeep(own) => !matches!(**own, Upkeep::Extend),
+                    _ => true,
+                });
+            }
+            return step;
+        }
+        let done = std::mem::replace(&mut self.frame.done, usize::MAX);
+        let step = self.top_level(stage, time, false);
+        self.frame.done = done;
+        step
+    }
+
+    fn child(&mut self, step: Step, slot: u32) -> Child {
+        self.uses_frame = true;
+        Child {
+            step,
+            slot,
+            is_nested: false,
+            is_text: self.frame.texts.contains(&slot),
+            latest: None,
+            list: None,
+            items: None,
+            checks: Checks::default(),
+            is_free: false,
+            solver: None,
+            is_name: false,
+        }
+    }
+
+    /// An element inside a group or a list.
+    pub fn element(&mut self, id: ElemId) -> Step {
+        let id = self.plan.facts.reduced(id);
+        let plain = self.nested(id, None);
+        let Some(owed) = self.plan.lists.owed.get(&id) else { return plain };
+        let paying = |(paid, demand): &(Expr, Expr)| {
+            (self.closure(paid), self.nested(id, Some(Demand::Test(demand.clone()))))
+        };
+        Step::Owing(Box::new(plain), owed.iter().map(paying).collect())
+    }
+
+    /// Whether an element has no slot to fill and nothing to meet.
+    pub fn is_free(&self, id: ElemId) -> bool {
+        let plan = self.plan;
+        let is_kept = |field: &&Field| {
+            field.makers.contains(&id) && field.whole.is_none() && self.need(field.slot).is_some()
+        };
+        plan.fields.iter().find(is_kept).is_none()
+            && self.items_of(id).is_none()
+            && !plan.local.contains_key(&id)
+            && !plan.lists.owed.contains_key(&id)
+    }
+
+    /// The slot of the repetition that keeps an element's nodes as its items.
+    fn items_of(&self, id: ElemId) -> Option<u32> {
+        let &(item, slot) = self.repetitions.last()?;
+        slot.filter(|_| self.compiler.program.makers(item).contains(&id))
+    }
+
+    fn nested(&mut self, id: ElemId, paying: Option<Demand>) -> Step {
+        let plan = self.plan;
+        let field =
+            plan.fields.iter().find(|field| field.makers.contains(&id) && field.whole.is_none());
+        let field = field.and_then(|field| Some((field, self.need(field.slot)?)));
+        match field {
+            Some((field, _)) if self.is_tallied(field) => {
+                self.uses_frame = true;
+                Step::Tally(field.slot.into(), Box::new(self.kept(id, None, paying)))
+            }
+            _ => self.kept(id, field, paying),
+        }
+    }
+
+    /// Whether a list label has just the count of its items in its slot.
+    pub fn is_tallied(&self, field: &Field) -> bool {
+        field.is_list
+            && field.latest.is_none()
+            && self.need(field.slot).is_some_and(|need| !need.is_whole)
+    }
+
+    fn kept(&mut self, id: ElemId, field: Option<(&Field, Need)>, paying: Option<Demand>) -> Step {
+        let (plan, items) = (self.plan, self.items_of(id));
+        let (pushed, kept): (Vec<_>, Vec<_>) =
+            paying.into_iter().partition(|demand| plan.can_push(id, demand));
+        let local: Vec<&Demand> = plan.local.get(&id).into_iter().flatten().chain(&kept).collect();
+        let mut usage = Use { paying: pushed.into_iter().next(), ..Use::default() };
+        if field.is_none() && items.is_none() && local.is_empty() {
+            return self.bare(id, &usage);
+        }
+        let own = field.filter(|(field, _)| !field.is_list).map(|(field, _)| u32::from(field.slot));
+        let slot = own.unwrap_or_else(|| self.frame.new_slot());
+        let node = Expr::Slot(slot as Slot);
+        let local: Vec<Demand> = local
+            .into_iter()
+            .map(|demand| demand.map(&mut |expr| expr.substitute(&ITEM, &node)))
+            .collect();
+        let reads_more = |expr: &Expr| {
+            crate::plan::normal::escapes(expr, &node, &crate::plan::normal::reads_text)
+        };
+        usage.slot = Some(slot);
+        usage.is_whole = items.is_some()
+            || field.is_some_and(|(_, need)| need.is_whole)
+            || local.iter().flat_map(Demand::exprs).any(reads_more);
+        usage.is_counted = usage.is_whole || field.is_some_and(|(_, need)| need.is_counted);
+        let step = self.bare(id, &usage);
+        let mut child = Child { is_nested: own.is_some(), items, ..self.child(step, slot) };
+        if let Some((field, _)) = field.filter(|(field, _)| field.is_list) {
+            (child.list, child.latest) = (Some(field.slot.into()), field.latest.map(u32::from));
+        }
+        let mut conditions = Vec::new();
+        for demand in &local {
+            match demand {
+                Demand::Test(test) => {
+                    child.checks.rest.insert(0, Action::Test(self.coder().condition(test), None));
+                    conditions.push((test.clone(), false));
+                }
+                Demand::Advice(advice) => conditions.push((advice.clone(), true)),
+                Demand::Note(note) => child.checks.rest.push(self.note(note)),
+                Demand::Each(..) => unreachable!("only a rule has descendants"),
+            }
+        }
+        conditions.extend(
+            plan.conditions.iter().filter(|condition| condition.1 && own.is_some()).cloned(),
+        );
+        let stage = usize::from(self.compiler.program.element(id).stage);
+        child.solver = self.solver(id, &usage, &conditions, plan.order.begun[stage], stage);
+        child.into_step()
+    }
+
+    /// An element, without what becomes of its node.
+    pub fn bare(&mut self, id: ElemId, usage: &Use) -> Step {
+        let (program, facts) = (self.compiler.program, self.plan.facts);
+        if let Some(terminal) = facts.terminal(id).filter(|_| !self.plan.pushed.contains_key(&id)) {
+            return self.terminal(terminal);
+        }
+        match &program.element(id).kind {
+            Kind::Terminal(terminal) => self.terminal(*terminal),
+            Kind::Layout(_) if program.lexer.is_none() => Step::Text(Literal::default()),
+            Kind::Layout(hint) => Step::Layout(*hint),
+            Kind::Call(..) => self.call(&[(1, id)], usage),
+            Kind::Choice(branches) => self.choice(id, &facts.branches(branches), usage),
+            Kind::Seq(items) => {
+                let mut row = Row::default();
+                for &item in items {
+                    let is_independent = row.len() == 0 || !self.uses_frame;
+                    row.add(self.element(item), self.size(item), is_independent);
+                }
+                row.finish(None, self.is_sure(id))
+            }
+            Kind::Group(item) => {
+                let mut row = Row::default();
+                row.add(self.element(*item), self.size(*item), true);
+                row.finish_without_node(None, self.is_sure(id))
+            }
+            Kind::Encoded(codec, content) => {
+                let usage = Use {
+                    slot: usage.slot.filter(|_| usage.is_whole),
+                    paying: None,
+                    ..usage.clone()
+                };
+                Step::Encoded(*codec, Box::new(self.bare(*content, &usage)))
+            }
+            &Kind::Repeat { max: 0, .. } if usage.slot.is_none() => Step::Text(Literal::default()),
+            &Kind::Repeat { item, min, max } => self.repeat(id, item, [min, max], None, usage),
+            Kind::Counted { item, count } => {
+                self.repeat(id, *item, [0, u64::MAX], Some(count), usage)
+            }
+        }
+    }
+
+    fn terminal(&mut self, id: TermId) -> Step {
+        let (program, terminal) = (self.compiler.program, self.compiler.program.terminal(id));
+        let drawn = terminal.pattern.drawn();
+        let (least, sampler) = (narrow(drawn.lengths().0), Sampler::new(&drawn));
+        match (&program.lexer, terminal.token, sampler.literal()) {
+            (Some(_), Some(kind), Some(text)) => self
+                .compiler
+                .out
+                .lexeme(program, kind, text)
+                .map_or(Step::Never, |lexeme| Step::Token(lexeme, text.into())),
+            (Some(_), Some(kind), None) => Step::Word(Box::new(sampler), least, kind),
+            (Some(_), None, _) => Step::Text(Literal::default()),
+            (None, _, Some(text)) => Step::Text(Literal::new(text)),
+            (None, _, None) => Step::Pattern(Box::new(sampler), least),
+        }
+    }
+
+    fn repeat(
+        &mut self,
+        id: ElemId,
+        item: ElemId,
+        [min, max]: [u64; 2],
+        count: Option<&Expr>,
+        usage: &Use,
+    ) -> Step {
+        let (plan, program) = (self.plan, self.compiler.program);
+        let has_items = usage.is_whole && program.element(id).itemised;
+        let is_read = self.repetitions.is_empty() && !program.element(id).inert;
+        self.repetitions.push((item, usage.slot.filter(|_| has_items)));
+        let step = if max == 0 { Step::Never } else { self.element(item) };
+        self.repetitions.pop();
+        let mut ending = Ending::default();
+        if let Some(own) = plan.lists.endings.get(&id) {
+            self.end_by(own, id, usage, &mut ending);
+        } else if let Some(slot) = usage.slot {
+            ending.lengths = self.lengths(&Expr::Slot(slot as Slot), plan.start_of(&[id]));
+        }
+        for whole in (0..program.env.len()).filter(|&entry| program.env[entry] == EnvEntry::Whole) {
+            let query = Query::Declares(whole as u16 - 1);
+            ending
+                .pays
+                .extend(plan.facts.has(item, query).then(|| (whole, plan.facts.distances(query))));
+        }
+        let has_ending = plan.lists.endings.contains_key(&id)
+            || ending.lengths.is_some()
+            || !ending.pays.is_empty();
+        let is_bytes = match &step {
+            Step::Pattern(sampler, _) => sampler.is_one_byte(),
+            step => matches!(step, Step::Text(text) if text.bytes.len() == 1),
+        };
+        Step::Repeat(Box::new(Repeat {
+            is_bytes,
+            is_plain: !is_bytes && !has_ending && count.is_none() && usage.slot.is_none(),
+            is_blind: step.is_blind(),
+            item: step,
+            element: item.0,
+            size: self.size(item),
+            min: narrow(min),
+            max: narrow(max),
+            count: count.map(|count| self.operand(count)),
+            node: usage.slot.map(|slot| (slot, has_items)),
+            is_sure: self.is_sure(item),
+            ending: has_ending.then(|| Box::new(ending)),
+            is_read,
+            patience: if program.rule(plan.alt.rule).has_operands { u16::MAX } else { 0 },
+        }))
+    }
+
+    /// What is read of the nodes of a rule.
+    pub fn wanted_of(&self, call: ElemId, usage: &Use) -> Wanted {
+        let (facts, program) = (self.plan.facts, self.compiler.program);
+        let rule = program.rule(program.element(call).kind.rule().expect("it is a call"));
+        match &self.needs.wanted {
+            _ if rule.collected || rule.has_operands && rule.recursive => Wanted::All,
+            _ if !usage.is_whole => Wanted::NOTHING,
+            Wanted::All => Wanted::All,
+            Wanted::Only(names) => {
+                let mut names: Vec<_> = names
+                    .iter()
+                    .copied()
+                    .filter(|&name| facts.has(call, Query::HasMember(name)))
+                    .collect();
+                names.sort_unstable();
+                names.dedup();
+                Wanted::Only(names)
+            }
+        }
+    }
+}

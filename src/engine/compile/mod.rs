@@ -1,0 +1,116 @@
+//! From plans to steps. A rule is compiled once for each set of demands, and of members that are read.
+
+pub mod domain;
+mod elements;
+mod flatten;
+mod node;
+mod sequence;
+mod sites;
+pub mod steps;
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use specgen_front::eval::MAX_STEPS;
+use specgen_front::ir::{AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program, RuleId};
+
+use crate::code::Linker;
+use crate::machine::output::Output;
+use crate::plan::normal::with_attributes;
+use crate::plan::{Demand, Facts, Wanted};
+use domain::Language;
+pub use steps::Code;
+
+/// Past so many nodes beyond the spec's own alternatives, no more demands are handed down.
+const MOST_SPECIALISED: usize = 4000;
+
+/// An alternative, the demands on it, and what is read of its nodes.
+type Variant = (AltId, Arc<[Demand]>, Wanted);
+
+pub struct Compiler<'a, 'p> {
+    program: &'p Program,
+    facts: &'a Facts<'p>,
+    linker: Linker<'p>,
+    /// It only tells the lexemes of constant tokens.
+    out: Output,
+    variants: IndexSet<Variant, FxBuildHasher>,
+    options: FxHashMap<RuleId, Arc<[(AltId, f32)]>>,
+    languages: FxHashMap<(Result<RuleId, ElemId>, bool), Arc<Language>>,
+    numerals: IndexSet<(Result<RuleId, ElemId>, Expr), FxBuildHasher>,
+    spelled: Vec<ElemId>,
+    sites: usize,
+    menus: usize,
+    /// Some demand reads more values than a call can pass.
+    is_too_large: bool,
+    account: Vec<Account>,
+}
+
+/// One way in which a constraint is met in an alternative.
+pub type Account = (AltId, ConstraintId, &'static str);
+
+/// None if the spec is beyond the compiler's limits.
+pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
+    let facts = &Facts::new(program);
+    let mut compiler = Compiler {
+        program,
+        facts,
+        linker: Linker::new(program),
+        out: Output::new(program),
+        variants: IndexSet::default(),
+        options: FxHashMap::default(),
+        languages: FxHashMap::default(),
+        numerals: IndexSet::default(),
+        spelled: Vec::new(),
+        sites: 0,
+        menus: 0,
+        is_too_large: false,
+        account: Vec::new(),
+    };
+    compiler.variants.insert((program.root_alt(), Arc::new([]), Wanted::NOTHING));
+    let mut nodes = Vec::new();
+    while let Some(variant) = compiler.variants.get_index(nodes.len()).cloned() {
+        nodes.push(compiler.node(variant));
+        if compiler.is_too_large || nodes.len() > program.alts.len() + 16 * MOST_SPECIALISED {
+            return None;
+        }
+    }
+    // A stencil writes no tokens, and has no favourites.
+    if program.lexer.is_none() && program.settings.swarm == 0 {
+        flatten::flatten(&mut nodes);
+    }
+    compiler.linker.link();
+    let Linker { mut constants, members, functions, reads_offsets, .. } = compiler.linker;
+    let code = Code {
+        nodes,
+        functions,
+        members,
+        texts: program.heap.texts().map(|text| constants.text(text)).collect(),
+        constants_footprint: constants.footprint(),
+        constants,
+        spelled: compiler.spelled,
+        sites: compiler.sites,
+        menus: compiler.menus,
+        numerals: compiler.numerals.len(),
+        most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
+        collects: program.rules.iter().any(|rule| rule.collected),
+        reads_positions: reads_offsets || program.alts.iter().any(|alt| alt.here.is_some()),
+        is_unsure: hoists_in_a_circle(program),
+    };
+    Some((code, compiler.account))
+}
+
+/// Whether the declaration of a hoisted name depends on such a name. The reference evaluator then
+/// goes over the input several times, and which answer it settles on cannot be told from one pass.
+fn hoists_in_a_circle(program: &Program) -> bool {
+    let is_whole = |part: &Expr| matches!(part, Expr::Op(Op::Env(entry), _) if program.env[usize::from(*entry)] == EnvEntry::Whole);
+    program.alts.iter().any(|alt| {
+        alt.declares.iter().any(|declare| {
+            matches!(program.env[usize::from(declare.entry)], EnvEntry::Names { whole: Some(_) })
+                && with_attributes(&declare.pairs, &|index| {
+                    Some(&alt.lets[usize::from(index)].expr)
+                })
+                .contains(&is_whole)
+        })
+    })
+}

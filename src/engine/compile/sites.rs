@@ -1,0 +1,213 @@
+//! Calls and choices. What a demand reads of the caller's frame is passed as further arguments.
+
+use std::sync::Arc;
+
+use specgen_front::ir::{AltId, ElemId, Expr, Kind, Op, RuleId};
+
+use super::elements::Use;
+use super::node::Builder;
+use super::steps::{Choice, Quick, Site, Size, Step, Target};
+use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted};
+use crate::policy::{SLACK, STRETCHY};
+
+/// The least budget that an option suits. What is small, and cannot grow, suits any.
+fn threshold(size: Size) -> u32 {
+    match size.min {
+        _ if size.branches => size.min.saturating_add(1),
+        ..=SLACK => 0,
+        _ => size.min.saturating_add(1).min(size.max.saturating_sub(2 * SLACK)),
+    }
+}
+
+impl Builder<'_, '_, '_> {
+    pub fn choice(&mut self, id: ElemId, branches: &[(u32, ElemId)], usage: &Use) -> Step {
+        let (plan, program) = (self.plan, self.compiler.program);
+        let is_plain_call = |&(_, branch): &(u32, ElemId)| {
+            matches!(&program.element(branch).kind, Kind::Call(rule, args) if args.is_empty() && program.rule(*rule).size_hint.is_none())
+                && plan.facts.terminal(branch).is_none()
+                && plan.pushed.get(&branch) == plan.pushed.get(&branches[0].1)
+                && self.is_free(branch)
+        };
+        if usage.is_whole && branches.iter().all(is_plain_call) {
+            return self.call(branches, usage);
+        }
+        let mut site = Site { is_sure: self.is_sure(id), ..Site::default() };
+        for &(weight, branch) in branches {
+            let branch = plan.facts.reduced(branch);
+            let step = if self.is_free(branch) && usage.slot.is_some() {
+                self.bare(branch, usage)
+            } else {
+                self.element(branch)
+            };
+            site.options.push(self.option(Target::Branch(step), branch, weight as f32));
+        }
+        self.finish_site(site)
+    }
+
+    fn option(&self, target: Target, element: ElemId, weight: f32) -> Choice {
+        let (size, height) =
+            (self.size(element), self.compiler.program.element(element).drawn.height);
+        let is_fixed = matches!(&target, Target::Branch(step) if step.is_constant());
+        Choice {
+            is_fixed,
+            target,
+            element: element.0,
+            weight,
+            size,
+            height,
+            threshold: threshold(size),
+        }
+    }
+
+    /// One site for the alternatives of all these calls, which differ in nothing but their rules.
+    pub fn call(&mut self, calls: &[(u32, ElemId)], usage: &Use) -> Step {
+        let (plan, program, first) = (self.plan, self.compiler.program, calls[0].1);
+        let Kind::Call(rule, args) = &program.element(first).kind else {
+            unreachable!("it is a call")
+        };
+        let (rule, mut givens) = (program.rule(*rule), Vec::new());
+        let demands = plan.pushed.get(&first).into_iter().flatten().chain(&usage.paying);
+        let demands: Arc<[Demand]> = demands.map(|demand| hoisted(demand, &mut givens)).collect();
+        self.compiler.is_too_large |= givens.len() > MOST_GIVENS;
+        let mut site = Site {
+            args: args.iter().chain(&givens).map(|arg| self.operand(arg)).collect(),
+            params: args.len(),
+            hint: rule.size_hint.map(|hint| hint.min(1 << 28) as u32),
+            is_sure: demands.is_empty() && calls.iter().all(|call| self.is_sure(call.1)),
+            frees: usage.slot.is_none() && demands.is_empty() && !plan.facts.holds_collected(first),
+            ..Site::default()
+        };
+        for &(weight, call) in calls {
+            let id = program.element(call).kind.rule().expect("it is a call");
+            let (options, wanted) = (self.options(id), self.wanted_of(call, usage));
+            let total: f32 = options.iter().map(|option| option.1).sum();
+            site.is_recursive |= program.rule(id).recursive;
+            for &(alt, share) in options.iter() {
+                let share = if calls.len() == 1 { share } else { weight as f32 * share / total };
+                let body = program.alt(alt).body;
+                let target = match demands.is_empty() && plan.facts.is_small_and_bare(alt) {
+                    true => Target::Branch(self.bare(body, &Use::default())),
+                    false => Target::Node(self.variant(alt, &demands, &wanted)),
+                };
+                site.options.push(self.option(target, body, share));
+            }
+        }
+        let is_name = |option: &Choice| {
+            let alt = program.alt(program.element(ElemId(option.element)).alt);
+            alt.stages == 1 && program.looks_up(alt) && program.rule(alt.rule).params.is_empty()
+        };
+        site.is_operand = site.is_recursive
+            && rule.has_operands
+            && site.options.len() > 1
+            && site.options.iter().any(is_name);
+        if site.is_operand {
+            for option in &mut site.options {
+                option.threshold = if option.size.branches { option.size.min } else { 0 };
+            }
+        }
+        self.finish_site(site)
+    }
+
+    fn options(&mut self, rule: RuleId) -> Arc<[(AltId, f32)]> {
+        self.compiler
+            .options
+            .entry(rule)
+            .or_insert_with(|| self.plan.facts.options(rule).into())
+            .clone()
+    }
+
+    fn variant(&mut self, id: AltId, demands: &Arc<[Demand]>, wanted: &Wanted) -> usize {
+        let (program, alt) = (self.compiler.program, self.compiler.program.alt(id));
+        let rule = program.rule(alt.rule);
+        let wanted = match wanted {
+            _ if rule.collected || rule.has_operands && rule.recursive => Wanted::All,
+            _ if !alt.framed || alt.members.iter().all(|member| !wanted.has(member.0)) => {
+                Wanted::NOTHING
+            }
+            _ => wanted.clone(),
+        };
+        // An alternative with no such descendant meets a demand on them as it is.
+        let applies = |demand: &&Demand| !matches!(demand, Demand::Each(rule, _) if !self.plan.facts.has_inside(alt, Query::Of(*rule)));
+        let demands = if demands.iter().all(|demand| applies(&demand)) {
+            demands.clone()
+        } else {
+            demands.iter().filter(applies).cloned().collect()
+        };
+        self.compiler.variants.insert_full((id, demands, wanted)).0
+    }
+
+    fn finish_site(&mut self, mut site: Site) -> Step {
+        if site.options.is_empty() {
+            return Step::Never;
+        }
+        if let ([Choice { target: Target::Branch(_), .. }], None) = (&site.options[..], site.hint)
+            && let Some(Choice { target: Target::Branch(step), .. }) = site.options.pop()
+        {
+            return step;
+        }
+        let compiler = &mut *self.compiler;
+        let owner = compiler.program.rule(self.plan.alt.rule);
+        site.is_typed = owner.has_operands && owner.recursive;
+        site.is_flat =
+            site.options.len() > 1 && site.options.iter().all(|option| !option.size.nests);
+        site.thresholds =
+            site.options.iter().map(|option| option.threshold).filter(|&least| least > 0).collect();
+        site.thresholds.extend(site.is_operand.then_some(crate::policy::ROOMY_OPERAND));
+        site.thresholds.sort_unstable();
+        site.thresholds.dedup();
+        site.last_threshold = site.thresholds.last().copied().unwrap_or(0);
+        let reached = |bytes| site.thresholds.partition_point(|&least| least <= bytes) as u8;
+        site.fitting = (0..=site.last_threshold.min(u8::MAX.into())).map(reached).collect();
+        site.is_plain = site.args.is_empty() && !site.is_operand;
+        site.has_situations = !site.is_plain && site.options.len() > 1;
+        site.quick = quick(&site);
+        (site.id, site.first_menu) = (compiler.sites, compiler.menus);
+        compiler.sites += 1;
+        compiler.menus += 2 * (site.thresholds.len() + 1);
+        Step::Site(Box::new(site))
+    }
+}
+
+fn quick(site: &Site) -> Option<Quick> {
+    let is_possible = |option: &Choice| !matches!(option.target, Target::Branch(Step::Never));
+    let mut ends = [i32::MAX; 8];
+    let is_simple = site.is_sure && site.hint.is_none() && site.args.is_empty() && !site.is_operand;
+    if !is_simple
+        || !(2..=ends.len() + 1).contains(&site.options.len())
+        || !site.options.iter().all(is_possible)
+    {
+        return None;
+    }
+    let (total, mut sum) =
+        (site.options.iter().map(|option| f64::from(option.weight)).sum::<f64>(), 0.);
+    for (end, option) in ends.iter_mut().zip(&site.options[..site.options.len() - 1]) {
+        sum += f64::from(option.weight);
+        *end = (sum / total * f64::from(i32::MAX)) as i32;
+    }
+    let stretches =
+        site.options.iter().any(|option| option.size.branches || option.size.max >= STRETCHY);
+    let least =
+        site.thresholds.last().map_or(0, |least| least.saturating_add(site.is_recursive.into()));
+    Some(Quick { least, most: if stretches { SLACK - 1 } else { u32::MAX }, ends })
+}
+
+/// The demand with a hole for each largest part that does not read its node, which `givens` gets.
+fn hoisted(demand: &Demand, givens: &mut Vec<Expr>) -> Demand {
+    // Between one descendant and the next, a register changes.
+    let is_deep = matches!(demand, Demand::Each(..));
+    let stays = |part: &Expr| {
+        *part == ITEM || is_deep && matches!(part, Expr::Op(Op::Items | Op::Count, _))
+    };
+    demand.map(&mut |expr| {
+        expr.replace(&mut |part, _| {
+            if matches!(part, Expr::Const(_)) || part.contains(&stays) || !part.is_closed() {
+                return None;
+            }
+            let known = givens.iter().position(|given| given == part).unwrap_or_else(|| {
+                givens.push(part.clone());
+                givens.len() - 1
+            });
+            Some(Expr::Hole((known + 1).min(MOST_GIVENS) as u8))
+        })
+    })
+}

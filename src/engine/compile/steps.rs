@@ -1,0 +1,341 @@
+//! What a spec is compiled to: steps that write its elements, with the tests that follow each.
+
+use std::sync::Arc;
+
+use specgen_front::ir::{AltId, Codec, ConstraintId, Layout, RuleId};
+
+use super::domain::{Domain, Solver};
+use crate::code::{Closure, Condition, Function, Operand};
+use crate::machine::heap::Heap;
+use crate::machine::output::{Lexeme, Literal};
+use crate::machine::value::Word;
+use crate::run::{Sampler, Stencil};
+
+/// A compiled spec. It is immutable, and shared between threads.
+pub struct Code {
+    /// The first is the root.
+    pub nodes: Vec<Node>,
+    pub functions: Vec<Option<Function>>,
+    /// A column for each member's name, with its place in each layout, or 0.
+    pub members: Vec<u16>,
+    pub constants: Heap,
+    pub constants_footprint: usize,
+    /// The texts among those.
+    pub texts: rustc_hash::FxHashSet<Word>,
+    /// How many sites, menus and numerals there are.
+    pub sites: usize,
+    pub menus: usize,
+    pub numerals: usize,
+    /// The fields that have a domain of texts. Each has its index here as its id.
+    pub spelled: Vec<specgen_front::ir::ElemId>,
+    pub most_steps: i64,
+    pub collects: bool,
+    /// Some expression reads an offset, which a patch of another width would make stale.
+    pub reads_positions: bool,
+    /// Every input must be confirmed by parsing it.
+    pub is_unsure: bool,
+}
+
+/// An alternative, compiled for one set of demands.
+pub struct Node {
+    pub alt: AltId,
+    pub body: Step,
+    /// None if it keeps nothing, so it runs in its caller's frame.
+    pub frame: Option<Box<Frame>>,
+    /// It has no choices, so making it again gives the same.
+    pub is_fixed: bool,
+    /// It is just a name that is looked up, and shows each candidate to its parent.
+    pub is_name: bool,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    pub size: usize,
+    /// The slots that take an argument or, by the complement of its index, a given.
+    pub copies: Vec<(u32, i32)>,
+    /// Where the values go that its scopes replace.
+    pub saved: usize,
+    /// The first values of the slots that need one.
+    pub blanks: Vec<(u32, Word)>,
+    /// The lengths that its node may have.
+    pub lengths: Option<Domain>,
+    pub registers: Vec<u32>,
+    pub here: Option<u32>,
+    pub collected: Option<RuleId>,
+    pub scopes: Vec<(usize, Scope)>,
+    /// The declarations at its end.
+    pub declares: Vec<Declare>,
+    /// An attribute that is an error would be excused if a `require` is. Such a node is refused.
+    /// These are the attributes to look at, and whether a `require` may have been excused unseen.
+    pub attributes: Vec<u32>,
+    pub has_moved: bool,
+    pub is_unsure: bool,
+    /// It has none of the above from its registers to its declarations, and is sure.
+    pub is_plain: bool,
+}
+
+pub enum Scope {
+    Names,
+    /// What `inside` or `enclosing` gives from here on.
+    Context(Word),
+}
+
+pub enum Step {
+    Text(Literal),
+    /// With the length of its shortest text.
+    Pattern(Box<Sampler>, u32),
+    Token(Lexeme, Box<[u8]>),
+    /// A token of this kind that has many texts.
+    Word(Box<Sampler>, u32, u32),
+    Layout(Layout),
+    /// A step, and a quicker way to the same.
+    Stencil(Box<(Stencil, Step)>),
+    Seq(Box<Seq>),
+    Site(Box<Site>),
+    Repeat(Box<Repeat>),
+    Encoded(Codec, Box<Step>),
+    Child(Box<Child>),
+    /// An item, and for each thing that its list may owe: the test that it is paid, and an item that pays it.
+    Owing(Box<Step>, Vec<(Closure, Step)>),
+    /// An item of a list of which only the count in this slot is read.
+    Tally(u32, Box<Step>),
+    Check(Vec<Action>),
+    Effects(Box<Effects>),
+    /// Keeps so many bytes free, and their span in a slot.
+    Hole(u32, usize),
+    /// Makes a step, and moves its bytes into the hole in a slot.
+    Patch(u32, Box<Step>),
+    Never,
+}
+
+/// Bounds on a length in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    pub min: u32,
+    pub max: u32,
+    /// It can grow by repetition or recursion.
+    pub branches: bool,
+    /// It can contain a rule with a `@size`, a recursive rule, or a condition.
+    pub is_hinted: bool,
+    pub nests: bool,
+    pub is_constrained: bool,
+}
+
+impl Size {
+    /// How many items of this size a list may have whatever its budget.
+    #[inline(always)]
+    pub fn always_fitting(self) -> u32 {
+        if !self.branches && self.min <= 2 { 3 } else { 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Seq {
+    pub parts: Vec<Part>,
+    pub tail: Literal,
+    /// The least that it needs.
+    pub least: u32,
+    /// The parts that could take up a large budget, each with its weight for that.
+    pub mains: Vec<(usize, u32)>,
+    pub rehearsal: Option<Rehearsal>,
+    pub is_sure: bool,
+}
+
+pub struct Part {
+    pub before: Literal,
+    pub step: Step,
+    pub size: Size,
+    /// The least that it and the later parts need, and how many of those later ones can grow.
+    pub needed: u32,
+    pub growing: u32,
+    /// What it must meet depends on no earlier part, so a sure failure is that of the whole.
+    pub is_independent: bool,
+    /// Its budget matters only where it is to be filled.
+    pub is_blind: bool,
+}
+
+/// A part that declares hoisted names is made once before an earlier one, which can then use them.
+pub struct Rehearsal {
+    pub using: usize,
+    pub declaring: usize,
+    /// The hoisted namespaces, by the entries of their wholes.
+    pub wholes: Vec<usize>,
+}
+
+/// A call of a rule, or a choice in a group.
+#[derive(Default)]
+pub struct Site {
+    pub id: usize,
+    /// The rule's arguments, and then the values that its demands read.
+    pub args: Vec<Operand>,
+    pub params: usize,
+    pub options: Vec<Choice>,
+    /// The budgets from which one more option fits, in order. Each range has two menus.
+    pub thresholds: Vec<u32>,
+    pub last_threshold: u32,
+    /// By budget, up to some size: how many of those it has reached.
+    pub fitting: Box<[u8]>,
+    pub first_menu: usize,
+    /// It has no arguments, and is no operand. It has those, and a choice.
+    pub is_plain: bool,
+    pub has_situations: bool,
+    pub hint: Option<u32>,
+    pub is_recursive: bool,
+    /// It is in a typed language, and is an operand there: one of its options is a name.
+    pub is_typed: bool,
+    pub is_operand: bool,
+    /// None of its options can fail, and none nests.
+    pub is_sure: bool,
+    pub is_flat: bool,
+    /// For a few options that cannot fail: a way to draw one that needs no menu.
+    pub quick: Option<Quick>,
+    /// Nothing reads the node, so its frames are freed.
+    pub frees: bool,
+}
+
+impl Site {
+    /// How many of its thresholds a budget has reached.
+    #[inline(always)]
+    pub fn fitting(&self, bytes: u32) -> usize {
+        match self.fitting.get(bytes.min(self.last_threshold) as usize) {
+            Some(&fitting) => fitting.into(),
+            None => self.thresholds.partition_point(|&least| least <= bytes),
+        }
+    }
+}
+
+pub struct Quick {
+    /// The least budget that all options fit, and the most that need not be filled by a large one.
+    pub least: u32,
+    pub most: u32,
+    /// Where the share of each option ends among 31 bits, the last aside.
+    pub ends: [i32; 8],
+}
+
+pub struct Choice {
+    /// It has no choices, so making it again gives the same.
+    pub is_fixed: bool,
+    pub target: Target,
+    /// Its element in the spec.
+    pub element: u32,
+    pub weight: f32,
+    pub size: Size,
+    pub height: u32,
+    /// The least budget that it fits.
+    pub threshold: u32,
+}
+
+pub enum Target {
+    Node(usize),
+    Branch(Step),
+}
+
+pub struct Repeat {
+    pub item: Step,
+    pub element: u32,
+    pub size: Size,
+    pub min: u32,
+    pub max: u32,
+    pub count: Option<Operand>,
+    /// The slot of its node, and whether that has the items and not just their number.
+    pub node: Option<(u32, bool)>,
+    pub ending: Option<Box<Ending>>,
+    pub is_sure: bool,
+    /// Each item is one byte that nothing reads. It is not that, and has none of the above three.
+    pub is_bytes: bool,
+    pub is_plain: bool,
+    /// It is not inside another repetition of its alternative, and something reads its items.
+    pub is_read: bool,
+    /// The most patience for an item that can be left out.
+    pub patience: u16,
+    /// The budget of an item matters only where it is to be filled.
+    pub is_blind: bool,
+}
+
+/// What decides where a list may end.
+#[derive(Default)]
+pub struct Ending {
+    /// The counts that the list may have, and its count so far.
+    pub counts: Option<(Domain, Operand)>,
+    pub lengths: Option<Domain>,
+    pub until: Vec<Closure>,
+    pub residual: Vec<Closure>,
+    /// The distances to what the list may owe: a descendant, or by namespace a hoisted name.
+    pub sought: Option<Arc<[u32]>>,
+    pub pays: Vec<(usize, Arc<[u32]>)>,
+}
+
+/// An element whose node is kept or tested. It is made again until the tests pass.
+pub struct Child {
+    pub step: Step,
+    pub slot: u32,
+    /// It is inside a group, so its slot must be restored if it is undone.
+    pub is_nested: bool,
+    /// Its slot takes its text in place of a node.
+    pub is_text: bool,
+    /// The slots of a label's latest item and of its list, and of the repetition that it is an item of.
+    pub latest: Option<u32>,
+    pub list: Option<u32>,
+    pub items: Option<u32>,
+    pub checks: Checks,
+    /// It has no tests, so it is made only once.
+    pub is_free: bool,
+    pub solver: Option<Box<Solver>>,
+    pub is_name: bool,
+}
+
+#[derive(Default)]
+pub struct Checks {
+    /// The tests of an operand that read it only through its attributes, with the `let`s that they need.
+    pub typed: Vec<Action>,
+    pub rest: Vec<Action>,
+    /// The tests of a name. They wait until the parent has accepted what it stands for.
+    pub late: Vec<Action>,
+    /// The largest parts of `typed` that do not read the child.
+    pub givens: Vec<Operand>,
+    /// The columns of the operand's attributes that anything reads, numbers aside, if a choice follows.
+    pub class: Vec<u32>,
+    /// Nothing in them reads where the child is, so a token can be judged before it is written.
+    pub is_blind: bool,
+}
+
+pub enum Action {
+    /// With the `require` that it is part of.
+    Test(Condition, Option<ConstraintId>),
+    Let(u32, Operand),
+    Upkeep(Box<Upkeep>),
+}
+
+pub enum Upkeep {
+    Note(Note),
+    /// The node is read, so it must end here.
+    Extend,
+}
+
+pub struct Note {
+    pub register: Operand,
+    pub filter: Operand,
+    pub key: Operand,
+    pub is_distinct: bool,
+    pub most: Option<Operand>,
+    pub constraint: Option<ConstraintId>,
+}
+
+pub struct Effects {
+    /// The entries that `enclosing` reads, each with the slot of its value.
+    pub publishes: Vec<(usize, u32)>,
+    pub declares: Vec<Declare>,
+}
+
+pub struct Declare {
+    pub entry: usize,
+    /// The alternative opens a scope of that namespace, and declares around it.
+    pub is_outer: bool,
+    pub pairs: Pairs,
+}
+
+pub enum Pairs {
+    /// A filter, a key and a value.
+    One([Operand; 3]),
+    List(Operand),
+}

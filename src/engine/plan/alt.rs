@@ -1,0 +1,527 @@
+//! The plan of one alternative under one set of demands.
+//!
+//! Each condition is split into conjuncts, and each conjunct belongs to the last child that it reads.
+//! If that child is a rule, the conjunct becomes a demand on it. Otherwise it is a test, which is
+//! evaluated as soon as the child is there. Every conjunct is met in exactly one of those ways, or as
+//! a condition on a list. Hints are further tests, which only make a failure come sooner.
+
+use rustc_hash::FxHashMap;
+use specgen_front::eval::Machine;
+use specgen_front::ir::{
+    Alt, AltId, Arith, Comparison, ConstraintId, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, Op,
+    RuleId, Slot, Symbol,
+};
+
+use super::facts::members;
+use super::fields::{Field, SELF};
+use super::lists::Lists;
+use super::normal::{conjuncts, escapes, folded, normalised, reads_text};
+use super::order::{Order, comparisons};
+use super::{DEBTS, Demand, FLOOR, Facts, ITEM, Move, Note, Query, ROOM, Test};
+use crate::policy::STRETCHY;
+
+/// A recursion could make ever more and ever larger demands. These bound their number, and the
+/// operations between a demand and its node.
+const MOST_RECURSIVE_DEMANDS: usize = 3;
+const MOST_RECURSIVE_OPERATIONS: usize = 6;
+
+/// The members of a node that anything reads.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Wanted {
+    All,
+    Only(Vec<Symbol>),
+}
+
+pub struct AltPlan<'a, 'p> {
+    pub facts: &'a Facts<'p>,
+    pub alt: &'p Alt,
+    pub body: &'p [ElemId],
+    /// The slots in use: the alternative's own, its attributes, and the plan's.
+    pub slots: Slot,
+    pub fields: Vec<Field>,
+    pub lets: Vec<Expr>,
+    pub let_times: Vec<usize>,
+    pub order: Order,
+    /// These two are by time.
+    pub tests: Vec<Vec<Test>>,
+    pub notes: Vec<Vec<Note>>,
+    /// All that is asked of the fields, and whether it is only advice. Their values are drawn by this.
+    pub conditions: Vec<(Expr, bool)>,
+    /// By element: the demands that its rule is compiled with, and those that are checked here.
+    pub pushed: FxHashMap<ElemId, Vec<Demand>>,
+    pub local: FxHashMap<ElemId, Vec<Demand>>,
+    pub lists: Lists,
+    /// Some `require` is met elsewhere, so it is not known here whether it was excused.
+    pub has_moved: bool,
+    /// How each conjunct of a `require` is met, other than by a test.
+    pub account: Vec<(ConstraintId, &'static str)>,
+    /// More demands may be made of rules.
+    may_push: bool,
+    inherited: usize,
+}
+
+/// What the code of a plan must keep.
+pub struct Needs {
+    pub lets: Vec<bool>,
+    /// The fields that are read.
+    pub fields: Vec<Need>,
+    /// What is read of the children's nodes.
+    pub wanted: Wanted,
+    pub reads_self: bool,
+    /// An attribute hands `self` to something that could read an attribute which is not there yet.
+    pub is_circular: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Need {
+    pub slot: Slot,
+    /// More is read of it than its text and its count.
+    pub is_whole: bool,
+    pub is_counted: bool,
+}
+
+impl Wanted {
+    pub const NOTHING: Wanted = Wanted::Only(Vec::new());
+
+    pub fn has(&self, name: Symbol) -> bool {
+        match self {
+            Wanted::All => true,
+            Wanted::Only(names) => names.contains(&name),
+        }
+    }
+}
+
+/// Whether an expression hands `self` to something that could read any of its members.
+pub fn hands_on_self(expr: &Expr) -> bool {
+    escapes(expr, &SELF, &|op| {
+        reads_text(op) || matches!(op, Op::Offset | Op::Present | Op::Descendants(_))
+    })
+}
+
+impl<'a, 'p> AltPlan<'a, 'p> {
+    /// None if the alternative can never meet its conditions.
+    pub fn new(
+        facts: &'a Facts<'p>,
+        folder: &mut Machine<'p>,
+        id: AltId,
+        demands: &[Demand],
+        may_push: bool,
+    ) -> Option<AltPlan<'a, 'p>> {
+        let (program, alt) = (facts.program, facts.program.alt(id));
+        let mut plan = AltPlan {
+            facts,
+            alt,
+            body: program.body(id),
+            slots: alt.slots.max(FIRST_PARAM) + alt.lets.len() as Slot,
+            fields: Vec::new(),
+            lets: Vec::new(),
+            let_times: Vec::new(),
+            order: Order::default(),
+            tests: Vec::new(),
+            notes: Vec::new(),
+            conditions: Vec::new(),
+            pushed: FxHashMap::default(),
+            local: FxHashMap::default(),
+            lists: Lists::default(),
+            has_moved: false,
+            account: Vec::new(),
+            may_push,
+            inherited: demands.len(),
+        };
+        plan.add_labels();
+        plan.lets = alt.lets.iter().map(|attribute| plan.without_self(&attribute.expr)).collect();
+        let tests = plan.split_conditions(folder, demands)?;
+        let hints = plan.arrange(&tests);
+        plan.tests = vec![Vec::new(); plan.order.moves.len() + 1];
+        plan.notes = vec![Vec::new(); plan.order.moves.len() + 1];
+        let hints = hints.iter().flat_map(conjuncts).map(|expr| Test { expr, constraint: None });
+        let tests: Vec<Test> = tests.into_iter().chain(hints).collect();
+        for demand in demands {
+            plan.inherit(demand);
+        }
+        plan.advise_sizes(&tests);
+        plan.advise_debts();
+        tests.into_iter().for_each(|test| plan.place(test));
+        plan.finish_lists();
+        Some(plan)
+    }
+
+    fn split_conditions(
+        &mut self,
+        folder: &mut Machine<'p>,
+        demands: &[Demand],
+    ) -> Option<Vec<Test>> {
+        let alt = self.alt;
+        let demanded = demands.iter().filter_map(|demand| match demand {
+            Demand::Test(expr) => Some((self.on_self(expr), None)),
+            _ => None,
+        });
+        let soft = alt.guards.iter().map(|guard| &guard.1).chain(&alt.prefers);
+        let own =
+            alt.requires.iter().map(|require| (require.expr.clone(), Some(require.constraint)));
+        let all: Vec<_> =
+            demanded.chain(soft.map(|expr| (expr.clone(), None))).chain(own).collect();
+        let mut tests = Vec::new();
+        for (condition, constraint) in all {
+            let constant = |index: u16| {
+                Some(&alt.lets[usize::from(index)].expr)
+                    .filter(|expr| matches!(expr, Expr::Const(_)))
+            };
+            let condition =
+                super::normal::with_attributes(&self.without_self(&condition), &constant);
+            for expr in conjuncts(&normalised(folder, &condition)) {
+                if matches!(expr, Expr::Const(value) if value.fails()) {
+                    return None;
+                }
+                tests.push(Test { expr, constraint });
+            }
+        }
+        self.lets = self.lets.iter().map(|expr| folded(folder, expr)).collect();
+        Some(tests)
+    }
+
+    /// Takes on a demand other than a test.
+    fn inherit(&mut self, demand: &Demand) {
+        match demand {
+            Demand::Test(_) => {}
+            Demand::Advice(expr) => {
+                let advice = self.without_self(&self.on_self(expr));
+                self.advise(advice)
+            }
+            Demand::Note(_) => {
+                let Demand::Note(note) =
+                    demand.map(&mut |expr| self.without_self(&self.on_self(expr)))
+                else {
+                    return;
+                };
+                let time = note.exprs().map(|expr| self.time_of(expr)).max().unwrap_or(0);
+                self.notes[if note.is_last { self.order.moves.len() } else { time }].push(note);
+            }
+            Demand::Each(rule, inner) => {
+                let calls = self.calls_to(*rule, &[self.alt.body]);
+                self.demand_of_descendants(*rule, &calls, false, inner)
+            }
+        }
+    }
+
+    /// The calls inside some elements that can lead to a rule.
+    pub(super) fn calls_to(&self, rule: RuleId, roots: &[ElemId]) -> Vec<ElemId> {
+        let program = self.facts.program;
+        let leads = |&id: &ElemId| {
+            program.element(id).kind.rule().is_some() && self.facts.has(id, Query::Of(rule))
+        };
+        roots.iter().flat_map(|&root| program.within(root)).filter(leads).collect()
+    }
+
+    /// With `are_proper`, the nodes of the calls themselves do not count.
+    pub(super) fn demand_of_descendants(
+        &mut self,
+        rule: RuleId,
+        calls: &[ElemId],
+        are_proper: bool,
+        demand: &Demand,
+    ) {
+        let program = self.facts.program;
+        for &call in calls {
+            let is_one = program.element(call).kind.rule() == Some(rule);
+            let pushed = self.pushed.entry(call).or_default();
+            pushed.extend((is_one && !are_proper).then(|| demand.clone()));
+            let nests = !is_one || program.rule(rule).recursive;
+            pushed.extend(nests.then(|| Demand::Each(rule, Box::new(demand.clone()))));
+        }
+    }
+
+    /// Whether a demand on the node of an element goes into its rule.
+    pub fn can_push(&self, id: ElemId, demand: &Demand) -> bool {
+        let program = self.facts.program;
+        let is_recursive =
+            program.element(id).kind.rule().is_some_and(|rule| program.rule(rule).recursive);
+        let mut operations = 0;
+        let exprs = demand.exprs();
+        exprs
+            .iter()
+            .for_each(|expr| expr.visit(&mut |part| operations += usize::from(part.has(&ITEM))));
+        let is_modest =
+            self.inherited < MOST_RECURSIVE_DEMANDS && operations <= MOST_RECURSIVE_OPERATIONS;
+        self.may_push
+            && (!is_recursive || is_modest)
+            && exprs.iter().any(|expr| expr.has(&ITEM) && self.facts.is_inside(id, expr, &ITEM))
+    }
+
+    /// Whether conditions on descendants may still be handed down.
+    pub(super) fn may_push_deep(&self) -> bool {
+        let is_recursive = self.facts.program.rule(self.alt.rule).recursive;
+        self.may_push && (!is_recursive || self.inherited < MOST_RECURSIVE_DEMANDS)
+    }
+
+    /// Asks something of each node that an element inside a group or a list makes.
+    pub(super) fn demand_of(&mut self, id: ElemId, demand: Demand) {
+        let demands = if self.can_push(id, &demand) { &mut self.pushed } else { &mut self.local };
+        demands.entry(id).or_default().push(demand);
+    }
+
+    /// When the first of some elements is begun. Nothing that comes later is known to a rehearsal.
+    pub fn start_of(&self, elements: &[ElemId]) -> usize {
+        let stage_of = |&id: &ElemId| usize::from(self.facts.program.element(id).stage);
+        let begun = |stage| match self.order.rehearsal {
+            Some((using, declaring)) if stage == declaring => self.order.begun[using],
+            _ => self.order.begun[stage],
+        };
+        elements.iter().map(stage_of).map(begun).min().unwrap_or(0)
+    }
+
+    /// A condition as a demand on a field, if all else that it reads is known before that is begun.
+    fn as_demand(&self, condition: &Expr, field: &Field) -> Option<Expr> {
+        let start = self.start_of(&field.makers);
+        let demand = self.opened(condition, start).substitute(&Expr::Slot(field.slot), &ITEM);
+        (!field.is_list && demand.has(&ITEM) && self.time_of(&demand) <= start).then_some(demand)
+    }
+
+    fn last_field(&self, condition: &Expr) -> Option<&Field> {
+        let read = self.fields_in(condition).into_iter().filter_map(|slot| self.field(slot));
+        read.max_by_key(|field| self.order.done[usize::from(field.last)])
+    }
+
+    fn place(&mut self, test: Test) {
+        self.conditions.push((test.expr.clone(), false));
+        let mut time = self.time_of(&test.expr);
+        let mut expr = test.expr.clone();
+        let field = self.last_field(&expr);
+        let demand = field.and_then(|field| self.as_demand(&expr, field)).map(Demand::Test);
+        if let (Some(field), Some(demand)) = (field, demand) {
+            let (makers, slot) = (field.makers.clone(), field.slot);
+            let is_patch = field
+                .whole
+                .is_some_and(|stage| self.order.moves.contains(&Move::Patch(stage.into())));
+            // A patch is made at the end of the output, and can change the offsets after its hole.
+            let reads_offset =
+                demand.exprs()[0].contains(&|part| matches!(part, Expr::Op(Op::Offset, _)));
+            let is_pushed = makers.iter().all(|&id| self.can_push(id, &demand));
+            if field.whole.is_some() && is_pushed {
+                makers.iter().for_each(|&id| self.demand_of(id, demand.clone()));
+                if !(is_patch && reads_offset) {
+                    return self.note_moved(&test, "demanded of the child's rule");
+                }
+            } else if field.whole.is_none() && !self.is_on_items(&expr, slot) {
+                makers.iter().for_each(|&id| self.demand_of(id, demand.clone()));
+                self.note_moved(&test, "demanded of the child, where it is there");
+                expr = Op::If.of([Op::Present.of([Expr::Slot(slot)]), Expr::TRUE, expr]);
+                time = time.max(self.time_of(&expr));
+                return self.tests[time].push(Test { expr, ..test });
+            }
+        } else if let Some(field) = field.filter(|field| field.whole.is_some() && expr.has(&SELF)) {
+            // What reads the node around a patch sees the hole, so it is only advice to the patch.
+            let (makers, slot) = (field.makers.clone(), field.slot);
+            let advice =
+                self.opened(&expr, self.start_of(&makers)).substitute(&Expr::Slot(slot), &ITEM);
+            if self.order.moves.last() == Some(&Move::Patch(field.last.into())) {
+                self.push_advice(&makers, advice);
+            }
+        }
+        match self.on_list(&test) {
+            Some(None) => self.note_moved(&test, "kept item by item"),
+            Some(Some(left)) => self.tests[time].push(Test { expr: left, ..test }),
+            None => self.tests[time].push(test),
+        }
+    }
+
+    /// Whether a condition reads a repetition's items or their count.
+    fn is_on_items(&self, condition: &Expr, slot: Slot) -> bool {
+        let is_it = |part: &Expr| matches!(part.split(), Some((Op::Items | Op::Count, [of])) if *of == Expr::Slot(slot));
+        self.opened(condition, 0).contains(&is_it)
+    }
+
+    fn note_moved(&mut self, test: &Test, how: &'static str) {
+        self.has_moved |= test.constraint.is_some();
+        self.account.extend(test.constraint.map(|constraint| (constraint, how)));
+    }
+
+    fn push_advice(&mut self, makers: &[ElemId], advice: Expr) {
+        let advice = Demand::Advice(advice);
+        for &id in makers {
+            if self.can_push(id, &advice) {
+                self.demand_of(id, advice.clone());
+            }
+        }
+    }
+
+    /// Advice goes to the last field that it reads.
+    fn advise(&mut self, advice: Expr) {
+        let field = self.last_field(&advice);
+        if let Some((field, demand)) =
+            field.and_then(|field| Some((field, self.as_demand(&advice, field)?)))
+        {
+            self.push_advice(&field.makers.clone(), demand);
+        }
+        self.conditions.push((advice, true));
+    }
+
+    /// A number that sizes something later had better suit the room that there is.
+    fn advise_sizes(&mut self, tests: &[Test]) {
+        let program = self.facts.program;
+        let mut sizes: Vec<Expr> = Vec::new();
+        for id in program.within(self.alt.body).into_iter().filter(|&id| self.facts.is_made(id)) {
+            match &program.element(id).kind {
+                Kind::Counted { item, count } => {
+                    let width = program.element(*item).drawn.min.clamp(1, 1 << 20);
+                    sizes.push(Expr::arith(Arith::Mul, count.clone(), Expr::int(width as i64)));
+                }
+                Kind::Call(rule, args) => {
+                    let sizing =
+                        (FIRST_PARAM..).zip(args).filter(|arg| self.is_size(*rule, arg.0, 0));
+                    sizes.extend(sizing.filter_map(|arg| Some(arg.1.split()?.1[0].clone())));
+                }
+                _ => {}
+            }
+        }
+        for test in tests.iter().filter(|test| self.fields_in(&test.expr).len() > 1) {
+            for comparison in comparisons(&self.opened(&test.expr, 0)) {
+                let Some((Op::Compare(..), [a, b])) = comparison.split() else { continue };
+                let (early, late) = if self.time_of(a) < self.time_of(b) { (a, b) } else { (b, a) };
+                sizes.extend((measures(late) && !measures(early)).then(|| early.clone()));
+            }
+        }
+        sizes.retain(|size| !self.fields_in(size).is_empty());
+        let is_large = |id: &&ElemId| program.element(**id).drawn.max >= STRETCHY.into();
+        let is_main = sizes.len() == 1 && self.body.iter().filter(is_large).count() == 1;
+        for size in sizes {
+            self.advise(Expr::compare(Comparison::Le, size.clone(), ROOM));
+            if is_main {
+                self.advise(Expr::compare(Comparison::Ge, size, FLOOR));
+            }
+        }
+    }
+
+    /// Whether a parameter of a rule is a count or a length.
+    fn is_size(&self, rule: RuleId, param: Slot, depth: usize) -> bool {
+        let (program, param) = (self.facts.program, Expr::Slot(param));
+        let is_number = |expr: &Expr| {
+            expr.has(&param)
+                && !escapes(expr, &param, &|op| matches!(op, Op::Arith(_) | Op::Excuse))
+        };
+        let sizes = |id: ElemId| match &program.element(id).kind {
+            Kind::Counted { count, .. } => *count == param || is_number(count),
+            Kind::Call(inner, args) if depth < 3 && *inner != rule => (FIRST_PARAM..)
+                .zip(args)
+                .any(|(slot, arg)| is_number(arg) && self.is_size(*inner, slot, depth + 1)),
+            _ => false,
+        };
+        let equates = |expr: &Expr| matches!(expr.split(), Some((Op::Compare(Comparison::Eq, _), [a, b])) if *a == param && measures(b) || *b == param && measures(a));
+        program.rule(rule).alts.iter().map(|&alt| program.alt(alt)).any(|alt| {
+            let mut conditions = alt
+                .requires
+                .iter()
+                .map(|require| &require.expr)
+                .chain(alt.guards.iter().map(|guard| &guard.1));
+            conditions.any(|condition| condition.contains(&equates))
+                || program.within(alt.body).into_iter().any(sizes)
+        })
+    }
+
+    /// A declaration of a hoisted name had better be of one that has been used already.
+    fn advise_debts(&mut self) {
+        for declare in &self.alt.declares {
+            let EnvEntry::Names { whole: Some(whole) } =
+                self.facts.program.env[usize::from(declare.entry)]
+            else {
+                continue;
+            };
+            if let Some([_, key, _]) = single_declaration(&declare.pairs) {
+                let debts = Op::Env(whole | DEBTS).of([Expr::TRUE]);
+                let key = self.without_self(
+                    key.split().filter(|(op, _)| *op == Op::Excuse).map_or(key, |(_, key)| &key[0]),
+                );
+                self.advise(Op::In.of([key, debts]));
+            }
+        }
+    }
+
+    /// What must be kept for the plan's own expressions, and for a parent that reads `wanted`.
+    pub fn needs(&self, wanted: &Wanted) -> Needs {
+        let alt = self.alt;
+        let published: Vec<Expr> =
+            alt.publishes.iter().map(|publish| Expr::Let(publish.1)).collect();
+        let expected =
+            self.facts.program.settings.expected.filter(|_| alt.rule == self.facts.program.root);
+        let published: Vec<Expr> = published.into_iter().chain(expected.map(Expr::Let)).collect();
+        let mut exprs: Vec<&Expr> = self.tests.iter().flatten().map(|test| &test.expr).collect();
+        exprs.extend(self.notes.iter().flatten().flat_map(Note::exprs));
+        exprs.extend(
+            self.pushed.values().chain(self.local.values()).flatten().flat_map(Demand::exprs),
+        );
+        exprs.extend(
+            self.conditions.iter().filter(|condition| condition.1).map(|condition| &condition.0),
+        );
+        exprs.extend(self.lists.exprs().chain(&published).chain(self.facts.computed(alt)));
+        exprs.extend(alt.declares.iter().map(|declare| &declare.pairs));
+        let is_circular = self.lets.iter().any(hands_on_self);
+        let wanted = if is_circular || exprs.iter().any(|expr| hands_on_self(expr)) {
+            &Wanted::All
+        } else {
+            wanted
+        };
+        let as_read = |(name, member): &(Symbol, Expr)| match member {
+            Expr::Slot(_) if !self.facts.read_whole.contains(name) => {
+                Op::Count.of([member.clone()])
+            }
+            _ => member.clone(),
+        };
+        let shown: Vec<Expr> = alt
+            .members
+            .iter()
+            .filter(|member| alt.framed && wanted.has(member.0))
+            .map(as_read)
+            .collect();
+        exprs.extend(&shown);
+
+        let (mut lets, mut done) = (vec![false; self.lets.len()], 0);
+        while let Some(&expr) = exprs.get(done) {
+            expr.visit(&mut |part| match *part {
+                Expr::Let(index) if !std::mem::replace(&mut lets[usize::from(index)], true) => {
+                    exprs.push(&self.lets[usize::from(index)])
+                }
+                _ => {}
+            });
+            done += 1;
+        }
+        let need = |field: &Field| {
+            let slots = || [field.slot].into_iter().chain(field.latest).map(Expr::Slot);
+            let is_read = slots().any(|slot| exprs.iter().any(|expr| expr.has(&slot)));
+            let is_text = |op| reads_text(op) || matches!(op, Op::Offset | Op::Present | Op::Count);
+            let is_beyond = |test: &dyn Fn(Op) -> bool| {
+                slots().any(|slot| exprs.iter().any(|expr| escapes(expr, &slot, &test)))
+            };
+            let is_counted = |op| is_text(op) && op != Op::Count;
+            is_read.then(|| Need {
+                slot: field.slot,
+                is_whole: is_beyond(&is_text),
+                is_counted: is_beyond(&is_counted),
+            })
+        };
+        let wanted = match wanted {
+            Wanted::All => Wanted::All,
+            Wanted::Only(names) => Wanted::Only(
+                [&members(exprs.iter().copied())[..], names, &self.facts.read_from_afar].concat(),
+            ),
+        };
+        let fields = self.fields.iter().filter_map(need).collect();
+        Needs {
+            fields,
+            lets,
+            wanted,
+            reads_self: exprs.iter().any(|expr| expr.has(&SELF)),
+            is_circular,
+        }
+    }
+}
+
+fn measures(expr: &Expr) -> bool {
+    expr.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count, _)))
+}
+
+/// The filter, the key and the value of a `declare` without `for`.
+pub fn single_declaration(pairs: &Expr) -> Option<[&Expr; 3]> {
+    let (Op::If, [filter, Expr::Op(Op::List, one), _]) = pairs.split()? else { return None };
+    let (Op::Make(_), [key, value]) = one[0].split()? else { return None };
+    Some([filter, key, value])
+}

@@ -1,0 +1,347 @@
+//! What can stand inside each element, among what is ever generated.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use specgen_front::ir::{
+    Alt, AltId, ElemId, EnvEntry, Expr, Kind, NONE, Op, Pattern, Program, RuleId, Symbol, TermId,
+};
+
+use super::normal::{escapes, reads_text};
+
+/// The rules that give way to others in one menu, and its options.
+const DEEPEST_FLATTENED: usize = 40;
+const MOST_FLATTENED: usize = 2000;
+/// The elements of an alternative that is written out in place of a call.
+const MOST_IN_PLACE: usize = 32;
+
+/// An alternative of some kind.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Query {
+    /// It declares in this namespace, and no scope on the way keeps the name in.
+    Declares(u16),
+    Reads(u16),
+    Of(RuleId),
+    HasMember(Symbol),
+    /// It has a condition, so it can fail.
+    Fallible,
+    /// It depends on where it stands, or changes what follows it.
+    Contextual,
+    Collected,
+    Hinted,
+    Recursive,
+}
+
+pub struct Facts<'p> {
+    pub program: &'p Program,
+    callers: Vec<Vec<ElemId>>,
+    distances: RefCell<FxHashMap<Query, Arc<[u32]>>>,
+    plain: RefCell<FxHashMap<(ElemId, bool), Option<Arc<Pattern>>>>,
+    /// The members that functions read, and alternatives that are given nodes.
+    pub read_from_afar: Vec<Symbol>,
+    /// The members of which more is read than their count.
+    pub read_whole: Vec<Symbol>,
+}
+
+impl<'p> Facts<'p> {
+    pub fn new(program: &'p Program) -> Facts<'p> {
+        let (distances, plain) = Default::default();
+        let callers = vec![Vec::new(); program.rules.len()];
+        let mut facts = Facts {
+            program,
+            callers,
+            distances,
+            plain,
+            read_from_afar: Vec::new(),
+            read_whole: Vec::new(),
+        };
+        for id in ElemId::below(program.elements.len()) {
+            if let Some(rule) = program.element(id).kind.rule().filter(|_| facts.is_made(id)) {
+                facts.callers[rule].push(id);
+            }
+        }
+        let is_enclosing = |part: &Expr| matches!(part, Expr::Op(Op::Env(entry), _) if matches!(program.env[*entry as usize], EnvEntry::Enclosing(..)));
+        let is_given_nodes = |alt: &&Alt| {
+            !program.rule(alt.rule).params.is_empty()
+                || facts.expressions(alt).iter().any(|expr| expr.contains(&is_enclosing))
+        };
+        let given =
+            program.alts.iter().filter(is_given_nodes).flat_map(|alt| facts.expressions(alt));
+        facts.read_from_afar =
+            members(given.chain(program.functions.iter().map(|function| &function.body)));
+        program.expressions().for_each(|expr| uncounted_members(expr, &mut facts.read_whole));
+        facts
+    }
+
+    /// Whether an element can be in a valid input that is generated.
+    pub fn is_made(&self, id: ElemId) -> bool {
+        self.program.is_generated(id)
+            && !self.program.alt(self.program.element(id).alt).is_always_wrong()
+    }
+
+    /// The arguments and counts among an alternative's elements.
+    pub fn computed(&self, alt: &Alt) -> Vec<&'p Expr> {
+        let elements = self.program.within(alt.body).into_iter().filter(|&id| self.is_made(id));
+        elements.flat_map(|id| computed_by(&self.program.element(id).kind)).collect()
+    }
+
+    fn expressions<'a>(&self, alt: &'a Alt) -> Vec<&'a Expr>
+    where
+        'p: 'a,
+    {
+        (alt.requires.iter().map(|require| &require.expr))
+            .chain(alt.lets.iter().map(|attribute| &attribute.expr))
+            .chain(alt.guards.iter().map(|guard| &guard.1))
+            .chain(&alt.prefers)
+            .chain(alt.declares.iter().map(|declare| &declare.pairs))
+            .chain(self.computed(alt))
+            .collect()
+    }
+
+    pub fn has(&self, id: ElemId, query: Query) -> bool {
+        self.distances(query)[id.index()] != NONE
+    }
+
+    /// The same among the descendants of an alternative's nodes.
+    pub fn has_inside(&self, alt: &Alt, query: Query) -> bool {
+        self.program.element(alt.body).kind.children().into_iter().any(|id| self.has(id, query))
+    }
+
+    pub fn holds_collected(&self, id: ElemId) -> bool {
+        self.has(id, Query::Collected)
+    }
+
+    /// By element: how many calls away the nearest such alternative is, or `NONE`.
+    pub fn distances(&self, query: Query) -> Arc<[u32]> {
+        self.distances.borrow_mut().entry(query).or_insert_with(|| self.search(query)).clone()
+    }
+
+    fn search(&self, query: Query) -> Arc<[u32]> {
+        let program = self.program;
+        let found =
+            program.alts.iter().filter(|alt| self.is_made(alt.body) && self.is_such(alt, query));
+        let mut queue: VecDeque<(ElemId, u32)> = found.map(|alt| (alt.body, 0)).collect();
+        let mut distances = vec![NONE; program.elements.len()];
+        while let Some((id, distance)) = queue.pop_front() {
+            let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
+            let keeps_in = matches!(query, Query::Declares(entry) if alt.scoped.contains(&entry));
+            if distances[id] != NONE {
+                continue;
+            } else if id == alt.body {
+                queue.extend(self.callers[alt.rule].iter().map(|&call| (call, distance + 1)));
+            } else if element.parent != alt.body || !keeps_in {
+                queue.push_front((element.parent, distance));
+            }
+            distances[id] = distance;
+        }
+        distances.into()
+    }
+
+    fn is_such(&self, alt: &Alt, query: Query) -> bool {
+        let rule = self.program.rule(alt.rule);
+        let mentions = |test: &dyn Fn(Op) -> bool| {
+            let is_it = |part: &Expr| part.split().is_some_and(|(op, _)| test(op));
+            alt.framed && self.expressions(alt).iter().any(|expr| expr.contains(&is_it))
+        };
+        match query {
+            Query::Declares(entry) => alt.declares.iter().any(|declare| declare.entry == entry),
+            Query::Reads(entry) => mentions(&|op| op == Op::Env(entry)),
+            Query::Of(id) => alt.rule == id,
+            Query::HasMember(name) => alt.member(name).is_some(),
+            Query::Fallible => self.has_conditions(alt),
+            Query::Contextual => {
+                rule.collected
+                    || alt.here.is_some()
+                    || !alt.declares.is_empty()
+                    || mentions(&|op| matches!(op, Op::Env(_) | Op::Offset))
+            }
+            Query::Collected => rule.collected,
+            Query::Hinted => rule.size_hint.is_some(),
+            Query::Recursive => rule.recursive,
+        }
+    }
+
+    fn has_conditions(&self, alt: &Alt) -> bool {
+        alt.requires.len() + alt.guards.len() + alt.prefers.len() > 0
+            || alt.framed && !self.computed(alt).is_empty()
+    }
+
+    /// The branches of a choice that are generated, with their weights.
+    pub fn branches(&self, branches: &[(u32, ElemId)]) -> Vec<(u32, ElemId)> {
+        let drawn = branches.iter().filter(|branch| self.program.is_drawn(branch.1));
+        drawn.map(|&(weight, id)| (weight.max(1), id)).collect()
+    }
+
+    /// An element without the choices around it that have only one branch to generate.
+    pub fn reduced(&self, id: ElemId) -> ElemId {
+        match &self.program.element(id).kind {
+            Kind::Choice(branches) if let [(_, only)] = self.branches(branches)[..] => {
+                self.reduced(only)
+            }
+            _ => id,
+        }
+    }
+
+    /// The elements that are generated among those that can make the one node of `id`.
+    pub fn makers(&self, id: ElemId) -> Vec<ElemId> {
+        self.program.makers(id).into_iter().filter(|&id| self.program.is_generated(id)).collect()
+    }
+
+    /// The terminal that is all there is to an element.
+    pub fn terminal(&self, id: ElemId) -> Option<TermId> {
+        match self.program.element(id).kind {
+            Kind::Terminal(terminal) => Some(terminal),
+            Kind::Call(rule, _) if let [alt] = self.program.rule(rule).alts[..] => {
+                let is_plain = !self.program.alt(alt).framed && !self.program.rule(rule).collected;
+                let (&[only], true) = (self.program.body(alt), is_plain) else { return None };
+                self.program
+                    .rule(rule)
+                    .size_hint
+                    .is_none()
+                    .then(|| self.terminal(self.reduced(only)))?
+            }
+            _ => None,
+        }
+    }
+
+    /// The texts of an element that need no statement and fill no label, if they are regular: any of
+    /// them can be written in its place, if it has the right count. With `is_drawn`, only those that need nothing of weight 0.
+    pub fn plain(&self, id: ElemId, is_drawn: bool) -> Option<Arc<Pattern>> {
+        let program = self.program;
+        if program.lexer.is_some() {
+            let pattern = &program.terminal(self.terminal(id)?).pattern;
+            return Some(Arc::new(if is_drawn { pattern.drawn() } else { pattern.clone() }));
+        }
+        let takes = |inner: ElemId| {
+            let (element, alt) = (program.element(inner), program.alt(program.element(inner).alt));
+            let is_own = element.alt == program.element(id).alt;
+            let is_stated = self.has_conditions(alt)
+                || !alt.declares.is_empty()
+                || program.rule(alt.rule).collected;
+            (is_own || !is_stated) && (!is_drawn || program.is_drawn(inner))
+        };
+        let makers = program.makers(id);
+        let is_read = |inner: &ElemId| program.element(*inner).observed && !makers.contains(inner);
+        let build = || {
+            let is_free = !program.within(id).iter().any(is_read);
+            let pattern = is_free.then(|| program.pattern_among(id, &takes))??;
+            let pattern = if is_drawn { pattern.drawn() } else { pattern };
+            (pattern.lengths().0 != u64::MAX).then(|| Arc::new(pattern))
+        };
+        self.plain.borrow_mut().entry((id, is_drawn)).or_insert_with(build).clone()
+    }
+
+    /// Whether an alternative has nothing to evaluate, and so few elements that it can be written out in place.
+    pub fn is_small_and_bare(&self, id: AltId) -> bool {
+        let (program, alt) = (self.program, self.program.alt(id));
+        let (mut open, mut room) = (vec![alt.body], MOST_IN_PLACE);
+        if alt.framed
+            || program.rule(alt.rule).collected
+            || !program.element(alt.body).bare
+            || self.has(alt.body, Query::Recursive)
+        {
+            return false;
+        }
+        while let Some(id) = open.pop().filter(|_| room > 0) {
+            let kind = &program.element(id).kind;
+            let bodies = kind
+                .rule()
+                .into_iter()
+                .flat_map(|rule| &program.rule(rule).alts)
+                .map(|&alt| program.alt(alt).body);
+            open.extend(bodies.chain(kind.children()).filter(|&id| program.is_generated(id)));
+            room -= 1;
+        }
+        room > 0
+    }
+
+    /// Whether a condition on the node of a call is better met inside its rule than by its text.
+    pub fn is_inside(&self, id: ElemId, condition: &Expr, node: &Expr) -> bool {
+        let Some(rule) = self.program.element(id).kind.rule() else { return false };
+        let rule = self.program.rule(rule);
+        // Expressions of typed languages are too many to compile again for each demand.
+        let is_operand = rule.has_operands && rule.recursive;
+        let reads_more = escapes(condition, node, &|op| reads_text(op) || op == Op::Offset);
+        let has_members = !rule.exports.is_empty();
+        !is_operand
+            && self.terminal(id).is_none()
+            && (reads_more || has_members || self.plain(id, true).is_none())
+    }
+
+    /// The alternatives that a rule is generated from, with their weights. One that only passes on
+    /// another rule gives way to that rule's, so that a chain of precedence levels starves nothing.
+    pub fn options(&self, rule: RuleId) -> Vec<(AltId, f32)> {
+        self.flattened(rule, &mut vec![rule])
+    }
+
+    fn flattened(&self, rule: RuleId, open: &mut Vec<RuleId>) -> Vec<(AltId, f32)> {
+        let (program, mut options) = (self.program, Vec::<(AltId, f32)>::new());
+        for &id in program.rule(rule).alts.iter().filter(|&&id| self.is_made(program.alt(id).body))
+        {
+            let (alt, before) = (program.alt(id), open.len());
+            let weight = alt.weight.filter(|&weight| weight > 0).map(|weight| weight as f32);
+            let is_transparent = |inner: &RuleId| {
+                program.rule(*inner).size_hint.is_none()
+                    && !open.contains(inner)
+                    && open.len() < DEEPEST_FLATTENED
+                    && options.len() < MOST_FLATTENED
+            };
+            let mut own = vec![(id, 1.)];
+            if let Some(inner) = alt.passes.filter(is_transparent) {
+                open.push(inner);
+                own = self.flattened(inner, open);
+                open.truncate(before);
+            }
+            let total: f32 = own.iter().map(|option| option.1).sum();
+            for (id, share) in own {
+                let share = weight.map_or(share, |weight| weight * share / total);
+                match options.iter_mut().find(|known| known.0 == id) {
+                    Some(known) => known.1 += share,
+                    None => options.push((id, share)),
+                }
+            }
+        }
+        options
+    }
+}
+
+/// The arguments of a call, or the count of a repetition.
+pub fn computed_by(kind: &Kind) -> &[Expr] {
+    match kind {
+        Kind::Call(_, args) => args,
+        Kind::Counted { count, .. } => std::slice::from_ref(count),
+        _ => &[],
+    }
+}
+
+fn uncounted_members(expr: &Expr, found: &mut Vec<Symbol>) {
+    match expr.split() {
+        Some((Op::Count, [Expr::Op(Op::Member(_), of)])) => uncounted_members(&of[0], found),
+        Some((op, operands)) => {
+            if let Op::Member(name) = op
+                && !found.contains(&name)
+            {
+                found.push(name);
+            }
+            operands.iter().for_each(|operand| uncounted_members(operand, found))
+        }
+        None => {}
+    }
+}
+
+/// The names of the members that expressions read, in order.
+pub fn members<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<Symbol> {
+    let mut names = Vec::new();
+    for expr in exprs {
+        expr.visit(&mut |part| {
+            if let Expr::Op(Op::Member(name), _) = part {
+                names.push(*name);
+            }
+        });
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}

@@ -1,0 +1,184 @@
+//! The slots of an alternative that hold its children, and when each value in its frame is known.
+
+use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, RuleId, SELF_SLOT, Slot, Stage};
+
+use super::normal::{reads_text, with_attributes};
+use super::{AltPlan, ITEM, Move, Query};
+
+pub const SELF: Expr = Expr::Slot(SELF_SLOT);
+
+/// A label, or a slot that stands for a child without one.
+pub struct Field {
+    pub slot: Slot,
+    /// The elements that make its nodes.
+    pub makers: Vec<ElemId>,
+    /// The top-level element that is its one node, if there is such.
+    pub whole: Option<Stage>,
+    pub is_list: bool,
+    pub latest: Option<Slot>,
+    /// The last top-level element that it can be in.
+    pub last: Stage,
+}
+
+impl AltPlan<'_, '_> {
+    pub(super) fn add_labels(&mut self) {
+        let (facts, program) = (self.facts, self.facts.program);
+        for label in self.alt.labels.iter().filter(|label| label.read) {
+            let made = label.elements.iter().copied().filter(|&id| program.is_generated(id));
+            let makers: Vec<ElemId> = made.collect();
+            let stage = makers.first().map(|&first| program.element(first).stage);
+            let is_whole = |&stage: &Stage| facts.makers(self.body[usize::from(stage)]) == makers;
+            self.fields.push(Field {
+                slot: label.slot,
+                whole: stage.filter(|stage| !label.list && is_whole(stage)),
+                is_list: label.list,
+                latest: label.latest,
+                last: label.stage - 1,
+                makers,
+            });
+        }
+    }
+
+    pub fn new_slot(&mut self) -> Slot {
+        self.slots += 1;
+        self.slots - 1
+    }
+
+    pub fn field(&self, slot: Slot) -> Option<&Field> {
+        self.fields.iter().find(|field| field.slot == slot)
+    }
+
+    /// A demand as it reads inside the alternative.
+    pub(super) fn on_self(&self, demand: &Expr) -> Expr {
+        demand.replace(&mut |part, _| match part.split() {
+            Some((Op::Member(name), [ITEM])) => {
+                let absent = Expr::Const(specgen_front::ir::Value::Excused);
+                Some(self.alt.member(name).cloned().unwrap_or(absent))
+            }
+            _ => (*part == ITEM).then_some(SELF),
+        })
+    }
+
+    /// The text of an alternative with one element is that element's.
+    pub(super) fn without_self(&mut self, expr: &Expr) -> Expr {
+        let is_text =
+            |part: &Expr| part.split().is_some_and(|(op, of)| reads_text(op) && of[0] == SELF);
+        if self.body.len() != 1 || !expr.contains(&is_text) {
+            return expr.clone();
+        }
+        let slot = self.fields.iter().find(|field| field.whole == Some(0)).map(|field| field.slot);
+        let slot = slot.unwrap_or_else(|| {
+            let (slot, makers) = (self.new_slot(), self.facts.makers(self.body[0]));
+            self.fields.push(Field {
+                slot,
+                makers,
+                whole: Some(0),
+                is_list: false,
+                latest: None,
+                last: 0,
+            });
+            slot
+        });
+        fn rewrite(expr: &Expr, slot: Slot) -> Expr {
+            let is_text = expr.split().is_some_and(|(op, _)| reads_text(op));
+            expr.map_operands(|part| {
+                if is_text && *part == SELF { Expr::Slot(slot) } else { rewrite(part, slot) }
+            })
+        }
+        rewrite(expr, slot)
+    }
+
+    /// `expr` with the attributes written out that are not known at `time`.
+    pub fn opened(&self, expr: &Expr, time: usize) -> Expr {
+        with_attributes(expr, &|index| {
+            let index = usize::from(index);
+            (self.let_times[index] > time).then(|| &self.lets[index])
+        })
+    }
+
+    /// How many moves must be done before `expr` can be evaluated, to the value that the spec means.
+    pub fn time_of(&self, expr: &Expr) -> usize {
+        match (expr, expr.split()) {
+            (&SELF, _) => self.order.moves.len(),
+            (Expr::Slot(slot), _) => {
+                self.field(*slot).map_or(0, |field| self.order.done[usize::from(field.last)])
+            }
+            (Expr::Let(index), _) => self.let_times[usize::from(*index)],
+            (_, Some((Op::Env(entry), [view]))) => self.order.first[self.settled(entry, view)],
+            (_, Some((Op::Offset, [SELF]))) if self.facts.program.lexer.is_none() => 0,
+            (_, Some((Op::Descendants(rule), [SELF]))) => self.time_of_descendants(rule),
+            (_, Some((_, operands))) => {
+                operands.iter().map(|part| self.time_of(part)).max().unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+
+    /// Whether all that `expr` reads is there at `time`, though a namespace may still change. So is
+    /// the node itself, for a field that is patched in at its end.
+    pub fn is_known_at(&self, expr: &Expr, time: usize) -> bool {
+        let is_whole = self.order.moves[time..].iter().all(|next| matches!(next, Move::Patch(_)));
+        match expr.split() {
+            None if *expr == SELF => is_whole,
+            Some((Op::Env(_), _)) => true,
+            Some((Op::Offset | Op::Descendants(_), [SELF])) | None => self.time_of(expr) <= time,
+            Some((_, operands)) => operands.iter().all(|operand| self.is_known_at(operand, time)),
+        }
+    }
+
+    /// Whether the last descendants that may be collected have just been made.
+    pub fn ends_descendants(&self, time: usize) -> bool {
+        let made = self.order.done.iter().position(|&done| done == time);
+        made.is_some_and(|stage| self.facts.holds_collected(self.body[stage]))
+    }
+
+    fn time_of_descendants(&self, rule: RuleId) -> usize {
+        let last = self.body.iter().rposition(|&id| self.facts.has(id, Query::Of(rule)));
+        last.map_or(0, |stage| self.order.done[stage])
+    }
+
+    /// The stage whose environment a view shows.
+    pub(super) fn stage_of_view(&self, view: &Expr) -> usize {
+        let own = self.alt.views.iter().find(|own| *view == Expr::Slot(own.1));
+        own.map_or(self.body.len(), |own| own.0.into())
+    }
+
+    /// The stage from which a view's entry is as the view shows it.
+    fn settled(&self, entry: u16, view: &Expr) -> usize {
+        let entry = match self.facts.program.env.get(usize::from(entry)) {
+            Some(EnvEntry::Names { .. }) => entry,
+            Some(EnvEntry::Whole) => entry - 1,
+            _ => return 0,
+        };
+        let is_inner = self.alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
+        let sees_children = is_inner || !self.alt.scoped.contains(&entry);
+        let changes = |&stage: &usize| {
+            self.alt
+                .declares
+                .iter()
+                .any(|own| own.entry == entry && usize::from(own.stage) == stage)
+                || sees_children && self.facts.has(self.body[stage], Query::Declares(entry))
+        };
+        (0..self.stage_of_view(view)).rev().find(changes).map_or(0, |stage| stage + 1)
+    }
+
+    /// The fields that `expr` reads, directly or through attributes.
+    pub fn fields_in(&self, expr: &Expr) -> Vec<Slot> {
+        let (mut found, mut seen, mut pending) =
+            (Vec::new(), vec![false; self.lets.len()], vec![expr]);
+        while let Some(expr) = pending.pop() {
+            expr.visit(&mut |part| match *part {
+                Expr::Slot(slot) if !found.contains(&slot) => {
+                    let own =
+                        self.fields.iter().find(|own| own.slot == slot || own.latest == Some(slot));
+                    found.extend(own.map(|field| field.slot));
+                }
+                Expr::Let(index) if !std::mem::replace(&mut seen[usize::from(index)], true) => {
+                    pending.push(&self.lets[usize::from(index)])
+                }
+                _ => {}
+            });
+        }
+        found
+    }
+}

@@ -1,0 +1,96 @@
+//! What is decided once for each alternative: the order of its elements, and where each condition is met.
+
+mod alt;
+mod facts;
+mod fields;
+mod lists;
+pub mod normal;
+mod order;
+
+use specgen_front::ir::{ConstraintId, Expr, RuleId};
+
+pub use alt::{AltPlan, Need, Needs, Wanted, hands_on_self, single_declaration};
+pub use facts::{Facts, Query, computed_by};
+pub use fields::{Field, SELF};
+pub use lists::Ending;
+pub use order::Move;
+
+/// The node that a demand is about. The holes after it are values that the parent gives.
+pub const ITEM: Expr = Expr::ITEM;
+/// The most values that a parent can give.
+pub const MOST_GIVENS: usize = 250;
+/// The offset of what is made next, and the bytes that its node may use. Only advice reads these.
+pub const POSITION: Expr = Expr::Hole(255);
+pub const ROOM: Expr = Expr::Hole(254);
+/// Half of those where they are to be used up, and otherwise 0.
+pub const FLOOR: Expr = Expr::Hole(252);
+/// Stands for the index of an item while a condition on a list is rewritten.
+const INDEX: Expr = Expr::Hole(253);
+/// With an entry of the environment: the hoisted names that its scope still owes.
+pub const DEBTS: u16 = 1 << 15;
+
+/// What a parent asks of a child's node. A rule is compiled once for each set of demands.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Demand {
+    /// It must not fail. The parent does not evaluate it again.
+    Test(Expr),
+    /// It should hold, where it can.
+    Advice(Expr),
+    Note(Note),
+    /// The demand holds of each descendant of that rule.
+    Each(RuleId, Box<Demand>),
+}
+
+/// Adds an item's key to a register: a node whose items are a comprehension over the list so far.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Note {
+    pub register: Expr,
+    pub filter: Expr,
+    pub key: Expr,
+    pub is_distinct: bool,
+    /// A bound on the number of keys.
+    pub most: Option<Expr>,
+    /// The item's tests read the register, so the key is added after all of them.
+    pub is_last: bool,
+    /// What is blamed when a key is refused.
+    pub constraint: Option<ConstraintId>,
+}
+
+/// A conjunct that is evaluated.
+#[derive(Debug, Clone)]
+pub struct Test {
+    pub expr: Expr,
+    /// The `require` that it is part of.
+    pub constraint: Option<ConstraintId>,
+}
+
+impl Note {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        [&self.register, &self.filter, &self.key].into_iter().chain(&self.most)
+    }
+}
+
+impl Demand {
+    pub fn map(&self, change: &mut impl FnMut(&Expr) -> Expr) -> Demand {
+        match self {
+            Demand::Test(expr) => Demand::Test(change(expr)),
+            Demand::Advice(expr) => Demand::Advice(change(expr)),
+            Demand::Each(rule, inner) => Demand::Each(*rule, Box::new(inner.map(change))),
+            Demand::Note(note) => Demand::Note(Note {
+                register: change(&note.register),
+                filter: change(&note.filter),
+                key: change(&note.key),
+                most: note.most.as_ref().map(change),
+                ..*note
+            }),
+        }
+    }
+
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Demand::Test(expr) | Demand::Advice(expr) => vec![expr],
+            Demand::Each(_, inner) => inner.exprs(),
+            Demand::Note(note) => note.exprs().collect(),
+        }
+    }
+}

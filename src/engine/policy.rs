@@ -1,0 +1,72 @@
+//! The tuning constants. None of them decides what is valid.
+
+/// A budget below this many bytes is too small to be worth filling.
+pub const SLACK: u32 = 8;
+/// A terminal that can be this long can take up a budget.
+pub const STRETCHY: u32 = 40;
+/// Where no size is asked for, the chances in percent that the whole input, and that a choice
+/// without recursion, disregards the size that was guessed.
+pub const ANY_WHOLE: u64 = 4;
+pub const ANY_OPTION: u64 = 60;
+/// There too: the chance that a list is just a few items, and that one which nests gets most of the room.
+pub const FEW_ITEMS: u64 = 30;
+pub const ROOMY_ITEM: u64 = 40;
+/// The favourites that each input has at a choice, under `set swarm`.
+pub const FAVOURITES: u64 = 4;
+
+/// The most bytes for an operand of a typed language, and the least for one with a `@size`.
+pub const OPERAND_BYTES: u32 = 40;
+pub const OVERDRAFT: u32 = 14;
+/// From this budget on, an operand that cannot grow has `LEAF_WEIGHT` times its weight.
+pub const ROOMY_OPERAND: u32 = 16;
+pub const LEAF_WEIGHT: f32 = 0.4;
+
+/// The attempts at an input, and the work that one may take: a constant, and so much for each byte.
+/// Early attempts get at most `RESTART` times what the pilot's inputs took, and each one twice as much.
+pub const ATTEMPTS: u64 = 12;
+pub const WORK: u64 = 4000;
+pub const WORK_PER_BYTE: u64 = 40;
+pub const RESTART: u64 = 8;
+/// The work that a site may waste beyond what its parent has kept, in a typed language and elsewhere.
+/// Its first retry may take `DEAR` times as much.
+pub const TYPED_PATIENCE: u32 = 6;
+pub const PATIENCE: u32 = 40;
+pub const DEAR: u32 = 4;
+/// The tries at a field, and the items in a row that a list may fail at.
+pub const FIELD_TRIES: u32 = 12;
+pub const ITEM_TRIES: u32 = 3;
+/// The names that a pick looks at, and those that it tries beyond what their types decide.
+pub const SCANNED_NAMES: usize = 48;
+pub const TRIED_NAMES: u32 = 4;
+/// The chance in percent that a text which is compared in any case gets a random one.
+pub const MIXED_CASE: u64 = 30;
+/// The items that a list may add past its budget to pay what it owes, for each thing owed.
+pub const OWED_ITEMS: u32 = 12;
+/// The items through which a condition on a list may stay false, once it has held.
+pub const FALSE_ITEMS: u32 = 2;
+/// The chance in percent that a use of a hoisted name comes before its declaration.
+pub const FORWARD: u64 = 30;
+
+/// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
+pub const PILOT_INPUTS: u64 = 127;
+pub const PILOT_WORK: u64 = 500_000;
+pub const CLEAN: f32 = 20.;
+/// What its earlier rounds count for, and the weight of a prior in tries.
+pub const FADE: f32 = 0.7;
+pub const PRIOR: f32 = 1.5;
+/// The most that an option's weight is raised by, the work that it may waste for each token that it
+/// makes, and the most that one failure counts for.
+pub const BOOST: f32 = 3.;
+pub const WASTE: f32 = 4.;
+pub const WORST_FAILURE: u32 = 40;
+/// How much more than its chance an option is still tried, and the chance below which an operand is not.
+pub const EXPLORATION: f32 = 4.;
+pub const DEAD: f32 = 0.003;
+/// An option that fails so often, and is never kept, is not fallen back on.
+pub const FUTILE_TRIES: f32 = 12.;
+/// Such options are reported if they have had one try in so many.
+pub const STARVING: u64 = 200;
+/// An operand is no longer shown a class of names of which it has refused so many, and taken none.
+pub const UNSUITED_NAMES: u8 = 8;
+/// One input in so many disregards what the pilot found hopeless.
+pub const DARING: u64 = 16;

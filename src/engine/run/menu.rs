@@ -1,0 +1,200 @@
+//! The weights of a site's options, for a budget and a situation, in a form that is quick to draw from.
+
+use rustc_hash::FxHashMap;
+
+use crate::compile::Code;
+use crate::compile::steps::{Choice, Site, Step, Target};
+use crate::pilot::{Lessons, Situation};
+use crate::policy::{DEAD, LEAF_WEIGHT, ROOMY_OPERAND, STRETCHY};
+
+/// What an option that does not suit the budget weighs, for when the others have failed.
+const UNSUITED: f32 = 1e-4;
+
+/// Walker's alias table: each column has a share of its own index, and one other.
+#[derive(Default, Clone)]
+pub struct Table(Box<[(u32, u32)]>);
+
+/// Each menu is made when it is first needed, as a function of the lessons.
+pub struct Menus {
+    /// These two have a row for each menu, with an item for each option of its site. The table
+    /// leaves out the options that do not suit.
+    columns: Vec<(u32, u32)>,
+    weights: Vec<f32>,
+    /// By site and budget, and by the outline of a call too.
+    usual: Vec<Option<Entry>>,
+    situated: FxHashMap<u64, Entry>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    row: u32,
+    /// The work that one success is expected to waste, rounded up.
+    price: u16,
+    /// Its options can use up a budget.
+    pub fills: bool,
+}
+
+/// What a menu is for.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub bytes: u32,
+    pub is_growing: bool,
+    /// No name in scope will do.
+    pub is_dry: bool,
+    pub is_learning: bool,
+}
+
+impl Table {
+    pub fn new(weights: &[f32]) -> Table {
+        let scale = weights.len() as f32 / weights.iter().sum::<f32>();
+        let mut shares: Vec<f32> = weights.iter().map(|weight| weight * scale).collect();
+        let heaviest =
+            (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+        let own = |index: usize| (if weights[index] > 0. { u32::MAX } else { 0 }, heaviest as u32);
+        let mut columns: Box<[(u32, u32)]> = (0..weights.len()).map(own).collect();
+        let (mut small, mut large): (Vec<usize>, Vec<usize>) =
+            (0..weights.len()).partition(|&index| shares[index] < 1.);
+        while let (Some(less), Some(&more)) = (small.pop(), large.last()) {
+            columns[less] = ((f64::from(shares[less]) * 4_294_967_296.) as u32, more as u32);
+            shares[more] -= 1. - shares[less];
+            if shares[more] < 1. {
+                small.extend(large.pop());
+            }
+        }
+        Table(columns)
+    }
+
+    #[inline(always)]
+    pub fn draw(&self, random: u64) -> usize {
+        draw(&self.0, 0, self.0.len(), random)
+    }
+}
+
+#[inline(always)]
+fn draw(columns: &[(u32, u32)], row: usize, len: usize, random: u64) -> usize {
+    let index = (((random >> 32) * len as u64) >> 32) as usize;
+    let (share, other) = columns.get(row + index).copied().unwrap_or_default();
+    std::hint::select_unpredictable((random as u32) < share, index, other as usize)
+}
+
+impl Menus {
+    pub fn new(usual: usize) -> Menus {
+        Menus {
+            columns: Vec::new(),
+            weights: Vec::new(),
+            usual: vec![None; usual],
+            situated: FxHashMap::default(),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.columns.clear();
+        self.weights.clear();
+        self.usual.fill(None);
+        self.situated.clear();
+    }
+
+    #[inline(always)]
+    pub fn find(&self, place: usize, outline: u64) -> Option<Entry> {
+        if outline == 0 {
+            self.usual[place]
+        } else {
+            self.situated.get(&outline.wrapping_add(place as u64)).copied()
+        }
+    }
+
+    #[inline(always)]
+    pub fn draw(&self, menu: Entry, site: &Site, random: u64) -> usize {
+        draw(&self.columns, menu.row as usize, site.options.len(), random)
+    }
+
+    pub fn weights(&self, menu: Entry, site: &Site) -> &[f32] {
+        &self.weights[menu.row as usize..][..site.options.len()]
+    }
+
+    pub fn is_cheap(&self, menu: Entry, patience: u32) -> bool {
+        u32::from(menu.price) <= patience
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn add(
+        &mut self,
+        code: &Code,
+        lessons: &Lessons,
+        site: &Site,
+        (place, outline): (usize, u64),
+        occasion: Occasion,
+    ) -> Entry {
+        let outlooks = lessons.outlooks(
+            Situation { site: site.id, outline },
+            site.options.len(),
+            occasion.is_learning || !site.is_operand,
+        );
+        let node = |option: &Choice| {
+            if let Target::Node(node) = option.target { Some(&code.nodes[node]) } else { None }
+        };
+        let is_possible = |option: &Choice| match &option.target {
+            Target::Node(node) => !matches!(code.nodes[*node].body, Step::Never),
+            Target::Branch(step) => !matches!(step, Step::Never),
+        };
+        let possible = || site.options.iter().filter(|option| is_possible(option));
+        let fits = |option: &Choice| option.threshold <= occasion.bytes;
+        let tests: [&dyn Fn(&Choice) -> bool; 2] =
+            [&|option| option.size.branches, &|option| option.size.max >= STRETCHY];
+        let is_growing = occasion.is_growing;
+        let stretch = (0..2).find(|&test| {
+            is_growing && possible().any(|option| fits(option) && tests[test](option))
+        });
+        let smallest =
+            possible().map(|option| (option.size.min, option.height)).min().unwrap_or_default();
+        let has_fitting = possible().any(fits);
+        let (row, mut suited, mut waste, mut kept) =
+            (self.weights.len() as u32, Vec::new(), 0., 0.);
+        for (option, outlook) in site.options.iter().zip(outlooks) {
+            let (suits, factor) = match site.is_operand {
+                _ if !is_possible(option) => (false, 0.),
+                true if occasion.is_dry && node(option).is_some_and(|node| node.is_name) => {
+                    (false, 0.)
+                }
+                true if !fits(option) || outlook.chance < DEAD => (false, 0.),
+                true if !option.size.branches && occasion.bytes >= ROOMY_OPERAND => {
+                    (true, LEAF_WEIGHT)
+                }
+                true => (true, 1.),
+                false if let Some(test) = stretch => (fits(option) && tests[test](option), 1.),
+                false if has_fitting => (fits(option), 1.),
+                // Nothing fits, so it is mostly the smallest, and else something that cannot grow.
+                false if (option.size.min, option.height) == smallest => (true, 1.),
+                false => {
+                    (!option.size.nests, 0.5 / (1. + (option.size.min - smallest.0) as f32).powi(2))
+                }
+            };
+            let weight = option.weight * outlook.gain * factor;
+            // What has never worked is not fallen back on.
+            self.weights.push(if outlook.is_futile {
+                0.
+            } else if suits {
+                weight
+            } else {
+                weight * UNSUITED / (1. + option.size.min as f32)
+            });
+            suited.push(if suits { weight } else { 0. });
+            (waste, kept) = (waste + weight * outlook.waste, kept + weight * outlook.chance);
+        }
+        let fills = site.is_operand
+            || stretch == Some(0)
+            || stretch.is_some() && possible().all(|option| !option.size.branches);
+        let entry = Entry {
+            row,
+            price: if kept > 0. { (waste / kept + 1.) as u16 } else { u16::MAX },
+            fills,
+        };
+        self.columns.extend(Table::new(&suited).0);
+        match outline {
+            0 => self.usual[place] = Some(entry),
+            _ => _ = self.situated.insert(outline.wrapping_add(place as u64), entry),
+        }
+        entry
+    }
+}

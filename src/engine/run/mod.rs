@@ -1,0 +1,289 @@
+//! Running the steps: from left to right into the output. Only a child that is refused is made again.
+
+mod budget;
+mod field;
+mod intervals;
+mod list;
+mod menu;
+mod narrow;
+mod node;
+mod numeral;
+mod pick;
+mod rewrite;
+mod sampler;
+mod site;
+mod stencil;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use specgen_front::ir::Token;
+
+use crate::compile::Code;
+use crate::compile::steps::{Seq, Step};
+use crate::machine::Machine;
+use crate::machine::memo::Stamp;
+use crate::machine::output::Lexeme;
+use crate::machine::value::Word;
+use crate::pilot::Lessons;
+use crate::policy::{ANY_WHOLE, DARING, RESTART, WORK, WORK_PER_BYTE};
+pub use budget::Task;
+pub use intervals::Interval;
+use menu::Menus;
+use node::Ask;
+pub use pick::Verdict;
+pub use sampler::Sampler;
+pub use stencil::Stencil;
+
+/// Whether the same step is worth another try in the same place.
+#[derive(Debug, PartialEq, Clone, Copy)]
+#[repr(u64)]
+pub enum Fail {
+    Again,
+    Never,
+}
+
+/// The node that a step has made, or `NOTHING` if it has none of its own.
+pub type Made = Result<Word, Fail>;
+pub const NOTHING: Word = Word(0);
+
+/// The state of the search for one input.
+pub struct Search<'e> {
+    pub lessons: Arc<Lessons>,
+    /// While this is the pilot: what it has seen since the first round.
+    pub notes: Option<Box<Lessons>>,
+    menus: Menus,
+    /// The nodes and fields that have been begun. Patience is measured in these.
+    pub work: u32,
+    most_work: u32,
+    depth: u32,
+    /// The budget of the innermost node that has a frame.
+    pub room: u32,
+    pub fills: bool,
+    /// The most bytes that a count or a length may ask for.
+    largest_part: u32,
+    /// The size has been asked for, and is no guess.
+    has_size: bool,
+    is_daring: bool,
+    swarm: Option<u64>,
+    /// The next item is made to let its list end.
+    is_closing: bool,
+    /// The distances to what a list owes, while an item is on its way there.
+    seeking: Option<&'e [u32]>,
+    /// This is not the pilot, and nothing is sought.
+    is_usual: bool,
+    /// The parent to which the next name shows its candidates.
+    offer: Option<Ask<'e>>,
+    name_layout: usize,
+    /// The next child is only rehearsed.
+    is_rehearsing: bool,
+    /// What operands have refused of the values of names.
+    refusals: FxHashMap<u64, Stamp>,
+    verdict: pick::Verdict,
+    /// The shapes of the operands in the nodes that are open, for the pilot.
+    outlooks: Vec<[u64; 2]>,
+    numerals: Vec<numeral::Tables>,
+    compressors: rewrite::Compressors,
+    text: Vec<u8>,
+    /// By constraint: how often it has refused something.
+    pub blame: Vec<u64>,
+}
+
+impl Search<'_> {
+    pub fn new(code: &Code, lessons: Arc<Lessons>, constraints: usize) -> Self {
+        Search {
+            lessons,
+            notes: None,
+            menus: Menus::new(code.menus),
+            work: 0,
+            most_work: 0,
+            depth: 0,
+            room: 0,
+            fills: false,
+            largest_part: 0,
+            has_size: false,
+            is_daring: false,
+            swarm: None,
+            is_closing: false,
+            seeking: None,
+            is_usual: false,
+            offer: None,
+            name_layout: 0,
+            is_rehearsing: false,
+            refusals: FxHashMap::default(),
+            verdict: pick::Verdict::NotAsked,
+            outlooks: Vec::new(),
+            numerals: (0..code.numerals).map(|_| Default::default()).collect(),
+            compressors: Default::default(),
+            text: Vec::new(),
+            blame: vec![0; constraints],
+        }
+    }
+
+    /// Goes by other lessons from now on.
+    pub fn adopt(&mut self, lessons: Arc<Lessons>) {
+        self.lessons = lessons;
+        self.menus.clear();
+    }
+}
+
+impl<'e> Machine<'e> {
+    /// One attempt at an input of about `size` bytes, which is left in the output. Gives its root.
+    pub fn input(&mut self, size: u32, has_size: bool, attempt: u64) -> Option<Word> {
+        self.reset();
+        let (program, search) = (self.program, &mut self.search);
+        let bytes = self.random.share(size.into(), 50, 150);
+        let root = program.rule(program.root).drawn;
+        let fill = has_size || root.branches && root.max > 4096 && !self.random.percent(ANY_WHOLE);
+        let least = bytes.max(root.min.min(1 << 30));
+        let usual = search
+            .lessons
+            .usual_work(least)
+            .map_or(u64::MAX, |usual| (usual + 20) * (RESTART << attempt.min(20)));
+        let work = usual.min(program.limits.budget(WORK + WORK_PER_BYTE * least));
+        (search.work, search.most_work, search.has_size) = (0, work.min(1 << 31) as u32, has_size);
+        search.largest_part = (4000 + 20 * bytes).min(program.limits.size()) as u32;
+        let is_learning = search.notes.is_some();
+        search.is_daring = (is_learning || search.lessons.has_hopeless())
+            && self.random.below(if is_learning { 4 } else { DARING }) == 0;
+        search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
+        (search.is_closing, search.seeking, search.is_usual) = (false, None, !is_learning);
+        search.refusals.clear();
+        let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill, patience: 0 });
+        let made = self.node(&self.code.nodes[0], [0; 2], task).ok();
+        let is_whole =
+            program.lexer.as_ref().is_none_or(|lexer| made.is_some() && self.out.finish(lexer));
+        let is_within = !self.is_halted && self.out.bytes.len() as u64 <= program.limits.size();
+        let made = made.filter(|_| is_whole && is_within);
+        if made.is_none() {
+            self.rewind(start);
+        }
+        made
+    }
+
+    fn seek(&mut self, distances: Option<&'e [u32]>) {
+        self.search.seeking = distances;
+        self.search.is_usual = distances.is_none() && self.search.notes.is_none();
+    }
+
+    /// Counts one unit of work. False once the attempt has had all that it may.
+    #[inline(always)]
+    fn work(&mut self) -> bool {
+        self.search.work += 1;
+        self.search.work <= self.search.most_work
+    }
+
+    /// The same for so many.
+    pub fn charge(&mut self, units: usize) -> bool {
+        self.search.work = self.search.work.saturating_add(units.min(1 << 30) as u32).min(3 << 30);
+        self.search.work <= self.search.most_work
+    }
+
+    #[inline(always)]
+    fn is_spent(&self) -> bool {
+        self.search.work >= self.search.most_work || self.is_halted
+    }
+
+    #[inline(always)]
+    pub fn emit(&mut self, step: &'e Step, task: Task) -> Made {
+        match step {
+            Step::Text(text) => text.write(&mut self.out.bytes),
+            Step::Pattern(sampler, least) => {
+                sampler.write(&mut self.random, &mut self.out.bytes, task.spare(*least))
+            }
+            Step::Token(lexeme, text) => self.token(*lexeme, text)?,
+            Step::Stencil(both) => return self.stencil(both, task),
+            Step::Seq(seq) => return self.sequence(seq, task),
+            Step::Site(site) => return self.site(site, task),
+            Step::Child(child) => return self.child(child, task),
+            Step::Repeat(repeat) => return self.repeat(repeat, task),
+            Step::Tally(slot, step) => return self.tally(*slot, step, task),
+            step => return self.emit_other(step, task),
+        }
+        Ok(NOTHING)
+    }
+
+    #[inline(never)]
+    fn tally(&mut self, slot: u32, step: &'e Step, task: Task) -> Made {
+        let made = self.emit(step, task)?;
+        self.assign(self.frame + slot as usize, Word::int(self.slot(slot).number() + 1));
+        Ok(made)
+    }
+
+    #[inline(never)]
+    fn emit_other(&mut self, step: &'e Step, task: Task) -> Made {
+        match step {
+            Step::Word(sampler, least, kind) => self.word(sampler, task.spare(*least), *kind)?,
+            Step::Layout(hint) => self.out.layout(*hint),
+            Step::Check(actions) => self.act(actions).then_some(()).ok_or(Fail::Never)?,
+            Step::Effects(effects) => self.effects(effects),
+            Step::Owing(plain, owed) => return self.owing(plain, owed, task),
+            Step::Encoded(codec, content) => return self.encoded(*codec, content, task),
+            Step::Hole(slot, width) => self.hole(*slot, *width),
+            Step::Patch(slot, step) => self.patch(*slot, step, task)?,
+            _ => return Err(Fail::Never),
+        }
+        Ok(NOTHING)
+    }
+
+    #[inline(never)]
+    fn token(&mut self, lexeme: Lexeme, text: &[u8]) -> Result<(), Fail> {
+        let lexer = self.program.lexer.as_ref().ok_or(Fail::Never)?;
+        self.out
+            .token(lexer, self.program.settings.spaced, lexeme, text)
+            .then_some(())
+            .ok_or(Fail::Never)
+    }
+
+    /// A keyword, say, is no identifier, so a text may have to be drawn again.
+    fn word(&mut self, sampler: &Sampler, spare: u32, kind: u32) -> Result<(), Fail> {
+        let mut text = std::mem::take(&mut self.search.text);
+        let lexeme = (0..50).find_map(|round| {
+            text.clear();
+            sampler.write(&mut self.random, &mut text, spare.max(round / 8));
+            self.out.lexeme(self.program, kind, &text)
+        });
+        let written = lexeme.ok_or(Fail::Again).and_then(|lexeme| self.token(lexeme, &text));
+        self.search.text = text;
+        written
+    }
+
+    /// The text of the last token.
+    fn last_token(&mut self) -> Word {
+        let Some(&Token { start, end, .. }) = self.out.tokens.last() else { return Word::ERROR };
+        self.heap.text(&self.out.bytes[start as usize..end as usize])
+    }
+
+    #[inline(never)]
+    fn sequence(&mut self, seq: &'e Seq, task: Task) -> Made {
+        let (start, first_token, main) =
+            (self.out.bytes.len(), self.out.tokens.len(), self.main_part(seq, task));
+        if let Some(rehearsal) = &seq.rehearsal {
+            return self.rehearsed(seq, rehearsal, task, main);
+        }
+        for (index, part) in seq.parts.iter().enumerate() {
+            part.before.write(&mut self.out.bytes);
+            let mut own = Task { bytes: part.size.min, fill: false, patience: 0 };
+            if !part.is_blind || index == main {
+                own = self.share(part, index, main, task, start);
+                own.patience = if seq.is_sure { 0 } else { self.kept_since(start, first_token) };
+            }
+            if let Err(fail) = self.emit(&part.step, own) {
+                return Err(if part.is_independent { fail } else { Fail::Again });
+            }
+        }
+        seq.tail.write(&mut self.out.bytes);
+        Ok(NOTHING)
+    }
+
+    /// About the work that has gone into what was written since then.
+    #[inline(always)]
+    fn kept_since(&self, bytes: usize, tokens: usize) -> u16 {
+        let kept = if self.out.has_tokens {
+            self.out.tokens.len() - tokens
+        } else {
+            self.out.bytes.len().saturating_sub(bytes) / 2
+        };
+        kept.min(u16::MAX.into()) as u16
+    }
+}

@@ -1,0 +1,411 @@
+//! The life of a node: its frame, its scopes, and the judging of each child.
+
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+use specgen_front::ir::ConstraintId;
+
+use super::pick::Verdict;
+use super::{Fail, Made, NOTHING, Task};
+use crate::compile::steps::{
+    Action, Child, Declare, Effects, Frame, Node, Note, Pairs, Scope, Step, Upkeep,
+};
+use crate::machine::value::{Word, mix, tag};
+use crate::machine::{FIRST_ALT, Machine, Undo};
+use crate::policy::{FIELD_TRIES, PATIENCE};
+
+/// A parent that waits for one child.
+#[derive(Clone)]
+pub struct Ask<'e> {
+    pub child: &'e Child,
+    pub frame: usize,
+    /// Where the child starts, and how many nodes have been collected before it.
+    pub start: u32,
+    pub collected: u32,
+    /// Hashes of the givens of an operand: of their values, and of their shapes.
+    pub demand: Cell<u64>,
+    pub shape: Cell<u64>,
+}
+
+type Declared = SmallVec<[(usize, Word, Word, bool); 4]>;
+
+impl<'e> Machine<'e> {
+    /// `args` has the addresses of the arguments and of the givens.
+    pub(super) fn node(&mut self, node: &'e Node, args: [usize; 2], task: Task) -> Made {
+        match &node.frame {
+            Some(frame) => self.framed_node(node, frame, args, task),
+            None => self.emit(&node.body, task).map(|_| NOTHING),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn framed_node(
+        &mut self,
+        node: &'e Node,
+        frame: &'e Frame,
+        [args, givens]: [usize; 2],
+        mut task: Task,
+    ) -> Made {
+        let start = self.out.position();
+        let base = self.new_frame(
+            frame.size,
+            start,
+            self.collected.len() + usize::from(frame.collected.is_some()),
+        );
+        let (own, slots) =
+            (Word::new(tag::NODE, FIRST_ALT + node.alt.index(), base), &mut self.slots[..]);
+        slots[base + 1] = Word::FALSE;
+        for &(to, from) in &frame.copies {
+            slots[base + to as usize] =
+                slots[if from < 0 { givens + !from as usize } else { args + from as usize }];
+        }
+        frame.blanks.iter().for_each(|&(slot, blank)| slots[base + slot as usize] = blank);
+        let (caller, outlooks) =
+            (std::mem::replace(&mut self.frame, base), self.search.outlooks.len());
+        if !frame.is_plain {
+            task = self.open(frame, own, task);
+        }
+        let room = std::mem::replace(&mut self.search.room, task.bytes);
+        let fills = std::mem::replace(&mut self.search.fills, task.fill && self.search.has_size);
+        let mut made = self.emit(&node.body, task).map(|_| own);
+        (self.search.room, self.search.fills) = (room, fills);
+        if made.is_ok() {
+            self.slots[base] = Word::span(start, self.out.position());
+            let is_error = |&slot: &u32| self.slot(slot) == Word::ERROR;
+            if (frame.has_moved || self.slots[base + 1] == Word::TRUE)
+                && frame.attributes.iter().any(is_error)
+            {
+                made = Err(Fail::Again);
+            }
+            if self.code.collects {
+                self.extend_to_here(base);
+            }
+        }
+        if !frame.is_plain && !self.close(frame, made.is_ok()) {
+            made = made.and(Err(Fail::Again));
+        }
+        self.frame = caller;
+        if self.search.outlooks.len() > outlooks {
+            self.note_outlooks(outlooks, made.is_ok());
+        }
+        made
+    }
+
+    #[cold]
+    fn note_outlooks(&mut self, first: usize, is_finished: bool) {
+        for keys in self.search.outlooks.drain(first..) {
+            self.search.notes.iter_mut().for_each(|notes| notes.note_outlook(keys, is_finished));
+        }
+    }
+
+    #[inline(never)]
+    fn open(&mut self, frame: &'e Frame, own: Word, task: Task) -> Task {
+        if let Some(rule) = frame.collected {
+            self.collected.push((rule, own));
+            self.trail.push(Undo::Collected);
+        }
+        if let Some(slot) = frame.here {
+            let here = if self.out.has_tokens {
+                self.out.position()
+            } else {
+                self.out.offset(self.slot(0))
+            };
+            self.set(slot, Word::int(here as i64));
+        }
+        for &slot in &frame.registers {
+            let register = self.leaf(self.out.position(), 0, Word::EMPTY);
+            self.set(slot, register);
+        }
+        for (index, (entry, scope)) in frame.scopes.iter().enumerate() {
+            match scope {
+                Scope::Names => self.open_scope(*entry),
+                Scope::Context(word) => {
+                    self.slots[self.frame + frame.saved + index] =
+                        std::mem::replace(&mut self.context[*entry], *word)
+                }
+            }
+        }
+        frame.lengths.as_ref().map_or(task, |lengths| self.task_within(lengths, task))
+    }
+
+    /// False if the scopes turn out otherwise than was assumed.
+    #[inline(never)]
+    fn close(&mut self, frame: &Frame, is_made: bool) -> bool {
+        let mut declared = Declared::new();
+        if is_made {
+            self.declarations(&frame.declares, &mut declared);
+            self.is_unsure |= frame.is_unsure;
+        }
+        let mut holds = true;
+        for (index, (entry, scope)) in frame.scopes.iter().enumerate().rev() {
+            match scope {
+                Scope::Names => holds &= self.close_scope(*entry),
+                Scope::Context(_) => {
+                    self.context[*entry] = self.slots[self.frame + frame.saved + index]
+                }
+            }
+        }
+        declared
+            .into_iter()
+            .for_each(|(entry, key, value, _)| self.declare(entry, key, value, false));
+        holds
+    }
+
+    pub(super) fn effects(&mut self, effects: &Effects) {
+        let mut declared = Declared::new();
+        self.declarations(&effects.declares, &mut declared);
+        effects
+            .publishes
+            .iter()
+            .for_each(|&(entry, slot)| self.context[entry] = self.slot(slot).excused());
+        declared
+            .into_iter()
+            .for_each(|(entry, key, value, is_outer)| self.declare(entry, key, value, is_outer));
+    }
+
+    /// All of one stage see the names as they are before any of them.
+    #[inline(always)]
+    fn declarations(&mut self, declares: &[Declare], into: &mut Declared) {
+        for declare in declares {
+            self.fuel = self.most_fuel;
+            let mut add = |key: Word, value| {
+                into.extend((!key.is_undefined()).then_some((
+                    declare.entry,
+                    key,
+                    value,
+                    declare.is_outer,
+                )))
+            };
+            match &declare.pairs {
+                Pairs::One([filter, key, value]) if filter.get(self) == Word::TRUE => {
+                    let (key, value) = (key.get(self), value.get(self));
+                    add(self.frozen(key), self.frozen(value))
+                }
+                Pairs::One(_) => {}
+                Pairs::List(pairs) => {
+                    let pairs = Some(pairs.get(self)).filter(|pairs| pairs.tag() == tag::LIST);
+                    for pair in self.heap.items(pairs.unwrap_or(Word::EMPTY)) {
+                        add(self.heap.items[pair.high()], self.heap.items[pair.high() + 1]);
+                    }
+                }
+            }
+        }
+    }
+
+    /// False as soon as a test fails.
+    #[inline(always)]
+    pub(super) fn act(&mut self, actions: &[Action]) -> bool {
+        actions.is_empty() || self.act_on_some(actions)
+    }
+
+    #[inline(never)]
+    fn act_on_some(&mut self, actions: &[Action]) -> bool {
+        self.fuel = self.most_fuel;
+        for action in actions {
+            match action {
+                Action::Test(test, constraint) => match test.get(self) {
+                    Word::TRUE => {}
+                    Word::NONE => constraint.iter().for_each(|_| self.set(1, Word::TRUE)),
+                    _ => return self.refuse(*constraint),
+                },
+                Action::Let(slot, value) => {
+                    let value = value.get(self);
+                    self.slots[self.frame + *slot as usize] = self.frozen(value);
+                }
+                Action::Upkeep(upkeep) => match &**upkeep {
+                    Upkeep::Note(note) if !self.note(note) => return self.refuse(note.constraint),
+                    Upkeep::Note(_) => {}
+                    Upkeep::Extend => self.extend_to_here(self.frame),
+                },
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn refuse(&mut self, constraint: Option<ConstraintId>) -> bool {
+        constraint.into_iter().for_each(|id| self.search.blame[id.index()] += 1);
+        false
+    }
+
+    /// A key that is excused makes the whole register so, as it does a comprehension.
+    #[inline(never)]
+    fn note(&mut self, note: &Note) -> bool {
+        let address = note.register.get(self).high() + 1;
+        let key = match note.filter.get(self) {
+            Word::FALSE => return true,
+            Word::TRUE => note.key.get(self),
+            undefined => undefined,
+        };
+        let (key, keys) = (self.frozen(key), self.slots[address]);
+        if key.is_undefined() || keys == Word::NONE {
+            self.assign(address, Word::NONE);
+            return key != Word::ERROR;
+        }
+        let most =
+            note.most.as_ref().map(|most| most.get(self)).filter(|most| most.tag() == tag::INT);
+        if most.is_some_and(|most| keys.low() as i64 >= most.number())
+            || note.is_distinct && self.heap.contains(keys, key)
+        {
+            return false;
+        }
+        let keys = self.heap.appended(keys, key);
+        self.assign(address, keys);
+        true
+    }
+
+    #[inline(never)]
+    pub(super) fn child(&mut self, child: &'e Child, task: Task) -> Made {
+        let (start, collected) = (self.out.position() as u32, self.collected.len() as u32);
+        let ask = Ask {
+            child,
+            frame: self.frame,
+            start,
+            collected,
+            demand: Cell::new(0),
+            shape: Cell::new(0),
+        };
+        let node = match (&child.step, child.solver.as_deref()) {
+            _ if child.is_name || self.search.is_rehearsing => self.special_child(&ask, task)?,
+            (step, None) if child.is_free => {
+                let made = self.emit(step, task)?;
+                self.bind(&ask, made)
+            }
+            (_, Some(solver)) => self.solve(&ask, None, solver, task)?,
+            (Step::Site(site), None) => self.asked_site(site, task, Some(&ask))?,
+            _ => self.retry(&ask, None, task)?,
+        };
+        if let Some(slot) = child.list {
+            self.append(self.frame + slot as usize, node);
+            child
+                .latest
+                .into_iter()
+                .for_each(|latest| self.assign(self.frame + latest as usize, node));
+        }
+        if let Some(slot) = child.items {
+            self.append(self.slot(slot).high() + 1, node);
+        }
+        Ok(node)
+    }
+
+    /// A name, or a child that is only rehearsed.
+    #[inline(never)]
+    fn special_child(&mut self, ask: &Ask<'e>, task: Task) -> Made {
+        if std::mem::take(&mut self.search.is_rehearsing) {
+            return self.emit(&ask.child.step, task);
+        }
+        let up = self.search.offer.take();
+        match (&ask.child.step, ask.child.solver.as_deref()) {
+            (_, Some(solver)) => self.solve(ask, up.as_ref(), solver, task),
+            (Step::Site(site), None) if up.is_none() => self.asked_site(site, task, Some(ask)),
+            _ => self.retry(ask, up.as_ref(), task),
+        }
+    }
+
+    #[inline(always)]
+    fn append(&mut self, address: usize, item: Word) {
+        let list = self.heap.appended(self.slots[address], item);
+        self.assign(address, list);
+    }
+
+    /// Makes a child until it is accepted. `up` is the parent of a name.
+    #[inline(never)]
+    pub(super) fn retry(&mut self, ask: &Ask<'e>, up: Option<&Ask<'e>>, mut task: Task) -> Made {
+        let (mark, start, step) = (self.mark(), self.search.work, &ask.child.step);
+        for tries in 1..=FIELD_TRIES {
+            match self.emit(step, task) {
+                Ok(made) if let Some(node) = self.judge_name(ask, up, made) => return Ok(node),
+                Ok(_) if !step.is_constant() && self.work() => self.rewind(mark),
+                Err(Fail::Again) if self.work() => self.rewind(mark),
+                _ => return Err(Fail::Never),
+            }
+            if tries > 1 && self.search.work - start > u32::from(task.patience) + PATIENCE {
+                break;
+            }
+            task.bytes -= task.bytes / 8 * u32::from(tries > 1);
+        }
+        Err(Fail::Again)
+    }
+
+    /// Puts a child in its slot, as a node if it is none yet.
+    #[inline(always)]
+    pub(super) fn bind(&mut self, ask: &Ask<'_>, made: Word) -> Word {
+        let node = match made {
+            NOTHING if ask.child.is_text => self.last_token(),
+            NOTHING => self.leaf(ask.start as usize, ask.collected as usize, Word::NONE),
+            _ => made,
+        };
+        let address = ask.frame + ask.child.slot as usize;
+        if ask.child.is_nested {
+            self.assign(address, node)
+        } else {
+            self.slots[address] = node
+        }
+        node
+    }
+
+    /// Gives the child's node if it is accepted.
+    #[inline(always)]
+    pub(super) fn judge(&mut self, ask: &Ask<'_>, made: Word) -> Option<Word> {
+        let node = self.bind(ask, made);
+        (self.suits(ask, node)
+            && self.act(&ask.child.checks.rest)
+            && self.act(&ask.child.checks.late))
+        .then_some(node)
+    }
+
+    /// A name is first shown to the parent of its node, which refuses most.
+    pub(super) fn judge_name(
+        &mut self,
+        ask: &Ask<'_>,
+        up: Option<&Ask<'_>>,
+        made: Word,
+    ) -> Option<Word> {
+        let Some(up) = up else { return self.judge(ask, made) };
+        self.judge_unwritten(ask, up, made, |_| true)
+    }
+
+    /// The same for a name that is written only once the types of its parent have accepted it.
+    #[inline(always)]
+    pub(super) fn judge_unwritten(
+        &mut self,
+        ask: &Ask<'_>,
+        up: &Ask<'_>,
+        made: Word,
+        write: impl FnOnce(&mut Self) -> bool,
+    ) -> Option<Word> {
+        let (node, checks) = (self.bind(ask, made), &ask.child.checks);
+        self.act(&checks.rest).then_some(())?;
+        self.frame = up.frame;
+        let name = self.bind(up, Word::new(tag::NODE, self.search.name_layout, ask.frame));
+        self.memo.read = 0;
+        let suits = self.suits(up, name);
+        self.search.verdict =
+            if suits { Verdict::Passed } else { Verdict::Refused(self.memo.read) };
+        let is_accepted = suits && write(self) && {
+            self.extend_to_here(ask.frame);
+            self.act(&up.child.checks.rest) && self.act(&up.child.checks.late)
+        };
+        self.frame = ask.frame;
+        (is_accepted && self.act(&checks.late)).then_some(node)
+    }
+
+    /// The part of judging that depends only on the givens and the child's attributes.
+    #[inline(always)]
+    fn suits(&mut self, ask: &Ask<'_>, node: Word) -> bool {
+        let checks = &ask.child.checks;
+        self.act(&checks.typed)
+            && (checks.class.is_empty()
+                || self.search.is_daring
+                || !self.search.lessons.is_hopeless(self.prospect(ask, node)))
+    }
+
+    #[inline(always)]
+    pub(super) fn prospect(&self, ask: &Ask<'_>, node: Word) -> u64 {
+        ask.child
+            .checks
+            .class
+            .iter()
+            .fold(ask.shape.get(), |key, &column| mix(key, self.shape(self.member(node, column))))
+    }
+}

@@ -1,0 +1,278 @@
+//! From a number to a text that a field can have.
+//!
+//! A reading that the spec defines itself, such as that of a varint, is probed: for each length, what
+//! each byte adds at each position. The digits are then chosen greedily, the weightiest first.
+
+use dashu_int::IBig;
+use specgen_front::ir::{Dfa, Op, decimal};
+use specgen_front::random::Random;
+
+use super::intervals::{Interval, floor_div};
+use super::narrow::Want;
+use super::node::Ask;
+use crate::code::Operand;
+use crate::compile::domain::{Language, Leaf, Reading};
+use crate::machine::Machine;
+use crate::machine::value::Word;
+
+/// How many lengths past the shortest are probed.
+const PROBED_LENGTHS: u64 = 10;
+
+/// By length, from the shortest on.
+#[derive(Default)]
+pub struct Tables(Vec<Option<Table>>);
+
+struct Table {
+    range: Interval,
+    /// The positions, the weightiest first, each with what its bytes add to the least, in order.
+    digits: Vec<(usize, Vec<(i128, u8)>)>,
+}
+
+/// For each position of the strings of a length, the bytes that can stand there. The first of each make one.
+fn alphabets(dfa: &Dfa, length: usize) -> Option<Vec<Vec<u8>>> {
+    let states = 0..dfa.states() as u32;
+    let mut ending: Vec<Vec<bool>> =
+        vec![states.clone().map(|state| dfa.is_final(state)).collect()];
+    for left in 0..length {
+        ending.push(
+            states
+                .clone()
+                .map(|state| dfa.edges(state).any(|edge| ending[left][edge.1 as usize]))
+                .collect(),
+        );
+    }
+    let (mut reached, mut all) = (vec![dfa.start], Vec::new());
+    for next in ending[..length].iter().rev() {
+        let edges =
+            reached.iter().flat_map(|&state| dfa.edges(state)).filter(|edge| next[edge.1 as usize]);
+        let (mut bytes, mut targets) = (Vec::new(), Vec::new());
+        for (own, target) in edges {
+            bytes.extend(own.iter().filter(|byte| !bytes.contains(*byte)).collect::<Vec<&u8>>());
+            targets.extend((!targets.contains(&target)).then_some(target));
+        }
+        reached = targets;
+        all.push(Some(bytes).filter(|bytes| !bytes.is_empty())?);
+    }
+    Some(all)
+}
+
+impl Table {
+    /// With `random`, each digit is any that the later ones might make up for, and not the greatest.
+    fn spell(&self, number: i128, mut random: Option<&mut Random>, text: &mut Vec<u8>) -> bool {
+        let (mut left, mut later) = (number - self.range.low, self.range.high - self.range.low);
+        text.clear();
+        text.resize(self.digits.len(), 0);
+        for (position, digits) in &self.digits {
+            later -= digits[digits.len() - 1].0;
+            let mut at = digits.partition_point(|digit| digit.0 <= left).saturating_sub(1);
+            if let Some(random) =
+                random.as_mut().filter(|_| at > 0 && left - digits[at - 1].0 <= later)
+            {
+                at -= random.index(at + 1 - digits.partition_point(|digit| left - digit.0 > later));
+            }
+            (text[*position], left) = (digits[at].1, left - digits[at].0);
+        }
+        left == 0
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn read_number(
+        &mut self,
+        ask: &Ask<'_>,
+        reading: &Reading,
+        text: Word,
+    ) -> Option<i128> {
+        let word = match reading {
+            Reading::Digits(base) => self.written_int(text, Word::int((*base).into())),
+            Reading::BigEndian => self.binary_int(Op::Be, text),
+            Reading::LittleEndian => self.binary_int(Op::Le, text),
+            Reading::Decimal(places) => self.apply(Op::Decimal(*places), &mut [text]),
+            Reading::Probed(number, _) => self.probe(ask, number, text),
+        };
+        self.heap.wide(word)
+    }
+
+    fn probe(&mut self, ask: &Ask<'_>, number: &Operand, text: Word) -> Word {
+        let (address, text) = (ask.frame + ask.child.slot as usize, self.text(text));
+        let (before, steps) = (std::mem::replace(&mut self.slots[address], text), self.steps);
+        let word = number.get(self);
+        // Tables are kept from one input to the next, so making one must count for nothing.
+        (self.slots[address], self.steps) = (before, steps);
+        word
+    }
+
+    fn table(
+        &mut self,
+        ask: &Ask<'_>,
+        number: &Operand,
+        language: &Language,
+        length: usize,
+    ) -> Option<Table> {
+        let alphabets =
+            alphabets(language.dfa().filter(|dfa| dfa.states() <= 2000 && length <= 64)?, length)?;
+        let base: Vec<u8> = alphabets.iter().map(|bytes| bytes[0]).collect();
+        let mut value_of = |text: &[u8]| {
+            let text = self.heap.text(text);
+            let word = self.probe(ask, number, text);
+            self.heap.wide(word).filter(|n| n.abs() < 1 << 100)
+        };
+        let origin = value_of(&base)?;
+        let (mut range, mut digits) = (Interval::point(origin), Vec::new());
+        for (position, bytes) in alphabets.iter().enumerate() {
+            let mut text = base.clone();
+            let weigh = |&byte: &u8| {
+                text[position] = byte;
+                Some((value_of(&text)? - origin, byte))
+            };
+            let mut own: Vec<(i128, u8)> = bytes.iter().filter_map(weigh).collect();
+            own.sort_by_key(|digit| digit.0);
+            own.dedup_by_key(|digit| digit.0);
+            let (least, most) = (own[0].0, own[own.len() - 1].0);
+            own.iter_mut().for_each(|digit| digit.0 -= least);
+            range = range.plus(Interval::new(least, most));
+            digits.push((position, own));
+        }
+        digits.sort_by_key(|(_, own)| -own[own.len() - 1].0);
+        Some(Table { range, digits })
+    }
+
+    /// Makes sure of the table for the length so many past the shortest.
+    fn probe_length(
+        &mut self,
+        ask: &Ask<'_>,
+        number: &Operand,
+        id: usize,
+        language: &Language,
+        index: usize,
+    ) {
+        if self.search.numerals[id].0.len() == index {
+            let table = self.table(ask, number, language, language.lengths.0 as usize + index);
+            self.search.numerals[id].0.push(table);
+        }
+    }
+
+    /// A numeral whose shortest texts are not negative is taken to have no sign.
+    #[inline(always)]
+    pub(super) fn bound_by_probing(&mut self, ask: &Ask<'_>, leaf: &Leaf, want: &mut Want<'_>) {
+        if let Some(Reading::Probed(number, id)) = &leaf.reading {
+            self.probe_length(ask, number, *id, &leaf.all, 0);
+            if self.search.numerals[*id].0[0].as_ref().is_some_and(|table| table.range.low >= 0) {
+                want.number.keep(Interval { low: 0, ..Interval::ALL });
+            }
+        }
+    }
+
+    /// Leaves the text of a wanted number in `text`.
+    pub(super) fn spell_wanted(
+        &mut self,
+        ask: &Ask<'_>,
+        leaf: &Leaf,
+        want: &Want<'_>,
+        text: &mut Vec<u8>,
+    ) -> bool {
+        let Some(reading) = &leaf.reading else { return false };
+        // A branch of weight 0 is only for a number that is the one choice.
+        let is_forced = want.number.point().is_some();
+        let numbers = &want.number;
+        (0..if is_forced { 1 } else { 3 }).any(|_| {
+            let mut number = numbers.draw(&mut self.random);
+            if let Reading::Decimal(places) = reading {
+                let unit = 10i128
+                    .pow(u32::from(places.saturating_sub(self.random.below(4) as u16).min(37)));
+                let round = floor_div(number, unit) * unit;
+                number = [round, round.saturating_add(unit)]
+                    .into_iter()
+                    .find(|&near| numbers.contains(near))
+                    .unwrap_or(number);
+            }
+            let lengths = want.has_length.then_some(&want.length);
+            self.spell(ask, leaf, &leaf.drawn, number, lengths, text)
+                || is_forced && self.spell(ask, leaf, &leaf.all, number, lengths, text)
+        })
+    }
+
+    fn spell(
+        &mut self,
+        ask: &Ask<'_>,
+        leaf: &Leaf,
+        language: &Language,
+        number: i128,
+        lengths: Option<&super::intervals::Set>,
+        text: &mut Vec<u8>,
+    ) -> bool {
+        let suits = |text: &[u8]| {
+            lengths.is_none_or(|lengths| lengths.contains(text.len() as i128)) && language.has(text)
+        };
+        let least = language
+            .lengths
+            .0
+            .max(lengths.map_or(0, |lengths| lengths.hull().low.clamp(0, 64) as u64));
+        let widths = |needed: usize| {
+            least.max(needed as u64) as usize
+                ..=language.lengths.1.min(least.max(needed as u64) + 10) as usize
+        };
+        match leaf.reading.as_ref() {
+            Some(reading @ (Reading::BigEndian | Reading::LittleEndian))
+                if number >= 0 && least < 1 << 16 =>
+            {
+                widths((135 - number.leading_zeros() as usize) / 8).any(|width| {
+                    text.clear();
+                    text.extend_from_slice(&number.to_le_bytes());
+                    text.resize(width, 0);
+                    if matches!(reading, Reading::BigEndian) {
+                        text.reverse();
+                    }
+                    suits(text)
+                })
+            }
+            Some(&Reading::Digits(base)) if least < 1 << 16 => {
+                let (mut digits, mut first, mut left) = ([0; 128], 128, number.unsigned_abs());
+                while first == 128 || left > 0 {
+                    let rest = u64::try_from(left).map_or_else(
+                        |_| left / u128::from(base),
+                        |left| (left / u64::from(base)).into(),
+                    );
+                    first -= 1;
+                    (digits[first], left) = (
+                        b"0123456789abcdefghijklmnopqrstuvwxyz"
+                            [(left - rest * u128::from(base)) as usize],
+                        rest,
+                    );
+                }
+                let (sign, digits) = (&b"-"[..usize::from(number < 0)], &digits[first..]);
+                widths(sign.len() + digits.len()).any(|width| {
+                    text.clear();
+                    text.extend_from_slice(sign);
+                    text.resize(width - digits.len(), b'0');
+                    text.extend_from_slice(digits);
+                    suits(text)
+                        || base > 10 && {
+                            text.make_ascii_uppercase();
+                            suits(text)
+                        }
+                })
+            }
+            Some(&Reading::Decimal(places)) => {
+                decimal::spellings(&IBig::from(number), places).take(8).any(|spelling| {
+                    *text = spelling.into_bytes();
+                    suits(text)
+                })
+            }
+            Some(Reading::Probed(reading, id)) => (0..=(leaf.all.lengths.1 - leaf.all.lengths.0)
+                .min(PROBED_LENGTHS)
+                as usize)
+                .any(|index| {
+                    self.probe_length(ask, reading, *id, &leaf.all, index);
+                    let table = self.search.numerals[*id].0[index].as_ref();
+                    table.is_some_and(|table| {
+                        (table.range.low..=table.range.high).contains(&number)
+                            && (table.spell(number, Some(&mut self.random), text)
+                                || table.spell(number, None, text))
+                            && suits(text)
+                    })
+                }),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,416 @@
+//! Calls and choices: options are drawn until one is made, and the parent accepts it.
+
+use specgen_front::ir::{NONE, deeper};
+
+use super::menu::{Entry, Occasion};
+use super::node::Ask;
+use super::{Fail, Made, NOTHING, Task};
+use crate::compile::steps::{Choice, Node, Quick, Site, Target};
+use crate::machine::value::{Word, mix, tag};
+use crate::machine::{FIRST_ALT, Machine, Mark};
+use crate::pilot::Situation;
+use crate::policy::{DEAR, FAVOURITES, PATIENCE, SLACK, TYPED_PATIENCE};
+
+/// The options that are sure to fail, by their indices. Those past its width never count as such.
+type Struck = u128;
+
+/// One call of a site.
+#[derive(Clone, Copy)]
+struct Call {
+    task: Task,
+    /// The address of its arguments.
+    args: usize,
+    /// The outline of those and of what the parent asks, or 0 where that does not matter.
+    outline: u64,
+    mark: Mark,
+    work: u32,
+}
+
+fn bit(index: usize) -> Struck {
+    1u128.checked_shl(index as u32).unwrap_or(0)
+}
+
+impl<'e> Machine<'e> {
+    #[inline(always)]
+    pub(super) fn site(&mut self, site: &'e Site, task: Task) -> Made {
+        match &site.quick {
+            Some(quick)
+                if task.bytes >= quick.least
+                    && (!task.fill || task.bytes <= quick.most)
+                    && self.search.is_usual =>
+            {
+                self.quick_site(site, quick, task)
+            }
+            _ if site.is_plain && self.search.is_usual => self.plain_site(site, task),
+            _ => self.asked_site(site, task, None),
+        }
+    }
+
+    #[inline(never)]
+    fn quick_site(&mut self, site: &'e Site, quick: &Quick, task: Task) -> Made {
+        let random = (self.random_for(site) >> 33) as i32;
+        let option = &site.options
+            [quick.ends.iter().map(|&end| u32::from(random > end)).sum::<u32>() as usize];
+        self.choose(option.element);
+        let task = Task {
+            bytes: task.bytes.saturating_sub(site.is_recursive.into()),
+            fill: false,
+            ..task
+        };
+        match &option.target {
+            Target::Branch(step) => self.emit(step, task),
+            Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
+        }
+    }
+
+    /// A site without arguments, whose node nothing judges.
+    #[inline(never)]
+    fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
+        let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
+        let (mut task, mut index) = (asked, 0);
+        if site.options.len() > 1 {
+            let (menu, random) = (self.menu(site, 0, task, false), self.random_for(site));
+            (index, task.fill) =
+                (self.search.menus.draw(menu, site, random), task.fill & menu.fills);
+            self.choose(site.options[index].element);
+        }
+        let made = match &site.options[index].target {
+            Target::Branch(step) => self.emit(step, task),
+            Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
+        };
+        made.or_else(|fail| {
+            self.search_site(
+                site,
+                Call { task: asked, args: 0, outline: 0, mark, work },
+                None,
+                Some((index, fail)),
+            )
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn asked_site(&mut self, site: &'e Site, task: Task, ask: Option<&Ask<'e>>) -> Made {
+        let args = self.allocate(site.args.len());
+        self.fuel = self.most_fuel;
+        for (index, arg) in site.args.iter().enumerate() {
+            let word = arg.get(self);
+            self.slots[args + index] = if word.tag() == tag::VIEW && index < site.params {
+                self.frozen(word)
+            } else {
+                word
+            };
+        }
+        let outline = if site.has_situations { self.outline(site, args, ask) } else { 0 };
+        let call = Call {
+            task: self.sized(site, task),
+            args,
+            outline,
+            mark: self.mark(),
+            work: self.search.work,
+        };
+        if !self.search.is_usual {
+            return self.search_site(site, call, ask, None);
+        }
+        let (mut task, mut index) = (call.task, 0);
+        if site.options.len() > 1 {
+            let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
+            (index, task.fill) =
+                (self.search.menus.draw(menu, site, random), task.fill & menu.fills);
+            self.choose(site.options[index].element);
+        }
+        let made = self.judged_option(site, &site.options[index], args, task, ask);
+        made.or_else(|fail| self.search_site(site, call, ask, Some((index, fail))))
+    }
+
+    #[inline(always)]
+    fn judged_option(
+        &mut self,
+        site: &'e Site,
+        option: &'e Choice,
+        args: usize,
+        task: Task,
+        ask: Option<&Ask<'e>>,
+    ) -> Made {
+        // An operand gets larger by operators, and not by a longer literal.
+        let task = Task { fill: task.fill & (option.size.branches | !site.is_operand), ..task };
+        let (made, is_fixed) = match &option.target {
+            Target::Branch(step) => (self.emit(step, task)?, option.is_fixed),
+            Target::Node(node) => {
+                let node = &self.code.nodes[*node];
+                if node.is_name && site.is_operand && ask.is_some() {
+                    (self.search.offer, self.search.name_layout) =
+                        (ask.cloned(), FIRST_ALT + node.alt.index());
+                    let made = self.call(site, node, args, task);
+                    self.search.offer = None;
+                    return made;
+                }
+                (self.call(site, node, args, task)?, node.is_fixed)
+            }
+        };
+        let Some(ask) = ask else { return Ok(made) };
+        self.judge(ask, made).ok_or(if is_fixed { Fail::Never } else { Fail::Again })
+    }
+
+    #[inline(always)]
+    fn call(&mut self, site: &Site, node: &'e Node, args: usize, task: Task) -> Made {
+        if !self.work() {
+            return Err(Fail::Never);
+        }
+        let top = self.top;
+        self.search.depth += 1;
+        // Looking at the stack costs more than a small rule does.
+        let made = match &node.frame {
+            _ if self.search.depth.is_multiple_of(16) => {
+                self.deep_node(node, [args, args + site.params], task)
+            }
+            Some(frame) => self.framed_node(node, frame, [args, args + site.params], task),
+            None => self.emit(&node.body, task).map(|_| NOTHING),
+        };
+        self.search.depth -= 1;
+        if site.frees {
+            self.top = top;
+        }
+        made
+    }
+
+    #[inline(never)]
+    fn deep_node(&mut self, node: &'e Node, args: [usize; 2], task: Task) -> Made {
+        deeper(|| self.node(node, args, task))
+    }
+
+    #[inline(always)]
+    fn menu(&mut self, site: &Site, outline: u64, task: Task, is_dry: bool) -> Entry {
+        let is_growing = task.fill && task.bytes >= SLACK && !site.is_operand;
+        let place = site.first_menu + 2 * site.fitting(task.bytes) + usize::from(is_growing);
+        self.search.menus.find(place, outline).unwrap_or_else(|| {
+            let occasion = Occasion {
+                bytes: task.bytes,
+                is_growing,
+                is_dry,
+                is_learning: self.search.notes.is_some(),
+            };
+            self.search.menus.add(self.code, &self.search.lessons, site, (place, outline), occasion)
+        })
+    }
+
+    /// Favourites are drawn by weight, so over many inputs the weights hold.
+    #[inline(always)]
+    fn random_for(&mut self, site: &Site) -> u64 {
+        let random = self.random.next();
+        match self.search.swarm {
+            Some(swarm) if ((random >> 8 & 0xffff) * 100) >> 16 < self.program.settings.swarm => {
+                mix(swarm, u64::from(site.options[0].element) << 8 | (random % FAVOURITES))
+            }
+            _ => random,
+        }
+    }
+
+    /// The outline of a value. It does not depend on where anything was interned.
+    #[inline(always)]
+    pub(super) fn shape(&self, word: Word) -> u64 {
+        match word.tag() {
+            tag::DATA | tag::BOOL => u64::from(word.0 as u32),
+            tag::LIST | tag::SHORT | tag::TEXT if word != Word::EMPTY => self.shape_of_text(word),
+            tag::BIG => tag::INT,
+            other => other,
+        }
+    }
+
+    /// A constant of the spec is its own shape, and that of a list which starts with it.
+    fn shape_of_text(&self, word: Word) -> u64 {
+        let is_list = word.tag() == tag::LIST;
+        let text = if is_list { self.heap.items[word.high()] } else { word };
+        if text.is_text() && self.code.texts.contains(&text) {
+            text.0
+        } else {
+            tag::SHORT | u64::from(is_list) << 8
+        }
+    }
+
+    #[inline(always)]
+    fn outline(&mut self, site: &Site, args: usize, ask: Option<&Ask<'e>>) -> u64 {
+        let id = site.id as u64 + 1;
+        let mut outline = self.slots[args..args + site.args.len()]
+            .iter()
+            .fold(id << 40, |outline, &arg| mix(outline, self.shape(arg)));
+        if let Some(ask) = ask.filter(|_| site.is_operand) {
+            let mut demand = id << 40 | u64::from(self.search.is_daring);
+            for given in &ask.child.checks.givens {
+                let given = given.get(self);
+                (demand, outline) = (mix(demand, given.0), mix(outline, self.shape(given)));
+            }
+            ask.demand.set(demand);
+            ask.shape.set(outline);
+        }
+        mix(outline, 1) | 1
+    }
+
+    /// Goes on after the `first` option has failed, if one has been tried.
+    #[inline(never)]
+    fn search_site(
+        &mut self,
+        site: &'e Site,
+        mut call: Call,
+        ask: Option<&Ask<'e>>,
+        mut first: Option<(usize, Fail)>,
+    ) -> Made {
+        let (seeking, is_single) = (self.search.seeking, site.options.len() == 1);
+        let (mut struck, mut tries, mut is_dry) = (0, 0, false);
+        let patience =
+            u32::from(call.task.patience) + if site.is_typed { TYPED_PATIENCE } else { PATIENCE };
+        loop {
+            let (index, fail) = match first.take() {
+                Some(failed) => failed,
+                None => {
+                    let (mut task, mut index) = (call.task, 0);
+                    if !is_single {
+                        let menu = self.menu(site, call.outline, task, is_dry);
+                        if is_dry
+                            && struck & (struck - 1) == 0
+                            && !self.search.is_daring
+                            && !self.search.menus.is_cheap(menu, patience)
+                        {
+                            return Err(Fail::Never);
+                        }
+                        index = self.draw(site, menu, struck, tries).ok_or(Fail::Never)?;
+                        task.fill &= menu.fills;
+                        self.choose(site.options[index].element);
+                    }
+                    match self.noted_option(site, index, Call { task, ..call }, ask) {
+                        Err(fail) => (index, fail),
+                        made => return made,
+                    }
+                }
+            };
+            self.rewind(call.mark);
+            self.seek(seeking);
+            let node = if let Target::Node(node) = site.options[index].target {
+                Some(&self.code.nodes[node])
+            } else {
+                None
+            };
+            if fail == Fail::Never {
+                struck |= bit(index);
+            }
+            if self.is_spent() || fail == Fail::Never && is_single {
+                return Err(Fail::Never);
+            } else if fail == Fail::Never
+                && site.is_operand
+                && !is_dry
+                && bit(index) != 0
+                && node.is_some_and(|node| node.is_name)
+            {
+                // That no name will do says much about the other options.
+                (call.outline, is_dry) = (mix(call.outline, 2) | 1, true);
+            } else if fail == Fail::Again || site.is_operand || bit(index) == 0 {
+                tries += 1;
+                self.search.work += u32::from(node.is_none());
+                if self.search.work - call.work > patience * if tries > 1 { 1 } else { DEAR } {
+                    return Err(Fail::Again);
+                } else if !site.is_typed && tries > 1 {
+                    // What is smaller is more easily right.
+                    call.task.bytes -= call.task.bytes / 8;
+                }
+            }
+        }
+    }
+
+    /// An option on the way to what is sought, or in the pilot.
+    #[inline(always)]
+    fn noted_option(
+        &mut self,
+        site: &'e Site,
+        index: usize,
+        call: Call,
+        ask: Option<&Ask<'e>>,
+    ) -> Made {
+        let (option, before) = (&site.options[index], self.effort());
+        let is_there = |distances: &[u32]| {
+            distances[option.element as usize] == 0 && matches!(option.target, Target::Node(_))
+        };
+        if self.search.seeking.is_some_and(is_there) {
+            self.seek(None);
+        }
+        let made = self.judged_option(site, option, call.args, call.task, ask);
+        if self.search.notes.is_some() {
+            self.take_note(site, index, call, made.ok(), before, ask);
+        }
+        made
+    }
+
+    /// The work so far, with that of evaluating. Only the pilot may act on it.
+    fn effort(&self) -> u32 {
+        self.search.work.wrapping_add(self.memo.misses / 4)
+    }
+
+    #[inline(never)]
+    fn take_note(
+        &mut self,
+        site: &Site,
+        index: usize,
+        call: Call,
+        made: Option<Word>,
+        before: u32,
+        ask: Option<&Ask<'e>>,
+    ) {
+        let work = self.effort().wrapping_sub(before);
+        let written = made.map(|_| self.kept_since(call.mark.bytes, call.mark.tokens).into());
+        if let (Some(node), Some(ask)) =
+            (made, ask.filter(|ask| !ask.child.checks.class.is_empty()))
+        {
+            self.search.outlooks.push([ask.shape.get(), self.prospect(ask, node)]);
+        }
+        if let Some(notes) = &mut self.search.notes {
+            let situation = Situation { site: site.id, outline: call.outline };
+            notes.note(situation, (index, site.options.len()), written, work);
+        }
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, site: &Site, menu: Entry, struck: Struck, tries: u32) -> Option<usize> {
+        if let Some(index) = self
+            .search
+            .seeking
+            .filter(|_| tries < 2)
+            .and_then(|distances| self.toward(site, distances, struck))
+        {
+            return Some(index);
+        }
+        let random =
+            if struck == 0 && tries == 0 { self.random_for(site) } else { self.random.next() };
+        let (index, weights) =
+            (self.search.menus.draw(menu, site, random), self.search.menus.weights(menu, site));
+        if struck & bit(index) == 0 && (weights[index] > 0. || struck == 0) {
+            return Some(index);
+        }
+        let open = |index: usize| if struck & bit(index) == 0 { weights[index] } else { 0. };
+        let share = (self.random.next() >> 40) as f32 / (1 << 24) as f32;
+        let mut left = share * (0..weights.len()).map(open).sum::<f32>();
+        let is_hit = |&index: &usize| {
+            left -= open(index);
+            left < 0.
+        };
+        (0..weights.len())
+            .find(is_hit)
+            .or_else(|| (0..weights.len()).find(|&index| open(index) > 0.))
+    }
+
+    /// One of the options that are nearest to what is sought.
+    #[cold]
+    fn toward(&mut self, site: &Site, distances: &[u32], struck: Struck) -> Option<usize> {
+        let distance = |(index, option): (usize, &Choice)| {
+            if struck & bit(index) == 0 { distances[option.element as usize] } else { NONE }
+        };
+        let nearest = site
+            .options
+            .iter()
+            .enumerate()
+            .map(distance)
+            .min()
+            .filter(|&nearest| nearest != NONE)?;
+        let weight = |option: (usize, &Choice)| {
+            if distance(option) == nearest { (option.1.weight * 1024.) as u64 + 1 } else { 0 }
+        };
+        self.random.weighted(site.options.iter().enumerate().map(weight))
+    }
+}

@@ -1,0 +1,147 @@
+//! Valid inputs from the compiled engine, and whether a spec is better left to the interpreter.
+
+use specgen_engine::{Engine, Runner, Size};
+
+use super::options::Engines;
+use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL};
+use super::worker::{Made, Worker};
+use crate::ir::Limit;
+use crate::random::Random;
+use crate::score::Stage;
+use crate::spec::Spec;
+
+/// A spec's engine, and why it is not used if it is not.
+pub struct Compiled {
+    pub engine: Option<Engine>,
+    pub shortfall: Option<&'static str>,
+}
+
+impl Compiled {
+    pub fn new(spec: &Spec) -> Compiled {
+        match Engine::new(spec.program.clone(), Worker::size(spec, None)) {
+            Some(engine) => Compiled { shortfall: shortfall(spec, &engine), engine: Some(engine) },
+            None => {
+                Compiled { engine: None, shortfall: Some("it needs too many specialised rules") }
+            }
+        }
+    }
+
+    pub fn runner(&self, size: Size) -> Option<Runner<'_>> {
+        self.engine.as_ref().filter(|_| self.shortfall.is_none()).map(|engine| engine.runner(size))
+    }
+}
+
+/// Where the pilot has not done plainly well, the interpreter makes a few inputs to compare it with.
+/// Both count steps and never time, so the choice is always the same.
+fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
+    let (pilot, size) = (engine.pilot(), Worker::size(spec, None));
+    if 4 * pilot.inputs < pilot.attempts {
+        return Some("its steps seldom reach the end of an input");
+    } else if 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty() {
+        return Some("its steps make few different inputs");
+    }
+    let (mean, starved) = (pilot.bytes / pilot.inputs.max(1), engine.starved());
+    let is_small = 3 * mean
+        < 2 * size.bytes.min(spec.program.rule(spec.program.root).drawn.max).min(pilot.size);
+    let is_wasteful = pilot.work > 2 * pilot.bytes;
+    if !is_wasteful && starved.is_empty() && !is_small {
+        return None;
+    }
+    let mut worker =
+        Worker::new(spec, size.is_asked.then_some(pilot.size), Engines::default(), None);
+    let mut work = 0;
+    for index in 0..4 * TRIAL.0 {
+        if work > TRIAL.1 || worker.cx.record.tally.inputs == TRIAL.0 {
+            break;
+        }
+        let _ = worker.attempt(None, Random::new(0, &[index]), 0);
+        work += worker.cx.expense();
+    }
+    let tally = &worker.cx.record.tally;
+    let lost = starved.iter().map(|&id| tally.kept[id]).sum::<u64>();
+    if 100 * lost > STARVED * tally.kept.iter().sum::<u64>() {
+        Some("its steps hardly ever keep some common alternatives")
+    } else if tally.inputs > 0 && falls_short(engine, tally.bytes / tally.inputs, mean) {
+        Some("its steps cut inputs short")
+    } else if is_wasteful && pilot.work * tally.bytes > COMPILED_WORK * work * pilot.bytes {
+        Some("its steps waste more work than the interpreter's search")
+    } else {
+        None
+    }
+}
+
+/// Whether inputs stay well below the interpreter's `usual` size, even where that is asked for.
+fn falls_short(engine: &Engine, usual: u64, mean: u64) -> bool {
+    let is_short = |mean: u64| 100 * mean < SHORT * usual;
+    is_short(mean) && {
+        let mut runner = engine.runner(Size { bytes: usual, is_asked: true });
+        let length = |index| Some(runner.attempt(Random::new(0, &[index]), 0)?.bytes.len() as u64);
+        let lengths: Vec<u64> = (0..2 * TRIAL.0).filter_map(length).collect();
+        is_short(lengths.iter().sum::<u64>() / lengths.len().max(1) as u64)
+    }
+}
+
+impl Worker<'_> {
+    /// A valid input from the compiled engine. None if that gives up, or is not used.
+    #[inline]
+    pub fn compiled(&mut self, random: &dyn Fn(u64) -> Random) -> Option<Made> {
+        if self.corpus.is_some() || !self.cx.settings.engines.construction {
+            return None;
+        }
+        let (spec, size) = (self.spec, self.size);
+        let runner = self
+            .runner
+            .get_or_insert_with(|| spec.compiled().runner(size).map(Box::new))
+            .as_mut()?;
+        let mut attempts = 0..spec.program.limits.budget(Runner::ATTEMPTS).min(64);
+        let made = attempts.find_map(|attempt| {
+            let input = runner.attempt(random(attempt), attempt)?;
+            let (bytes, expected) = (input.bytes.to_vec(), input.expected);
+            if input.is_sure && !cfg!(debug_assertions) {
+                return Some(Made { bytes, stage: Stage::Valid, violates: None, expected });
+            }
+            let verdict = verdict(&mut self.scorer, &bytes);
+            if input.is_sure {
+                let agrees = verdict.is_err() || verdict == Ok(Some(expected.clone()));
+                assert!(agrees, "\"{}\" was made as valid, and is not", bytes.escape_ascii());
+                return Some(Made { bytes, stage: Stage::Valid, violates: None, expected });
+            }
+            let made = verdict.ok().flatten().map(|expected| Made {
+                bytes,
+                stage: Stage::Valid,
+                violates: None,
+                expected,
+            });
+            made.or_else(|| runner.discard())
+        })?;
+        self.cx.record.count(made.bytes.len());
+        Some(made)
+    }
+}
+
+/// If the bytes are valid, the output that is expected of them. An error if the parser cannot tell.
+fn verdict(
+    scorer: &mut crate::score::Scorer<'_>,
+    bytes: &[u8],
+) -> Result<Option<Option<Vec<u8>>>, Limit> {
+    let root = match scorer.quickly_valid(bytes) {
+        Some(root) => root,
+        None => match scorer.classify(bytes, false)? {
+            (Stage::Valid, parsed) => parsed
+                .root
+                .inspect(|&root| _ = scorer.machine.evaluate(root))
+                .ok_or(Limit::Search)?,
+            (_, parsed) if parsed.may_be_valid => return Err(Limit::Search),
+            _ => return Ok(None),
+        },
+    };
+    Ok(Some(scorer.machine.expected(root)))
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        if let Some(Some(runner)) = &self.runner {
+            self.cx.record.tally.absorb(runner);
+        }
+    }
+}
