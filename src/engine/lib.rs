@@ -13,7 +13,7 @@ mod plan;
 mod policy;
 mod run;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use specgen_front::ir::{ElemId, Program};
 use specgen_front::random::Random;
@@ -34,6 +34,7 @@ pub struct Engine {
     lessons: Arc<Lessons>,
     account: Vec<Account>,
     starved: Vec<ElemId>,
+    scales: OnceLock<bool>,
 }
 
 /// The mean size to aim for.
@@ -64,11 +65,34 @@ impl Engine {
         let (code, account) = specgen_front::ir::deeper(|| compile::compile(&program))?;
         let (lessons, starved) =
             Lessons::learn(&program, &code, usual.bytes.min(PILOT_SIZE) as u32, usual.is_asked);
-        Some(Engine { program, code, lessons: Arc::new(lessons), account, starved })
+        Some(Engine {
+            program,
+            code,
+            lessons: Arc::new(lessons),
+            account,
+            starved,
+            scales: OnceLock::new(),
+        })
     }
 
     pub fn pilot(&self) -> Record {
         self.lessons.record
+    }
+
+    /// Whether its work grows about as its inputs do, up to this size.
+    pub fn scales_to(&self, bytes: u64) -> bool {
+        let pilot = self.pilot();
+        let probe = || {
+            let mut runner = self.runner(Size { bytes: 8 * pilot.size, is_asked: true });
+            let (mut made, mut work) = (0, 0);
+            for index in 0..3 {
+                let input = runner.attempt(Random::new(0, &[index]), 2);
+                made += input.map_or(0, |input| input.bytes.len() as u64);
+                work += u64::from(runner.machine.search.work);
+            }
+            work * pilot.bytes <= made * (4 * pilot.work + pilot.bytes)
+        };
+        bytes <= 3 * pilot.size || *self.scales.get_or_init(probe)
     }
 
     /// The alternatives and branches that the pilot has often tried, and hardly ever kept.

@@ -25,6 +25,8 @@ pub struct Lessons {
     /// For each option: by site, and by outline.
     sites: Vec<Vec<Count>>,
     outlines: FxHashMap<u64, Vec<Count>>,
+    /// By site: the first outline that it had, and whether it has had others.
+    variety: Vec<(u64, bool)>,
     /// By the shapes of an operand and of its situation: whether the parent could be finished after
     /// it, and the key of the situation alone.
     prospects: FxHashMap<u64, (Count, u64)>,
@@ -39,6 +41,8 @@ pub struct Lessons {
     promises: Vec<[u32; 2]>,
     /// By field: how often a text was drawn as it comes, and how often that was wanted.
     naturals: Vec<[u32; 2]>,
+    /// By element: a factor for an operand that has been seldom tried, and more seldom kept.
+    boosts: FxHashMap<u32, f32>,
     /// The work on the attempts that gave an input.
     kept_work: u64,
     pub record: Record,
@@ -97,6 +101,7 @@ impl Lessons {
     ) -> (Lessons, Vec<ElemId>) {
         let first = Lessons {
             sites: vec![Vec::new(); code.sites],
+            variety: vec![(0, false); code.sites],
             promises: vec![[0; 2]; program.env.len()],
             naturals: vec![[0; 2]; code.spelled.len()],
             record: Record { size: size.into(), ..Record::default() },
@@ -119,6 +124,7 @@ impl Lessons {
             let is_last = index == PILOT_INPUTS || work > PILOT_WORK;
             if is_last || (index + 1).is_power_of_two() {
                 notes.settle();
+                notes.boost_scarce(&machine.choices);
                 if is_last || index >= 15 && notes.is_clean() {
                     break;
                 }
@@ -166,6 +172,9 @@ impl Lessons {
         made: Option<usize>,
         work: u32,
     ) {
+        let (first, varies) = &mut self.variety[situation.site];
+        *first = if *first == 0 { situation.outline } else { *first };
+        *varies |= *first != situation.outline;
         let own =
             (situation.outline != 0).then(|| self.outlines.entry(situation.outline).or_default());
         for counts in own.into_iter().chain([&mut self.sites[situation.site]]) {
@@ -179,6 +188,12 @@ impl Lessons {
                 None => count.wasted += work.min(WORST_FAILURE) as f32,
             }
         }
+    }
+
+    /// Whether a site has been in more than one situation.
+    #[inline(always)]
+    pub fn varies(&self, site: usize) -> bool {
+        self.variety[site].1
     }
 
     pub fn note_outlook(&mut self, [situation, operand]: [u64; 2], is_finished: bool) {
@@ -227,6 +242,22 @@ impl Lessons {
             .filter(|prospect| is_hopeless(prospect.1))
             .map(|prospect| *prospect.0)
             .collect();
+    }
+
+    fn boost_scarce(&mut self, choices: &[[u64; 2]]) {
+        let inputs = self.record.inputs;
+        for (element, &[chosen, undone]) in (0..).zip(choices) {
+            if inputs >= SCARCE
+                && (1..inputs).contains(&chosen)
+                && SCARCE * (chosen - undone) < inputs
+            {
+                *self.boosts.entry(element).or_insert(1.) *= 2.;
+            }
+        }
+    }
+
+    pub fn boost(&self, element: u32) -> f32 {
+        self.boosts.get(&element).copied().unwrap_or(1.)
     }
 
     /// Early rounds knew less, so they count for less.
@@ -304,7 +335,7 @@ impl Lessons {
     /// Whether names that are used before their declaration get declared often enough.
     pub fn keeps_promises(&self, whole: usize) -> bool {
         let [made, kept] = self.promises[whole];
-        made <= 16 + 12 * kept
+        made <= 48 + 12 * kept
     }
 }
 

@@ -64,8 +64,10 @@ pub const EXPLORATION: f32 = 4.;
 pub const DEAD: f32 = 0.003;
 /// An option that fails so often, and is never kept, is not fallen back on.
 pub const FUTILE_TRIES: f32 = 12.;
-/// Such options are reported if they have had one try in so many.
-pub const STARVING: u64 = 200;
+/// An operand is boosted after each round while it is in less than one input in so many.
+pub const SCARCE: u64 = 20;
+/// Starved options are reported if they have had one try in so many.
+pub const STARVING: u64 = 60;
 /// An operand is no longer shown a class of names of which it has refused so many, and taken none.
 pub const UNSUITED_NAMES: u8 = 8;
 /// One input in so many disregards what the pilot found hopeless.

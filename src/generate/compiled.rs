@@ -27,7 +27,8 @@ impl Compiled {
     }
 
     pub fn runner(&self, size: Size) -> Option<Runner<'_>> {
-        self.engine.as_ref().filter(|_| self.shortfall.is_none()).map(|engine| engine.runner(size))
+        let is_used = |engine: &&Engine| self.shortfall.is_none() && engine.scales_to(size.bytes);
+        self.engine.as_ref().filter(is_used).map(|engine| engine.runner(size))
     }
 }
 

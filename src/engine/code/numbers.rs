@@ -104,8 +104,19 @@ impl Machine<'_> {
         }
     }
 
-    /// `int(text, base)`.
+    /// `int(text)`.
     #[inline(always)]
+    pub fn decimal_int(&mut self, text: Word) -> Word {
+        let digit =
+            |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| 10 * sum + i64::from(byte - b'0'));
+        let short = self.bytes(text).filter(|bytes| (1..=17).contains(&bytes.len()));
+        match short.and_then(|bytes| bytes.iter().try_fold(0, digit)) {
+            Some(n) => Word::int(n),
+            None => self.written_int(text, Word::int(10)),
+        }
+    }
+
+    /// `int(text, base)`.
     pub fn written_int(&mut self, text: Word, base: Word) -> Word {
         let radix = base.number();
         let read = self.bytes(text).filter(|_| base.tag() == tag::INT && (2..=36).contains(&radix));

@@ -163,6 +163,10 @@ fn binary(op: Op, a: Operand, b: Operand) -> Operand {
     match op {
         Op::Arith(op) => numbers::arith(op, a, b),
         Op::Compare(op, _) => numbers::compare(op, a, b),
+        Op::Int if matches!(b, Operand::Const(base) if base == Word::int(10)) => code(move |m| {
+            let text = a.get(m);
+            m.decimal_int(text)
+        }),
         Op::Int => code(move |m| {
             let (text, base) = (a.get(m), b.get(m));
             m.written_int(text, base)

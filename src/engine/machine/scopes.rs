@@ -154,6 +154,15 @@ impl Machine<'_> {
         self.hoisting[whole].debts.iter().filter(move |debt| debt.1 == depth).map(|debt| debt.0)
     }
 
+    /// Whether a number is owed that is below the latest one declared. Such numbers mostly rise.
+    #[inline]
+    pub fn is_overdue(&self, whole: usize) -> bool {
+        self.debts(whole).any(|debt| {
+            let latest = self.names[whole - 1].entries.last().map(|entry| entry.key);
+            latest.is_some_and(|latest| latest.are_ints(debt) && latest.number() > debt.number())
+        })
+    }
+
     #[inline]
     pub fn truncate_names(&mut self, entry: usize, len: usize) {
         if self.names[entry].entries.len() > len {

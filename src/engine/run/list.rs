@@ -11,6 +11,9 @@ use crate::machine::value::{Word, tag};
 use crate::machine::{Machine, Mark};
 use crate::policy::{FALSE_ITEMS, FEW_ITEMS, ITEM_TRIES, OWED_ITEMS};
 
+/// A moment between the items of a list, with their count.
+type Moment = Option<(Mark, u32)>;
+
 /// The state of one repetition.
 struct Items {
     min: u32,
@@ -135,6 +138,9 @@ impl<'e> Machine<'e> {
         let (size, count, task) = (repeat.size, items.count, items.task);
         if count >= items.wanted.unwrap_or(items.max) {
             return None;
+        }
+        if repeat.is_blind && count < items.min && !task.fill {
+            return Some(Task { bytes: size.min, ..task });
         }
         let used = self.out.bytes.len().saturating_sub(items.start).min(1 << 31) as u32;
         let mut left = task.bytes.saturating_sub(used.max(count / 2));
@@ -311,7 +317,7 @@ impl<'e> Machine<'e> {
         if ending.residual.is_empty() && self.bytes_at_once(repeat, items)? {
             items.wanted = Some(0);
         }
-        let mut failures = 0;
+        let (mut failures, mut solvent): (_, Moment) = (0, None);
         // The last moment at which the residual conditions held, and whether they do now.
         let (mut good, mut is_good, mut next_look) = (None, true, 0);
         let is_watched = !ending.residual.is_empty()
@@ -333,6 +339,7 @@ impl<'e> Machine<'e> {
                             && !self.search.lessons.recovers(repeat.element) =>
                     {
                         self.rewind(mark);
+                        solvent = solvent.filter(|own| own.1 <= count);
                         (items.count, next_look, is_good, failures) =
                             (count, count + 1, true, failures + 1);
                         if failures >= ITEM_TRIES && count >= items.min {
@@ -342,10 +349,13 @@ impl<'e> Machine<'e> {
                     _ => {}
                 }
             }
+            if ending.pays.iter().any(|own| self.hoisting[own.0].debts.is_empty()) {
+                solvent = Some((self.mark(), items.count));
+            }
             match self.item(repeat, items, task) {
                 Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
                 Err(_) => break,
-                Ok(()) => {}
+                Ok(()) => self.write_off(ending, items, solvent, &mut good),
             }
         }
         let is_settled = ending.until.is_empty()
@@ -354,7 +364,25 @@ impl<'e> Machine<'e> {
         if is_settled && ending.pays.iter().all(|own| self.hoisting[own.0].debts.is_empty()) {
             return Ok(());
         }
-        self.close_list(repeat, ending, items, counts, good)
+        self.close_list(repeat, ending, items, counts, [good, solvent])
+    }
+
+    /// Goes back to where a list was `solvent` if it has passed a number that it owes.
+    #[inline(always)]
+    fn write_off(
+        &mut self,
+        ending: &Ending,
+        items: &mut Items,
+        solvent: Moment,
+        good: &mut Moment,
+    ) {
+        if let Some((mark, count)) = solvent
+            && ending.pays.iter().any(|own| self.is_overdue(own.0))
+            && self.work()
+        {
+            self.rewind(mark);
+            (items.count, *good) = (count, good.filter(|good| good.1 <= count));
+        }
     }
 
     /// Adds small items until the list may end. Failing that, it goes back to where it was `good`.
@@ -365,10 +393,10 @@ impl<'e> Machine<'e> {
         ending: &'e Ending,
         items: &mut Items,
         counts: Option<Set>,
-        good: Option<(Mark, u32)>,
+        [good, solvent]: [Moment; 2],
     ) -> Result<(), Fail> {
         let mut overdraft = OWED_ITEMS + 2 * ending.until.len() as u32;
-        let good = good.filter(|good| good.1 >= items.min);
+        let mut good = good.filter(|good| good.1 >= items.min);
         let may_recover = good.is_none() || self.search.lessons.recovers(repeat.element);
         let seeking = self.search.seeking;
         loop {
@@ -395,6 +423,7 @@ impl<'e> Machine<'e> {
             };
             let made = self.item(repeat, items, task);
             self.search.is_closing = false;
+            self.write_off(ending, items, solvent.filter(|own| own.1 >= items.min), &mut good);
             self.seek(self.search.seeking.and(seeking));
             overdraft = overdraft.saturating_sub(if made.is_ok() { 1 } else { 4 });
         }

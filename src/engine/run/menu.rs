@@ -170,7 +170,8 @@ impl Menus {
                     (!option.size.nests, 0.5 / (1. + (option.size.min - smallest.0) as f32).powi(2))
                 }
             };
-            let weight = option.weight * outlook.gain * factor;
+            let boost = if site.is_operand { lessons.boost(option.element) } else { 1. };
+            let weight = option.weight * outlook.gain * factor * boost;
             // What has never worked is not fallen back on.
             self.weights.push(if outlook.is_futile {
                 0.

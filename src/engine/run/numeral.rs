@@ -84,6 +84,7 @@ impl Machine<'_> {
         text: Word,
     ) -> Option<i128> {
         let word = match reading {
+            Reading::Digits(10) => self.decimal_int(text),
             Reading::Digits(base) => self.written_int(text, Word::int((*base).into())),
             Reading::BigEndian => self.binary_int(Op::Be, text),
             Reading::LittleEndian => self.binary_int(Op::Le, text),

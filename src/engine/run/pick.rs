@@ -86,6 +86,7 @@ impl<'e> Machine<'e> {
         let view = View::of(source);
         let may = source.tag() == tag::VIEW
             && self.is_whole(view.entry)
+            && !self.search.is_closing
             && self.search.lessons.keeps_promises(view.entry)
             && view.depth == self.names[view.entry].scopes.len()
             && self.hoisting[view.entry].debts.len() < 3;

@@ -16,6 +16,8 @@ pub struct Sampler {
     /// The lengths of its shortest and its longest text.
     least: u64,
     most: u64,
+    /// If it is one byte, of a few that are all common: those, over and over.
+    byte: Option<Box<[u8; 256]>>,
 }
 
 pub(super) enum Kind {
@@ -86,7 +88,11 @@ impl Sampler {
                 )
             }
         };
-        Sampler { kind, least, most }
+        let byte = match &kind {
+            Kind::Run(own, 1, 0) if own.class.is_none() => own.table.map(Box::new),
+            _ => None,
+        };
+        Sampler { kind, least, most, byte }
     }
 
     pub fn literal(&self) -> Option<&[u8]> {
@@ -109,8 +115,16 @@ impl Sampler {
     }
 
     /// Appends a text. The first repetition that can takes up the `spare` bytes.
-    #[inline(never)]
+    #[inline(always)]
     pub fn write(&self, random: &mut Random, out: &mut Vec<u8>, spare: u32) {
+        match &self.byte {
+            Some(table) => out.push(table[usize::from(random.next() as u8)]),
+            None => self.write_longer(random, out, spare),
+        }
+    }
+
+    #[inline(never)]
+    fn write_longer(&self, random: &mut Random, out: &mut Vec<u8>, spare: u32) {
         self.part(random, out, &mut spare.into(), 1)
     }
 

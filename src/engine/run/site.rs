@@ -100,7 +100,10 @@ impl<'e> Machine<'e> {
                 word
             };
         }
-        let outline = if site.has_situations { self.outline(site, args, ask) } else { 0 };
+        let matters =
+            site.is_operand || !self.search.is_usual || self.search.lessons.varies(site.id);
+        let outline =
+            if site.has_situations && matters { self.outline(site, args, ask) } else { 0 };
         let call = Call {
             task: self.sized(site, task),
             args,
