@@ -126,6 +126,15 @@ pub enum Unwrap {
     Part(usize),
 }
 
+impl Solver {
+    /// Whether it does nothing but pick a text among many, and write it as it is.
+    pub fn only_picks(&self) -> bool {
+        let is_plain =
+            matches!(&self.domain, Domain::Pick(pick) if !pick.is_one && pick.unwraps.is_empty());
+        is_plain && self.leaf.is_some() && self.length.is_none()
+    }
+}
+
 impl Language {
     pub fn dfa(&self) -> Option<&Dfa> {
         self.dfa.get_or_init(|| Dfa::if_modest(&self.pattern)).as_ref()

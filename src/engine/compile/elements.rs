@@ -105,6 +105,11 @@ impl Builder<'_, '_, '_> {
         let (mut child, node) = (self.child(step, slot), Expr::Slot(slot as Slot));
         let is_operand =
             matches!(&child.step, Step::Site(site) if site.is_operand) && need.is_some();
+        if need.is_some() {
+            child.solver =
+                self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
+        }
+        self.picked = child.solver.as_ref().filter(|own| own.only_picks()).map(|_| node.clone());
         self.add_checks(time, is_operand.then_some(&node), &mut child.checks);
         let is_variable = |&id: &ElemId| self.size(id).min < self.size(id).max;
         if is_operand && plan.body[stage + 1..].iter().any(is_variable) {
@@ -115,10 +120,7 @@ impl Builder<'_, '_, '_> {
             child.checks.late = child.checks.rest.extract_if(.., is_test).collect();
             (child.is_name, child.checks.is_blind) = (true, !self.needs.reads_self);
         }
-        if need.is_some() {
-            child.solver =
-                self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
-        }
+        self.picked = None;
         child.into_step()
     }
 

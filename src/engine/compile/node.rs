@@ -23,6 +23,8 @@ pub struct Builder<'c, 'a, 'p> {
     /// The attributes that are not evaluated yet.
     pending: Vec<bool>,
     pub uses_frame: bool,
+    /// The field whose tests are being compiled, if its text is always picked as it is.
+    pub picked: Option<Expr>,
 }
 
 impl Compiler<'_, '_> {
@@ -61,6 +63,7 @@ impl Compiler<'_, '_> {
             repetitions: Vec::new(),
             pending,
             uses_frame: false,
+            picked: None,
         };
         builder.node(&wanted)
     }
@@ -257,6 +260,11 @@ impl<'p> Builder<'_, '_, 'p> {
             self.prepare_all(time, &mut checks.rest);
         }
         for test in &plan.tests[time] {
+            if let Some((id, _)) = self.frame.alt.filter(|_| self.is_met_by_picking(&test.expr)) {
+                let how = "constructed: a declared name is picked";
+                self.compiler.account.extend(test.constraint.map(|own| (id, own, how)));
+                continue;
+            }
             match operand
                 .filter(|_| !self.needs.is_circular)
                 .and_then(|child| self.givens(&test.expr, child, time))
@@ -279,6 +287,18 @@ impl<'p> Builder<'_, '_, 'p> {
             checks.rest.push(self.note(note));
         }
         checks.givens = givens.iter().map(|given| self.operand(given)).collect();
+    }
+
+    /// Whether a test says just that the picked field is in a namespace that is not hoisted. That is
+    /// then where it is picked from, since any second source would be part of its domain.
+    fn is_met_by_picking(&self, test: &Expr) -> bool {
+        let Some((Op::In, [own, Expr::Op(Op::Env(entry), _)])) = test.split() else { return false };
+        let is_text = matches!(own.split(), Some((Op::Text | Op::Content, [of])) if Some(of) == self.picked.as_ref());
+        is_text
+            && matches!(
+                self.compiler.program.env.get(usize::from(*entry)),
+                Some(EnvEntry::Names { .. })
+            )
     }
 
     pub fn note(&mut self, note: &plan::Note) -> Action {

@@ -65,11 +65,11 @@ impl Literal {
 
     #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) {
-        if self.bytes.len().wrapping_sub(1) < self.block.len() {
+        if self.bytes.len() <= self.block.len() {
             let end = out.len() + self.bytes.len();
             out.extend_from_slice(&self.block);
             out.truncate(end);
-        } else if !self.bytes.is_empty() {
+        } else {
             out.extend_from_slice(&self.bytes);
         }
     }

@@ -2,7 +2,7 @@
 
 use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, RuleId, SELF_SLOT, Slot, Stage};
 
-use super::normal::{reads_text, with_attributes};
+use super::normal::{reads_text, with_attributes, with_calls};
 use super::{AltPlan, ITEM, Move, Query};
 
 pub const SELF: Expr = Expr::Slot(SELF_SLOT);
@@ -50,7 +50,13 @@ impl AltPlan<'_, '_> {
 
     /// A demand as it reads inside the alternative.
     pub(super) fn on_self(&self, demand: &Expr) -> Expr {
-        demand.replace(&mut |part, _| match part.split() {
+        // A function of the node hides which of its fields are read.
+        let hides =
+            |part: &Expr| matches!(part.split(), Some((Op::Call(_), args)) if args.contains(&ITEM));
+        let opened = demand
+            .contains(&hides)
+            .then(|| with_calls(self.facts.program, demand, &|arg| *arg == ITEM));
+        opened.as_ref().unwrap_or(demand).replace(&mut |part, _| match part.split() {
             Some((Op::Member(name), [ITEM])) => {
                 let absent = Expr::Const(specgen_front::ir::Value::Excused);
                 Some(self.alt.member(name).cloned().unwrap_or(absent))

@@ -379,6 +379,10 @@ impl<'e> Machine<'e> {
         {
             return Some(index);
         }
+        if site.options.len() == 2 && matches!(struck, 1 | 2) {
+            let other = usize::from(struck == 1);
+            return (self.search.menus.weights(menu, site)[other] > 0.).then_some(other);
+        }
         let random =
             if struck == 0 && tries == 0 { self.random_for(site) } else { self.random.next() };
         let (index, weights) =
