@@ -29,9 +29,9 @@ pub const WORK_PER_BYTE: u64 = 40;
 pub const RESTART: u64 = 8;
 /// The work that a site may waste beyond what its parent has kept, in a typed language and elsewhere.
 /// Its first retry may take `DEAR` times as much.
-pub const TYPED_PATIENCE: u32 = 6;
+pub const TYPED_PATIENCE: u32 = 4;
 pub const PATIENCE: u32 = 40;
-pub const DEAR: u32 = 4;
+pub const DEAR: u32 = 8;
 /// The tries at a field, and the items in a row that a list may fail at.
 pub const FIELD_TRIES: u32 = 12;
 pub const ITEM_TRIES: u32 = 3;

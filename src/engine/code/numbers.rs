@@ -93,10 +93,16 @@ impl Machine<'_> {
     #[inline(always)]
     pub fn binary_int(&mut self, op: Op, text: Word) -> Word {
         let digit = |n: u64, &byte: &u8| n << 8 | u64::from(byte);
-        let read = self.bytes(text).filter(|bytes| bytes.len() <= 8).map(|bytes| match op {
-            Op::Be => bytes.iter().fold(0, digit),
-            _ => bytes.iter().rev().fold(0, digit),
-        });
+        let read =
+            self.bytes(text).filter(|bytes| bytes.len() <= 8).map(|bytes| match (op, &*bytes) {
+                (_, &[a]) => a.into(),
+                (Op::Be, &[a, b]) => u16::from_be_bytes([a, b]).into(),
+                (Op::Be, &[a, b, c, d]) => u32::from_be_bytes([a, b, c, d]).into(),
+                (Op::Le, &[a, b]) => u16::from_le_bytes([a, b]).into(),
+                (Op::Le, &[a, b, c, d]) => u32::from_le_bytes([a, b, c, d]).into(),
+                (Op::Be, _) => bytes.iter().fold(0, digit),
+                _ => bytes.iter().rev().fold(0, digit),
+            });
         match read {
             Some(n) if n < 1 << 56 => Word::int(n as i64),
             Some(n) if self.program.limits.max_int_bits >= 64 => self.heap.int(n.into()),

@@ -58,10 +58,10 @@ impl Builder<'_, '_, '_> {
                 || plan.local.contains_key(&id)
                 || plan.lists.endings.contains_key(&id)
         };
-        program.lexer.as_ref().is_none_or(|lexer| lexer.moves.is_empty())
-            && !plan.facts.has(id, Query::Fallible)
-            && !(program.has_hoisted_names() && plan.facts.has(id, Query::Contextual))
-            && !program.within(id).into_iter().any(is_asked)
+        !(program.lexer.as_ref().is_some_and(|lexer| !lexer.moves.is_empty())
+            || plan.facts.has(id, Query::Fallible)
+            || program.has_hoisted_names() && plan.facts.has(id, Query::Contextual)
+            || program.within(id).into_iter().any(is_asked))
     }
 
     pub fn need(&self, slot: Slot) -> Option<Need> {
@@ -276,12 +276,12 @@ impl Builder<'_, '_, '_> {
                     let is_independent = row.len() == 0 || !self.uses_frame;
                     row.add(self.element(item), self.size(item), is_independent);
                 }
-                row.finish(None, self.is_sure(id))
+                row.finish(None)
             }
             Kind::Group(item) => {
                 let mut row = Row::default();
                 row.add(self.element(*item), self.size(*item), true);
-                row.finish_without_node(None, self.is_sure(id))
+                row.finish_without_node(None)
             }
             Kind::Encoded(codec, content) => {
                 let usage = Use {

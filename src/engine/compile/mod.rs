@@ -3,9 +3,11 @@
 pub mod domain;
 mod elements;
 mod flatten;
+mod invert;
 mod node;
 mod sequence;
 mod sites;
+mod solver;
 pub mod steps;
 
 use std::sync::Arc;

@@ -124,8 +124,7 @@ impl<'p> Builder<'_, '_, 'p> {
                 (0..program.env.len()).filter(|&entry| program.env[entry] == EnvEntry::Whole);
             Rehearsal { using: parts[using], declaring: parts[declaring], wholes: wholes.collect() }
         });
-        let is_sure = self.is_sure(alt.body) && !self.uses_frame;
-        let body = row.finish(rehearsal, is_sure);
+        let body = row.finish(rehearsal);
         let size = program.element(alt.body).drawn;
         let is_fixed = size.min == size.max && body.is_constant();
         let frame = self.frame(wanted);

@@ -47,7 +47,7 @@ impl Row {
     }
 
     /// A row of one step is that step, and so gives its node.
-    pub fn finish(mut self, rehearsal: Option<Rehearsal>, is_sure: bool) -> Step {
+    pub fn finish(mut self, rehearsal: Option<Rehearsal>) -> Step {
         match &self.parts[..] {
             [] => Step::Text(Literal::new(&self.text)),
             [only]
@@ -55,11 +55,11 @@ impl Row {
             {
                 self.parts.remove(0).step
             }
-            _ => self.finish_without_node(rehearsal, is_sure),
+            _ => self.finish_without_node(rehearsal),
         }
     }
 
-    pub fn finish_without_node(mut self, rehearsal: Option<Rehearsal>, is_sure: bool) -> Step {
+    pub fn finish_without_node(mut self, rehearsal: Option<Rehearsal>) -> Step {
         let (mut needed, mut growing) = (self.text.len() as u32, 0);
         for part in self.parts.iter_mut().rev() {
             needed = needed.saturating_add(part.size.min);
@@ -76,14 +76,7 @@ impl Row {
             mains.retain(|main| self.parts[main.0].size.branches);
         }
         let tail = Literal::new(&self.text);
-        Step::Seq(Box::new(Seq {
-            parts: self.parts,
-            tail,
-            least: needed,
-            mains,
-            rehearsal,
-            is_sure,
-        }))
+        Step::Seq(Box::new(Seq { parts: self.parts, tail, least: needed, mains, rehearsal }))
     }
 }
 

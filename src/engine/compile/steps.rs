@@ -138,7 +138,6 @@ pub struct Seq {
     /// The parts that could take up a large budget, each with its weight for that.
     pub mains: Vec<(usize, u32)>,
     pub rehearsal: Option<Rehearsal>,
-    pub is_sure: bool,
 }
 
 pub struct Part {

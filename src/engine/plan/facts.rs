@@ -11,6 +11,9 @@ use specgen_front::ir::{
 
 use super::normal::{escapes, reads_text};
 
+/// By element, and whether only what is generated counts.
+type Patterns = FxHashMap<(ElemId, bool), Option<Arc<Pattern>>>;
+
 /// The rules that give way to others in one menu, and its options.
 const DEEPEST_FLATTENED: usize = 40;
 const MOST_FLATTENED: usize = 2000;
@@ -38,7 +41,7 @@ pub struct Facts<'p> {
     pub program: &'p Program,
     callers: Vec<Vec<ElemId>>,
     distances: RefCell<FxHashMap<Query, Arc<[u32]>>>,
-    plain: RefCell<FxHashMap<(ElemId, bool), Option<Arc<Pattern>>>>,
+    plain: RefCell<Patterns>,
     /// The members that functions read, and alternatives that are given nodes.
     pub read_from_afar: Vec<Symbol>,
     /// The members of which more is read than their count.

@@ -4,13 +4,12 @@ use crate::compile::steps::{Part, Seq, Site, Size};
 use crate::machine::Machine;
 use crate::policy::{ANY_OPTION, OPERAND_BYTES, OVERDRAFT, ROOMY_ITEM, SLACK};
 
+/// With just two fields it is passed in two registers.
 #[derive(Clone, Copy)]
 pub struct Task {
     pub bytes: u32,
     /// The bytes are to be used up, and are not just a limit.
     pub fill: bool,
-    /// The work that its failure would waste, since the parent would be made again.
-    pub patience: u16,
 }
 
 /// No part is to take up the budget.
@@ -63,7 +62,7 @@ impl Machine<'_> {
     ) -> Task {
         let (size, fill) = (part.size, main == index);
         if size.min == size.max {
-            return Task { bytes: size.min, fill: false, ..task };
+            return Task { bytes: size.min, fill: false };
         }
         let used = self.out.bytes.len().wrapping_sub(start) as u32;
         let spare = task.bytes.saturating_sub(used).saturating_sub(part.needed);
@@ -77,7 +76,7 @@ impl Machine<'_> {
             _ if !size.branches => spare,
             later => self.portion(spare / (later + 1), 40, 160).min(spare),
         };
-        Task { bytes: size.min.saturating_add(extra), fill, ..task }
+        Task { bytes: size.min.saturating_add(extra), fill }
     }
 
     /// A budget for one part of something that has `bytes`: between its square root and most of it.
@@ -130,11 +129,7 @@ impl Machine<'_> {
             }
             None => item.min + self.modest(left.saturating_sub(item.min)),
         };
-        Task {
-            bytes: bytes.max(item.min),
-            fill: task.fill && items.is_some_and(|items| items < 4),
-            ..task
-        }
+        Task { bytes: bytes.max(item.min), fill: task.fill && items.is_some_and(|items| items < 4) }
     }
 
     /// The count of a repetition that need not fill its budget.

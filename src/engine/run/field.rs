@@ -135,7 +135,7 @@ impl<'e> Machine<'e> {
         let is_likely =
             want.number.point().is_none() && want.length.point().is_none() && !leaf.drawn.is_full;
         let is_due = if self.search.lessons.is_natural(leaf.id) {
-            attempt % 2 == 0
+            attempt.is_multiple_of(2)
         } else {
             attempt % 3 == 2
         };
@@ -224,10 +224,6 @@ impl<'e> Machine<'e> {
         } else if least > self.search.largest_part {
             return Err(Fail::Never);
         }
-        Ok(Task {
-            bytes: least + self.portion((most - least).min(least), 20, 80),
-            fill: true,
-            ..task
-        })
+        Ok(Task { bytes: least + self.portion((most - least).min(least), 20, 80), fill: true })
     }
 }

@@ -68,6 +68,11 @@ impl Interval {
         })
     }
 
+    #[inline(always)]
+    fn common(self, other: Interval) -> Interval {
+        Interval { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
+
     #[inline]
     pub fn negated(self) -> Interval {
         Interval { low: -self.high, high: -self.low }
@@ -165,19 +170,15 @@ impl Set {
     /// Keeps what is in `other`.
     #[inline(always)]
     pub fn keep(&mut self, other: Interval) {
-        let common = |part: Interval| Interval {
-            low: part.low.max(other.low),
-            high: part.high.min(other.high),
-        };
-        self.hull = common(self.hull);
+        self.hull = self.hull.common(other);
         if !self.parts.is_empty() {
-            self.change(&common);
+            self.keep_of_parts(other);
         }
     }
 
     #[inline(never)]
-    fn change(&mut self, change: &dyn Fn(Interval) -> Interval) {
-        self.parts.iter_mut().for_each(|part| *part = change(*part));
+    fn keep_of_parts(&mut self, other: Interval) {
+        self.parts.iter_mut().for_each(|part| *part = part.common(other));
         *self = Set::of_parts(std::mem::take(&mut self.parts));
     }
 

@@ -1,29 +1,24 @@
-//! Repetitions. One goes on while it has room, is too short, or owes something.
+//! Repetitions. One goes on while it has room, or is too short.
 
 use specgen_front::ir::NONE;
 
-use super::intervals::{Interval, Set};
-use super::narrow::Want;
 use super::{Fail, Made, NOTHING, Task};
-use crate::code::Closure;
-use crate::compile::steps::{Ending, Repeat, Step};
+use crate::compile::steps::{Repeat, Step};
 use crate::machine::value::{Word, tag};
 use crate::machine::{Machine, Mark};
-use crate::policy::{FALSE_ITEMS, FEW_ITEMS, ITEM_TRIES, OWED_ITEMS};
-
-/// A moment between the items of a list, with their count.
-type Moment = Option<(Mark, u32)>;
+use crate::policy::{FEW_ITEMS, ITEM_TRIES};
 
 /// The state of one repetition.
-struct Items {
-    min: u32,
-    max: u32,
+pub(super) struct Items {
+    pub min: u32,
+    pub max: u32,
     /// The count to reach, unless the budget decides, and that to reach even where the budget is spent.
-    wanted: Option<u32>,
+    pub wanted: Option<u32>,
     usual: u32,
-    count: u32,
+    pub count: u32,
     start: usize,
-    task: Task,
+    pub task: Task,
+    patience: u16,
     /// The frame of its node, and whether that keeps just the count.
     node: Option<(usize, bool)>,
 }
@@ -42,8 +37,17 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn plain_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
         let (start, min, max) = (self.out.bytes.len(), repeat.min, repeat.max);
-        let mut items =
-            Items { min, max, wanted: None, usual: 0, count: 0, start, task, node: None };
+        let mut items = Items {
+            min,
+            max,
+            wanted: None,
+            usual: 0,
+            count: 0,
+            start,
+            task,
+            patience: self.search.patience,
+            node: None,
+        };
         self.plan_items(repeat, &mut items);
         self.free_items(repeat, &mut items).map(|()| NOTHING)
     }
@@ -51,8 +55,17 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
         let (start, min, max) = (self.out.bytes.len(), repeat.min, repeat.max);
-        let mut items =
-            Items { min, max, wanted: None, usual: 0, count: 0, start, task, node: None };
+        let mut items = Items {
+            min,
+            max,
+            wanted: None,
+            usual: 0,
+            count: 0,
+            start,
+            task,
+            patience: self.search.patience,
+            node: None,
+        };
         let mut node = NOTHING;
         if let Some((slot, has_items)) = repeat.node {
             let inside = if has_items { Word::EMPTY } else { Word::int(0) };
@@ -88,13 +101,13 @@ impl<'e> Machine<'e> {
     }
 
     /// A count that chance has made huge is better drawn again.
-    fn affordable(&self, repeat: &Repeat, count: i128) -> Result<u32, Fail> {
+    pub(super) fn affordable(&self, repeat: &Repeat, count: i128) -> Result<u32, Fail> {
         let most = self.search.largest_part / repeat.size.min.max(1);
         u32::try_from(count).ok().filter(|&count| count <= most.max(repeat.min)).ok_or(Fail::Never)
     }
 
     #[inline(always)]
-    fn end_items(&mut self, items: &Items) {
+    pub(super) fn end_items(&mut self, items: &Items) {
         if let Some((frame, is_counted)) = items.node {
             self.extend_to_here(frame);
             if is_counted {
@@ -104,7 +117,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    fn plan_items(&mut self, repeat: &Repeat, items: &mut Items) {
+    pub(super) fn plan_items(&mut self, repeat: &Repeat, items: &mut Items) {
         let (Items { min, max, task, .. }, size, is_guess) =
             (&*items, repeat.size, !self.search.has_size);
         let (min, max, task) = (*min, *max, *task);
@@ -134,13 +147,10 @@ impl<'e> Machine<'e> {
 
     /// The task for one more item, if the budget has room for one.
     #[inline(always)]
-    fn next_item(&mut self, repeat: &Repeat, items: &Items) -> Option<Task> {
+    pub(super) fn next_item(&mut self, repeat: &Repeat, items: &Items) -> Option<Task> {
         let (size, count, task) = (repeat.size, items.count, items.task);
         if count >= items.wanted.unwrap_or(items.max) {
             return None;
-        }
-        if repeat.is_blind && count < items.min && !task.fill {
-            return Some(Task { bytes: size.min, ..task });
         }
         let used = self.out.bytes.len().saturating_sub(items.start).min(1 << 31) as u32;
         let mut left = task.bytes.saturating_sub(used.max(count / 2));
@@ -161,14 +171,18 @@ impl<'e> Machine<'e> {
             }
         }
         if repeat.is_blind && (!task.fill || items.wanted.is_none()) {
-            return Some(Task { bytes: size.min, fill: false, ..task });
+            return Some(Task { bytes: size.min, fill: false });
         }
         Some(self.item_task(size, left, items.wanted.map(|wanted| wanted - count), task))
     }
 
     /// Writes all the items, if each is one byte that nothing reads.
     #[inline(always)]
-    fn bytes_at_once(&mut self, repeat: &Repeat, items: &mut Items) -> Result<bool, Fail> {
+    pub(super) fn bytes_at_once(
+        &mut self,
+        repeat: &Repeat,
+        items: &mut Items,
+    ) -> Result<bool, Fail> {
         if !repeat.is_bytes {
             return Ok(false);
         }
@@ -194,18 +208,24 @@ impl<'e> Machine<'e> {
 
     /// Makes one item, in a few tries.
     #[inline(always)]
-    fn item(&mut self, repeat: &'e Repeat, items: &mut Items, mut task: Task) -> Result<(), Fail> {
+    pub(super) fn item(
+        &mut self,
+        repeat: &'e Repeat,
+        items: &mut Items,
+        task: Task,
+    ) -> Result<(), Fail> {
         if repeat.is_sure {
             self.emit(&repeat.item, task)?;
         } else {
             let (mark, is_closing) = (self.mark(), self.search.is_closing);
             // An item that must be there is worth as much as those before it.
-            task.patience = match items.count < items.min {
-                true => task.patience.saturating_add(items.count.min(1000) as u16),
-                false => task.patience.min(repeat.patience),
+            let patience = match items.count < items.min {
+                true => items.patience.saturating_add(items.count.min(1000) as u16),
+                false => items.patience.min(repeat.patience),
             };
+            self.search.patience = patience;
             if let Err(fail) = self.emit(&repeat.item, task) {
-                self.item_again(repeat, task, (mark, is_closing), fail)?;
+                self.item_again(repeat, task, (mark, is_closing, patience), fail)?;
             }
         }
         items.count += 1;
@@ -221,12 +241,12 @@ impl<'e> Machine<'e> {
         &mut self,
         repeat: &'e Repeat,
         task: Task,
-        (mark, is_closing): (Mark, bool),
+        (mark, is_closing, patience): (Mark, bool, u16),
         mut fail: Fail,
     ) -> Result<(), Fail> {
         for tries in 1.. {
             self.rewind(mark);
-            self.search.is_closing = is_closing;
+            (self.search.is_closing, self.search.patience) = (is_closing, patience);
             // In a typed language, another budget can make a difference.
             if tries == ITEM_TRIES
                 || fail == Fail::Never && (repeat.patience == 0 || !repeat.size.branches)
@@ -252,209 +272,5 @@ impl<'e> Machine<'e> {
             }
         }
         Ok(())
-    }
-
-    /// The counts that the conditions leave to the repetition itself. They also narrow its bounds.
-    fn counts(
-        &mut self,
-        repeat: &Repeat,
-        ending: &'e Ending,
-        items: &mut Items,
-    ) -> Result<Option<Set>, Fail> {
-        let mut counts = None;
-        self.fuel = self.most_fuel;
-        if let Some((domain, before)) = &ending.counts {
-            let (mut want, before) = (Want::new(None, true), i128::from(before.get(self).number()));
-            want.number = Set::of(Interval::new(
-                before + i128::from(items.min),
-                before + i128::from(items.max),
-            ));
-            self.narrow(domain, &mut want).then_some(()).ok_or(Fail::Never)?;
-            counts = Some(want.number.moved(-before));
-        }
-        if let Some(domain) = &ending.lengths {
-            let mut want = Want::new(None, true);
-            self.narrow(domain, &mut want).then_some(()).ok_or(Fail::Never)?;
-            let (width, hull) = (repeat.size.min, want.length.hull());
-            if want.has_length && width == repeat.size.max && width > 0 && !self.out.has_tokens {
-                let own = counts.get_or_insert_with(|| {
-                    Set::of(Interval::new(items.min.into(), items.max.into()))
-                });
-                own.keep(hull.before_times(width.into()));
-            } else if want.has_length {
-                items.task = self.task_for(&want.length, items.task)?;
-            }
-        }
-        if let Some(counts) = &counts {
-            (!counts.is_empty()).then_some(()).ok_or(Fail::Never)?;
-            items.min = self.affordable(repeat, counts.hull().low)?;
-            items.max = counts.hull().high.clamp(items.min.into(), items.max.into()) as u32;
-        }
-        Ok(counts)
-    }
-
-    fn holds(&mut self, tests: &[Closure], items: &Items) -> bool {
-        if !tests.is_empty() {
-            self.end_items(items);
-            self.fuel = self.most_fuel;
-            if self.code.collects {
-                self.extend_to_here(self.frame);
-            }
-        }
-        tests.iter().all(|test| !test(self).fails())
-    }
-
-    /// A list that conditions decide the end of.
-    #[inline(always)]
-    fn ended_items(
-        &mut self,
-        repeat: &'e Repeat,
-        ending: &'e Ending,
-        items: &mut Items,
-    ) -> Result<(), Fail> {
-        let counts = self.counts(repeat, ending, items)?;
-        self.plan_items(repeat, items);
-        if ending.residual.is_empty() && self.bytes_at_once(repeat, items)? {
-            items.wanted = Some(0);
-        }
-        let (mut failures, mut solvent): (_, Moment) = (0, None);
-        // The last moment at which the residual conditions held, and whether they do now.
-        let (mut good, mut is_good, mut next_look) = (None, true, 0);
-        let is_watched = !ending.residual.is_empty()
-            && (self.search.notes.is_some() || !self.search.lessons.recovers(repeat.element));
-        while let Some(task) = self.next_item(repeat, items) {
-            if is_watched && items.count >= next_look {
-                next_look = items.count + 1 + items.count / 16;
-                let was_good = std::mem::replace(&mut is_good, self.holds(&ending.residual, items));
-                if let Some(notes) =
-                    self.search.notes.as_mut().filter(|_| was_good != is_good && good.is_some())
-                {
-                    notes.note_recovery(repeat.element, is_good);
-                }
-                let patience = FALSE_ITEMS * if self.search.notes.is_some() { 2 } else { 1 };
-                match good {
-                    _ if is_good => good = Some((self.mark(), items.count)),
-                    Some((mark, count))
-                        if items.count >= count + patience + count / 8
-                            && !self.search.lessons.recovers(repeat.element) =>
-                    {
-                        self.rewind(mark);
-                        solvent = solvent.filter(|own| own.1 <= count);
-                        (items.count, next_look, is_good, failures) =
-                            (count, count + 1, true, failures + 1);
-                        if failures >= ITEM_TRIES && count >= items.min {
-                            break;
-                        }
-                    }
-                    _ => {}
-                }
-            }
-            if ending.pays.iter().any(|own| self.hoisting[own.0].debts.is_empty()) {
-                solvent = Some((self.mark(), items.count));
-            }
-            match self.item(repeat, items, task) {
-                Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
-                Err(_) => break,
-                Ok(()) => self.write_off(ending, items, solvent, &mut good),
-            }
-        }
-        let is_settled = ending.until.is_empty()
-            && ending.residual.is_empty()
-            && counts.as_ref().is_none_or(|counts| counts.contains(items.count.into()));
-        if is_settled && ending.pays.iter().all(|own| self.hoisting[own.0].debts.is_empty()) {
-            return Ok(());
-        }
-        self.close_list(repeat, ending, items, counts, [good, solvent])
-    }
-
-    /// Goes back to where a list was `solvent` if it has passed a number that it owes.
-    #[inline(always)]
-    fn write_off(
-        &mut self,
-        ending: &Ending,
-        items: &mut Items,
-        solvent: Moment,
-        good: &mut Moment,
-    ) {
-        if let Some((mark, count)) = solvent
-            && ending.pays.iter().any(|own| self.is_overdue(own.0))
-            && self.work()
-        {
-            self.rewind(mark);
-            (items.count, *good) = (count, good.filter(|good| good.1 <= count));
-        }
-    }
-
-    /// Adds small items until the list may end. Failing that, it goes back to where it was `good`.
-    #[inline(never)]
-    fn close_list(
-        &mut self,
-        repeat: &'e Repeat,
-        ending: &'e Ending,
-        items: &mut Items,
-        counts: Option<Set>,
-        [good, solvent]: [Moment; 2],
-    ) -> Result<(), Fail> {
-        let mut overdraft = OWED_ITEMS + 2 * ending.until.len() as u32;
-        let mut good = good.filter(|good| good.1 >= items.min);
-        let may_recover = good.is_none() || self.search.lessons.recovers(repeat.element);
-        let seeking = self.search.seeking;
-        loop {
-            let debt = ending.pays.iter().find(|own| self.debts(own.0).next().is_some());
-            let is_counted =
-                counts.as_ref().is_none_or(|counts| counts.contains(items.count.into()));
-            let is_paid = self.holds(&ending.until, items);
-            if is_counted
-                && is_paid
-                && debt.is_none()
-                && (self.holds(&ending.residual, items) || !may_recover)
-            {
-                break;
-            } else if overdraft == 0 || items.count >= items.max {
-                break;
-            }
-            let sought = ending.sought.as_deref().filter(|_| !is_paid);
-            self.seek(debt.map(|own| &*own.1).or(sought).or(seeking));
-            self.search.is_closing = true;
-            let task = Task {
-                bytes: repeat.size.min.saturating_add(OWED_ITEMS),
-                fill: false,
-                ..items.task
-            };
-            let made = self.item(repeat, items, task);
-            self.search.is_closing = false;
-            self.write_off(ending, items, solvent.filter(|own| own.1 >= items.min), &mut good);
-            self.seek(self.search.seeking.and(seeking));
-            overdraft = overdraft.saturating_sub(if made.is_ok() { 1 } else { 4 });
-        }
-        if let Some((mark, count)) = good.filter(|_| !self.holds(&ending.residual, items)) {
-            self.rewind(mark);
-            items.count = count;
-        }
-        if self.is_spent() { Err(Fail::Never) } else { Ok(()) }
-    }
-
-    /// An item that pays what its list owes: now and then, and always where the list is to end.
-    pub(super) fn owing(
-        &mut self,
-        plain: &'e Step,
-        owed: &'e [(Closure, Step)],
-        task: Task,
-    ) -> Made {
-        let is_closing = std::mem::take(&mut self.search.is_closing);
-        let (turns, first) =
-            (if is_closing { owed.len() } else { 1 }, self.random.index(owed.len()));
-        self.fuel = self.most_fuel;
-        let due = owed.iter().cycle().skip(first).take(turns).find(|due| due.0(self).fails());
-        match due.filter(|_| is_closing || self.random.percent(60)) {
-            Some((_, paying)) => {
-                let mark = self.mark();
-                self.emit(paying, task).or_else(|_| {
-                    self.rewind(mark);
-                    self.emit(plain, task)
-                })
-            }
-            None => self.emit(plain, task),
-        }
     }
 }

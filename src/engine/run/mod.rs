@@ -1,6 +1,7 @@
 //! Running the steps: from left to right into the output. Only a child that is refused is made again.
 
 mod budget;
+mod ending;
 mod field;
 mod intervals;
 mod list;
@@ -57,6 +58,8 @@ pub struct Search<'e> {
     pub work: u32,
     most_work: u32,
     depth: u32,
+    /// The work that a failure of the next step would waste, since its parent would be made again.
+    patience: u16,
     /// The budget of the innermost node that has a frame.
     pub room: u32,
     pub fills: bool,
@@ -98,6 +101,7 @@ impl Search<'_> {
             work: 0,
             most_work: 0,
             depth: 0,
+            patience: 0,
             room: 0,
             fills: false,
             largest_part: 0,
@@ -149,7 +153,8 @@ impl<'e> Machine<'e> {
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
         (search.is_closing, search.seeking, search.is_usual) = (false, None, !is_learning);
         search.refusals.clear();
-        let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill, patience: 0 });
+        let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill });
+        self.search.patience = 0;
         let made = self.node(&self.code.nodes[0], [0; 2], task).ok();
         let is_whole =
             program.lexer.as_ref().is_none_or(|lexer| made.is_some() && self.out.finish(lexer));
@@ -263,10 +268,10 @@ impl<'e> Machine<'e> {
         }
         for (index, part) in seq.parts.iter().enumerate() {
             part.before.write(&mut self.out.bytes);
-            let mut own = Task { bytes: part.size.min, fill: false, patience: 0 };
+            let mut own = Task { bytes: part.size.min, fill: false };
             if !part.is_blind || index == main {
                 own = self.share(part, index, main, task, start);
-                own.patience = if seq.is_sure { 0 } else { self.kept_since(start, first_token) };
+                self.search.patience = self.kept_since(start, first_token);
             }
             if let Err(fail) = self.emit(&part.step, own) {
                 return Err(if part.is_independent { fail } else { Fail::Again });

@@ -312,14 +312,16 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     pub(super) fn retry(&mut self, ask: &Ask<'e>, up: Option<&Ask<'e>>, mut task: Task) -> Made {
         let (mark, start, step) = (self.mark(), self.search.work, &ask.child.step);
+        let patience = self.search.patience;
         for tries in 1..=FIELD_TRIES {
+            self.search.patience = patience;
             match self.emit(step, task) {
                 Ok(made) if let Some(node) = self.judge_name(ask, up, made) => return Ok(node),
                 Ok(_) if !step.is_constant() && self.work() => self.rewind(mark),
                 Err(Fail::Again) if self.work() => self.rewind(mark),
                 _ => return Err(Fail::Never),
             }
-            if tries > 1 && self.search.work - start > u32::from(task.patience) + PATIENCE {
+            if tries > 1 && self.search.work - start > u32::from(patience) + PATIENCE {
                 break;
             }
             task.bytes -= task.bytes / 8 * u32::from(tries > 1);
@@ -355,13 +357,21 @@ impl<'e> Machine<'e> {
     }
 
     /// A name is first shown to the parent of its node, which refuses most.
+    #[inline(always)]
     pub(super) fn judge_name(
         &mut self,
         ask: &Ask<'_>,
         up: Option<&Ask<'_>>,
         made: Word,
     ) -> Option<Word> {
-        let Some(up) = up else { return self.judge(ask, made) };
+        match up {
+            Some(up) => self.judge_written(ask, up, made),
+            None => self.judge(ask, made),
+        }
+    }
+
+    #[inline(never)]
+    fn judge_written(&mut self, ask: &Ask<'_>, up: &Ask<'_>, made: Word) -> Option<Word> {
         self.judge_unwritten(ask, up, made, |_| true)
     }
 

@@ -129,10 +129,8 @@ impl<'e> Machine<'e> {
                 }
                 None => {
                     let own = self.share(part, index, main, task, start);
-                    self.emit(
-                        &part.step,
-                        Task { patience: self.kept_since(start, first_token), ..own },
-                    )
+                    self.search.patience = self.kept_since(start, first_token);
+                    self.emit(&part.step, own)
                 }
             };
             made.map_err(|fail| {

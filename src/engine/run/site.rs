@@ -24,6 +24,7 @@ struct Call {
     outline: u64,
     mark: Mark,
     work: u32,
+    patience: u16,
 }
 
 fn bit(index: usize) -> Struck {
@@ -52,11 +53,7 @@ impl<'e> Machine<'e> {
         let option = &site.options
             [quick.ends.iter().map(|&end| u32::from(random > end)).sum::<u32>() as usize];
         self.choose(option.element);
-        let task = Task {
-            bytes: task.bytes.saturating_sub(site.is_recursive.into()),
-            fill: false,
-            ..task
-        };
+        let task = Task { bytes: task.bytes.saturating_sub(site.is_recursive.into()), fill: false };
         match &option.target {
             Target::Branch(step) => self.emit(step, task),
             Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
@@ -67,7 +64,7 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
         let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
-        let (mut task, mut index) = (asked, 0);
+        let (mut task, mut index, patience) = (asked, 0, self.search.patience);
         if site.options.len() > 1 {
             let (menu, random) = (self.menu(site, 0, task, false), self.random_for(site));
             (index, task.fill) =
@@ -81,7 +78,7 @@ impl<'e> Machine<'e> {
         made.or_else(|fail| {
             self.search_site(
                 site,
-                Call { task: asked, args: 0, outline: 0, mark, work },
+                Call { task: asked, args: 0, outline: 0, mark, work, patience },
                 None,
                 Some((index, fail)),
             )
@@ -110,6 +107,7 @@ impl<'e> Machine<'e> {
             outline,
             mark: self.mark(),
             work: self.search.work,
+            patience: self.search.patience,
         };
         if !self.search.is_usual {
             return self.search_site(site, call, ask, None);
@@ -260,7 +258,7 @@ impl<'e> Machine<'e> {
         let (seeking, is_single) = (self.search.seeking, site.options.len() == 1);
         let (mut struck, mut tries, mut is_dry) = (0, 0, false);
         let patience =
-            u32::from(call.task.patience) + if site.is_typed { TYPED_PATIENCE } else { PATIENCE };
+            u32::from(call.patience) + if site.is_typed { TYPED_PATIENCE } else { PATIENCE };
         loop {
             let (index, fail) = match first.take() {
                 Some(failed) => failed,
@@ -279,6 +277,7 @@ impl<'e> Machine<'e> {
                         task.fill &= menu.fills;
                         self.choose(site.options[index].element);
                     }
+                    self.search.patience = call.patience;
                     match self.noted_option(site, index, Call { task, ..call }, ask) {
                         Err(fail) => (index, fail),
                         made => return made,

@@ -41,12 +41,14 @@ struct Instruction {
 enum Kind {
     Nothing,
     Run(Arc<Characters>, u32, u64),
-    /// Each branch has its entry, and its element if it is one of the grammar.
-    Choose(Arc<(Table, Vec<(u32, Option<u32>)>)>),
+    Choose(Arc<(Table, Vec<Branch>)>),
     /// The start of a loop if true, and otherwise the end of a round.
     Round(u32, bool),
     Tally(u32),
 }
+
+/// Its entry, and its element if it is one of the grammar.
+type Branch = (u32, Option<u32>);
 
 #[derive(Clone, Copy)]
 struct Loop {

@@ -1,0 +1,415 @@
+//! Backward propagation: from the conditions on a field to the values that it may take.
+//!
+//! Each operator between a condition and the field is inverted. What comes later is stood in for by
+//! its range. A domain is only advice, since the conditions are still evaluated.
+
+use specgen_front::ir::{Arith, Comparison, Expr, Kind, Op, Pattern, Value};
+
+use super::domain::{Bound, Domain, Link, Path, Pick, Reading, Unwrap};
+use super::node::Builder;
+use super::steps::Size;
+use crate::code::Operand;
+use crate::plan;
+use crate::plan::normal::with_calls;
+use crate::run::{Interval, Sampler};
+
+/// A condition with more operations than this has no `if` taken out of its arithmetic.
+const MOST_LIFTED: usize = 80;
+
+/// What a domain is over.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    Leaf,
+    Length,
+    Count,
+}
+
+pub(super) struct Inverter<'b, 'c, 'a, 'p> {
+    pub builder: &'b mut Builder<'c, 'a, 'p>,
+    pub node: Expr,
+    pub subject: Subject,
+    /// The time at which the domain is narrowed.
+    pub start: usize,
+    /// The expression that reads the field's number.
+    pub number: Option<Expr>,
+}
+
+/// Of an expression that is a built-in reading of `node`.
+pub(super) fn reading(expr: &Expr, node: &Expr) -> Option<Reading> {
+    let (op, [of, rest @ ..]) = expr.split()? else { return None };
+    let is_it = of == node
+        || matches!(of.split(), Some((Op::Text | Op::Content, [inner])) if inner == node);
+    Some(match (op, rest) {
+        _ if !is_it => return None,
+        (Op::Int, &[Expr::Const(Value::Int(base @ 2..=36))]) => Reading::Digits(base as u32),
+        (Op::Be, _) => Reading::BigEndian,
+        (Op::Le, _) => Reading::LittleEndian,
+        (Op::Decimal(places), _) => Reading::Decimal(places),
+        _ => return None,
+    })
+}
+
+pub(super) fn range(reading: &Reading, pattern: &Pattern) -> Interval {
+    fn has_minus(pattern: &Pattern) -> bool {
+        match pattern {
+            Pattern::Literal(bytes) => bytes.contains(&b'-'),
+            Pattern::Class(class) => class.single.contains(&b'-'),
+            Pattern::Seq(items) => items.iter().any(has_minus),
+            Pattern::Choice(branches) => branches.iter().any(|branch| has_minus(&branch.1)),
+            Pattern::Repeat { item, .. } => has_minus(item),
+        }
+    }
+    let below = |base: i128| {
+        let power =
+            u32::try_from(pattern.lengths().1).ok().and_then(|digits| base.checked_pow(digits));
+        power.map_or(Interval::ALL.high, |power| (power - 1).min(Interval::ALL.high))
+    };
+    let signed = |high: i128| Interval { low: if has_minus(pattern) { -high } else { 0 }, high };
+    match reading {
+        Reading::Digits(base) => signed(below((*base).into())),
+        Reading::BigEndian | Reading::LittleEndian => Interval { low: 0, high: below(256) },
+        Reading::Decimal(_) => signed(Interval::ALL.high),
+        Reading::Probed(..) => Interval::ALL,
+    }
+}
+
+impl Inverter<'_, '_, '_, '_> {
+    pub(super) fn conditions(&mut self, conditions: &[(Expr, bool)]) -> Option<Domain> {
+        let (program, node, mut parts) =
+            (self.builder.compiler.program, self.node.clone(), Vec::new());
+        for (condition, is_advice) in conditions.iter().filter(|condition| condition.0.has(&node)) {
+            let condition = with_calls(program, condition, &|arg| arg.has(&node));
+            let condition =
+                plan::normal::normalised(&mut self.builder.compiler.linker.folder, &condition);
+            for part in condition.operands_of(Op::And) {
+                let domain = Some(self.domain(part)).filter(Domain::narrows);
+                parts.extend(domain.map(|domain| {
+                    if *is_advice { Domain::Advice(Box::new(domain)) } else { domain }
+                }));
+            }
+        }
+        (!parts.is_empty()).then(|| Domain::all(parts))
+    }
+
+    fn is_known(&self, expr: &Expr) -> bool {
+        !expr.has(&self.node) && self.builder.plan.is_known_at(expr, self.start)
+    }
+
+    fn known(&mut self, expr: &Expr) -> Option<Operand> {
+        self.is_known(expr).then(|| self.builder.operand(expr))
+    }
+
+    fn domain(&mut self, condition: &Expr) -> Domain {
+        if !condition.has(&self.node) {
+            return self.known(condition).map_or(Domain::Any, Domain::Known);
+        }
+        specgen_front::ir::deeper(|| self.inverted(condition)).unwrap_or(Domain::Any)
+    }
+
+    fn inverted(&mut self, condition: &Expr) -> Option<Domain> {
+        let (op, operands) = condition.split()?;
+        Some(match (op, operands) {
+            (Op::And, _) => Domain::all(
+                condition.operands_of(op).into_iter().map(|part| self.domain(part)).collect(),
+            ),
+            (Op::Or, _) => self.either(&condition.operands_of(op)),
+            (Op::If, [test, a, b]) if let Some(test) = self.known(test) => {
+                Domain::If(test, Box::new([self.domain(a), self.domain(b)]))
+            }
+            (Op::If, [test, a, b]) => self.either(&[
+                &Op::And.of([test.normal(), a.clone()]),
+                &Op::And.of([test.negated(), b.clone()]),
+            ]),
+            (Op::Forall | Op::Exists, [list, body]) => {
+                let (list, slot) = (self.known(list)?, self.builder.frame.new_slot());
+                self.builder.frame.locals.push(slot);
+                let body = Box::new(self.domain(body));
+                self.builder.frame.locals.pop();
+                if op == Op::Forall {
+                    Domain::Forall(list, slot, body)
+                } else {
+                    Domain::Exists(list, slot, body)
+                }
+            }
+            (Op::Compare(..) | Op::Equal | Op::In, _)
+                if let Some(lifted) = self.lifted(condition) =>
+            {
+                self.domain(&lifted)
+            }
+            (Op::Compare(op, _), [a, b]) => {
+                let (op, own, other) =
+                    if a.has(&self.node) { (op, a, b) } else { (op.flipped(), b, a) };
+                let other = self.bound(other)?;
+                Domain::Compare(self.path(own)?, op, other)
+            }
+            (Op::Equal, [a, b]) => {
+                let (own, other) = if a.has(&self.node) { (a, b) } else { (b, a) };
+                self.pick(own, other, true).or_else(|| {
+                    let other = Bound::Known(self.known(other)?);
+                    Some(Domain::Compare(
+                        self.path(own).filter(|_| self.is_number(own))?,
+                        Comparison::Eq,
+                        other,
+                    ))
+                })?
+            }
+            (Op::In, [own, Expr::Op(Op::Range, ends)]) => self.domain(&Op::And.of([
+                Expr::compare(Comparison::Ge, own.clone(), ends[0].clone()),
+                Expr::compare(Comparison::Lt, own.clone(), ends[1].clone()),
+            ])),
+            (Op::In, [own, list]) => self.pick(own, list, false).or_else(|| {
+                let list = self.known(list).filter(|_| self.is_number(own))?;
+                Some(Domain::Among(self.path(own)?, list, self.builder.operand(own)))
+            })?,
+            (Op::Matches(terminal), [own]) if self.unwraps(own)?.is_empty() => Domain::Matching(
+                Box::new(Sampler::new(&self.builder.compiler.program.terminal(terminal).pattern)),
+            ),
+            _ => return None,
+        })
+    }
+
+    fn is_number(&self, expr: &Expr) -> bool {
+        matches!(
+            expr,
+            Expr::Op(
+                Op::Arith(_)
+                    | Op::Int
+                    | Op::Be
+                    | Op::Le
+                    | Op::Decimal(_)
+                    | Op::Len
+                    | Op::Count
+                    | Op::Sum,
+                _
+            )
+        ) || matches!(expr, Expr::Op(Op::Index, of) if matches!(of[0], Expr::Op(Op::Bytes, _)))
+    }
+
+    fn either(&mut self, branches: &[&Expr]) -> Domain {
+        let (mut known, mut parts) = (Vec::new(), Vec::new());
+        for &branch in branches {
+            match self.domain(branch) {
+                Domain::Known(test) => known.push(test),
+                part => parts.push(part),
+            }
+        }
+        let measures = |is_length: bool| {
+            parts.iter().any(|part| {
+                part.has(
+                    &|own| matches!(own, Domain::Compare(path, ..) if path.is_length == is_length),
+                )
+            })
+        };
+        let is_plain = |part: &Domain| part.rank().0 == 0 && !matches!(part, Domain::Any);
+        let is_union = parts.iter().all(is_plain) && !(measures(true) && measures(false));
+        let rest = match parts.len() {
+            1 => parts.remove(0),
+            _ if is_union => Domain::Union(parts),
+            _ => Domain::Either(parts),
+        };
+        known.into_iter().fold(rest, |rest, test| Domain::If(test, Box::new([Domain::Any, rest])))
+    }
+
+    /// A test with an `if`, a `min` or a `max` around the field taken out of it.
+    fn lifted(&self, test: &Expr) -> Option<Expr> {
+        fn find<'e>(expr: &'e Expr, node: &Expr) -> Option<&'e Expr> {
+            match expr.split().filter(|_| expr.has(node))? {
+                (Op::If, _) => Some(expr),
+                (Op::Min | Op::Max, [Expr::Op(Op::List, both)]) if both.len() == 2 => Some(expr),
+                (Op::Arith(_) | Op::Compare(..) | Op::Equal | Op::In, sides) => {
+                    sides.iter().find_map(|side| find(side, node))
+                }
+                _ => None,
+            }
+        }
+        let choice = find(test, &self.node).filter(|_| test.size() <= MOST_LIFTED)?;
+        let [condition, a, b] = match choice.split()? {
+            (op, [Expr::Op(_, both)]) => {
+                let op = if op == Op::Min { Comparison::Le } else { Comparison::Ge };
+                [
+                    Expr::compare(op, both[0].clone(), both[1].clone()),
+                    both[0].clone(),
+                    both[1].clone(),
+                ]
+            }
+            (_, parts) => [parts[0].clone(), parts[1].clone(), parts[2].clone()],
+        };
+        let with = |value: &Expr| {
+            test.replace(&mut |part, depth| (depth == 0 && part == choice).then(|| value.clone()))
+        };
+        Some(Op::If.of([condition, with(&a), with(&b)]))
+    }
+
+    fn pick(&mut self, own: &Expr, source: &Expr, is_one: bool) -> Option<Domain> {
+        self.is_known(source).then_some(())?;
+        let unwraps = self.unwraps(own)?;
+        let (source, key) = (self.builder.operand(source), self.builder.operand(own));
+        Some(Domain::Pick(Box::new(Pick { source, is_one, unwraps, key })))
+    }
+
+    /// From a value of `expr` to the field's text.
+    fn unwraps(&mut self, expr: &Expr) -> Option<Vec<Unwrap>> {
+        let (first, inner) = match expr.split() {
+            None => return (*expr == self.node && self.subject == Subject::Leaf).then(Vec::new),
+            Some((Op::Text | Op::Content | Op::Excuse, [inner])) => (None, inner),
+            Some((Op::Lower | Op::Upper, [inner])) => (Some(Unwrap::Case), inner),
+            Some((Op::Concat, [known, inner])) if let Some(known) = self.known(known) => {
+                (Some(Unwrap::Prefix(known)), inner)
+            }
+            Some((Op::Concat, [inner, known])) => (Some(Unwrap::Suffix(self.known(known)?)), inner),
+            Some((Op::List | Op::Make(_), parts)) => {
+                let at = parts.iter().position(|part| part.has(&self.node))?;
+                parts
+                    .iter()
+                    .enumerate()
+                    .all(|(index, part)| index == at || self.is_known(part))
+                    .then_some(())?;
+                (Some(Unwrap::Part(at)), &parts[at])
+            }
+            _ => return None,
+        };
+        Some(first.into_iter().chain(self.unwraps(inner)?).collect())
+    }
+
+    fn path(&mut self, expr: &Expr) -> Option<Path> {
+        let (op, operands) = expr.split()?;
+        let is_own = |of: &Expr| {
+            *of == self.node
+                || matches!(of.split(), Some((Op::Text | Op::Content | Op::Items, [inner])) if *inner == self.node)
+        };
+        let is_length = match (op, operands, self.subject) {
+            (Op::Count, [of], Subject::Count) if is_own(of) => false,
+            (Op::Len, [of], Subject::Leaf | Subject::Length) if is_own(of) => true,
+            (Op::Count, [Expr::Op(Op::Chars | Op::Bytes, of)], Subject::Leaf | Subject::Length)
+                if is_own(&of[0]) =>
+            {
+                true
+            }
+            (Op::Arith(op), [a, b], _) if let Some(path) = self.through(op, a, b) => {
+                return Some(path);
+            }
+            (.., Subject::Leaf) if reading(expr, &self.node).is_some() || self.is_probed(expr) => {
+                (self.number.get_or_insert_with(|| expr.clone()) == expr).then_some(false)?
+            }
+            _ => return None,
+        };
+        Some(Path { links: Vec::new(), is_length })
+    }
+
+    /// Whether it is a number that depends on the field alone, and may grow with each of its bytes.
+    fn is_probed(&self, expr: &Expr) -> bool {
+        let is_foreign = |part: &Expr| match part {
+            Expr::Op(op, _) => matches!(
+                op,
+                Op::Crc
+                    | Op::Crc32
+                    | Op::Adler32
+                    | Op::Transform(_)
+                    | Op::Decode(_)
+                    | Op::Order
+                    | Op::Call(_)
+                    | Op::Member(_)
+                    | Op::Offset
+                    | Op::Items
+                    | Op::Descendants(_)
+            ),
+            Expr::Const(_) | Expr::Local(_) => false,
+            other => *other != self.node,
+        };
+        expr.is_closed() && !expr.contains(&is_foreign)
+    }
+
+    fn through(&mut self, op: Arith, a: &Expr, b: &Expr) -> Option<Path> {
+        let is_left = a.has(&self.node);
+        let (inner, other) = if is_left { (a, b) } else { (b, a) };
+        (!other.has(&self.node)).then_some(())?;
+        let power = || Expr::arith(Arith::Shl, Expr::int(1), other.clone());
+        let links = match (op, other) {
+            (Arith::Add | Arith::Or, _) => vec![(Link::Plus, other.clone())],
+            (Arith::Sub, _) => {
+                vec![(if is_left { Link::Minus } else { Link::From }, other.clone())]
+            }
+            (Arith::Mul, _) => vec![(Link::Times, other.clone())],
+            (Arith::Div, _) if is_left => vec![(Link::Over, other.clone())],
+            (Arith::Mod, _) if is_left => vec![(Link::Modulo, other.clone())],
+            (Arith::Shl, _) if is_left => vec![(Link::Times, power())],
+            (Arith::Shr, _) if is_left => vec![(Link::Over, power())],
+            (Arith::And, &Expr::Const(Value::Int(mask @ 1..0x4000_0000_0000_0000))) => {
+                let (unit, values) =
+                    (1 << mask.trailing_zeros(), (mask >> mask.trailing_zeros()) + 1);
+                (values.count_ones() == 1).then_some(())?;
+                [(Link::Times, unit), (Link::Modulo, values), (Link::Over, unit)]
+                    .map(|(link, n)| (link, Expr::int(n)))
+                    .into()
+            }
+            _ => return None,
+        };
+        let mut bounds = Vec::new();
+        for (link, operand) in links {
+            let operand = plan::normal::folded(&mut self.builder.compiler.linker.folder, &operand);
+            bounds.push((link, self.bound(&operand)?));
+        }
+        let mut path = self.path(inner)?;
+        path.links.splice(..0, bounds);
+        Some(path)
+    }
+
+    /// None if nothing is known of its range.
+    fn bound(&mut self, expr: &Expr) -> Option<Bound> {
+        if let Some(known) = self.known(expr) {
+            return Some(Bound::Known(known));
+        }
+        let plan = self.builder.plan;
+        let (op, operands) = expr.split().filter(|_| !expr.has(&self.node))?;
+        let later = || match operands[0] {
+            Expr::Slot(slot) => {
+                Some(plan.facts.reduced(plan.body[usize::from(plan.field(slot)?.whole?)]))
+            }
+            _ => None,
+        };
+        Some(match (op, operands) {
+            (Op::Arith(op @ (Arith::Add | Arith::Sub | Arith::Mul)), [a, b]) => {
+                Bound::Arith(op, Box::new([self.bound(a)?, self.bound(b)?]))
+            }
+            (Op::Min | Op::Max, [Expr::Op(Op::List, both)]) if let [a, b] = &both[..] => {
+                Bound::Extreme(op == Op::Max, Box::new([self.bound(a)?, self.bound(b)?]))
+            }
+            (Op::Len, _) if plan.facts.program.lexer.is_none() => {
+                let Size { min, max, .. } = self.builder.size(later()?);
+                Bound::Fixed(Interval { low: min.into(), high: max.into() })
+            }
+            (Op::Count, _) => {
+                Bound::Fixed(match later().map(|id| &plan.facts.program.element(id).kind) {
+                    Some(&Kind::Repeat { min, max, .. }) => {
+                        Interval { low: min.into(), high: max.into() }
+                    }
+                    _ => Interval { low: 0, ..Interval::ALL },
+                })
+            }
+            _ => Bound::Fixed(self.stated(
+                expr,
+                range(&reading(expr, &operands[0])?, &*plan.facts.plain(later()?, true)?),
+            )),
+        })
+    }
+
+    /// A range, within the constants that a number is compared with.
+    fn stated(&self, number: &Expr, range: Interval) -> Interval {
+        let conditions = self.builder.plan.conditions.iter().filter(|condition| !condition.1);
+        conditions.fold(range, |range, (condition, _)| {
+            let (op, n) = match condition.split() {
+                Some((Op::Compare(op, _), [own, Expr::Const(Value::Int(n))])) if own == number => {
+                    (op, *n)
+                }
+                Some((Op::Compare(op, _), [Expr::Const(Value::Int(n)), own])) if own == number => {
+                    (op.flipped(), *n)
+                }
+                _ => return range,
+            };
+            Interval::point(n.into()).compared(op).map_or(range, |own| Interval {
+                low: own.low.max(range.low),
+                high: own.high.min(range.high),
+            })
+        })
+    }
+}

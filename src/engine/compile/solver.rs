@@ -1,0 +1,177 @@
+//! Which fields, lengths and counts get a domain, and from which conditions.
+
+use std::sync::Arc;
+
+use specgen_front::ir::{Arith, ElemId, Expr, Kind, Op, RuleId, Slot};
+
+use super::domain::{Domain, Language, Leaf, Reading, Solver};
+use super::elements::Use;
+use super::invert::{Inverter, Subject, range, reading};
+use super::node::Builder;
+use super::steps::Ending;
+use crate::plan::{self, Demand, ITEM, POSITION, Query};
+use crate::run::Interval;
+
+impl Builder<'_, '_, '_> {
+    /// None if no condition says anything that can be inverted.
+    pub fn solver(
+        &mut self,
+        id: ElemId,
+        usage: &Use,
+        conditions: &[(Expr, bool)],
+        start: usize,
+        stage: usize,
+    ) -> Option<Box<Solver>> {
+        let (plan, program, node) =
+            (self.plan, self.compiler.program, Expr::Slot(usage.slot? as Slot));
+        let kind = &program.element(id).kind;
+        let is_asked = |id: ElemId| {
+            plan.pushed
+                .get(&id)
+                .is_some_and(|all| all.iter().any(|demand| !matches!(demand, Demand::Advice(_))))
+        };
+        let has_members = |&id: &ElemId| match &program.element(id).kind {
+            Kind::Call(rule, _) => usage.is_whole && !program.rule(*rule).exports.is_empty(),
+            kind => kind.item().is_some() && usage.is_counted,
+        };
+        let is_leaf = usage.paying.is_none()
+            && !plan.facts.makers(id).iter().any(has_members)
+            && !program
+                .within(id)
+                .into_iter()
+                .any(|inner| is_asked(inner) || inner != id && !self.is_free(inner));
+        let is_read =
+            conditions.iter().any(|condition| plan.opened(&condition.0, start).has(&node));
+        // A computed count of items of one width is a length.
+        let length =
+            match kind {
+                Kind::Counted { item, count } => {
+                    let size = program.element(*item).size;
+                    Some((size.min == size.max && (1..1 << 20).contains(&size.min)).then(|| {
+                        Expr::arith(Arith::Mul, count.clone(), Expr::int(size.min as i64))
+                    }))
+                }
+                _ => None,
+            };
+        let is_leaf = is_read
+            && is_leaf
+            && !matches!(length, Some(None))
+            && plan.facts.plain(id, false).is_some();
+        if !is_read || !is_leaf && kind.item().is_some() {
+            return None;
+        }
+        let subject = if is_leaf { Subject::Leaf } else { Subject::Length };
+        let is_in_place =
+            program.lexer.is_none() && plan.order.moves.contains(&plan::Move::Make(stage));
+        let offset = Op::Offset.of([node.clone()]);
+        let placed = |expr: &Expr| {
+            if is_in_place { expr.substitute(&offset, &POSITION) } else { expr.clone() }
+        };
+        let conditions: Vec<_> = conditions
+            .iter()
+            .map(|(expr, is_advice)| (placed(&plan.opened(expr, start)), *is_advice))
+            .collect();
+        let mut inverter = Inverter { builder: self, node, subject, start, number: None };
+        let domain = inverter.conditions(&conditions)?;
+        let (number, node) = (inverter.number, inverter.node);
+        let leaf = if is_leaf { Some(self.leaf(id, number.as_ref(), &node)?) } else { None };
+        let length = length.flatten().map(|length| self.operand(&length));
+        Some(Box::new(Solver { length, is_random: domain.is_random(), domain, leaf }))
+    }
+
+    /// The lengths that a node may have, by what is known at `start`.
+    pub fn lengths(&mut self, node: &Expr, start: usize) -> Option<Domain> {
+        let plan = self.plan;
+        let is_own = |condition: &&(Expr, bool)| {
+            *node != plan::SELF || condition.0.has(&Op::Len.of([plan::SELF]))
+        };
+        let conditions: Vec<_> = plan
+            .conditions
+            .iter()
+            .filter(is_own)
+            .map(|(expr, is_advice)| (plan.opened(expr, start), *is_advice))
+            .collect();
+        Inverter {
+            builder: self,
+            node: node.clone(),
+            subject: Subject::Length,
+            start,
+            number: None,
+        }
+        .conditions(&conditions)
+    }
+
+    /// Sorts the conditions that decide the end of a list.
+    pub fn end_by(&mut self, own: &plan::Ending, id: ElemId, usage: &Use, ending: &mut Ending) {
+        let start = self.plan.start_of(&[id]);
+        ending.until = own.until.iter().map(|test| self.closure(test)).collect();
+        ending.sought = own.sought.map(|rule| self.plan.facts.distances(Query::Of(rule)));
+        ending.lengths = usage.slot.and_then(|slot| self.lengths(&Expr::Slot(slot as Slot), start));
+        let mut counts = Vec::new();
+        for test in &own.residual {
+            let mut domain = None;
+            if let Some(node) = &own.count {
+                let mut inverter = Inverter {
+                    builder: self,
+                    node: node.clone(),
+                    subject: Subject::Count,
+                    start,
+                    number: None,
+                };
+                domain = inverter.conditions(&[(test.clone(), false)]);
+            }
+            let is_exact = |node: &Expr| {
+                let counted = Op::Count.of([Op::Items.of([node.clone()])]);
+                !plan::normal::escapes(&test.substitute(&counted, &Expr::TRUE), node, &|op| {
+                    op == Op::Count
+                })
+            };
+            if domain.is_none() || !own.count.as_ref().is_some_and(is_exact) {
+                ending.residual.push(self.closure(test));
+            }
+            counts.extend(domain);
+        }
+        if let Some(node) = own.count.as_ref().filter(|_| !counts.is_empty()) {
+            ending.counts =
+                Some((Domain::all(counts), self.operand(&Op::Count.of([node.clone()]))));
+        }
+    }
+
+    fn language_key(&self, id: ElemId) -> Result<RuleId, ElemId> {
+        self.compiler.program.element(id).kind.rule().ok_or(id)
+    }
+
+    fn language(&mut self, id: ElemId, is_drawn: bool) -> Option<Arc<Language>> {
+        let (pattern, key) = (self.plan.facts.plain(id, is_drawn)?, self.language_key(id));
+        let language = || Arc::new(Language::new(pattern));
+        Some(self.compiler.languages.entry((key, is_drawn)).or_insert_with(language).clone())
+    }
+
+    fn leaf(&mut self, id: ElemId, number: Option<&Expr>, node: &Expr) -> Option<Leaf> {
+        let (program, all) = (self.compiler.program, self.language(id, false)?);
+        let drawn = self
+            .language(id, true)
+            .filter(|drawn| drawn.pattern != all.pattern)
+            .unwrap_or_else(|| all.clone());
+        let reading = number.map(|number| match reading(number, node) {
+            Some(reading) => reading,
+            None => {
+                let key = (self.language_key(id), number.substitute(node, &ITEM));
+                Reading::Probed(self.operand(number), self.compiler.numerals.insert_full(key).0)
+            }
+        });
+        let range = reading.as_ref().map_or(Interval::ALL, |reading| range(reading, &all.pattern));
+        let token =
+            self.plan.facts.terminal(id).and_then(|terminal| program.terminal(terminal).token);
+        self.compiler.spelled.push(id);
+        Some(Leaf {
+            id: self.compiler.spelled.len() - 1,
+            drawn,
+            all,
+            token: token.filter(|_| program.lexer.is_some()),
+            is_text: false,
+            reading,
+            range,
+        })
+    }
+}

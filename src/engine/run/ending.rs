@@ -1,0 +1,213 @@
+//! Lists whose end is decided by conditions: their counts, their residuals, and what they owe.
+
+use super::intervals::{Interval, Set};
+use super::list::Items;
+use super::narrow::Want;
+use super::{Fail, Made, Task};
+use crate::code::Closure;
+use crate::compile::steps::{Ending, Repeat, Step};
+use crate::machine::{Machine, Mark};
+use crate::policy::{FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS};
+
+/// A moment between the items of a list, with their count.
+type Moment = Option<(Mark, u32)>;
+
+impl<'e> Machine<'e> {
+    /// The counts that the conditions leave to the repetition itself. They also narrow its bounds.
+    fn counts(
+        &mut self,
+        repeat: &Repeat,
+        ending: &'e Ending,
+        items: &mut Items,
+    ) -> Result<Option<Set>, Fail> {
+        let mut counts = None;
+        self.fuel = self.most_fuel;
+        if let Some((domain, before)) = &ending.counts {
+            let (mut want, before) = (Want::new(None, true), i128::from(before.get(self).number()));
+            want.number = Set::of(Interval::new(
+                before + i128::from(items.min),
+                before + i128::from(items.max),
+            ));
+            self.narrow(domain, &mut want).then_some(()).ok_or(Fail::Never)?;
+            counts = Some(want.number.moved(-before));
+        }
+        if let Some(domain) = &ending.lengths {
+            let mut want = Want::new(None, true);
+            self.narrow(domain, &mut want).then_some(()).ok_or(Fail::Never)?;
+            let (width, hull) = (repeat.size.min, want.length.hull());
+            if want.has_length && width == repeat.size.max && width > 0 && !self.out.has_tokens {
+                let own = counts.get_or_insert_with(|| {
+                    Set::of(Interval::new(items.min.into(), items.max.into()))
+                });
+                own.keep(hull.before_times(width.into()));
+            } else if want.has_length {
+                items.task = self.task_for(&want.length, items.task)?;
+            }
+        }
+        if let Some(counts) = &counts {
+            (!counts.is_empty()).then_some(()).ok_or(Fail::Never)?;
+            items.min = self.affordable(repeat, counts.hull().low)?;
+            items.max = counts.hull().high.clamp(items.min.into(), items.max.into()) as u32;
+        }
+        Ok(counts)
+    }
+
+    fn holds(&mut self, tests: &[Closure], items: &Items) -> bool {
+        if !tests.is_empty() {
+            self.end_items(items);
+            self.fuel = self.most_fuel;
+            if self.code.collects {
+                self.extend_to_here(self.frame);
+            }
+        }
+        tests.iter().all(|test| !test(self).fails())
+    }
+
+    /// A list that conditions decide the end of.
+    #[inline(always)]
+    pub(super) fn ended_items(
+        &mut self,
+        repeat: &'e Repeat,
+        ending: &'e Ending,
+        items: &mut Items,
+    ) -> Result<(), Fail> {
+        let counts = self.counts(repeat, ending, items)?;
+        self.plan_items(repeat, items);
+        if ending.residual.is_empty() && self.bytes_at_once(repeat, items)? {
+            items.wanted = Some(0);
+        }
+        let (mut failures, mut solvent): (_, Moment) = (0, None);
+        // The last moment at which the residual conditions held, and whether they do now.
+        let (mut good, mut is_good, mut next_look) = (None, true, 0);
+        let is_watched = !ending.residual.is_empty()
+            && (self.search.notes.is_some() || !self.search.lessons.recovers(repeat.element));
+        while let Some(task) = self.next_item(repeat, items) {
+            if is_watched && items.count >= next_look {
+                next_look = items.count + 1 + items.count / 16;
+                let was_good = std::mem::replace(&mut is_good, self.holds(&ending.residual, items));
+                if let Some(notes) =
+                    self.search.notes.as_mut().filter(|_| was_good != is_good && good.is_some())
+                {
+                    notes.note_recovery(repeat.element, is_good);
+                }
+                let patience = FALSE_ITEMS * if self.search.notes.is_some() { 2 } else { 1 };
+                match good {
+                    _ if is_good => good = Some((self.mark(), items.count)),
+                    Some((mark, count))
+                        if items.count >= count + patience + count / 8
+                            && !self.search.lessons.recovers(repeat.element) =>
+                    {
+                        self.rewind(mark);
+                        solvent = solvent.filter(|own| own.1 <= count);
+                        (items.count, next_look, is_good, failures) =
+                            (count, count + 1, true, failures + 1);
+                        if failures >= ITEM_TRIES && count >= items.min {
+                            break;
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            if ending.pays.iter().any(|own| self.hoisting[own.0].debts.is_empty()) {
+                solvent = Some((self.mark(), items.count));
+            }
+            match self.item(repeat, items, task) {
+                Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
+                Err(_) => break,
+                Ok(()) => self.write_off(ending, items, solvent, &mut good),
+            }
+        }
+        let is_settled = ending.until.is_empty()
+            && ending.residual.is_empty()
+            && counts.as_ref().is_none_or(|counts| counts.contains(items.count.into()));
+        if is_settled && ending.pays.iter().all(|own| self.hoisting[own.0].debts.is_empty()) {
+            return Ok(());
+        }
+        self.close_list(repeat, ending, items, counts, [good, solvent])
+    }
+
+    /// Goes back to where a list was `solvent` if it has passed a number that it owes.
+    #[inline(always)]
+    fn write_off(
+        &mut self,
+        ending: &Ending,
+        items: &mut Items,
+        solvent: Moment,
+        good: &mut Moment,
+    ) {
+        if let Some((mark, count)) = solvent
+            && ending.pays.iter().any(|own| self.is_overdue(own.0))
+            && self.work()
+        {
+            self.rewind(mark);
+            (items.count, *good) = (count, good.filter(|good| good.1 <= count));
+        }
+    }
+
+    /// Adds small items until the list may end. Failing that, it goes back to where it was `good`.
+    #[inline(never)]
+    fn close_list(
+        &mut self,
+        repeat: &'e Repeat,
+        ending: &'e Ending,
+        items: &mut Items,
+        counts: Option<Set>,
+        [good, solvent]: [Moment; 2],
+    ) -> Result<(), Fail> {
+        let mut overdraft = OWED_ITEMS + 2 * ending.until.len() as u32;
+        let mut good = good.filter(|good| good.1 >= items.min);
+        let may_recover = good.is_none() || self.search.lessons.recovers(repeat.element);
+        let seeking = self.search.seeking;
+        loop {
+            let debt = ending.pays.iter().find(|own| self.debts(own.0).next().is_some());
+            let is_counted =
+                counts.as_ref().is_none_or(|counts| counts.contains(items.count.into()));
+            let is_paid = self.holds(&ending.until, items);
+            let may_end = is_counted
+                && is_paid
+                && debt.is_none()
+                && (self.holds(&ending.residual, items) || !may_recover);
+            if may_end || overdraft == 0 || items.count >= items.max {
+                break;
+            }
+            let sought = ending.sought.as_deref().filter(|_| !is_paid);
+            self.seek(debt.map(|own| &*own.1).or(sought).or(seeking));
+            self.search.is_closing = true;
+            let task = Task { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
+            let made = self.item(repeat, items, task);
+            self.search.is_closing = false;
+            self.write_off(ending, items, solvent.filter(|own| own.1 >= items.min), &mut good);
+            self.seek(self.search.seeking.and(seeking));
+            overdraft = overdraft.saturating_sub(if made.is_ok() { 1 } else { 4 });
+        }
+        if let Some((mark, count)) = good.filter(|_| !self.holds(&ending.residual, items)) {
+            self.rewind(mark);
+            items.count = count;
+        }
+        if self.is_spent() { Err(Fail::Never) } else { Ok(()) }
+    }
+
+    /// An item that pays what its list owes: now and then, and always where the list is to end.
+    pub(super) fn owing(
+        &mut self,
+        plain: &'e Step,
+        owed: &'e [(Closure, Step)],
+        task: Task,
+    ) -> Made {
+        let is_closing = std::mem::take(&mut self.search.is_closing);
+        let (turns, first) =
+            (if is_closing { owed.len() } else { 1 }, self.random.index(owed.len()));
+        self.fuel = self.most_fuel;
+        let due = owed.iter().cycle().skip(first).take(turns).find(|due| due.0(self).fails());
+        match due.filter(|_| is_closing || self.random.percent(60)) {
+            Some((_, paying)) => {
+                let mark = self.mark();
+                self.emit(paying, task).or_else(|_| {
+                    self.rewind(mark);
+                    self.emit(plain, task)
+                })
+            }
+            None => self.emit(plain, task),
+        }
+    }
+}
