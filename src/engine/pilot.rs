@@ -113,6 +113,8 @@ impl Lessons {
             Search::new(code, Arc::new(first.clone()), program.constraints.len()),
         );
         let (mut notes, mut work, mut seen) = (Box::new(first), 0, FxHashSet::default());
+        let operations = program.expressions().map(|expr| expr.size() as u64).sum::<u64>();
+        let most_work = PILOT_WORK + (PILOT_WORK_PER_OPERATION * operations).min(3 * PILOT_WORK);
         for index in 1..=PILOT_INPUTS {
             (machine.random, machine.search.notes) = (Random::new(0, &[index]), Some(notes));
             let is_made = machine.input(size, has_size, 0).is_some();
@@ -121,7 +123,7 @@ impl Lessons {
             let is_new = is_made && seen.insert(FxBuildHasher.hash_one(&machine.out.bytes));
             notes.record.distinct_inputs += u64::from(is_new);
             work += u64::from(machine.search.work) + machine.out.bytes.len() as u64 / 16;
-            let is_last = index == PILOT_INPUTS || work > PILOT_WORK;
+            let is_last = index == PILOT_INPUTS || work > most_work;
             if is_last || (index + 1).is_power_of_two() {
                 notes.settle();
                 notes.boost_scarce(&machine.choices);

@@ -49,7 +49,9 @@ pub const FORWARD: u64 = 30;
 
 /// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
 pub const PILOT_INPUTS: u64 = 127;
-pub const PILOT_WORK: u64 = 500_000;
+pub const PILOT_WORK: u64 = 140_000;
+/// A larger spec has more to learn: this is more work for each operation in it.
+pub const PILOT_WORK_PER_OPERATION: u64 = 20;
 pub const CLEAN: f32 = 20.;
 /// What its earlier rounds count for, and the weight of a prior in tries.
 pub const FADE: f32 = 0.7;

@@ -130,7 +130,12 @@ pub fn known_solution(source: &str) -> Option<Vec<u8>> {
 }
 
 /// Gives the number of labels that it has checked. `count` is the number of inputs in each mode.
-fn check(choices: Vec<u8>, count: Option<u64>) -> Result<u64, TestCaseError> {
+/// `given_up` gets the spec if a valid input is known, and valid mode ends in an error.
+fn check(
+    choices: Vec<u8>,
+    count: Option<u64>,
+    given_up: &mut Vec<String>,
+) -> Result<u64, TestCaseError> {
     let dice = &mut Dice(choices.into_iter());
     let source = random_spec(dice);
     let (spec, judge) = (load(&source), Spec::parse(&source).unwrap());
@@ -161,9 +166,14 @@ fn check(choices: Vec<u8>, count: Option<u64>) -> Result<u64, TestCaseError> {
         for sample in samples {
             let sample = match sample {
                 Ok(sample) => sample,
-                // A random spec may have no input, but one that has must give it.
+                // A proof is held against the other modes below.
                 Err(Error::Unsatisfiable(_)) => continue,
-                Err(Error::GaveUp(_)) if solution.is_none() || !is_valid_mode => continue,
+                // A random spec, or a goal of one, may have no input.
+                Err(error @ (Error::GaveUp(_) | Error::Limit(_))) => {
+                    let is_wrong = is_valid_mode && solution.is_some();
+                    given_up.extend(is_wrong.then(|| format!("{error}\n{source}")));
+                    continue;
+                }
                 Err(error) => return Err(TestCaseError::fail(format!("{error}\n{source}"))),
             };
             if let Some(wrong) = wrong_label(&judge, &sample) {
@@ -196,13 +206,18 @@ fn labels_agree_with_scores() {
     let (wanted, rng_seed) =
         (number("SPECGEN_LABELS"), RngSeed::Fixed(number("SPECGEN_SEED").unwrap_or(1)));
     let mut runner = TestRunner::new(ProptestConfig { rng_seed, ..ProptestConfig::default() });
-    let (mut specs, mut labels) = (0, 0);
+    let (mut specs, mut labels, mut given_up) = (0, 0, Vec::new());
     while wanted.map_or(specs < 80, |wanted| labels < wanted) {
         let choices = dice().new_tree(&mut runner).unwrap().current();
         let count = wanted.map(|wanted| (wanted / 10_000).max(10));
-        labels += check(choices, count).unwrap_or_else(|failure| panic!("{failure}"));
+        labels +=
+            check(choices, count, &mut given_up).unwrap_or_else(|failure| panic!("{failure}"));
         specs += 1;
+        if specs % 200 == 0 {
+            println!("{labels} labels from {specs} specs so far");
+        }
     }
     println!("{labels} labels from {specs} specs agree with their scores");
+    assert!(given_up.is_empty(), "{} specs were given up on: {}", given_up.len(), given_up[0]);
     assert!(labels > 10 * specs, "only {labels} labels from {specs} specs");
 }

@@ -1,6 +1,7 @@
 //! Running the steps: from left to right into the output. Only a child that is refused is made again.
 
 mod budget;
+mod characters;
 mod ending;
 mod field;
 mod intervals;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use specgen_front::ir::{Class, Pattern};
 use specgen_front::random::Random;
 
+use super::characters::Characters;
 use super::menu::Table;
 use crate::machine::output::Literal;
 
@@ -29,25 +30,10 @@ pub(super) enum Kind {
     Repeat(Box<Sampler>, u64, u64),
 }
 
-pub(super) struct Characters {
-    common: Vec<u8>,
-    /// The common ones, over and over, if they are few enough to be drawn about evenly from this.
-    table: Option<[u8; 256]>,
-    /// All of them, if some are not common.
-    class: Option<Class>,
-}
-
 impl Sampler {
     pub fn new(pattern: &Pattern) -> Sampler {
         let among = |common: &[u8], class: Option<&Class>, min, more| {
-            let table = (1..=128)
-                .contains(&common.len())
-                .then(|| std::array::from_fn(|at| common[at * common.len() / 256]));
-            Kind::Run(
-                Arc::new(Characters { common: common.to_vec(), table, class: class.cloned() }),
-                min,
-                more,
-            )
+            Kind::Run(Arc::new(Characters::new(common, class)), min, more)
         };
         let run = |class: &Class, min, more| {
             let has_unusual = class.single.len() > class.common.len() || !class.wide.is_empty();
@@ -89,7 +75,7 @@ impl Sampler {
             }
         };
         let byte = match &kind {
-            Kind::Run(own, 1, 0) if own.class.is_none() => own.table.map(Box::new),
+            Kind::Run(own, 1, 0) => own.table(),
             _ => None,
         };
         Sampler { kind, least, most, byte }
@@ -282,70 +268,6 @@ pub(super) fn extra(more: u64, mean: u64, width: u64, random: &mut Random, spare
                 1..5 if more <= 64 => more - (bits >> 63),
                 _ => Random::geometric_from(bits, mean).min(more),
             }
-        }
-    }
-}
-
-impl Characters {
-    #[inline(always)]
-    pub(super) fn write(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
-        match (&self.class, &self.table) {
-            (None, Some(table)) if count <= 8 => {
-                let (end, mut block) = (out.len() + count, random.next().to_le_bytes());
-                block.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
-                out.extend_from_slice(&block);
-                out.truncate(end);
-            }
-            (None, _) => self.common(count, random, out),
-            (Some(class), _) => self.mixed(class, count, random, out),
-        }
-    }
-
-    /// One draw gives eight. Writing them all and taking some back is quicker than a loop of random length.
-    #[inline(never)]
-    fn common(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
-        let (end, common) = (out.len() + count, &self.common);
-        while out.len() < end && !common.is_empty() {
-            let mut bits = random.next();
-            out.extend_from_slice(&match &self.table {
-                Some(table) => std::array::from_fn::<u8, 8, _>(|at| {
-                    table[usize::from((bits >> (8 * at)) as u8)]
-                }),
-                None => std::array::from_fn(|_| {
-                    let product = u128::from(bits) * common.len() as u128;
-                    bits = product as u64;
-                    common[(product >> 64) as usize]
-                }),
-            });
-        }
-        out.truncate(end);
-    }
-
-    /// About one character in 128 is an unusual one.
-    fn mixed(&self, class: &Class, mut count: usize, random: &mut Random, out: &mut Vec<u8>) {
-        while count > 0 {
-            let usual =
-                if self.common.is_empty() { 0 } else { count.min(random.geometric(127) as usize) };
-            self.common(usual, random, out);
-            if usual < count {
-                Characters::unusual(class, random, out);
-            }
-            count = count.saturating_sub(usual + 1);
-        }
-    }
-
-    #[cold]
-    fn unusual(class: &Class, random: &mut Random, out: &mut Vec<u8>) {
-        match random.pick(&class.wide).filter(|_| class.single.is_empty() || random.percent(70)) {
-            Some(&(low, high)) => {
-                // Every length of encoding turns up, and so do the ends of the range.
-                let most = (high as u32 - low as u32)
-                    .min([0x7f, 0x77f, 0xff7f, 0x10_ffff][random.index(4)]);
-                let drawn = char::from_u32(low as u32 + random.below(u64::from(most) + 1) as u32);
-                let character = if random.percent(4) { high } else { drawn.unwrap_or(low) };
-                out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-            }
-            None => out.extend(random.pick(&class.single)),
         }
     }
 }

@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
+use super::characters::Characters;
 use super::menu::Table;
-use super::sampler::{self, Characters, Sampler};
+use super::sampler::{self, Sampler};
 use super::{Made, NOTHING, Task};
 use crate::compile::steps::{Node, Site, Size, Step, Target};
 use crate::machine::Machine;

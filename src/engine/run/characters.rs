@@ -1,0 +1,125 @@
+//! Draws runs of characters from a class, many at a time.
+
+use specgen_front::ir::Class;
+use specgen_front::random::Random;
+
+/// The bytes that are drawn at once. Writing them all and taking some back is quicker than a loop
+/// of random length.
+const BLOCK: usize = 16;
+
+pub struct Characters {
+    pub common: Vec<u8>,
+    ranges: Option<Ranges>,
+    /// All of them, if some are not common.
+    class: Option<Class>,
+}
+
+/// Up to four ranges of bytes, in a form that vector instructions can draw from.
+struct Ranges {
+    count: [u16; BLOCK],
+    first: [u8; BLOCK],
+    /// The last index before each gap, and the gap's width.
+    gaps: [[[u8; BLOCK]; 2]; 3],
+}
+
+impl Ranges {
+    /// None for a count that one random byte cannot be spread over about evenly.
+    fn new(bytes: &[u8]) -> Option<Ranges> {
+        let (mut gaps, mut used) = ([[[0; BLOCK]; 2]; 3], 0);
+        for (index, pair) in bytes.windows(2).enumerate() {
+            let width = pair[1].wrapping_sub(pair[0]).wrapping_sub(1);
+            if width != 0 {
+                *gaps.get_mut(used)? = [[index as u8; BLOCK], [width; BLOCK]];
+                used += 1;
+            }
+        }
+        let (count, first) = ([bytes.len() as u16; BLOCK], [*bytes.first()?; BLOCK]);
+        matches!(bytes.len(), 1..=128 | 256).then_some(Ranges { count, first, gaps })
+    }
+
+    #[inline(always)]
+    fn draw(&self, random: &mut Random) -> [u8; BLOCK] {
+        let mut block = (u128::from(random.next()) << 64 | u128::from(random.next())).to_le_bytes();
+        for (at, byte) in block.iter_mut().enumerate() {
+            let index = (u16::from(*byte).wrapping_mul(self.count[at]) >> 8) as u8;
+            *byte =
+                self.gaps.iter().fold(index.wrapping_add(self.first[at]), |byte, [last, width]| {
+                    byte.wrapping_add(width[at] & u8::from(index > last[at]).wrapping_neg())
+                });
+        }
+        block
+    }
+}
+
+impl Characters {
+    /// `class` has all of them, unless all are common.
+    pub fn new(common: &[u8], class: Option<&Class>) -> Characters {
+        Characters { common: common.to_vec(), ranges: Ranges::new(common), class: class.cloned() }
+    }
+
+    /// Each of them about as often, if all are common and they are few.
+    pub fn table(&self) -> Option<Box<[u8; 256]>> {
+        let count = self.common.len();
+        (self.class.is_none() && matches!(count, 1..=128 | 256))
+            .then(|| Box::new(std::array::from_fn(|at| self.common[at * count / 256])))
+    }
+
+    #[inline(always)]
+    pub fn write(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
+        match (&self.class, &self.ranges) {
+            (None, Some(ranges)) if count <= BLOCK => {
+                let end = out.len() + count;
+                out.extend_from_slice(&ranges.draw(random));
+                out.truncate(end);
+            }
+            (None, _) => self.common(count, random, out),
+            (Some(class), _) => self.mixed(class, count, random, out),
+        }
+    }
+
+    #[inline(never)]
+    pub fn common(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
+        let (end, common) = (out.len() + count, &self.common);
+        while out.len() < end && !common.is_empty() {
+            if let Some(ranges) = &self.ranges {
+                out.extend_from_slice(&ranges.draw(random));
+                continue;
+            }
+            let mut bits = random.next();
+            out.extend_from_slice(&std::array::from_fn::<u8, 8, _>(|_| {
+                let product = u128::from(bits) * common.len() as u128;
+                bits = product as u64;
+                common[(product >> 64) as usize]
+            }));
+        }
+        out.truncate(end);
+    }
+
+    /// About one character in 128 is an unusual one.
+    fn mixed(&self, class: &Class, mut count: usize, random: &mut Random, out: &mut Vec<u8>) {
+        while count > 0 {
+            let usual =
+                if self.common.is_empty() { 0 } else { count.min(random.geometric(127) as usize) };
+            self.common(usual, random, out);
+            if usual < count {
+                Characters::unusual(class, random, out);
+            }
+            count = count.saturating_sub(usual + 1);
+        }
+    }
+
+    #[cold]
+    fn unusual(class: &Class, random: &mut Random, out: &mut Vec<u8>) {
+        match random.pick(&class.wide).filter(|_| class.single.is_empty() || random.percent(70)) {
+            Some(&(low, high)) => {
+                // Every length of encoding turns up, and so do the ends of the range.
+                let most = (high as u32 - low as u32)
+                    .min([0x7f, 0x77f, 0xff7f, 0x10_ffff][random.index(4)]);
+                let drawn = char::from_u32(low as u32 + random.below(u64::from(most) + 1) as u32);
+                let character = if random.percent(4) { high } else { drawn.unwrap_or(low) };
+                out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+            None => out.extend(random.pick(&class.single)),
+        }
+    }
+}
