@@ -250,10 +250,10 @@ impl Lessons {
         let inputs = self.record.inputs;
         for (element, &[chosen, undone]) in (0..).zip(choices) {
             if inputs >= SCARCE
-                && (1..inputs).contains(&chosen)
+                && (1..SCARCE_BOOST * inputs).contains(&chosen)
                 && SCARCE * (chosen - undone) < inputs
             {
-                *self.boosts.entry(element).or_insert(1.) *= 2.;
+                *self.boosts.entry(element).or_insert(1.) *= SCARCE_BOOST as f32;
             }
         }
     }
@@ -352,7 +352,8 @@ impl Outlook {
         }
         // What is often refused gets more tries, so that it is kept as often as its weight says,
         // but only as many as it can pay for in tokens.
-        let floor = if explores { chance * EXPLORATION } else { 0. };
+        let hope = chance.max(0.5 / (levels[0].tried + EXPLORATION));
+        let floor = if explores { hope * EXPLORATION } else { 0. };
         let gain = (1. / chance).min(BOOST).min(floor.max(WASTE * made / waste)).max(1e-6);
         Outlook {
             chance,

@@ -29,7 +29,7 @@ pub const WORK_PER_BYTE: u64 = 40;
 pub const RESTART: u64 = 8;
 /// The work that a site may waste beyond what its parent has kept, in a typed language and elsewhere.
 /// Its first retry may take `DEAR` times as much.
-pub const TYPED_PATIENCE: u32 = 4;
+pub const TYPED_PATIENCE: u32 = 6;
 pub const PATIENCE: u32 = 40;
 pub const DEAR: u32 = 8;
 /// The tries at a field, and the items in a row that a list may fail at.
@@ -49,9 +49,9 @@ pub const FORWARD: u64 = 30;
 
 /// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
 pub const PILOT_INPUTS: u64 = 127;
-pub const PILOT_WORK: u64 = 140_000;
+pub const PILOT_WORK: u64 = 110_000;
 /// A larger spec has more to learn: this is more work for each operation in it.
-pub const PILOT_WORK_PER_OPERATION: u64 = 20;
+pub const PILOT_WORK_PER_OPERATION: u64 = 22;
 pub const CLEAN: f32 = 20.;
 /// What its earlier rounds count for, and the weight of a prior in tries.
 pub const FADE: f32 = 0.7;
@@ -63,11 +63,13 @@ pub const WASTE: f32 = 4.;
 pub const WORST_FAILURE: u32 = 40;
 /// How much more than its chance an option is still tried, and the chance below which an operand is not.
 pub const EXPLORATION: f32 = 4.;
-pub const DEAD: f32 = 0.003;
+pub const DEAD: f32 = 0.0003;
 /// An option that fails so often, and is never kept, is not fallen back on.
 pub const FUTILE_TRIES: f32 = 12.;
-/// An operand is boosted after each round while it is in less than one input in so many.
-pub const SCARCE: u64 = 20;
+/// After each round, an operand that is in less than one input in `SCARCE` gets `SCARCE_BOOST` times
+/// its weight, unless it has been tried that often for each input.
+pub const SCARCE: u64 = 6;
+pub const SCARCE_BOOST: u64 = 4;
 /// Starved options are reported if they have had one try in so many.
 pub const STARVING: u64 = 60;
 /// An operand is no longer shown a class of names of which it has refused so many, and taken none.

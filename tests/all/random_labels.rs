@@ -129,7 +129,7 @@ pub fn known_solution(source: &str) -> Option<Vec<u8>> {
     inputs.find(|input| judge.score(input).is_ok_and(|score| score.stage == Stage::Valid))
 }
 
-/// Gives the number of labels that it has checked. `count` is the number of inputs in each mode.
+/// Gives the number of labels that it has checked. `count` is the number of valid inputs.
 /// `given_up` gets the spec if a valid input is known, and valid mode ends in an error.
 fn check(
     choices: Vec<u8>,
@@ -156,7 +156,9 @@ fn check(
         );
     }
     for mut options in every_mode(dice) {
-        options.count = count.or(options.count);
+        // Valid inputs come far faster than the others.
+        let share = if options.mode == Mode::Valid { 1 } else { 200 };
+        options.count = count.map(|count| (count / share).max(10)).or(options.count);
         let all_valid = options.mode == Mode::Valid || options.side == Some(Side::Inside);
         let is_valid_mode = options.mode == Mode::Valid;
         let generator = spec.generator(options);
@@ -209,11 +211,11 @@ fn labels_agree_with_scores() {
     let (mut specs, mut labels, mut given_up) = (0, 0, Vec::new());
     while wanted.map_or(specs < 80, |wanted| labels < wanted) {
         let choices = dice().new_tree(&mut runner).unwrap().current();
-        let count = wanted.map(|wanted| (wanted / 10_000).max(10));
+        let count = wanted.map(|wanted| wanted / 1000);
         labels +=
             check(choices, count, &mut given_up).unwrap_or_else(|failure| panic!("{failure}"));
         specs += 1;
-        if specs % 200 == 0 {
+        if specs % 100 == 0 {
             println!("{labels} labels from {specs} specs so far");
         }
     }

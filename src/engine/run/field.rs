@@ -153,7 +153,8 @@ impl<'e> Machine<'e> {
         let is_spelt = if want.has_number {
             self.spell_wanted(ask, leaf, want, &mut text)
         } else {
-            let is_forced = attempt >= FIELD_TRIES / 2 && want.length.point().is_some();
+            let is_forced =
+                attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some();
             let language = if is_forced { &leaf.all } else { &leaf.drawn };
             let sampler = want.matching.filter(|_| attempt % 3 < 2).unwrap_or(language.sampler());
             is_in_language = std::ptr::eq(sampler, language.sampler()) && !self.out.has_tokens;
