@@ -79,7 +79,7 @@ impl Engine {
         self.lessons.record
     }
 
-    /// Whether its work grows about as its inputs do, up to this size.
+    /// Whether its inputs grow with their size, and its work about as they do, up to this size.
     pub fn scales_to(&self, bytes: u64) -> bool {
         let pilot = self.pilot();
         let probe = || {
@@ -90,7 +90,9 @@ impl Engine {
                 made += input.map_or(0, |input| input.bytes.len() as u64);
                 work += u64::from(runner.machine.search.work);
             }
-            work * pilot.bytes <= made * (4 * pilot.work + pilot.bytes)
+            let most = self.program.rule(self.program.root).drawn.max;
+            made >= most.min(8 * pilot.size)
+                && work * pilot.bytes <= made * (4 * pilot.work + pilot.bytes)
         };
         bytes <= 3 * pilot.size || *self.scales.get_or_init(probe)
     }
