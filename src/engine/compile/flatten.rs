@@ -1,6 +1,6 @@
 //! Gives each step that can have one a stencil.
 
-use super::steps::{Node, Step, Target};
+use super::steps::{Node, Part, Seq, Step, Target};
 use crate::run::Stencil;
 
 pub fn flatten(nodes: &mut [Node]) {
@@ -25,7 +25,10 @@ fn flatten_step(step: &mut Step, nodes: &[Node]) {
 fn flatten_parts(step: &mut Step, nodes: &[Node]) {
     let each = |step: &mut Step| specgen_front::ir::deeper(|| flatten_step(step, nodes));
     match step {
-        Step::Seq(seq) => seq.parts.iter_mut().for_each(|part| each(&mut part.step)),
+        Step::Seq(seq) => {
+            join_blind_parts(seq, nodes);
+            seq.parts.iter_mut().for_each(|part| each(&mut part.step))
+        }
         Step::Site(site) => site.options.iter_mut().for_each(|option| {
             if let Target::Branch(step) = &mut option.target {
                 each(step)
@@ -39,5 +42,27 @@ fn flatten_parts(step: &mut Step, nodes: &[Node]) {
         Step::Child(child) => each(&mut child.step),
         Step::Encoded(_, step) | Step::Tally(_, step) | Step::Owing(step, _) => each(step),
         _ => {}
+    }
+}
+
+/// Neighbours that need no share of a budget become one part, and so one stencil.
+fn join_blind_parts(seq: &mut Seq, nodes: &[Node]) {
+    for at in (1..seq.parts.len()).rev() {
+        let joins = |index: usize| {
+            let part = &seq.parts[index];
+            part.is_blind
+                && seq.mains.iter().all(|main| main.0 != index)
+                && Stencil::new(&part.step, nodes).is_some()
+        };
+        if seq.parts.len() > 2 && seq.rehearsal.is_none() && joins(at - 1) && joins(at) {
+            let mut parts: Vec<Part> = seq.parts.drain(at - 1..=at).collect();
+            let (before, mut size) = (std::mem::take(&mut parts[0].before), parts[0].size);
+            size.min += parts[1].size.min + parts[1].before.bytes.len() as u32;
+            let Part { needed, growing, is_independent, is_blind, .. } = parts[0];
+            let step = Step::Seq(Box::new(Seq { parts, ..Seq::default() }));
+            let both = Part { before, step, size, needed, growing, is_independent, is_blind };
+            seq.parts.insert(at - 1, both);
+            seq.mains.iter_mut().for_each(|main| main.0 -= usize::from(main.0 > at));
+        }
     }
 }

@@ -18,7 +18,7 @@ pub struct Sampler {
     least: u64,
     most: u64,
     /// If it is one byte, of a few that are all common: those, over and over.
-    byte: Option<Box<[u8; 256]>>,
+    pub(super) byte: Option<Box<[u8; 256]>>,
 }
 
 pub(super) enum Kind {

@@ -41,6 +41,7 @@ struct Instruction {
 #[derive(Clone)]
 enum Kind {
     Nothing,
+    Byte(Box<[u8; 256]>),
     Run(Arc<Characters>, u32, u64),
     Choose(Arc<(Table, Vec<Branch>)>),
     /// The start of a loop if true, and otherwise the end of a round.
@@ -149,6 +150,9 @@ impl Stencil {
 
     fn pattern(&mut self, sampler: &Sampler, next: u32) -> Option<u32> {
         match &sampler.kind {
+            _ if let Some(table) = &sampler.byte => {
+                self.add(Literal::default(), Kind::Byte(table.clone()), next)
+            }
             sampler::Kind::Text(text) => self.text(text, next),
             sampler::Kind::Run(characters, min, more) => {
                 let min = u16::try_from(*min).ok()?.into();
@@ -196,6 +200,9 @@ impl<'e> Machine<'e> {
             at = instruction.next;
             match instruction.kind {
                 Kind::Nothing => {}
+                Kind::Byte(ref table) => {
+                    self.out.bytes.push(table[usize::from(self.random.next() as u8)])
+                }
                 Kind::Run(ref characters, min, more) => {
                     let count =
                         u64::from(min) + sampler::extra(more, 5, 1, &mut self.random, &mut 0);
