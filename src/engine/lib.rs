@@ -133,10 +133,9 @@ impl Runner<'_> {
         })
     }
 
-    /// Takes back the last input, so that its choices do not count as kept. Gives nothing.
-    pub fn discard<T>(&mut self) -> Option<T> {
+    /// Takes back the last input, so that its choices do not count as kept.
+    pub fn discard(&mut self) {
         self.machine.rewind(Default::default());
-        None
     }
 
     /// The fields that can get their text as a whole, so the choices inside them are not all counted.

@@ -97,23 +97,19 @@ impl Worker<'_> {
         let mut attempts = 0..spec.program.limits.budget(Runner::ATTEMPTS).min(64);
         let made = attempts.find_map(|attempt| {
             let input = runner.attempt(random(attempt), attempt)?;
-            let (bytes, expected) = (input.bytes.to_vec(), input.expected);
-            if input.is_sure && !cfg!(debug_assertions) {
-                return Some(Made { bytes, stage: Stage::Valid, violates: None, expected });
-            }
-            let verdict = verdict(&mut self.scorer, &bytes);
-            if input.is_sure {
+            let (bytes, mut expected) = (input.bytes.to_vec(), input.expected);
+            if !input.is_sure {
+                let Ok(Some(parsed)) = verdict(&mut self.scorer, &bytes) else {
+                    runner.discard();
+                    return None;
+                };
+                expected = parsed;
+            } else if cfg!(debug_assertions) {
+                let verdict = verdict(&mut self.scorer, &bytes);
                 let agrees = verdict.is_err() || verdict == Ok(Some(expected.clone()));
                 assert!(agrees, "\"{}\" was made as valid, and is not", bytes.escape_ascii());
-                return Some(Made { bytes, stage: Stage::Valid, violates: None, expected });
             }
-            let made = verdict.ok().flatten().map(|expected| Made {
-                bytes,
-                stage: Stage::Valid,
-                violates: None,
-                expected,
-            });
-            made.or_else(|| runner.discard())
+            Some(Made { bytes, stage: Stage::Valid, violates: None, expected })
         })?;
         self.cx.record.count(made.bytes.len());
         Some(made)

@@ -33,39 +33,32 @@ impl<'e> Machine<'e> {
         }
     }
 
-    /// One with no node, no computed count and no condition.
-    #[inline(never)]
-    fn plain_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
-        let (start, min, max) = (self.out.bytes.len(), repeat.min, repeat.max);
-        let mut items = Items {
-            min,
-            max,
+    #[inline(always)]
+    fn begin_items(&self, repeat: &Repeat, task: Task) -> Items {
+        Items {
+            min: repeat.min,
+            max: repeat.max,
             wanted: None,
             usual: 0,
             count: 0,
-            start,
+            start: self.out.bytes.len(),
             task,
             patience: self.search.patience,
             node: None,
-        };
+        }
+    }
+
+    /// One with no node, no computed count and no condition.
+    #[inline(never)]
+    fn plain_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
+        let mut items = self.begin_items(repeat, task);
         self.plan_items(repeat, &mut items);
         self.free_items(repeat, &mut items).map(|()| NOTHING)
     }
 
     #[inline(never)]
     fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
-        let (start, min, max) = (self.out.bytes.len(), repeat.min, repeat.max);
-        let mut items = Items {
-            min,
-            max,
-            wanted: None,
-            usual: 0,
-            count: 0,
-            start,
-            task,
-            patience: self.search.patience,
-            node: None,
-        };
+        let mut items = self.begin_items(repeat, task);
         let mut node = NOTHING;
         if let Some((slot, has_items)) = repeat.node {
             let inside = if has_items { Word::EMPTY } else { Word::int(0) };

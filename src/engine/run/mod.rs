@@ -212,8 +212,13 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn tally(&mut self, slot: u32, step: &'e Step, task: Task) -> Made {
         let made = self.emit(step, task)?;
-        self.assign(self.frame + slot as usize, Word::int(self.slot(slot).number() + 1));
+        self.increment(slot);
         Ok(made)
+    }
+
+    #[inline(always)]
+    fn increment(&mut self, slot: u32) {
+        self.assign(self.frame + slot as usize, Word::int(self.slot(slot).number() + 1));
     }
 
     #[inline(never)]

@@ -64,13 +64,7 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
         let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
-        let (mut task, mut index, patience) = (asked, 0, self.search.patience);
-        if site.options.len() > 1 {
-            let (menu, random) = (self.menu(site, 0, task, false), self.random_for(site));
-            (index, task.fill) =
-                (self.search.menus.draw(menu, site, random), task.fill & menu.fills);
-            self.choose(site.options[index].element);
-        }
+        let (patience, (index, task)) = (self.search.patience, self.first_option(site, 0, asked));
         let made = match &site.options[index].target {
             Target::Branch(step) => self.emit(step, task),
             Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
@@ -112,15 +106,21 @@ impl<'e> Machine<'e> {
         if !self.search.is_usual {
             return self.search_site(site, call, ask, None);
         }
-        let (mut task, mut index) = (call.task, 0);
-        if site.options.len() > 1 {
-            let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
-            (index, task.fill) =
-                (self.search.menus.draw(menu, site, random), task.fill & menu.fills);
-            self.choose(site.options[index].element);
-        }
+        let (index, task) = self.first_option(site, outline, call.task);
         let made = self.judged_option(site, &site.options[index], args, task, ask);
         made.or_else(|fail| self.search_site(site, call, ask, Some((index, fail))))
+    }
+
+    /// The option to try first, and its task.
+    #[inline(always)]
+    fn first_option(&mut self, site: &Site, outline: u64, task: Task) -> (usize, Task) {
+        if site.options.len() <= 1 {
+            return (0, task);
+        }
+        let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
+        let index = self.search.menus.draw(menu, site, random);
+        self.choose(site.options[index].element);
+        (index, Task { fill: task.fill & menu.fills, ..task })
     }
 
     #[inline(always)]

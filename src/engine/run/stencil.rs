@@ -10,7 +10,6 @@ use super::{Made, NOTHING, Task};
 use crate::compile::steps::{Node, Site, Size, Step, Target};
 use crate::machine::Machine;
 use crate::machine::output::Literal;
-use crate::machine::value::Word;
 
 /// The most instructions, the deepest loops, and the most rounds that one must make.
 const MOST_INSTRUCTIONS: usize = 200;
@@ -224,9 +223,7 @@ impl<'e> Machine<'e> {
                         (*left, at) = (*left - 1, own.body);
                     }
                 }
-                Kind::Tally(slot) => {
-                    self.assign(self.frame + slot as usize, Word::int(self.slot(slot).number() + 1))
-                }
+                Kind::Tally(slot) => self.increment(slot),
             }
         }
     }
