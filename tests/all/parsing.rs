@@ -179,3 +179,36 @@ fn a_long_list_that_nothing_reads_keeps_its_counts() {
         [few.interestingness.syntactic; 2]
     );
 }
+
+#[test]
+fn every_derivation_of_encoded_content_is_seen_from_outside() {
+    let content = r#"names seen: ();
+        pair = a:number b:number+ where { require odd: int(a) % 2 == 1; declare seen[a]; };
+        number = r"[0-9]{1,3}";"#;
+    let conditions = [
+        "count(c..number) == 2",
+        "count(c..number) == 6",
+        "len(P.a) == 1",
+        "len(P.a) == 2",
+        "len(P.a) == 3 and count(P.b) == 3",
+        "count(c..number) == 7",
+        "\"123\" in seen",
+        "\"12\" in seen and count(P.b) == 4",
+    ];
+    for condition in conditions {
+        let violations = |element: &str, pair: &str, input: &str| {
+            let x = condition.replace('P', pair);
+            let start =
+                format!("start = c:{element} \";\" where {{ require x: {x}; require y: {x}; }};");
+            let spec = Spec::parse(&format!("{start}\n{content}")).unwrap();
+            let score = spec.score(input.as_bytes()).unwrap();
+            assert!(score.violations_exact);
+            Vec::from_iter(score.violations.iter().map(|own| own.constraint.to_string()))
+        };
+        assert_eq!(
+            violations("base64<pair>", "c.content", "MTIzNDU2;"),
+            violations("pair", "c", "123456;"),
+            "{condition}"
+        );
+    }
+}

@@ -405,6 +405,28 @@ impl<'p> Parser<'_, 'p> {
         }
     }
 
+    /// Those of the whole fragment that were asked for, and the fewest violations of any further one.
+    pub(super) fn derivations(&self) -> (Vec<Derivation>, Option<u32>) {
+        let derivation = |violated, fulfilled, node| Derivation {
+            node,
+            violated,
+            fulfilled,
+            signature: self.signature_of(node),
+        };
+        let Some(most) = self.fragment.all_up_to else {
+            let best = self.best.map(|best| derivation(best.0, best.1, best.3));
+            return (Vec::from_iter(best), best.filter(|_| !self.inexact).map(|own| own.violated));
+        };
+        let result = |link: u32| self.chart.results.get(link as usize);
+        let (asked, worse): (Vec<_>, Vec<_>) =
+            std::iter::successors(result(self.chart.calls[0].results), |found| result(found.next))
+                .filter(|found| found.end == self.fragment.to)
+                .map(|found| derivation(found.violated, found.fulfilled, found.node))
+                .partition(|own| own.violated <= most);
+        let further = worse.iter().map(|own| own.violated).chain(self.chart.later.keys().copied());
+        (asked, further.min().filter(|_| !self.inexact))
+    }
+
     /// Considers a derivation of the whole fragment.
     fn offer(&mut self, found: Found) {
         let mut candidate = (found.violated, found.fulfilled, found.alt, found.node);

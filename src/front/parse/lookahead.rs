@@ -3,6 +3,7 @@
 
 use crate::ir::{
     ElemId, Kind, Pattern, Program, RuleId, SteerKind, TermId, UNBOUNDED, components, reach,
+    reversed,
 };
 
 /// The end of the input may follow anything, so that any rule can be parsed alone.
@@ -19,6 +20,8 @@ pub struct Lookahead {
     pub next: Vec<ElemId>,
     /// By element: it can go on over any bytes, so only a length or the end of the input stops it.
     swallows: Vec<bool>,
+    /// By rule: an expression outside a node can tell more of it than its text.
+    shows_inside: Vec<bool>,
     /// There is no `when` and no computed count.
     pub context_free: bool,
     /// There is one of those, or a length that steers the parser.
@@ -123,9 +126,14 @@ impl Lookahead {
             known,
             next,
             swallows: swallowing(program),
+            shows_inside: showing_inside(program),
             context_free,
             reads_values,
         }
+    }
+
+    pub fn shows_inside(&self, rule: RuleId) -> bool {
+        self.shows_inside[rule]
     }
 
     #[inline]
@@ -222,4 +230,19 @@ fn swallowing(program: &Program) -> Vec<bool> {
 /// Elements that may match nothing. It may say so of some that cannot.
 fn nullable(program: &Program) -> Vec<bool> {
     program.elements.iter().map(|element| element.size.min == 0).collect()
+}
+
+fn showing_inside(program: &Program) -> Vec<bool> {
+    let alts = |rule: RuleId| program.rule(rule).alts.iter().map(|&alt| program.alt(alt));
+    let rules = || (0..program.rules.len() as u32).map(RuleId);
+    let calls = |rule| alts(rule).flat_map(|alt| program.calls(alt.body)).collect();
+    let is_seen_from_afar = |&rule: &RuleId| {
+        program.rule(rule).collected || alts(rule).any(|alt| !alt.declares.is_empty())
+    };
+    let callers = reversed(&Vec::<Vec<RuleId>>::from_iter(rules().map(calls)));
+    let holds_such = reach(&callers, rules().filter(is_seen_from_afar));
+    let shows = |rule| {
+        holds_such[rule] || !program.rule(rule).exports.is_empty() || program.has_hoisted_names()
+    };
+    rules().map(shows).collect()
 }

@@ -5,6 +5,7 @@
 //! input costs one derivation, and the first ones found for an invalid input are the best.
 
 mod calls;
+mod content;
 mod descent;
 mod distance;
 mod lookahead;
@@ -41,6 +42,17 @@ pub struct Fragment<'a> {
     /// The steps in which a derivation has already been found. The search for a better one is then
     /// held to a multiple of those, and finds nothing if it runs out.
     pub guessed_in: Option<u64>,
+    /// Find every derivation with at most so many violations that an expression can tell from the others.
+    pub all_up_to: Option<u32>,
+}
+
+/// One derivation of a whole fragment.
+#[derive(Clone, Copy)]
+pub(crate) struct Derivation {
+    node: NodeId,
+    violated: u32,
+    fulfilled: u32,
+    signature: (u64, u64),
 }
 
 #[derive(Default)]
@@ -56,6 +68,10 @@ pub struct Parsed {
     pub furthest: u32,
     /// A derivation that had violated nothing needed at least this many bytes after the input's end.
     pub missing: u32,
+    /// The best, or all that were asked for, and the fewest violations that a further one can have.
+    pub(crate) derivations: Vec<Derivation>,
+    pub(crate) untried: Option<u32>,
+    pub(crate) steps: u64,
 }
 
 /// The parser's memory, kept from one input to the next.
@@ -73,6 +89,7 @@ pub struct Chart {
     saved: Vec<Item>,
     links: Vec<(Edge, u32)>,
     opened: Vec<Opened>,
+    contents: Vec<content::Content>,
     joins: FxHashMap<u64, (u32, u32, u32)>,
     /// By node: a hash of all that expressions can tell of it, and of the part that `..` can.
     signatures: Vec<(u64, u64)>,
@@ -103,7 +120,7 @@ struct Item {
     debt: bool,
     /// It has gone on from the end of one alternative to the start of the next, in a tail call.
     iterated: bool,
-    /// The shortest end that is still to be tried, in the phase `Split`.
+    /// The shortest end that is still to be tried, in the phase `Split`. In `Rivals`, which content.
     split: u32,
     seen: u64,
     deep: u64,
@@ -116,6 +133,8 @@ enum Phase {
     Enter,
     /// In a long run of any bytes, whose ends are tried one at a time.
     Split,
+    /// At encoded content, whose other derivations are still to be tried.
+    Rivals,
     /// Between the items of a repetition.
     Loop,
     /// About to close a repetition.
@@ -188,6 +207,7 @@ impl Fragment<'_> {
             detailed,
             valid_only: false,
             guessed_in: None,
+            all_up_to: None,
         }
     }
 }
@@ -230,6 +250,7 @@ pub fn parse(
         turn: None,
     };
     let (mark, result) = (parser.machine.tree.mark(), parser.search());
+    let (derivations, untried) = parser.derivations();
     // The memory of a large search is given back before the next one has its turn.
     if parser.turn.is_some() {
         *parser.chart = Chart::default();
@@ -243,10 +264,13 @@ pub fn parse(
         root: parser.best.map(|best| best.3),
         violated,
         fulfilled,
-        exact: parser.best.is_some() && violated == 0 || !parser.inexact,
+        exact: parser.is_done() || !parser.inexact,
         missing: parser.missing,
         may_be_valid: parser.may_be_valid,
         furthest: parser.furthest,
+        derivations,
+        untried,
+        steps: parser.steps,
     })
 }
 
@@ -263,7 +287,7 @@ impl Parser<'_, '_> {
         let mut checked = 0;
         while let Some(item) = self.next_item() {
             self.run(item);
-            if self.best.is_some_and(|best| best.0 == 0 || self.hasty) {
+            if self.is_done() || self.hasty && self.best.is_some() {
                 break;
             } else if let Some(limit) = self.machine.limit {
                 return Err(limit);
@@ -302,14 +326,21 @@ impl Parser<'_, '_> {
         self.machine.limit.map_or(Ok(()), Err)
     }
 
+    /// Whether a valid derivation has been found, and one is enough.
+    #[inline]
+    fn is_done(&self) -> bool {
+        self.best.is_some_and(|best| best.0 == 0) && self.fragment.all_up_to.is_none()
+    }
+
     #[inline]
     fn next_item(&mut self) -> Option<Item> {
         if self.chart.stack.is_empty() {
-            let (level, items) = self.chart.later.pop_first()?;
-            if self.fragment.valid_only || self.best.is_some_and(|best| best.0 < level) {
+            let next = self.chart.later.first_entry()?;
+            let most = self.fragment.all_up_to.or(self.best.map(|best| best.0));
+            if self.fragment.valid_only || most.is_some_and(|most| most < *next.key()) {
                 return None;
             }
-            (self.level, self.chart.stack) = (level, items);
+            (self.level, self.chart.stack) = next.remove_entry();
         }
         self.chart.stack.pop()
     }
@@ -408,6 +439,7 @@ impl Chart {
         self.saved.clear();
         self.links.clear();
         self.opened.clear();
+        self.contents.clear();
         self.signatures.clear();
         if !self.joins.is_empty() {
             self.joins = FxHashMap::default();

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::eval::Open;
-use crate::ir::{Dfa, Stage, Steer, TermId, deeper};
+use crate::ir::{Dfa, Stage, Steer, TermId};
 use crate::tree::NodeKind;
 
 /// A run of any bytes that is longer than this is split one end at a time.
@@ -21,6 +21,7 @@ impl<'p> Parser<'_, 'p> {
                 Phase::Stage => self.stage(&mut item),
                 Phase::Enter => self.enter(&mut item),
                 Phase::Split => self.split(&mut item),
+                Phase::Rivals => self.rivals(&item),
                 Phase::Loop => self.repeat(&mut item),
                 Phase::Close => self.close(&mut item),
                 Phase::Exit => self.exit(&mut item),
@@ -271,60 +272,6 @@ impl<'p> Parser<'_, 'p> {
             self.add_child(item, node);
         }
         (item.pos, item.phase) = (end, Phase::Exit);
-    }
-
-    fn encoded(&mut self, item: &mut Item, codec: Codec, content: ElemId) -> bool {
-        let Kind::Call(rule, args) = &self.program.element(content).kind else { return false };
-        let Some((used, range)) = decode(self.machine, codec, item.pos, self.limit(item)) else {
-            return false;
-        };
-        self.steps += range.len() as u64 / 16;
-        let args = self.arguments(item, args);
-        let args = self.machine.heap.items(args).to_vec();
-        let fragment = Fragment {
-            rule: *rule,
-            args: &args,
-            env: item.env,
-            from: range.start,
-            to: range.end,
-            guessed_in: None,
-            ..self.fragment
-        };
-        let parsed =
-            deeper(|| parse(self.machine, self.lookahead, &mut Chart::default(), fragment))
-                .map_err(|limit| self.machine.hit(limit));
-        self.chart
-            .signatures
-            .resize(self.machine.tree.nodes.len() - self.first_node.index(), (0, 0));
-        let Ok(Parsed { root, violated, fulfilled, exact, may_be_valid, .. }) = parsed else {
-            return false;
-        };
-        self.inexact |= !exact;
-        self.may_be_valid |= may_be_valid && self.level == 0;
-        let Some(root) = root else { return false };
-
-        self.chart.links.push((Edge { element: content, node: root }, NONE));
-        let end = item.pos + used;
-        let node = self.make_node(
-            NodeKind::Encoded,
-            item.pos,
-            end,
-            item.env,
-            self.chart.links.len() as u32 - 1,
-            (0, 0),
-        );
-        self.add_child(item, node);
-        let env =
-            if self.program.env.is_empty() { item.env } else { self.machine.evaluate(root).env };
-        self.push(Item {
-            pos: end,
-            phase: Phase::Exit,
-            env,
-            violated: item.violated + violated,
-            fulfilled: item.fulfilled + fulfilled,
-            ..*item
-        });
-        false
     }
 
     fn open(&mut self, item: &mut Item, min: u32, max: u32) {

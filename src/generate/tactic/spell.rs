@@ -188,6 +188,7 @@ fn graft(cx: &mut Context<'_>, chart: &mut Chart, id: ElemId, text: &[u8]) -> Op
         detailed: false,
         valid_only: true,
         guessed_in: None,
+        all_up_to: None,
     };
     cx.effort.work += 1 + text.len() as u64 / 8;
     cx.output.provisional |= program.has_hoisted_names();
