@@ -1,6 +1,8 @@
 //! Random specs with every feature of the language, whose labels are held against their scores.
 //! `scripts/long-labels.sh` runs this for millions of labels.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -201,7 +203,8 @@ fn check(
     Ok(labels)
 }
 
-/// `SPECGEN_LABELS` asks for at least that many labels, and `SPECGEN_SEED` for other specs.
+/// `SPECGEN_LABELS` asks for at least that many labels, and `SPECGEN_SEED` for other specs, of which
+/// the first `SPECGEN_SKIP` are left out.
 #[test]
 fn labels_agree_with_scores() {
     let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
@@ -212,8 +215,13 @@ fn labels_agree_with_scores() {
     while wanted.map_or(specs < 80, |wanted| labels < wanted) {
         let choices = dice().new_tree(&mut runner).unwrap().current();
         let count = wanted.map(|wanted| wanted / 1000);
-        labels +=
-            check(choices, count, &mut given_up).unwrap_or_else(|failure| panic!("{failure}"));
+        if specs >= number("SPECGEN_SKIP").unwrap_or(0) {
+            let checked = AssertUnwindSafe(|| check(choices.clone(), count, &mut given_up));
+            let source = || random_spec(&mut Dice(choices.clone().into_iter()));
+            labels += catch_unwind(checked)
+                .unwrap_or_else(|_| panic!("a panic at spec {specs}:\n{}", source()))
+                .unwrap_or_else(|failure| panic!("at spec {specs}: {failure}"));
+        }
         specs += 1;
         if specs % 100 == 0 {
             println!("{labels} labels from {specs} specs so far");
