@@ -319,3 +319,18 @@ fn encoded_content_has_a_length() {
     assert!(load(source).explain().contains("domain: len(k.content)"));
     assert_share(&varied(source), 100, |text| text.len() == 8 * 45);
 }
+
+#[test]
+fn a_text_does_not_grow_without_end_towards_a_huge_number() {
+    let spec = load(
+        r#"skip " ";
+        fn weight(size: int) -> int = if size > 1 then 2 * size else 1;
+        start = item | start ";" item;
+        item = "+"? number b:number w:word number{1,4} where { require heavy: weight(w.size) > int(b); };
+        token number = r"[0-9]+";
+        word = r"[a-c]+" where { let size = len(self); };
+        require different: distinct([text(w) for w in start..word]);"#,
+    );
+    let texts = run(&spec, Options::new(Mode::Violate).seed(1).count(50)).texts();
+    assert!(texts.iter().all(|text| text.len() < 1 << 20));
+}

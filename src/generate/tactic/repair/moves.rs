@@ -7,7 +7,7 @@ use crate::eval::Frame;
 use crate::generate::budget::Task;
 use crate::generate::context::{Context, Layer};
 use crate::generate::demand::{Allowed, Demands, Want};
-use crate::generate::policy::{CULPRIT, DESCEND, UNDOING};
+use crate::generate::policy::{CULPRIT, DESCEND, LARGEST_GOAL_PART, UNDOING};
 use crate::generate::run::{Run, Site};
 use crate::generate::tactic::spell::spell_value;
 use crate::ir::{ElemId, Expr, Measure, Value};
@@ -157,7 +157,10 @@ pub fn make_one<'p>(
             let culprit = culprit.filter(|_| run.cx.random.percent(CULPRIT));
             let site = culprit.and_then(|culprit| part_of(run.cx, culprit.node, movable));
             let Some(site) = site.or_else(|| suspect(run.cx, fault, movable)) else { return false };
-            let bytes = run.cx.random.share(length(run.cx, site) + 8, 0, 250);
+            // Each move that comes nearer may be followed by a larger one, so growth needs an end.
+            let length = length(run.cx, site);
+            let most = LARGEST_GOAL_PART.min(run.cx.program.limits.size()).max(length);
+            let bytes = run.cx.random.share(length + 8, 0, 250).min(most);
             (
                 by_owner(run.cx, site, Demands::default()),
                 Task { bytes, fill: run.cx.random.percent(50), has_goal: false },
