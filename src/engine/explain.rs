@@ -5,8 +5,9 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use specgen_front::ir::{AltId, ConstraintId, Program};
 
+use crate::code::Routine;
 use crate::compile::domain::{Domain, Solver};
-use crate::compile::steps::{Action, Child, Step, Target};
+use crate::compile::steps::{Child, Step, Target};
 use crate::compile::{Account, Code};
 
 /// Each constraint, or `only` one, with how it is met and the steps of its alternative.
@@ -117,7 +118,7 @@ impl Walk<'_> {
                     }
                     (count, _) => self.say(depth, format!("choose among {count} options{givens}")),
                 }
-                for option in &site.options {
+                for option in &*site.options {
                     if let Target::Branch(step) = &option.target
                         && !site.is_sure
                     {
@@ -192,12 +193,10 @@ impl Walk<'_> {
         }
     }
 
-    fn actions(&mut self, actions: &[Action], depth: usize, how: &'static str) {
-        for action in actions {
-            if let Action::Test(_, Some(constraint)) = *action {
-                self.tests.push((constraint, how));
-                self.say(depth, format!("test {}", self.program.constraint_name(constraint)));
-            }
+    fn actions(&mut self, actions: &Routine, depth: usize, how: &'static str) {
+        for constraint in actions.tested() {
+            self.tests.push((constraint, how));
+            self.say(depth, format!("test {}", self.program.constraint_name(constraint)));
         }
         self.steps.dedup();
     }

@@ -29,7 +29,7 @@ pub const WORK_PER_BYTE: u64 = 40;
 pub const RESTART: u64 = 8;
 /// The work that a site may waste beyond what its parent has kept, in a typed language and elsewhere.
 /// Its first retry may take `DEAR` times as much.
-pub const TYPED_PATIENCE: u32 = 6;
+pub const TYPED_PATIENCE: u32 = 4;
 pub const PATIENCE: u32 = 40;
 pub const DEAR: u32 = 8;
 /// The tries at a field, and the items in a row that a list may fail at.
@@ -56,20 +56,27 @@ pub const CLEAN: f32 = 20.;
 /// What its earlier rounds count for, and the weight of a prior in tries.
 pub const FADE: f32 = 0.7;
 pub const PRIOR: f32 = 1.5;
+/// Fewer tries than this say nothing.
+pub const EVIDENCE: f32 = 3.;
 /// The most that an option's weight is raised by, the work that it may waste for each token that it
 /// makes, and the most that one failure counts for.
 pub const BOOST: f32 = 3.;
-pub const WASTE: f32 = 4.;
+pub const WASTE: f32 = 2.;
 pub const WORST_FAILURE: u32 = 40;
 /// How much more than its chance an option is still tried, and the chance below which an operand is not.
 pub const EXPLORATION: f32 = 4.;
 pub const DEAD: f32 = 0.0003;
 /// An option that fails so often, and is never kept, is not fallen back on.
 pub const FUTILE_TRIES: f32 = 12.;
-/// After each round, an operand that is in less than one input in `SCARCE` gets `SCARCE_BOOST` times
-/// its weight, unless it has been tried that often for each input.
-pub const SCARCE: u64 = 6;
-pub const SCARCE_BOOST: u64 = 4;
+/// In a typed language, an option is barren where it wastes so much work for each token that it makes.
+/// It is then left out, unless the work at stake is high.
+pub const BARREN: f32 = 4.;
+pub const HIGH_STAKE: u16 = 50;
+/// An operand is scarce if its weight is for so many times as many as are kept, unless there are
+/// `ENOUGH` in an input. After each round its weight is raised by `BOOST`, unless its chance is `HOPELESS`.
+pub const SCARCE: f32 = 6.;
+pub const ENOUGH: f32 = 0.7;
+pub const HOPELESS: f32 = 0.005;
 /// Starved options are reported if they have had one try in so many.
 pub const STARVING: u64 = 60;
 /// An operand is no longer shown a class of names of which it has refused so many, and taken none.

@@ -3,17 +3,19 @@
 use smallvec::SmallVec;
 use specgen_front::ir::{Expr, Op, deeper};
 
-use super::{Closure, Coder, Frame, Linker, OWN, Operand, assigned, code, is_place, with};
+use super::{Coder, Frame, Linker, Operand, Routine, code, is_place, with};
 use crate::machine::Machine;
-use crate::machine::memo::{Call, MOST_ARGS};
+use crate::machine::memo::Table;
 use crate::machine::value::Word;
 
 /// A function of up to so many operations, and no loop or call, costs less than looking it up.
 const TINY: usize = 12;
+/// The results that are remembered of a function. One that recurs has more.
+const RESULTS: usize = 256;
 const MAX_DEPTH: u32 = 100_000;
 
 pub struct Function {
-    body: Closure,
+    body: Routine,
     frame: usize,
 }
 
@@ -21,14 +23,14 @@ impl Linker<'_> {
     /// Compiles the functions that are called.
     pub fn link(&mut self) {
         while let Some(id) = self.pending.pop() {
-            let (source, arity) = (&self.program.functions[id as usize], self.called[&id] as u32);
+            let (source, arity) = (&self.program.functions[id as usize], self.called[&id].0 as u32);
             let mut frame = Frame {
                 locals: (0..arity).collect(),
                 size: arity,
                 is_recursive: source.recursive,
                 ..Frame::default()
             };
-            let body = Coder { linker: self, frame: &mut frame }.compile(&source.body).closure();
+            let body = Coder { linker: self, frame: &mut frame }.routine(&source.body);
             self.functions[id as usize] = Some(Function { body, frame: frame.size as usize });
         }
     }
@@ -44,19 +46,30 @@ impl Coder<'_, '_> {
         source.host.is_none() && source.body.size() <= TINY && !source.body.contains(&is_costly)
     }
 
-    /// The body of a tiny function, with arguments that cost nothing to read again.
+    /// The body of a tiny function in place of its call. What is more than a read is bound first.
     pub(super) fn written_out(&self, id: u32, args: &[Expr]) -> Option<Expr> {
-        let body = &self.linker.program.functions[id as usize].body;
-        (self.is_tiny(id) && args.iter().all(is_place)).then(|| body.instantiate(args))
+        let body = self.is_tiny(id).then(|| &self.linker.program.functions[id as usize].body)?;
+        let bound: Vec<&Expr> = args.iter().filter(|arg| !is_place(arg)).collect();
+        let (count, mut inner) = (bound.len() as u16, (0..bound.len() as u16).rev());
+        let value = |arg: &Expr| match is_place(arg) {
+            true => arg.shifted(count),
+            false => Expr::Local(inner.next().unwrap_or(0)),
+        };
+        let body = body.instantiate(&Vec::from_iter(args.iter().map(value)));
+        let bind = |body, (before, arg): (u16, &Expr)| Op::Bind.of([arg.shifted(before), body]);
+        Some((0..count).zip(bound).rfold(body, bind))
     }
 
-    /// Has a function linked, and says whether its results are remembered.
-    pub(super) fn remembers(&mut self, id: u32, arity: usize) -> bool {
-        let source = &self.linker.program.functions[id as usize];
-        if source.host.is_none() && self.linker.called.insert(id, arity).is_none() {
-            self.linker.pending.push(id);
-        }
-        source.host.is_none() && source.memoised && arity <= MOST_ARGS
+    /// Has a function linked, and gives its table if its results are remembered.
+    pub(super) fn table(&mut self, id: u32, arity: usize) -> Option<Table> {
+        let Linker { program, called, pending, memo_words, .. } = &mut *self.linker;
+        let source = Some(&program.functions[id as usize]).filter(|own| own.host.is_none())?;
+        let rows = if source.recursive { 4 * RESULTS } else { RESULTS };
+        let linked = called.entry(id).or_insert_with(|| {
+            pending.push(id);
+            (arity, Table::new(memo_words, if source.memoised { rows } else { 1 }, arity + 1))
+        });
+        source.memoised.then_some(linked.1)
     }
 
     pub(super) fn call(&mut self, id: u32, args: &[Expr]) -> Operand {
@@ -72,63 +85,60 @@ impl Coder<'_, '_> {
                     .map(|bytes| host(&bytes))
                     .map_or(text.mistyped(), |n| m.heap.int(n.into()))
             });
-        } else if self.is_tiny(id) {
-            return self.in_place(&source.body, args);
         }
-        let function = u64::from(id) + 1;
-        match args.len() {
-            arity if !self.remembers(id, arity) => code(move |m| {
+        let Some(table) = self.table(id, args.len()) else {
+            return code(move |m| {
                 let args: SmallVec<[Word; 8]> = args.iter().map(|arg| arg.get(m)).collect();
                 m.invoke(id as usize, &args)
-            }),
+            });
+        };
+        fn several<const N: usize>(id: u32, table: Table, args: Vec<Operand>) -> Operand {
+            let Ok(args) = <[Operand; N]>::try_from(args) else { unreachable!("it has so many") };
+            code(move |m| {
+                let args: [Word; N] = std::array::from_fn(|at| args[at].get(m));
+                m.recall(id, table, &args)
+            })
+        }
+        match args.len() {
             1 => {
                 let a = args.remove(0);
                 with!(a; code(move |m| {
-                    let args = [a(m), Word(0), Word(0), Word(0)];
-                    m.recall::<1>(Call { function, args })
+                    let args = [a(m)];
+                    m.recall(id, table, &args)
                 }))
             }
             2 => {
                 let (a, b) = (args.remove(0), args.remove(0));
                 with!(a b; code(move |m| {
-                    let args = [a(m), b(m), Word(0), Word(0)];
-                    m.recall::<2>(Call { function, args })
+                    let args = [a(m), b(m)];
+                    m.recall(id, table, &args)
                 }))
             }
+            3 => several::<3>(id, table, args),
+            4 => several::<4>(id, table, args),
             _ => code(move |m| {
-                let mut call = Call { function, ..Call::default() };
-                call.args.iter_mut().zip(&args).for_each(|(word, arg)| *word = arg.get(m));
-                m.recall::<MOST_ARGS>(call)
+                let args: SmallVec<[Word; 8]> = args.iter().map(|arg| arg.get(m)).collect();
+                m.recall(id, table, &args)
             }),
         }
-    }
-
-    fn in_place(&mut self, body: &Expr, args: Vec<Operand>) -> Operand {
-        let (before, mut assignments) = (self.frame.locals.len(), Vec::new());
-        for arg in args {
-            let slot =
-                if let Operand::Read(slot, OWN) = arg { slot } else { self.frame.new_slot() };
-            assignments.extend((!matches!(arg, Operand::Read(_, OWN))).then_some((slot, arg)));
-            self.frame.locals.push(slot);
-        }
-        let body = self.compile(body);
-        self.frame.locals.truncate(before);
-        assignments.into_iter().fold(body, |body, (slot, arg)| assigned(slot, arg, body))
     }
 }
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn recall<const N: usize>(&mut self, call: Call) -> Word {
-        let place = self.memo.place::<N>(&call);
-        self.memo.recall::<N>(place, &call).unwrap_or_else(|| self.work_out(place, call))
+    pub(super) fn recall(&mut self, id: u32, table: Table, args: &[Word]) -> Word {
+        let row = table.row(args, 1);
+        match self.memo.recall(row, args, 1) {
+            Some(found) => found[0],
+            None => self.work_out(id, row, args),
+        }
     }
 
     #[inline(never)]
-    fn work_out(&mut self, place: usize, call: Call) -> Word {
+    fn work_out(&mut self, id: u32, row: usize, args: &[Word]) -> Word {
         let read = std::mem::take(&mut self.memo.read);
-        let value = self.invoke(call.function as usize - 1, &call.args);
-        self.memo.remember(place, call, value);
+        let value = self.invoke(id as usize, args);
+        self.memo.remember(row, args, std::iter::once(value));
         self.memo.read |= read;
         self.memo.misses = self.memo.misses.wrapping_add(1);
         value
@@ -144,8 +154,11 @@ impl Machine<'_> {
         let base = self.allocate(function.frame.max(args.len()));
         self.slots[base..].iter_mut().zip(args).for_each(|(slot, arg)| *slot = *arg);
         let caller = std::mem::replace(&mut self.frame, base);
-        let value =
-            if self.calls > 2 { deeper(|| (function.body)(self)) } else { (function.body)(self) };
+        let value = if self.calls > 2 {
+            deeper(|| function.body.run(self))
+        } else {
+            function.body.run(self)
+        };
         (self.frame, self.top, self.calls) = (caller, base, self.calls - 1);
         value
     }

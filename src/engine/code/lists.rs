@@ -205,7 +205,7 @@ impl Coder<'_, '_> {
 
     fn quantifier(&mut self, is_exists: bool, list: &Expr, body: &Expr) -> Operand {
         let (source, decisive) = (self.source(list), Word::bool(is_exists));
-        let (slot, body) = self.binding(|coder| coder.condition(body));
+        let (slot, body) = self.binding(|coder| coder.compile(body));
         code(move |m| {
             let (items, count) = match source.charged(m) {
                 Ok(found) => found,

@@ -2,22 +2,26 @@
 //! it reads is there, so a value is never unknown. The reference evaluator defines what they mean.
 
 mod calls;
-mod conditions;
+mod flow;
 mod lists;
 mod numbers;
 mod operators;
+mod registers;
+mod routine;
 
 use rustc_hash::FxHashMap;
 use specgen_front::eval;
 use specgen_front::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol};
 
 use crate::machine::heap::Heap;
+use crate::machine::memo::Table;
 use crate::machine::names::View;
 use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
 use crate::plan::{DEBTS, FLOOR, POSITION, ROOM};
 pub use calls::Function;
-pub use conditions::Condition;
+pub use flow::Statement;
+pub use routine::Routine;
 
 pub type Closure = Box<dyn Fn(&mut Machine<'_>) -> Word + Send + Sync>;
 
@@ -39,8 +43,10 @@ pub struct Linker<'p> {
     pub members: Vec<u16>,
     columns: FxHashMap<Symbol, u32>,
     pub functions: Vec<Option<Function>>,
-    /// The functions that are called and not compiled yet, with their numbers of arguments.
-    called: FxHashMap<u32, usize>,
+    /// The functions that are called and not compiled yet, with their numbers of arguments and their tables.
+    called: FxHashMap<u32, (usize, Table)>,
+    /// The room that tables of results take.
+    pub memo_words: usize,
     pending: Vec<u32>,
     /// Some expression asks where a node is, so its text cannot stand in for it.
     pub reads_offsets: bool,
@@ -124,6 +130,7 @@ impl<'p> Linker<'p> {
             columns: FxHashMap::default(),
             functions: program.functions.iter().map(|_| None).collect(),
             called: FxHashMap::default(),
+            memo_words: 0,
             pending: Vec::new(),
             reads_offsets: program.expressions().any(|expr| expr.contains(&is_offset)),
         }
@@ -168,7 +175,9 @@ impl Coder<'_, '_> {
             ROOM => code(|m| Word::int(m.search.room.max(crate::policy::SLACK).into())),
             FLOOR => code(|m| Word::int(if m.search.fills { m.search.room / 2 } else { 0 }.into())),
             Expr::Hole(index) => Operand::Read(self.frame.holes + u32::from(index) - 1, OWN),
-            Expr::Op(op, ref operands) => specgen_front::ir::deeper(|| self.operator(op, operands)),
+            Expr::Op(op, ref operands) => {
+                specgen_front::ir::deeper(|| self.operator(expr, op, operands))
+            }
         }
     }
 
@@ -182,7 +191,7 @@ impl Coder<'_, '_> {
     }
 
     /// What binds variables, or need not evaluate all of its operands.
-    fn operator(&mut self, op: Op, operands: &[Expr]) -> Operand {
+    fn operator(&mut self, expr: &Expr, op: Op, operands: &[Expr]) -> Operand {
         if let Some(compiled) = self.over_items(op, operands) {
             return compiled;
         }
@@ -190,20 +199,9 @@ impl Coder<'_, '_> {
             (Op::Env(entry), [view]) => self.environment(entry, view),
             (Op::Call(id), _) => self.call(id, operands),
             (Op::Cached, [a]) | (Op::Matching, [a, ..]) => self.compile(a),
-            (Op::Bind, [value, body]) => {
-                let value = self.compile(value);
-                let (slot, body) = self.binding(|coder| coder.compile(body));
-                assigned(slot, value, body)
-            }
-            (Op::And | Op::Or | Op::Implies, _) => self.connective(op, operands),
-            (Op::If, [condition, a, b]) => {
-                let condition = self.condition(condition);
-                let (a, b) = (self.compile(a), self.compile(b));
-                with!(a b; code(move |m| match condition.get(m) {
-                    Word::TRUE => a(m),
-                    Word::FALSE => b(m),
-                    other => other.mistyped(),
-                }))
+            (Op::And | Op::Or | Op::Implies | Op::If | Op::Bind, _) => {
+                let routine = self.routine(expr);
+                code(move |m| routine.run(m))
             }
             (Op::Not, [Expr::Op(op @ (Op::Is(_) | Op::Equal | Op::In), inner)]) => {
                 self.test(*op, inner, false)
@@ -213,10 +211,22 @@ impl Coder<'_, '_> {
         }
     }
 
-    /// The slot and the column of an expression that is no more than a read.
-    fn place(&mut self, expr: &Expr) -> Option<(u32, u32)> {
-        match is_place(expr).then(|| self.compile(expr))? {
-            Operand::Read(slot, column) => Some((slot, column)),
+    /// Which of the alternative's own scopes hides the entry that a view shows, if one does.
+    fn own_scope(&self, entry: u16, view: &Expr) -> Option<usize> {
+        let alt = self.frame.alt.expect("a function reads no environment").1;
+        let is_inner = alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
+        alt.scoped.iter().position(|&scoped| scoped == entry).filter(|_| !is_inner)
+    }
+
+    /// If it is a namespace as it stands, and not hoisted: its entry, and whether only its innermost scope counts.
+    fn current_names(&self, names: &Expr) -> Option<(usize, bool)> {
+        match names.split()? {
+            (Op::LocalNames, [all]) => Some((self.current_names(all)?.0, true)),
+            (Op::Env(entry), [view]) => {
+                let kind = self.linker.program.env.get(usize::from(entry))?;
+                let is_plain = matches!(kind, EnvEntry::Names { .. });
+                (is_plain && self.own_scope(entry, view).is_none()).then_some((entry.into(), false))
+            }
             _ => None,
         }
     }
@@ -228,9 +238,7 @@ impl Coder<'_, '_> {
                 owed.map_or(Word::EMPTY, |key| m.heap.list(&[key]))
             });
         }
-        let alt = self.frame.alt.expect("a function reads no environment").1;
-        let is_inner = alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
-        let own = alt.scoped.iter().position(|&scoped| scoped == entry).filter(|_| !is_inner);
+        let own = self.own_scope(entry, view);
         let (entry, is_outer) = (usize::from(entry), own.is_some());
         let is_ever_scoped =
             || self.linker.program.alts.iter().any(|alt| alt.scoped.contains(&(entry as u16)));
@@ -252,14 +260,4 @@ fn is_place(expr: &Expr) -> bool {
         Some((op, operands)) => matches!(op, Op::Member(_)) && operands[0].split().is_none(),
         None => true,
     }
-}
-
-/// Evaluates `body` with `value` in a slot.
-fn assigned(slot: u32, value: Operand, body: Operand) -> Operand {
-    let body = body.closure();
-    with!(value; code(move |m| {
-        let value = value(m);
-        m.set(slot, value);
-        body(m)
-    }))
 }

@@ -10,6 +10,7 @@ use specgen_front::ir::{Arith, Expr, Op, Value, decimal};
 use super::{Coder, OWN, Operand, code, numbers, with};
 use crate::machine::Machine;
 use crate::machine::heap::{Words, held, released};
+use crate::machine::memo::VOLATILE;
 use crate::machine::names::View;
 use crate::machine::value::{Word, tag};
 
@@ -41,6 +42,13 @@ impl Coder<'_, '_> {
                     (a, b) => Word::bool((m.frozen(a) == m.frozen(b)) == wanted),
                 }))
             }
+            (_, [key, names]) if let Some((entry, is_local)) = self.current_names(names) => {
+                let key = self.compile(key);
+                code(move |m| match key.get(m) {
+                    key if key.is_undefined() => key,
+                    key => Word::bool(m.look_up_now(entry, is_local, key).is_some() == wanted),
+                })
+            }
             _ if let Some(fused) = self.over_items(op, operands) => {
                 code(move |m| verdict(fused.get(m)))
             }
@@ -69,6 +77,15 @@ impl Coder<'_, '_> {
                     let count = |bytes: &[u8]| Some(str::from_utf8(bytes).ok()?.chars().count());
                     let count = m.bytes(text).and_then(|bytes| count(&bytes));
                     count.map_or(text.mistyped(), |count| Word::int(count as i64))
+                })
+            }
+            (Op::Index, [names, key])
+                if let Some((entry, is_local)) = self.current_names(names) =>
+            {
+                let key = self.compile(key);
+                code(move |m| match key.get(m) {
+                    key if key.is_undefined() => key,
+                    key => m.look_up_now(entry, is_local, key).unwrap_or(Word::ERROR),
                 })
             }
             (_, [a]) => self.unary(op, a),
@@ -181,6 +198,10 @@ fn binary(op: Op, a: Operand, b: Operand) -> Operand {
             }
             (a, b) => m.apply(op, &mut [a, b]),
         })),
+        Op::Concat => code(move |m| match [a.get(m), b.get(m)] {
+            [Word::EMPTY, other] | [other, Word::EMPTY] => other,
+            mut words => m.apply(op, &mut words),
+        }),
         _ => code(move |m| {
             let mut words = [a.get(m), b.get(m)];
             m.apply(op, &mut words)
@@ -262,6 +283,7 @@ impl Machine<'_> {
 
     #[inline(never)]
     pub fn apply(&mut self, op: Op, words: &mut [Word]) -> Word {
+        self.memo.misses = self.memo.misses.wrapping_add(1);
         // A variant may have a field that is `none`.
         let blocks =
             |word: &Word| *word == Word::ERROR || *word == Word::NONE && !matches!(op, Op::Make(_));
@@ -495,7 +517,7 @@ impl Machine<'_> {
             _ if word == Word::NONE => Value::Excused,
             // A map has no counterpart, so only parsing can tell the result.
             _ => {
-                self.is_unsure = true;
+                (self.is_unsure, self.memo.read) = (true, self.memo.read | VOLATILE);
                 Value::Error
             }
         }

@@ -1,10 +1,13 @@
 //! The elements of an alternative, each with the slots that it fills.
 
+use std::sync::Arc;
+
 use specgen_front::ir::{self, ElemId, EnvEntry, Expr, Kind, Slot, TermId};
 
 use super::node::Builder;
 use super::sequence::Row;
-use super::steps::{Action, Checks, Child, Ending, Repeat, Size, Step, Upkeep};
+use super::steps::{Checks, Child, Ending, Repeat, Size, Step};
+use crate::code::{Routine, Statement};
 use crate::machine::output::Literal;
 use crate::plan::{Demand, Field, ITEM, Need, Query, Wanted};
 use crate::run::Sampler;
@@ -28,7 +31,7 @@ fn narrow(n: u64) -> u32 {
 impl Child {
     fn into_step(mut self) -> Step {
         let Checks { typed, rest, late, class, .. } = &self.checks;
-        self.is_free = typed.len() + rest.len() + late.len() + class.len() == 0;
+        self.is_free = [typed, rest, late].into_iter().all(Routine::is_empty) && class.is_empty();
         if let Some(leaf) = self.solver.as_mut().and_then(|solver| solver.leaf.as_mut()) {
             leaf.is_text = self.is_text;
         }
@@ -110,14 +113,12 @@ impl Builder<'_, '_, '_> {
                 self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
         }
         self.picked = child.solver.as_ref().filter(|own| own.only_picks()).map(|_| node.clone());
-        self.add_checks(time, is_operand.then_some(&node), &mut child.checks);
+        self.add_checks(time, is_operand.then_some(&node), is_name, &mut child.checks);
         let is_variable = |&id: &ElemId| self.size(id).min < self.size(id).max;
         if is_operand && plan.body[stage + 1..].iter().any(is_variable) {
             child.checks.class = self.class_of(&node);
         }
         if is_name {
-            let is_test = |action: &mut Action| matches!(action, Action::Test(..));
-            child.checks.late = child.checks.rest.extract_if(.., is_test).collect();
             (child.is_name, child.checks.is_blind) = (true, !self.needs.reads_self);
         }
         self.picked = None;
@@ -127,13 +128,9 @@ impl Builder<'_, '_, '_> {
     /// A field that is made after later ones. What reads its place waits until it has been moved there.
     pub fn patch(&mut self, stage: usize, time: usize) -> Step {
         if !self.reads_surroundings(time) {
-            let mut step = self.top_level(stage, time, false);
-            if let Step::Child(child) = &mut step {
-                child.checks.rest.retain(|action| match action {
-                    Action::Upkeep(own) => !matches!(**own, Upkeep::Extend),
-                    _ => true,
-                });
-            }
+            self.is_patching = true;
+            let step = self.top_level(stage, time, false);
+            self.is_patching = false;
             return step;
         }
         let done = std::mem::replace(&mut self.frame.done, usize::MAX);
@@ -238,18 +235,19 @@ impl Builder<'_, '_, '_> {
         if let Some((field, _)) = field.filter(|(field, _)| field.is_list) {
             (child.list, child.latest) = (Some(field.slot.into()), field.latest.map(u32::from));
         }
-        let mut conditions = Vec::new();
+        let (mut conditions, mut statements) = (Vec::new(), Vec::new());
         for demand in &local {
             match demand {
                 Demand::Test(test) => {
-                    child.checks.rest.insert(0, Action::Test(self.coder().condition(test), None));
+                    statements.insert(0, Statement::Test(test.clone(), None));
                     conditions.push((test.clone(), false));
                 }
                 Demand::Advice(advice) => conditions.push((advice.clone(), true)),
-                Demand::Note(note) => child.checks.rest.push(self.note(note)),
+                Demand::Note(note) => statements.push(Statement::Note(note.clone())),
                 Demand::Each(..) => unreachable!("only a rule has descendants"),
             }
         }
+        child.checks.rest = self.statements(&statements);
         conditions.extend(
             plan.conditions.iter().filter(|condition| condition.1 && own.is_some()).cloned(),
         );
@@ -301,18 +299,19 @@ impl Builder<'_, '_, '_> {
 
     fn terminal(&mut self, id: TermId) -> Step {
         let (program, terminal) = (self.compiler.program, self.compiler.program.terminal(id));
-        let drawn = terminal.pattern.drawn();
-        let (least, sampler) = (narrow(drawn.lengths().0), Sampler::new(&drawn));
+        let sampler = || Arc::new(Sampler::new(&terminal.pattern.drawn()));
+        let sampler = self.compiler.samplers.entry(id).or_insert_with(sampler).clone();
+        let least = narrow(sampler.least);
         match (&program.lexer, terminal.token, sampler.literal()) {
             (Some(_), Some(kind), Some(text)) => self
                 .compiler
                 .out
                 .lexeme(program, kind, text)
                 .map_or(Step::Never, |lexeme| Step::Token(lexeme, text.into())),
-            (Some(_), Some(kind), None) => Step::Word(Box::new(sampler), least, kind),
+            (Some(_), Some(kind), None) => Step::Word(sampler, least, kind),
             (Some(_), None, _) => Step::Text(Literal::default()),
             (None, _, Some(text)) => Step::Text(Literal::new(text)),
-            (None, _, None) => Step::Pattern(Box::new(sampler), least),
+            (None, _, None) => Step::Pattern(sampler, least),
         }
     }
 

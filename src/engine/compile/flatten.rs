@@ -1,5 +1,7 @@
 //! Gives each step that can have one a stencil.
 
+use std::sync::Arc;
+
 use super::steps::{Node, Part, Seq, Step, Target};
 use crate::run::Stencil;
 
@@ -29,11 +31,13 @@ fn flatten_parts(step: &mut Step, nodes: &[Node]) {
             join_blind_parts(seq, nodes);
             seq.parts.iter_mut().for_each(|part| each(&mut part.step))
         }
-        Step::Site(site) => site.options.iter_mut().for_each(|option| {
-            if let Target::Branch(step) = &mut option.target {
-                each(step)
-            }
-        }),
+        Step::Site(site) => {
+            Arc::get_mut(&mut site.options).into_iter().flatten().for_each(|option| {
+                if let Target::Branch(step) = &mut option.target {
+                    each(step)
+                }
+            })
+        }
         Step::Repeat(repeat) => each(&mut repeat.item),
         // A site draws another option itself where its parent refuses one.
         Step::Child(child) if matches!(child.step, Step::Site(_)) && !child.is_free => {

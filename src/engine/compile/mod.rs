@@ -15,13 +15,15 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use specgen_front::eval::MAX_STEPS;
-use specgen_front::ir::{AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program, RuleId};
+use specgen_front::ir::{AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program, RuleId, TermId};
 
 use crate::code::Linker;
 use crate::machine::output::Output;
 use crate::plan::normal::with_attributes;
 use crate::plan::{Demand, Facts, Wanted};
+use crate::run::Sampler;
 use domain::Language;
+use steps::Choice;
 pub use steps::Code;
 
 /// Past so many nodes beyond the spec's own alternatives, no more demands are handed down.
@@ -29,6 +31,9 @@ const MOST_SPECIALISED: usize = 4000;
 
 /// An alternative, the demands on it, and what is read of its nodes.
 type Variant = (AltId, Arc<[Demand]>, Wanted);
+
+/// The node, the weight and the threshold of each option of a site.
+type Calls = Vec<(usize, u32, u32)>;
 
 pub struct Compiler<'a, 'p> {
     program: &'p Program,
@@ -38,6 +43,8 @@ pub struct Compiler<'a, 'p> {
     out: Output,
     variants: IndexSet<Variant, FxBuildHasher>,
     options: FxHashMap<RuleId, Arc<[(AltId, f32)]>>,
+    shared_options: FxHashMap<Calls, Arc<[Choice]>>,
+    samplers: FxHashMap<TermId, Arc<Sampler>>,
     languages: FxHashMap<(Result<RuleId, ElemId>, bool), Arc<Language>>,
     numerals: IndexSet<(Result<RuleId, ElemId>, Expr), FxBuildHasher>,
     spelled: Vec<ElemId>,
@@ -61,6 +68,8 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         out: Output::new(program),
         variants: IndexSet::default(),
         options: FxHashMap::default(),
+        shared_options: FxHashMap::default(),
+        samplers: FxHashMap::default(),
         languages: FxHashMap::default(),
         numerals: IndexSet::default(),
         spelled: Vec::new(),
@@ -82,7 +91,8 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         flatten::flatten(&mut nodes);
     }
     compiler.linker.link();
-    let Linker { mut constants, members, functions, reads_offsets, .. } = compiler.linker;
+    let Linker { mut constants, members, functions, reads_offsets, memo_words, .. } =
+        compiler.linker;
     let code = Code {
         nodes,
         functions,
@@ -94,6 +104,7 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         sites: compiler.sites,
         menus: compiler.menus,
         numerals: compiler.numerals.len(),
+        memo_words,
         most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
         collects: program.rules.iter().any(|rule| rule.collected),
         reads_positions: reads_offsets || program.alts.iter().any(|alt| alt.here.is_some()),

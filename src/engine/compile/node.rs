@@ -1,12 +1,10 @@
 //! One alternative: its frame, its moves, and the actions after each.
 
-use specgen_front::ir::{ElemId, EnvEntry, Expr, FIRST_PARAM, Op, Symbol};
+use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, Symbol};
 
-use super::steps::{
-    Action, Checks, Declare, Effects, Frame, Node, Note, Pairs, Rehearsal, Scope, Step, Upkeep,
-};
+use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Pairs, Rehearsal, Scope, Step};
 use super::{Compiler, MOST_SPECIALISED, Variant};
-use crate::code::{self, Closure, Coder, Operand};
+use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
 use crate::plan::{
     self, AltPlan, Demand, MOST_GIVENS, Move, Needs, SELF, Test, Wanted, single_declaration,
@@ -23,6 +21,7 @@ pub struct Builder<'c, 'a, 'p> {
     /// The attributes that are not evaluated yet.
     pending: Vec<bool>,
     pub uses_frame: bool,
+    pub is_patching: bool,
     /// The field whose tests are being compiled, if its text is always picked as it is.
     pub picked: Option<Expr>,
 }
@@ -63,6 +62,7 @@ impl Compiler<'_, '_> {
             repetitions: Vec::new(),
             pending,
             uses_frame: false,
+            is_patching: false,
             picked: None,
         };
         builder.node(&wanted)
@@ -131,7 +131,7 @@ impl<'p> Builder<'_, '_, 'p> {
         Node { alt: id, body, is_name: is_name && frame.is_some(), frame, is_fixed }
     }
 
-    fn frame(&mut self, wanted: &Wanted) -> Option<Box<Frame>> {
+    fn frame(&mut self, wanted: &Wanted) -> Option<Frame> {
         let (plan, program, alt) = (self.plan, self.compiler.program, self.plan.alt);
         let declares = self.declares(plan.body.len());
         let lengths = self.lengths(&SELF, 0);
@@ -170,7 +170,6 @@ impl<'p> Builder<'_, '_, 'p> {
         if self.needs.is_circular {
             blanks.extend(attributes().map(|index| (attribute(index), Word::ERROR)));
         }
-        let params = (u32::from(FIRST_PARAM)..).zip(0..program.rule(alt.rule).params.len() as i32);
         let can_fail = |&index: &usize| {
             !alt.requires.is_empty() && !matches!(plan.lets[index], Expr::Const(_))
         };
@@ -179,24 +178,25 @@ impl<'p> Builder<'_, '_, 'p> {
             && alt.here.is_none()
             && collected.is_none()
             && !self.needs.is_circular;
-        Some(Box::new(Frame {
-            is_plain,
-            size: self.frame.size as usize,
-            copies: params
-                .chain((self.frame.holes..self.frame.saved).zip((0..).map(|index: i32| !index)))
-                .collect(),
+        let duties = (!is_plain).then(|| Duties {
             saved: self.frame.saved as usize,
-            blanks,
             lengths,
             registers: plan.lists.registers.iter().map(|register| register.slot.into()).collect(),
             here: alt.here.map(u32::from),
             collected,
             scopes: alt.scoped.iter().map(scope).collect(),
             declares,
+            is_unsure: self.needs.is_circular,
+        });
+        Some(Frame {
+            size: self.frame.size,
+            params: program.rule(alt.rule).params.len() as u32,
+            givens: self.frame.holes..self.frame.saved,
+            blanks: blanks.into(),
             attributes: attributes().filter(can_fail).map(attribute).collect(),
             has_moved: plan.has_moved,
-            is_unsure: self.needs.is_circular,
-        }))
+            duties: duties.map(Box::new),
+        })
     }
 
     /// Whether what an element must meet depends on no earlier child.
@@ -216,9 +216,9 @@ impl<'p> Builder<'_, '_, 'p> {
     }
 
     /// The actions of a time, unless a child has taken them.
-    pub fn actions(&mut self, time: usize) -> Vec<Action> {
+    pub fn actions(&mut self, time: usize) -> Routine {
         let mut checks = Checks::default();
-        self.add_checks(time, None, &mut checks);
+        self.add_checks(time, None, false, &mut checks);
         checks.rest
     }
 
@@ -245,18 +245,29 @@ impl<'p> Builder<'_, '_, 'p> {
             .any(|expr| expr.contains(&reads))
     }
 
-    /// `operand` is the node of a child that is an operand.
-    pub fn add_checks(&mut self, time: usize, operand: Option<&Expr>, checks: &mut Checks) {
+    /// `operand` is the node of a child that is an operand. The tests of a name are late ones.
+    pub fn add_checks(
+        &mut self,
+        time: usize,
+        operand: Option<&Expr>,
+        is_name: bool,
+        checks: &mut Checks,
+    ) {
         let plan = self.plan;
         if std::mem::replace(&mut self.frame.done, time + 1) > time {
             return;
         }
         let (mut givens, mut others) = (Vec::new(), Vec::new());
-        if self.needs.reads_self && (self.acts_at(time) || plan.ends_descendants(time)) {
-            checks.rest.push(Action::Upkeep(Box::new(Upkeep::Extend)));
+        let (mut typed, mut rest) = (Vec::new(), Vec::new());
+        // While a patch is made, the output ends in bytes that are not yet in their place.
+        if self.needs.reads_self
+            && !self.is_patching
+            && (self.acts_at(time) || plan.ends_descendants(time))
+        {
+            rest.push(Statement::Extend);
         }
         if self.needs.is_circular {
-            self.prepare_all(time, &mut checks.rest);
+            self.prepare_all(time, &mut rest);
         }
         for test in &plan.tests[time] {
             if let Some((id, _)) = self.frame.alt.filter(|_| self.is_met_by_picking(&test.expr)) {
@@ -272,19 +283,20 @@ impl<'p> Builder<'_, '_, 'p> {
                     givens.extend(
                         own.into_iter().filter(|given| !givens.contains(given)).collect::<Vec<_>>(),
                     );
-                    self.add_test(test, time, &mut checks.typed);
+                    self.add_test(test, time, &mut typed);
                 }
                 None => others.push(test),
             }
         }
         if others.iter().any(|test| plan::hands_on_self(&test.expr)) {
-            self.prepare_all(time, &mut checks.rest);
+            self.prepare_all(time, &mut rest);
         }
-        others.into_iter().for_each(|test| self.add_test(test, time, &mut checks.rest));
-        self.prepare_all(time, &mut checks.rest);
-        for note in &plan.notes[time] {
-            checks.rest.push(self.note(note));
-        }
+        others.into_iter().for_each(|test| self.add_test(test, time, &mut rest));
+        self.prepare_all(time, &mut rest);
+        let is_late = |own: &mut Statement| is_name && matches!(own, Statement::Test(..));
+        checks.late = self.statements(&Vec::from_iter(rest.extract_if(.., is_late)));
+        rest.extend(plan.notes[time].iter().cloned().map(Statement::Note));
+        (checks.typed, checks.rest) = (self.statements(&typed), self.statements(&rest));
         checks.givens = givens.iter().map(|given| self.operand(given)).collect();
     }
 
@@ -300,29 +312,22 @@ impl<'p> Builder<'_, '_, 'p> {
             )
     }
 
-    pub fn note(&mut self, note: &plan::Note) -> Action {
-        Action::Upkeep(Box::new(Upkeep::Note(Note {
-            constraint: note.constraint,
-            register: self.operand(&note.register),
-            filter: self.operand(&note.filter),
-            key: self.operand(&note.key),
-            is_distinct: note.is_distinct,
-            most: note.most.as_ref().map(|most| self.operand(most)),
-        })))
+    pub fn statements(&mut self, statements: &[Statement]) -> Routine {
+        if statements.is_empty() { Routine::default() } else { self.coder().statements(statements) }
     }
 
-    fn add_test(&mut self, test: &Test, time: usize, into: &mut Vec<Action>) {
+    fn add_test(&mut self, test: &Test, time: usize, into: &mut Vec<Statement>) {
         self.prepare(&test.expr, time, into);
-        into.push(Action::Test(self.coder().condition(&test.expr), test.constraint));
+        into.push(Statement::Test(test.expr.clone(), test.constraint));
     }
 
-    fn prepare_all(&mut self, time: usize, into: &mut Vec<Action>) {
+    fn prepare_all(&mut self, time: usize, into: &mut Vec<Statement>) {
         (0..self.pending.len() as u16)
             .for_each(|index| self.prepare(&Expr::Let(index), time, into));
     }
 
     /// Evaluates the attributes of this time that `expr` reads.
-    fn prepare(&mut self, expr: &Expr, time: usize, into: &mut Vec<Action>) {
+    fn prepare(&mut self, expr: &Expr, time: usize, into: &mut Vec<Statement>) {
         let (plan, mut due) = (self.plan, Vec::new());
         let mut open = vec![expr];
         while let Some(expr) = open.pop() {
@@ -338,10 +343,13 @@ impl<'p> Builder<'_, '_, 'p> {
             });
         }
         due.sort_unstable();
-        for index in due {
-            let slot = u32::from(plan.alt.slots) + u32::from(index);
-            into.push(Action::Let(slot, self.operand(&plan.lets[usize::from(index)])));
-        }
+        let statement = |index: u16| {
+            Statement::Let(
+                u32::from(plan.alt.slots) + u32::from(index),
+                plan.lets[usize::from(index)].clone(),
+            )
+        };
+        into.extend(due.into_iter().map(statement));
     }
 
     /// If a test reads a child only through its attributes: its largest parts that are known before.

@@ -1,6 +1,7 @@
 //! Steps in a row, with the constant text between them joined, and what each needs of a budget.
 
-use super::steps::{Action, Choice, Effects, Part, Rehearsal, Seq, Size, Step, Target};
+use super::steps::{Choice, Effects, Part, Rehearsal, Seq, Size, Step, Target};
+use crate::code::Routine;
 use crate::machine::output::Literal;
 
 #[derive(Default)]
@@ -33,7 +34,7 @@ impl Row {
         }
     }
 
-    pub fn add_check(&mut self, actions: Vec<Action>) {
+    pub fn add_check(&mut self, actions: Routine) {
         if !actions.is_empty() {
             let is_independent = self.parts.iter().all(|part| part.step.is_constant());
             self.add(Step::Check(actions), Size::default(), is_independent);

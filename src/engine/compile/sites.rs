@@ -31,7 +31,8 @@ impl Builder<'_, '_, '_> {
         if usage.is_whole && branches.iter().all(is_plain_call) {
             return self.call(branches, usage);
         }
-        let mut site = Site { is_sure: self.is_sure(id), ..Site::default() };
+        let (site, mut options) =
+            (Site { is_sure: self.is_sure(id), ..Site::default() }, Vec::new());
         for &(weight, branch) in branches {
             let branch = plan.facts.reduced(branch);
             let step = if self.is_free(branch) && usage.slot.is_some() {
@@ -39,9 +40,9 @@ impl Builder<'_, '_, '_> {
             } else {
                 self.element(branch)
             };
-            site.options.push(self.option(Target::Branch(step), branch, weight as f32));
+            options.push(self.option(Target::Branch(Box::new(step)), branch, weight as f32));
         }
-        self.finish_site(site)
+        self.finish_site(site, options)
     }
 
     fn option(&self, target: Target, element: ElemId, weight: f32) -> Choice {
@@ -69,27 +70,29 @@ impl Builder<'_, '_, '_> {
         let demands = plan.pushed.get(&first).into_iter().flatten().chain(&usage.paying);
         let demands: Arc<[Demand]> = demands.map(|demand| hoisted(demand, &mut givens)).collect();
         self.compiler.is_too_large |= givens.len() > MOST_GIVENS;
+        // The call excuses its arguments itself.
         let mut site = Site {
-            args: args.iter().chain(&givens).map(|arg| self.operand(arg)).collect(),
+            args: args.iter().map(unexcused).chain(&givens).map(|arg| self.operand(arg)).collect(),
             params: args.len(),
             hint: rule.size_hint.map(|hint| hint.min(1 << 28) as u32),
             is_sure: demands.is_empty() && calls.iter().all(|call| self.is_sure(call.1)),
             frees: usage.slot.is_none() && demands.is_empty() && !plan.facts.holds_collected(first),
             ..Site::default()
         };
+        let mut options = Vec::new();
         for &(weight, call) in calls {
             let id = program.element(call).kind.rule().expect("it is a call");
-            let (options, wanted) = (self.options(id), self.wanted_of(call, usage));
-            let total: f32 = options.iter().map(|option| option.1).sum();
+            let (alts, wanted) = (self.options(id), self.wanted_of(call, usage));
+            let total: f32 = alts.iter().map(|option| option.1).sum();
             site.is_recursive |= program.rule(id).recursive;
-            for &(alt, share) in options.iter() {
+            for &(alt, share) in alts.iter() {
                 let share = if calls.len() == 1 { share } else { weight as f32 * share / total };
                 let body = program.alt(alt).body;
                 let target = match demands.is_empty() && plan.facts.is_small_and_bare(alt) {
-                    true => Target::Branch(self.bare(body, &Use::default())),
+                    true => Target::Branch(Box::new(self.bare(body, &Use::default()))),
                     false => Target::Node(self.variant(alt, &demands, &wanted)),
                 };
-                site.options.push(self.option(target, body, share));
+                options.push(self.option(target, body, share));
             }
         }
         let is_name = |option: &Choice| {
@@ -98,14 +101,17 @@ impl Builder<'_, '_, '_> {
         };
         site.is_operand = site.is_recursive
             && rule.has_operands
-            && site.options.len() > 1
-            && site.options.iter().any(is_name);
+            && options.len() > 1
+            && options.iter().any(is_name);
         if site.is_operand {
-            for option in &mut site.options {
-                option.threshold = if option.size.branches { option.size.min } else { 0 };
+            for option in &mut options {
+                // Thresholds are kept few, since each has a menu for every situation.
+                let rounded =
+                    (option.size.min - option.size.min / 4).clamp(4, 1 << 30).next_power_of_two();
+                option.threshold = if option.size.branches { rounded } else { 0 };
             }
         }
-        self.finish_site(site)
+        self.finish_site(site, options)
     }
 
     fn options(&mut self, rule: RuleId) -> Arc<[(AltId, f32)]> {
@@ -136,18 +142,30 @@ impl Builder<'_, '_, '_> {
         self.compiler.variants.insert_full((id, demands, wanted)).0
     }
 
-    fn finish_site(&mut self, mut site: Site) -> Step {
-        if site.options.is_empty() {
+    fn finish_site(&mut self, mut site: Site, mut options: Vec<Choice>) -> Step {
+        if options.is_empty() {
             return Step::Never;
         }
-        if let ([Choice { target: Target::Branch(_), .. }], None) = (&site.options[..], site.hint)
-            && let Some(Choice { target: Target::Branch(step), .. }) = site.options.pop()
+        if let ([Choice { target: Target::Branch(_), .. }], None) = (&options[..], site.hint)
+            && let Some(Choice { target: Target::Branch(step), .. }) = options.pop()
         {
-            return step;
+            return *step;
         }
+        let call = |option: &Choice| match option.target {
+            Target::Node(node) => Some((node, option.weight.to_bits(), option.threshold)),
+            Target::Branch(_) => None,
+        };
+        site.options = match options.iter().map(call).collect() {
+            Some(calls) => {
+                self.compiler.shared_options.entry(calls).or_insert(options.into()).clone()
+            }
+            None => options.into(),
+        };
         let compiler = &mut *self.compiler;
+        compiler.is_too_large |= site.options.len() > u16::MAX.into();
         let owner = compiler.program.rule(self.plan.alt.rule);
         site.is_typed = owner.has_operands && owner.recursive;
+        site.is_prunable = owner.has_operands;
         site.is_flat =
             site.options.len() > 1 && site.options.iter().all(|option| !option.size.nests);
         site.thresholds =
@@ -163,13 +181,17 @@ impl Builder<'_, '_, '_> {
         site.quick = quick(&site);
         (site.id, site.first_menu) = (compiler.sites, compiler.menus);
         compiler.sites += 1;
-        compiler.menus += 2 * (site.thresholds.len() + 1);
+        compiler.menus += 4 * (site.thresholds.len() + 1);
         Step::Site(Box::new(site))
     }
 }
 
+fn unexcused(arg: &Expr) -> &Expr {
+    if let Expr::Op(Op::Excuse, inner) = arg { &inner[0] } else { arg }
+}
+
 fn quick(site: &Site) -> Option<Quick> {
-    let is_possible = |option: &Choice| !matches!(option.target, Target::Branch(Step::Never));
+    let is_possible = |option: &Choice| !matches!(&option.target, Target::Branch(step) if matches!(**step, Step::Never));
     let mut ends = [i32::MAX; 8];
     let is_simple = site.is_sure && site.hint.is_none() && site.args.is_empty() && !site.is_operand;
     if !is_simple

@@ -1,11 +1,13 @@
 //! What a spec is compiled to: steps that write its elements, with the tests that follow each.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use specgen_front::ir::{AltId, Codec, ConstraintId, Layout, RuleId};
+use smallvec::SmallVec;
+use specgen_front::ir::{AltId, Codec, Layout, RuleId};
 
 use super::domain::{Domain, Solver};
-use crate::code::{Closure, Condition, Function, Operand};
+use crate::code::{Closure, Function, Operand, Routine};
 use crate::machine::heap::Heap;
 use crate::machine::output::{Lexeme, Literal};
 use crate::machine::value::Word;
@@ -28,6 +30,8 @@ pub struct Code {
     pub numerals: usize,
     /// The fields that have a domain of texts. Each has its index here as its id.
     pub spelled: Vec<specgen_front::ir::ElemId>,
+    /// The room for the results of functions.
+    pub memo_words: usize,
     pub most_steps: i64,
     pub collects: bool,
     /// Some expression reads an offset, which a patch of another width would make stale.
@@ -41,22 +45,31 @@ pub struct Node {
     pub alt: AltId,
     pub body: Step,
     /// None if it keeps nothing, so it runs in its caller's frame.
-    pub frame: Option<Box<Frame>>,
+    pub frame: Option<Frame>,
     /// It has no choices, so making it again gives the same.
     pub is_fixed: bool,
     /// It is just a name that is looked up, and shows each candidate to its parent.
     pub is_name: bool,
 }
 
-#[derive(Default)]
 pub struct Frame {
-    pub size: usize,
-    /// The slots that take an argument or, by the complement of its index, a given.
-    pub copies: Vec<(u32, i32)>,
+    pub size: u32,
+    /// How many arguments it takes, and the slots of its givens.
+    pub params: u32,
+    pub givens: Range<u32>,
+    /// The first values of the slots that need one.
+    pub blanks: Box<[(u32, Word)]>,
+    /// An attribute that is an error would be excused if a `require` is. Such a node is refused.
+    /// These are the attributes to look at, and whether a `require` may have been excused unseen.
+    pub attributes: Box<[u32]>,
+    pub has_moved: bool,
+    pub duties: Option<Box<Duties>>,
+}
+
+/// What only some frames have to do when they are opened and closed.
+pub struct Duties {
     /// Where the values go that its scopes replace.
     pub saved: usize,
-    /// The first values of the slots that need one.
-    pub blanks: Vec<(u32, Word)>,
     /// The lengths that its node may have.
     pub lengths: Option<Domain>,
     pub registers: Vec<u32>,
@@ -65,13 +78,7 @@ pub struct Frame {
     pub scopes: Vec<(usize, Scope)>,
     /// The declarations at its end.
     pub declares: Vec<Declare>,
-    /// An attribute that is an error would be excused if a `require` is. Such a node is refused.
-    /// These are the attributes to look at, and whether a `require` may have been excused unseen.
-    pub attributes: Vec<u32>,
-    pub has_moved: bool,
     pub is_unsure: bool,
-    /// It has none of the above from its registers to its declarations, and is sure.
-    pub is_plain: bool,
 }
 
 pub enum Scope {
@@ -83,10 +90,10 @@ pub enum Scope {
 pub enum Step {
     Text(Literal),
     /// With the length of its shortest text.
-    Pattern(Box<Sampler>, u32),
-    Token(Lexeme, Box<[u8]>),
+    Pattern(Arc<Sampler>, u32),
+    Token(Lexeme, SmallVec<[u8; 8]>),
     /// A token of this kind that has many texts.
-    Word(Box<Sampler>, u32, u32),
+    Word(Arc<Sampler>, u32, u32),
     Layout(Layout),
     /// A step, and a quicker way to the same.
     Stencil(Box<(Stencil, Step)>),
@@ -99,7 +106,7 @@ pub enum Step {
     Owing(Box<Step>, Vec<(Closure, Step)>),
     /// An item of a list of which only the count in this slot is read.
     Tally(u32, Box<Step>),
-    Check(Vec<Action>),
+    Check(Routine),
     Effects(Box<Effects>),
     /// Keeps so many bytes free, and their span in a slot.
     Hole(u32, usize),
@@ -168,7 +175,8 @@ pub struct Site {
     /// The rule's arguments, and then the values that its demands read.
     pub args: Vec<Operand>,
     pub params: usize,
-    pub options: Vec<Choice>,
+    /// Sites that only call rules share these.
+    pub options: Arc<[Choice]>,
     /// The budgets from which one more option fits, in order. Each range has two menus.
     pub thresholds: Vec<u32>,
     pub last_threshold: u32,
@@ -183,6 +191,8 @@ pub struct Site {
     /// It is in a typed language, and is an operand there: one of its options is a name.
     pub is_typed: bool,
     pub is_operand: bool,
+    /// Its rule has an operand somewhere in it.
+    pub is_prunable: bool,
     /// None of its options can fail, and none nests.
     pub is_sure: bool,
     pub is_flat: bool,
@@ -226,7 +236,7 @@ pub struct Choice {
 
 pub enum Target {
     Node(usize),
-    Branch(Step),
+    Branch(Box<Step>),
 }
 
 pub struct Repeat {
@@ -286,38 +296,16 @@ pub struct Child {
 #[derive(Default)]
 pub struct Checks {
     /// The tests of an operand that read it only through its attributes, with the `let`s that they need.
-    pub typed: Vec<Action>,
-    pub rest: Vec<Action>,
+    pub typed: Routine,
+    pub rest: Routine,
     /// The tests of a name. They wait until the parent has accepted what it stands for.
-    pub late: Vec<Action>,
+    pub late: Routine,
     /// The largest parts of `typed` that do not read the child.
     pub givens: Vec<Operand>,
     /// The columns of the operand's attributes that anything reads, numbers aside, if a choice follows.
     pub class: Vec<u32>,
     /// Nothing in them reads where the child is, so a token can be judged before it is written.
     pub is_blind: bool,
-}
-
-pub enum Action {
-    /// With the `require` that it is part of.
-    Test(Condition, Option<ConstraintId>),
-    Let(u32, Operand),
-    Upkeep(Box<Upkeep>),
-}
-
-pub enum Upkeep {
-    Note(Note),
-    /// The node is read, so it must end here.
-    Extend,
-}
-
-pub struct Note {
-    pub register: Operand,
-    pub filter: Operand,
-    pub key: Operand,
-    pub is_distinct: bool,
-    pub most: Option<Operand>,
-    pub constraint: Option<ConstraintId>,
 }
 
 pub struct Effects {

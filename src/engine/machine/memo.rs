@@ -1,53 +1,69 @@
-//! Recent results of functions. A result stands until a namespace that the call read changes.
+//! Recent results of functions. Each has a table of its own, in which a
+//! new result takes the place of an old one. A result stands until a namespace that it read changes.
 
-use super::value::{Word, mix};
+use super::value::{Word, seed};
 
-pub const MOST_ARGS: usize = 4;
-/// Among the bits of what was read: a hoisted name, whose lookups must be made each time.
-pub const HOISTED: u32 = 1 << 31;
+/// Among the bits of what was read: something that must be evaluated each time, such as a hoisted name.
+pub const VOLATILE: u32 = 1 << 31;
 
 pub struct Memo {
-    results: Vec<Recent>,
+    /// A row has a stamp, a key and the results.
+    rows: Vec<Word>,
     /// A bit for each namespace that has been read. Namespaces may share one.
     pub read: u32,
     /// By bit: the time of the latest change.
-    changed: [u64; 32],
-    clock: u64,
-    /// The calls that had to be made. It depends on earlier inputs, so only the pilot may read it.
+    changed: [u32; 32],
+    clock: u32,
+    /// Nothing from before this time stands.
+    cleared: u32,
+    /// The calls and the costly operators that had to be evaluated. It depends on earlier inputs, so only the pilot may read it.
     pub misses: u32,
 }
 
 /// What was read for a result, and when.
-#[derive(Clone, Copy, Default)]
-pub struct Stamp {
-    read: u32,
-    time: u64,
-}
+#[derive(Clone, Copy)]
+pub struct Stamp(Word);
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Recent {
-    call: Call,
-    value: Word,
-    stamp: Stamp,
-}
+/// Where its rows start, and a mask for their number.
+#[derive(Clone, Copy)]
+pub struct Table(u32, u32);
 
-#[derive(Clone, Copy, Default)]
-pub struct Call {
-    /// One more than its id.
-    pub function: u64,
-    pub args: [Word; MOST_ARGS],
+impl Table {
+    /// Takes the room for rows of so many keys and results, after the `used` words of other tables.
+    pub fn new(used: &mut usize, rows: usize, width: usize) -> Table {
+        let start = std::mem::replace(used, (*used + rows * (1 + width)).next_multiple_of(8));
+        Table(start as u32, rows as u32 - 1)
+    }
+
+    /// Where the row of a key starts, if it has so many results.
+    #[inline(always)]
+    pub fn row(self, key: &[Word], results: usize) -> usize {
+        // Small numbers and variants without fields are neighbours, so they share cache lines.
+        let spread = |word: &Word| (word.0 >> 4).wrapping_add(seed(word.0 >> 12) >> 40);
+        let hash =
+            key.iter().fold(0, |hash: u64, word| hash.wrapping_mul(37).wrapping_add(spread(word)));
+        self.0 as usize + (hash as u32 & self.1) as usize * (1 + key.len() + results)
+    }
 }
 
 impl Memo {
-    /// With room that suits so many functions.
-    pub fn new(functions: usize) -> Memo {
-        let results = vec![Recent::default(); (functions * 256).next_power_of_two().min(1 << 14)];
-        Memo { results, read: 0, changed: [0; 32], clock: 0, misses: 0 }
+    pub fn new(words: usize) -> Memo {
+        let rows = vec![Word(0); words];
+        Memo { rows, read: 0, changed: [0; 32], clock: 1, cleared: 1, misses: 0 }
     }
 
     pub fn clear(&mut self) {
-        self.results.fill(Recent::default());
+        if self.is_old() {
+            *self = Memo::new(self.rows.len());
+        }
+        self.clock += 1;
+        self.cleared = self.clock;
+    }
+
+    /// Its clock could run over in the next input.
+    #[inline]
+    pub fn is_old(&self) -> bool {
+        self.clock >= 1 << 28
     }
 
     #[inline(always)]
@@ -57,49 +73,45 @@ impl Memo {
 
     #[inline(always)]
     pub fn note_change(&mut self, entry: usize) {
-        self.clock += 1;
+        self.clock = self.clock.saturating_add(1);
         self.changed[entry % 31] = self.clock;
     }
 
     #[inline(always)]
     pub fn stamp(&self, read: u32) -> Stamp {
-        Stamp { read, time: self.clock }
+        // A clock that has stopped gives stamps that never stand.
+        Stamp(Word(u64::from(self.clock % u32::MAX) << 32 | u64::from(read)))
     }
 
     #[inline(always)]
-    pub fn stands(&self, Stamp { mut read, time }: Stamp) -> bool {
+    pub fn stands(&self, Stamp(stamp): Stamp) -> bool {
+        let (mut read, time) = (stamp.0 as u32, stamp.high() as u32);
         while read != 0 {
             if self.changed[read.trailing_zeros() as usize % 32] > time {
                 return false;
             }
             read &= read - 1;
         }
-        true
-    }
-
-    /// Where a call with `N` arguments is kept.
-    #[inline(always)]
-    pub fn place<const N: usize>(&self, call: &Call) -> usize {
-        let hash = call.args[..N].iter().fold(call.function << 40, |hash, arg| mix(hash, arg.0));
-        hash as usize & (self.results.len() - 1)
+        time >= self.cleared
     }
 
     #[inline(always)]
-    pub fn recall<const N: usize>(&mut self, place: usize, call: &Call) -> Option<Word> {
-        let recent = &self.results[place];
-        let differs = (0..N).fold(recent.call.function ^ call.function, |differs, at| {
-            differs | recent.call.args[at].0 ^ call.args[at].0
-        });
-        (differs == 0 && self.stands(recent.stamp)).then(|| {
-            self.read |= recent.stamp.read;
-            recent.value
-        })
+    pub fn recall(&mut self, row: usize, key: &[Word], results: usize) -> Option<&[Word]> {
+        let (head, found) = self.rows[row..][..1 + key.len() + results].split_at(1 + key.len());
+        let differs = head[1..].iter().zip(key).fold(0, |differs, (a, b)| differs | a.0 ^ b.0);
+        if differs != 0 || !self.stands(Stamp(head[0])) {
+            return None;
+        }
+        self.read |= head[0].0 as u32;
+        Some(found)
     }
 
-    #[inline(always)]
-    pub fn remember(&mut self, place: usize, call: Call, value: Word) {
-        if self.read & HOISTED == 0 {
-            self.results[place] = Recent { call, value, stamp: self.stamp(self.read) };
+    /// With what has been read.
+    #[inline]
+    pub fn remember(&mut self, row: usize, key: &[Word], results: impl Iterator<Item = Word>) {
+        if self.read & VOLATILE == 0 {
+            let words = [self.stamp(self.read).0].into_iter().chain(key.iter().copied());
+            self.rows[row..].iter_mut().zip(words.chain(results)).for_each(|(to, word)| *to = word);
         }
     }
 }

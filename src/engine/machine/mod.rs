@@ -33,7 +33,7 @@ pub const FIRST_ALT: usize = 2;
 pub const OWN: u32 = u32::MAX;
 
 /// Values are kept from one input to the next, with the results of functions, up to this many bytes.
-const KEPT_VALUES: usize = 1 << 20;
+const KEPT_VALUES: usize = 1 << 19;
 
 /// Scratch state: each thread has its own.
 pub struct Machine<'e> {
@@ -111,7 +111,7 @@ impl<'e> Machine<'e> {
             hoisting: program.env.iter().map(|_| Hoisting::default()).collect(),
             context: program.env.iter().map(outermost).collect(),
             collected: Vec::new(),
-            memo: Memo::new(code.functions.iter().flatten().count()),
+            memo: Memo::new(code.memo_words),
             fuel: 0,
             most_fuel: program.limits.fuel,
             calls: 0,
@@ -136,9 +136,13 @@ impl<'e> Machine<'e> {
             self.hoisting[entry].assumptions.clear();
             self.hoisting[entry].debts.clear();
         }
-        if self.heap.footprint() > self.code.constants_footprint + KEPT_VALUES || self.is_halted {
+        if self.heap.footprint() > self.code.constants_footprint + KEPT_VALUES
+            || self.is_halted
+            || self.memo.is_old()
+        {
             self.heap.reset(&self.code.constants);
             self.memo.clear();
+            self.out.picked.fill(None);
         }
         (self.top, self.is_halted, self.is_unsure) = (0, false, false);
         self.steps = self.code.most_steps;

@@ -102,6 +102,12 @@ impl Namespace {
         self.find(key, range.end).filter(|&at| at >= range.start).map(|at| self.entries[at].value)
     }
 
+    #[inline(always)]
+    pub fn latest(&self, key: Word, is_local: bool) -> Option<Word> {
+        let at = self.find(key, usize::MAX)?;
+        (!is_local || at >= self.start_of(self.scopes.len())).then(|| self.entries[at].value)
+    }
+
     pub fn count(&self, view: View) -> usize {
         let last = self.entries[self.range(view)].last();
         last.map_or(0, |last| if view.is_local { last.local_keys } else { last.keys }) as usize

@@ -2,10 +2,12 @@
 
 use specgen_front::ir::{Dfa, Layout, Lexer, Modes, Program, Token};
 
-use super::value::{Word, tag};
+use super::value::{Word, mix, tag};
 
 /// Deeper blocks are not indented further, or output would grow with the square of their depth.
 const MAX_INDENT: i16 = 16;
+
+const PICKED: usize = 128;
 
 #[derive(Default)]
 pub struct Output {
@@ -16,6 +18,8 @@ pub struct Output {
     pub pen: Pen,
     /// If spaces and line breaks are always skipped: by byte, whether they end before it.
     apart: Option<Box<[bool; 256]>>,
+    /// The lexemes of the names that were last picked, by a hash of their words.
+    pub picked: Vec<Option<(Word, Lexeme)>>,
     /// If the lexer has modes: those after each token.
     modes: Vec<Modes>,
     /// The bytes may not split into these tokens again.
@@ -83,7 +87,12 @@ impl Output {
             let is_apart = |byte| !lexer.runs_on(b" ", byte) && !lexer.runs_on(b"\n", byte);
             Box::new(std::array::from_fn(|byte| is_apart(byte as u8)))
         });
-        Output { has_tokens: program.lexer.is_some(), apart, ..Output::default() }
+        Output {
+            has_tokens: program.lexer.is_some(),
+            apart,
+            picked: vec![None; PICKED],
+            ..Output::default()
+        }
     }
 
     /// None if the lexer takes the text for something else, such as a keyword.
@@ -103,6 +112,22 @@ impl Output {
             no_space_before: is_among(&program.settings.no_space_before),
             no_space_after: is_among(&program.settings.no_space_after),
         })
+    }
+
+    /// The same for a text that is likely to come again.
+    #[inline(always)]
+    pub fn known_lexeme(
+        &mut self,
+        program: &Program,
+        kind: u32,
+        word: Word,
+        text: &[u8],
+    ) -> Option<Lexeme> {
+        let place = mix(0, word.0) as usize % PICKED;
+        if self.picked[place].is_none_or(|known| known.0 != word || known.1.kind != kind) {
+            self.picked[place] = self.lexeme(program, kind, text).map(|lexeme| (word, lexeme));
+        }
+        Some(self.picked[place]?.1)
     }
 
     pub fn clear(&mut self) {

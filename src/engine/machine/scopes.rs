@@ -7,7 +7,7 @@
 use specgen_front::ir::EnvEntry;
 
 use super::heap::{held, released};
-use super::memo::HOISTED;
+use super::memo::VOLATILE;
 use super::names::View;
 use super::value::{Word, mix, tag};
 use super::{Machine, Undo};
@@ -65,6 +65,14 @@ impl Machine<'_> {
         found
     }
 
+    /// The same in a namespace that is not hoisted, as it stands.
+    #[inline(always)]
+    pub fn look_up_now(&mut self, entry: usize, is_local: bool, key: Word) -> Option<Word> {
+        let key = self.frozen(key);
+        self.memo.note_read(entry);
+        self.names[entry].latest(key, is_local)
+    }
+
     fn look_up_in_map(&self, map: Word, key: Word) -> Option<Word> {
         self.heap.maps.get(map.high() as u32, map.low() == 1, held(key)).map(released)
     }
@@ -75,7 +83,7 @@ impl Machine<'_> {
         self.trail.push(Undo::Assumed(view.entry as u16, assumptions.len() as u32));
         let seen = found.map_or(Seen::Absent, present);
         assumptions.push(Assumption { key, depth: view.depth, seen });
-        self.memo.read |= HOISTED;
+        self.memo.read |= VOLATILE;
     }
 
     /// Notes that an expression reads all of a view, or with `is_ordered` its order too.
@@ -83,7 +91,7 @@ impl Machine<'_> {
         self.memo.note_read(view.entry);
         if self.is_whole(view.entry) || is_ordered && self.names[view.entry].is_reordered {
             self.is_unsure = true;
-            self.memo.read |= HOISTED;
+            self.memo.read |= VOLATILE;
         }
     }
 

@@ -66,6 +66,14 @@ impl Word {
         Word(bytes << 8 | (text.len() as u64) << 4 | tag::SHORT)
     }
 
+    /// Of a short text. It is copied as a whole block, which needs no call.
+    #[inline(always)]
+    pub fn write_short(self, out: &mut Vec<u8>) {
+        let end = out.len() + (self.0 >> 4 & 7) as usize;
+        out.extend_from_slice(&(self.0 >> 8).to_le_bytes());
+        out.truncate(end);
+    }
+
     #[inline(always)]
     pub fn span(start: usize, end: usize) -> Word {
         Word((end as u64) << 34 | (start as u64) << 4 | tag::SPAN)
@@ -171,4 +179,15 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     let sum = (hash.rotate_left(23) ^ word).wrapping_add(0x2d35_8dcc_aa6c_78a5);
     let wide = u128::from(sum) * 0x9e37_79b9_7f4a_7c15;
     (wide >> 64) as u64 ^ wide as u64
+}
+
+/// The start of a hash for a small id. Mixed in as it is, it would cancel out with a small word.
+#[inline(always)]
+pub fn seed(id: u64) -> u64 {
+    (id + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+#[inline(always)]
+pub fn hash_of(words: &[Word]) -> u64 {
+    words.iter().fold(0, |hash, word| mix(hash, word.0))
 }

@@ -466,10 +466,11 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             }
             _ => member.clone(),
         };
+        let exports = &self.facts.program.rule(alt.rule).exports;
         let shown: Vec<Expr> = alt
             .members
             .iter()
-            .filter(|member| alt.framed && wanted.has(member.0))
+            .filter(|member| alt.framed && wanted.has(member.0) && exports.contains(&member.0))
             .map(as_read)
             .collect();
         exprs.extend(&shown);

@@ -50,7 +50,33 @@ impl<'e> Machine<'e> {
                 return self.pick(ask, up, leaf, pick, source, task);
             }
         }
-        self.solve_by_narrowing(ask, up, solver, task)
+        match &solver.leaf {
+            Some(leaf) if self.search.is_usual && self.search.lessons.needs_no_domain(leaf.id) => {
+                self.draw_first(ask, up, solver, task)
+            }
+            _ => self.solve_by_narrowing(ask, up, solver, task),
+        }
+    }
+
+    /// For a field whose text, drawn as it comes, has always been wanted.
+    #[inline(never)]
+    fn draw_first(
+        &mut self,
+        ask: &Ask<'e>,
+        up: Option<&Ask<'e>>,
+        solver: &'e Solver,
+        task: Task,
+    ) -> Made {
+        let mark = self.mark();
+        let node =
+            self.emit(&ask.child.step, task).ok().and_then(|made| self.judge_name(ask, up, made));
+        node.map_or_else(
+            || {
+                self.rewind(mark);
+                self.solve_by_narrowing(ask, up, solver, task)
+            },
+            Ok,
+        )
     }
 
     #[inline(never)]
@@ -71,6 +97,7 @@ impl<'e> Machine<'e> {
             self.fuel = self.most_fuel;
             let mut want = Want::new(solver.leaf.as_ref(), attempt < FIELD_TRIES / 4);
             if let Some(leaf) = &solver.leaf {
+                self.search.notes.iter_mut().for_each(|notes| notes.note_narrowing(leaf.id));
                 self.bound_by_probing(ask, leaf, &mut want);
             }
             if let Some(length) = length {

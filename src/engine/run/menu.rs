@@ -14,24 +14,36 @@ const UNSUITED: f32 = 1e-4;
 #[derive(Default, Clone)]
 pub struct Table(Box<[(u32, u32)]>);
 
+/// The menus that were used last, of those that depend on the outline of a call.
+const RECENT: usize = 2048;
+
 /// Each menu is made when it is first needed, as a function of the lessons.
 pub struct Menus {
-    /// These two have a row for each menu, with an item for each option of its site. The table
-    /// leaves out the options that do not suit.
-    columns: Vec<(u32, u32)>,
+    /// An alias table for each menu, of the options that suit.
+    columns: Vec<Column>,
+    /// For each menu, and each option of its site: its weight once another has failed.
     weights: Vec<f32>,
-    /// By site and budget, and by the outline of a call too.
+    /// By place, which stands for a site and an occasion, and by the outline of a call too.
     usual: Vec<Option<Entry>>,
     situated: FxHashMap<u64, Entry>,
+    recent: Box<[(u64, Entry); RECENT]>,
 }
 
-#[derive(Clone, Copy)]
+/// A share of one option, and the option that has the rest.
+#[derive(Clone, Copy, Default)]
+struct Column(u32, u16, u16);
+
+#[derive(Clone, Copy, Default)]
 pub struct Entry {
-    row: u32,
+    columns: u32,
+    weights: u32,
+    len: u16,
     /// The work that one success is expected to waste, rounded up.
     price: u16,
     /// Its options can use up a budget.
     pub fills: bool,
+    /// All of its options have been pruned.
+    pub is_empty: bool,
 }
 
 /// What a menu is for.
@@ -42,6 +54,8 @@ pub struct Occasion {
     /// No name in scope will do.
     pub is_dry: bool,
     pub is_learning: bool,
+    /// Barren options are left out.
+    pub is_pruned: bool,
 }
 
 impl Table {
@@ -66,15 +80,10 @@ impl Table {
 
     #[inline(always)]
     pub fn draw(&self, random: u64) -> usize {
-        draw(&self.0, 0, self.0.len(), random)
+        let index = (((random >> 32) * self.0.len() as u64) >> 32) as usize;
+        let (share, other) = self.0.get(index).copied().unwrap_or_default();
+        std::hint::select_unpredictable((random as u32) < share, index, other as usize)
     }
-}
-
-#[inline(always)]
-fn draw(columns: &[(u32, u32)], row: usize, len: usize, random: u64) -> usize {
-    let index = (((random >> 32) * len as u64) >> 32) as usize;
-    let (share, other) = columns.get(row + index).copied().unwrap_or_default();
-    std::hint::select_unpredictable((random as u32) < share, index, other as usize)
 }
 
 impl Menus {
@@ -84,41 +93,42 @@ impl Menus {
             weights: Vec::new(),
             usual: vec![None; usual],
             situated: FxHashMap::default(),
+            recent: Box::new([Default::default(); RECENT]),
         }
     }
 
-    pub fn clear(&mut self) {
-        self.columns.clear();
-        self.weights.clear();
-        self.usual.fill(None);
-        self.situated.clear();
+    pub fn places(&self) -> usize {
+        self.usual.len()
     }
 
     #[inline(always)]
     pub fn find(&self, place: usize, outline: u64) -> Option<Entry> {
         if outline == 0 {
-            self.usual[place]
-        } else {
-            self.situated.get(&outline.wrapping_add(place as u64)).copied()
+            return self.usual[place];
         }
+        let key = outline.wrapping_add(2 * place as u64);
+        let (known, entry) = self.recent[(key >> 1) as usize % RECENT];
+        (known == key).then_some(entry)
     }
 
     #[inline(always)]
-    pub fn draw(&self, menu: Entry, site: &Site, random: u64) -> usize {
-        draw(&self.columns, menu.row as usize, site.options.len(), random)
+    pub fn draw(&self, menu: Entry, random: u64) -> usize {
+        let index = (((random >> 32) * u64::from(menu.len)) >> 32) as usize;
+        let Column(share, own, other) = self.columns[menu.columns as usize + index];
+        std::hint::select_unpredictable((random as u32) < share, own, other).into()
     }
 
     pub fn weights(&self, menu: Entry, site: &Site) -> &[f32] {
-        &self.weights[menu.row as usize..][..site.options.len()]
+        &self.weights[menu.weights as usize..][..site.options.len()]
     }
 
     pub fn is_cheap(&self, menu: Entry, patience: u32) -> bool {
         u32::from(menu.price) <= patience
     }
 
-    #[cold]
+    /// For a menu that `find` does not have. The outlines that the pilot has not met share theirs.
     #[inline(never)]
-    pub fn add(
+    pub fn get(
         &mut self,
         code: &Code,
         lessons: &Lessons,
@@ -126,9 +136,37 @@ impl Menus {
         (place, outline): (usize, u64),
         occasion: Occasion,
     ) -> Entry {
+        let key = outline.wrapping_add(2 * place as u64);
+        let entry = match self.situated.get(&key) {
+            Some(&entry) if outline != 0 => entry,
+            _ if outline != 0 && lessons.knows(outline) => {
+                let entry = self.add(code, lessons, site, outline, occasion);
+                *self.situated.entry(key).or_insert(entry)
+            }
+            _ if let Some(entry) = self.usual[place] => entry,
+            _ => {
+                let entry = self.add(code, lessons, site, 0, occasion);
+                *self.usual[place].insert(entry)
+            }
+        };
+        if outline != 0 {
+            self.recent[(key >> 1) as usize % RECENT] = (key, entry);
+        }
+        entry
+    }
+
+    #[cold]
+    fn add(
+        &mut self,
+        code: &Code,
+        lessons: &Lessons,
+        site: &Site,
+        outline: u64,
+        occasion: Occasion,
+    ) -> Entry {
         let outlooks = lessons.outlooks(
             Situation { site: site.id, outline },
-            site.options.len(),
+            &site.options,
             occasion.is_learning || !site.is_operand,
         );
         let node = |option: &Choice| {
@@ -136,7 +174,7 @@ impl Menus {
         };
         let is_possible = |option: &Choice| match &option.target {
             Target::Node(node) => !matches!(code.nodes[*node].body, Step::Never),
-            Target::Branch(step) => !matches!(step, Step::Never),
+            Target::Branch(step) => !matches!(**step, Step::Never),
         };
         let possible = || site.options.iter().filter(|option| is_possible(option));
         let fits = |option: &Choice| option.threshold <= occasion.bytes;
@@ -152,12 +190,12 @@ impl Menus {
         let (row, mut suited, mut waste, mut kept) =
             (self.weights.len() as u32, Vec::new(), 0., 0.);
         for (option, outlook) in site.options.iter().zip(outlooks) {
+            let is_name = site.is_operand && node(option).is_some_and(|node| node.is_name);
             let (suits, factor) = match site.is_operand {
                 _ if !is_possible(option) => (false, 0.),
-                true if occasion.is_dry && node(option).is_some_and(|node| node.is_name) => {
-                    (false, 0.)
-                }
-                true if !fits(option) || outlook.chance < DEAD => (false, 0.),
+                _ if occasion.is_pruned && outlook.is_barren && !is_name => (false, 0.),
+                true if occasion.is_dry && is_name => (false, 0.),
+                true if !fits(option) || outlook.chance < DEAD && !is_name => (false, 0.),
                 true if !option.size.branches && occasion.bytes >= ROOMY_OPERAND => {
                     (true, LEAF_WEIGHT)
                 }
@@ -171,7 +209,9 @@ impl Menus {
                 }
             };
             let boost = if site.is_operand { lessons.boost(option.element) } else { 1. };
-            let weight = option.weight * outlook.gain * factor * boost;
+            // A name is always worth a look: where none will do, that says much about the other options.
+            let gain = if is_name { outlook.gain.max(1.) } else { outlook.gain };
+            let weight = option.weight * gain * factor * boost;
             // What has never worked is not fallen back on.
             self.weights.push(if outlook.is_futile {
                 0.
@@ -186,16 +226,19 @@ impl Menus {
         let fills = site.is_operand
             || stretch == Some(0)
             || stretch.is_some() && possible().all(|option| !option.size.branches);
-        let entry = Entry {
-            row,
-            price: if kept > 0. { (waste / kept + 1.) as u16 } else { u16::MAX },
-            fills,
-        };
-        self.columns.extend(Table::new(&suited).0);
-        match outline {
-            0 => self.usual[place] = Some(entry),
-            _ => _ = self.situated.insert(outline.wrapping_add(place as u64), entry),
+        if occasion.is_pruned && suited.iter().all(|&weight| weight == 0.) {
+            suited = self.weights[row as usize..].to_vec();
         }
-        entry
+        let mut drawn: Vec<usize> = (0..suited.len()).filter(|&at| suited[at] > 0.).collect();
+        let is_empty = occasion.is_pruned && drawn.is_empty();
+        drawn.extend(drawn.is_empty().then_some(0));
+        let Table(table) = Table::new(&Vec::from_iter(drawn.iter().map(|&at| suited[at])));
+        let columns = self.columns.len() as u32;
+        let column = |(&(share, other), &own): (&(u32, u32), &usize)| {
+            Column(share, own as u16, drawn[other as usize] as u16)
+        };
+        self.columns.extend(table.iter().zip(&drawn).map(column));
+        let price = if kept > 0. { (waste / kept + 1.) as u16 } else { u16::MAX };
+        Entry { columns, weights: row, len: drawn.len() as u16, price, fills, is_empty }
     }
 }

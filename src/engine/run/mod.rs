@@ -69,6 +69,8 @@ pub struct Search<'e> {
     /// The size has been asked for, and is no guess.
     has_size: bool,
     is_daring: bool,
+    /// The options that the pilot has found barren are left out.
+    prunes: bool,
     swarm: Option<u64>,
     /// The next item is made to let its list end.
     is_closing: bool,
@@ -108,6 +110,7 @@ impl Search<'_> {
             largest_part: 0,
             has_size: false,
             is_daring: false,
+            prunes: false,
             swarm: None,
             is_closing: false,
             seeking: None,
@@ -128,7 +131,7 @@ impl Search<'_> {
     /// Goes by other lessons from now on.
     pub fn adopt(&mut self, lessons: Arc<Lessons>) {
         self.lessons = lessons;
-        self.menus.clear();
+        self.menus = Menus::new(self.menus.places());
     }
 }
 
@@ -151,6 +154,9 @@ impl<'e> Machine<'e> {
         let is_learning = search.notes.is_some();
         search.is_daring = (is_learning || search.lessons.has_hopeless())
             && self.random.below(if is_learning { 4 } else { DARING }) == 0;
+        // The pilot must also try the barren options with what it has learnt of their parts.
+        let explores = if is_learning { self.random.below(3) == 0 } else { search.is_daring };
+        search.prunes = attempt < 2 && !explores;
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
         (search.is_closing, search.seeking, search.is_usual) = (false, None, !is_learning);
         search.refusals.clear();

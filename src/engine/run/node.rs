@@ -3,13 +3,11 @@
 use std::cell::Cell;
 
 use smallvec::SmallVec;
-use specgen_front::ir::ConstraintId;
+use specgen_front::ir::FIRST_PARAM;
 
 use super::pick::Verdict;
 use super::{Fail, Made, NOTHING, Task};
-use crate::compile::steps::{
-    Action, Child, Declare, Effects, Frame, Node, Note, Pairs, Scope, Step, Upkeep,
-};
+use crate::compile::steps::{Child, Declare, Duties, Effects, Frame, Node, Pairs, Scope, Step};
 use crate::machine::value::{Word, mix, tag};
 use crate::machine::{FIRST_ALT, Machine, Undo};
 use crate::policy::{FIELD_TRIES, PATIENCE};
@@ -47,23 +45,27 @@ impl<'e> Machine<'e> {
         mut task: Task,
     ) -> Made {
         let start = self.out.position();
+        let is_collected =
+            self.code.collects && frame.duties.as_ref().is_some_and(|own| own.collected.is_some());
         let base = self.new_frame(
-            frame.size,
+            frame.size as usize,
             start,
-            self.collected.len() + usize::from(frame.collected.is_some()),
+            self.collected.len() + usize::from(is_collected),
         );
-        let (own, slots) =
-            (Word::new(tag::NODE, FIRST_ALT + node.alt.index(), base), &mut self.slots[..]);
-        slots[base + 1] = Word::FALSE;
-        for &(to, from) in &frame.copies {
-            slots[base + to as usize] =
-                slots[if from < 0 { givens + !from as usize } else { args + from as usize }];
+        let own = Word::new(tag::NODE, FIRST_ALT + node.alt.index(), base);
+        let (given, slots) = self.slots.split_at_mut(base);
+        slots[1] = Word::FALSE;
+        for at in 0..frame.params as usize {
+            slots[usize::from(FIRST_PARAM) + at] = given[args + at];
         }
-        frame.blanks.iter().for_each(|&(slot, blank)| slots[base + slot as usize] = blank);
+        for (to, from) in frame.givens.clone().zip(givens..) {
+            slots[to as usize] = given[from];
+        }
+        frame.blanks.iter().for_each(|&(slot, blank)| slots[slot as usize] = blank);
         let (caller, outlooks) =
             (std::mem::replace(&mut self.frame, base), self.search.outlooks.len());
-        if !frame.is_plain {
-            task = self.open(frame, own, task);
+        if let Some(duties) = &frame.duties {
+            task = self.open(duties, own, task);
         }
         let room = std::mem::replace(&mut self.search.room, task.bytes);
         let fills = std::mem::replace(&mut self.search.fills, task.fill && self.search.has_size);
@@ -81,7 +83,7 @@ impl<'e> Machine<'e> {
                 self.extend_to_here(base);
             }
         }
-        if !frame.is_plain && !self.close(frame, made.is_ok()) {
+        if frame.duties.as_ref().is_some_and(|duties| !self.close(duties, made.is_ok())) {
             made = made.and(Err(Fail::Again));
         }
         self.frame = caller;
@@ -99,7 +101,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn open(&mut self, frame: &'e Frame, own: Word, task: Task) -> Task {
+    fn open(&mut self, frame: &'e Duties, own: Word, task: Task) -> Task {
         if let Some(rule) = frame.collected {
             self.collected.push((rule, own));
             self.trail.push(Undo::Collected);
@@ -130,7 +132,7 @@ impl<'e> Machine<'e> {
 
     /// False if the scopes turn out otherwise than was assumed.
     #[inline(never)]
-    fn close(&mut self, frame: &Frame, is_made: bool) -> bool {
+    fn close(&mut self, frame: &Duties, is_made: bool) -> bool {
         let mut declared = Declared::new();
         if is_made {
             self.declarations(&frame.declares, &mut declared);
@@ -190,68 +192,6 @@ impl<'e> Machine<'e> {
                 }
             }
         }
-    }
-
-    /// False as soon as a test fails.
-    #[inline(always)]
-    pub(super) fn act(&mut self, actions: &[Action]) -> bool {
-        actions.is_empty() || self.act_on_some(actions)
-    }
-
-    #[inline(never)]
-    fn act_on_some(&mut self, actions: &[Action]) -> bool {
-        self.fuel = self.most_fuel;
-        for action in actions {
-            match action {
-                Action::Test(test, constraint) => match test.get(self) {
-                    Word::TRUE => {}
-                    Word::NONE => constraint.iter().for_each(|_| self.set(1, Word::TRUE)),
-                    _ => return self.refuse(*constraint),
-                },
-                Action::Let(slot, value) => {
-                    let value = value.get(self);
-                    self.slots[self.frame + *slot as usize] = self.frozen(value);
-                }
-                Action::Upkeep(upkeep) => match &**upkeep {
-                    Upkeep::Note(note) if !self.note(note) => return self.refuse(note.constraint),
-                    Upkeep::Note(_) => {}
-                    Upkeep::Extend => self.extend_to_here(self.frame),
-                },
-            }
-        }
-        true
-    }
-
-    #[inline(always)]
-    fn refuse(&mut self, constraint: Option<ConstraintId>) -> bool {
-        constraint.into_iter().for_each(|id| self.search.blame[id.index()] += 1);
-        false
-    }
-
-    /// A key that is excused makes the whole register so, as it does a comprehension.
-    #[inline(never)]
-    fn note(&mut self, note: &Note) -> bool {
-        let address = note.register.get(self).high() + 1;
-        let key = match note.filter.get(self) {
-            Word::FALSE => return true,
-            Word::TRUE => note.key.get(self),
-            undefined => undefined,
-        };
-        let (key, keys) = (self.frozen(key), self.slots[address]);
-        if key.is_undefined() || keys == Word::NONE {
-            self.assign(address, Word::NONE);
-            return key != Word::ERROR;
-        }
-        let most =
-            note.most.as_ref().map(|most| most.get(self)).filter(|most| most.tag() == tag::INT);
-        if most.is_some_and(|most| keys.low() as i64 >= most.number())
-            || note.is_distinct && self.heap.contains(keys, key)
-        {
-            return false;
-        }
-        let keys = self.heap.appended(keys, key);
-        self.assign(address, keys);
-        true
     }
 
     #[inline(never)]
@@ -404,18 +344,17 @@ impl<'e> Machine<'e> {
     #[inline(always)]
     fn suits(&mut self, ask: &Ask<'_>, node: Word) -> bool {
         let checks = &ask.child.checks;
+        let is_hopeless =
+            |m: &Self, column| m.search.lessons.is_hopeless(m.prospect(ask, node, column)[1]);
         self.act(&checks.typed)
-            && (checks.class.is_empty()
-                || self.search.is_daring
-                || !self.search.lessons.is_hopeless(self.prospect(ask, node)))
+            && (self.search.is_daring
+                || !checks.class.iter().any(|&column| is_hopeless(self, column)))
     }
 
+    /// The keys of one attribute of an operand in its situation: without its shape, and with it.
     #[inline(always)]
-    pub(super) fn prospect(&self, ask: &Ask<'_>, node: Word) -> u64 {
-        ask.child
-            .checks
-            .class
-            .iter()
-            .fold(ask.shape.get(), |key, &column| mix(key, self.shape(self.member(node, column))))
+    pub(super) fn prospect(&self, ask: &Ask<'_>, node: Word, column: u32) -> [u64; 2] {
+        let situation = mix(ask.shape.get(), column.into());
+        [situation, mix(situation, self.shape(self.member(node, column)))]
     }
 }

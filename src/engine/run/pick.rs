@@ -7,7 +7,7 @@ use super::{Fail, Made, NOTHING, Task};
 use crate::compile::domain::{Leaf, Pick, Unwrap};
 use crate::machine::Machine;
 use crate::machine::heap::released;
-use crate::machine::memo::HOISTED;
+use crate::machine::memo::VOLATILE;
 use crate::machine::names::View;
 use crate::machine::value::{Word, mix, tag};
 use crate::policy::{FORWARD, MIXED_CASE, SCANNED_NAMES, TRIED_NAMES};
@@ -181,7 +181,7 @@ impl<'e> Machine<'e> {
             }
             self.rewind(mark);
             match (self.search.verdict, refusal) {
-                (Verdict::Refused(read), Some(refusal)) if read & HOISTED == 0 => {
+                (Verdict::Refused(read), Some(refusal)) if read & VOLATILE == 0 => {
                     self.search.refusals.insert(refusal, self.memo.stamp(read));
                 }
                 (Verdict::Passed, _) if tries + 1 == TRIED_NAMES => break,
@@ -253,8 +253,13 @@ impl<'e> Machine<'e> {
 
     /// As `write_text`, from the heap.
     #[inline(always)]
-    fn write_word(&mut self, leaf: &Leaf, text: Word) -> bool {
-        let (program, text) = (self.program, self.heap.bytes(text));
-        super::field::write(program, &mut self.out, leaf, &text)
+    fn write_word(&mut self, leaf: &Leaf, word: Word) -> bool {
+        let (program, text, out) = (self.program, self.heap.bytes(word), &mut self.out);
+        match (&program.lexer, leaf.token) {
+            (Some(lexer), Some(kind)) => out
+                .known_lexeme(program, kind, word, &text)
+                .is_some_and(|lexeme| out.token(lexer, program.settings.spaced, lexeme, &text)),
+            _ => super::field::write(program, out, leaf, &text),
+        }
     }
 }

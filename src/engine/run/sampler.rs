@@ -8,6 +8,7 @@ use specgen_front::random::Random;
 use super::characters::Characters;
 use super::menu::Table;
 use crate::machine::output::Literal;
+use crate::machine::value::Word;
 
 /// The random counts of nested repetitions multiply. Past this product, those further in add no more copies.
 const MOST_COPIES: u64 = 256;
@@ -15,7 +16,7 @@ const MOST_COPIES: u64 = 256;
 pub struct Sampler {
     pub(super) kind: Kind,
     /// The lengths of its shortest and its longest text.
-    least: u64,
+    pub least: u64,
     most: u64,
     /// If it is one byte, of a few that are all common: those, over and over.
     pub(super) byte: Option<Box<[u8; 256]>>,
@@ -26,7 +27,8 @@ pub(super) enum Kind {
     /// So many characters at least, and up to so many more.
     Run(Arc<Characters>, u64, u64),
     Seq(Vec<Sampler>),
-    Choice(Table, Vec<(u32, Sampler)>),
+    /// If all of its branches are short constants, it has those as words too.
+    Choice(Table, Vec<(u32, Sampler)>, Box<[Word]>),
     Repeat(Box<Sampler>, u64, u64),
 }
 
@@ -68,10 +70,16 @@ impl Sampler {
                 });
                 let drawn: Vec<(u32, Sampler)> =
                     drawn.map(|branch| (branch.0.max(1), Sampler::new(&branch.1))).collect();
-                Kind::Choice(
-                    Table::new(&Vec::from_iter(drawn.iter().map(|branch| branch.0 as f32))),
-                    drawn,
-                )
+                let table = Table::new(&Vec::from_iter(drawn.iter().map(|branch| branch.0 as f32)));
+                let short = |branch: &(u32, Sampler)| {
+                    branch
+                        .1
+                        .literal()
+                        .filter(|text| text.len() <= Word::LONGEST_SHORT)
+                        .map(Word::short)
+                };
+                let words = drawn.iter().map(short).collect::<Option<_>>().unwrap_or_default();
+                Kind::Choice(table, drawn, words)
             }
         };
         let byte = match &kind {
@@ -123,6 +131,9 @@ impl Sampler {
                 let count = min + extra(*more, 5, 1, random, spare);
                 characters.write(count as usize, random, out)
             }
+            Kind::Choice(table, _, words) if !words.is_empty() => {
+                words[table.draw(random.next())].write_short(out)
+            }
             _ => self.compound(random, out, spare, copies),
         }
     }
@@ -130,7 +141,7 @@ impl Sampler {
     fn compound(&self, random: &mut Random, out: &mut Vec<u8>, spare: &mut u64, copies: u64) {
         match &self.kind {
             Kind::Seq(items) => items.iter().for_each(|item| item.part(random, out, spare, copies)),
-            Kind::Choice(table, branches) => {
+            Kind::Choice(table, branches, _) => {
                 let stretching = branches
                     .iter()
                     .map(|branch| if branch.1.most >= *spare { branch.0.into() } else { 0 });
@@ -200,7 +211,7 @@ impl Sampler {
                     item.write_between(random, out, low, high);
                 }
             }
-            Kind::Choice(table, branches) => {
+            Kind::Choice(table, branches, _) => {
                 let fitting = branches.iter().map(|branch| {
                     if (branch.1.least..=branch.1.most).contains(&length) {
                         branch.0.into()

@@ -6,10 +6,10 @@ use super::menu::{Entry, Occasion};
 use super::node::Ask;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Choice, Node, Quick, Site, Target};
-use crate::machine::value::{Word, mix, tag};
+use crate::machine::value::{Word, mix, seed, tag};
 use crate::machine::{FIRST_ALT, Machine, Mark};
 use crate::pilot::Situation;
-use crate::policy::{DEAR, FAVOURITES, PATIENCE, SLACK, TYPED_PATIENCE};
+use crate::policy::{DEAR, FAVOURITES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
 
 /// The options that are sure to fail, by their indices. Those past its width never count as such.
 type Struck = u128;
@@ -54,29 +54,31 @@ impl<'e> Machine<'e> {
             [quick.ends.iter().map(|&end| u32::from(random > end)).sum::<u32>() as usize];
         self.choose(option.element);
         let task = Task { bytes: task.bytes.saturating_sub(site.is_recursive.into()), fill: false };
-        match &option.target {
-            Target::Branch(step) => self.emit(step, task),
-            Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
-        }
+        self.option(site, option, task)
     }
 
     /// A site without arguments, whose node nothing judges.
     #[inline(never)]
     fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
         let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
-        let (patience, (index, task)) = (self.search.patience, self.first_option(site, 0, asked));
-        let made = match &site.options[index].target {
+        let patience = self.search.patience;
+        let first = match self.first_option(site, 0, asked) {
+            Some((index, task)) => match self.option(site, &site.options[index], task) {
+                Err(fail) => Some((index, fail)),
+                made => return made,
+            },
+            None => None,
+        };
+        let call = Call { task: asked, args: 0, outline: 0, mark, work, patience };
+        self.search_site(site, call, None, first)
+    }
+
+    #[inline(always)]
+    fn option(&mut self, site: &'e Site, option: &'e Choice, task: Task) -> Made {
+        match &option.target {
             Target::Branch(step) => self.emit(step, task),
             Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
-        };
-        made.or_else(|fail| {
-            self.search_site(
-                site,
-                Call { task: asked, args: 0, outline: 0, mark, work, patience },
-                None,
-                Some((index, fail)),
-            )
-        })
+        }
     }
 
     #[inline(never)]
@@ -85,11 +87,8 @@ impl<'e> Machine<'e> {
         self.fuel = self.most_fuel;
         for (index, arg) in site.args.iter().enumerate() {
             let word = arg.get(self);
-            self.slots[args + index] = if word.tag() == tag::VIEW && index < site.params {
-                self.frozen(word)
-            } else {
-                word
-            };
+            self.slots[args + index] =
+                if index < site.params { self.frozen(word).excused() } else { word };
         }
         let matters =
             site.is_operand || !self.search.is_usual || self.search.lessons.varies(site.id);
@@ -103,24 +102,27 @@ impl<'e> Machine<'e> {
             work: self.search.work,
             patience: self.search.patience,
         };
-        if !self.search.is_usual {
+        let first = self.search.is_usual.then(|| self.first_option(site, outline, call.task));
+        let Some((index, task)) = first.flatten() else {
             return self.search_site(site, call, ask, None);
-        }
-        let (index, task) = self.first_option(site, outline, call.task);
+        };
         let made = self.judged_option(site, &site.options[index], args, task, ask);
         made.or_else(|fail| self.search_site(site, call, ask, Some((index, fail))))
     }
 
-    /// The option to try first, and its task.
+    /// The option to try first, and its task. None if all have been pruned.
     #[inline(always)]
-    fn first_option(&mut self, site: &Site, outline: u64, task: Task) -> (usize, Task) {
+    fn first_option(&mut self, site: &Site, outline: u64, task: Task) -> Option<(usize, Task)> {
         if site.options.len() <= 1 {
-            return (0, task);
+            return Some((0, task));
         }
         let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
-        let index = self.search.menus.draw(menu, site, random);
+        if menu.is_empty {
+            return None;
+        }
+        let index = self.search.menus.draw(menu, random);
         self.choose(site.options[index].element);
-        (index, Task { fill: task.fill & menu.fills, ..task })
+        Some((index, Task { fill: task.fill & menu.fills, ..task }))
     }
 
     #[inline(always)]
@@ -182,15 +184,20 @@ impl<'e> Machine<'e> {
     #[inline(always)]
     fn menu(&mut self, site: &Site, outline: u64, task: Task, is_dry: bool) -> Entry {
         let is_growing = task.fill && task.bytes >= SLACK && !site.is_operand;
-        let place = site.first_menu + 2 * site.fitting(task.bytes) + usize::from(is_growing);
+        let is_pruned = site.is_prunable && self.search.prunes;
+        let place = site.first_menu
+            + 4 * site.fitting(task.bytes)
+            + usize::from(is_growing | is_dry)
+            + 2 * usize::from(is_pruned);
         self.search.menus.find(place, outline).unwrap_or_else(|| {
             let occasion = Occasion {
                 bytes: task.bytes,
                 is_growing,
                 is_dry,
+                is_pruned,
                 is_learning: self.search.notes.is_some(),
             };
-            self.search.menus.add(self.code, &self.search.lessons, site, (place, outline), occasion)
+            self.search.menus.get(self.code, &self.search.lessons, site, (place, outline), occasion)
         })
     }
 
@@ -230,12 +237,12 @@ impl<'e> Machine<'e> {
 
     #[inline(always)]
     fn outline(&mut self, site: &Site, args: usize, ask: Option<&Ask<'e>>) -> u64 {
-        let id = site.id as u64 + 1;
+        let id = seed(site.id as u64);
         let mut outline = self.slots[args..args + site.args.len()]
             .iter()
-            .fold(id << 40, |outline, &arg| mix(outline, self.shape(arg)));
+            .fold(id, |outline, &arg| mix(outline, self.shape(arg)));
         if let Some(ask) = ask.filter(|_| site.is_operand) {
-            let mut demand = id << 40 | u64::from(self.search.is_daring);
+            let mut demand = id + u64::from(self.search.is_daring);
             for given in &ask.child.checks.givens {
                 let given = given.get(self);
                 (demand, outline) = (mix(demand, given.0), mix(outline, self.shape(given)));
@@ -246,9 +253,28 @@ impl<'e> Machine<'e> {
         mix(outline, 1) | 1
     }
 
-    /// Goes on after the `first` option has failed, if one has been tried.
+    /// Where much would be lost by failing, the options that have been pruned get their turn too.
     #[inline(never)]
     fn search_site(
+        &mut self,
+        site: &'e Site,
+        call: Call,
+        ask: Option<&Ask<'e>>,
+        first: Option<(usize, Fail)>,
+    ) -> Made {
+        let made = self.search_options(site, call, ask, first);
+        if made.is_ok() || !self.search.prunes || call.patience < HIGH_STAKE || self.is_spent() {
+            return made;
+        }
+        self.search.prunes = false;
+        let made = self.search_options(site, Call { work: self.search.work, ..call }, ask, None);
+        self.search.prunes = true;
+        made
+    }
+
+    /// Goes on after the `first` option has failed, if one has been tried.
+    #[inline(never)]
+    fn search_options(
         &mut self,
         site: &'e Site,
         mut call: Call,
@@ -266,10 +292,11 @@ impl<'e> Machine<'e> {
                     let (mut task, mut index) = (call.task, 0);
                     if !is_single {
                         let menu = self.menu(site, call.outline, task, is_dry);
-                        if is_dry
-                            && struck & (struck - 1) == 0
-                            && !self.search.is_daring
-                            && !self.search.menus.is_cheap(menu, patience)
+                        if menu.is_empty
+                            || is_dry
+                                && struck & (struck - 1) == 0
+                                && !self.search.is_daring
+                                && !self.search.menus.is_cheap(menu, patience)
                         {
                             return Err(Fail::Never);
                         }
@@ -356,15 +383,23 @@ impl<'e> Machine<'e> {
         ask: Option<&Ask<'e>>,
     ) {
         let work = self.effort().wrapping_sub(before);
-        let written = made.map(|_| self.kept_since(call.mark.bytes, call.mark.tokens).into());
+        // A leaf that is costly to evaluate is worth its cost.
+        let worth = if site.options[index].size.nests { 0 } else { work as usize };
+        let written =
+            made.map(|_| worth.max(self.kept_since(call.mark.bytes, call.mark.tokens).into()));
         if let (Some(node), Some(ask)) =
             (made, ask.filter(|ask| !ask.child.checks.class.is_empty()))
         {
-            self.search.outlooks.push([ask.shape.get(), self.prospect(ask, node)]);
+            for &column in &ask.child.checks.class {
+                self.search.outlooks.push(self.prospect(ask, node, column));
+            }
         }
         if let Some(notes) = &mut self.search.notes {
             let situation = Situation { site: site.id, outline: call.outline };
             notes.note(situation, (index, site.options.len()), written, work);
+            if site.is_operand && made.is_some() {
+                notes.note_operand(site);
+            }
         }
     }
 
@@ -384,11 +419,13 @@ impl<'e> Machine<'e> {
         }
         let random =
             if struck == 0 && tries == 0 { self.random_for(site) } else { self.random.next() };
-        let (index, weights) =
-            (self.search.menus.draw(menu, site, random), self.search.menus.weights(menu, site));
-        if struck & bit(index) == 0 && (weights[index] > 0. || struck == 0) {
+        let index = self.search.menus.draw(menu, random);
+        if struck & bit(index) == 0
+            && (struck == 0 || site.is_operand || self.search.menus.weights(menu, site)[index] > 0.)
+        {
             return Some(index);
         }
+        let weights = self.search.menus.weights(menu, site);
         let open = |index: usize| if struck & bit(index) == 0 { weights[index] } else { 0. };
         let share = (self.random.next() >> 40) as f32 / (1 << 24) as f32;
         let mut left = share * (0..weights.len()).map(open).sum::<f32>();

@@ -132,9 +132,9 @@ impl Stencil {
     fn site(&mut self, site: &Site, nodes: &[Node], next: u32) -> Option<u32> {
         (site.is_plain && site.hint.is_none() && !site.is_recursive).then_some(())?;
         let mut branches = Vec::new();
-        for option in &site.options {
+        for option in &*site.options {
             let step = match &option.target {
-                Target::Branch(step) => step,
+                Target::Branch(step) => &**step,
                 Target::Node(id) => &Some(&nodes[*id]).filter(|node| node.frame.is_none())?.body,
             };
             branches.push((self.step(step, nodes, next)?, Some(option.element)));
@@ -160,8 +160,8 @@ impl Stencil {
             sampler::Kind::Seq(items) => {
                 items.iter().try_rfold(next, |next, item| self.pattern(item, next))
             }
-            sampler::Kind::Choice(_, branches) if branches.is_empty() => None,
-            sampler::Kind::Choice(table, branches) => {
+            sampler::Kind::Choice(_, branches, _) if branches.is_empty() => None,
+            sampler::Kind::Choice(table, branches, _) => {
                 let entries = branches.iter().map(|own| Some((self.pattern(&own.1, next)?, None)));
                 let choice = Arc::new((table.clone(), entries.collect::<Option<_>>()?));
                 self.add(Literal::default(), Kind::Choose(choice), next)

@@ -1,17 +1,17 @@
 //! What a fixed pilot learns of a spec: how often each option is kept, and what it wastes. The lessons
 //! are frozen before the first real input, so an input depends only on the seed and its index.
 
-use std::hash::BuildHasher;
+mod outlook;
+mod rounds;
+
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use specgen_front::ir::{ElemId, Program};
-use specgen_front::random::Random;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compile::Code;
-use crate::machine::{Machine, Undo};
+use crate::compile::steps::{Choice, Site};
 use crate::policy::*;
-use crate::run::{Search, Verdict};
+use crate::run::Verdict;
+use outlook::{Count, Outlook};
 
 /// A site, and the outline of its arguments and its givens, or 0.
 #[derive(Clone, Copy)]
@@ -39,10 +39,12 @@ pub struct Lessons {
     recoveries: FxHashMap<u32, [u32; 2]>,
     /// By namespace: the names that were promised, and those that ended up in an input.
     promises: Vec<[u32; 2]>,
-    /// By field: how often a text was drawn as it comes, and how often that was wanted.
-    naturals: Vec<[u32; 2]>,
+    /// By field: how often it was narrowed, how often a text was drawn as it comes, and how often that was wanted.
+    naturals: Vec<[u32; 3]>,
     /// By element: a factor for an operand that has been seldom tried, and more seldom kept.
     boosts: FxHashMap<u32, f32>,
+    /// By site of an operand: its options, and how many operands it has kept.
+    operands: FxHashMap<usize, (Arc<[Choice]>, u32)>,
     /// The work on the attempts that gave an input.
     kept_work: u64,
     pub record: Record,
@@ -71,101 +73,7 @@ pub struct Record {
     pub work: u64,
 }
 
-/// `made` counts the tokens of what was kept, and `wasted` the work on what was not.
-#[derive(Clone, Copy, Default)]
-struct Count {
-    tried: f32,
-    kept: f32,
-    made: f32,
-    wasted: f32,
-}
-
-/// What is expected of one try at an option.
-pub struct Outlook {
-    pub chance: f32,
-    pub waste: f32,
-    /// The factor for its weight.
-    pub gain: f32,
-    /// It has been tried often, and never kept.
-    pub is_futile: bool,
-}
-
 impl Lessons {
-    /// Makes the same inputs whatever the seed and the size, in rounds that double.
-    /// Also gives the options that it has often tried, and hardly ever kept.
-    pub fn learn(
-        program: &Program,
-        code: &Code,
-        size: u32,
-        has_size: bool,
-    ) -> (Lessons, Vec<ElemId>) {
-        let first = Lessons {
-            sites: vec![Vec::new(); code.sites],
-            variety: vec![(0, false); code.sites],
-            promises: vec![[0; 2]; program.env.len()],
-            naturals: vec![[0; 2]; code.spelled.len()],
-            record: Record { size: size.into(), ..Record::default() },
-            ..Lessons::default()
-        };
-        let mut machine = Machine::new(
-            program,
-            code,
-            Search::new(code, Arc::new(first.clone()), program.constraints.len()),
-        );
-        let (mut notes, mut work, mut seen) = (Box::new(first), 0, FxHashSet::default());
-        let operations = program.expressions().map(|expr| expr.size() as u64).sum::<u64>();
-        let most_work = PILOT_WORK + (PILOT_WORK_PER_OPERATION * operations).min(3 * PILOT_WORK);
-        for index in 1..=PILOT_INPUTS {
-            (machine.random, machine.search.notes) = (Random::new(0, &[index]), Some(notes));
-            let is_made = machine.input(size, has_size, 0).is_some();
-            notes = machine.search.notes.take().unwrap_or_default();
-            notes.note_input(&machine, is_made);
-            let is_new = is_made && seen.insert(FxBuildHasher.hash_one(&machine.out.bytes));
-            notes.record.distinct_inputs += u64::from(is_new);
-            work += u64::from(machine.search.work) + machine.out.bytes.len() as u64 / 16;
-            let is_last = index == PILOT_INPUTS || work > most_work;
-            if is_last || (index + 1).is_power_of_two() {
-                notes.settle();
-                notes.boost_scarce(&machine.choices);
-                if is_last || index >= 15 && notes.is_clean() {
-                    break;
-                }
-                machine.search.adopt(Arc::new(Lessons::clone(&notes)));
-                notes.fade();
-            }
-        }
-        let is_starved = |&[chosen, undone]: &[u64; 2]| {
-            chosen as f32 >= FUTILE_TRIES && 50 * (chosen - undone) < chosen
-        };
-        let starved = machine.choices.iter().enumerate().filter(|own| is_starved(own.1));
-        let choices = machine.choices.iter().map(|own| own[0]).sum::<u64>();
-        let matters = STARVING * starved.clone().map(|own| own.1[0]).sum::<u64>() > choices;
-        let starved = starved.filter(|_| matters);
-        (*notes, starved.map(|own| ElemId(own.0 as u32)).collect())
-    }
-
-    fn note_input(&mut self, machine: &Machine<'_>, is_made: bool) {
-        let (record, work) = (&mut self.record, u64::from(machine.search.work));
-        record.attempts += 1;
-        record.inputs += u64::from(is_made);
-        record.bytes += machine.out.bytes.len() as u64;
-        record.work += work;
-        self.kept_work += work * u64::from(is_made);
-        for undo in &machine.trail {
-            if let Undo::Promised(whole, _) = undo {
-                self.note_promise((*whole).into(), true);
-            }
-        }
-    }
-
-    fn is_clean(&self) -> bool {
-        let sum = |part: fn(&Count) -> f32| {
-            self.sites.iter().flatten().map(|count| part(count) as u64).sum::<u64>()
-        };
-        self.record.distinct_inputs == self.record.attempts
-            && sum(|count| count.wasted) as f32 * CLEAN <= sum(|count| count.tried) as f32
-    }
-
     /// Of one among so many options.
     pub fn note(
         &mut self,
@@ -187,9 +95,16 @@ impl Lessons {
                 Some(tokens) => {
                     (count.kept, count.made) = (count.kept + 1., count.made + tokens.max(1) as f32)
                 }
-                None => count.wasted += work.min(WORST_FAILURE) as f32,
+                // A node that fails at once costs a fraction of one that is made.
+                None => count.wasted += (work.min(WORST_FAILURE) as f32 - 0.7).max(0.3),
             }
         }
+    }
+
+    /// Whether it has seen enough of an outline to go by.
+    pub fn knows(&self, outline: u64) -> bool {
+        let tried = |counts: &Vec<Count>| counts.iter().map(|count| count.tried).sum::<f32>();
+        self.outlines.get(&outline).is_some_and(|counts| tried(counts) >= EVIDENCE)
     }
 
     /// Whether a site has been in more than one situation.
@@ -220,6 +135,10 @@ impl Lessons {
         self.unsuited.get(&situation).copied()
     }
 
+    pub fn note_operand(&mut self, site: &Site) {
+        self.operands.entry(site.id).or_insert_with(|| (site.options.clone(), 0)).1 += 1;
+    }
+
     pub fn note_promise(&mut self, whole: usize, is_kept: bool) {
         self.promises[whole][usize::from(is_kept)] += 1;
     }
@@ -234,9 +153,15 @@ impl Lessons {
         };
         let all = self.refused.iter().map(|(&situation, counts)| (situation, classes(counts)));
         self.unsuited = all.filter(|own| own.1.0 != [0; 4]).collect();
+        // By situation: the successes, each with the chance that its kind of operand has had.
+        let mut chances = FxHashMap::<u64, u64>::default();
+        for (key, (own, situation)) in &self.prospects {
+            let sum = 256. * own.kept * own.kept / (own.tried + 1.);
+            *chances.entry(*situation).or_default() += u64::from(key != situation) * sum as u64;
+        }
         let is_hopeless = |(own, situation): &(Count, u64)| {
-            let all = self.prospects[situation].0;
-            own.tried * all.kept / all.tried >= 3. + 8. * own.kept
+            let chance = chances[situation] as f32 / 256. / self.prospects[situation].0.kept;
+            own.tried * chance >= EVIDENCE + 8. * own.kept
         };
         self.hopeless = self
             .prospects
@@ -247,13 +172,21 @@ impl Lessons {
     }
 
     fn boost_scarce(&mut self, choices: &[[u64; 2]]) {
-        let inputs = self.record.inputs;
-        for (element, &[chosen, undone]) in (0..).zip(choices) {
-            if inputs >= SCARCE
-                && (1..SCARCE_BOOST * inputs).contains(&chosen)
-                && SCARCE * (chosen - undone) < inputs
-            {
-                *self.boosts.entry(element).or_insert(1.) *= SCARCE_BOOST as f32;
+        let mut due = FxHashMap::<u32, f32>::default();
+        for (options, kept) in self.operands.values() {
+            let total: f32 = options.iter().map(|option| option.weight).sum();
+            for option in &**options {
+                *due.entry(option.element).or_default() +=
+                    (*kept as f32 * option.weight / total).floor();
+            }
+        }
+        for (element, due) in due {
+            let [chosen, undone] = choices[element as usize].map(|count| count as f32);
+            let (kept, inputs) = (chosen - undone, self.record.inputs as f32);
+            let is_scarce = kept + 1. < (due / SCARCE).min(inputs * ENOUGH);
+            // What hardly ever works is not helped by more tries.
+            if is_scarce && chosen * HOPELESS < kept + 0.5 {
+                *self.boosts.entry(element).or_insert(1.) *= BOOST;
             }
         }
     }
@@ -280,30 +213,48 @@ impl Lessons {
     pub fn outlooks(
         &self,
         situation: Situation,
-        options: usize,
+        options: &[Choice],
         explores: bool,
     ) -> impl Iterator<Item = Outlook> {
         let levels = [
             &self.sites[situation.site][..],
             self.outlines.get(&situation.outline).map_or(&[], Vec::as_slice),
         ];
-        (0..options).map(move |option| {
-            Outlook::new(
-                levels.map(|counts| counts.get(option).copied().unwrap_or_default()),
-                explores,
-            )
+        // What is in many of the inputs may be needed for them, whatever it costs.
+        let common = self.record.inputs as f32 / 5. - 1.;
+        options.iter().enumerate().map(move |(option, choice)| {
+            let levels = levels.map(|counts| counts.get(option).copied().unwrap_or_default());
+            // What fails at once is not worth leaving out.
+            let is_barren = |count: Count| {
+                let allowed = BARREN * self.boost(choice.element) * (count.made + EVIDENCE);
+                count.tried >= EVIDENCE
+                    && count.wasted >= allowed.max(count.tried * 2.)
+                    && count.kept < common
+            };
+            let is_barren = is_barren(levels[1]) || is_barren(levels[0]) && levels[1].kept == 0.;
+            Outlook { is_barren, ..Outlook::new(levels, explores) }
         })
     }
 
+    pub fn note_narrowing(&mut self, field: usize) {
+        self.naturals[field][0] += 1;
+    }
+
+    #[inline(always)]
+    pub fn needs_no_domain(&self, field: usize) -> bool {
+        let [narrowed, _, wanted] = self.naturals[field];
+        wanted >= 30 && narrowed - wanted <= wanted / 64
+    }
+
     pub fn note_natural(&mut self, field: usize, is_wanted: bool) {
-        let [drawn, wanted] = &mut self.naturals[field];
+        let [_, drawn, wanted] = &mut self.naturals[field];
         (*drawn, *wanted) = (*drawn + 1, *wanted + u32::from(is_wanted));
     }
 
     /// Whether a field's text, drawn as it comes, is wanted often enough to be worth trying first.
     #[inline(always)]
     pub fn is_natural(&self, field: usize) -> bool {
-        let [drawn, wanted] = self.naturals[field];
+        let [_, drawn, wanted] = self.naturals[field];
         drawn <= 4 + 3 * wanted
     }
 
@@ -338,28 +289,5 @@ impl Lessons {
     pub fn keeps_promises(&self, whole: usize) -> bool {
         let [made, kept] = self.promises[whole];
         made <= 48 + 12 * kept
-    }
-}
-
-impl Outlook {
-    fn new(levels: [Count; 2], explores: bool) -> Outlook {
-        // Each level is the prior of the next.
-        let [mut chance, mut made, mut waste] = [1., 2., 0.];
-        for count in levels {
-            let seen = [(count.kept, chance), (count.made, made), (count.wasted, waste)];
-            [chance, made, waste] =
-                seen.map(|(seen, prior)| (seen + PRIOR * prior) / (count.tried + PRIOR));
-        }
-        // What is often refused gets more tries, so that it is kept as often as its weight says,
-        // but only as many as it can pay for in tokens.
-        let hope = chance.max(0.5 / (levels[0].tried + EXPLORATION));
-        let floor = if explores { hope * EXPLORATION } else { 0. };
-        let gain = (1. / chance).min(BOOST).min(floor.max(WASTE * made / waste)).max(1e-6);
-        Outlook {
-            chance,
-            waste,
-            gain,
-            is_futile: levels[0].kept == 0. && levels[0].tried >= FUTILE_TRIES,
-        }
     }
 }
