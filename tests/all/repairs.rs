@@ -7,12 +7,19 @@ use crate::support::{options, run};
 
 #[test]
 fn some_items_count_where_a_field_counts_them() {
-    let texts = varied(
-        r#"start = n:r"[0-9]{1,2}" ":" (xs:r"[0-9]{4}" " ")+ where {
-            require zeros: int(n) == count([x for x in xs if int(x) == 0]);
-        };"#,
-    );
-    assert_share(&texts, 15, |text| !text.starts_with("0:") && !text.starts_with("00:"));
+    for zeros in [
+        "count([x for x in xs if int(x) == 0])",
+        "sum([1 for x in xs if 0 == int(x)])",
+        "sum([if int(x) == 0 then 1 else 0 for x in xs])",
+        "sum([if int(x) > 0 then 0 else 1 for x in xs])",
+    ] {
+        let texts = varied(&format!(
+            r#"start = n:r"[0-9]{{1,2}}" ":" (xs:r"[0-9]{{4}}" " ")+ where {{
+                require zeros: int(n) == {zeros};
+            }};"#
+        ));
+        assert_share(&texts, 15, |text| !text.starts_with("0:") && !text.starts_with("00:"));
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::node::Builder;
 use super::steps::Size;
 use crate::code::Operand;
 use crate::plan;
-use crate::plan::normal::with_calls;
+use crate::plan::normal::{projected, with_calls};
 use crate::run::{Interval, Sampler};
 
 /// A condition with more operations than this has no `if` taken out of its arithmetic.
@@ -78,7 +78,8 @@ impl Inverter<'_, '_, '_, '_> {
         let (program, node, mut parts) =
             (self.builder.compiler.program, self.node.clone(), Vec::new());
         for (condition, is_advice) in conditions.iter().filter(|condition| condition.0.has(&node)) {
-            let condition = with_calls(program, condition, &|arg| arg.has(&node));
+            let condition =
+                projected(program, &with_calls(program, condition, &|arg| arg.has(&node)));
             let condition =
                 plan::normal::normalised(&mut self.builder.compiler.linker.folder, &condition);
             for part in condition.operands_of(Op::And) {

@@ -49,6 +49,9 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
         (Op::And | Op::Or, [known, other] | [other, known]) if let Some(truth) = truth(known) => {
             if truth == (op == Op::Or) { known } else { other }.clone()
         }
+        (Op::Sum, [Expr::Op(Op::Map, map)]) if let Some(filter) = counted(map) => {
+            Op::Count.of([Op::Map.of([map[0].clone(), filter, Expr::int(1)])])
+        }
         (Op::Cached | Op::Each | Op::Range, _) => expr,
         _ if operands.iter().all(|operand| matches!(operand, Expr::Const(_))) => {
             let value = folder.run(&expr, folder.frame(folder.program.root_alt(), 0));
@@ -56,6 +59,21 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
             if is_sure { Expr::Const(value) } else { expr }
         }
         _ => expr,
+    }
+}
+
+/// If a comprehension has only ones and zeros: the filter that leaves its ones.
+fn counted(map: &[Expr]) -> Option<Expr> {
+    let bits = [Expr::int(1), Expr::int(0)];
+    match (&map[1], map[2].split()) {
+        (filter, _) if map[2] == bits[0] => Some(filter.clone()),
+        (&Expr::TRUE, Some((Op::If, [test, a, b]))) if [a, b] == [&bits[0], &bits[1]] => {
+            Some(test.clone())
+        }
+        (&Expr::TRUE, Some((Op::If, [test, a, b]))) if [b, a] == [&bits[0], &bits[1]] => {
+            Some(test.negated())
+        }
+        _ => None,
     }
 }
 
@@ -101,6 +119,23 @@ pub fn with_calls(program: &Program, expr: &Expr, is_wanted: &impl Fn(&Expr) -> 
         deeper(|| expand(program, &body, is_wanted, room))
     }
     expand(program, expr, is_wanted, &mut { MOST_INLINED })
+}
+
+/// The same value where that is defined, with each part taken out of a list or a variant that is
+/// written out around it. It serves only as advice.
+pub fn projected(program: &Program, expr: &Expr) -> Expr {
+    let expr = expr.map_operands(|operand| projected(program, operand));
+    let part = match expr.split() {
+        Some((Op::Index, [Expr::Op(Op::List, items), Expr::Const(Value::Int(at))])) => {
+            usize::try_from(*at).ok().and_then(|at| items.get(at))
+        }
+        Some((Op::Field(name), [Expr::Op(Op::Make(variant), fields)])) => {
+            let names = &program.variants[*variant as usize].fields;
+            names.iter().position(|&own| own == name).map(|at| &fields[at])
+        }
+        _ => None,
+    };
+    part.cloned().unwrap_or(expr)
 }
 
 /// Whether an operator reads nothing of a node but its bytes.

@@ -47,7 +47,9 @@ fn forms(ty: char) -> (&'static [&'static str], &'static [&'static str]) {
               "len($t)", "int($t)", "int($t, 16)", "be($t)", "le($t)", "if $b then $i else $i",
               "if $b then $i else none", "{ let # = $i; $I }",
               "fold(total = $i, # in $l: total * 2 + $I)", "ratio($i, $i)", "choose($b, $i, $i)",
-              "$s.length", "match $s { Line(#) if $B => $I, Dot => $i }"],
+              "$s.length", "match $s { Line(#) if $B => $I, Dot => $i }",
+              "sum([if $B then 1 else 0 for # in $l])", "sum([if $B then 0 else 1 for # in $l])",
+              "sum([1 for # in $l if $B])"],
         ),
         't' => (
             &["\"\"", "\"a\"", "\"1\"", "\"a longer text\"", "text(a)", "text(b)", "text(t)",
