@@ -86,6 +86,7 @@ impl Walk<'_> {
             Step::Text(text) => self.write(depth, &text.bytes),
             Step::Token(_, text) => self.write(depth, text),
             Step::Pattern(..) | Step::Word(..) => self.say(depth, "draw a text"),
+            Step::Name(_) => self.say(depth, "pick a text"),
             Step::Layout(_) => {}
             Step::Stencil(both) => self.step(&both.1, depth),
             Step::Seq(seq) => {

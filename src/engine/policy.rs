@@ -70,12 +70,12 @@ pub const DEAD: f32 = 0.0003;
 pub const FUTILE_TRIES: f32 = 12.;
 /// In a typed language, an option is barren where it wastes so much work for each token that it makes.
 /// It is then left out, unless the work at stake is high.
-pub const BARREN: f32 = 4.;
+pub const BARREN: f32 = 3.;
 pub const HIGH_STAKE: u16 = 50;
 /// An operand is scarce if its weight is for so many times as many as are kept, unless there are
 /// `ENOUGH` in an input. After each round its weight is raised by `BOOST`, unless its chance is `HOPELESS`.
-pub const SCARCE: f32 = 6.;
-pub const ENOUGH: f32 = 0.7;
+pub const SCARCE: f32 = 8.;
+pub const ENOUGH: f32 = 0.35;
 pub const HOPELESS: f32 = 0.005;
 /// Starved options are reported if they have had one try in so many.
 pub const STARVING: u64 = 60;

@@ -3,7 +3,7 @@
 use specgen_engine::{Engine, Runner, Size};
 
 use super::options::Engines;
-use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL};
+use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL, TRIAL_BYTES};
 use super::worker::{Made, Worker};
 use crate::ir::Limit;
 use crate::random::Random;
@@ -52,7 +52,8 @@ fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
         Worker::new(spec, size.is_asked.then_some(pilot.size), Engines::default(), None);
     let mut work = 0;
     for index in 0..4 * TRIAL.0 {
-        if work > TRIAL.1 || worker.cx.record.tally.inputs == TRIAL.0 {
+        let tally = &worker.cx.record.tally;
+        if work > TRIAL.1 || tally.inputs == TRIAL.0 || tally.bytes > TRIAL_BYTES {
             break;
         }
         let _ = worker.attempt(None, Random::new(0, &[index]), 0);

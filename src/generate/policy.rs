@@ -250,6 +250,8 @@ pub const FORWARD_NODES: u64 = 100_000;
 
 /// The inputs that the interpreter makes to be compared with the compiled engine, and its work for them.
 pub const TRIAL: (u64, u64) = (16, 4000);
+/// It stops once it has made so many bytes.
+pub const TRIAL_BYTES: u64 = 10_000;
 /// It takes over if so many percent of its choices are of alternatives that the compiled engine
 /// starves, or if that works so many times as much for each byte.
 pub const STARVED: u64 = 8;

@@ -1,5 +1,7 @@
 //! Which specs the compiled engine takes, and what it promises of its inputs.
 
+use std::collections::BTreeSet;
+
 use specgen::{Mode, Options, Spec};
 
 const LEFT: &str = "The whole spec is left to search";
@@ -48,4 +50,71 @@ fn a_branch_of_weight_zero_is_not_drawn_to_meet_a_constraint() {
         let bytes = sample.unwrap().bytes;
         assert!(bytes[1] >= b'x' && bytes.ends_with(b"000"), "{}", bytes.escape_ascii());
     }
+}
+
+/// Its different inputs, of 300. It must run compiled, and seldom make a `digit` in vain.
+fn constructed(source: &str) -> BTreeSet<String> {
+    let spec = Spec::parse(source).unwrap();
+    assert!(!spec.explain().contains(LEFT), "{source}");
+    let generator = spec.generator(Options::new(Mode::Valid).count(300)).unwrap();
+    let texts = generator.samples().map(|own| String::from_utf8(own.unwrap().bytes).unwrap());
+    let texts = texts.collect();
+    for choice in generator.stats().iter().filter(|choice| choice.rule == "digit") {
+        assert!(10 * choice.kept >= 8 * choice.tried, "{choice:?}\n{source}");
+    }
+    texts
+}
+
+#[test]
+fn a_flag_decides_whether_an_optional_part_is_made() {
+    for condition in [
+        r#"(flag == "y") == present(part)"#,
+        r#"if present(part) then flag == "y" else flag != "y""#,
+        r#"(flag == "n" implies not present(part)) and (present(part) or flag == "n")"#,
+    ] {
+        let texts = constructed(&format!(
+            r#"start = flag:r"[yn]" ("=" part:digit)? ";" r"[a-z]{{6}}" where {{ require flagged: {condition}; }};
+            digit = "1" | "2";"#
+        ));
+        let heads = BTreeSet::from_iter(texts.iter().map(|text| &text[..text.len() - 6]));
+        assert!(heads.iter().eq(&["n;", "y=1;", "y=2;"]), "{heads:?}");
+    }
+}
+
+#[test]
+fn a_field_is_solved_through_a_list_or_a_variant() {
+    for (packed, first, second) in
+        [("[int(a), int(b)]", "[0]", "[1]"), ("Pair(int(a), int(b))", ".x", ".y")]
+    {
+        let texts = constructed(&format!(
+            r#"type Pair = Pair(x: int, y: int);
+            start = p:pair "," q:pair where {{
+                require next: q.both{first} == p.both{first} + 1 and q.both{second} == 2 * p.both{second};
+            }};
+            pair = a:r"[0-9]+" "." b:r"[0-9]+" where {{ let both = {packed}; }};"#
+        ));
+        assert!(texts.len() > 250, "{texts:?}");
+    }
+}
+
+#[test]
+fn a_bound_that_is_huge_or_undefined_is_still_tested() {
+    let spec = Spec::parse(
+        r#"start = k:r"[0-9]" ":" n:r"[0-9]{6}" where {
+            require above: int(n) > 9 / int(k) + (if int(k) == 1 then 1 << 130 else 0);
+        };"#,
+    )
+    .unwrap();
+    assert!(!spec.explain().contains(LEFT));
+    let generator = spec.generator(Options::new(Mode::Valid).count(300)).unwrap();
+    assert!(generator.samples().all(|sample| sample.unwrap().bytes[0] >= b'2'));
+}
+
+#[test]
+fn a_list_that_cannot_reach_its_count_is_given_up() {
+    let spec = Spec::parse(
+        r#"start = (xs:r"[0-9]"){12} where { require few: sum([int(x) + 1 for x in xs]) % 1000 < 4; };"#,
+    )
+    .unwrap();
+    assert!(spec.explain().contains(LEFT));
 }

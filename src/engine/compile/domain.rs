@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use specgen_front::ir::{Arith, Comparison, Dfa, Pattern};
+use specgen_front::ir::{Arith, Comparison, Dfa, Expr, Pattern};
 
-use crate::code::Operand;
+use crate::code::{Operand, Routine};
 use crate::run::{Interval, Sampler};
 
 pub struct Solver {
@@ -15,6 +15,10 @@ pub struct Solver {
     pub length: Option<Operand>,
     /// Narrowing makes random decisions, so it is worth doing again.
     pub is_random: bool,
+    /// The tests that hold of every number in the domain, unless a bound is loose.
+    pub proves: Vec<Expr>,
+    /// If there are such: all else that follows the field.
+    pub unproved: Option<Routine>,
 }
 
 pub struct Leaf {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use specgen_front::ir::{self, ElemId, EnvEntry, Expr, Kind, Slot, TermId};
 
+use super::domain::Domain;
 use super::node::Builder;
 use super::sequence::Row;
 use super::steps::{Checks, Child, Ending, Repeat, Size, Step};
@@ -29,6 +30,15 @@ fn narrow(n: u64) -> u32 {
 }
 
 impl Child {
+    /// The same without a slot, if its one test has been left out since a declared name is picked.
+    pub fn into_name(mut self: Box<Child>) -> Result<Step, Box<Child>> {
+        let is_plain = self.is_free && self.is_picked;
+        match self.solver.take_if(|_| is_plain).map(|solver| (solver.domain, solver.leaf)) {
+            Some((Domain::Pick(pick), Some(leaf))) => Ok(Step::Name(Box::new((pick.source, leaf)))),
+            _ => Err(self),
+        }
+    }
+
     fn into_step(mut self) -> Step {
         let Checks { typed, rest, late, class, .. } = &self.checks;
         self.is_free = [typed, rest, late].into_iter().all(Routine::is_empty) && class.is_empty();
@@ -113,7 +123,8 @@ impl Builder<'_, '_, '_> {
                 self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
         }
         self.picked = child.solver.as_ref().filter(|own| own.only_picks()).map(|_| node.clone());
-        self.add_checks(time, is_operand.then_some(&node), is_name, &mut child.checks);
+        let rest = self.add_checks(time, is_operand.then_some(&node), is_name, &mut child.checks);
+        self.leave_unproved(&mut child, rest.filter(|_| !is_name));
         let is_variable = |&id: &ElemId| self.size(id).min < self.size(id).max;
         if is_operand && plan.body[stage + 1..].iter().any(is_variable) {
             child.checks.class = self.class_of(&node);
@@ -121,7 +132,7 @@ impl Builder<'_, '_, '_> {
         if is_name {
             (child.is_name, child.checks.is_blind) = (true, !self.needs.reads_self);
         }
-        self.picked = None;
+        child.is_picked = self.picked.take().is_some() && !plan.tests[time].is_empty();
         child.into_step()
     }
 
@@ -153,6 +164,7 @@ impl Builder<'_, '_, '_> {
             is_free: false,
             solver: None,
             is_name: false,
+            is_picked: false,
         }
     }
 
@@ -253,7 +265,17 @@ impl Builder<'_, '_, '_> {
         );
         let stage = usize::from(self.compiler.program.element(id).stage);
         child.solver = self.solver(id, &usage, &conditions, plan.order.begun[stage], stage);
+        self.leave_unproved(&mut child, Some(statements));
         child.into_step()
+    }
+
+    /// Compiles what follows a child again, without the tests that its domain proves.
+    fn leave_unproved(&mut self, child: &mut Child, statements: Option<Vec<Statement>>) {
+        let (Some(solver), Some(mut statements)) = (&mut child.solver, statements) else { return };
+        let all = statements.len();
+        statements
+            .retain(|own| !matches!(own, Statement::Test(test, _) if solver.proves.contains(test)));
+        solver.unproved = (statements.len() < all).then(|| self.statements(&statements));
     }
 
     /// An element, without what becomes of its node.
@@ -350,6 +372,7 @@ impl Builder<'_, '_, '_> {
         };
         Step::Repeat(Box::new(Repeat {
             is_bytes,
+            stencil: None,
             is_plain: !is_bytes && !has_ending && count.is_none() && usage.slot.is_none(),
             is_blind: step.is_blind(),
             item: step,

@@ -38,7 +38,10 @@ fn flatten_parts(step: &mut Step, nodes: &[Node]) {
                 }
             })
         }
-        Step::Repeat(repeat) => each(&mut repeat.item),
+        Step::Repeat(repeat) => {
+            each(&mut repeat.item);
+            repeat.stencil = Stencil::of_items(repeat, nodes);
+        }
         // A site draws another option itself where its parent refuses one.
         Step::Child(child) if matches!(child.step, Step::Site(_)) && !child.is_free => {
             flatten_parts(&mut child.step, nodes)

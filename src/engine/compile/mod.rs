@@ -50,6 +50,7 @@ pub struct Compiler<'a, 'p> {
     spelled: Vec<ElemId>,
     sites: usize,
     menus: usize,
+    tables: usize,
     /// Some demand reads more values than a call can pass.
     is_too_large: bool,
     account: Vec<Account>,
@@ -75,6 +76,7 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         spelled: Vec::new(),
         sites: 0,
         menus: 0,
+        tables: 0,
         is_too_large: false,
         account: Vec::new(),
     };
@@ -103,6 +105,7 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         spelled: compiler.spelled,
         sites: compiler.sites,
         menus: compiler.menus,
+        tables: compiler.tables,
         numerals: compiler.numerals.len(),
         memo_words,
         most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,

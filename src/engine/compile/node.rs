@@ -128,6 +128,18 @@ impl<'p> Builder<'_, '_, 'p> {
         let size = program.element(alt.body).drawn;
         let is_fixed = size.min == size.max && body.is_constant();
         let frame = self.frame(wanted);
+        let is_unread = alt.members.iter().all(|member| !wanted.has(member.0));
+        let (body, frame) = match body {
+            Step::Child(child)
+                if is_unread && frame.as_ref().is_some_and(|own| own.duties.is_none()) =>
+            {
+                match child.into_name() {
+                    Ok(name) => (name, None),
+                    Err(child) => (Step::Child(child), frame),
+                }
+            }
+            body => (body, frame),
+        };
         Node { alt: id, body, is_name: is_name && frame.is_some(), frame, is_fixed }
     }
 
@@ -246,16 +258,17 @@ impl<'p> Builder<'_, '_, 'p> {
     }
 
     /// `operand` is the node of a child that is an operand. The tests of a name are late ones.
+    /// Gives the statements, unless some are typed.
     pub fn add_checks(
         &mut self,
         time: usize,
         operand: Option<&Expr>,
         is_name: bool,
         checks: &mut Checks,
-    ) {
+    ) -> Option<Vec<Statement>> {
         let plan = self.plan;
         if std::mem::replace(&mut self.frame.done, time + 1) > time {
-            return;
+            return None;
         }
         let (mut givens, mut others) = (Vec::new(), Vec::new());
         let (mut typed, mut rest) = (Vec::new(), Vec::new());
@@ -298,6 +311,7 @@ impl<'p> Builder<'_, '_, 'p> {
         rest.extend(plan.notes[time].iter().cloned().map(Statement::Note));
         (checks.typed, checks.rest) = (self.statements(&typed), self.statements(&rest));
         checks.givens = givens.iter().map(|given| self.operand(given)).collect();
+        typed.is_empty().then_some(rest)
     }
 
     /// Whether a test says just that the picked field is in a namespace that is not hoisted. That is

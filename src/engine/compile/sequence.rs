@@ -109,6 +109,7 @@ impl Step {
             | Step::Pattern(..)
             | Step::Token(..)
             | Step::Word(..)
+            | Step::Name(_)
             | Step::Layout(_) => true,
             Step::Check(_) | Step::Effects(_) | Step::Hole(..) => true,
             Step::Seq(seq) => seq.parts.iter().all(|part| part.is_blind),

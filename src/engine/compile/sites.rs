@@ -6,9 +6,14 @@ use specgen_front::ir::{AltId, ElemId, Expr, Kind, Op, RuleId};
 
 use super::elements::Use;
 use super::node::Builder;
+use super::sequence::Row;
 use super::steps::{Choice, Quick, Site, Size, Step, Target};
+use crate::code::Statement;
 use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted};
 use crate::policy::{SLACK, STRETCHY};
+
+/// More tables than this would not stay in the cache.
+const MOST_TABLES: usize = 2000;
 
 /// The least budget that an option suits. What is small, and cannot grow, suits any.
 fn threshold(size: Size) -> u32 {
@@ -31,15 +36,23 @@ impl Builder<'_, '_, '_> {
         if usage.is_whole && branches.iter().all(is_plain_call) {
             return self.call(branches, usage);
         }
-        let (site, mut options) =
+        let (mut site, mut options) =
             (Site { is_sure: self.is_sure(id), ..Site::default() }, Vec::new());
         for &(weight, branch) in branches {
             let branch = plan.facts.reduced(branch);
-            let step = if self.is_free(branch) && usage.slot.is_some() {
+            let mut step = if self.is_free(branch) && usage.slot.is_some() {
                 self.bare(branch, usage)
             } else {
                 self.element(branch)
             };
+            let guards = if usage.slot.is_none() { plan.guards(id, branch) } else { Vec::new() };
+            if !guards.is_empty() {
+                let tests = guards.into_iter().map(|test| Statement::Test(test, None));
+                let mut row = Row::default();
+                row.add_check(self.statements(&Vec::from_iter(tests)));
+                row.add(step, self.size(branch), false);
+                (step, site.is_sure) = (row.finish(None), false);
+            }
             options.push(self.option(Target::Branch(Box::new(step)), branch, weight as f32));
         }
         self.finish_site(site, options)
@@ -179,8 +192,27 @@ impl Builder<'_, '_, '_> {
         site.is_plain = site.args.is_empty() && !site.is_operand;
         site.has_situations = !site.is_plain && site.options.len() > 1;
         site.quick = quick(&site);
+        // Between its children there is no condition, so a second try would be no better than theirs.
+        let is_loose = |option: &Choice, node: &usize| {
+            let alt = compiler.program.alt(compiler.program.element(ElemId(option.element)).alt);
+            alt.stages == 1
+                || !self.plan.facts.has_conditions(alt) && compiler.variants[*node].1.is_empty()
+        };
+        site.direct = match &*site.options {
+            [only @ Choice { target: Target::Node(node), .. }]
+                if site.is_plain && site.hint.is_none() && is_loose(only, node) =>
+            {
+                Some(*node)
+            }
+            _ => None,
+        };
         (site.id, site.first_menu) = (compiler.sites, compiler.menus);
         compiler.sites += 1;
+        let may_have_tables = compiler.program.settings.swarm == 0 && compiler.tables < MOST_TABLES;
+        if site.is_plain && !site.is_prunable && may_have_tables && site.options.len() > 1 {
+            site.first_table = Some(compiler.tables);
+            compiler.tables += 2 * (site.thresholds.len() + 1);
+        }
         compiler.menus += 4 * (site.thresholds.len() + 1);
         Step::Site(Box::new(site))
     }

@@ -67,6 +67,34 @@ impl Builder<'_, '_, '_> {
         let placed = |expr: &Expr| {
             if is_in_place { expr.substitute(&offset, &POSITION) } else { expr.clone() }
         };
+        let is_bound = |test: &Expr| {
+            let opened = plan.opened(test, start);
+            let Some((Op::Compare(..), [a, b])) = opened.split() else { return false };
+            let is_exact = |own| {
+                matches!(
+                    reading(own, &node),
+                    Some(Reading::Digits(_) | Reading::BigEndian | Reading::LittleEndian)
+                )
+            };
+            // What reads a namespace or the node around it may give another value after the field.
+            let is_steady = |other: &Expr| {
+                let moves = |part: &Expr| {
+                    *part == node
+                        || *part == plan::SELF
+                        || matches!(
+                            part,
+                            Expr::Op(
+                                Op::Env(_) | Op::Offset | Op::Call(_) | Op::Items | Op::Count,
+                                _
+                            )
+                        )
+                };
+                !other.contains(&moves) && plan.is_known_at(other, start)
+            };
+            is_exact(a) && is_steady(b) || is_exact(b) && is_steady(a)
+        };
+        let tests = conditions.iter().filter(|own| !own.1 && is_leaf).map(|own| &own.0);
+        let mut proves: Vec<Expr> = tests.filter(|test| is_bound(test)).cloned().collect();
         let conditions: Vec<_> = conditions
             .iter()
             .map(|(expr, is_advice)| (placed(&plan.opened(expr, start)), *is_advice))
@@ -76,7 +104,20 @@ impl Builder<'_, '_, '_> {
         let (number, node) = (inverter.number, inverter.node);
         let leaf = if is_leaf { Some(self.leaf(id, number.as_ref(), &node)?) } else { None };
         let length = length.flatten().map(|length| self.operand(&length));
-        Some(Box::new(Solver { length, is_random: domain.is_random(), domain, leaf }))
+        // The field has one number, and any other reading of it has no part in the domain.
+        proves.retain(|test| {
+            number.as_ref().is_some_and(|number| {
+                plan.opened(test, start).split().is_some_and(|own| own.1.contains(number))
+            })
+        });
+        Some(Box::new(Solver {
+            proves,
+            unproved: None,
+            length,
+            is_random: domain.is_random(),
+            domain,
+            leaf,
+        }))
     }
 
     /// The lengths that a node may have, by what is known at `start`.

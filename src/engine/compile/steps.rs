@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use specgen_front::ir::{AltId, Codec, Layout, RuleId};
 
-use super::domain::{Domain, Solver};
+use super::domain::{Domain, Leaf, Solver};
 use crate::code::{Closure, Function, Operand, Routine};
 use crate::machine::heap::Heap;
 use crate::machine::output::{Lexeme, Literal};
@@ -24,9 +24,10 @@ pub struct Code {
     pub constants_footprint: usize,
     /// The texts among those.
     pub texts: rustc_hash::FxHashSet<Word>,
-    /// How many sites, menus and numerals there are.
+    /// How many sites, menus, tables and numerals there are.
     pub sites: usize,
     pub menus: usize,
+    pub tables: usize,
     pub numerals: usize,
     /// The fields that have a domain of texts. Each has its index here as its id.
     pub spelled: Vec<specgen_front::ir::ElemId>,
@@ -94,6 +95,8 @@ pub enum Step {
     Token(Lexeme, SmallVec<[u8; 8]>),
     /// A token of this kind that has many texts.
     Word(Arc<Sampler>, u32, u32),
+    /// One of the names in this namespace, where nothing else is asked or read of it.
+    Name(Box<(Operand, Leaf)>),
     Layout(Layout),
     /// A step, and a quicker way to the same.
     Stencil(Box<(Stencil, Step)>),
@@ -183,6 +186,8 @@ pub struct Site {
     /// By budget, up to some size: how many of those it has reached.
     pub fitting: Box<[u8]>,
     pub first_menu: usize,
+    /// The same for its tables, if it has such.
+    pub first_table: Option<usize>,
     /// It has no arguments, and is no operand. It has those, and a choice.
     pub is_plain: bool,
     pub has_situations: bool,
@@ -198,6 +203,8 @@ pub struct Site {
     pub is_flat: bool,
     /// For a few options that cannot fail: a way to draw one that needs no menu.
     pub quick: Option<Quick>,
+    /// It is plain, and has one option and no `@size`. Only what is in that can be made again.
+    pub direct: Option<usize>,
     /// Nothing reads the node, so its frames are freed.
     pub frees: bool,
 }
@@ -253,6 +260,8 @@ pub struct Repeat {
     /// Each item is one byte that nothing reads. It is not that, and has none of the above three.
     pub is_bytes: bool,
     pub is_plain: bool,
+    /// Its items are a stencil, which this one repeats.
+    pub stencil: Option<Stencil>,
     /// It is not inside another repetition of its alternative, and something reads its items.
     pub is_read: bool,
     /// The most patience for an item that can be left out.
@@ -290,6 +299,8 @@ pub struct Child {
     /// It has no tests, so it is made only once.
     pub is_free: bool,
     pub solver: Option<Box<Solver>>,
+    /// It has tests, and its solver does nothing but pick.
+    pub is_picked: bool,
     pub is_name: bool,
 }
 

@@ -67,12 +67,19 @@ impl Literal {
         Literal { block, bytes: bytes.into() }
     }
 
+    /// For one that is often empty.
+    #[inline(always)]
+    pub fn write_any(&self, out: &mut Vec<u8>) {
+        if !self.bytes.is_empty() {
+            self.write(out)
+        }
+    }
+
     #[inline(always)]
     pub fn write(&self, out: &mut Vec<u8>) {
         if self.bytes.len() <= self.block.len() {
-            let end = out.len() + self.bytes.len();
             out.extend_from_slice(&self.block);
-            out.truncate(end);
+            out.truncate(out.len() - (self.block.len() - self.bytes.len()));
         } else {
             out.extend_from_slice(&self.bytes);
         }

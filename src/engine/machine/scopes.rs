@@ -142,7 +142,8 @@ impl Machine<'_> {
         };
         let count = match value.tag() {
             tag::DATA => self.program.variants[value.low()].fields.len(),
-            _ => 0,
+            tag::BOOL => 0,
+            _ => return 0,
         };
         let fields = (0..count).map(|at| variant(self.heap.items[value.high() + at]));
         fields.fold(mix(0, variant(value)), mix) as u8
@@ -163,12 +164,14 @@ impl Machine<'_> {
     }
 
     /// Whether a number is owed that is below the latest one declared. Such numbers mostly rise.
-    #[inline]
+    #[inline(always)]
     pub fn is_overdue(&self, whole: usize) -> bool {
-        self.debts(whole).any(|debt| {
-            let latest = self.names[whole - 1].entries.last().map(|entry| entry.key);
-            latest.is_some_and(|latest| latest.are_ints(debt) && latest.number() > debt.number())
-        })
+        !self.hoisting[whole].debts.is_empty()
+            && self.debts(whole).any(|debt| {
+                let latest = self.names[whole - 1].entries.last().map(|entry| entry.key);
+                latest
+                    .is_some_and(|latest| latest.are_ints(debt) && latest.number() > debt.number())
+            })
     }
 
     #[inline]

@@ -166,7 +166,7 @@ impl<'p> Facts<'p> {
         }
     }
 
-    fn has_conditions(&self, alt: &Alt) -> bool {
+    pub fn has_conditions(&self, alt: &Alt) -> bool {
         alt.requires.len() + alt.guards.len() + alt.prefers.len() > 0
             || alt.framed && !self.computed(alt).is_empty()
     }

@@ -1,6 +1,8 @@
 //! The slots of an alternative that hold its children, and when each value in its frame is known.
 
-use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, RuleId, SELF_SLOT, Slot, Stage};
+use specgen_front::ir::{
+    ElemId, EnvEntry, Expr, Kind, Op, Program, RuleId, SELF_SLOT, Slot, Stage,
+};
 
 use super::normal::{reads_text, with_attributes, with_calls};
 use super::{AltPlan, ITEM, Move, Query};
@@ -130,6 +132,41 @@ impl AltPlan<'_, '_> {
             Some((Op::Offset | Op::Descendants(_), [SELF])) | None => self.time_of(expr) <= time,
             Some((_, operands)) => operands.iter().all(|operand| self.is_known_at(operand, time)),
         }
+    }
+
+    /// The conditions that are decided once a branch of a choice is taken, since that tells which
+    /// of the fields in the choice are present.
+    pub fn guards(&self, choice: ElemId, branch: ElemId) -> Vec<Expr> {
+        fn is_sure(program: &Program, id: ElemId, maker: ElemId) -> bool {
+            let kind = &program.element(id).kind;
+            id == maker
+                || matches!(kind, Kind::Seq(_) | Kind::Group(_))
+                    && kind.children().into_iter().any(|part| is_sure(program, part, maker))
+        }
+        let program = self.facts.program;
+        let is_inside = |field: &Field| {
+            !field.is_list && field.makers.iter().any(|own| program.within(choice).contains(own))
+        };
+        if !self.fields.iter().any(is_inside) {
+            return Vec::new();
+        }
+        let start = self.start_of(&[choice]);
+        let presence = |part: &Expr| {
+            let (Op::Present, &[Expr::Slot(slot)]) = part.split()? else { return None };
+            let makers = &self.field(slot).filter(|field| !field.is_list)?.makers;
+            let is_in = |id| move |maker: &ElemId| program.within(id).contains(maker);
+            if makers.iter().any(|&maker| is_sure(program, branch, maker)) {
+                return Some(Expr::TRUE);
+            }
+            (makers.iter().all(is_in(choice)) && !makers.iter().any(is_in(branch)))
+                .then_some(Expr::FALSE)
+        };
+        let guard = |(condition, _): &(Expr, bool)| {
+            let opened = self.opened(condition, start);
+            let guard = opened.replace(&mut |part, _| presence(part));
+            (self.time_of(&opened) > start && self.time_of(&guard) <= start).then_some(guard)
+        };
+        self.conditions.iter().filter(|own| !own.1).filter_map(guard).collect()
     }
 
     /// Whether the last descendants that may be collected have just been made.

@@ -2,6 +2,10 @@
 
 use specgen_front::ir::Class;
 use specgen_front::random::Random;
+use wide::bytemuck::cast;
+use wide::{i8x16, u16x8};
+
+use crate::machine::value::mix;
 
 /// The bytes that are drawn at once. Writing them all and taking some back is quicker than a loop
 /// of random length.
@@ -16,38 +20,39 @@ pub struct Characters {
 
 /// Up to four ranges of bytes, in a form that vector instructions can draw from.
 struct Ranges {
-    count: [u16; BLOCK],
-    first: [u8; BLOCK],
+    count: u16x8,
+    first: i8x16,
     /// The last index before each gap, and the gap's width.
-    gaps: [[[u8; BLOCK]; 2]; 3],
+    gaps: [[i8x16; 2]; 3],
 }
 
 impl Ranges {
     /// None for a count that one random byte cannot be spread over about evenly.
     fn new(bytes: &[u8]) -> Option<Ranges> {
-        let (mut gaps, mut used) = ([[[0; BLOCK]; 2]; 3], 0);
+        matches!(bytes.len(), 1..=128 | 256).then_some(())?;
+        let (mut gaps, mut used) = ([[i8x16::ZERO; 2]; 3], 0);
         for (index, pair) in bytes.windows(2).enumerate() {
             let width = pair[1].wrapping_sub(pair[0]).wrapping_sub(1);
             if width != 0 {
-                *gaps.get_mut(used)? = [[index as u8; BLOCK], [width; BLOCK]];
+                *gaps.get_mut(used)? = [index as i8, width as i8].map(i8x16::splat);
                 used += 1;
             }
         }
-        let (count, first) = ([bytes.len() as u16; BLOCK], [*bytes.first()?; BLOCK]);
-        matches!(bytes.len(), 1..=128 | 256).then_some(Ranges { count, first, gaps })
+        Some(Ranges {
+            count: u16x8::splat(bytes.len() as u16),
+            first: i8x16::splat(bytes[0] as i8),
+            gaps,
+        })
     }
 
     #[inline(always)]
-    fn draw(&self, random: &mut Random) -> [u8; BLOCK] {
-        let mut block = (u128::from(random.next()) << 64 | u128::from(random.next())).to_le_bytes();
-        for (at, byte) in block.iter_mut().enumerate() {
-            let index = (u16::from(*byte).wrapping_mul(self.count[at]) >> 8) as u8;
-            *byte =
-                self.gaps.iter().fold(index.wrapping_add(self.first[at]), |byte, [last, width]| {
-                    byte.wrapping_add(width[at] & u8::from(index > last[at]).wrapping_neg())
-                });
-        }
-        block
+    fn draw(&self, bits: u64) -> [u8; BLOCK] {
+        let pairs: u16x8 = cast([bits, mix(0, bits)].map(u64::to_le));
+        let low: u16x8 = ((pairs & u16x8::splat(0xff)) * self.count) >> 8;
+        let high: u16x8 = pairs >> 8;
+        let indices: i8x16 = cast(low | (high * self.count) & u16x8::splat(0xff00));
+        let skip = |bytes, [last, width]: &[i8x16; 2]| bytes + (indices.simd_gt(*last) & *width);
+        cast(self.gaps.iter().fold(indices + self.first, skip))
     }
 }
 
@@ -68,9 +73,8 @@ impl Characters {
     pub fn write(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
         match (&self.class, &self.ranges) {
             (None, Some(ranges)) if count <= BLOCK => {
-                let end = out.len() + count;
-                out.extend_from_slice(&ranges.draw(random));
-                out.truncate(end);
+                out.extend_from_slice(&ranges.draw(random.next()));
+                out.truncate(out.len() - (BLOCK - count));
             }
             (None, _) => self.common(count, random, out),
             (Some(class), _) => self.mixed(class, count, random, out),
@@ -82,7 +86,7 @@ impl Characters {
         let (end, common) = (out.len() + count, &self.common);
         while out.len() < end && !common.is_empty() {
             if let Some(ranges) = &self.ranges {
-                out.extend_from_slice(&ranges.draw(random));
+                out.extend_from_slice(&ranges.draw(random.next()));
                 continue;
             }
             let mut bits = random.next();
@@ -120,6 +124,34 @@ impl Characters {
                 out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
             }
             None => out.extend(random.pick(&class.single)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use specgen_front::random::Random;
+
+    #[test]
+    fn just_the_bytes_of_a_class_turn_up_in_every_place() {
+        let classes: [Vec<u8>; 5] = [
+            (b'a'..=b'z').collect(),
+            (b'0'..=b'9').chain(b'A'..=b'Z').chain([b'_']).chain(b'a'..=b'z').collect(),
+            (0..=255).collect(),
+            (0..64).chain(192..=255).collect(),
+            (0..=255).step_by(5).collect(),
+        ];
+        for class in classes {
+            let (characters, mut random) =
+                (super::Characters::new(&class, None), Random::default());
+            let mut out = Vec::new();
+            (0..5000).for_each(|_| characters.write(16, &mut random, &mut out));
+            for place in 0..16 {
+                let found = BTreeSet::from_iter(out.iter().skip(place).step_by(16));
+                assert!(found.into_iter().eq(&class), "place {place} of {class:?}");
+            }
         }
     }
 }

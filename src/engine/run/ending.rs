@@ -73,7 +73,7 @@ impl<'e> Machine<'e> {
     ) -> Result<(), Fail> {
         let counts = self.counts(repeat, ending, items)?;
         self.plan_items(repeat, items);
-        if ending.residual.is_empty() && self.bytes_at_once(repeat, items)? {
+        if ending.residual.is_empty() && self.items_at_once(repeat, items)? {
             items.wanted = Some(0);
         }
         let (mut failures, mut solvent): (_, Moment) = (0, None);
@@ -103,6 +103,8 @@ impl<'e> Machine<'e> {
                             (count, count + 1, true, failures + 1);
                         if failures >= ITEM_TRIES && count >= items.min {
                             break;
+                        } else if failures >= OWED_ITEMS + items.min || !self.work() {
+                            return Err(Fail::Again);
                         }
                     }
                     _ => {}
@@ -114,7 +116,7 @@ impl<'e> Machine<'e> {
             match self.item(repeat, items, task) {
                 Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
                 Err(_) => break,
-                Ok(()) => self.write_off(ending, items, solvent, &mut good),
+                Ok(()) => self.write_off(ending, items, &solvent, &mut good),
             }
         }
         let is_settled = ending.until.is_empty()
@@ -132,11 +134,11 @@ impl<'e> Machine<'e> {
         &mut self,
         ending: &Ending,
         items: &mut Items,
-        solvent: Moment,
+        solvent: &Moment,
         good: &mut Moment,
     ) {
-        if let Some((mark, count)) = solvent
-            && ending.pays.iter().any(|own| self.is_overdue(own.0))
+        if ending.pays.iter().any(|own| self.is_overdue(own.0))
+            && let Some((mark, count)) = *solvent
             && self.work()
         {
             self.rewind(mark);
@@ -176,7 +178,7 @@ impl<'e> Machine<'e> {
             let task = Task { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
             let made = self.item(repeat, items, task);
             self.search.is_closing = false;
-            self.write_off(ending, items, solvent.filter(|own| own.1 >= items.min), &mut good);
+            self.write_off(ending, items, &solvent.filter(|own| own.1 >= items.min), &mut good);
             self.seek(self.search.seeking.and(seeking));
             overdraft = overdraft.saturating_sub(if made.is_ok() { 1 } else { 4 });
         }

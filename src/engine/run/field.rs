@@ -50,15 +50,20 @@ impl<'e> Machine<'e> {
                 return self.pick(ask, up, leaf, pick, source, task);
             }
         }
-        match &solver.leaf {
-            Some(leaf) if self.search.is_usual && self.search.lessons.needs_no_domain(leaf.id) => {
-                self.draw_first(ask, up, solver, task)
-            }
-            _ => self.solve_by_narrowing(ask, up, solver, task),
+        self.fuel = self.most_fuel;
+        let is_free = self.search.is_usual
+            && solver.length.is_none()
+            && solver.leaf.as_ref().is_some_and(|leaf| {
+                self.search.lessons.needs_no_domain(leaf.id) || self.asks_nothing(&solver.domain)
+            });
+        if is_free {
+            self.draw_first(ask, up, solver, task)
+        } else {
+            self.solve_by_narrowing(ask, up, solver, task)
         }
     }
 
-    /// For a field whose text, drawn as it comes, has always been wanted.
+    /// For a field whose text, drawn as it comes, is all but sure to be wanted.
     #[inline(never)]
     fn draw_first(
         &mut self,
@@ -131,9 +136,15 @@ impl<'e> Machine<'e> {
                     }
                     None => made,
                 });
-            if let Some(node) =
-                made.filter(|_| has_length(self)).and_then(|made| self.judge_name(ask, up, made))
-            {
+            let made = made.filter(|_| has_length(self));
+            let judged = |made| match &solver.unproved {
+                Some(checks) if !want.is_loose => {
+                    let node = self.bind(ask, made);
+                    self.act(checks).then_some(node)
+                }
+                _ => self.judge_name(ask, up, made),
+            };
+            if let Some(node) = made.and_then(judged) {
                 return Ok(node);
             }
             self.rewind(mark);

@@ -84,7 +84,7 @@ impl<'e> Machine<'e> {
             }
             None => {
                 self.plan_items(repeat, &mut items);
-                if !self.bytes_at_once(repeat, &mut items)? {
+                if !self.items_at_once(repeat, &mut items)? {
                     self.free_items(repeat, &mut items)?
                 }
             }
@@ -169,15 +169,18 @@ impl<'e> Machine<'e> {
         Some(self.item_task(size, left, items.wanted.map(|wanted| wanted - count), task))
     }
 
-    /// Writes all the items, if each is one byte that nothing reads.
+    /// Writes all the items, if each is one byte that nothing reads, or their count is fixed and they are a stencil.
     #[inline(always)]
-    pub(super) fn bytes_at_once(
+    pub(super) fn items_at_once(
         &mut self,
         repeat: &Repeat,
         items: &mut Items,
     ) -> Result<bool, Fail> {
         if !repeat.is_bytes {
-            return Ok(false);
+            let is_done =
+                items.min == items.max && self.follow_items(repeat, items.min, items.task);
+            items.count = if is_done { items.min } else { 0 };
+            return Ok(is_done);
         }
         let count = items.wanted.map_or(items.task.bytes.max(items.usual), |wanted| {
             wanted.min(items.task.bytes.max(3))

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::table::{Table, alias};
 use crate::compile::Code;
 use crate::compile::steps::{Choice, Site, Step, Target};
 use crate::pilot::{Lessons, Situation};
@@ -9,10 +10,6 @@ use crate::policy::{DEAD, LEAF_WEIGHT, ROOMY_OPERAND, STRETCHY};
 
 /// What an option that does not suit the budget weighs, for when the others have failed.
 const UNSUITED: f32 = 1e-4;
-
-/// Walker's alias table: each column has a share of its own index, and one other.
-#[derive(Default, Clone)]
-pub struct Table(Box<[(u32, u32)]>);
 
 /// The menus that were used last, of those that depend on the outline of a call.
 const RECENT: usize = 2048;
@@ -26,6 +23,8 @@ pub struct Menus {
     /// By place, which stands for a site and an occasion, and by the outline of a call too.
     usual: Vec<Option<Entry>>,
     situated: FxHashMap<u64, Entry>,
+    /// For plain sites outside of typed languages: some of those again, each with whether it fills.
+    pub tables: Vec<Option<(Table, bool)>>,
     recent: Box<[(u64, Entry); RECENT]>,
 }
 
@@ -58,40 +57,13 @@ pub struct Occasion {
     pub is_pruned: bool,
 }
 
-impl Table {
-    pub fn new(weights: &[f32]) -> Table {
-        let scale = weights.len() as f32 / weights.iter().sum::<f32>();
-        let mut shares: Vec<f32> = weights.iter().map(|weight| weight * scale).collect();
-        let heaviest =
-            (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
-        let own = |index: usize| (if weights[index] > 0. { u32::MAX } else { 0 }, heaviest as u32);
-        let mut columns: Box<[(u32, u32)]> = (0..weights.len()).map(own).collect();
-        let (mut small, mut large): (Vec<usize>, Vec<usize>) =
-            (0..weights.len()).partition(|&index| shares[index] < 1.);
-        while let (Some(less), Some(&more)) = (small.pop(), large.last()) {
-            columns[less] = ((f64::from(shares[less]) * 4_294_967_296.) as u32, more as u32);
-            shares[more] -= 1. - shares[less];
-            if shares[more] < 1. {
-                small.extend(large.pop());
-            }
-        }
-        Table(columns)
-    }
-
-    #[inline(always)]
-    pub fn draw(&self, random: u64) -> usize {
-        let index = (((random >> 32) * self.0.len() as u64) >> 32) as usize;
-        let (share, other) = self.0.get(index).copied().unwrap_or_default();
-        std::hint::select_unpredictable((random as u32) < share, index, other as usize)
-    }
-}
-
 impl Menus {
     pub fn new(usual: usize) -> Menus {
         Menus {
             columns: Vec::new(),
             weights: Vec::new(),
             usual: vec![None; usual],
+            tables: Vec::new(),
             situated: FxHashMap::default(),
             recent: Box::new([Default::default(); RECENT]),
         }
@@ -99,6 +71,17 @@ impl Menus {
 
     pub fn places(&self) -> usize {
         self.usual.len()
+    }
+
+    /// The chances that a menu's alias table gives.
+    pub fn table(&self, menu: Entry, site: &Site) -> Table {
+        let mut chances = vec![0.; site.options.len()];
+        for &Column(share, own, other) in &self.columns[menu.columns as usize..][..menu.len.into()]
+        {
+            chances[usize::from(own)] += share as f32;
+            chances[usize::from(other)] += !share as f32;
+        }
+        Table::new(&chances)
     }
 
     #[inline(always)]
@@ -232,7 +215,7 @@ impl Menus {
         let mut drawn: Vec<usize> = (0..suited.len()).filter(|&at| suited[at] > 0.).collect();
         let is_empty = occasion.is_pruned && drawn.is_empty();
         drawn.extend(drawn.is_empty().then_some(0));
-        let Table(table) = Table::new(&Vec::from_iter(drawn.iter().map(|&at| suited[at])));
+        let table = alias(&Vec::from_iter(drawn.iter().map(|&at| suited[at])));
         let columns = self.columns.len() as u32;
         let column = |(&(share, other), &own): (&(u32, u32), &usize)| {
             Column(share, own as u16, drawn[other as usize] as u16)

@@ -15,6 +15,7 @@ mod rewrite;
 mod sampler;
 mod site;
 mod stencil;
+mod table;
 
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ use rustc_hash::FxHashMap;
 use specgen_front::ir::Token;
 
 use crate::compile::Code;
-use crate::compile::steps::{Seq, Step};
+use crate::compile::steps::{Declare, Seq, Step};
 use crate::machine::Machine;
 use crate::machine::memo::Stamp;
 use crate::machine::output::Lexeme;
@@ -64,6 +65,8 @@ pub struct Search<'e> {
     /// The budget of the innermost node that has a frame.
     pub room: u32,
     pub fills: bool,
+    /// The budget of the whole input.
+    bytes: u32,
     /// The most bytes that a count or a length may ask for.
     largest_part: u32,
     /// The size has been asked for, and is no guess.
@@ -91,6 +94,8 @@ pub struct Search<'e> {
     numerals: Vec<numeral::Tables>,
     compressors: rewrite::Compressors,
     text: Vec<u8>,
+    /// Declarations that have been evaluated and not yet made, each with its key and its value.
+    declared: Vec<(&'e Declare, [Word; 2])>,
     /// By constraint: how often it has refused something.
     pub blame: Vec<u64>,
 }
@@ -107,6 +112,7 @@ impl Search<'_> {
             patience: 0,
             room: 0,
             fills: false,
+            bytes: 0,
             largest_part: 0,
             has_size: false,
             is_daring: false,
@@ -124,6 +130,7 @@ impl Search<'_> {
             numerals: (0..code.numerals).map(|_| Default::default()).collect(),
             compressors: Default::default(),
             text: Vec::new(),
+            declared: Vec::new(),
             blame: vec![0; constraints],
         }
     }
@@ -150,6 +157,7 @@ impl<'e> Machine<'e> {
             .map_or(u64::MAX, |usual| (usual + 20) * (RESTART << attempt.min(20)));
         let work = usual.min(program.limits.budget(WORK + WORK_PER_BYTE * least));
         (search.work, search.most_work, search.has_size) = (0, work.min(1 << 31) as u32, has_size);
+        search.bytes = bytes as u32;
         search.largest_part = (4000 + 20 * bytes).min(program.limits.size()) as u32;
         let is_learning = search.notes.is_some();
         search.is_daring = (is_learning || search.lessons.has_hopeless())
@@ -231,6 +239,7 @@ impl<'e> Machine<'e> {
     fn emit_other(&mut self, step: &'e Step, task: Task) -> Made {
         match step {
             Step::Word(sampler, least, kind) => self.word(sampler, task.spare(*least), *kind)?,
+            Step::Name(name) => self.name(&name.0, &name.1)?,
             Step::Layout(hint) => self.out.layout(*hint),
             Step::Check(actions) => self.act(actions).then_some(()).ok_or(Fail::Never)?,
             Step::Effects(effects) => self.effects(effects),
@@ -279,7 +288,7 @@ impl<'e> Machine<'e> {
             return self.rehearsed(seq, rehearsal, task, main);
         }
         for (index, part) in seq.parts.iter().enumerate() {
-            part.before.write(&mut self.out.bytes);
+            part.before.write_any(&mut self.out.bytes);
             let mut own = Task { bytes: part.size.min, fill: false };
             if !part.is_blind || index == main {
                 own = self.share(part, index, main, task, start);
@@ -289,7 +298,7 @@ impl<'e> Machine<'e> {
                 return Err(if part.is_independent { fail } else { Fail::Again });
             }
         }
-        seq.tail.write(&mut self.out.bytes);
+        seq.tail.write_any(&mut self.out.bytes);
         Ok(NOTHING)
     }
 

@@ -28,6 +28,8 @@ pub struct Want<'e> {
     /// Its key is to be promised in this hoisted namespace.
     pub promise: Option<(usize, &'e Operand)>,
     takes_advice: bool,
+    /// Some bound was undefined or too large, and so has been left out.
+    pub is_loose: bool,
 }
 
 impl Want<'_> {
@@ -43,6 +45,7 @@ impl Want<'_> {
             matching: None,
             promise: None,
             takes_advice,
+            is_loose: false,
         }
     }
 }
@@ -53,7 +56,10 @@ impl<'e> Machine<'e> {
         match domain {
             Domain::Any => true,
             Domain::Known(test) => !test.get(self).fails(),
-            Domain::All(parts) => parts.iter().all(|part| self.narrow(part, want)),
+            Domain::All(parts) => parts.iter().all(|part| match part {
+                Domain::Compare(path, op, other) => self.compare(path, *op, other, want),
+                _ => self.narrow(part, want),
+            }),
             Domain::If(test, both) => match test.get(self) {
                 Word::TRUE => self.narrow(&both[0], want),
                 Word::FALSE => self.narrow(&both[1], want),
@@ -83,6 +89,18 @@ impl<'e> Machine<'e> {
                 true
             }
             _ => self.narrow_by_parts(domain, want),
+        }
+    }
+
+    /// Whether a domain plainly asks nothing of its field this time.
+    #[inline]
+    pub(super) fn asks_nothing(&mut self, domain: &Domain) -> bool {
+        match domain {
+            Domain::Advice(inner) if let Domain::Pick(pick) = &**inner => {
+                !pick.is_one && pick.source.get(self) == Word::EMPTY
+            }
+            Domain::If(test, both) if let Domain::Any = both[0] => test.get(self) == Word::TRUE,
+            _ => false,
         }
     }
 
@@ -185,7 +203,19 @@ impl<'e> Machine<'e> {
 
     #[inline(always)]
     fn compare(&mut self, path: &Path, op: Comparison, other: &Bound, want: &mut Want<'e>) -> bool {
-        let Some(other) = self.range(other) else { return true };
+        let other = match other {
+            Bound::Known(operand) => match operand.get(self) {
+                small if small.tag() == tag::INT => {
+                    Some(Interval { low: small.number().into(), high: small.number().into() })
+                }
+                word => {
+                    want.is_loose = true;
+                    self.heap.wide(word).map(Interval::point)
+                }
+            },
+            _ => self.range(other),
+        };
+        let Some(other) = other else { return true };
         let Some(target) = other.compared(op) else {
             return other.as_point().is_none() || self.restrict(path, other, want, true);
         };

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use smallvec::SmallVec;
 use specgen_front::ir::FIRST_PARAM;
 
 use super::pick::Verdict;
@@ -24,8 +23,6 @@ pub struct Ask<'e> {
     pub demand: Cell<u64>,
     pub shape: Cell<u64>,
 }
-
-type Declared = SmallVec<[(usize, Word, Word, bool); 4]>;
 
 impl<'e> Machine<'e> {
     /// `args` has the addresses of the arguments and of the givens.
@@ -132,10 +129,9 @@ impl<'e> Machine<'e> {
 
     /// False if the scopes turn out otherwise than was assumed.
     #[inline(never)]
-    fn close(&mut self, frame: &Duties, is_made: bool) -> bool {
-        let mut declared = Declared::new();
+    fn close(&mut self, frame: &'e Duties, is_made: bool) -> bool {
         if is_made {
-            self.declarations(&frame.declares, &mut declared);
+            self.declarations(&frame.declares);
             self.is_unsure |= frame.is_unsure;
         }
         let mut holds = true;
@@ -147,51 +143,51 @@ impl<'e> Machine<'e> {
                 }
             }
         }
-        declared
-            .into_iter()
-            .for_each(|(entry, key, value, _)| self.declare(entry, key, value, false));
+        self.declare_all();
         holds
     }
 
-    pub(super) fn effects(&mut self, effects: &Effects) {
-        let mut declared = Declared::new();
-        self.declarations(&effects.declares, &mut declared);
+    pub(super) fn effects(&mut self, effects: &'e Effects) {
+        self.declarations(&effects.declares);
         effects
             .publishes
             .iter()
             .for_each(|&(entry, slot)| self.context[entry] = self.slot(slot).excused());
-        declared
-            .into_iter()
-            .for_each(|(entry, key, value, is_outer)| self.declare(entry, key, value, is_outer));
+        self.declare_all();
     }
 
-    /// All of one stage see the names as they are before any of them.
+    /// Evaluates them, and leaves them to wait: all of one stage see the names as they are before any of them.
     #[inline(always)]
-    fn declarations(&mut self, declares: &[Declare], into: &mut Declared) {
+    fn declarations(&mut self, declares: &'e [Declare]) {
         for declare in declares {
             self.fuel = self.most_fuel;
-            let mut add = |key: Word, value| {
-                into.extend((!key.is_undefined()).then_some((
-                    declare.entry,
-                    key,
-                    value,
-                    declare.is_outer,
-                )))
-            };
             match &declare.pairs {
                 Pairs::One([filter, key, value]) if filter.get(self) == Word::TRUE => {
                     let (key, value) = (key.get(self), value.get(self));
-                    add(self.frozen(key), self.frozen(value))
+                    let pair = [self.frozen(key), self.frozen(value)];
+                    self.search.declared.push((declare, pair));
                 }
                 Pairs::One(_) => {}
                 Pairs::List(pairs) => {
                     let pairs = Some(pairs.get(self)).filter(|pairs| pairs.tag() == tag::LIST);
                     for pair in self.heap.items(pairs.unwrap_or(Word::EMPTY)) {
-                        add(self.heap.items[pair.high()], self.heap.items[pair.high() + 1]);
+                        let pair = [0, 1].map(|at| self.heap.items[pair.high() + at]);
+                        self.search.declared.push((declare, pair));
                     }
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn declare_all(&mut self) {
+        for at in 0..self.search.declared.len() {
+            let (declare, [key, value]) = self.search.declared[at];
+            if !key.is_undefined() {
+                self.declare(declare.entry, key, value, declare.is_outer);
+            }
+        }
+        self.search.declared.clear();
     }
 
     #[inline(never)]

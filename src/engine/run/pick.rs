@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::node::Ask;
 use super::{Fail, Made, NOTHING, Task};
+use crate::code::Operand;
 use crate::compile::domain::{Leaf, Pick, Unwrap};
 use crate::machine::Machine;
 use crate::machine::heap::released;
@@ -46,7 +47,8 @@ impl<'e> Machine<'e> {
         const PRIMES: [u32; 8] = [1009, 2003, 3001, 4001, 5003, 6007, 7001, 8009];
         let random = if count > 1 { self.random.next() } else { 0 };
         let at = (((random >> 32) * count as u64) >> 32) as usize;
-        let stride = (PRIMES[random as usize % 8] % count.max(1) as u32) as usize;
+        let stride =
+            if count > 1 { (PRIMES[random as usize % 8] % count as u32) as usize } else { 0 };
         Scan { at, stride, count, left: count.min(SCANNED_NAMES) }
     }
 
@@ -196,6 +198,20 @@ impl<'e> Machine<'e> {
         Err(Fail::Never)
     }
 
+    /// Writes any name of a namespace that the field can have.
+    #[inline(always)]
+    pub(super) fn name(&mut self, names: &Operand, leaf: &Leaf) -> Result<(), Fail> {
+        let names = names.get(self);
+        let (names, count) = self.candidates(names);
+        for index in self.scan(count) {
+            let key = self.candidate(names, index).map(|own| own.0).filter(|key| key.is_text());
+            if key.is_some_and(|key| self.write_word(leaf, key)) {
+                return Ok(());
+            }
+        }
+        Err(Fail::Never)
+    }
+
     /// Writes the text that gives a candidate. None if the field has no such text.
     #[inline(always)]
     fn write_candidate(&mut self, leaf: &Leaf, pick: &Pick, candidate: Word) -> Option<Word> {
@@ -259,6 +275,12 @@ impl<'e> Machine<'e> {
             (Some(lexer), Some(kind)) => out
                 .known_lexeme(program, kind, word, &text)
                 .is_some_and(|lexeme| out.token(lexer, program.settings.spaced, lexeme, &text)),
+            (None, _) if word.tag() == tag::SHORT => {
+                leaf.all.has(&text) && {
+                    word.write_short(&mut out.bytes);
+                    true
+                }
+            }
             _ => super::field::write(program, out, leaf, &text),
         }
     }

@@ -6,7 +6,7 @@ use specgen_front::ir::{Class, Pattern};
 use specgen_front::random::Random;
 
 use super::characters::Characters;
-use super::menu::Table;
+use super::table::Table;
 use crate::machine::output::Literal;
 use crate::machine::value::Word;
 
@@ -28,7 +28,7 @@ pub(super) enum Kind {
     Run(Arc<Characters>, u64, u64),
     Seq(Vec<Sampler>),
     /// If all of its branches are short constants, it has those as words too.
-    Choice(Table, Vec<(u32, Sampler)>, Box<[Word]>),
+    Choice(Box<Table>, Vec<(u32, Sampler)>, Box<[Word]>),
     Repeat(Box<Sampler>, u64, u64),
 }
 
@@ -79,7 +79,7 @@ impl Sampler {
                         .map(Word::short)
                 };
                 let words = drawn.iter().map(short).collect::<Option<_>>().unwrap_or_default();
-                Kind::Choice(table, drawn, words)
+                Kind::Choice(Box::new(table), drawn, words)
             }
         };
         let byte = match &kind {

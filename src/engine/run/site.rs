@@ -4,12 +4,13 @@ use specgen_front::ir::{NONE, deeper};
 
 use super::menu::{Entry, Occasion};
 use super::node::Ask;
+use super::table::Table;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Choice, Node, Quick, Site, Target};
 use crate::machine::value::{Word, mix, seed, tag};
 use crate::machine::{FIRST_ALT, Machine, Mark};
 use crate::pilot::Situation;
-use crate::policy::{DEAR, FAVOURITES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
+use crate::policy::{DEAR, FAVOURITES, FIELD_TRIES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
 
 /// The options that are sure to fail, by their indices. Those past its width never count as such.
 type Struck = u128;
@@ -42,6 +43,11 @@ impl<'e> Machine<'e> {
             {
                 self.quick_site(site, quick, task)
             }
+            _ if let Some(node) = site.direct
+                && self.search.is_usual =>
+            {
+                self.direct_site(site, node, task)
+            }
             _ if site.is_plain && self.search.is_usual => self.plain_site(site, task),
             _ => self.asked_site(site, task, None),
         }
@@ -57,18 +63,25 @@ impl<'e> Machine<'e> {
         self.option(site, option, task)
     }
 
+    #[inline(never)]
+    fn direct_site(&mut self, site: &'e Site, node: usize, task: Task) -> Made {
+        let bytes = task.bytes.saturating_sub(site.is_recursive.into());
+        self.call(site, &self.code.nodes[node], 0, Task { bytes, ..task })
+    }
+
     /// A site without arguments, whose node nothing judges.
     #[inline(never)]
     fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
         let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
         let patience = self.search.patience;
-        let first = match self.first_option(site, 0, asked) {
-            Some((index, task)) => match self.option(site, &site.options[index], task) {
-                Err(fail) => Some((index, fail)),
-                made => return made,
-            },
-            None => None,
-        };
+        let first =
+            match self.quick_option(site, asked).or_else(|| self.first_option(site, 0, asked)) {
+                Some((index, task)) => match self.option(site, &site.options[index], task) {
+                    Err(fail) => Some((index, fail)),
+                    made => return made,
+                },
+                None => None,
+            };
         let call = Call { task: asked, args: 0, outline: 0, mark, work, patience };
         self.search_site(site, call, None, first)
     }
@@ -102,12 +115,58 @@ impl<'e> Machine<'e> {
             work: self.search.work,
             patience: self.search.patience,
         };
+        let is_main = site.is_operand && task.fill && task.bytes >= self.search.bytes / 4;
+        if is_main
+            && self.search.is_usual
+            && let Some(made) = self.main_operand(site, Call { task, ..call }, ask)
+        {
+            return Ok(made);
+        }
         let first = self.search.is_usual.then(|| self.first_option(site, outline, call.task));
         let Some((index, task)) = first.flatten() else {
             return self.search_site(site, call, ask, None);
         };
         let made = self.judged_option(site, &site.options[index], args, task, ask);
         made.or_else(|fail| self.search_site(site, call, ask, Some((index, fail))))
+    }
+
+    /// The same as `first_option`, by a table that takes fewer steps to reach.
+    #[inline(always)]
+    fn quick_option(&mut self, site: &Site, task: Task) -> Option<(usize, Task)> {
+        let is_growing = task.fill & (task.bytes >= SLACK);
+        let place = site.first_table? + 2 * site.fitting(task.bytes) + usize::from(is_growing);
+        let random = self.random.next();
+        let (table, fills) = match self.search.menus.tables.get(place) {
+            Some(Some(known)) => known,
+            _ => self.new_table(site, place, task),
+        };
+        let (index, task) = (table.draw(random), Task { fill: task.fill & fills, ..task });
+        self.choose(site.options[index].element);
+        Some((index, task))
+    }
+
+    #[cold]
+    fn new_table(&mut self, site: &Site, place: usize, task: Task) -> &(Table, bool) {
+        let menu = self.menu(site, 0, task, false);
+        let table = self.search.menus.table(menu, site);
+        self.search.menus.tables.resize(self.code.tables, None);
+        self.search.menus.tables[place].insert((table, menu.fills))
+    }
+
+    /// An operand that is to be much of the input has all of its budget, and first tries not to be a leaf.
+    #[cold]
+    fn main_operand(&mut self, site: &'e Site, call: Call, ask: Option<&Ask<'e>>) -> Option<Word> {
+        let task = Task { bytes: call.task.bytes.checked_sub(1)?, fill: true };
+        let menu =
+            Some(self.menu(site, call.outline, task, false)).filter(|menu| !menu.is_empty)?;
+        (0..FIELD_TRIES / 2).find_map(|_| {
+            let option = &site.options[self.search.menus.draw(menu, self.random.next())];
+            (option.size.branches && self.search.work - call.work < PATIENCE + task.bytes)
+                .then_some(())?;
+            self.choose(option.element);
+            let made = self.judged_option(site, option, call.args, task, ask);
+            made.inspect_err(|_| self.rewind(call.mark)).ok()
+        })
     }
 
     /// The option to try first, and its task. None if all have been pruned.
@@ -417,13 +476,16 @@ impl<'e> Machine<'e> {
             let other = usize::from(struck == 1);
             return (self.search.menus.weights(menu, site)[other] > 0.).then_some(other);
         }
-        let random =
+        let mut random =
             if struck == 0 && tries == 0 { self.random_for(site) } else { self.random.next() };
-        let index = self.search.menus.draw(menu, random);
-        if struck & bit(index) == 0
-            && (struck == 0 || site.is_operand || self.search.menus.weights(menu, site)[index] > 0.)
-        {
-            return Some(index);
+        // A few more draws cost less than adding up the weights that are left.
+        for _ in 0..4 {
+            let index = self.search.menus.draw(menu, random);
+            let is_open = || site.is_operand || self.search.menus.weights(menu, site)[index] > 0.;
+            if struck == 0 || struck & bit(index) == 0 && is_open() {
+                return Some(index);
+            }
+            random = mix(0, random);
         }
         let weights = self.search.menus.weights(menu, site);
         let open = |index: usize| if struck & bit(index) == 0 { weights[index] } else { 0. };

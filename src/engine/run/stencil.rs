@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use super::characters::Characters;
-use super::menu::Table;
 use super::sampler::{self, Sampler};
+use super::table::Table;
 use super::{Made, NOTHING, Task};
-use crate::compile::steps::{Node, Site, Size, Step, Target};
+use crate::compile::steps::{Node, Repeat, Site, Size, Step, Target};
 use crate::machine::Machine;
 use crate::machine::output::Literal;
 
@@ -53,7 +53,9 @@ type Branch = (u32, Option<u32>);
 
 #[derive(Clone, Copy)]
 struct Loop {
+    /// Where a round starts, and where it ends.
     body: u32,
+    again: u32,
     depth: usize,
     min: u32,
     max: u32,
@@ -67,6 +69,13 @@ impl Stencil {
         let mut stencil = Stencil::default();
         stencil.entry = stencil.step(step, nodes, END)?;
         Some(stencil)
+    }
+
+    /// For a list whose count is decided outside of it. It starts at the end of a round.
+    pub fn of_items(repeat: &Repeat, nodes: &[Node]) -> Option<Stencil> {
+        let mut stencil = Stencil::default();
+        let item = |own: &mut Stencil, again| own.step(&repeat.item, nodes, again);
+        stencil.repeat((0, 0, None), END, item).filter(|_| !repeat.is_bytes).map(|_| stencil)
     }
 
     /// This and those below give the entry of code that goes on at `next`.
@@ -94,7 +103,14 @@ impl Stencil {
     ) -> Option<u32> {
         (self.depth < DEEPEST && min <= MOST_ROUNDS).then_some(())?;
         let id = self.loops.len();
-        self.loops.push(Loop { body: END, depth: self.depth, min, max, item });
+        self.loops.push(Loop {
+            body: END,
+            again: self.instructions.len() as u32,
+            depth: self.depth,
+            min,
+            max,
+            item,
+        });
         let again = self.add(Literal::default(), Kind::Round(id as u32, false), next)?;
         self.depth += 1;
         self.loops[id].body = body(self, again)?;
@@ -163,7 +179,7 @@ impl Stencil {
             sampler::Kind::Choice(_, branches, _) if branches.is_empty() => None,
             sampler::Kind::Choice(table, branches, _) => {
                 let entries = branches.iter().map(|own| Some((self.pattern(&own.1, next)?, None)));
-                let choice = Arc::new((table.clone(), entries.collect::<Option<_>>()?));
+                let choice = Arc::new((Table::clone(table), entries.collect::<Option<_>>()?));
                 self.add(Literal::default(), Kind::Choose(choice), next)
             }
             sampler::Kind::Repeat(item, min, more) => {
@@ -181,8 +197,20 @@ impl<'e> Machine<'e> {
         if task.fill || task.bytes < stencil.least || !self.search.is_usual {
             return self.emit_apart(step, task);
         }
-        self.follow(stencil, self.out.bytes.len() + task.bytes as usize);
+        self.follow(stencil, self.out.bytes.len() + task.bytes as usize, 0);
         Ok(NOTHING)
+    }
+
+    /// Writes so many items by their stencil. False if they need budgets of their own.
+    #[inline(always)]
+    pub(super) fn follow_items(&mut self, repeat: &Repeat, count: u32, task: Task) -> bool {
+        let suits = |stencil: &&Stencil| {
+            let fits = u64::from(stencil.least) * u64::from(count) <= task.bytes.into();
+            !task.fill && fits && count <= MOST_ROUNDS && self.search.is_usual
+        };
+        let Some(stencil) = repeat.stencil.as_ref().filter(suits) else { return false };
+        self.follow(stencil, self.out.bytes.len() + task.bytes as usize, count);
+        true
     }
 
     #[inline(never)]
@@ -191,9 +219,10 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn follow(&mut self, stencil: &Stencil, limit: usize) {
+    fn follow(&mut self, stencil: &Stencil, limit: usize, count: u32) {
         // By open loop: the rounds that it has left, and how many of those need room.
         let (mut at, mut rounds) = (stencil.entry, [(0, 0); DEEPEST + 1]);
+        rounds[0].0 = count;
         while let Some(instruction) = stencil.instructions.get(at as usize) {
             instruction.text.write(&mut self.out.bytes);
             at = instruction.next;
@@ -202,11 +231,7 @@ impl<'e> Machine<'e> {
                 Kind::Byte(ref table) => {
                     self.out.bytes.push(table[usize::from(self.random.next() as u8)])
                 }
-                Kind::Run(ref characters, min, more) => {
-                    let count =
-                        u64::from(min) + sampler::extra(more, 5, 1, &mut self.random, &mut 0);
-                    characters.write(count as usize, &mut self.random, &mut self.out.bytes)
-                }
+                Kind::Run(ref characters, min, more) => self.run(characters, min, more),
                 Kind::Choose(ref choice) => {
                     let (entry, element) = choice.1[choice.0.draw(self.random.next())];
                     element.into_iter().for_each(|element| self.choose(element));
@@ -219,13 +244,32 @@ impl<'e> Machine<'e> {
                         (*left, *optional) = self.rounds(own);
                     }
                     let needed = own.item.map_or(0, |item| item.min as usize);
-                    if *left > *optional || *left > 0 && self.out.bytes.len() + needed <= limit {
-                        (*left, at) = (*left - 1, own.body);
+                    while *left > *optional || *left > 0 && self.out.bytes.len() + needed <= limit {
+                        *left -= 1;
+                        match &stencil.instructions[own.body as usize] {
+                            // A list of words needs no other instruction.
+                            Instruction { text, kind: Kind::Run(characters, min, more), next }
+                                if *next == own.again =>
+                            {
+                                text.write(&mut self.out.bytes);
+                                self.run(characters, *min, *more)
+                            }
+                            _ => {
+                                at = own.body;
+                                break;
+                            }
+                        }
                     }
                 }
                 Kind::Tally(slot) => self.increment(slot),
             }
         }
+    }
+
+    #[inline(always)]
+    fn run(&mut self, characters: &Characters, min: u32, more: u64) {
+        let count = u64::from(min) + sampler::extra(more, 5, 1, &mut self.random, &mut 0);
+        characters.write(count as usize, &mut self.random, &mut self.out.bytes)
     }
 
     #[inline(always)]

@@ -28,6 +28,7 @@ impl Limits {
 
     /// A search budget, scaled by `effort`.
     #[doc(hidden)]
+    #[inline]
     pub fn budget(&self, usual: u64) -> u64 {
         (usual.saturating_mul(self.effort) / 100).max(1)
     }
