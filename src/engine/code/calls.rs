@@ -65,11 +65,11 @@ impl Coder<'_, '_> {
         let Linker { program, called, pending, memo_words, .. } = &mut *self.linker;
         let source = Some(&program.functions[id as usize]).filter(|own| own.host.is_none())?;
         let rows = if source.recursive { 4 * RESULTS } else { RESULTS };
-        let linked = called.entry(id).or_insert_with(|| {
+        let link = || {
             pending.push(id);
-            (arity, Table::new(memo_words, if source.memoised { rows } else { 1 }, arity + 1))
-        });
-        source.memoised.then_some(linked.1)
+            (arity, source.memoised.then(|| Table::new(memo_words, rows, arity)))
+        };
+        called.entry(id).or_insert_with(link).1
     }
 
     pub(super) fn call(&mut self, id: u32, args: &[Expr]) -> Operand {
@@ -127,18 +127,15 @@ impl Coder<'_, '_> {
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn recall(&mut self, id: u32, table: Table, args: &[Word]) -> Word {
-        let row = table.row(args, 1);
-        match self.memo.recall(row, args, 1) {
-            Some(found) => found[0],
-            None => self.work_out(id, row, args),
-        }
+        let row = table.row(args);
+        self.memo.recall(row, args).unwrap_or_else(|| self.work_out(id, row, args))
     }
 
     #[inline(never)]
     fn work_out(&mut self, id: u32, row: usize, args: &[Word]) -> Word {
         let read = std::mem::take(&mut self.memo.read);
         let value = self.invoke(id as usize, args);
-        self.memo.remember(row, args, std::iter::once(value));
+        self.memo.remember(row, args, value);
         self.memo.read |= read;
         self.memo.misses = self.memo.misses.wrapping_add(1);
         value

@@ -44,7 +44,7 @@ pub struct Linker<'p> {
     columns: FxHashMap<Symbol, u32>,
     pub functions: Vec<Option<Function>>,
     /// The functions that are called and not compiled yet, with their numbers of arguments and their tables.
-    called: FxHashMap<u32, (usize, Table)>,
+    called: FxHashMap<u32, (usize, Option<Table>)>,
     /// The room that tables of results take.
     pub memo_words: usize,
     pending: Vec<u32>,

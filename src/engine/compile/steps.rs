@@ -180,7 +180,7 @@ pub struct Site {
     pub params: usize,
     /// Sites that only call rules share these.
     pub options: Arc<[Choice]>,
-    /// The budgets from which one more option fits, in order. Each range has two menus.
+    /// The budgets from which one more option fits, in order. Each range has four menus.
     pub thresholds: Vec<u32>,
     pub last_threshold: u32,
     /// By budget, up to some size: how many of those it has reached.

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use specgen_front::ir::{self, Bindings, Value};
 
-use super::value::{Bytes, Word, hash_of, tag};
+use super::value::{Bytes, Word, mix, tag};
 
 pub type Words = SmallVec<[Word; 16]>;
 
@@ -67,7 +67,7 @@ impl Heap {
         if items.is_empty() {
             return Word::EMPTY;
         }
-        let hash = hash_of(items);
+        let hash = items.iter().fold(0, |hash, item| mix(hash, item.0));
         let is_it = |&(known, word): &(u64, Word)| {
             known == hash && word.tag() == tag::LIST && self.items(word).iter().eq(items)
         };

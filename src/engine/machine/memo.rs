@@ -7,7 +7,7 @@ use super::value::{Word, seed};
 pub const VOLATILE: u32 = 1 << 31;
 
 pub struct Memo {
-    /// A row has a stamp, a key and the results.
+    /// A row has a stamp, the arguments and the result.
     rows: Vec<Word>,
     /// A bit for each namespace that has been read. Namespaces may share one.
     pub read: u32,
@@ -29,20 +29,20 @@ pub struct Stamp(Word);
 pub struct Table(u32, u32);
 
 impl Table {
-    /// Takes the room for rows of so many keys and results, after the `used` words of other tables.
-    pub fn new(used: &mut usize, rows: usize, width: usize) -> Table {
-        let start = std::mem::replace(used, (*used + rows * (1 + width)).next_multiple_of(8));
+    /// Takes the room for so many rows, after the `used` words of other tables.
+    pub fn new(used: &mut usize, rows: usize, arity: usize) -> Table {
+        let start = std::mem::replace(used, (*used + rows * (arity + 2)).next_multiple_of(8));
         Table(start as u32, rows as u32 - 1)
     }
 
-    /// Where the row of a key starts, if it has so many results.
+    /// Where the row of a key starts.
     #[inline(always)]
-    pub fn row(self, key: &[Word], results: usize) -> usize {
+    pub fn row(self, key: &[Word]) -> usize {
         // Small numbers and variants without fields are neighbours, so they share cache lines.
         let spread = |word: &Word| (word.0 >> 4).wrapping_add(seed(word.0 >> 12) >> 40);
         let hash =
             key.iter().fold(0, |hash: u64, word| hash.wrapping_mul(37).wrapping_add(spread(word)));
-        self.0 as usize + (hash as u32 & self.1) as usize * (1 + key.len() + results)
+        self.0 as usize + (hash as u32 & self.1) as usize * (key.len() + 2)
     }
 }
 
@@ -96,22 +96,22 @@ impl Memo {
     }
 
     #[inline(always)]
-    pub fn recall(&mut self, row: usize, key: &[Word], results: usize) -> Option<&[Word]> {
-        let (head, found) = self.rows[row..][..1 + key.len() + results].split_at(1 + key.len());
-        let differs = head[1..].iter().zip(key).fold(0, |differs, (a, b)| differs | a.0 ^ b.0);
-        if differs != 0 || !self.stands(Stamp(head[0])) {
+    pub fn recall(&mut self, row: usize, key: &[Word]) -> Option<Word> {
+        let [stamp, known @ .., value] = &self.rows[row..][..key.len() + 2] else { return None };
+        let differs = known.iter().zip(key).fold(0, |differs, (a, b)| differs | a.0 ^ b.0);
+        if differs != 0 || !self.stands(Stamp(*stamp)) {
             return None;
         }
-        self.read |= head[0].0 as u32;
-        Some(found)
+        self.read |= stamp.0 as u32;
+        Some(*value)
     }
 
     /// With what has been read.
     #[inline]
-    pub fn remember(&mut self, row: usize, key: &[Word], results: impl Iterator<Item = Word>) {
+    pub fn remember(&mut self, row: usize, key: &[Word], value: Word) {
         if self.read & VOLATILE == 0 {
             let words = [self.stamp(self.read).0].into_iter().chain(key.iter().copied());
-            self.rows[row..].iter_mut().zip(words.chain(results)).for_each(|(to, word)| *to = word);
+            self.rows[row..].iter_mut().zip(words.chain([value])).for_each(|(to, word)| *to = word);
         }
     }
 }

@@ -186,8 +186,3 @@ pub fn mix(hash: u64, word: u64) -> u64 {
 pub fn seed(id: u64) -> u64 {
     (id + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
-
-#[inline(always)]
-pub fn hash_of(words: &[Word]) -> u64 {
-    words.iter().fold(0, |hash, word| mix(hash, word.0))
-}

@@ -73,15 +73,13 @@ impl<'e> Machine<'e> {
         task: Task,
     ) -> Made {
         let mark = self.mark();
-        let node =
-            self.emit(&ask.child.step, task).ok().and_then(|made| self.judge_name(ask, up, made));
-        node.map_or_else(
-            || {
-                self.rewind(mark);
-                self.solve_by_narrowing(ask, up, solver, task)
-            },
-            Ok,
-        )
+        if let Ok(made) = self.emit(&ask.child.step, task)
+            && let Some(node) = self.judge_name(ask, up, made)
+        {
+            return Ok(node);
+        }
+        self.rewind(mark);
+        self.solve_by_narrowing(ask, up, solver, task)
     }
 
     #[inline(never)]

@@ -57,6 +57,13 @@ pub struct Occasion {
     pub is_pruned: bool,
 }
 
+/// With its slot among the recent menus. An outline is odd, so a key is never that of an empty slot.
+#[inline(always)]
+fn situated_key(place: usize, outline: u64) -> (u64, usize) {
+    let key = outline.wrapping_add(2 * place as u64);
+    (key, (key >> 1) as usize % RECENT)
+}
+
 impl Menus {
     pub fn new(usual: usize) -> Menus {
         Menus {
@@ -89,8 +96,8 @@ impl Menus {
         if outline == 0 {
             return self.usual[place];
         }
-        let key = outline.wrapping_add(2 * place as u64);
-        let (known, entry) = self.recent[(key >> 1) as usize % RECENT];
+        let (key, slot) = situated_key(place, outline);
+        let (known, entry) = self.recent[slot];
         (known == key).then_some(entry)
     }
 
@@ -119,7 +126,7 @@ impl Menus {
         (place, outline): (usize, u64),
         occasion: Occasion,
     ) -> Entry {
-        let key = outline.wrapping_add(2 * place as u64);
+        let (key, slot) = situated_key(place, outline);
         let entry = match self.situated.get(&key) {
             Some(&entry) if outline != 0 => entry,
             _ if outline != 0 && lessons.knows(outline) => {
@@ -133,7 +140,7 @@ impl Menus {
             }
         };
         if outline != 0 {
-            self.recent[(key >> 1) as usize % RECENT] = (key, entry);
+            self.recent[slot] = (key, entry);
         }
         entry
     }

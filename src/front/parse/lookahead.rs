@@ -235,11 +235,10 @@ fn nullable(program: &Program) -> Vec<bool> {
 fn showing_inside(program: &Program) -> Vec<bool> {
     let alts = |rule: RuleId| program.rule(rule).alts.iter().map(|&alt| program.alt(alt));
     let rules = || (0..program.rules.len() as u32).map(RuleId);
-    let calls = |rule| alts(rule).flat_map(|alt| program.calls(alt.body)).collect();
     let is_seen_from_afar = |&rule: &RuleId| {
         program.rule(rule).collected || alts(rule).any(|alt| !alt.declares.is_empty())
     };
-    let callers = reversed(&Vec::<Vec<RuleId>>::from_iter(rules().map(calls)));
+    let callers = reversed(&program.call_graph());
     let holds_such = reach(&callers, rules().filter(is_seen_from_afar));
     let shows = |rule| {
         holds_such[rule] || !program.rule(rule).exports.is_empty() || program.has_hoisted_names()
