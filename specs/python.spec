@@ -226,33 +226,35 @@ case = "case" p:case_pattern guard:("if" condition)? block where {
 @size(12) case_pattern = p:pattern where { scope captures; let is_irrefutable = p.is_irrefutable; }
     | @0 pattern_item "," pattern_items? where { scope captures; let is_irrefutable = false; };
 
-pattern = @9 p:closed_pattern ("as" named_capture | @6) where { let is_irrefutable = p.is_irrefutable; }
-    | (literal_pattern ("|" literal_pattern)+ | @0 alternative ("|" alternative)+) ("as" named_capture)? where { let is_irrefutable = false; };
+pattern = @9 p:closed_pattern ("as" capture | @6) where { let is_irrefutable = p.is_irrefutable; }
+    | (literal_pattern ("|" literal_pattern)+ | @0 alternative ("|" alternative)+) ("as" capture)? where { let is_irrefutable = false; };
 
 alternative = closed_pattern where { scope captures; };
 
-closed_pattern = @2 capture where { let is_irrefutable = true; }
+closed_pattern = @2 (@5 capture | wildcard) where { let is_irrefutable = true; }
     | @0 "(" p:pattern ")" where { let is_irrefutable = p.is_irrefutable; }
     | @8 (
         @3 literal_pattern
         | "[" pattern_items? "]"
         | "(" (pattern_item "," pattern_items?)? ")"
-        | (use_of_name | @0 identifier ("." identifier)+) @glue "(" (pattern_items | @0 (pattern ",")* named_patterns |) ")"
-        | @0 identifier ("." identifier)+
+        | pattern_head (@0 ("." identifier)+ |) @glue "(" (pattern_items | @0 (pattern ",")* named_patterns |) ")"
+        | @0 pattern_head ("." identifier)+
         | @0 "{" (entry_pattern ("," entry_pattern)* ","?)? "}"
     ) where { let is_irrefutable = false; };
 
 pattern_items = pattern_item ("," pattern_item)* (@9 "" | ",");
-pattern_item = pattern | @0 "*" capture;
+pattern_item = pattern | @0 "*" (capture | wildcard);
 named_patterns = identifier "=" pattern ("," identifier "=" pattern)* ","?;
 entry_pattern = (literal_pattern | identifier ("." identifier)+) ":" pattern | "**" capture;
 literal_pattern = @3 ("-" @glue)? number (@0 ("+" | "-") number |) | @2 plain_string | @0 strings | "None" | "True" | "False";
 
-// The wildcard cannot stand after `as`.
-named_capture = capture where { when text(self) != "_"; };
+// The wildcard binds nothing, and cannot start a class or a dotted name.
+wildcard = name:word where { when name == "_"; };
+pattern_head = use_of_name where { when text(self) != "_"; };
 
 capture = name:binding where {
+    when name != "_";
     /// A pattern binds a name once.
-    require capture_unique: name == "_" or name not in local(captures);
+    require capture_unique: name not in local(captures);
     declare captures[name];
 };

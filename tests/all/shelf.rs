@@ -69,3 +69,14 @@ fn dns_pointers_lead_back() {
         spec.constraints().count()
     );
 }
+
+#[test]
+fn the_wildcard_of_a_python_pattern_is_no_name() {
+    let spec = Spec::load("python.spec").unwrap();
+    let case = |pattern: &str, body: &str| {
+        let text = format!("def f():\n match 1:\n  case {pattern}: pass\n def g(): {body}\n");
+        stage(&spec, text.as_bytes()) == Stage::Valid
+    };
+    assert!(case("[_, *_, x()]", "pass") && case("[x, a.b()]", "nonlocal x"));
+    assert!(!case("_()", "pass") && !case("_.a", "pass") && !case("[_]", "nonlocal _"));
+}
