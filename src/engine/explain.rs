@@ -159,7 +159,17 @@ impl Walk<'_> {
                 self.step(content, depth + 1);
             }
             Step::Child(child) => self.child(child, depth),
-            Step::Owing(step, _) | Step::Tally(_, step) => self.step(step, depth),
+            Step::Owing(step, _) | Step::Tally(_, step) | Step::Apart(step, _) => {
+                self.step(step, depth)
+            }
+            Step::Replay(replay) => {
+                self.say(
+                    depth,
+                    "make twice, the second time with what the first shows of later parts",
+                );
+                self.step(&replay.body, depth + 1);
+                self.actions(&replay.tests, depth, "constructed: in a second pass");
+            }
             Step::Check(actions) => self.actions(
                 actions,
                 depth,

@@ -11,6 +11,9 @@ pub const ANY_OPTION: u64 = 60;
 /// There too: the chance that a list is just a few items, and that one which nests gets most of the room.
 pub const FEW_ITEMS: u64 = 30;
 pub const ROOMY_ITEM: u64 = 40;
+/// And the chance that a part is made as large as a longer form of its size field needs, up to so many bytes.
+pub const LARGE_PART: u64 = 8;
+pub const LARGE_FORM: i128 = 1000;
 /// The favourites that each input has at a choice, under `set swarm`.
 pub const FAVOURITES: u64 = 4;
 
@@ -44,6 +47,12 @@ pub const MIXED_CASE: u64 = 30;
 pub const OWED_ITEMS: u32 = 12;
 /// The items through which a condition on a list may stay false, once it has held.
 pub const FALSE_ITEMS: u32 = 2;
+/// The chances in percent that an item pays what its list owes, and that it meets an equation which
+/// a derived field counts.
+pub const PAYING: u64 = 60;
+pub const EXERCISED: u64 = 25;
+/// The most passes over a node that is replayed.
+pub const PASSES: u32 = 3;
 /// The chance in percent that a use of a hoisted name comes before its declaration.
 pub const FORWARD: u64 = 30;
 

@@ -36,7 +36,7 @@ impl Compiled {
 /// Both count steps and never time, so the choice is always the same.
 fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     let (pilot, size) = (engine.pilot(), Worker::size(spec, None));
-    if 4 * pilot.inputs < pilot.attempts {
+    if 6 * pilot.inputs < pilot.attempts {
         return Some("its steps seldom reach the end of an input");
     } else if 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty() {
         return Some("its steps make few different inputs");

@@ -255,6 +255,6 @@ pub const TRIAL_BYTES: u64 = 10_000;
 /// It takes over if so many percent of its choices are of alternatives that the compiled engine
 /// starves, or if that works so many times as much for each byte.
 pub const STARVED: u64 = 8;
-pub const COMPILED_WORK: u64 = 3;
+pub const COMPILED_WORK: u64 = 10;
 /// Or if that makes inputs of less than so many percent of its size.
 pub const SHORT: u64 = 60;

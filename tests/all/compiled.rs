@@ -53,9 +53,10 @@ fn a_branch_of_weight_zero_is_not_drawn_to_meet_a_constraint() {
 }
 
 /// Its different inputs, of 300. It must run compiled, and seldom make a `digit` in vain.
-fn constructed(source: &str) -> BTreeSet<String> {
+#[track_caller]
+pub fn constructed(source: &str) -> BTreeSet<String> {
     let spec = Spec::parse(source).unwrap();
-    assert!(!spec.explain().contains(LEFT), "{source}");
+    assert!(!spec.explain().contains(LEFT), "{source}\n{}", spec.explain());
     let generator = spec.generator(Options::new(Mode::Valid).count(300)).unwrap();
     let texts = generator.samples().map(|own| String::from_utf8(own.unwrap().bytes).unwrap());
     let texts = texts.collect();

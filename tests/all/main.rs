@@ -4,6 +4,7 @@ mod c;
 #[cfg(feature = "cli")]
 mod cli;
 mod compiled;
+mod constructed;
 mod demands;
 mod diagnostics;
 mod dice;

@@ -12,6 +12,8 @@ fn some_items_count_where_a_field_counts_them() {
         "sum([1 for x in xs if 0 == int(x)])",
         "sum([if int(x) == 0 then 1 else 0 for x in xs])",
         "sum([if int(x) > 0 then 0 else 1 for x in xs])",
+        "fold(t = 0, x in xs: t + (if int(x) == 0 then 1 else 0))",
+        "count(xs) - count([x for x in xs if int(x) != 0])",
     ] {
         let texts = varied(&format!(
             r#"start = n:r"[0-9]{{1,2}}" ":" (xs:r"[0-9]{{4}}" " ")+ where {{

@@ -18,7 +18,7 @@ use crate::machine::memo::Table;
 use crate::machine::names::View;
 use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
-use crate::plan::{DEBTS, FLOOR, POSITION, ROOM};
+use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM};
 pub use calls::Function;
 pub use flow::Statement;
 pub use routine::Routine;
@@ -174,6 +174,9 @@ impl Coder<'_, '_> {
             }),
             ROOM => code(|m| Word::int(m.search.room.max(crate::policy::SLACK).into())),
             FLOOR => code(|m| Word::int(if m.search.fills { m.search.room / 2 } else { 0 }.into())),
+            RARELY => code(|m| {
+                Word::bool(!m.search.has_size && m.random.percent(crate::policy::LARGE_PART))
+            }),
             Expr::Hole(index) => Operand::Read(self.frame.holes + u32::from(index) - 1, OWN),
             Expr::Op(op, ref operands) => {
                 specgen_front::ir::deeper(|| self.operator(expr, op, operands))

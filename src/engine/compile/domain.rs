@@ -5,7 +5,10 @@ use std::sync::{Arc, OnceLock};
 use specgen_front::ir::{Arith, Comparison, Dfa, Expr, Pattern};
 
 use crate::code::{Operand, Routine};
-use crate::run::{Interval, Sampler};
+use crate::run::{Interval, Sampler, Set};
+
+/// The numbers of a field with no more texts than this are listed one by one.
+const FEW_TEXTS: usize = 48;
 
 pub struct Solver {
     pub domain: Domain,
@@ -30,8 +33,8 @@ pub struct Leaf {
     /// Its slot takes its text in place of a node.
     pub is_text: bool,
     pub reading: Option<Reading>,
-    /// Around the numbers that it can spell.
-    pub range: Interval,
+    /// The numbers that it can spell or, if they are many, an interval around them.
+    pub numbers: Set,
 }
 
 pub struct Language {
@@ -72,6 +75,16 @@ pub enum Domain {
     Among(Path, Operand, Operand),
     Pick(Box<Pick>),
     Matching(Box<Sampler>),
+    Related(Relation, Operand),
+}
+
+/// Of the field's text to a known one.
+#[derive(Clone, Copy)]
+pub enum Relation {
+    Prefix,
+    Suffix,
+    Infix,
+    Order(Comparison),
 }
 
 /// The operators from a compared value down to the field, outermost first.
@@ -117,6 +130,19 @@ pub enum Unwrap {
     Part(usize),
 }
 
+impl Reading {
+    /// Of a text that is a plain number of up to 16 bytes.
+    pub fn value(&self, text: &[u8]) -> Option<i128> {
+        let append = |number: i128, byte: &u8| number.checked_mul(256)?.checked_add((*byte).into());
+        match self {
+            Reading::Digits(base) => i128::from_str_radix(str::from_utf8(text).ok()?, *base).ok(),
+            Reading::BigEndian => text.iter().try_fold(0, append),
+            Reading::LittleEndian => text.iter().try_rfold(0, append),
+            Reading::Decimal(_) | Reading::Probed(..) => None,
+        }
+    }
+}
+
 impl Solver {
     /// Whether it does nothing but pick a text among many, and write it as it is.
     pub fn only_picks(&self) -> bool {
@@ -144,6 +170,20 @@ impl Language {
         } else {
             self.dfa().is_some_and(|dfa| dfa.accepts(text))
         }
+    }
+
+    /// All of its texts, if they are few.
+    pub fn texts(&self) -> Option<Vec<Vec<u8>>> {
+        let dfa = self.dfa().filter(|_| self.lengths.1 <= 16)?;
+        let (mut open, mut texts) = (vec![(dfa.start, Vec::new())], Vec::new());
+        while let Some((state, text)) = open.pop() {
+            for (bytes, next) in dfa.edges(state) {
+                open.extend(bytes.iter().map(|&byte| (next, [&text[..], &[byte]].concat())));
+            }
+            texts.extend(dfa.is_final(state).then_some(text));
+            (open.len() + texts.len() <= FEW_TEXTS).then_some(())?;
+        }
+        Some(texts)
     }
 
     pub fn sampler(&self) -> &Sampler {
@@ -178,9 +218,8 @@ impl Domain {
             }
             Domain::Any | Domain::Known(_) | Domain::Compare(..) => (0, 0),
             Domain::Advice(inner) => inner.rank().max((1, 0)),
-            Domain::Among(..) | Domain::Exists(..) | Domain::Pick(_) | Domain::Matching(_) => {
-                (2, 0)
-            }
+            Domain::Among(..) | Domain::Exists(..) | Domain::Pick(_) => (2, 0),
+            Domain::Matching(_) | Domain::Related(..) => (2, 0),
             Domain::Either(parts) => parts.iter().map(Domain::rank).fold((2, 0), Ord::max),
             Domain::All(parts) | Domain::Union(parts) => {
                 parts.iter().map(Domain::rank).max().unwrap_or_default()
@@ -209,7 +248,11 @@ impl Domain {
         self.has(&|part| {
             matches!(
                 part,
-                Domain::Compare(..) | Domain::Among(..) | Domain::Pick(_) | Domain::Matching(_)
+                Domain::Compare(..)
+                    | Domain::Among(..)
+                    | Domain::Pick(_)
+                    | Domain::Matching(_)
+                    | Domain::Related(..)
             )
         })
     }

@@ -7,10 +7,10 @@ use specgen_front::ir::{self, ElemId, EnvEntry, Expr, Kind, Slot, TermId};
 use super::domain::Domain;
 use super::node::Builder;
 use super::sequence::Row;
-use super::steps::{Checks, Child, Ending, Repeat, Size, Step};
+use super::steps::{Checks, Child, Debt, Ending, Repeat, Size, Step};
 use crate::code::{Routine, Statement};
 use crate::machine::output::Literal;
-use crate::plan::{Demand, Field, ITEM, Need, Query, Wanted};
+use crate::plan::{Demand, Field, ITEM, Need, Owed, Query, Wanted};
 use crate::run::Sampler;
 
 /// What is to become of an element's node.
@@ -70,6 +70,7 @@ impl Builder<'_, '_, '_> {
             plan.pushed.contains_key(&id)
                 || plan.local.contains_key(&id)
                 || plan.lists.endings.contains_key(&id)
+                || plan.apart.contains(&id)
         };
         !(program.lexer.as_ref().is_some_and(|lexer| !lexer.moves.is_empty())
             || plan.facts.has(id, Query::Fallible)
@@ -133,7 +134,17 @@ impl Builder<'_, '_, '_> {
             (child.is_name, child.checks.is_blind) = (true, !self.needs.reads_self);
         }
         child.is_picked = self.picked.take().is_some() && !plan.tests[time].is_empty();
-        child.into_step()
+        let is_apart = field.is_some_and(|own| own.makers.iter().any(|id| plan.apart.contains(id)));
+        self.finish_child(child, id, is_apart)
+    }
+
+    fn finish_child(&self, child: Child, id: ElemId, is_apart: bool) -> Step {
+        match child.into_step() {
+            step if is_apart && !step.is_constant() => {
+                Step::Apart(Box::new(step), self.size(id).min)
+            }
+            step => step,
+        }
     }
 
     /// A field that is made after later ones. What reads its place waits until it has been moved there.
@@ -173,8 +184,10 @@ impl Builder<'_, '_, '_> {
         let id = self.plan.facts.reduced(id);
         let plain = self.nested(id, None);
         let Some(owed) = self.plan.lists.owed.get(&id) else { return plain };
-        let paying = |(paid, demand): &(Expr, Expr)| {
-            (self.closure(paid), self.nested(id, Some(Demand::Test(demand.clone()))))
+        let paying = |owed: &Owed| Debt {
+            is_paid: self.closure(&owed.is_paid),
+            due: owed.due,
+            payments: owed.payments.iter().map(|own| self.nested(id, Some(own.clone()))).collect(),
         };
         Step::Owing(Box::new(plain), owed.iter().map(paying).collect())
     }
@@ -254,7 +267,9 @@ impl Builder<'_, '_, '_> {
                     statements.insert(0, Statement::Test(test.clone(), None));
                     conditions.push((test.clone(), false));
                 }
-                Demand::Advice(advice) => conditions.push((advice.clone(), true)),
+                Demand::Advice(advice) | Demand::Late(advice) => {
+                    conditions.push((advice.clone(), true))
+                }
                 Demand::Note(note) => statements.push(Statement::Note(note.clone())),
                 Demand::Each(..) => unreachable!("only a rule has descendants"),
             }
@@ -266,7 +281,8 @@ impl Builder<'_, '_, '_> {
         let stage = usize::from(self.compiler.program.element(id).stage);
         child.solver = self.solver(id, &usage, &conditions, plan.order.begun[stage], stage);
         self.leave_unproved(&mut child, Some(statements));
-        child.into_step()
+        let is_late = local.iter().any(|demand| matches!(demand, Demand::Late(_)));
+        self.finish_child(child, id, is_late || plan.apart.contains(&id))
     }
 
     /// Compiles what follows a child again, without the tests that its domain proves.

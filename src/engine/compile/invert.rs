@@ -3,11 +3,10 @@
 //! Each operator between a condition and the field is inverted. What comes later is stood in for by
 //! its range. A domain is only advice, since the conditions are still evaluated.
 
-use specgen_front::ir::{Arith, Comparison, Expr, Kind, Op, Pattern, Value};
+use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 
-use super::domain::{Bound, Domain, Link, Path, Pick, Reading, Unwrap};
+use super::domain::{Bound, Domain, Link, Path, Pick, Reading, Relation, Unwrap};
 use super::node::Builder;
-use super::steps::Size;
 use crate::code::Operand;
 use crate::plan;
 use crate::plan::normal::{projected, with_calls};
@@ -49,30 +48,6 @@ pub(super) fn reading(expr: &Expr, node: &Expr) -> Option<Reading> {
     })
 }
 
-pub(super) fn range(reading: &Reading, pattern: &Pattern) -> Interval {
-    fn has_minus(pattern: &Pattern) -> bool {
-        match pattern {
-            Pattern::Literal(bytes) => bytes.contains(&b'-'),
-            Pattern::Class(class) => class.single.contains(&b'-'),
-            Pattern::Seq(items) => items.iter().any(has_minus),
-            Pattern::Choice(branches) => branches.iter().any(|branch| has_minus(&branch.1)),
-            Pattern::Repeat { item, .. } => has_minus(item),
-        }
-    }
-    let below = |base: i128| {
-        let power =
-            u32::try_from(pattern.lengths().1).ok().and_then(|digits| base.checked_pow(digits));
-        power.map_or(Interval::ALL.high, |power| (power - 1).min(Interval::ALL.high))
-    };
-    let signed = |high: i128| Interval { low: if has_minus(pattern) { -high } else { 0 }, high };
-    match reading {
-        Reading::Digits(base) => signed(below((*base).into())),
-        Reading::BigEndian | Reading::LittleEndian => Interval { low: 0, high: below(256) },
-        Reading::Decimal(_) => signed(Interval::ALL.high),
-        Reading::Probed(..) => Interval::ALL,
-    }
-}
-
 impl Inverter<'_, '_, '_, '_> {
     pub(super) fn conditions(&mut self, conditions: &[(Expr, bool)]) -> Option<Domain> {
         let (program, node, mut parts) =
@@ -104,7 +79,31 @@ impl Inverter<'_, '_, '_, '_> {
         if !condition.has(&self.node) {
             return self.known(condition).map_or(Domain::Any, Domain::Known);
         }
-        specgen_front::ir::deeper(|| self.inverted(condition)).unwrap_or(Domain::Any)
+        specgen_front::ir::deeper(|| self.inverted(condition).or_else(|| self.as_index(condition)))
+            .unwrap_or(Domain::Any)
+    }
+
+    /// A condition on the item of a known list at an index that the field gives holds at some index.
+    fn as_index(&mut self, condition: &Expr) -> Option<Domain> {
+        let mut found = None;
+        condition.visit(&mut |part| match part.split() {
+            Some((Op::Index, [list, at]))
+                if at.has(&self.node) && part.is_closed() && self.is_known(list) =>
+            {
+                found = Some((part, list, at))
+            }
+            _ => {}
+        });
+        let (item, list, at) = found.filter(|_| condition.is_closed())?;
+        (self.is_number(at) && !matches!(list, Expr::Op(Op::Env(_) | Op::LocalNames, _)))
+            .then_some(())?;
+        let there = condition.replace(&mut |part, depth| {
+            (part == item).then(|| Op::Index.of([list.clone(), Expr::Local(depth)]))
+        });
+        (!there.has(&self.node)).then_some(())?;
+        let indices = Op::Range.of([Expr::int(0), Op::Count.of([list.clone()])]);
+        let is_there = Expr::compare(Comparison::Eq, at.clone(), Expr::Local(0));
+        self.inverted(&Op::Exists.of([indices, Op::And.of([there, is_there])]))
     }
 
     fn inverted(&mut self, condition: &Expr) -> Option<Domain> {
@@ -137,6 +136,14 @@ impl Inverter<'_, '_, '_, '_> {
             {
                 self.domain(&lifted)
             }
+            (Op::Compare(op, _), [Expr::Op(Op::Order, both), Expr::Const(Value::Int(0))]) => {
+                let at = usize::from(!both[0].has(&self.node));
+                let op = if at == 0 { op } else { op.flipped() };
+                self.related(Relation::Order(op), &both[at], &both[1 - at])?
+            }
+            (Op::StartsWith, [own, part]) => self.related(Relation::Prefix, own, part)?,
+            (Op::EndsWith, [own, part]) => self.related(Relation::Suffix, own, part)?,
+            (Op::Contains, [own, part]) => self.related(Relation::Infix, own, part)?,
             (Op::Compare(op, _), [a, b]) => {
                 let (op, own, other) =
                     if a.has(&self.node) { (op, a, b) } else { (op.flipped(), b, a) };
@@ -167,6 +174,11 @@ impl Inverter<'_, '_, '_, '_> {
             ),
             _ => return None,
         })
+    }
+
+    fn related(&mut self, relation: Relation, own: &Expr, other: &Expr) -> Option<Domain> {
+        (self.is_known(other) && self.unwraps(own)?.is_empty()).then_some(())?;
+        Some(Domain::Related(relation, self.builder.operand(other)))
     }
 
     fn is_number(&self, expr: &Expr) -> bool {
@@ -362,12 +374,6 @@ impl Inverter<'_, '_, '_, '_> {
         }
         let plan = self.builder.plan;
         let (op, operands) = expr.split().filter(|_| !expr.has(&self.node))?;
-        let later = || match operands[0] {
-            Expr::Slot(slot) => {
-                Some(plan.facts.reduced(plan.body[usize::from(plan.field(slot)?.whole?)]))
-            }
-            _ => None,
-        };
         Some(match (op, operands) {
             (Op::Arith(op @ (Arith::Add | Arith::Sub | Arith::Mul)), [a, b]) => {
                 Bound::Arith(op, Box::new([self.bound(a)?, self.bound(b)?]))
@@ -375,42 +381,7 @@ impl Inverter<'_, '_, '_, '_> {
             (Op::Min | Op::Max, [Expr::Op(Op::List, both)]) if let [a, b] = &both[..] => {
                 Bound::Extreme(op == Op::Max, Box::new([self.bound(a)?, self.bound(b)?]))
             }
-            (Op::Len, _) if plan.facts.program.lexer.is_none() => {
-                let Size { min, max, .. } = self.builder.size(later()?);
-                Bound::Fixed(Interval { low: min.into(), high: max.into() })
-            }
-            (Op::Count, _) => {
-                Bound::Fixed(match later().map(|id| &plan.facts.program.element(id).kind) {
-                    Some(&Kind::Repeat { min, max, .. }) => {
-                        Interval { low: min.into(), high: max.into() }
-                    }
-                    _ => Interval { low: 0, ..Interval::ALL },
-                })
-            }
-            _ => Bound::Fixed(self.stated(
-                expr,
-                range(&reading(expr, &operands[0])?, &*plan.facts.plain(later()?, true)?),
-            )),
-        })
-    }
-
-    /// A range, within the constants that a number is compared with.
-    fn stated(&self, number: &Expr, range: Interval) -> Interval {
-        let conditions = self.builder.plan.conditions.iter().filter(|condition| !condition.1);
-        conditions.fold(range, |range, (condition, _)| {
-            let (op, n) = match condition.split() {
-                Some((Op::Compare(op, _), [own, Expr::Const(Value::Int(n))])) if own == number => {
-                    (op, *n)
-                }
-                Some((Op::Compare(op, _), [Expr::Const(Value::Int(n)), own])) if own == number => {
-                    (op.flipped(), *n)
-                }
-                _ => return range,
-            };
-            Interval::point(n.into()).compared(op).map_or(range, |own| Interval {
-                low: own.low.max(range.low),
-                high: own.high.min(range.high),
-            })
+            _ => Bound::Fixed(Some(plan.range(expr)).filter(|own| *own != Interval::ALL)?),
         })
     }
 }

@@ -2,7 +2,9 @@
 
 use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, Symbol};
 
-use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Pairs, Rehearsal, Scope, Step};
+use super::steps::{
+    Checks, Declare, Duties, Effects, Frame, Node, Pairs, Rehearsal, Replay, Scope, Step,
+};
 use super::{Compiler, MOST_SPECIALISED, Variant};
 use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
@@ -124,7 +126,7 @@ impl<'p> Builder<'_, '_, 'p> {
                 (0..program.env.len()).filter(|&entry| program.env[entry] == EnvEntry::Whole);
             Rehearsal { using: parts[using], declaring: parts[declaring], wholes: wholes.collect() }
         });
-        let body = row.finish(rehearsal);
+        let body = self.replayed(row.finish(rehearsal));
         let size = program.element(alt.body).drawn;
         let is_fixed = size.min == size.max && body.is_constant();
         let frame = self.frame(wanted);
@@ -141,6 +143,18 @@ impl<'p> Builder<'_, '_, 'p> {
             body => (body, frame),
         };
         Node { alt: id, body, is_name: is_name && frame.is_some(), frame, is_fixed }
+    }
+
+    fn replayed(&mut self, body: Step) -> Step {
+        let replay = &self.plan.replay;
+        if replay.tests.is_empty() {
+            return body;
+        }
+        let tests =
+            replay.tests.iter().map(|own| Statement::Test(own.expr.clone(), own.constraint));
+        let tests = self.statements(&Vec::from_iter([Statement::Extend].into_iter().chain(tests)));
+        let guesses = replay.guesses.iter().map(|own| (own.0.into(), self.operand(&own.1)));
+        Step::Replay(Box::new(Replay { body, tests, guesses: guesses.collect() }))
     }
 
     fn frame(&mut self, wanted: &Wanted) -> Option<Frame> {
@@ -161,7 +175,8 @@ impl<'p> Builder<'_, '_, 'p> {
         };
         let attribute = |index: usize| u32::from(alt.slots) + index as u32;
         let attributes = || (0..alt.lets.len()).filter(|&index| self.needs.lets[index]);
-        let mut blanks = Vec::new();
+        let mut blanks =
+            Vec::from_iter(plan.replay.guesses.iter().map(|own| (own.0.into(), Word::NONE)));
         for field in plan
             .fields
             .iter()

@@ -6,11 +6,11 @@ use specgen_front::ir::{Arith, ElemId, Expr, Kind, Op, RuleId, Slot};
 
 use super::domain::{Domain, Language, Leaf, Reading, Solver};
 use super::elements::Use;
-use super::invert::{Inverter, Subject, range, reading};
+use super::invert::{Inverter, Subject, reading};
 use super::node::Builder;
 use super::steps::Ending;
 use crate::plan::{self, Demand, ITEM, POSITION, Query};
-use crate::run::Interval;
+use crate::run::{Interval, Set};
 
 impl Builder<'_, '_, '_> {
     /// None if no condition says anything that can be inverted.
@@ -26,9 +26,9 @@ impl Builder<'_, '_, '_> {
             (self.plan, self.compiler.program, Expr::Slot(usage.slot? as Slot));
         let kind = &program.element(id).kind;
         let is_asked = |id: ElemId| {
-            plan.pushed
-                .get(&id)
-                .is_some_and(|all| all.iter().any(|demand| !matches!(demand, Demand::Advice(_))))
+            plan.pushed.get(&id).is_some_and(|all| {
+                all.iter().any(|demand| !matches!(demand, Demand::Advice(_) | Demand::Late(_)))
+            })
         };
         let has_members = |&id: &ElemId| match &program.element(id).kind {
             Kind::Call(rule, _) => usage.is_whole && !program.rule(*rule).exports.is_empty(),
@@ -145,6 +145,7 @@ impl Builder<'_, '_, '_> {
     /// Sorts the conditions that decide the end of a list.
     pub fn end_by(&mut self, own: &plan::Ending, id: ElemId, usage: &Use, ending: &mut Ending) {
         let start = self.plan.start_of(&[id]);
+        ending.is_modest = own.is_modest;
         ending.until = own.until.iter().map(|test| self.closure(test)).collect();
         ending.sought = own.sought.map(|rule| self.plan.facts.distances(Query::Of(rule)));
         ending.lengths = usage.slot.and_then(|slot| self.lengths(&Expr::Slot(slot as Slot), start));
@@ -201,7 +202,14 @@ impl Builder<'_, '_, '_> {
                 Reading::Probed(self.operand(number), self.compiler.numerals.insert_full(key).0)
             }
         });
-        let range = reading.as_ref().map_or(Interval::ALL, |reading| range(reading, &all.pattern));
+        let listed = reading.as_ref().filter(|_| !all.is_full).and_then(|reading| {
+            let number = |text: &Vec<u8>| reading.value(text).map(Interval::point);
+            all.texts()?.iter().map(number).collect::<Option<Set>>()
+        });
+        let range = match (number, &reading) {
+            (None, _) | (_, Some(Reading::Probed(..))) => Interval::ALL,
+            (Some(number), _) => plan::spelled_range(number, &all.pattern),
+        };
         let token =
             self.plan.facts.terminal(id).and_then(|terminal| program.terminal(terminal).token);
         self.compiler.spelled.push(id);
@@ -212,7 +220,7 @@ impl Builder<'_, '_, '_> {
             token: token.filter(|_| program.lexer.is_some()),
             is_text: false,
             reading,
-            range,
+            numbers: listed.unwrap_or(Set::of(range)),
         })
     }
 }

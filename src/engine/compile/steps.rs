@@ -11,6 +11,7 @@ use crate::code::{Closure, Function, Operand, Routine};
 use crate::machine::heap::Heap;
 use crate::machine::output::{Lexeme, Literal};
 use crate::machine::value::Word;
+use crate::plan::Due;
 use crate::run::{Sampler, Stencil};
 
 /// A compiled spec. It is immutable, and shared between threads.
@@ -105,8 +106,11 @@ pub enum Step {
     Repeat(Box<Repeat>),
     Encoded(Codec, Box<Step>),
     Child(Box<Child>),
-    /// An item, and for each thing that its list may owe: the test that it is paid, and an item that pays it.
-    Owing(Box<Step>, Vec<(Closure, Step)>),
+    /// An item, and what its list may owe.
+    Owing(Box<Step>, Vec<Debt>),
+    Replay(Box<Replay>),
+    /// A step that may come out otherwise in a replay, with the bytes that it counts for.
+    Apart(Box<Step>, u32),
     /// An item of a list of which only the count in this slot is read.
     Tally(u32, Box<Step>),
     Check(Routine),
@@ -270,6 +274,21 @@ pub struct Repeat {
     pub is_blind: bool,
 }
 
+pub struct Debt {
+    pub is_paid: Closure,
+    pub due: Due,
+    /// Items that pay it, the best first.
+    pub payments: Vec<Step>,
+}
+
+/// The steps of a node, which are run again with better guesses if its tests fail.
+pub struct Replay {
+    pub body: Step,
+    pub tests: Routine,
+    /// Each with its slot.
+    pub guesses: Vec<(u32, Operand)>,
+}
+
 /// What decides where a list may end.
 #[derive(Default)]
 pub struct Ending {
@@ -281,6 +300,8 @@ pub struct Ending {
     /// The distances to what the list may owe: a descendant, or by namespace a hoisted name.
     pub sought: Option<Arc<[u32]>>,
     pub pays: Vec<(usize, Arc<[u32]>)>,
+    /// It takes up no budget.
+    pub is_modest: bool,
 }
 
 /// An element whose node is kept or tested. It is made again until the tests pass.

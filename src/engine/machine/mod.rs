@@ -74,6 +74,7 @@ pub enum Undo {
     Slot(u32, Word),
     Chosen(u32),
     Collected,
+    Uncounted(u32),
     /// These name an entry of the environment, and mostly a length to go back to.
     Declared(u16, u32),
     Assumed(u16, u32),
@@ -298,6 +299,7 @@ impl<'e> Machine<'e> {
             match undo {
                 Undo::Slot(address, old) => self.slots[address as usize] = old,
                 Undo::Chosen(element) => self.choices[element as usize][1] += 1,
+                Undo::Uncounted(bytes) => self.out.uncounted = bytes as usize,
                 Undo::Collected => _ = self.collected.pop(),
                 Undo::Declared(entry, len) => self.truncate_names(entry.into(), len as usize),
                 Undo::Assumed(entry, len) => {

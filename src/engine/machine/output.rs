@@ -12,6 +12,8 @@ const PICKED: usize = 128;
 #[derive(Default)]
 pub struct Output {
     pub bytes: Vec<u8>,
+    /// So many of those count against no budget.
+    pub uncounted: usize,
     /// Empty without a lexer.
     pub tokens: Vec<Token>,
     pub has_tokens: bool,
@@ -142,7 +144,7 @@ impl Output {
         self.tokens.clear();
         self.decoded.clear();
         self.contents.clear();
-        (self.pen, self.needs_lexing) = (Pen::default(), false);
+        (self.pen, self.needs_lexing, self.uncounted) = (Pen::default(), false, 0);
     }
 
     /// The end, in the unit of spans.

@@ -275,9 +275,10 @@ impl Lessons {
         (inputs >= 3).then(|| (self.kept_work * bytes / made.max(1)).max(self.kept_work / inputs))
     }
 
+    /// Whether some operands, names or options may be left out.
     #[inline(always)]
-    pub fn has_hopeless(&self) -> bool {
-        self.hopeless.len() + self.unsuited.len() > 0
+    pub fn leaves_out(&self) -> bool {
+        self.hopeless.len() + self.unsuited.len() + self.operands.len() > 0
     }
 
     #[inline(always)]

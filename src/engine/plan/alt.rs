@@ -5,25 +5,24 @@
 //! evaluated as soon as the child is there. Every conjunct is met in exactly one of those ways, or as
 //! a condition on a list. Hints are further tests, which only make a failure come sooner.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use specgen_front::eval::Machine;
 use specgen_front::ir::{
-    Alt, AltId, Arith, Comparison, ConstraintId, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, Op,
-    RuleId, Slot, Symbol,
+    Alt, AltId, ConstraintId, ElemId, Expr, FIRST_PARAM, Op, RuleId, Slot, Symbol,
 };
 
 use super::facts::members;
 use super::fields::{Field, SELF};
 use super::lists::Lists;
 use super::normal::{conjuncts, escapes, folded, normalised, reads_text};
-use super::order::{Order, comparisons};
-use super::{DEBTS, Demand, FLOOR, Facts, ITEM, Move, Note, Query, ROOM, Test};
-use crate::policy::STRETCHY;
+use super::order::Order;
+use super::replay::Replay;
+use super::{Demand, Facts, ITEM, Move, Note, Query, Test};
 
 /// A recursion could make ever more and ever larger demands. These bound their number, and the
 /// operations between a demand and its node.
 const MOST_RECURSIVE_DEMANDS: usize = 3;
-const MOST_RECURSIVE_OPERATIONS: usize = 6;
+const MOST_RECURSIVE_OPERATIONS: usize = 10;
 
 /// The members of a node that anything reads.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -51,6 +50,9 @@ pub struct AltPlan<'a, 'p> {
     pub pushed: FxHashMap<ElemId, Vec<Demand>>,
     pub local: FxHashMap<ElemId, Vec<Demand>>,
     pub lists: Lists,
+    pub replay: Replay,
+    /// The elements that take advice from the guesses of a replay.
+    pub apart: FxHashSet<ElemId>,
     /// Some `require` is met elsewhere, so it is not known here whether it was excused.
     pub has_moved: bool,
     /// How each conjunct of a `require` is met, other than by a test.
@@ -123,6 +125,8 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             pushed: FxHashMap::default(),
             local: FxHashMap::default(),
             lists: Lists::default(),
+            replay: Replay::default(),
+            apart: FxHashSet::default(),
             has_moved: false,
             account: Vec::new(),
             may_push,
@@ -140,6 +144,8 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             plan.inherit(demand);
         }
         plan.advise_sizes(&tests);
+        plan.advise_parts(&tests);
+        plan.advise_bounds(&tests);
         plan.advise_debts();
         tests.into_iter().for_each(|test| plan.place(test));
         plan.finish_lists();
@@ -187,6 +193,10 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             Demand::Advice(expr) => {
                 let advice = self.without_self(&self.on_self(expr));
                 self.advise(advice)
+            }
+            Demand::Late(expr) => {
+                let advice = self.without_self(&self.on_self(expr));
+                self.advise_late(&advice)
             }
             Demand::Note(_) => {
                 let Demand::Note(note) =
@@ -271,18 +281,21 @@ impl<'a, 'p> AltPlan<'a, 'p> {
     }
 
     /// A condition as a demand on a field, if all else that it reads is known before that is begun.
-    fn as_demand(&self, condition: &Expr, field: &Field) -> Option<Expr> {
+    pub(super) fn as_demand(&self, condition: &Expr, field: &Field) -> Option<Expr> {
         let start = self.start_of(&field.makers);
         let demand = self.opened(condition, start).substitute(&Expr::Slot(field.slot), &ITEM);
         (!field.is_list && demand.has(&ITEM) && self.time_of(&demand) <= start).then_some(demand)
     }
 
-    fn last_field(&self, condition: &Expr) -> Option<&Field> {
+    pub(super) fn last_field(&self, condition: &Expr) -> Option<&Field> {
         let read = self.fields_in(condition).into_iter().filter_map(|slot| self.field(slot));
         read.max_by_key(|field| self.order.done[usize::from(field.last)])
     }
 
     fn place(&mut self, test: Test) {
+        if self.replay_member(&test).is_some() {
+            return;
+        }
         self.conditions.push((test.expr.clone(), false));
         let mut time = self.time_of(&test.expr);
         let mut expr = test.expr.clone();
@@ -319,6 +332,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             }
         }
         match self.on_list(&test) {
+            Some(None) if self.replay.tests.last().is_some_and(|own| own.expr == test.expr) => {}
             Some(None) => self.note_moved(&test, "kept item by item"),
             Some(Some(left)) => self.tests[time].push(Test { expr: left, ..test }),
             None => self.tests[time].push(test),
@@ -334,106 +348,6 @@ impl<'a, 'p> AltPlan<'a, 'p> {
     fn note_moved(&mut self, test: &Test, how: &'static str) {
         self.has_moved |= test.constraint.is_some();
         self.account.extend(test.constraint.map(|constraint| (constraint, how)));
-    }
-
-    fn push_advice(&mut self, makers: &[ElemId], advice: Expr) {
-        let advice = Demand::Advice(advice);
-        for &id in makers {
-            if self.can_push(id, &advice) {
-                self.demand_of(id, advice.clone());
-            }
-        }
-    }
-
-    /// Advice goes to the last field that it reads.
-    fn advise(&mut self, advice: Expr) {
-        let field = self.last_field(&advice);
-        if let Some((field, demand)) =
-            field.and_then(|field| Some((field, self.as_demand(&advice, field)?)))
-        {
-            self.push_advice(&field.makers.clone(), demand);
-        }
-        self.conditions.push((advice, true));
-    }
-
-    /// A number that sizes something later had better suit the room that there is.
-    fn advise_sizes(&mut self, tests: &[Test]) {
-        let program = self.facts.program;
-        let mut sizes: Vec<Expr> = Vec::new();
-        for id in program.within(self.alt.body).into_iter().filter(|&id| self.facts.is_made(id)) {
-            match &program.element(id).kind {
-                Kind::Counted { item, count } => {
-                    let width = program.element(*item).drawn.min.clamp(1, 1 << 20);
-                    sizes.push(Expr::arith(Arith::Mul, count.clone(), Expr::int(width as i64)));
-                }
-                Kind::Call(rule, args) => {
-                    let sizing =
-                        (FIRST_PARAM..).zip(args).filter(|arg| self.is_size(*rule, arg.0, 0));
-                    sizes.extend(sizing.filter_map(|arg| Some(arg.1.split()?.1[0].clone())));
-                }
-                _ => {}
-            }
-        }
-        for test in tests.iter().filter(|test| self.fields_in(&test.expr).len() > 1) {
-            for comparison in comparisons(&self.opened(&test.expr, 0)) {
-                let Some((Op::Compare(..), [a, b])) = comparison.split() else { continue };
-                let (early, late) = if self.time_of(a) < self.time_of(b) { (a, b) } else { (b, a) };
-                sizes.extend((measures(late) && !measures(early)).then(|| early.clone()));
-            }
-        }
-        sizes.retain(|size| !self.fields_in(size).is_empty());
-        let is_large = |id: &&ElemId| program.element(**id).drawn.max >= STRETCHY.into();
-        let is_main = sizes.len() == 1 && self.body.iter().filter(is_large).count() == 1;
-        for size in sizes {
-            self.advise(Expr::compare(Comparison::Le, size.clone(), ROOM));
-            if is_main {
-                self.advise(Expr::compare(Comparison::Ge, size, FLOOR));
-            }
-        }
-    }
-
-    /// Whether a parameter of a rule is a count or a length.
-    fn is_size(&self, rule: RuleId, param: Slot, depth: usize) -> bool {
-        let (program, param) = (self.facts.program, Expr::Slot(param));
-        let is_number = |expr: &Expr| {
-            expr.has(&param)
-                && !escapes(expr, &param, &|op| matches!(op, Op::Arith(_) | Op::Excuse))
-        };
-        let sizes = |id: ElemId| match &program.element(id).kind {
-            Kind::Counted { count, .. } => *count == param || is_number(count),
-            Kind::Call(inner, args) if depth < 3 && *inner != rule => (FIRST_PARAM..)
-                .zip(args)
-                .any(|(slot, arg)| is_number(arg) && self.is_size(*inner, slot, depth + 1)),
-            _ => false,
-        };
-        let equates = |expr: &Expr| matches!(expr.split(), Some((Op::Compare(Comparison::Eq, _), [a, b])) if *a == param && measures(b) || *b == param && measures(a));
-        program.rule(rule).alts.iter().map(|&alt| program.alt(alt)).any(|alt| {
-            let mut conditions = alt
-                .requires
-                .iter()
-                .map(|require| &require.expr)
-                .chain(alt.guards.iter().map(|guard| &guard.1));
-            conditions.any(|condition| condition.contains(&equates))
-                || program.within(alt.body).into_iter().any(sizes)
-        })
-    }
-
-    /// A declaration of a hoisted name had better be of one that has been used already.
-    fn advise_debts(&mut self) {
-        for declare in &self.alt.declares {
-            let EnvEntry::Names { whole: Some(whole) } =
-                self.facts.program.env[usize::from(declare.entry)]
-            else {
-                continue;
-            };
-            if let Some([_, key, _]) = single_declaration(&declare.pairs) {
-                let debts = Op::Env(whole | DEBTS).of([Expr::TRUE]);
-                let key = self.without_self(
-                    key.split().filter(|(op, _)| *op == Op::Excuse).map_or(key, |(_, key)| &key[0]),
-                );
-                self.advise(Op::In.of([key, debts]));
-            }
-        }
     }
 
     /// What must be kept for the plan's own expressions, and for a parent that reads `wanted`.
@@ -452,6 +366,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         exprs.extend(
             self.conditions.iter().filter(|condition| condition.1).map(|condition| &condition.0),
         );
+        exprs.extend(self.replay.exprs());
         exprs.extend(self.lists.exprs().chain(&published).chain(self.facts.computed(alt)));
         exprs.extend(alt.declares.iter().map(|declare| &declare.pairs));
         let is_circular = self.lets.iter().any(hands_on_self);
@@ -514,10 +429,6 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             is_circular,
         }
     }
-}
-
-fn measures(expr: &Expr) -> bool {
-    expr.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count, _)))
 }
 
 /// The filter, the key and the value of a `declare` without `for`.

@@ -1,10 +1,11 @@
 //! What can stand inside each element, among what is ever generated.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use specgen_front::eval::Machine;
 use specgen_front::ir::{
     Alt, AltId, ElemId, EnvEntry, Expr, Kind, NONE, Op, Pattern, Program, RuleId, Symbol, TermId,
 };
@@ -42,6 +43,7 @@ pub struct Facts<'p> {
     callers: Vec<Vec<ElemId>>,
     distances: RefCell<FxHashMap<Query, Arc<[u32]>>>,
     plain: RefCell<Patterns>,
+    folder: OnceCell<RefCell<Machine<'p>>>,
     /// The members that functions read, and alternatives that are given nodes.
     pub read_from_afar: Vec<Symbol>,
     /// The members of which more is read than their count.
@@ -50,13 +52,14 @@ pub struct Facts<'p> {
 
 impl<'p> Facts<'p> {
     pub fn new(program: &'p Program) -> Facts<'p> {
-        let (distances, plain) = Default::default();
+        let (distances, plain, folder) = Default::default();
         let callers = vec![Vec::new(); program.rules.len()];
         let mut facts = Facts {
             program,
             callers,
             distances,
             plain,
+            folder,
             read_from_afar: Vec::new(),
             read_whole: Vec::new(),
         };
@@ -76,6 +79,11 @@ impl<'p> Facts<'p> {
             members(given.chain(program.functions.iter().map(|function| &function.body)));
         program.expressions().for_each(|expr| uncounted_members(expr, &mut facts.read_whole));
         facts
+    }
+
+    /// An evaluator for expressions whose constants are all numbers.
+    pub(super) fn folder(&self) -> RefMut<'_, Machine<'p>> {
+        self.folder.get_or_init(|| RefCell::new(Machine::new(self.program))).borrow_mut()
     }
 
     /// Whether an element can be in a valid input that is generated.

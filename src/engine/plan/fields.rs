@@ -74,19 +74,7 @@ impl AltPlan<'_, '_> {
         if self.body.len() != 1 || !expr.contains(&is_text) {
             return expr.clone();
         }
-        let slot = self.fields.iter().find(|field| field.whole == Some(0)).map(|field| field.slot);
-        let slot = slot.unwrap_or_else(|| {
-            let (slot, makers) = (self.new_slot(), self.facts.makers(self.body[0]));
-            self.fields.push(Field {
-                slot,
-                makers,
-                whole: Some(0),
-                is_list: false,
-                latest: None,
-                last: 0,
-            });
-            slot
-        });
+        let slot = self.whole_field(0);
         fn rewrite(expr: &Expr, slot: Slot) -> Expr {
             let is_text = expr.split().is_some_and(|(op, _)| reads_text(op));
             expr.map_operands(|part| {
@@ -94,6 +82,24 @@ impl AltPlan<'_, '_> {
             })
         }
         rewrite(expr, slot)
+    }
+
+    /// Whether a top-level element's node can go into a slot of its own, since no list takes it.
+    pub(super) fn may_have_field(&self, stage: usize) -> bool {
+        let makers = self.facts.makers(self.body[stage]);
+        let shares = |field: &&Field| field.makers.iter().any(|id| makers.contains(id));
+        self.fields.iter().filter(shares).all(|field| field.whole.is_some())
+    }
+
+    /// The slot of a top-level element, which gets one if it has none.
+    pub(super) fn whole_field(&mut self, stage: usize) -> Slot {
+        let (whole, last) = (Some(stage as Stage), stage as Stage);
+        if let Some(field) = self.fields.iter().find(|field| field.whole == whole) {
+            return field.slot;
+        }
+        let (slot, makers) = (self.new_slot(), self.facts.makers(self.body[stage]));
+        self.fields.push(Field { slot, makers, whole, is_list: false, latest: None, last });
+        slot
     }
 
     /// `expr` with the attributes written out that are not known at `time`.

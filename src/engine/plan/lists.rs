@@ -5,18 +5,18 @@
 //! before it may end; or a *residual*, which is evaluated on the items so far.
 
 use rustc_hash::FxHashMap;
-use specgen_front::ir::{Arith, Comparison, ElemId, Expr, Op, RuleId, Slot, Value};
+use specgen_front::ir::{ElemId, Expr, Op, RuleId, Slot};
 
 use super::fields::SELF;
-use super::{AltPlan, Demand, INDEX, ITEM, Note, Query, Test};
+use super::{AltPlan, Demand, ITEM, Note, Owed, Query, Test};
 
 #[derive(Default)]
 pub struct Lists {
     pub registers: Vec<Register>,
     /// By repetition.
     pub endings: FxHashMap<ElemId, Ending>,
-    /// By element that makes items: what the list owes, and the demand on an item that pays it.
-    pub owed: FxHashMap<ElemId, Vec<(Expr, Expr)>>,
+    /// By element that makes items: what the list owes.
+    pub owed: FxHashMap<ElemId, Vec<Owed>>,
 }
 
 pub struct Register {
@@ -28,59 +28,42 @@ pub struct Register {
 /// The conditions that decide where a repetition ends.
 #[derive(Default)]
 pub struct Ending {
-    /// More items can make these true, and never false.
+    /// Items are added until these hold.
     pub until: Vec<Expr>,
     pub residual: Vec<Expr>,
     /// The count of the list, as those read it.
     pub count: Option<Expr>,
     /// A rule of which the list owes a descendant.
     pub sought: Option<RuleId>,
+    /// Each item may cost one in a later list, so it takes up no budget.
+    pub is_modest: bool,
 }
 
 /// Where the items of a list come from.
-struct Source {
+pub(super) struct Source {
     /// The elements that make them or, for descendants, the calls that lead to them.
-    makers: Vec<ElemId>,
+    pub makers: Vec<ElemId>,
     /// The rule of the descendants, and whether the nodes of those calls are left out.
-    below: Option<(RuleId, bool)>,
+    pub below: Option<(RuleId, bool)>,
 }
 
 /// A comprehension, with `ITEM` for its variable. Any list is one.
-struct Mapped {
-    list: Expr,
-    source: Source,
-    filter: Expr,
-    key: Expr,
+pub(super) struct Mapped {
+    pub list: Expr,
+    pub source: Source,
+    pub filter: Expr,
+    pub key: Expr,
 }
 
 impl Lists {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let endings = self.endings.values().flat_map(|own| own.until.iter().chain(&own.residual));
-        endings.chain(self.owed.values().flatten().flat_map(|owed| [&owed.0, &owed.1]))
+        endings.chain(self.owed.values().flatten().flat_map(Owed::exprs))
     }
 }
 
-fn unless(filter: &Expr, condition: Expr) -> Expr {
+pub(super) fn unless(filter: &Expr, condition: Expr) -> Expr {
     if *filter == Expr::TRUE { condition } else { Op::Or.of([filter.negated(), condition]) }
-}
-
-fn plus(expr: Expr, constant: i64) -> Expr {
-    if constant == 0 { expr } else { Expr::arith(Arith::Add, expr, Expr::int(constant)) }
-}
-
-/// How far an index is from `INDEX`.
-fn offset_of(index: &Expr) -> Option<i64> {
-    match index.split() {
-        None => (*index == INDEX).then_some(0),
-        Some((
-            Op::Arith(Arith::Add),
-            [inner, Expr::Const(Value::Int(n))] | [Expr::Const(Value::Int(n)), inner],
-        )) => offset_of(inner)?.checked_add(*n),
-        Some((Op::Arith(Arith::Sub), [inner, Expr::Const(Value::Int(n))])) => {
-            offset_of(inner)?.checked_sub(*n)
-        }
-        _ => None,
-    }
 }
 
 impl AltPlan<'_, '_> {
@@ -112,14 +95,15 @@ impl AltPlan<'_, '_> {
     }
 
     /// None unless it is over a list of this alternative, and all else that it reads comes before.
-    fn mapped(&self, list: &Expr) -> Option<Mapped> {
+    pub(super) fn mapped(&self, list: &Expr) -> Option<Mapped> {
         let mapped = match list.split() {
-            Some((Op::Map, [inner, filter, key])) if list.is_closed() => Mapped {
-                source: self.source(inner)?,
-                list: inner.clone(),
-                filter: filter.instantiate(&[ITEM]),
-                key: key.instantiate(&[ITEM]),
-            },
+            Some((Op::Map, [inner, filter, key])) if list.is_closed() => {
+                let inner = self.mapped(inner)?;
+                let [filter, key] =
+                    [filter, key].map(|part| part.instantiate(std::slice::from_ref(&inner.key)));
+                let filters = [inner.filter, filter].into_iter().filter(|own| *own != Expr::TRUE);
+                Mapped { filter: Expr::all(filters), key, ..inner }
+            }
             _ => Mapped {
                 source: self.source(list)?,
                 list: list.clone(),
@@ -132,11 +116,11 @@ impl AltPlan<'_, '_> {
         .then_some(mapped)
     }
 
-    fn is_ready(&self, source: &Source, expr: &Expr) -> bool {
+    pub(super) fn is_ready(&self, source: &Source, expr: &Expr) -> bool {
         self.time_of(expr) <= self.start_of(&source.makers)
     }
 
-    fn demand_of_items(&mut self, source: &Source, demand: Demand) {
+    pub(super) fn demand_of_items(&mut self, source: &Source, demand: Demand) {
         match source.below {
             Some((rule, are_proper)) => {
                 self.demand_of_descendants(rule, &source.makers, are_proper, &demand)
@@ -146,7 +130,7 @@ impl AltPlan<'_, '_> {
     }
 
     /// The note that keeps a comprehension in a register.
-    fn register(&mut self, mapped: &Mapped) -> &mut Note {
+    pub(super) fn register(&mut self, mapped: &Mapped) -> &mut Note {
         let is_it = |own: &Register| {
             own.list == mapped.list
                 && own.note.filter == mapped.filter
@@ -171,7 +155,7 @@ impl AltPlan<'_, '_> {
 
     /// The values of a comprehension for the items before the one that is being made, and a
     /// placeholder for them that is known from the start.
-    fn before(&mut self, mapped: &Mapped) -> Expr {
+    pub(super) fn before(&mut self, mapped: &Mapped) -> Expr {
         let note = self.register(mapped);
         note.is_last |= mapped.source.below.is_some();
         Op::Items.of([note.register.clone()])
@@ -181,7 +165,21 @@ impl AltPlan<'_, '_> {
         for index in 0..self.lists.registers.len() {
             let Register { list, note, .. } = &self.lists.registers[index];
             let (source, note) = (self.source(list).expect("it has been recognised"), note.clone());
-            self.demand_of_items(&source, Demand::Note(note));
+            let note = Demand::Note(note);
+            if source.below.is_some() {
+                self.demand_of_items(&source, note);
+                continue;
+            }
+            for id in source.makers {
+                // What is tested here must see the register without the item.
+                let mut owed = self.lists.owed.get(&id).into_iter().flatten();
+                let is_tested_here = self.local.contains_key(&id)
+                    || owed.any(|owed| owed.payments.iter().any(|own| !self.can_push(id, own)));
+                match is_tested_here {
+                    true => self.local.entry(id).or_default().push(note.clone()),
+                    false => self.demand_of(id, note.clone()),
+                }
+            }
         }
     }
 
@@ -210,19 +208,31 @@ impl AltPlan<'_, '_> {
                 self.demand_of_items(&self.source(over)?, Demand::Test(demand));
                 left = None;
             }
-            (Op::Forall, [over, body]) if self.hint(over, body).is_some() => {}
+            (Op::Forall, [over, body]) if self.hint_forall(over, body).is_some() => {}
+            (Op::Equal, [a, b]) if let Some(counts) = self.hint_equal(a, b) => {
+                self.on_list(&Test { expr: counts, constraint: None });
+            }
+            _ if self.hint_at_places(&condition).is_some() => {}
             _ if let Some(owed) = self.owes(&condition) => left = owed.or(left),
+            _ if self.replay_items(test, &condition).is_some() => return Some(None),
             _ => {
+                self.hint_sum(&condition);
+                if self.close_by(&condition, &list).is_some() {
+                    return Some(left);
+                }
                 let condition = self.in_registers(&condition);
                 left = Some(condition.clone());
                 self.leave_residual(condition, &source, &list)
             }
         }
-        Some(left)
+        // A register for a comprehension over another leaves out errors of the inner one.
+        let is_nested =
+            |part: &Expr| matches!(part.split(), Some((Op::Map, [Expr::Op(Op::Map, _), ..])));
+        Some(if condition.contains(&is_nested) { Some(test.expr.clone()) } else { left })
     }
 
     /// The same value, with each search of a comprehension made in its register.
-    fn in_registers(&mut self, condition: &Expr) -> Expr {
+    pub(super) fn in_registers(&mut self, condition: &Expr) -> Expr {
         condition.replace(&mut |part, _| match part.split() {
             Some((Op::In, [value, list @ Expr::Op(Op::Map, _)]))
                 if let Some(mapped) = self.mapped(list) =>
@@ -243,174 +253,8 @@ impl AltPlan<'_, '_> {
         Some(body.instantiate(&[ITEM])).filter(|demand| self.is_ready(&source, demand))
     }
 
-    /// Gives each item the instances of `forall` in which it is the latest.
-    fn hint(&mut self, over: &Expr, body: &Expr) -> Option<()> {
-        if let Some((Op::Range, [from, to])) = over.split() {
-            return self.hint_by_index([from, to], &body.instantiate(&[INDEX]));
-        }
-        if let Some((Op::Forall, [inner, pair])) = body.split().filter(|_| over.is_closed())
-            && let Some(mapped) =
-                self.mapped(inner).filter(|mapped| self.is_ready(&mapped.source, over))
-        {
-            let demand =
-                Op::Forall.of([over.clone(), pair.instantiate(std::slice::from_ref(&mapped.key))]);
-            self.is_ready(&mapped.source, &demand).then_some(())?;
-            self.demand_of_items(&mapped.source, Demand::Test(unless(&mapped.filter, demand)));
-            return Some(());
-        }
-        let mapped = self.mapped(over)?;
-        let demand = match body.split() {
-            Some((Op::Forall, [inner, pair])) if inner == over => {
-                self.is_ready(&mapped.source, &pair.instantiate(&[ITEM, ITEM])).then_some(())?;
-                let (before, new) = (self.before(&mapped), &mapped.key);
-                let with = |sides: [Expr; 2]| {
-                    let body = pair.replace(&mut |part, depth| match *part {
-                        Expr::Local(index) if index >= depth => {
-                            Some(sides[usize::from(index == depth)].shifted(depth))
-                        }
-                        _ => None,
-                    });
-                    Op::Forall.of([before.clone(), body])
-                };
-                Op::And
-                    .of([with([Expr::Local(0), new.clone()]), with([new.clone(), Expr::Local(0)])])
-            }
-            _ => Some(body.instantiate(std::slice::from_ref(&mapped.key)))
-                .filter(|demand| self.is_ready(&mapped.source, demand))?,
-        };
-        self.demand_of_items(&mapped.source, Demand::Test(unless(&mapped.filter, demand)));
-        Some(())
-    }
-
-    fn hint_by_index(&mut self, [from, to]: [&Expr; 2], body: &Expr) -> Option<()> {
-        let mut indexed = Vec::new();
-        body.visit(&mut |part| match part.split() {
-            Some((Op::Index, [list, index])) if let Some(offset) = offset_of(index) => {
-                indexed.push((list, offset))
-            }
-            _ => {}
-        });
-        let &(list, latest) =
-            indexed.iter().max_by_key(|found| (self.time_of(found.0), found.1))?;
-        let mapped = self.mapped(list)?;
-        let counts = |part: &Expr| matches!(part.split(), Some((Op::Count, [of])) if of == list || *list == Op::Items.of([of.clone()]));
-        let rewritten = |before: &Expr| {
-            let (count, index) =
-                (Op::Count.of([before.clone()]), plus(Op::Count.of([before.clone()]), -latest));
-            let body = body.replace(&mut |part, _| match part.split() {
-                Some((Op::Index, [of, at])) if of == list => Some(match offset_of(at)? {
-                    offset if offset == latest => mapped.key.clone(),
-                    _ => Op::Index.of([before.clone(), at.clone()]),
-                }),
-                _ => None,
-            });
-            let to = to.replace(&mut |part, _| counts(part).then(|| plus(count.clone(), 1)));
-            let is_inside = Op::And.of([
-                Expr::compare(Comparison::Le, from.clone(), INDEX),
-                Expr::compare(Comparison::Lt, INDEX, to),
-            ]);
-            unless(&mapped.filter, unless(&is_inside, body)).substitute(&INDEX, &index)
-        };
-        self.is_ready(&mapped.source, &rewritten(&Expr::Const(Value::EMPTY_LIST))).then_some(())?;
-        let demand = rewritten(&self.before(&mapped));
-        self.demand_of_items(&mapped.source, Demand::Test(demand));
-        Some(())
-    }
-
-    /// Takes on a condition that some item is there, or that bounds how many pass a filter. Gives
-    /// the condition in terms of a register, if that has the same value.
-    fn owes(&mut self, condition: &Expr) -> Option<Option<Expr>> {
-        let (op, operands) = condition.split()?;
-        let (mapped, demand, in_register) = match (op, operands) {
-            (Op::In, [value, list]) => {
-                let mapped =
-                    self.mapped(list).filter(|mapped| self.is_ready(&mapped.source, value))?;
-                let demand = Op::Equal.of([mapped.key.clone(), value.clone()]);
-                let so_far = Op::Items.of([self.register(&mapped).register.clone()]);
-                (mapped, demand, Some(Op::In.of([value.clone(), so_far])))
-            }
-            (Op::Or, _) => {
-                let is_search = |part: &Expr| matches!(part.split(), Some((Op::In, [value, list])) if self.mapped(list).is_some_and(|mapped| self.is_ready(&mapped.source, value)));
-                let is_guard = |part: &&Expr| {
-                    is_search(part)
-                        || matches!(part.split(), Some((Op::Not, [inner])) if is_search(inner))
-                };
-                let branches =
-                    Some(condition.operands_of(Op::Or)).filter(|all| all.iter().all(is_guard))?;
-                let (_, [value, list]) =
-                    branches.into_iter().rfind(|part| is_search(part))?.split()?
-                else {
-                    return None;
-                };
-                let mapped = self.mapped(list)?;
-                let demand = Op::Equal.of([mapped.key.clone(), value.clone()]);
-                (mapped, demand, Some(self.in_registers(condition)))
-            }
-            (Op::Exists, [list, body]) => {
-                let mapped = self.mapped(list)?;
-                let demand = body.instantiate(std::slice::from_ref(&mapped.key));
-                self.is_ready(&mapped.source, &demand).then_some(())?;
-                (mapped, demand, None)
-            }
-            (Op::Compare(op, _), [a, b]) => {
-                let (op, count, bound) = if self.time_of(a) > self.time_of(b) {
-                    (op, a, b)
-                } else {
-                    (op.flipped(), b, a)
-                };
-                let (Op::Count, [list]) = count.split()? else { return None };
-                let is_filtered = |mapped: &Mapped| {
-                    mapped.filter != Expr::TRUE
-                        || mapped.source.below.is_some()
-                        || mapped.key != ITEM
-                };
-                let mapped = self
-                    .mapped(list)
-                    .filter(|mapped| is_filtered(mapped) && self.is_ready(&mapped.source, bound))?;
-                let note = self.register(&mapped);
-                match op {
-                    Comparison::Eq | Comparison::Le => note.most = Some(bound.clone()),
-                    Comparison::Lt => note.most = Some(plus(bound.clone(), -1)),
-                    _ => {}
-                }
-                let (count, most) = (Op::Count.of([note.register.clone()]), note.most.clone());
-                let in_register = Expr::compare(op, count.clone(), bound.clone());
-                if let Some(most) =
-                    most.filter(|_| mapped.filter == Expr::TRUE && mapped.source.below.is_some())
-                {
-                    self.demand_of_items(
-                        &mapped.source,
-                        Demand::Test(Expr::compare(Comparison::Lt, count, most)),
-                    );
-                }
-                if matches!(op, Comparison::Le | Comparison::Lt) {
-                    return Some(Some(in_register));
-                }
-                (mapped, Expr::TRUE, Some(in_register))
-            }
-            _ => return None,
-        };
-        let until = in_register.clone().unwrap_or_else(|| condition.clone());
-        let demand =
-            if mapped.filter == Expr::TRUE { demand } else { Op::And.of([mapped.filter, demand]) };
-        for &id in mapped
-            .source
-            .makers
-            .iter()
-            .filter(|_| mapped.source.below.is_none() && demand != Expr::TRUE)
-        {
-            self.lists.owed.entry(id).or_default().push((until.clone(), demand.clone()));
-        }
-        if let Some(repetition) = self.last_repetition(&mapped.source) {
-            let ending = self.lists.endings.entry(repetition).or_default();
-            ending.until.push(until);
-            ending.sought = mapped.source.below.map(|below| below.0).or(ending.sought);
-        }
-        Some(in_register)
-    }
-
     /// The outermost repetition around the last element that makes items.
-    fn last_repetition(&self, source: &Source) -> Option<ElemId> {
+    pub(super) fn last_repetition(&self, source: &Source) -> Option<ElemId> {
         let program = self.facts.program;
         let parents = std::iter::successors(source.makers.iter().copied().max(), |&id| {
             Some(program.element(id).parent).filter(|&parent| parent != self.alt.body)

@@ -1,11 +1,16 @@
 //! What is decided once for each alternative: the order of its elements, and where each condition is met.
 
+mod advice;
 mod alt;
 mod facts;
 mod fields;
 mod lists;
 pub mod normal;
 mod order;
+mod owed;
+mod prefix;
+mod ranges;
+mod replay;
 
 use specgen_front::ir::{ConstraintId, Expr, RuleId};
 
@@ -14,6 +19,8 @@ pub use facts::{Facts, Query, computed_by};
 pub use fields::{Field, SELF};
 pub use lists::Ending;
 pub use order::Move;
+pub use owed::{Due, Owed};
+pub use ranges::spelled_range;
 
 /// The node that a demand is about. The holes after it are values that the parent gives.
 pub const ITEM: Expr = Expr::ITEM;
@@ -24,6 +31,8 @@ pub const POSITION: Expr = Expr::Hole(255);
 pub const ROOM: Expr = Expr::Hole(254);
 /// Half of those where they are to be used up, and otherwise 0.
 pub const FLOOR: Expr = Expr::Hole(252);
+/// True now and then, where no size has been asked for.
+pub const RARELY: Expr = Expr::Hole(251);
 /// Stands for the index of an item while a condition on a list is rewritten.
 const INDEX: Expr = Expr::Hole(253);
 /// With an entry of the environment: the hoisted names that its scope still owes.
@@ -36,6 +45,8 @@ pub enum Demand {
     Test(Expr),
     /// It should hold, where it can.
     Advice(Expr),
+    /// Advice that is better in a later pass, so what takes it is made apart.
+    Late(Expr),
     Note(Note),
     /// The demand holds of each descendant of that rule.
     Each(RuleId, Box<Demand>),
@@ -75,6 +86,7 @@ impl Demand {
         match self {
             Demand::Test(expr) => Demand::Test(change(expr)),
             Demand::Advice(expr) => Demand::Advice(change(expr)),
+            Demand::Late(expr) => Demand::Late(change(expr)),
             Demand::Each(rule, inner) => Demand::Each(*rule, Box::new(inner.map(change))),
             Demand::Note(note) => Demand::Note(Note {
                 register: change(&note.register),
@@ -88,7 +100,7 @@ impl Demand {
 
     pub fn exprs(&self) -> Vec<&Expr> {
         match self {
-            Demand::Test(expr) | Demand::Advice(expr) => vec![expr],
+            Demand::Test(expr) | Demand::Advice(expr) | Demand::Late(expr) => vec![expr],
             Demand::Each(_, inner) => inner.exprs(),
             Demand::Note(note) => note.exprs().collect(),
         }

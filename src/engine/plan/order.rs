@@ -84,10 +84,11 @@ pub fn numbers_of<'a>(expr: &'a Expr, node: &Expr) -> Vec<&'a Expr> {
 }
 
 /// Whether only arithmetic stands between a comparison and a number in it. A multiple of the number
-/// does not count, since most values are none.
+/// does not count, since most values are none, and neither does a quotient by it.
 fn is_on_spine(expr: &Expr, number: &Expr) -> bool {
     let operands = match expr.split() {
         Some((Op::Arith(Arith::Mul), _)) => &[],
+        Some((Op::Arith(Arith::Div | Arith::Mod | Arith::Shl | Arith::Shr), both)) => &both[..1],
         Some((Op::Compare(..) | Op::Arith(_) | Op::Min | Op::Max | Op::List, operands)) => operands,
         Some((Op::If, [_, branches @ ..])) => branches,
         _ => &[],
@@ -117,8 +118,13 @@ impl AltPlan<'_, '_> {
         let opened: Vec<Expr> =
             tests.iter().filter(|_| has_patches).map(|test| self.exposed(&test.expr)).collect();
         let all = opened.iter().flat_map(comparisons);
-        let candidates: Vec<Derived> =
-            all.filter_map(|comparison| self.derived(comparison)).collect();
+        // What bounds each item of a list must be there before the list.
+        let bounds_items = |own: &Derived| {
+            let between = self.time_of(&Expr::Slot(own.slot)) + 1..=self.time_of(&own.comparison);
+            opened.iter().any(|condition| matches!(condition.split(), Some((Op::Forall, [over, body])) if body.has(&Expr::Slot(own.slot)) && between.contains(&self.time_of(over))))
+        };
+        let derived = all.filter_map(|comparison| self.derived(comparison));
+        let candidates: Vec<Derived> = derived.filter(|own| !bounds_items(own)).collect();
         let mut kept: Vec<&Derived> = Vec::new();
         for candidate in &candidates {
             kept.push(candidate);
@@ -132,6 +138,10 @@ impl AltPlan<'_, '_> {
             }
         }
         self.order.rehearsal = self.rehearsal();
+        for derived in &kept {
+            self.exercise(&derived.comparison);
+            self.advise_forms(&derived.comparison, derived.slot);
+        }
         kept.iter().flat_map(|derived| self.implied(derived, &opened)).collect()
     }
 
@@ -181,16 +191,7 @@ impl AltPlan<'_, '_> {
                 .all(|id| self.is_self_contained(id, slot));
         let reads_later =
             read.last() != Some(&slot) || escapes(comparison, &SELF, &|op| op == Op::Offset);
-        // Left to chance, a count of the items that pass a filter is nearly always 0.
-        let is_filtered = |part: &Expr| match part.split() {
-            Some((Op::Count, [Expr::Op(Op::Map, map)])) => map[1] != Expr::TRUE,
-            _ => false,
-        };
-        (is_free && reads_later && !comparison.contains(&is_filtered)).then(|| Derived {
-            slot,
-            stage,
-            comparison: comparison.clone(),
-        })
+        (is_free && reads_later).then(|| Derived { slot, stage, comparison: comparison.clone() })
     }
 
     /// Whether an element of a field can be made later: it fills no other label, and has no arguments.

@@ -24,6 +24,12 @@ impl Task {
 }
 
 impl Machine<'_> {
+    /// The bytes written that count against budgets.
+    #[inline(always)]
+    pub(super) fn spent(&self) -> usize {
+        self.out.bytes.len().saturating_sub(self.out.uncounted)
+    }
+
     /// A random share of `n`, between two percentages.
     #[inline(always)]
     pub(super) fn portion(&mut self, n: u32, least: u64, most: u64) -> u32 {
@@ -64,7 +70,7 @@ impl Machine<'_> {
         if size.min == size.max {
             return Task { bytes: size.min, fill: false };
         }
-        let used = self.out.bytes.len().wrapping_sub(start) as u32;
+        let used = self.spent().saturating_sub(start) as u32;
         let spare = task.bytes.saturating_sub(used).saturating_sub(part.needed);
         let extra = match part.growing {
             0 => spare,

@@ -5,9 +5,10 @@ use super::list::Items;
 use super::narrow::Want;
 use super::{Fail, Made, Task};
 use crate::code::Closure;
-use crate::compile::steps::{Ending, Repeat, Step};
+use crate::compile::steps::{Debt, Ending, Repeat, Step};
 use crate::machine::{Machine, Mark};
-use crate::policy::{FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS};
+use crate::plan::Due;
+use crate::policy::{EXERCISED, FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS, PAYING};
 
 /// A moment between the items of a list, with their count.
 type Moment = Option<(Mark, u32)>;
@@ -71,6 +72,7 @@ impl<'e> Machine<'e> {
         ending: &'e Ending,
         items: &mut Items,
     ) -> Result<(), Fail> {
+        items.task.fill &= !ending.is_modest;
         let counts = self.counts(repeat, ending, items)?;
         self.plan_items(repeat, items);
         if ending.residual.is_empty() && self.items_at_once(repeat, items)? {
@@ -113,7 +115,10 @@ impl<'e> Machine<'e> {
             if ending.pays.iter().any(|own| self.hoisting[own.0].debts.is_empty()) {
                 solvent = Some((self.mark(), items.count));
             }
-            match self.item(repeat, items, task) {
+            self.search.is_closing |= items.count + 1 == items.max && !ending.until.is_empty();
+            let made = self.item(repeat, items, task);
+            self.search.is_closing &= ending.until.is_empty();
+            match made {
                 Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
                 Err(_) => break,
                 Ok(()) => self.write_off(ending, items, &solvent, &mut good),
@@ -174,13 +179,15 @@ impl<'e> Machine<'e> {
             }
             let sought = ending.sought.as_deref().filter(|_| !is_paid);
             self.seek(debt.map(|own| &*own.1).or(sought).or(seeking));
-            self.search.is_closing = true;
+            (self.search.is_closing, self.search.has_paid) = (true, false);
             let task = Task { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
             let made = self.item(repeat, items, task);
             self.search.is_closing = false;
             self.write_off(ending, items, &solvent.filter(|own| own.1 >= items.min), &mut good);
             self.seek(self.search.seeking.and(seeking));
-            overdraft = overdraft.saturating_sub(if made.is_ok() { 1 } else { 4 });
+            let is_progress = self.search.has_paid && self.work();
+            overdraft =
+                overdraft.saturating_sub(if made.is_ok() { (!is_progress).into() } else { 4 });
         }
         if let Some((mark, count)) = good.filter(|_| !self.holds(&ending.residual, items)) {
             self.rewind(mark);
@@ -190,26 +197,29 @@ impl<'e> Machine<'e> {
     }
 
     /// An item that pays what its list owes: now and then, and always where the list is to end.
-    pub(super) fn owing(
-        &mut self,
-        plain: &'e Step,
-        owed: &'e [(Closure, Step)],
-        task: Task,
-    ) -> Made {
-        let is_closing = std::mem::take(&mut self.search.is_closing);
-        let (turns, first) =
-            (if is_closing { owed.len() } else { 1 }, self.random.index(owed.len()));
+    pub(super) fn owing(&mut self, plain: &'e Step, debts: &'e [Debt], task: Task) -> Made {
+        let (is_closing, first) =
+            (std::mem::take(&mut self.search.is_closing), self.random.index(debts.len()));
         self.fuel = self.most_fuel;
-        let due = owed.iter().cycle().skip(first).take(turns).find(|due| due.0(self).fails());
-        match due.filter(|_| is_closing || self.random.percent(60)) {
-            Some((_, paying)) => {
-                let mark = self.mark();
-                self.emit(paying, task).or_else(|_| {
-                    self.rewind(mark);
-                    self.emit(plain, task)
-                })
+        let debt = if is_closing {
+            let mut turns = debts.iter().cycle().skip(first).take(debts.len());
+            let unpaid = turns.find(|own| own.due == Due::Soon && (own.is_paid)(self).fails());
+            unpaid.or_else(|| debts.iter().find(|own| own.due == Due::Last))
+        } else {
+            Some(&debts[first]).filter(|own| match own.due {
+                Due::Soon => self.random.percent(PAYING) && (own.is_paid)(self).fails(),
+                Due::Last => false,
+                Due::Never => self.random.percent(EXERCISED),
+            })
+        };
+        let mark = self.mark();
+        for payment in debt.into_iter().flat_map(|debt| &debt.payments) {
+            if let Ok(made) = self.emit(payment, task) {
+                self.search.has_paid = true;
+                return Ok(made);
             }
-            None => self.emit(plain, task),
+            self.rewind(mark);
         }
+        self.emit(plain, task)
     }
 }

@@ -91,6 +91,7 @@ impl<'e> Machine<'e> {
         task: Task,
     ) -> Made {
         let (mark, mut fail) = (self.mark(), Fail::Never);
+        self.charge(1);
         let length = solver.length.as_ref().map(|length| length.get(self));
         let length = length.map(|length| self.heap.wide(length).ok_or(Fail::Never)).transpose()?;
         let has_length = |m: &Self| {
@@ -166,7 +167,8 @@ impl<'e> Machine<'e> {
         let (mark, step) = (self.mark(), &ask.child.step);
         let mut text = std::mem::take(&mut self.search.text);
         text.clear();
-        let is_free = !want.has_number && !want.has_length && want.matching.is_none();
+        let is_shaped = want.matching.is_some() || want.related.is_some();
+        let is_free = !want.has_number && !want.has_length && !is_shaped;
         // A text as it comes keeps the weights of the grammar.
         let is_likely =
             want.number.point().is_none() && want.length.point().is_none() && !leaf.drawn.is_full;
@@ -175,7 +177,7 @@ impl<'e> Machine<'e> {
         } else {
             attempt % 3 == 2
         };
-        if is_free || is_likely && want.matching.is_none() && is_due {
+        if is_free || is_likely && !is_shaped && is_due {
             let made = self.emit(step, task).ok();
             let is_wanted = is_free || made.is_some() && self.is_wanted(ask, leaf, want);
             self.search.notes.iter_mut().for_each(|notes| notes.note_natural(leaf.id, is_wanted));
@@ -188,6 +190,9 @@ impl<'e> Machine<'e> {
         let mut is_in_language = want.has_number && !self.out.has_tokens;
         let is_spelt = if want.has_number {
             self.spell_wanted(ask, leaf, want, &mut text)
+        } else if let Some(related) = want.related {
+            is_in_language = !self.out.has_tokens;
+            self.write_related(&leaf.drawn, related, task, &mut text)
         } else {
             let is_forced =
                 attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some();

@@ -69,8 +69,18 @@ impl Interval {
     }
 
     #[inline(always)]
-    fn common(self, other: Interval) -> Interval {
+    pub fn common(self, other: Interval) -> Interval {
         Interval { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
+
+    /// The least interval that has both.
+    pub fn around(self, other: Interval) -> Interval {
+        Interval { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
+    /// The quotients by a positive `divisor`.
+    pub fn over(self, divisor: i128) -> Interval {
+        Interval { low: floor_div(self.low, divisor), high: floor_div(self.high, divisor) }
     }
 
     #[inline]
@@ -113,6 +123,19 @@ impl Interval {
     }
 }
 
+impl FromIterator<Interval> for Set {
+    fn from_iter<I: IntoIterator<Item = Interval>>(parts: I) -> Set {
+        let mut parts = Vec::from_iter(parts);
+        parts.sort_unstable_by_key(|part| part.low);
+        parts.dedup_by(|next, kept| {
+            let touches = next.low <= kept.high + 1;
+            kept.high = if touches { kept.high.max(next.high) } else { kept.high };
+            touches
+        });
+        Set::of_parts(parts)
+    }
+}
+
 impl Set {
     #[inline(always)]
     pub fn of(interval: Interval) -> Set {
@@ -134,16 +157,17 @@ impl Set {
 
     #[inline(always)]
     fn parts(&self) -> &[Interval] {
-        if self.parts.is_empty() && !self.is_empty() {
-            std::slice::from_ref(&self.hull)
-        } else {
-            &self.parts
-        }
+        if self.is_interval() { std::slice::from_ref(&self.hull) } else { &self.parts }
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.hull.low > self.hull.high
+    }
+
+    /// Whether it has all of its hull, and that is not empty.
+    pub fn is_interval(&self) -> bool {
+        self.parts.is_empty() && !self.is_empty()
     }
 
     #[inline(always)]
@@ -200,14 +224,7 @@ impl Set {
         if self.is_empty() {
             return self.clone_from(other);
         }
-        let mut parts = [self.parts(), other.parts()].concat();
-        parts.sort_unstable_by_key(|part| part.low);
-        parts.dedup_by(|next, kept| {
-            let touches = next.low <= kept.high + 1;
-            kept.high = if touches { kept.high.max(next.high) } else { kept.high };
-            touches
-        });
-        *self = Set::of_parts(parts);
+        *self = self.parts().iter().chain(other.parts()).copied().collect();
     }
 
     #[inline]

@@ -41,7 +41,7 @@ impl<'e> Machine<'e> {
             wanted: None,
             usual: 0,
             count: 0,
-            start: self.out.bytes.len(),
+            start: self.spent(),
             task,
             patience: self.search.patience,
             node: None,
@@ -145,7 +145,7 @@ impl<'e> Machine<'e> {
         if count >= items.wanted.unwrap_or(items.max) {
             return None;
         }
-        let used = self.out.bytes.len().saturating_sub(items.start).min(1 << 31) as u32;
+        let used = self.spent().saturating_sub(items.start).min(1 << 31) as u32;
         let mut left = task.bytes.saturating_sub(used.max(count / 2));
         if count < items.usual {
             left = left.max(task.bytes / 3).max(size.min).max(1);

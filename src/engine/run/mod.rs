@@ -11,9 +11,11 @@ mod narrow;
 mod node;
 mod numeral;
 mod pick;
+mod replay;
 mod rewrite;
 mod sampler;
 mod site;
+mod splice;
 mod stencil;
 mod table;
 
@@ -31,7 +33,7 @@ use crate::machine::value::Word;
 use crate::pilot::Lessons;
 use crate::policy::{ANY_WHOLE, DARING, RESTART, WORK, WORK_PER_BYTE};
 pub use budget::Task;
-pub use intervals::Interval;
+pub use intervals::{Interval, Set};
 use menu::Menus;
 use node::Ask;
 pub use pick::Verdict;
@@ -70,13 +72,15 @@ pub struct Search<'e> {
     /// The most bytes that a count or a length may ask for.
     largest_part: u32,
     /// The size has been asked for, and is no guess.
-    has_size: bool,
+    pub has_size: bool,
     is_daring: bool,
     /// The options that the pilot has found barren are left out.
     prunes: bool,
     swarm: Option<u64>,
     /// The next item is made to let its list end.
     is_closing: bool,
+    /// An item has paid something that its list owes.
+    has_paid: bool,
     /// The distances to what a list owes, while an item is on its way there.
     seeking: Option<&'e [u32]>,
     /// This is not the pilot, and nothing is sought.
@@ -119,6 +123,7 @@ impl Search<'_> {
             prunes: false,
             swarm: None,
             is_closing: false,
+            has_paid: false,
             seeking: None,
             is_usual: false,
             offer: None,
@@ -160,7 +165,7 @@ impl<'e> Machine<'e> {
         search.bytes = bytes as u32;
         search.largest_part = (4000 + 20 * bytes).min(program.limits.size()) as u32;
         let is_learning = search.notes.is_some();
-        search.is_daring = (is_learning || search.lessons.has_hopeless())
+        search.is_daring = (is_learning || search.lessons.leaves_out())
             && self.random.below(if is_learning { 4 } else { DARING }) == 0;
         // The pilot must also try the barren options with what it has learnt of their parts.
         let explores = if is_learning { self.random.below(3) == 0 } else { search.is_daring };
@@ -245,6 +250,8 @@ impl<'e> Machine<'e> {
             Step::Effects(effects) => self.effects(effects),
             Step::Owing(plain, owed) => return self.owing(plain, owed, task),
             Step::Encoded(codec, content) => return self.encoded(*codec, content, task),
+            Step::Replay(replay) => return self.replay(replay, task),
+            Step::Apart(step, bytes) => return self.apart(step, *bytes, task),
             Step::Hole(slot, width) => self.hole(*slot, *width),
             Step::Patch(slot, step) => self.patch(*slot, step, task)?,
             _ => return Err(Fail::Never),
@@ -283,7 +290,7 @@ impl<'e> Machine<'e> {
     #[inline(never)]
     fn sequence(&mut self, seq: &'e Seq, task: Task) -> Made {
         let (start, first_token, main) =
-            (self.out.bytes.len(), self.out.tokens.len(), self.main_part(seq, task));
+            (self.spent(), self.out.tokens.len(), self.main_part(seq, task));
         if let Some(rehearsal) = &seq.rehearsal {
             return self.rehearsed(seq, rehearsal, task, main);
         }
@@ -308,7 +315,7 @@ impl<'e> Machine<'e> {
         let kept = if self.out.has_tokens {
             self.out.tokens.len() - tokens
         } else {
-            self.out.bytes.len().saturating_sub(bytes) / 2
+            self.spent().saturating_sub(bytes) / 2
         };
         kept.min(u16::MAX.into()) as u16
     }

@@ -6,12 +6,14 @@ use specgen_front::ir::{Arith, Comparison};
 use super::Sampler;
 use super::intervals::{Interval, Set, floor_div};
 use crate::code::Operand;
-use crate::compile::domain::{Bound, Domain, Leaf, Link, Path, Pick};
+use crate::compile::domain::{Bound, Domain, Leaf, Link, Path, Pick, Relation};
 use crate::machine::Machine;
 use crate::machine::value::{Word, tag};
 
 /// A `forall` narrows by so many of the last items of its list.
 const LAST_ITEMS: usize = 256;
+/// The periods of a remainder that are tried.
+const PERIODS: u32 = 4;
 /// How far past the greatest declared number one that is promised may be.
 const FORWARD_REACH: u64 = 24;
 
@@ -25,6 +27,7 @@ pub struct Want<'e> {
     /// Its text is this value, or among these.
     pub pick: Option<(Word, &'e Pick)>,
     pub matching: Option<&'e Sampler>,
+    pub related: Option<(Relation, Word)>,
     /// Its key is to be promised in this hoisted namespace.
     pub promise: Option<(usize, &'e Operand)>,
     takes_advice: bool,
@@ -37,12 +40,13 @@ impl Want<'_> {
     pub fn new(leaf: Option<&Leaf>, takes_advice: bool) -> Self {
         let (least, most) = leaf.map_or((0, u64::MAX), |leaf| leaf.all.lengths);
         Want {
-            number: Set::of(leaf.map_or(Interval::ALL, |leaf| leaf.range)),
+            number: leaf.map_or(Set::of(Interval::ALL), |leaf| leaf.numbers.clone()),
             length: Set::of(Interval { low: least.into(), high: most.into() }),
             has_number: false,
             has_length: false,
             pick: None,
             matching: None,
+            related: None,
             promise: None,
             takes_advice,
             is_loose: false,
@@ -166,6 +170,12 @@ impl<'e> Machine<'e> {
                     }),
                 }
             }
+            Domain::Related(relation, other) => {
+                let other = other.get(self);
+                let other = Some(self.text(other)).filter(|other| other.is_text());
+                want.related = other.map(|other| (*relation, other)).or(want.related);
+                true
+            }
             Domain::Among(path, source, key) => self.among(path, source, key, want),
             _ => true,
         }
@@ -262,65 +272,66 @@ impl<'e> Machine<'e> {
         is_exact: bool,
     ) -> Option<Interval> {
         self.charge(1);
-        let mut operands = SmallVec::<[Interval; 4]>::new();
-        for (link, bound) in &path.links {
+        let mut own = target;
+        for (index, (link, bound)) in path.links.iter().enumerate() {
+            if *link == Link::Modulo {
+                (!is_exact).then_some(())?;
+                return self.periodic_preimage(&path.links[index..], path.is_length, own, set);
+            }
             let operand = self.range(bound)?;
-            let is_inexact = *link == Link::Modulo || operand.as_point().is_none();
-            (!(is_exact && is_inexact)).then_some(())?;
-            operands.push(operand);
+            (!is_exact || operand.low == operand.high).then_some(())?;
+            own = backward(*link, own, operand)?;
+            if own.low > own.high {
+                break;
+            }
         }
-        let is_periodic = path.links.iter().any(|link| link.0 == Link::Modulo);
-        let mut found = None;
-        for _ in 0..if is_periodic { 4 } else { 1 } {
-            let mut own = target;
-            let member = match is_periodic {
-                false => 0,
-                true if path.is_length => {
-                    set.hull().low + i128::from(self.random.below(self.search.room as u64 / 4 + 8))
-                }
+        Some(own)
+    }
+
+    /// The same for links of which the first is a remainder.
+    fn periodic_preimage(
+        &mut self,
+        links: &[(Link, Bound)],
+        is_length: bool,
+        target: Interval,
+        set: &Set,
+    ) -> Option<Interval> {
+        let mut steps = SmallVec::<[(Link, Interval); 6]>::new();
+        for (link, bound) in links {
+            steps.push((*link, self.range(bound)?));
+        }
+        let (Interval { low, high }, mut own) = (set.hull(), target);
+        for turn in 0..PERIODS {
+            let member = match is_length {
+                true => low + i128::from(self.random.below(self.search.room as u64 / 4 + 8)),
                 // The other digits are fields of their own, which have no reason to be small.
-                true if set.hull().high - set.hull().low < 1 << 16 && !set.is_empty() => {
-                    set.hull().low
-                        + i128::from(
-                            self.random.below((set.hull().high - set.hull().low) as u64 + 1),
-                        )
+                false if set.is_interval() && high - low < 1 << 16 => {
+                    low + i128::from(self.random.below((high - low) as u64 + 1))
                 }
-                true => set.draw(&mut self.random),
+                false => set.draw(&mut self.random),
             };
-            for (index, ((link, _), &operand)) in path.links.iter().zip(&operands).enumerate() {
-                let positive = || operand.as_point().filter(|&n| n > 0);
-                own = match link {
-                    Link::Plus => own.plus(operand.negated()),
-                    Link::Minus => own.plus(operand),
-                    Link::From => operand.plus(own.negated()),
-                    Link::Times if operand.high < 0 => {
-                        own.negated().before_times(-operand.as_point()?)
-                    }
-                    Link::Times => own.before_times(positive()?),
-                    Link::Over => own.before_over(positive()?),
-                    Link::Modulo => {
-                        let (modulus, inner) = (
-                            positive()?,
-                            path.links[index + 1..].iter().zip(&operands[index + 1..]),
-                        );
-                        let value =
-                            inner.rev().try_fold(member, |value, ((link, _), operand)| {
-                                forward(*link, value, operand.low)
-                            })?;
-                        let base = floor_div(value, modulus) * modulus;
-                        Interval::new(base + own.low.max(0), base + own.high.min(modulus - 1))
-                    }
+            own = target;
+            for (index, &(link, operand)) in steps.iter().enumerate() {
+                own = if link == Link::Modulo {
+                    let modulus = operand.as_point().filter(|&n| n > 0)?;
+                    let mut inner = steps[index + 1..].iter().rev();
+                    let value = inner.try_fold(member, |n, step| forward(step.0, n, step.1.low))?;
+                    // The period around the member may start before the set does.
+                    let later = i128::from(index == 0 && turn % 2 == 1);
+                    let base = (floor_div(value, modulus) + later) * modulus;
+                    Interval::new(base + own.low.max(0), base + own.high.min(modulus - 1))
+                } else {
+                    backward(link, own, operand)?
                 };
                 if own.low > own.high {
                     return Some(own);
                 }
             }
-            found = Some(own);
             if set.overlaps(own) {
                 break;
             }
         }
-        found
+        Some(own)
     }
 
     /// None if it is undefined, or too large.
@@ -351,6 +362,25 @@ impl<'e> Machine<'e> {
             _ => a.times(b),
         })
     }
+}
+
+/// The numbers that a link can take into `result`.
+#[inline(always)]
+fn backward(link: Link, result: Interval, operand: Interval) -> Option<Interval> {
+    let positive = || operand.as_point().filter(|&n| n > 0);
+    Some(match link {
+        Link::Plus => result.plus(operand.negated()),
+        Link::Minus => result.plus(operand),
+        Link::From => operand.plus(result.negated()),
+        Link::Times if operand.high < 0 => result.negated().before_times(-operand.as_point()?),
+        // By a factor that comes later, and is taken to be at least 1.
+        Link::Times if (0..operand.high).contains(&operand.low) => {
+            result.before_times(operand.low.max(1)).around(result.before_times(operand.high))
+        }
+        Link::Times => result.before_times(positive()?),
+        Link::Over => result.before_over(positive()?),
+        Link::Modulo => return None,
+    })
 }
 
 fn forward(link: Link, value: i128, operand: i128) -> Option<i128> {

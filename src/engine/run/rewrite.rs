@@ -106,7 +106,7 @@ impl<'e> Machine<'e> {
         task: Task,
         main: usize,
     ) -> Made {
-        let (start, first_token, mut again) = (self.out.bytes.len(), self.out.tokens.len(), None);
+        let (start, first_token, mut again) = (self.spent(), self.out.tokens.len(), None);
         for (index, part) in seq.parts.iter().enumerate() {
             part.before.write(&mut self.out.bytes);
             if index == rehearsal.using && (part.size.branches || self.random.percent(FORWARD / 2))
@@ -141,7 +141,7 @@ impl<'e> Machine<'e> {
         Ok(NOTHING)
     }
 
-    fn emit_by(&mut self, seed: u64, step: &'e Step, task: Task) -> Made {
+    pub(super) fn emit_by(&mut self, seed: u64, step: &'e Step, task: Task) -> Made {
         let outer = std::mem::replace(&mut self.random, Random::new(seed, &[]));
         let made = self.emit(step, task);
         self.random = outer;

@@ -1,0 +1,220 @@
+//! Advice: what follows for a field from conditions that are only tested after it.
+
+use specgen_front::ir::{
+    Arith, Comparison, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, Op, RuleId, Slot, Value,
+};
+
+use super::normal::escapes;
+use super::order::comparisons;
+use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test, single_declaration};
+use crate::policy::{LARGE_FORM, STRETCHY};
+use crate::run::Interval;
+
+impl AltPlan<'_, '_> {
+    pub(super) fn push_advice(&mut self, makers: &[ElemId], advice: Expr) {
+        let advice = Demand::Advice(advice);
+        for &id in makers {
+            if self.can_push(id, &advice) {
+                self.demand_of(id, advice.clone());
+            }
+        }
+    }
+
+    /// Advice goes to the last field that it reads.
+    pub(super) fn advise(&mut self, advice: Expr) {
+        let field = self.last_field(&advice);
+        if let Some((field, demand)) =
+            field.and_then(|field| Some((field, self.as_demand(&advice, field)?)))
+        {
+            self.push_advice(&field.makers.clone(), demand);
+        }
+        self.conditions.push((advice, true));
+    }
+
+    /// A number that sizes something later had better suit the room that there is.
+    pub(super) fn advise_sizes(&mut self, tests: &[Test]) {
+        let program = self.facts.program;
+        let mut sizes: Vec<Expr> = Vec::new();
+        for id in program.within(self.alt.body).into_iter().filter(|&id| self.facts.is_made(id)) {
+            match &program.element(id).kind {
+                Kind::Counted { item, count } => {
+                    let width = program.element(*item).drawn.min.clamp(1, 1 << 20);
+                    sizes.push(Expr::arith(Arith::Mul, count.clone(), Expr::int(width as i64)));
+                }
+                Kind::Call(rule, args) => {
+                    let sizing =
+                        (FIRST_PARAM..).zip(args).filter(|arg| self.is_size(*rule, arg.0, 0));
+                    sizes.extend(sizing.filter_map(|arg| Some(arg.1.split()?.1[0].clone())));
+                }
+                _ => {}
+            }
+        }
+        for test in tests.iter().filter(|test| self.fields_in(&test.expr).len() > 1) {
+            let mut condition = &self.opened(&test.expr, 0);
+            while let Some((Op::Forall, [_, body])) = condition.split() {
+                condition = body;
+            }
+            for comparison in comparisons(condition) {
+                let Some((Op::Compare(..), [a, b])) = comparison.split() else { continue };
+                let time = |side: &Expr| (!side.is_closed(), self.time_of(side));
+                let (early, late) = if time(a) < time(b) { (a, b) } else { (b, a) };
+                let is_size = measures(late) && !measures(early) && early.is_closed();
+                sizes.extend(is_size.then(|| early.clone()));
+            }
+        }
+        sizes.retain(|size| !self.fields_in(size).is_empty());
+        let is_large = |id: &&ElemId| program.element(**id).drawn.max >= STRETCHY.into();
+        let is_main = sizes.len() == 1 && self.body.iter().filter(is_large).count() == 1;
+        for size in sizes {
+            self.advise(Expr::compare(Comparison::Le, size.clone(), ROOM));
+            if is_main {
+                self.advise(Expr::compare(Comparison::Ge, size, FLOOR));
+            }
+        }
+    }
+
+    /// Whether a parameter of a rule is a count or a length.
+    fn is_size(&self, rule: RuleId, param: Slot, depth: usize) -> bool {
+        let (program, param) = (self.facts.program, Expr::Slot(param));
+        let is_number = |expr: &Expr| {
+            expr.has(&param)
+                && !escapes(expr, &param, &|op| matches!(op, Op::Arith(_) | Op::Excuse))
+        };
+        let sizes = |id: ElemId| match &program.element(id).kind {
+            Kind::Counted { count, .. } => *count == param || is_number(count),
+            Kind::Call(inner, args) if depth < 3 && *inner != rule => (FIRST_PARAM..)
+                .zip(args)
+                .any(|(slot, arg)| is_number(arg) && self.is_size(*inner, slot, depth + 1)),
+            _ => false,
+        };
+        let equates = |expr: &Expr| matches!(expr.split(), Some((Op::Compare(Comparison::Eq, _), [a, b])) if *a == param && measures(b) || *b == param && measures(a));
+        program.rule(rule).alts.iter().map(|&alt| program.alt(alt)).any(|alt| {
+            let mut conditions = alt
+                .requires
+                .iter()
+                .map(|require| &require.expr)
+                .chain(alt.guards.iter().map(|guard| &guard.1));
+            conditions.any(|condition| condition.contains(&equates))
+                || program.within(alt.body).into_iter().any(sizes)
+        })
+    }
+
+    /// A declaration of a hoisted name had better be of one that has been used already.
+    pub(super) fn advise_debts(&mut self) {
+        for declare in &self.alt.declares {
+            let EnvEntry::Names { whole: Some(whole) } =
+                self.facts.program.env[usize::from(declare.entry)]
+            else {
+                continue;
+            };
+            if let Some([_, key, _]) = single_declaration(&declare.pairs) {
+                let debts = Op::Env(whole | DEBTS).of([Expr::TRUE]);
+                let key = self.without_self(
+                    key.split().filter(|(op, _)| *op == Op::Excuse).map_or(key, |(_, key)| &key[0]),
+                );
+                self.advise(Op::In.of([key, debts]));
+            }
+        }
+    }
+
+    /// Where a derived size has a form for large numbers, what it measures is sometimes so large.
+    pub(super) fn advise_forms(&mut self, derivation: &Expr, slot: Slot) -> Option<()> {
+        let (Op::Compare(Comparison::Eq, _), [a, b]) = derivation.split()? else { return None };
+        let (number, size) = if a.has(&Expr::Slot(slot)) { (a, b) } else { (b, a) };
+        (measures(size) && !size.has(&SELF)).then_some(())?;
+        for Interval { low, .. } in self.ranges_by_alternative(number)? {
+            if (1..=LARGE_FORM).contains(&low) {
+                let is_large = Expr::compare(Comparison::Ge, size.clone(), Expr::int(low as i64));
+                self.advise(Op::If.of([RARELY, is_large, Expr::TRUE]));
+            }
+        }
+        Some(())
+    }
+
+    /// What is said of the node's length is said of the sum of its parts.
+    pub(super) fn advise_parts(&mut self, tests: &[Test]) {
+        let (program, length) = (self.facts.program, Op::Len.of([SELF]));
+        let size = |stage: usize| program.element(self.body[stage]).drawn;
+        let is_patched = |stage: usize| self.order.moves.contains(&Move::Patch(stage));
+        let is_derived = |slot| self.field(slot).is_some_and(|field| is_patched(field.last.into()));
+        let opened = tests.iter().map(|test| self.opened(&test.expr, 0));
+        let conditions = Vec::from_iter(opened.filter(|condition| {
+            condition.has(&length) && !self.fields_in(condition).into_iter().any(is_derived)
+        }));
+        let (fixed, variable): (Vec<usize>, Vec<usize>) =
+            (0..self.body.len()).partition(|&stage| size(stage).min == size(stage).max);
+        let is_known = |&stage: &usize| !is_patched(stage) && self.may_have_field(stage);
+        if conditions.is_empty() || program.lexer.is_some() || !variable.iter().all(is_known) {
+            return;
+        }
+        let least = fixed.into_iter().map(|stage| size(stage).min.min(1 << 40)).sum::<u64>();
+        let sum = variable.into_iter().fold(Expr::int(least as i64), |sum, stage| {
+            Expr::arith(Arith::Add, sum, Op::Len.of([Expr::Slot(self.whole_field(stage))]))
+        });
+        conditions.iter().for_each(|condition| self.advise(condition.substitute(&length, &sum)));
+    }
+
+    /// A comparison bounds each earlier child that it reads, by the ranges of what comes later.
+    pub(super) fn advise_bounds(&mut self, tests: &[Test]) {
+        for test in tests {
+            let condition = self.opened(&test.expr, 0);
+            let Some((Op::Compare(op, _), [a, b])) = condition.split() else { continue };
+            let sides: &[_] = match op {
+                Comparison::Eq => &[(Comparison::Le, a, b), (Comparison::Le, b, a)],
+                Comparison::Lt | Comparison::Le => &[(op, a, b)],
+                Comparison::Gt | Comparison::Ge => &[(op.flipped(), b, a)],
+                Comparison::Ne => &[],
+            };
+            for slot in self.fields_in(&condition) {
+                let node = Expr::Slot(slot);
+                let is_earlier = self.time_of(&node) < self.time_of(&condition);
+                for &(op, less, more) in sides.iter().filter(|_| is_earlier) {
+                    self.advise_bound(&node, op, [less, more]);
+                }
+            }
+        }
+    }
+
+    fn advise_bound(
+        &mut self,
+        node: &Expr,
+        op: Comparison,
+        [less, more]: [&Expr; 2],
+    ) -> Option<()> {
+        let time = self.time_of(node);
+        let (less, more) = (self.extreme(less, false, time)?, self.extreme(more, true, time)?);
+        (self.range(&less).high >= self.range(&more).low).then_some(())?;
+        let advice = Expr::compare(op, less, more);
+        let field = self.last_field(&advice).filter(|field| Expr::Slot(field.slot) == *node)?;
+        self.push_advice(&field.makers.clone(), self.as_demand(&advice, field)?);
+        Some(())
+    }
+
+    /// The least or the greatest value that a number can still get, in terms of what is there at `time`.
+    fn extreme(&self, number: &Expr, is_most: bool, time: usize) -> Option<Expr> {
+        if self.time_of(number) <= time {
+            return Some(number.clone());
+        }
+        let is_positive = |factor: &Expr| matches!(factor, Expr::Const(Value::Int(1..)));
+        let by_parts = || {
+            let (Op::Arith(op), [a, b]) = number.split()? else { return None };
+            let is_rising = match op {
+                Arith::Add => true,
+                Arith::Sub => false,
+                Arith::Mul if is_positive(a) || is_positive(b) => true,
+                Arith::Div | Arith::Shl | Arith::Shr if is_positive(b) => true,
+                _ => return None,
+            };
+            let a = self.extreme(a, is_most, time)?;
+            Some(Expr::arith(op, a, self.extreme(b, is_most == is_rising, time)?))
+        };
+        by_parts().or_else(|| {
+            let Interval { low, high } = self.range(number);
+            i64::try_from(if is_most { high } else { low }).ok().map(Expr::int)
+        })
+    }
+}
+
+pub(super) fn measures(expr: &Expr) -> bool {
+    expr.contains(&|part| matches!(part, Expr::Op(Op::Len | Op::Count, _)))
+}

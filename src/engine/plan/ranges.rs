@@ -1,0 +1,260 @@
+//! The least and the greatest value that a number can have in a valid input. It serves only as advice.
+
+use std::cell::Cell;
+
+use specgen_front::ir::{Alt, Arith, ElemId, Expr, Kind, Op, Pattern, Value};
+
+use super::normal::{folded, with_attributes};
+use super::{AltPlan, Facts, SELF};
+use crate::run::Interval;
+
+/// The parts of expressions that one question may look at.
+const MOST_VISITS: u32 = 400;
+/// A function is called with each argument that it can get, if those are no more than this.
+const MOST_CALLS: i128 = 130;
+
+/// What is known of the numbers in one alternative.
+struct Ranges<'a, 'p> {
+    facts: &'a Facts<'p>,
+    alt: &'p Alt,
+    /// The nodes that are always there, each with the elements that can make it.
+    nodes: Vec<(Expr, Vec<ElemId>)>,
+    conditions: Vec<Expr>,
+    visits: &'a Cell<u32>,
+}
+
+impl AltPlan<'_, '_> {
+    pub fn range(&self, number: &Expr) -> Interval {
+        self.range_of_item(number, &[])
+    }
+
+    /// The same for an attribute of a child, in each alternative of its rule.
+    pub(super) fn ranges_by_alternative(&self, attribute: &Expr) -> Option<Vec<Interval>> {
+        let (Op::Member(name), &[Expr::Slot(slot)]) = attribute.split()? else { return None };
+        let (program, visits) = (self.facts.program, Cell::new(0));
+        let rule = program.element(*self.field(slot)?.makers.first()?).kind.rule()?;
+        let alts = program.rule(rule).alts.iter().map(|&alt| program.alt(alt));
+        let range = |alt| Some(Ranges::new(self.facts, alt, &visits).of(alt.member(name)?));
+        alts.filter(|alt| self.facts.is_made(alt.body)).map(range).collect()
+    }
+
+    /// The same where `ITEM` is the node of one of these elements.
+    pub(super) fn range_of_item(&self, number: &Expr, makers: &[ElemId]) -> Interval {
+        let visits = Cell::new(0);
+        let mut ranges = Ranges::new(self.facts, self.alt, &visits);
+        let single = self.fields.iter().filter(|field| field.whole.is_some());
+        ranges.nodes.extend(single.map(|field| (Expr::Slot(field.slot), field.makers.clone())));
+        ranges.nodes.push((super::ITEM, makers.to_vec()));
+        ranges.of(number)
+    }
+}
+
+impl<'a, 'p> Ranges<'a, 'p> {
+    fn new(facts: &'a Facts<'p>, alt: &'p Alt, visits: &'a Cell<u32>) -> Self {
+        let labels = alt.labels.iter().filter(|label| !label.list && !label.optional);
+        let mut nodes =
+            Vec::from_iter(labels.map(|label| (Expr::Slot(label.slot), label.elements.clone())));
+        let parts = facts.program.element(alt.body).kind.children();
+        nodes.push((SELF, if parts.len() == 1 { parts.to_vec() } else { vec![alt.body] }));
+        let normal = alt.requires.iter().map(|require| require.expr.normal());
+        let conditions = normal.flat_map(|own| super::normal::conjuncts(&own)).collect();
+        Ranges { facts, alt, nodes, conditions, visits }
+    }
+
+    fn of(&self, number: &Expr) -> Interval {
+        if self.visits.replace(self.visits.get() + 1) > MOST_VISITS {
+            return Interval::ALL;
+        }
+        let range = self.by_operator(number).unwrap_or(Interval::ALL);
+        let stated = self.conditions.iter().filter_map(|own| stated(own, number));
+        stated.filter(|_| self.is_there(number)).fold(range, Interval::common)
+    }
+
+    /// Whether a number is plainly never excused, so that what is required of it holds.
+    fn is_there(&self, number: &Expr) -> bool {
+        let definition = |index: u16| Some(&self.alt.lets[usize::from(index)].expr);
+        !with_attributes(number, &definition).contains(&|part| match part {
+            Expr::Op(op, _) => matches!(op, Op::Member(_) | Op::Excuse | Op::Env(_)),
+            Expr::Const(value) => *value == Value::Excused,
+            Expr::Local(_) => false,
+            _ => self.nodes.iter().all(|node| node.0 != *part),
+        })
+    }
+
+    fn by_operator(&self, number: &Expr) -> Option<Interval> {
+        Some(match (number, number.split()) {
+            (Expr::Const(Value::Int(n)), _) => Interval::point((*n).into()),
+            (Expr::Let(index), _) => self.of(&self.alt.lets[usize::from(*index)].expr),
+            (_, Some((Op::Arith(op), [a, b]))) => arithmetic(op, self.of(a), self.of(b))?,
+            (_, Some((Op::If, [_, a, b]))) => self.of(a).around(self.of(b)),
+            (_, Some((Op::Excuse, [inner]))) => self.of(inner),
+            (_, Some((Op::Call(id), args))) => self.of_call(id, args)?,
+            (_, Some((op, [node, ..]))) => {
+                let natural = matches!(op, Op::Len | Op::Count | Op::Be | Op::Le | Op::Offset);
+                let any =
+                    if natural { Interval { low: 0, ..Interval::ALL } } else { Interval::ALL };
+                self.of_node(number, node).map_or(any, |own| own.common(any))
+            }
+            _ => return None,
+        })
+    }
+
+    /// Of a number that is read from a node, or from a member of one.
+    fn of_node(&self, number: &Expr, mut node: &Expr) -> Option<Interval> {
+        while let Some((Op::Member(_) | Op::Text | Op::Content, [inner])) = node.split() {
+            node = inner;
+        }
+        let makers = &self.nodes.iter().find(|own| own.0 == *node)?.1;
+        let made = makers.iter().flat_map(|&id| self.facts.makers(id));
+        made.map(|id| self.of_element(number, node, id)).reduce(Interval::around)
+    }
+
+    fn of_element(&self, number: &Expr, node: &Expr, id: ElemId) -> Interval {
+        let (program, element) = (self.facts.program, self.facts.program.element(id));
+        let own = match (number.split(), &element.kind) {
+            (Some((Op::Count, [of])), &Kind::Repeat { min, max, .. }) if of == node => {
+                Some(Interval::new(min.into(), max.into()))
+            }
+            (Some((Op::Len, [of])), _) if of == node && program.lexer.is_none() => {
+                Some(Interval::new(element.drawn.min.into(), element.drawn.max.into()))
+            }
+            _ if is_reading(number, node) => {
+                program.as_drawn_pattern(id).map(|pattern| spelled_range(number, &pattern))
+            }
+            _ => None,
+        };
+        let inside = |alt: &'p Alt| {
+            let mut is_absent = false;
+            let number = number.replace(&mut |part, _| match part.split() {
+                Some((Op::Member(name), [of])) if of == node => {
+                    is_absent |= alt.member(name).is_none();
+                    alt.member(name).cloned()
+                }
+                _ => (part == node).then_some(SELF),
+            });
+            // An absent member excuses a condition, whatever that says.
+            if is_absent {
+                Interval::ALL
+            } else {
+                Ranges::new(self.facts, alt, self.visits).of(&number)
+            }
+        };
+        let rule = element.kind.rule().map(|rule| program.rule(rule));
+        let alts = rule.into_iter().flat_map(|rule| &rule.alts).map(|&alt| program.alt(alt));
+        let made = alts.filter(|alt| self.facts.is_made(alt.body)).map(inside);
+        let is_spent = self.visits.get() > MOST_VISITS;
+        let called = made.take_while(|_| !is_spent).reduce(Interval::around);
+        own.into_iter().chain(called).fold(Interval::ALL, Interval::common)
+    }
+
+    fn of_call(&self, id: u32, args: &[Expr]) -> Option<Interval> {
+        let function = Some(&self.facts.program.functions[id as usize]);
+        let function = function.filter(|function| function.host.is_none())?;
+        if !function.recursive {
+            return Some(self.of(&function.body.instantiate(args)));
+        }
+        let mut calls = vec![Vec::new()];
+        for arg in args {
+            let Interval { low, high } = self.of(arg);
+            ((high - low).saturating_mul(calls.len() as i128) < MOST_CALLS).then_some(())?;
+            let values = i64::try_from(low).ok()?..=i64::try_from(high).ok()?;
+            let with = |n| calls.iter().map(move |own| [&own[..], &[Expr::int(n)]].concat());
+            calls = values.flat_map(with).collect();
+        }
+        let result = |args: Vec<Expr>| match folded(
+            &mut self.facts.folder(),
+            &Expr::Op(Op::Call(id), args.into()),
+        ) {
+            Expr::Const(Value::Int(n)) => Interval::point(n.into()),
+            _ => Interval::ALL,
+        };
+        calls.into_iter().map(result).reduce(Interval::around)
+    }
+}
+
+/// What a condition says of a number, if it holds that against constants.
+fn stated(condition: &Expr, number: &Expr) -> Option<Interval> {
+    let constant = |expr: &Expr| match expr {
+        Expr::Const(Value::Int(n)) => Some(Interval::point((*n).into())),
+        _ => None,
+    };
+    match condition.split()? {
+        (Op::Compare(op, _), [own, other]) if own == number => constant(other)?.compared(op),
+        (Op::Compare(op, _), [other, own]) if own == number => {
+            constant(other)?.compared(op.flipped())
+        }
+        (Op::In, [own, Expr::Op(Op::List, items)]) if own == number => {
+            let all: Option<Vec<Interval>> = items.iter().map(constant).collect();
+            all?.into_iter().reduce(Interval::around)
+        }
+        _ => None,
+    }
+}
+
+fn arithmetic(op: Arith, a: Interval, b: Interval) -> Option<Interval> {
+    let power = || b.as_point().filter(|n| (0..120).contains(n)).map(|n| 1 << n);
+    Some(match op {
+        Arith::Add => a.plus(b),
+        Arith::Sub => a.plus(b.negated()),
+        Arith::Mul => a.times(b),
+        Arith::Shl => a.times(Interval::point(power()?)),
+        Arith::Shr => a.over(power()?),
+        Arith::Div => a.over(b.as_point().filter(|&n| n > 0)?),
+        Arith::Mod if b.low > 0 => Interval::new(0, b.high),
+        Arith::And if b.low >= 0 => Interval::new(0, b.high),
+        _ => return None,
+    })
+}
+
+fn is_reading(number: &Expr, node: &Expr) -> bool {
+    let Some((Op::Int | Op::Be | Op::Le | Op::Decimal(_), [of, ..])) = number.split() else {
+        return false;
+    };
+    of == node || matches!(of.split(), Some((Op::Text | Op::Content, [inner])) if inner == node)
+}
+
+/// Around the numbers that an expression reads from the texts of a pattern.
+pub fn spelled_range(number: &Expr, pattern: &Pattern) -> Interval {
+    fn has_minus(pattern: &Pattern) -> bool {
+        match pattern {
+            Pattern::Literal(bytes) => bytes.contains(&b'-'),
+            Pattern::Class(class) => class.single.contains(&b'-'),
+            Pattern::Seq(items) => items.iter().any(has_minus),
+            Pattern::Choice(branches) => branches.iter().any(|branch| has_minus(&branch.1)),
+            Pattern::Repeat { item, .. } => has_minus(item),
+        }
+    }
+    fn most_digits(pattern: &Pattern) -> u64 {
+        match pattern {
+            Pattern::Literal(bytes) => {
+                bytes.iter().filter(|byte| byte.is_ascii_alphanumeric()).count() as u64
+            }
+            Pattern::Class(class) => class.single.iter().any(u8::is_ascii_alphanumeric).into(),
+            Pattern::Seq(items) => items.iter().map(most_digits).fold(0, u64::saturating_add),
+            Pattern::Choice(branches) => {
+                branches.iter().map(|own| most_digits(&own.1)).max().unwrap_or(0)
+            }
+            Pattern::Repeat { item, max, .. } => most_digits(item).saturating_mul(*max),
+        }
+    }
+    let below = |base: i128, digits: u64| {
+        let power = u32::try_from(digits).ok().and_then(|digits| base.checked_pow(digits));
+        power.map_or(Interval::ALL.high, |power| (power - 1).min(Interval::ALL.high))
+    };
+    let signed = |high: i128| Interval { low: if has_minus(pattern) { -high } else { 0 }, high };
+    match number.split() {
+        Some((Op::Int, &[_, Expr::Const(Value::Int(base @ 2..=36))])) => {
+            signed(below(base.into(), most_digits(pattern)))
+        }
+        Some((Op::Be | Op::Le, _))
+            if let Pattern::Class(class) = pattern
+                && class.wide.is_empty() =>
+        {
+            let bytes = class.single.iter().map(|&byte| Interval::point(byte.into()));
+            bytes.reduce(Interval::around).unwrap_or(Interval::ALL)
+        }
+        Some((Op::Be | Op::Le, _)) => Interval { low: 0, high: below(256, pattern.lengths().1) },
+        Some((Op::Decimal(_), _)) => signed(Interval::ALL.high),
+        _ => Interval::ALL,
+    }
+}

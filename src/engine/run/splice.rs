@@ -1,0 +1,58 @@
+//! A text that starts with, ends with, contains, or sorts after or before a known one.
+
+use specgen_front::ir::Comparison;
+
+use super::Task;
+use crate::compile::domain::{Language, Relation};
+use crate::machine::Machine;
+use crate::machine::value::Word;
+use crate::policy::FIELD_TRIES;
+
+impl Relation {
+    fn holds(self, text: &[u8], known: &[u8]) -> bool {
+        match self {
+            Relation::Prefix => text.starts_with(known),
+            Relation::Suffix => text.ends_with(known),
+            Relation::Infix => memchr::memmem::find(text, known).is_some(),
+            Relation::Order(Comparison::Lt) => text < known,
+            Relation::Order(Comparison::Le) => text <= known,
+            Relation::Order(Comparison::Gt) => text > known,
+            Relation::Order(_) => text >= known,
+        }
+    }
+}
+
+impl Machine<'_> {
+    /// Draws texts, and splices the known one into each, until the language has one.
+    pub(super) fn write_related(
+        &mut self,
+        language: &Language,
+        (relation, known): (Relation, Word),
+        task: Task,
+        text: &mut Vec<u8>,
+    ) -> bool {
+        let (known, random) = (self.heap.bytes(known), &mut self.random);
+        (0..FIELD_TRIES).any(|tries| {
+            text.clear();
+            language.sampler().write(random, text, task.spare(language.lengths.0 as u32));
+            // The known text takes the place of as many bytes, of all, or of none.
+            let taken = [known.len().min(text.len()), 0, text.len()][tries as usize % 3];
+            let (place, part) = match relation {
+                // Sharing a start keeps the step small, which leaves room for the texts after it.
+                Relation::Order(_) => {
+                    let shared = random.index(known.len() + 1);
+                    (0..shared.min(text.len()), &known[..shared])
+                }
+                _ if relation.holds(text, &known) => return true,
+                Relation::Prefix => (0..taken, &known[..]),
+                Relation::Suffix => (text.len() - taken..text.len(), &known[..]),
+                Relation::Infix => {
+                    let at = random.index(text.len() - taken + 1);
+                    (at..at + taken, &known[..])
+                }
+            };
+            text.splice(place, part.iter().copied());
+            relation.holds(text, &known) && language.has(text)
+        })
+    }
+}
