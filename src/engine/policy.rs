@@ -11,9 +11,11 @@ pub const ANY_OPTION: u64 = 60;
 /// There too: the chance that a list is just a few items, and that one which nests gets most of the room.
 pub const FEW_ITEMS: u64 = 30;
 pub const ROOMY_ITEM: u64 = 40;
-/// And the chance that a part is made as large as a longer form of its size field needs, up to so many bytes.
+/// The chance in percent that a part is made large enough for a longer form of its size field, and up to
+/// so many times that. Such a form starts within these bytes, and a size that is asked for is no less.
 pub const LARGE_PART: u64 = 8;
-pub const LARGE_FORM: i128 = 1000;
+pub const LARGE_FACTOR: u64 = 4;
+pub const LARGE_FORMS: std::ops::RangeInclusive<i128> = 100..=1000;
 /// The favourites that each input has at a choice, under `set swarm`.
 pub const FAVOURITES: u64 = 4;
 

@@ -42,8 +42,8 @@ fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
         return Some("its steps make few different inputs");
     }
     let (mean, starved) = (pilot.bytes / pilot.inputs.max(1), engine.starved());
-    let is_small = 3 * mean
-        < 2 * size.bytes.min(spec.program.rule(spec.program.root).drawn.max).min(pilot.size);
+    let is_small = 100 * mean
+        < SHORT * size.bytes.min(spec.program.rule(spec.program.root).drawn.max).min(pilot.size);
     let is_wasteful = pilot.work > 2 * pilot.bytes;
     if !is_wasteful && starved.is_empty() && !is_small {
         return None;
@@ -85,7 +85,7 @@ fn falls_short(engine: &Engine, usual: u64, mean: u64) -> bool {
 
 impl Worker<'_> {
     /// A valid input from the compiled engine. None if that gives up, or is not used.
-    #[inline]
+    #[inline(always)]
     pub fn compiled(&mut self, random: &dyn Fn(u64) -> Random) -> Option<Made> {
         if self.corpus.is_some() || !self.cx.settings.engines.construction {
             return None;

@@ -207,6 +207,7 @@ impl<'s> Generator<'s> {
         worker
     }
 
+    #[inline(always)]
     fn nth<'w>(&'w self, worker: &mut Worker<'w>, index: u64) -> Result<Sample, Error> {
         match (self.options.mode != Mode::Valid).then(|| self.reached(worker, index)).flatten() {
             Some(first) => Ok(self.label(index, self.recall(worker, first)?, Some(first.goal))),
@@ -216,6 +217,7 @@ impl<'s> Generator<'s> {
         }
     }
 
+    #[inline(always)]
     fn sample<'w>(
         &'w self,
         worker: &mut Worker<'w>,
@@ -231,14 +233,22 @@ impl<'s> Generator<'s> {
         Ok(self.label(index, self.repeat(worker, reached, random)?, Some(reached.goal)))
     }
 
+    #[inline(always)]
     fn valid<'w>(
         &'w self,
         worker: &mut Worker<'w>,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
-        if let Some(made) = worker.compiled(random) {
-            return Ok(made);
-        }
+        worker.compiled(random).map_or_else(|| self.searched(worker, random), Ok)
+    }
+
+    /// A valid input from the interpreter.
+    #[inline(never)]
+    fn searched<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        random: &dyn Fn(u64) -> Random,
+    ) -> Result<Made, Error> {
         let (mut limits, mut work, mut steps, budget) =
             (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
         for attempt in 0..budget(ATTEMPTS) {
@@ -323,6 +333,7 @@ impl<'s> Generator<'s> {
         self.whole_language.get_or_init(list).as_ref()
     }
 
+    #[inline(always)]
     fn label(&self, index: u64, made: Made, goal: Option<usize>) -> Sample {
         let violates = made.violates.map(|id| self.spec.program.constraint_name(id).to_owned());
         Sample {

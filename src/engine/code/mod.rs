@@ -61,6 +61,8 @@ pub struct Frame<'p> {
     pub saved: u32,
     /// The slots that hold a text in place of a node.
     pub texts: Vec<u32>,
+    /// Those that hold the count of a list in place of its items.
+    pub tallies: Vec<u32>,
     /// The slot of each bound variable, innermost last.
     pub locals: Vec<u32>,
     pub size: u32,
@@ -174,9 +176,7 @@ impl Coder<'_, '_> {
             }),
             ROOM => code(|m| Word::int(m.search.room.max(crate::policy::SLACK).into())),
             FLOOR => code(|m| Word::int(if m.search.fills { m.search.room / 2 } else { 0 }.into())),
-            RARELY => code(|m| {
-                Word::bool(!m.search.has_size && m.random.percent(crate::policy::LARGE_PART))
-            }),
+            RARELY => code(|m| Word::int(m.rare_factor())),
             Expr::Hole(index) => Operand::Read(self.frame.holes + u32::from(index) - 1, OWN),
             Expr::Op(op, ref operands) => {
                 specgen_front::ir::deeper(|| self.operator(expr, op, operands))

@@ -141,6 +141,9 @@ impl Coder<'_, '_> {
             {
                 Operand::Read(slot, OWN)
             }
+            (Op::Count, Operand::Read(slot, OWN)) if self.frame.tallies.contains(&slot) => {
+                Operand::Read(slot, OWN)
+            }
             (op, a) => {
                 /// The operator is a constant in each closure.
                 macro_rules! reading {

@@ -16,6 +16,8 @@ pub struct Solver {
     pub leaf: Option<Leaf>,
     /// The length that a computed count gives it.
     pub length: Option<Operand>,
+    /// The slot of an earlier node of its own language, if all that is asked is to have that text.
+    pub copied: Option<u32>,
     /// Narrowing makes random decisions, so it is worth doing again.
     pub is_random: bool,
     /// The tests that hold of every number in the domain, unless a bound is loose.
@@ -196,6 +198,19 @@ impl Domain {
         parts.retain(|part| !matches!(part, Domain::Any));
         parts.sort_by_key(Domain::rank);
         if parts.len() > 1 { Domain::All(parts) } else { parts.pop().unwrap_or(Domain::Any) }
+    }
+
+    /// If it is just an equation between the number itself and a known one: that one.
+    #[inline(always)]
+    pub fn only_value(&self) -> Option<&Operand> {
+        match self {
+            Domain::Compare(path, Comparison::Eq, Bound::Known(value))
+                if path.links.is_empty() && !path.is_length =>
+            {
+                Some(value)
+            }
+            _ => None,
+        }
     }
 
     /// What draws from the values left goes after what only narrows them, the coarsest digit first.

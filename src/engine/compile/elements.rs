@@ -34,7 +34,7 @@ impl Child {
     pub fn into_name(mut self: Box<Child>) -> Result<Step, Box<Child>> {
         let is_plain = self.is_free && self.is_picked;
         match self.solver.take_if(|_| is_plain).map(|solver| (solver.domain, solver.leaf)) {
-            Some((Domain::Pick(pick), Some(leaf))) => Ok(Step::Name(Box::new((pick.source, leaf)))),
+            Some((Domain::Pick(pick), Some(leaf))) => Ok(Step::Name(Arc::new((pick.source, leaf)))),
             _ => Err(self),
         }
     }

@@ -148,6 +148,8 @@ impl Inverter<'_, '_, '_, '_> {
                 let (op, own, other) =
                     if a.has(&self.node) { (op, a, b) } else { (op.flipped(), b, a) };
                 let other = self.bound(other)?;
+                let is_vacuous = matches!(other, Bound::Fixed(range) if matches!(op, Comparison::Lt | Comparison::Le) && range.high >= u64::MAX.into());
+                (!is_vacuous).then_some(())?;
                 Domain::Compare(self.path(own)?, op, other)
             }
             (Op::Equal, [a, b]) => {

@@ -95,6 +95,8 @@ impl<'p> Builder<'_, '_, 'p> {
             .filter(|field| self.holds_text(field.slot))
             .map(|field| field.slot.into())
             .collect();
+        let tallied = plan.fields.iter().filter(|field| self.is_tallied(field));
+        self.frame.tallies = tallied.map(|field| field.slot.into()).collect();
         let mut row = super::sequence::Row::default();
         row.add_check(self.actions(0));
         let mut parts = vec![0; plan.body.len()];

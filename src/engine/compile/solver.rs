@@ -95,6 +95,10 @@ impl Builder<'_, '_, '_> {
         };
         let tests = conditions.iter().filter(|own| !own.1 && is_leaf).map(|own| &own.0);
         let mut proves: Vec<Expr> = tests.filter(|test| is_bound(test)).cloned().collect();
+        let copy = conditions.iter().filter(|own| !own.1 && is_leaf && length.is_none());
+        let copy = copy
+            .filter_map(|own| Some((self.original(&own.0, &node, id, start)?, own.0.clone())))
+            .next();
         let conditions: Vec<_> = conditions
             .iter()
             .map(|(expr, is_advice)| (placed(&plan.opened(expr, start)), *is_advice))
@@ -110,7 +114,12 @@ impl Builder<'_, '_, '_> {
                 plan.opened(test, start).split().is_some_and(|own| own.1.contains(number))
             })
         });
+        let copied = copy.filter(|_| matches!(domain, Domain::Pick(_))).map(|(slot, test)| {
+            proves = vec![test];
+            slot.into()
+        });
         Some(Box::new(Solver {
+            copied,
             proves,
             unproved: None,
             length,
@@ -118,6 +127,22 @@ impl Builder<'_, '_, '_> {
             domain,
             leaf,
         }))
+    }
+
+    /// If a test says that `node`, of the element `id`, equals an earlier node of the same rule: that one's slot.
+    fn original(&self, test: &Expr, node: &Expr, id: ElemId, start: usize) -> Option<Slot> {
+        let (Op::Equal, [Expr::Op(Op::Text | Op::Content, a), Expr::Op(Op::Text | Op::Content, b)]) =
+            test.split()?
+        else {
+            return None;
+        };
+        let other = [(a, b), (b, a)].into_iter().find(|sides| sides.0[0] == *node)?.1;
+        let (plan, Expr::Slot(slot)) = (self.plan, &other[0]) else { return None };
+        let element = plan.body[usize::from(plan.field(*slot)?.whole?)];
+        let is_same =
+            self.language_key(id).is_ok() && self.language_key(element) == self.language_key(id);
+        let is_there = plan.time_of(&other[0]) <= start && self.compiler.program.lexer.is_none();
+        (is_same && is_there).then_some(*slot)
     }
 
     /// The lengths that a node may have, by what is known at `start`.

@@ -97,7 +97,7 @@ pub enum Step {
     /// A token of this kind that has many texts.
     Word(Arc<Sampler>, u32, u32),
     /// One of the names in this namespace, where nothing else is asked or read of it.
-    Name(Box<(Operand, Leaf)>),
+    Name(Arc<(Operand, Leaf)>),
     Layout(Layout),
     /// A step, and a quicker way to the same.
     Stencil(Box<(Stencil, Step)>),

@@ -252,7 +252,8 @@ impl<'e> Machine<'e> {
     #[inline(always)]
     pub fn text(&mut self, word: Word) -> Word {
         if word.tag() == tag::NODE {
-            self.heap.text(self.out.text(self.slots[word.high()]))
+            let span = self.slots[word.high()];
+            self.out.short(span).unwrap_or_else(|| self.heap.text(self.out.text(span)))
         } else {
             word
         }

@@ -20,6 +20,8 @@ pub struct Output {
     pub pen: Pen,
     /// If spaces and line breaks are always skipped: by byte, whether they end before it.
     apart: Option<Box<[bool; 256]>>,
+    /// By byte: whether a token that starts with it goes without a space on some side.
+    starts_unspaced: Vec<bool>,
     /// The lexemes of the names that were last picked, by a hash of their words.
     pub picked: Vec<Option<(Word, Lexeme)>>,
     /// If the lexer has modes: those after each token.
@@ -96,7 +98,12 @@ impl Output {
             let is_apart = |byte| !lexer.runs_on(b" ", byte) && !lexer.runs_on(b"\n", byte);
             Box::new(std::array::from_fn(|byte| is_apart(byte as u8)))
         });
+        let settings = &program.settings;
+        let unspaced = || settings.no_space_before.iter().chain(&settings.no_space_after);
         Output {
+            starts_unspaced: (0..=255)
+                .map(|byte| unspaced().any(|token| token.first() == Some(&byte)))
+                .collect(),
             has_tokens: program.lexer.is_some(),
             apart,
             picked: vec![None; PICKED],
@@ -109,9 +116,8 @@ impl Output {
     pub fn lexeme(&self, program: &Program, kind: u32, text: &[u8]) -> Option<Lexeme> {
         let (dfa, first) = (&program.lexer.as_ref()?.of(kind).dfa, *text.first()?);
         let state = dfa.run(dfa.start, text);
-        let is_among = |list: &[Vec<u8>]| {
-            list.iter().any(|token| token.first() == Some(&first) && token == text)
-        };
+        let may_be_unspaced = self.starts_unspaced[usize::from(first)];
+        let is_among = |list: &[Vec<u8>]| may_be_unspaced && list.iter().any(|token| token == text);
         let ends = |byte| dfa.step(state, byte) == Dfa::DEAD;
         (dfa.pattern(state) == kind).then(|| Lexeme {
             is_ended: self.apart.is_some() && ends(b' ') && ends(b'\n'),
@@ -164,6 +170,21 @@ impl Output {
                 all => &self.bytes[all[0].start as usize..all[all.len() - 1].end as usize],
             },
         }
+    }
+
+    /// Writes the bytes of a span again.
+    #[inline(always)]
+    pub fn repeat(&mut self, span: Word) {
+        self.bytes.extend_from_within(span.range());
+    }
+
+    /// The text of a span as a word, if it is short and can be loaded at once.
+    #[inline(always)]
+    pub fn short(&self, span: Word) -> Option<Word> {
+        let range = span.range();
+        let is_plain = !self.has_tokens && span.tag() == tag::SPAN;
+        (is_plain && (1..=Word::LONGEST_SHORT).contains(&range.len())).then_some(())?;
+        Some(Word::short_from_end(*self.bytes[..range.end].last_chunk()?, range.len()))
     }
 
     /// The bytes of a span of tokens, without the separators.

@@ -66,6 +66,12 @@ impl Word {
         Word(bytes << 8 | (text.len() as u64) << 4 | tag::SHORT)
     }
 
+    /// The same for the last `len` of these bytes, of which there is at least one.
+    #[inline(always)]
+    pub fn short_from_end(bytes: [u8; 8], len: usize) -> Word {
+        Word(u64::from_le_bytes(bytes) >> (64 - 8 * len) << 8 | (len as u64) << 4 | tag::SHORT)
+    }
+
     /// Of a short text. It is copied as a whole block, which needs no call.
     #[inline(always)]
     pub fn write_short(self, out: &mut Vec<u8>) {

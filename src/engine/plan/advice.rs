@@ -7,7 +7,7 @@ use specgen_front::ir::{
 use super::normal::escapes;
 use super::order::comparisons;
 use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test, single_declaration};
-use crate::policy::{LARGE_FORM, STRETCHY};
+use crate::policy::{LARGE_FORMS, STRETCHY};
 use crate::run::Interval;
 
 impl AltPlan<'_, '_> {
@@ -123,9 +123,9 @@ impl AltPlan<'_, '_> {
         let (number, size) = if a.has(&Expr::Slot(slot)) { (a, b) } else { (b, a) };
         (measures(size) && !size.has(&SELF)).then_some(())?;
         for Interval { low, .. } in self.ranges_by_alternative(number)? {
-            if (1..=LARGE_FORM).contains(&low) {
-                let is_large = Expr::compare(Comparison::Ge, size.clone(), Expr::int(low as i64));
-                self.advise(Op::If.of([RARELY, is_large, Expr::TRUE]));
+            if LARGE_FORMS.contains(&low) {
+                let least = Expr::arith(Arith::Mul, RARELY, Expr::int(low as i64));
+                self.advise(Expr::compare(Comparison::Ge, size.clone(), least));
             }
         }
         Some(())

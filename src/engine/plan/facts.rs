@@ -272,8 +272,11 @@ impl<'p> Facts<'p> {
     pub fn is_inside(&self, id: ElemId, condition: &Expr, node: &Expr) -> bool {
         let Some(rule) = self.program.element(id).kind.rule() else { return false };
         let rule = self.program.rule(rule);
-        // Expressions of typed languages are too many to compile again for each demand.
-        let is_operand = rule.has_operands && rule.recursive;
+        // Expressions of typed languages are too many to compile again for each demand, but for the one to have a known text.
+        let is_text = |side: &Expr| matches!(side.split(), Some((Op::Text | Op::Content, [of])) if of == node);
+        let is_copy =
+            matches!(condition.split(), Some((Op::Equal, sides)) if sides.iter().any(is_text));
+        let is_operand = rule.has_operands && rule.recursive && !is_copy;
         let reads_more = escapes(condition, node, &|op| reads_text(op) || op == Op::Offset);
         let has_members = !rule.exports.is_empty();
         !is_operand

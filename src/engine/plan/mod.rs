@@ -31,7 +31,7 @@ pub const POSITION: Expr = Expr::Hole(255);
 pub const ROOM: Expr = Expr::Hole(254);
 /// Half of those where they are to be used up, and otherwise 0.
 pub const FLOOR: Expr = Expr::Hole(252);
-/// True now and then, where no size has been asked for.
+/// Mostly 0, and now and then a small factor.
 pub const RARELY: Expr = Expr::Hole(251);
 /// Stands for the index of an item while a condition on a list is rewritten.
 const INDEX: Expr = Expr::Hole(253);

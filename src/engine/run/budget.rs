@@ -2,7 +2,9 @@
 
 use crate::compile::steps::{Part, Seq, Site, Size};
 use crate::machine::Machine;
-use crate::policy::{ANY_OPTION, OPERAND_BYTES, OVERDRAFT, ROOMY_ITEM, SLACK};
+use crate::policy::{
+    ANY_OPTION, LARGE_FACTOR, LARGE_FORMS, LARGE_PART, OPERAND_BYTES, OVERDRAFT, ROOMY_ITEM, SLACK,
+};
 
 /// With just two fields it is passed in two registers.
 #[derive(Clone, Copy)]
@@ -28,6 +30,14 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn spent(&self) -> usize {
         self.out.bytes.len().saturating_sub(self.out.uncounted)
+    }
+
+    /// The value of [`crate::plan::RARELY`].
+    pub fn rare_factor(&mut self) -> i64 {
+        let has_room =
+            !self.search.has_size || i128::from(self.search.bytes) >= *LARGE_FORMS.start();
+        let is_large = has_room && self.random.percent(LARGE_PART);
+        if is_large { 1 + self.random.below(LARGE_FACTOR) as i64 } else { 0 }
     }
 
     /// A random share of `n`, between two percentages.

@@ -23,7 +23,16 @@ impl<'e> Machine<'e> {
     ) -> Result<Option<Set>, Fail> {
         let mut counts = None;
         self.fuel = self.most_fuel;
-        if let Some((domain, before)) = &ending.counts {
+        if let Some((domain, before)) = &ending.counts
+            && let Some(total) = domain.only_value().filter(|_| ending.lengths.is_none())
+            && let (total, before) = (total.get(self), before.get(self))
+            && total.are_ints(before)
+        {
+            let count = self.affordable(repeat, (total.number() - before.number()).into())?;
+            (items.min..=items.max).contains(&count).then_some(()).ok_or(Fail::Never)?;
+            (items.min, items.max) = (count, count);
+            return Ok(None);
+        } else if let Some((domain, before)) = &ending.counts {
             let (mut want, before) = (Want::new(None, true), i128::from(before.get(self).number()));
             want.number = Set::of(Interval::new(
                 before + i128::from(items.min),

@@ -41,6 +41,11 @@ impl<'e> Machine<'e> {
         solver: &'e Solver,
         task: Task,
     ) -> Made {
+        if let (Some(slot), Some(rest)) = (solver.copied, &solver.unproved) {
+            self.out.repeat(self.slots[self.slot(slot).high()]);
+            let node = self.bind(ask, NOTHING);
+            return self.act(rest).then_some(node).ok_or(Fail::Never);
+        }
         if let (Domain::Pick(pick), Some(leaf), None) =
             (&solver.domain, &solver.leaf, &solver.length)
         {

@@ -72,7 +72,7 @@ pub struct Search<'e> {
     /// The most bytes that a count or a length may ask for.
     largest_part: u32,
     /// The size has been asked for, and is no guess.
-    pub has_size: bool,
+    has_size: bool,
     is_daring: bool,
     /// The options that the pilot has found barren are left out.
     prunes: bool,

@@ -1,4 +1,4 @@
-//! Flat code for steps that are regular, and that nothing constrains. It runs in one loop, with no
+//! Flat code for steps that are regular, and that nothing constrains but the names in scope. It runs in one loop, with no
 //! budgets to share and nothing to undo, wherever a budget is only a limit.
 
 use std::sync::Arc;
@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::characters::Characters;
 use super::sampler::{self, Sampler};
 use super::table::Table;
-use super::{Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, Task};
+use crate::code::Operand;
+use crate::compile::domain::Leaf;
 use crate::compile::steps::{Node, Repeat, Site, Size, Step, Target};
 use crate::machine::Machine;
 use crate::machine::output::Literal;
@@ -46,6 +48,8 @@ enum Kind {
     /// The start of a loop if true, and otherwise the end of a round.
     Round(u32, bool),
     Tally(u32),
+    /// A declared name, with its element. Where there is none, it goes back to the choice that it is an option of.
+    Name(Arc<(Operand, Leaf)>, u32, u32),
 }
 
 /// Its entry, and its element if it is one of the grammar.
@@ -147,20 +151,31 @@ impl Stencil {
 
     fn site(&mut self, site: &Site, nodes: &[Node], next: u32) -> Option<u32> {
         (site.is_plain && site.hint.is_none() && !site.is_recursive).then_some(())?;
-        let mut branches = Vec::new();
+        let (mut branches, mut names) = (Vec::new(), Vec::new());
         for option in &*site.options {
             let step = match &option.target {
                 Target::Branch(step) => &**step,
                 Target::Node(id) => &Some(&nodes[*id]).filter(|node| node.frame.is_none())?.body,
             };
-            branches.push((self.step(step, nodes, next)?, Some(option.element)));
+            branches.push(if let Step::Name(name) = step {
+                names.push((self.instructions.len(), name.clone(), option.element));
+                (self.add(Literal::default(), Kind::Nothing, next)?, None)
+            } else {
+                (self.step(step, nodes, next)?, Some(option.element))
+            });
         }
+        (names.len() < branches.len()).then_some(())?;
         if let [(only, _)] = branches[..] {
             return Some(only);
         }
         self.least = self.least.max(site.last_threshold);
         let table = Table::new(&Vec::from_iter(site.options.iter().map(|option| option.weight)));
-        self.add(Literal::default(), Kind::Choose(Arc::new((table, branches))), next)
+        let choice =
+            self.add(Literal::default(), Kind::Choose(Arc::new((table, branches))), next)?;
+        for (at, name, element) in names {
+            self.instructions[at].kind = Kind::Name(name, element, choice);
+        }
+        Some(choice)
     }
 
     fn pattern(&mut self, sampler: &Sampler, next: u32) -> Option<u32> {
@@ -262,8 +277,17 @@ impl<'e> Machine<'e> {
                     }
                 }
                 Kind::Tally(slot) => self.increment(slot),
+                Kind::Name(ref name, element, choice) => match self.stencilled_name(name) {
+                    Ok(()) => self.choose(element),
+                    Err(_) => at = choice,
+                },
             }
         }
+    }
+
+    #[inline(never)]
+    fn stencilled_name(&mut self, (names, leaf): &(Operand, Leaf)) -> Result<(), Fail> {
+        self.name(names, leaf)
     }
 
     #[inline(always)]
