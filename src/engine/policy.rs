@@ -88,8 +88,9 @@ pub const HIGH_STAKE: u16 = 50;
 pub const SCARCE: f32 = 8.;
 pub const ENOUGH: f32 = 0.35;
 pub const HOPELESS: f32 = 0.005;
-/// Starved options are reported if they have had one try in so many.
+/// Starved options are reported if they have had one try in so many. A typed language always has some.
 pub const STARVING: u64 = 60;
+pub const TYPED_STARVING: u64 = 10;
 /// An operand is no longer shown a class of names of which it has refused so many, and taken none.
 pub const UNSUITED_NAMES: u8 = 8;
 /// One input in so many disregards what the pilot found hopeless.

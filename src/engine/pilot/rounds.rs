@@ -62,7 +62,8 @@ impl Lessons {
         };
         let starved = machine.choices.iter().enumerate().filter(|own| is_starved(own.1));
         let choices = machine.choices.iter().map(|own| own[0]).sum::<u64>();
-        let matters = STARVING * starved.clone().map(|own| own.1[0]).sum::<u64>() > choices;
+        let starving = if notes.operands.is_empty() { STARVING } else { TYPED_STARVING };
+        let matters = starving * starved.clone().map(|own| own.1[0]).sum::<u64>() > choices;
         let starved = starved.filter(|_| matters);
         (*notes, starved.map(|own| ElemId(own.0 as u32)).collect())
     }
