@@ -11,7 +11,7 @@ use specgen::{Error, Loader, Mode, Options, Side, Spec, Stage};
 use crate::dice::{Dice, dice, every_mode, load};
 use crate::support::{text, wrong_label};
 
-const NUMBERS: [&str; 19] = [
+const NUMBERS: [&str; 22] = [
     "int(a)",
     "int(b)",
     "3",
@@ -31,6 +31,9 @@ const NUMBERS: [&str; 19] = [
     "a.value + k",
     "weight(w.kind)",
     "len(self) - len(w)",
+    "int(xs[count(xs) - 1])",
+    "max([int(x) for x in xs])",
+    "count([n for n in [6 / int(x) for x in xs] if k > 1])",
 ];
 
 /// A condition on the numbers `a` and `b`, the word `w`, the list of numbers `xs` and the argument `k`.
@@ -48,6 +51,11 @@ pub fn condition(dice: &mut Dice, depth: usize) -> String {
         "w not in local(seen)",
         "count(seen) == 0 or w in seen",
         "starts_with(self, \"1\")",
+        "ends_with(a, b)",
+        "[int(x) for x in xs] == range(count(xs))",
+        "forall x in xs: int(x) in [len(y) for y in xs]",
+        "forall x in xs: exists y in xs: y.value == x.value / 2",
+        "forall i in range(count(xs)): sum([int(x) for x in xs][:i]) <= int(xs[i])",
     ];
     match dice.below(if depth == 0 { 11 } else { 14 }) {
         0..=4 => format!("{left} {op} {right}"),
@@ -91,6 +99,7 @@ pub fn spec_around(dice: &mut Dice, statements: &str) -> String {
         "require top: distinct([text(w) for w in start..word]);",
         "require top: count(start..number) <= 5;",
         "require top: len(start) > 6;",
+        "require top: forall n in start..number: int(n) in [len(w) for w in start..word] or int(n) > 2;",
     ]);
     let other =
         format!("other = number {gap} number word where {{ require short: len(self) < 5; }};");
@@ -163,6 +172,7 @@ fn check(
         options.count = count.map(|count| (count / share).max(10)).or(options.count);
         let all_valid = options.mode == Mode::Valid || options.side == Some(Side::Inside);
         let is_valid_mode = options.mode == Mode::Valid;
+        let again = options.clone();
         let generator = spec.generator(options);
         let samples =
             generator.map_or_else(|error| vec![Err(error)], |made| made.samples().collect());
@@ -174,7 +184,11 @@ fn check(
                 Err(Error::Unsatisfiable(_)) => continue,
                 // A random spec, or a goal of one, may have no input.
                 Err(error @ (Error::GaveUp(_) | Error::Limit(_))) => {
-                    let is_wrong = is_valid_mode && solution.is_some();
+                    // The effort here is low, and the usual one must do.
+                    let usual = || judge.generator(again.clone()).unwrap();
+                    let is_wrong = is_valid_mode
+                        && solution.is_some()
+                        && usual().samples().any(|sample| sample.is_err());
                     given_up.extend(is_wrong.then(|| format!("{error}\n{source}")));
                     continue;
                 }

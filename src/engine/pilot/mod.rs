@@ -45,6 +45,7 @@ pub struct Lessons {
     boosts: FxHashMap<u32, f32>,
     /// By site of an operand: its options, and how many operands it has kept.
     operands: FxHashMap<usize, (Arc<[Choice]>, u32)>,
+    is_typed: bool,
     /// The work on the attempts that gave an input.
     kept_work: u64,
     pub record: Record,
@@ -278,7 +279,7 @@ impl Lessons {
     /// Whether some operands, names or options may be left out.
     #[inline(always)]
     pub fn leaves_out(&self) -> bool {
-        self.hopeless.len() + self.unsuited.len() + self.operands.len() > 0
+        self.is_typed || self.hopeless.len() + self.unsuited.len() > 0
     }
 
     #[inline(always)]

@@ -27,6 +27,7 @@ impl Lessons {
             variety: vec![(0, false); code.sites],
             promises: vec![[0; 2]; program.env.len()],
             naturals: vec![[0; 3]; code.spelled.len()],
+            is_typed: program.rules.iter().any(|rule| rule.has_operands && rule.recursive),
             record: Record { size: size.into(), ..Record::default() },
             ..Lessons::default()
         };
@@ -62,7 +63,7 @@ impl Lessons {
         };
         let starved = machine.choices.iter().enumerate().filter(|own| is_starved(own.1));
         let choices = machine.choices.iter().map(|own| own[0]).sum::<u64>();
-        let starving = if notes.operands.is_empty() { STARVING } else { TYPED_STARVING };
+        let starving = if notes.is_typed { TYPED_STARVING } else { STARVING };
         let matters = starving * starved.clone().map(|own| own.1[0]).sum::<u64>() > choices;
         let starved = starved.filter(|_| matters);
         (*notes, starved.map(|own| ElemId(own.0 as u32)).collect())
