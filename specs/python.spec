@@ -23,9 +23,26 @@ names bound: ();
 names variables: () hoisted;
 /// The names that `global` or `nonlocal` has declared, with that word.
 names foreign: text;
+/// The names that this scope has read or assigned so far. An import does neither.
+names mentioned: ();
+names parameter_names: ();
+/// Which of "yield" and "return", with a value, this function has so far.
+names exits: ();
 names captures: ();
 
-start = builtins statements? @line;
+start = builtins (@0 preamble (";" simple_statements?)? (newline statements)? | statements?) @line;
+
+preamble = (docstring separator)? future_import (separator future_import)*;
+docstring = plain_string+ | "(" docstring ")";
+separator = ";" | ";"? newline;
+
+future_import = "from" "__future__" "import" (feature ("," feature)* | @0 "(" feature ("," feature)* ","? ")");
+feature = name:word (@0 "as" bound_name |) where { when name in FEATURES; };
+
+const FEATURES = [
+    "nested_scopes", "generators", "division", "absolute_import", "with_statement", "print_function",
+    "unicode_literals", "barry_as_FLUFL", "generator_stop", "annotations",
+];
 
 builtins = where {
     declare context[0] = Module;
@@ -49,14 +66,16 @@ simple_statement =
       @12 (targets "=")+ (@9 expressions | yield_expression)
     | @2 single_target augmented (@9 expressions | yield_expression)
     | @1 t:single_target ":" expression ("=" (expressions | @0 yield_expression))? where {
+        /// A function or a class does not annotate a name that it declares `global` or `nonlocal`.
+        require declared_first: context[0] is Module or text(t) not in local(foreign);
         // CPython refuses `(a).b: int`.
-        prefer text(t) not in local(foreign) and not starts_with(t, "(");
+        prefer not starts_with(t, "(");
     }
     | @8 call
     | @1 expressions
     | @3 yield_expression
     | @3 awaited
-    | @4 "return" expressions? where {
+    | @4 "return" result? where {
         /// `return` stands in a function.
         require return_in_function: context[0] in [Function, Coroutine];
     }
@@ -71,27 +90,40 @@ simple_statement =
     | "pass"
     | "raise" (expression ("from" expression)?)?
     | "assert" expression ("," expression)?
-    | "del" deleted ("," deleted)* ","?
+    | "del" deleted_list
     | "import" imported_module ("," imported_module)*
     | "from" source "import" (imported ("," imported)* | "(" imported ("," imported)* ","? ")")
+    | future_import where {
+        /// Only a docstring and other such imports come before an import from `__future__`.
+        require future_import_first: false;
+    }
     | "from" source "import" "*" where {
         /// `import *` stands outside of functions and classes.
         require import_star_in_module: context[0] is Module;
     }
     | @0 declaration;
 
+result = (@12 expressions | "(" yield_expression ")") returned;
+
+returned = where {
+    /// An `async def` that yields returns no value.
+    require async_generator_returns_nothing: context[0] != Coroutine or "yield" not in local(exits);
+    declare exits["return"];
+};
+
 augmented = @4 "+=" | "-=" | "*=" | "@=" | "/=" | "%=" | "&=" | "|=" | "^=" | "<<=" | ">>=" | "**=" | "//=";
 
-source = @6 dotted | @space ("." | "...")+ (dotted | @space);
+source = @6 module:dotted where { when module != "__future__"; } | @space ("." | "...")+ (dotted | @space);
 dotted = identifier (@3 "" | ("." identifier)+);
-imported_module = binding | @0 identifier ("." identifier)+ | dotted "as" binding;
-imported = binding | identifier "as" binding;
+imported_module = bound_name (@0 ("." identifier)+ |) | dotted "as" bound_name;
+imported = bound_name | identifier "as" bound_name;
 
 declaration = "global" global_name ("," global_name)* | @3 "nonlocal" nonlocal_name ("," nonlocal_name)*;
 
 global_name = name:identifier where {
-    /// A name is declared before it is bound, is no parameter, and is not both global and nonlocal.
-    require declared_first: name not in local(bound) and declared_as(name, local(foreign), "global");
+    /// A name is declared before it is read or assigned, is no parameter, and is not both global and nonlocal.
+    require declared_first: name not in local(parameter_names) and name not in local(mentioned)
+        and declared_as(name, local(foreign), "global");
     prefer name in bound and (name not in variables or name in local(bound) or name in local(foreign));
     declare foreign[name] = "global";
 };
@@ -99,26 +131,33 @@ global_name = name:identifier where {
 nonlocal_name = name:identifier where {
     /// A function around this one binds the name.
     require nonlocal_has_binding: name in variables;
-    require declared_first: name not in local(bound) and declared_as(name, local(foreign), "nonlocal");
+    require declared_first: name not in local(parameter_names) and name not in local(mentioned)
+        and declared_as(name, local(foreign), "nonlocal");
     prefer name in bound;
     declare foreign[name] = "nonlocal";
-};
+}
+    // A class gives this variable to the functions in it.
+    | @0 name:word where { when name == "__class__" and inside(class_scope) and context[0] != Class; };
 
 fn declared_as(name: text, declared: names(text), word: text) -> bool = name not in declared or declared[name] == word;
 
 // Targets
 
-binding = name:identifier where {
+binding = name:bound_name where { declare mentioned[text(name)]; };
+
+bound_name = name:identifier where {
     /// `__debug__` cannot be assigned.
     require debug_not_bound: name != "__debug__";
     declare bound[name];
     declare variables[name] if context[0] in [Function, Coroutine, Lambda] and name not in local(foreign);
 };
 
-single_target = @8 binding | primary "." identifier | primary subscript | @0 "(" single_target ")";
+single_target = @8 binding | primary "." attribute | primary subscript | @0 "(" single_target ")";
+attribute = name:identifier where { require debug_not_bound: name != "__debug__"; };
 target = @12 single_target | "(" (targets | @0) ")" | "[" (target_list | starred_target | target | @0) "]";
 starred_target = "*" @glue target;
-deleted = @6 single_target | "(" deleted ("," deleted)* ","? ")" | "[" deleted ("," deleted)* ","? "]";
+deleted = @6 single_target | @0 primary "." identifier | "(" (deleted_list | @0) ")" | "[" (deleted_list | @0) "]";
+deleted_list = deleted ("," deleted)* ","?;
 
 @size(8) targets = @6 target | target_list;
 
@@ -168,13 +207,14 @@ definition = @6 "def" binding function_scope[Function]
     | @2 "class" binding (@glue arguments)? class_scope;
 
 function_scope[kind: Scope] = @glue "(" parameters[true]? ")" (@6 "" | "->" condition_only) enter[kind] function_body where {
-    scope context, bound, variables, foreign;
+    scope context, bound, variables, foreign, parameter_names;
 };
 
-class_scope = enter[Class] block where { scope context, bound, variables, foreign; };
+class_scope = enter[Class] block where { scope context, bound, variables, foreign, parameter_names, mentioned; };
 
 // Declarations are generated where they usually stand: first.
-function_body = @2 block | ":" indent declarations newline statements dedent where {
+function_body = @2 block where { scope mentioned, exits; } | ":" indent declarations newline statements dedent where {
+    scope mentioned, exits;
     prefer count(open_blocks(indentation)) <= 5;
 };
 
@@ -206,8 +246,9 @@ annotation[allowed: bool] = @6 "" | ":" (expression | @0 "*" arithmetic) where {
 
 parameter_name = name:identifier where {
     /// No two parameters have one name.
-    require parameter_unique: name not in local(bound);
+    require parameter_unique: name not in local(parameter_names);
     require debug_not_bound: name != "__debug__";
+    declare parameter_names[name];
     declare bound[name];
     declare variables[name];
 };
