@@ -23,7 +23,7 @@ token blob = @0 r"[xX]'([0-9A-Fa-f]{2})*'" | r"x'([0-9a-f]{2}){0,4}'";
 reject r"([0-9]+\.?[0-9]*|\.[0-9]+)[A-Za-z_$[^\x00-\x7f]]" name_part* | r"[xX]'[^']*'";
 
 // A table or a subquery in a `FROM`. `depth` counts the queries around it.
-type Source = Source(columns: [text], depth: int);
+type Source = Source(columns: [text], depth: int, schema: text);
 type Column = Column(ambiguous: bool, depth: int);
 // A name that `AS` or a lone `*` gives to a result column.
 type ResultName = ResultName(aggregate: bool, depth: int);
@@ -31,9 +31,11 @@ type ResultName = ResultName(aggregate: bool, depth: int);
 // only shapes the output: it reads no query outside `lowest`, and may have to qualify its columns.
 type Context = Context(depth: int, lowest: int, aggregates: bool, qualify: bool);
 
-// All keys are in lower case, without quotes.
+// All keys are in lower case, without quotes. Those of temporary tables and indexes start with `temp.`.
+// The columns of each table, which are `[]` once it is dropped.
 names tables: [text];
-names indexes: ();
+// The table of each index, which is `""` once it is dropped.
+names indexes: text;
 // The columns so far of one list: a table, an index, a `SET` or a `FROM`.
 names listed: ();
 names sources: Source hoisted;
@@ -51,30 +53,67 @@ start = (statement ";" @line | @0 ";")+ (@0 statement | "") | @0 statement?;
 
 statement = @2 create_table
     | @14 use_of_tables where { prefer count(tables) > 0; }
-    | @0 i"DROP" (i"TABLE" | i"INDEX") i"IF" i"EXISTS" identifier
-    | @0 i"DROP" (i"TABLE" table | i"INDEX" identifier)
+    | @0 drop
+    | @0 rename_table
     | @0 (i"BEGIN" locking? | i"COMMIT" | i"END" | i"ROLLBACK") i"TRANSACTION"?
-    | @0 i"PRAGMA" identifier ("=" (identifier | literal | i"ON"))?;
+    | @0 i"PRAGMA" (schema ".")? identifier ("=" (identifier | literal | i"ON"))?;
 locking = n:name where { when upper(n) in ["DEFERRED", "IMMEDIATE", "EXCLUSIVE"]; };
 
 use_of_tables = @2 create_index | add_column | @4 insert | @2 update | delete | @7 select[0, 0, 0];
 
 // The schema
 
-create_table = i"CREATE" i"TABLE" (@0 if_not_exists | "") n:new_name "(" @indent
+fn is_table(key: text, known: names([text])) -> bool = key in known and known[key] != [];
+fn is_index(key: text, known: names(text)) -> bool = key in known and known[key] != "";
+fn key_in(schema: text, key: text) -> text = if schema == "temp" then "temp." ++ key else key;
+
+schema = n:identifier where {
+    when n.key in ["main", "temp"];
+    let key = n.key;
+};
+
+// A name with the schema that it is written with, or else `otherwise`.
+qualified[otherwise: text] = n:identifier where { let schema = otherwise; let key = n.key; }
+    | @0 s:schema "." n:identifier where { let schema = s.key; let key = n.key; };
+
+create_table = i"CREATE" n:new_table "(" @indent
     @line items:column_definition
     (@5 ("," @line items:column_definition){1,5} | ("," @line items:column_definition){12,14} | @0 ("," @line items:column_definition)*)
-    (@0 ("," table_constraint)+ | "") @dedent @line ")"
+    (@0 ("," table_constraint)+ | "") @dedent @line ")" (@0 table_options | "")
     where {
         scope listed;
-        declare tables[n.key] = [item.key for item in items];
-    };
-if_not_exists = i"IF" i"NOT" i"EXISTS";
+        declare tables[n.stored] = [item.key for item in items];
+    }
+    | @0 i"CREATE" n:new_table i"AS" q:select[0, 0, 0] where { declare tables[n.stored] = q.names; }
+    // The table stays as it is, and the names in the new definition are not looked at.
+    | @0 i"CREATE" existing_table (
+        "(" unread_column ("," unread_column)* ("," table_constraint)* ")" table_options?
+        | i"AS" select[0, 0, 0]
+    );
+unread_column = identifier column_type? column_constraint;
 
-new_name = n:identifier where {
-    /// A new table or index has a name that no table or index has yet.
-    require name_unused: n.key not in tables and n.key not in indexes;
-    let key = n.key;
+table_options = table_option ("," table_option)*;
+table_option = n:name where { when upper(n) == "STRICT"; }
+    | n:name m:name where { when upper(n) == "WITHOUT" and upper(m) == "ROWID"; };
+
+if_not_exists = i"IF" i"NOT" i"EXISTS";
+temporary = n:name where { when upper(n) in ["TEMP", "TEMPORARY"]; };
+
+new_table = i"TABLE" (@0 if_not_exists | "") n:new_name["main"] where { let stored = n.stored; }
+    | @0 i"TABLE" if_not_exists? s:schema "." n:new_name[s.key] where { let stored = n.stored; }
+    | @0 temporary i"TABLE" if_not_exists? (s:schema ".")? n:new_name["temp"] where {
+        when s.key == "temp";
+        let stored = n.stored;
+    };
+
+existing_table = t:temporary? i"TABLE" if_not_exists n:qualified[if present(t) then "temp" else "main"] where {
+    when is_table(key_in(n.schema, n.key), tables) and (present(t) implies n.schema == "temp");
+};
+
+new_name[schema: text] = n:identifier where {
+    let stored = key_in(schema, n.key);
+    /// A new table or index has a name that no table or index of its schema has.
+    require name_unused: not is_table(stored, tables) and not is_index(stored, indexes);
 };
 
 column_definition = n:identifier (@6 column_type | "") column_constraint where {
@@ -100,12 +139,24 @@ table_constraint = (i"CONSTRAINT" identifier)?
 name_list = "(" identifier ("," identifier)* ")";
 check = i"CHECK" "(" (identifier | literal) comparison_operator (identifier | literal) ")";
 
-table = n:identifier where {
-    /// A table is created before it is used.
-    require table_exists: n.key in tables;
+// A temporary table hides another of its name.
+table = t:table_in["main"] where { when not is_table("temp." ++ t.key, tables); let key = t.key; let schema = "main"; let columns = t.columns; }
+    | @0 t:table_in["temp"] where { when is_table("temp." ++ t.key, tables); let key = t.key; let schema = "temp"; let columns = t.columns; }
+    | @0 s:schema "." t:table_in[s.key] where { let key = t.key; let schema = s.key; let columns = t.columns; };
+
+table_in[schema: text] = n:identifier where {
+    when schema == "main";
+    /// A table is created before it is used, and not dropped.
+    require table_exists: n.key in tables and tables[n.key] != [];
     let key = n.key;
-    let columns = tables[n.key];
-};
+    let columns = if tables[n.key] != [] then tables[n.key] else none;
+}
+    | @0 n:identifier where {
+        when schema == "temp";
+        require table_exists: is_table("temp." ++ n.key, tables);
+        let key = n.key;
+        let columns = if tables["temp." ++ n.key] != [] then tables["temp." ++ n.key] else none;
+    };
 
 column_of[columns: [text]] = n:identifier where {
     /// An index, an `INSERT` or a `SET` names columns of its own table.
@@ -114,20 +165,59 @@ column_of[columns: [text]] = n:identifier where {
     declare listed[n.key];
 };
 
-create_index = i"CREATE" (@0 i"UNIQUE" | "") i"INDEX" (@0 if_not_exists | "") n:new_name i"ON" t:table
-    "(" column_of[t.columns] direction ("," column_of[t.columns] direction)* ")"
-    where { scope listed; declare indexes[n.key]; };
+create_index = i"CREATE" (@0 i"UNIQUE" | "") i"INDEX" (@0 if_not_exists | "") n:new_name["main"] i"ON" t:table_in["main"] indexed[t.columns] where {
+    when not is_table("temp." ++ t.key, tables);
+    declare indexes[n.stored] = t.key;
+}
+    // An index is in the schema of its table.
+    | @0 i"CREATE" i"UNIQUE"? i"INDEX" if_not_exists? n:new_name["temp"] i"ON" t:table_in["temp"] indexed[t.columns] where {
+        when is_table("temp." ++ t.key, tables);
+        declare indexes[n.stored] = "temp." ++ t.key;
+    }
+    | @0 i"CREATE" i"UNIQUE"? i"INDEX" if_not_exists? s:schema "." n:new_name[s.key] i"ON" t:table_in[s.key] indexed[t.columns] where {
+        declare indexes[n.stored] = key_in(s.key, t.key);
+    }
+    | @0 i"CREATE" i"UNIQUE"? i"INDEX" if_not_exists n:qualified[""] i"ON" t:identifier
+        "(" identifier direction ("," identifier direction)* ")" where {
+        let schema = if n.schema != "" then n.schema else if is_table("temp." ++ t.key, tables) then "temp" else "main";
+        when is_index(key_in(schema, n.key), indexes) and is_table(key_in(schema, t.key), tables);
+    };
+indexed[columns: [text]] = "(" column_of[columns] direction ("," column_of[columns] direction)* ")" where { scope listed; };
 direction = @4 "" | i"ASC" | i"DESC";
 
 add_column = i"ALTER" i"TABLE" t:table i"ADD" i"COLUMN"? n:identifier column_type? column_constraint where {
     /// The columns of a table have different names.
     require distinct_columns: n.key not in t.columns;
-    declare tables[t.key] = t.columns ++ [n.key];
+    declare tables[key_in(t.schema, t.key)] = t.columns ++ [n.key];
 };
+
+rename_table = i"ALTER" i"TABLE" t:table rename:name to:name n:new_name[t.schema] where {
+    when upper(rename) == "RENAME" and upper(to) == "TO";
+    let old = key_in(t.schema, t.key);
+    declare tables[old] = [];
+    declare tables[n.stored] = t.columns;
+    declare indexes[index] = n.stored for index in keys(indexes) if indexes[index] == old;
+};
+
+drop = i"DROP" i"TABLE" t:dropped_table where {
+    declare tables[t.stored] = [];
+    declare indexes[index] = "" for index in keys(indexes) if indexes[index] == t.stored;
+}
+    | i"DROP" i"INDEX" optional:if_exists? n:qualified[""] where {
+        let stored = key_in(if n.schema == "" and is_index("temp." ++ n.key, indexes) then "temp" else n.schema, n.key);
+        when present(optional) or is_index(stored, indexes);
+        declare indexes[stored] = "";
+    };
+if_exists = i"IF" i"EXISTS";
+
+dropped_table = t:table where { let stored = key_in(t.schema, t.key); }
+    | if_exists n:qualified[""] where {
+        let stored = key_in(if n.schema == "" and is_table("temp." ++ n.key, tables) then "temp" else n.schema, n.key);
+    };
 
 // Changing rows
 
-insert = insert_into t:table rows[count(t.columns)]
+insert = insert_into t:table (rows[count(t.columns)] | @0 i"DEFAULT" i"VALUES")
     | insert_into t:table "(" list:column_list[t.columns] ")" rows[count(list.items)] where { scope listed; };
 insert_into = i"INSERT" (@9 "" | i"OR" (i"IGNORE" | i"REPLACE" | @0 failing)) i"INTO" | @0 i"REPLACE" i"INTO";
 failing = i"ROLLBACK" | n:name where { when upper(n) in ["ABORT", "FAIL"]; };
@@ -150,7 +240,7 @@ delete = i"DELETE" i"FROM" target (@6 i"WHERE" condition[Context(0, 0, false, fa
     where { scope sources, columns; };
 
 target = t:table where {
-    declare sources[t.key] = Source(t.columns, 0);
+    declare sources[t.key] = Source(t.columns, 0, t.schema);
     declare columns[c] = Column(false, 0) for c in t.columns;
     let columns = t.columns;
 };
@@ -182,6 +272,13 @@ query[depth: int, lowest: int, wanted: int, whole: bool] =
         let names = f.names;
         let width = count(f.names);
     }
+    | @0 i"SELECT" quantifier r:starred_results[Context(depth, lowest, true, false)] f:from[depth]
+        clauses[depth, lowest] ending[depth, count(expanded(r.keys, f)), whole] where {
+        scope sources, columns, listed, result_names;
+        let names = expanded(r.keys, f);
+        let width = count(names);
+        require result_column_count: wanted == 0 or width == wanted;
+    }
     | @0 i"SELECT" quantifier r:results[Context(depth, lowest, true, false), wanted] clauses[depth, lowest]
         ending[depth, r.width, whole] where {
         scope sources, columns, listed, result_names;
@@ -196,20 +293,33 @@ all_from[depth: int] = "*" f:from[depth] where {
 };
 
 results[c: Context, wanted: int] =
-      items:result[c] ("," items:result[c])* where {
+    items:result[c] ("," items:result[c])* where {
         /// A query has as many columns as its place needs: in an `INSERT`, in a compound, or one as a value.
         require result_column_count: wanted == 0 or count(items) == wanted;
         prefer count(items) <= wanted + 13;
         declare result_names[item.key] = item.given for item in items if present(item.given);
         let names = [item.key for item in items];
         let width = count(items);
-    }
-    // With a star among them, their names and number are not followed.
-    | @0 (items:result[c] | stars:star) ("," (items:result[c] | stars:star))* where {
-        when count(stars) > 0 and self != "*";
-        declare result_names[item.key] = item.given for item in items if present(item.given);
     };
-star = (identifier ".")? "*";
+
+// Results with a star among them. The key of a star is `*`, after the name of its source if it has one.
+starred_results[c: Context] = items:result_or_star[c] ("," items:result_or_star[c])* where {
+    let keys = [item.key for item in items];
+    when self != "*" and exists key in keys: ends_with(key, "*");
+    declare result_names[item.key] = item.given for item in items if present(item.given);
+};
+result_or_star[c: Context] = result[c] | "*" where { let key = "*"; } | n:identifier "." "*" where {
+    require source_in_from: n.key in sources;
+    let key = n.key ++ "*";
+};
+
+/// The names of results, with each star replaced by the columns of its sources.
+fn expanded(keys: [text], from: from) -> [text] = flatten([
+    if key == "*" then from.names
+    else if ends_with(key, "*") then flatten([s.names for s in [from.first] ++ [j.s for j in from.joins] if s.key ++ "*" == key])
+    else [key]
+    for key in keys
+]);
 
 result[c: Context] = @3 n:column[c] where { let key = n.key; }
     | @2 e:expression[c] (i"AS" | @0 "") n:identifier where {
@@ -235,21 +345,23 @@ join[depth: int] =
 
 source[depth: int] = s:named_source[depth] where {
     prefer s.key not in local(sources);
-    declare sources[s.key] = Source(s.names, depth);
+    declare sources[s.key] = Source(s.names, depth, s.schema);
     declare columns[c] = Column(c in local(listed), depth) for c in s.names;
     declare listed[c] for c in s.names;
+    let key = s.key;
     let names = s.names;
 };
 
 named_source[depth: int] =
-      @5 t:table where { let key = t.key; let names = t.columns; }
-    | @4 t:table (i"AS" | @0 "") n:alias where { let key = n.key; let names = t.columns; }
+      @5 t:table where { let key = t.key; let schema = t.schema; let names = t.columns; }
+    | @4 t:table (i"AS" | @0 "") n:alias where { let key = n.key; let schema = t.schema; let names = t.columns; }
     | "(" q:select[depth + 1, depth + 1, 0] ")" (i"AS" | @0 "") n:alias where {
         prefer depth < 2;
         let key = n.key;
+        let schema = "";
         let names = q.names;
     }
-    | @0 "(" q:select[depth + 1, depth + 1, 0] ")" where { let key = ""; let names = q.names; };
+    | @0 "(" q:select[depth + 1, depth + 1, 0] ")" where { let key = ""; let schema = ""; let names = q.names; };
 alias = identifier;
 
 // SQLite does not let `GROUP BY` and `ORDER BY` read an outer query.
@@ -352,7 +464,11 @@ source_name[c: Context] = n:identifier where {
     let found = sources[n.key];
     prefer found.depth >= c.lowest;
     let columns = found.columns;
-};
+}
+    | @0 s:schema "." n:identifier where {
+        require source_in_from: n.key in sources and sources[n.key].schema == s.key;
+        let columns = sources[n.key].columns;
+    };
 
 // Functions
 
