@@ -57,6 +57,9 @@ name = size:uleb32 content:(r"[a-z_]" | @0 byte)* where {
     let id = text(content);
 };
 
+// A flag or an opcode that the standard reads as a number may be padded to five bytes, like any other.
+padding = rb"\x80{0,3}\x00";
+
 // Types
 
 value_type = t:number_type where { let ty = t.ty; } | @1 t:reference_type where { let ty = t.ty; };
@@ -213,12 +216,12 @@ export = n:name (@3 b"\x00" function_reference | b"\x01" table_index | b"\x02" m
 element = e:element_content where { declare elements[count(elements)] = e.ty; };
 
 element_content =
-      b"\x00" into_table[0, "r"] function_references where { let ty = "r"; }
-    | rb"[\x01\x03]" b"\x00" function_references where { let ty = "r"; }
-    | b"\x02" t:uleb32 into_table[t.value, "r"] b"\x00" function_references where { let ty = "r"; }
-    | b"\x04" into_table[0, "r"] constants["r"] where { let ty = "r"; }
-    | rb"[\x05\x07]" t:reference_type constants[t.ty] where { let ty = t.ty; }
-    | b"\x06" table:table_index constant["i"] t:reference_type constants[t.ty] where {
+      (b"\x00" | @0 b"\x80" padding) into_table[0, "r"] function_references where { let ty = "r"; }
+    | (rb"[\x01\x03]" | @0 rb"[\x81\x83]" padding) b"\x00" function_references where { let ty = "r"; }
+    | (b"\x02" | @0 b"\x82" padding) t:uleb32 into_table[t.value, "r"] b"\x00" function_references where { let ty = "r"; }
+    | (b"\x04" | @0 b"\x84" padding) into_table[0, "r"] constants["r"] where { let ty = "r"; }
+    | (rb"[\x05\x07]" | @0 rb"[\x85\x87]" padding) t:reference_type constants[t.ty] where { let ty = t.ty; }
+    | (b"\x06" | @0 b"\x86" padding) table:table_index constant["i"] t:reference_type constants[t.ty] where {
         require element_type: t.ty == table.ty;
         let ty = t.ty;
     };
@@ -233,7 +236,11 @@ into_table[index: int, ty: text] = constant["i"] where {
 function_references = n:uleb32 items:function_reference* where { require vector_length: n.value == count(items); };
 constants[ty: text] = n:uleb32 items:constant[ty]* where { require vector_length: n.value == count(items); };
 
-segment = (b"\x00" memory constant["i"] | b"\x01" | b"\x02" memory_index constant["i"]) n:uleb32 content:byte* where {
+segment = (
+    (b"\x00" | @0 b"\x80" padding) memory constant["i"]
+    | (b"\x01" | @0 b"\x81" padding)
+    | (b"\x02" | @0 b"\x82" padding) memory_index constant["i"]
+) n:uleb32 content:byte* where {
     require vector_length: n.value == count(content);
 };
 

@@ -71,7 +71,7 @@ operation[stack: text, frame: Frame] =
         let takes = ty ++ ty ++ "i";
         let gives = if popped(stack, 1) == "*" then "" else ty;
     }
-    | @1 b"\x1c\x01" t:value_type where { let takes = t.ty ++ t.ty ++ "i"; let gives = t.ty; }
+    | @1 (b"\x1c\x01" | @0 b"\x1c\x81" padding) t:value_type where { let takes = t.ty ++ t.ty ++ "i"; let gives = t.ty; }
     | @1 b"\xd1" where { let takes = if top(stack) == "x" then "x" else "r"; let gives = "i"; }
     | @1 b"\xd2" f:function_index where {
         /// `ref.func` names a function that is named outside of function bodies too.
@@ -160,22 +160,22 @@ data_index = i:uleb32 where {
 table_access =
       b"\x25" t:table_index where { let takes = "i"; let gives = t.ty; }
     | b"\x26" t:table_index where { let takes = "i" ++ t.ty; let gives = ""; }
-    | b"\xfc\x0c" e:element_index t:table_index where {
+    | (b"\xfc\x0c" | @0 b"\xfc\x8c" padding) e:element_index t:table_index where {
         require element_type: e.ty == t.ty;
         let takes = "iii";
         let gives = "";
     }
-    | b"\xfc\x0d" element_index where { let takes = ""; let gives = ""; }
-    | b"\xfc\x0e" to:table_index from:table_index where {
+    | (b"\xfc\x0d" | @0 b"\xfc\x8d" padding) element_index where { let takes = ""; let gives = ""; }
+    | (b"\xfc\x0e" | @0 b"\xfc\x8e" padding) to:table_index from:table_index where {
         /// Elements are copied between tables of one type.
         require table_copy_types: to.ty == from.ty;
         let takes = "iii";
         let gives = "";
     }
-    | b"\xfc\x0f" t:table_index where { let takes = t.ty ++ "i"; let gives = "i"; }
-    | b"\xfc\x10" table_index where { let takes = ""; let gives = "i"; }
-    | b"\xfc\x11" t:table_index where { let takes = "i" ++ t.ty ++ "i"; let gives = ""; }
-    | b"\xfc\x09" data_index where { let takes = ""; let gives = ""; };
+    | (b"\xfc\x0f" | @0 b"\xfc\x8f" padding) t:table_index where { let takes = t.ty ++ "i"; let gives = "i"; }
+    | (b"\xfc\x10" | @0 b"\xfc\x90" padding) table_index where { let takes = ""; let gives = "i"; }
+    | (b"\xfc\x11" | @0 b"\xfc\x91" padding) t:table_index where { let takes = "i" ++ t.ty ++ "i"; let gives = ""; }
+    | (b"\xfc\x09" | @0 b"\xfc\x89" padding) data_index where { let takes = ""; let gives = ""; };
 
 // The types of the loads and stores from 0x28 on, and the logarithms of their widths.
 const ACCESSED = "iIfFiiiiIIIIIIiIfFiiIII";
@@ -191,7 +191,11 @@ memory_access =
     }
     | b"\x3f\x00" where { let takes = ""; let gives = "i"; }
     | b"\x40\x00" where { let takes = "i"; let gives = "i"; }
-    | @2 (b"\xfc\x08" data_index b"\x00" | b"\xfc\x0a\x00\x00" | b"\xfc\x0b\x00") where { let takes = "iii"; let gives = ""; };
+    | @2 b"\xfc" (
+        (b"\x08" | @0 b"\x88" padding) data_index b"\x00"
+        | (b"\x0a" | @0 b"\x8a" padding) b"\x00\x00"
+        | (b"\x0b" | @0 b"\x8b" padding) b"\x00"
+    ) where { let takes = "iii"; let gives = ""; };
 
 // Tests, comparisons, arithmetic and conversions, by their types
 
@@ -208,11 +212,11 @@ numeric =
     | @6 rb"[\x92-\x98]" where { let takes = "ff"; let gives = "f"; }
     | @2 rb"[\x99-\x9f]" where { let takes = "F"; let gives = "F"; }
     | @6 rb"[\xa0-\xa6]" where { let takes = "FF"; let gives = "F"; }
-    | @2 rb"[\xa8\xa9\xbc]|\xfc[\x00\x01]" where { let takes = "f"; let gives = "i"; }
-    | @2 rb"[\xaa\xab]|\xfc[\x02\x03]" where { let takes = "F"; let gives = "i"; }
+    | @2 (rb"[\xa8\xa9\xbc]|\xfc[\x00\x01]" | @0 rb"\xfc[\x80\x81]" padding) where { let takes = "f"; let gives = "i"; }
+    | @2 (rb"[\xaa\xab]|\xfc[\x02\x03]" | @0 rb"\xfc[\x82\x83]" padding) where { let takes = "F"; let gives = "i"; }
     | @1 rb"[\xac\xad]" where { let takes = "i"; let gives = "I"; }
-    | @1 rb"[\xae\xaf]|\xfc[\x04\x05]" where { let takes = "f"; let gives = "I"; }
-    | @1 rb"[\xb0\xb1\xbd]|\xfc[\x06\x07]" where { let takes = "F"; let gives = "I"; }
+    | @1 (rb"[\xae\xaf]|\xfc[\x04\x05]" | @0 rb"\xfc[\x84\x85]" padding) where { let takes = "f"; let gives = "I"; }
+    | @1 (rb"[\xb0\xb1\xbd]|\xfc[\x06\x07]" | @0 rb"\xfc[\x86\x87]" padding) where { let takes = "F"; let gives = "I"; }
     | @1 rb"[\xb2\xb3\xbe]" where { let takes = "i"; let gives = "f"; }
     | @1 rb"[\xb4\xb5]" where { let takes = "I"; let gives = "f"; }
     | @1 rb"\xb6" where { let takes = "F"; let gives = "f"; }
