@@ -29,13 +29,16 @@ domain = n:name where {
     require name_length: n.length <= 255;
 };
 
-name = b"\x00" where { let length = 1; }
+name = root:b"\x00" where {
+    let length = 1;
+    declare suffixes[offset(root)] = length;
+}
     | @3 l:label rest:name where {
         let length = len(l) + rest.length;
         declare suffixes[offset(l)] = length;
     }
     | @2 p:rb"[\xc0-\xff][\x00-\xff]" where {
-        /// A pointer leads to a label of an earlier name.
+        /// A pointer leads to a label of an earlier name, which may be the empty one at its end.
         require pointer_leads_back: be(p) - 0xc000 in suffixes;
         let length = suffixes[be(p) - 0xc000];
         declare suffixes[offset(p)] = length;
@@ -50,18 +53,24 @@ record = domain (
     @4 b"\x00\x01\x00\x01" ttl ipv4
     | @2 b"\x00\x1c\x00\x01" ttl ipv6
     | @4 rb"\x00[\x02\x05\x0c]\x00\x01" ttl host
-    | b"\x00\x06\x00\x01" ttl authority
-    | b"\x00\x0f\x00\x01" ttl exchange
+    | b"\x00\x06\x00\x01" ttl authority[1]
+    | b"\x00\x0f\x00\x01" ttl exchange[1]
     | b"\x00\x10\x00\x01" ttl texts
+    // MD, MF, MB, MG, MR and DNAME; AFSDB, RT and KX; MINFO and RP; SRV. A pointer may lead into their names.
+    | @0 rb"\x00[\x03\x04\x07-\x09\x27]\x00\x01" ttl host
+    | @0 rb"\x00[\x12\x15\x24]\x00\x01" ttl exchange[1]
+    | @0 rb"\x00[\x0e\x11]\x00\x01" ttl authority[0]
+    | @0 b"\x00\x21\x00\x01" ttl exchange[3]
     | other ttl length:u16 byte{be(length)}
 );
 
 // Types for private use are generated.
 other = kind:(rb"\xff[\x00-\xfe]" | @0 u16) class:(b"\x00\x01" | @0 u16) where {
-    when be(kind) not in [1, 2, 5, 6, 12, 15, 16, 28] or be(class) != 1;
+    when be(kind) not in [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 15, 16, 17, 18, 21, 28, 33, 36, 39] or be(class) != 1;
 };
 
-ttl = u32;
+// A sender leaves the top bit clear, and a receiver takes a time that has it set for 0 (RFC 2181 section 8).
+ttl = rb"[\x00-\x7f][\x00-\xff]{3}" | @0 u32;
 
 ipv4 = length:u16 byte{be(length)} where {
     /// The data of an A record are 4 bytes.
@@ -79,8 +88,8 @@ host = length:u16 data:domain where {
     require data_length: be(length) == len(data);
 };
 
-authority = length:u16 data:(domain domain u32{5}) where { require data_length: be(length) == len(data); };
-exchange = length:u16 data:(u16 domain) where { require data_length: be(length) == len(data); };
+authority[timers: int] = length:u16 data:(domain domain (u32 ttl{4}){timers}) where { require data_length: be(length) == len(data); };
+exchange[numbers: int] = length:u16 data:(u16{numbers} domain) where { require data_length: be(length) == len(data); };
 texts = length:u16 data:string+ where { require data_length: be(length) == len(data); };
 
 string = size:u8 characters:(r"[ -~]" | @0 byte)* where {
