@@ -18,6 +18,8 @@ const CSV: &str = r#"python3 -c 'import csv, sys
 rows = csv.reader(open(sys.argv[1], newline="", encoding="utf-8"), strict=True)
 assert len({max(len(row), 1) for row in rows}) == 1' "$1""#;
 const SQLITE: &str = r#"sqlite3 -bail :memory: < "$1""#;
+const PYTHON: &str =
+    r#"python3 -c 'import sys; compile(open(sys.argv[1], "rb").read(), "input", "exec")' "$1""#;
 const DOCUTILS: &str = r#"python3 -c 'import docutils.core, sys
 docutils.core.publish_doctree(open(sys.argv[1], encoding="utf-8").read(), settings_overrides={"halt_level": 2})' "$1""#;
 
@@ -134,6 +136,57 @@ fn zip() {
     agrees(r#"unzip -tq "$1""#, &valid("zip.spec", 20));
 }
 
+/// Writes archives into the current folder, in the forms that are accepted and not generated.
+const ARCHIVES: &str = r#"
+import io, zipfile
+
+class Pipe(io.BytesIO):
+    def seek(self, *_): raise OSError
+
+def archive(entries, out=io.BytesIO, **options):
+    with zipfile.ZipFile(out := out(), "w") as made:
+        for name, data in entries.items():
+            with made.open(name, "w", **options) as entry:
+                entry.write(data)
+        made.filelist.sort(key=lambda entry: entry.filename)
+    return out.getvalue()
+
+inner = archive({"a": b"a"})
+def added_to():
+    out = io.BytesIO()
+    out.write(inner)
+    return out
+
+found = {
+    "empty": archive({}),
+    "nested": archive({"a.zip": inner, "b": b"b" * 100}),
+    "reordered": archive({"b": b"b", "a": b"a"}),
+    "added_to": archive({"b": b"b"}, added_to),
+    "zip64_entry": archive({"a": b"a"}, force_zip64=True),
+    "zip64_descriptor": archive({"a": b"a"}, Pipe, force_zip64=True),
+}
+zipfile.ZIP64_LIMIT = 1
+found["zip64_directory"] = archive({"a": b"aaaa", "b": b"bbbb"}, force_zip64=True)
+for name, data in found.items():
+    open(name, "wb").write(data)
+"#;
+
+#[test]
+fn zip_as_tools_write_it() {
+    let (spec, folder) = (Spec::load("zip.spec").unwrap(), tempfile::tempdir().unwrap());
+    let made = Command::new("python3").args(["-c", ARCHIVES]).current_dir(&folder).status();
+    assert!(made.unwrap().success());
+    for entry in fs::read_dir(&folder).unwrap() {
+        let path = entry.unwrap().path();
+        let archive = fs::read(&path).unwrap();
+        assert_eq!(spec.score(&archive).unwrap().stage, Stage::Valid, "{}", path.display());
+    }
+    // The uncompressed size in the extra field of the local header.
+    let mut archive = fs::read(folder.path().join("zip64_entry")).unwrap();
+    archive[35] += 1;
+    assert_eq!(spec.score(&archive).unwrap().stage, Stage::Semantic);
+}
+
 #[test]
 fn png() {
     let samples = valid("png.spec", 30);
@@ -184,6 +237,67 @@ fn sql_names_resolve_as_in_sqlite() {
         SQLITE,
         queries.map(|(query, valid)| (format!("CREATE TABLE t (a, key); {query};"), valid)),
     );
+}
+
+#[test]
+fn sql_schemas_change_as_in_sqlite() {
+    let scripts = [
+        ("CREATE TABLE IF NOT EXISTS t (c); SELECT a FROM t", true),
+        ("CREATE TABLE IF NOT EXISTS t (c); SELECT c FROM t", false),
+        ("CREATE INDEX i ON t (a); CREATE INDEX IF NOT EXISTS i ON t (b)", true),
+        ("CREATE INDEX IF NOT EXISTS t ON t (a)", false),
+        ("CREATE TEMP TABLE t (c); SELECT c FROM t; SELECT main.t.a FROM main.t", true),
+        ("CREATE TEMP TABLE t (c); SELECT a FROM t", false),
+        ("CREATE TEMP TABLE main.u (c)", false),
+        ("SELECT a FROM temp.t", false),
+        ("CREATE TABLE u AS SELECT t.*, 1 AS c FROM t; SELECT b, c FROM u", true),
+        ("CREATE TABLE u AS SELECT a FROM t; SELECT b FROM u", false),
+        ("CREATE INDEX i ON t (a); DROP TABLE t; CREATE TABLE i (c)", true),
+        ("DROP TABLE main.t; SELECT a FROM t", false),
+        ("ALTER TABLE t RENAME TO u; SELECT a FROM u; CREATE TABLE t (c)", true),
+    ];
+    judged_alike(
+        "sql.spec",
+        SQLITE,
+        scripts.map(|(script, valid)| (format!("CREATE TABLE t (a, b); {script};"), valid)),
+    );
+}
+
+#[test]
+fn python_is_judged_as_by_its_compiler() {
+    let programs = [
+        ("global print", true),
+        ("import os\nglobal os", true),
+        ("print(x)\nglobal x", false),
+        ("def f(a=x):\n global x", true),
+        ("def f(a):\n global a", false),
+        ("def f():\n [x for x in y]\n global x", true),
+        ("def f():\n [x for x in y]\n global y", false),
+        ("def f():\n global x\n x: int", false),
+        ("class A:\n def f(): nonlocal __class__", true),
+        ("del (), [[]]", true),
+        ("a.__debug__ = 1", false),
+        ("async def f():\n yield 1\n return 2", false),
+        ("async def f():\n return 2\n yield", false),
+        ("async def f():\n yield 1\n return", true),
+        ("async def f():\n lambda: (yield)\n return 1", true),
+        ("def f(): [x async for x in y]", false),
+        ("def f(): ([x async for x in y] for y in z)", true),
+        ("async def f(): [x async for x in y]", true),
+        ("(x for x in await y)", false),
+        ("def f(): [x for x in y if (yield)]", false),
+        ("[x for x in (y := 1)]", false),
+        ("b'é'", false),
+        ("rb'é'", false),
+        ("b'\\x4'", false),
+        ("'\\u123'", false),
+        ("r'\\x', b'\\u', '\\U0010ffff'", true),
+        ("x = 1\nfrom __future__ import annotations", false),
+        ("'a'; from __future__ import division\nfrom __future__ import annotations\nx", true),
+        ("b'a'\nfrom __future__ import division", false),
+        ("from __future__ import braces", false),
+    ];
+    judged_alike("python.spec", PYTHON, programs.map(|(text, valid)| (format!("{text}\n"), valid)));
 }
 
 #[test]
