@@ -15,4 +15,7 @@ ruff format --no-cache --check python
 # From another folder, so that the installed package is the one that is tested.
 cd "$work"
 python -m mypy.stubtest specgen --ignore-missing-stub
+for licence in "$root"/{LICENSE-APACHE,LICENSE-MIT,python/LICENSE-Z3}; do
+  cmp "$licence" env/lib/python*/site-packages/specgen-*.dist-info/licenses/"${licence##*/}"
+done
 pytest --quiet -p no:cacheprovider --import-mode importlib "$root/python/tests"

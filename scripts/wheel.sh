@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the Python package's wheel, with z3 and the specgen command in it, into target/wheel/.
+# Builds the Python package's wheel, with z3, the specgen command and their licences in it, into target/wheel/.
 # Usage: wheel.sh [release|dev]
 set -euo pipefail
 cd "$(dirname "$0")/.."
