@@ -142,8 +142,10 @@ void harness_end(void) {
     if (harness_hash) __builtin_snprintf(harness_text + harness_length, 40, " ... %llx", harness_hash);
 }
 
-int harness_check(const char *recorded) {
+/* Only a driver has this. It does without printf, which the file may have as a stub. */
+int harness_print(int descriptor, const char *format, ...) __asm__("dprintf");
+static __inline__ __attribute__((unused)) int harness_check(const char *recorded) {
     if (__builtin_strcmp(harness_text, recorded) == 0) return 0;
-    __builtin_printf("recorded:%s\nfound:%s\n", recorded, harness_text);
+    harness_print(1, "recorded:%s\nfound:%s\n", recorded, harness_text);
     return 1;
 }

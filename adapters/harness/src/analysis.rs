@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clang::diagnostic::Severity;
-use clang::{Clang, Entity, EntityKind, Index, StorageClass, TypeKind};
+use clang::{Clang, Entity, EntityKind, Index, Linkage, StorageClass, TypeKind};
 use indexmap::IndexSet;
 
-use crate::library;
 use crate::model::{Body, Function, Model, Role, Type, Variable};
 use crate::types::{Builder, is_const};
 use crate::uses::Uses;
+use crate::{library, symbols};
 
 /// The items of an array that the file declares without a size.
 const UNSIZED_ITEMS: usize = 1024;
@@ -27,7 +27,8 @@ pub fn analyse(
     let clang =
         Clang::new().map_err(|why| anyhow!("libclang is needed (Debian: libclang-dev): {why}"))?;
     let index = Index::new(&clang, false, false);
-    let arguments = [&["-xc".to_owned()], flags].concat();
+    // The programs around the file do without fortified headers too.
+    let arguments = [&["-xc".to_owned()], flags, &["-Wp,-U_FORTIFY_SOURCE".to_owned()]].concat();
     let unit = index.parser(file).arguments(&arguments).parse();
     let unit =
         unit.with_context(|| format!("clang cannot read {} with these flags", file.display()))?;
@@ -62,11 +63,22 @@ pub fn analyse(
         bail!("{} defines no function `{only}`; it has: {}", file.display(), names.join(", "));
     }
     let mut builder = Builder::new(uses);
+    builder.model.real = allowed.to_vec();
     let mut inputs = HashMap::new();
     for entity in builder.uses.reach(roots.iter().copied()) {
         let input = match (entity.get_kind(), defined.get(&entity)) {
             (EntityKind::VarDecl, definition) => builder.global(entity, definition.copied()),
+            // A weak reference is another name for a symbol, which only the object shows.
+            (_, None) if entity.get_linkage() == Some(Linkage::Internal) => None,
             (_, None) => builder.undefined(entity, allowed),
+            (_, Some(own)) if own.is_inline_function() && !own.is_in_system_header() => {
+                // This makes the compiler emit it. As an undefined symbol, it would get a stub.
+                builder
+                    .model
+                    .definitions
+                    .push(format!("extern __typeof__({0}) {0};", name(entity)));
+                None
+            }
             _ => None,
         };
         inputs.extend(input.map(|input| (entity, input)));
@@ -81,6 +93,11 @@ fn name(entity: Entity<'_>) -> String {
     entity.get_name().unwrap_or_default()
 }
 
+/// The name that the linker knows it by.
+fn symbol(entity: Entity<'_>) -> String {
+    entity.get_mangled_name().map_or_else(|| name(entity), |own| own.replace('\x01', ""))
+}
+
 impl<'t> Builder<'t> {
     fn add_variable(&mut self, variable: Variable) -> usize {
         self.model.variables.push(variable);
@@ -91,6 +108,7 @@ impl<'t> Builder<'t> {
     fn global(&mut self, entity: Entity<'t>, definition: Option<Entity<'t>>) -> Option<usize> {
         let (name, source) = (name(entity), definition.unwrap_or(entity).get_type()?);
         if entity.is_in_system_header() {
+            self.model.real.push(symbol(entity));
             return None;
         } else if definition.is_none() {
             let spelling = source.get_canonical_type().get_display_name();
@@ -118,17 +136,21 @@ impl<'t> Builder<'t> {
 
     /// Gives it a stub unless it is called for real. The variable has what that returns.
     fn undefined(&mut self, entity: Entity<'t>, allowed: &[String]) -> Option<usize> {
-        let name = name(entity);
-        if library::is_harmless(&name)
-            || library::TRACKED.contains(&name.as_str())
-            || allowed.contains(&name)
-        {
+        let (name, symbol) = (name(entity), symbol(entity));
+        let plain = library::plain_name(&symbol);
+        if allowed.contains(&name) {
+            self.model.real.push(symbol);
+            return None;
+        } else if library::is_harmless(plain) || library::TRACKED.contains(&plain) {
             return None;
         }
         let ty = entity.get_type()?;
         let id = self.stub(format!("harness_stub_{name}"), &name, ty);
         let stub = &mut self.model.stubs[id];
         stub.replaces = Some(name);
+        if symbols::is_plain(&symbol) && !library::is_runtime(&symbol) {
+            self.model.bindings.entry(symbol).or_insert(stub.name.clone());
+        }
         if ty.get_display_name().contains("noreturn") {
             stub.body = Body::Exits;
         }

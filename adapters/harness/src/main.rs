@@ -12,6 +12,7 @@ mod program;
 mod runner;
 mod spec;
 mod state;
+mod symbols;
 mod tools;
 mod types;
 mod uses;
@@ -96,12 +97,13 @@ fn run(arguments: Arguments) -> Result<bool> {
     if output.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         bail!("{} is not empty; choose another folder", output.display());
     }
-    let model = analysis::analyse(&file, &flags, function.as_deref(), &arguments.allow)?;
+    let mut model = analysis::analyse(&file, &flags, function.as_deref(), &arguments.allow)?;
     let (source, scratch) = (Source { file, flags }, tempfile::tempdir()?);
+    let program = runner::build(&mut model, &source, scratch.path())?;
     let job = Job {
         model: &model,
         source: &source,
-        program: &runner::build(&model, &source, scratch.path())?,
+        program: &program,
         count: arguments.count.into(),
         seed: arguments.seed,
         mode: match arguments.mode {

@@ -113,6 +113,12 @@ pub struct Model {
     pub functions: Vec<Function>,
     /// A definition for each variable that the file only declares.
     pub definitions: Vec<String>,
+    /// The stub that each symbol stands for in the file's object.
+    pub bindings: std::collections::BTreeMap<String, String>,
+    /// The functions that are allowed, and the variables of the C library, by name and by symbol.
+    pub real: Vec<String>,
+    /// The names that the file or its headers `#undef`, so that no macro can rename them.
+    pub undefined_macros: Vec<String>,
 }
 
 impl Type {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use crate::library::TRACKED;
 use crate::memory::{Content, Memory, Store};
 use crate::model::{Body, Function, Model, Role, Stub, Type};
+use crate::symbols::NOTHING;
 
 const RUNTIME: &str = include_str!("../c/runtime.h");
 
@@ -115,8 +116,24 @@ fn assignment(model: &Model, store: &Store) -> String {
 fn frame(model: &Model, include: &str, functions: &[&Function], prelude: &str) -> String {
     let mut text = "\n#undef _FORTIFY_SOURCE\n#define main harness_replaced_main\n".to_owned();
     text.extend(TRACKED.iter().map(|name| format!("#define {name} harness_{name}\n")));
+    // A macro keeps the compiler from taking a function for its built-in of that name. What makes
+    // sure of the stub is the assembler, which binds a symbol within this object alone.
+    let bind = |symbol: &str, stub: &str| format!("__asm__(\".set {symbol}, {stub}\");\n");
     for stub in &model.stubs {
-        text.extend(stub.replaces.iter().map(|name| format!("#define {name} {}\n", stub.name)));
+        for name in stub.replaces.iter().filter(|name| !model.undefined_macros.contains(name)) {
+            let renamed = format!("harness_named_{name}");
+            let _ = write!(text, "#define {name} {renamed}\n{}", bind(&renamed, &stub.name));
+        }
+    }
+    // The runtime itself needs the real `calloc`.
+    let is_unnamed =
+        |name: &&&str| **name != "calloc" && model.undefined_macros.iter().any(|own| own == **name);
+    text.extend(
+        TRACKED.iter().filter(is_unnamed).map(|name| bind(name, &format!("harness_{name}"))),
+    );
+    text.extend(model.bindings.iter().map(|(symbol, stub)| bind(symbol, stub)));
+    if model.bindings.values().any(|stub| stub == NOTHING) {
+        let _ = writeln!(text, "__attribute__((used)) long {NOTHING}(void) {{ return 0; }}");
     }
     let _ = writeln!(text, "#include \"{include}\"\n\n{prelude}\n{RUNTIME}");
     text.extend(model.definitions.iter().map(|definition| format!("{definition}\n")));
@@ -162,7 +179,12 @@ fn definition(model: &Model, stub: &Stub) -> String {
             model.variables[*variable].field.name
         ),
     };
-    format!("{} ({})({}) {{ {body} }}\n", stub.result, stub.name, parameters.join(", "))
+    format!(
+        "__attribute__((used)) {} ({})({}) {{ {body} }}\n",
+        stub.result,
+        stub.name,
+        parameters.join(", ")
+    )
 }
 
 /// Writes the code that puts values into the record.

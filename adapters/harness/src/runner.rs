@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use crate::memory::{Content, Memory};
 use crate::model::{Model, Type};
-use crate::program;
 use crate::tools::{self, Source};
+use crate::{program, symbols};
 
 const SERVER: &str = include_str!("../c/server.c");
 /// As in `c/server.c`.
@@ -39,18 +39,32 @@ pub struct Failure {
     pub overrun: Option<(String, u64)>,
 }
 
-/// Builds the program in `folder`.
-pub fn build(model: &Model, source: &Source, folder: &Path) -> Result<PathBuf> {
-    let [server, object, calls, program] =
-        ["harness_server.c", "server.o", "harness_calls.c", "runner"].map(|name| folder.join(name));
+/// Builds the program in `folder`, and adds to `model` the stubs that this shows to be missing.
+pub fn build(model: &mut Model, source: &Source, folder: &Path) -> Result<PathBuf> {
+    const FAILED: &str = "cannot build the file under the sanitizers";
+    let [server, server_object, calls, object, program] =
+        ["harness_server.c", "server.o", "harness_calls.c", "calls.o", "runner"]
+            .map(|name| folder.join(name));
     fs::write(&server, SERVER)?;
-    fs::write(&calls, program::runner(model, &source.bare_name()))?;
-    tools::output(Command::new("clang").arg("-c").arg(&server).arg("-o").arg(&object))?;
-    let flags = SANITIZERS.iter().chain(&COVERAGE).map(AsRef::as_ref);
-    let arguments: Vec<_> = flags.chain([calls.as_os_str(), object.as_os_str()]).collect();
-    source
-        .compile("clang", &arguments, &program)
-        .context("cannot build the file under the sanitizers")?;
+    tools::output(Command::new("clang").arg("-c").arg(&server).arg("-o").arg(&server_object))?;
+    model.undefined_macros = source.undefined_macros()?;
+    let checks = Vec::from_iter(SANITIZERS.iter().chain(&COVERAGE).map(AsRef::as_ref));
+    let compile = |model: &Model, compiler, flags: &[&std::ffi::OsStr]| {
+        fs::write(&calls, program::runner(model, &source.bare_name()))?;
+        source.compile(compiler, &[flags, &["-c".as_ref(), calls.as_os_str()]].concat(), &object)
+    };
+    // `cc` builds the drivers, and may make other calls. Where it fails, no driver runs.
+    if compile(model, "cc", &[]).is_ok() {
+        symbols::bind_undefined(model, &object)?;
+    }
+    loop {
+        compile(model, "clang", &checks).context(FAILED)?;
+        if !symbols::bind_undefined(model, &object)? {
+            break;
+        }
+    }
+    let objects = [object.as_os_str(), server_object.as_os_str()];
+    source.compile("clang", &[&checks[..], &objects].concat(), &program).context(FAILED)?;
     Ok(program)
 }
 

@@ -39,6 +39,27 @@ impl Source {
 
     /// Builds `program` from sources that include the file.
     pub fn compile(&self, compiler: &str, more: &[&OsStr], program: &Path) -> Result<()> {
+        output(self.command(compiler, more).args(["-fno-lto", "-lm", "-o"]).arg(program)).map(drop)
+    }
+
+    /// The names that it or its headers `#undef`.
+    pub fn undefined_macros(&self) -> Result<Vec<String>> {
+        let more = [
+            "-E".as_ref(),
+            "-dD".as_ref(),
+            "-xc".as_ref(),
+            self.file.as_os_str(),
+            "-xnone".as_ref(),
+        ];
+        let text = output(&mut self.command("clang", &more))?;
+        let text = String::from_utf8_lossy(&text);
+        Ok(text
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("#undef ")?.trim().into()))
+            .collect())
+    }
+
+    fn command(&self, compiler: &str, more: &[&OsStr]) -> Command {
         let folder = self.file.parent().filter(|folder| !folder.as_os_str().is_empty());
         let mut command = Command::new(compiler);
         command
@@ -46,6 +67,6 @@ impl Source {
             .arg(folder.unwrap_or(Path::new(".")))
             .args(more)
             .args(&self.flags);
-        output(command.args(["-lm", "-o"]).arg(program)).map(drop)
+        command
     }
 }

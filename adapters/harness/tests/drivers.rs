@@ -126,3 +126,47 @@ fn a_wrong_call_is_one_error() {
         );
     }
 }
+
+#[test]
+fn a_call_is_stubbed_however_it_is_declared() {
+    let fortified = ["-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"];
+    let open = "#include <fcntl.h>\nint f(void) { return open(PATH, O_CREAT | O_WRONLY, 0600); }";
+    for (source, flags) in [
+        (open, &fortified[..]),
+        (&format!("#define _FORTIFY_SOURCE 2\n{open}"), &["-O2"]),
+        ("#include <stdio.h>\n#undef fopen\nint f(void) { return !fopen(PATH, \"w\"); }", &[]),
+        (
+            "#include <stdlib.h>\n#undef malloc\n\
+             static int g(char *, int) __attribute__((weakref(\"mkdir\")));\n\
+             int f(void) { free(malloc(1)); return g(PATH, 448); }",
+            &[],
+        ),
+        ("int abs2(char *, int) __asm__(\"mkdir\");\nint f(void) { return abs2(PATH, 448); }", &[]),
+        (
+            "int g(char *, int);\nint g(char *, int) __asm__(\"mkdir\");\n\
+             int f(void) { __builtin_printf(\"x\\n\"); return g(PATH, 448); }",
+            &[],
+        ),
+    ] {
+        let outside = tempfile::tempdir().unwrap();
+        let source = source.replace("PATH", &format!("{:?}", outside.path().join("made")));
+        let made = harness(&source, &[&["--function", "f", "--"], flags].concat());
+        assert_eq!(made.status, Some(0), "{source}\n{}", made.said);
+        made.passes(&made.files("out", "c")[0], &source);
+        assert_eq!(outside.path().read_dir().unwrap().count(), 0, "{source}");
+    }
+}
+
+#[test]
+fn an_allowed_call_and_the_helpers_of_the_compiler_are_real() {
+    let outside = tempfile::tempdir().unwrap();
+    let source = format!(
+        "#include <fcntl.h>\ninline int two(void) {{ return 2; }}\n\
+         int f(void) {{ volatile __int128 n = 7; volatile double x = 2.5;\n\
+         return n / (n - 4) == two() && __builtin_lround(x) == 3 && open({:?}, O_CREAT, 0600) > 0; }}",
+        outside.path().join("made")
+    );
+    let made =
+        harness(&source, &["--function", "f", "--allow", "open", "--", "-D_FILE_OFFSET_BITS=64"]);
+    assert!(outside.path().join("made").exists(), "{}", made.said);
+}
