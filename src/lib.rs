@@ -34,7 +34,7 @@ pub use generate::{
 };
 pub use import::{Imported, import, import_schema};
 pub use infer::{Inference, Inferred};
-pub use ir::{Limit, Limits};
+pub use ir::{Buffers, Limit, Limits};
 pub use outline::{Outline, format};
 pub use owned::{OwnedGenerator, OwnedSamples};
 pub use score::{

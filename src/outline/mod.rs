@@ -4,9 +4,10 @@ mod names;
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
-use crate::error::{self, Error, Place};
-use crate::ir::{self, Limits, Origin};
+use crate::error::{self, Error, Message, Place};
+use crate::ir::{self, Buffers, Limits, Origin};
 use crate::syntax::{self, Sources, Span};
 use crate::{Loader, Mode, Options, Spec};
 use names::{Kind, Mention};
@@ -15,6 +16,7 @@ const EXAMPLES: u64 = 4;
 const EXAMPLE_BYTES: usize = 120;
 /// An editor waits for its examples.
 const EXAMPLE_EFFORT: u64 = 5;
+const NO_START: &str = "the spec has no rule named `start`";
 
 /// The text of a spec that is being edited, analysed as far as its mistakes allow. Offsets are into
 /// that text, whose lines end in `\n` alone.
@@ -22,7 +24,9 @@ pub struct Outline {
     origin: Origin,
     sources: Sources,
     mentions: Vec<Mention>,
-    spec: Result<Spec, Error>,
+    /// The files in which a mistake of syntax may hide mentions.
+    broken: Vec<u32>,
+    spec: OnceLock<Result<Spec, Error>>,
 }
 
 /// Gives a spec the usual spaces and indentation, and keeps its comments and its line breaks. `name`
@@ -40,26 +44,51 @@ pub fn format(name: &str, text: &str) -> Result<String, Error> {
 impl Outline {
     /// `text` stands in for the file at `path`, which need not exist.
     pub fn new(path: impl AsRef<Path>, text: &str) -> Outline {
-        let origin = Origin::Edited(
-            path.as_ref().display().to_string(),
-            Box::new(Origin::File(path.as_ref().to_owned())),
-            text.to_owned(),
-        );
-        let mut sources = Sources::default();
+        let mut buffers = Buffers::default();
+        buffers.insert(path.as_ref(), text.to_owned());
+        Outline::among(path, buffers)
+    }
+
+    /// Of the file at `path`, where `buffers` stand in for it and for the files that it uses.
+    pub fn among(path: impl AsRef<Path>, buffers: Buffers) -> Outline {
+        let origin = Origin::Open(path.as_ref().to_owned(), Arc::new(buffers));
+        let (mut sources, mut problems) = (Sources::default(), Vec::new());
         let mentions = stacker::maybe_grow(4 << 20, 32 << 20, || {
-            names::mentions(&ir::load(&origin, &mut sources, &mut Vec::new()).unwrap_or_default())
+            names::mentions(&ir::load(&origin, &mut sources, &mut problems).unwrap_or_default())
         });
-        Outline { spec: Loader::new().compile(&origin), origin, sources, mentions }
+        let broken = problems.iter().map(|problem| problem.span.file).collect();
+        Outline { spec: OnceLock::new(), origin, sources, mentions, broken }
     }
 
     /// The spec, or its mistakes.
     pub fn spec(&self) -> Result<&Spec, &Error> {
-        self.spec.as_ref()
+        self.spec.get_or_init(|| Loader::new().compile(&self.origin)).as_ref()
+    }
+
+    /// Its mistakes and warnings. A spec without `start` is a library, and that is no mistake.
+    pub fn messages(&self) -> Result<Vec<Message>, &Error> {
+        match self.spec() {
+            Ok(spec) => Ok(spec.warnings().messages().collect()),
+            Err(Error::Spec(found)) => {
+                Ok(found.messages().filter(|message| message.text != NO_START).collect())
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// The name and the text of each of its files, its own first. A [`Place`] is in one of these texts.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.sources.all().map(|source| (source.name.as_str(), source.text.as_str()))
     }
 
     fn at(&self, offset: usize) -> Option<&Mention> {
-        let is_at =
-            |span: Span| span.file == 0 && (span.start..=span.end).contains(&(offset as u32));
+        self.in_file(0, offset)
+    }
+
+    fn in_file(&self, file: usize, offset: usize) -> Option<&Mention> {
+        let is_at = |span: Span| {
+            span.file as usize == file && (span.start..=span.end).contains(&(offset as u32))
+        };
         self.mentions.iter().find(|mention| is_at(mention.span))
     }
 
@@ -69,8 +98,24 @@ impl Outline {
 
     /// Each place that has the name at `offset` with the same meaning, and whether it defines that.
     pub fn mentions(&self, offset: usize) -> Vec<(Place, bool)> {
-        let all = self.at(offset).into_iter().flat_map(|own| self.alike(own));
+        self.mentions_in(0, offset)
+    }
+
+    /// The same for an offset in the one of [`files`](Self::files) that has the index `file`.
+    pub fn mentions_in(&self, file: usize, offset: usize) -> Vec<(Place, bool)> {
+        let all = self.in_file(file, offset).into_iter().flat_map(|own| self.alike(own));
         all.map(|mention| (error::place(&self.sources, mention.span), mention.defines)).collect()
+    }
+
+    /// A file that spells `name` where a mistake of syntax hides what it means there.
+    pub fn hiding(&self, name: &str) -> Option<&str> {
+        let hides = |&&file: &&u32| {
+            let tokens = syntax::token::tokenize(file, &self.sources.get(file).text, &mut vec![]);
+            let spelled = tokens.iter().filter(|token| token.1 == syntax::token::Token::Name(name));
+            let is_known = |mention: &&Mention| mention.span.file == file && mention.name == name;
+            spelled.count() > self.mentions.iter().filter(is_known).count()
+        };
+        self.broken.iter().find(hides).map(|&file| self.sources.get(file).name.as_str())
     }
 
     /// The names that may be written at `offset`, each with what it is, such as `rule`.
@@ -101,14 +146,15 @@ impl Outline {
         let line = source[start..].lines().next().unwrap_or_default().trim();
         let mut parts =
             vec![format!("```specgen\n{line}\n```"), syntax::doc_comment(source, start)];
-        parts.extend(self.spec.as_ref().ok().and_then(|spec| match own.kind {
+        parts.extend(match own.kind {
             Kind::Rule => self.examples(&own.name),
-            Kind::Constraint => {
-                let tactics = spec.explanation(Some(&own.name));
-                Some(format!("How it is met:\n```text\n{tactics}```"))
-            }
-            _ => spec.program.attribute_types.get(&place).map(|ty| format!("Type: `{ty}`")),
-        }));
+            Kind::Constraint => self.spec().ok().map(|spec| {
+                format!("How it is met:\n```text\n{}```", spec.explanation(Some(&own.name)))
+            }),
+            _ => self.spec().ok().and_then(|spec| {
+                spec.program.attribute_types.get(&place).map(|ty| format!("Type: `{ty}`"))
+            }),
+        });
         parts.retain(|part| !part.is_empty());
         Some((parts.join("\n\n"), own.span.range()))
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 use specgen::{Error, Outline, Spec};
@@ -90,45 +90,133 @@ fn fmt_rewrites_only_what_parses() {
     }
 }
 
+struct Editor(Child, BufReader<ChildStdout>);
+
+impl Editor {
+    fn start() -> Editor {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_specgen"));
+        let mut server =
+            command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let from = BufReader::new(server.stdout.take().unwrap());
+        Editor(server, from)
+    }
+
+    fn new() -> Editor {
+        let mut editor = Editor::start();
+        editor.ask("initialize", json!({"capabilities": {}}));
+        editor.send(json!({"method": "initialized", "params": {}}));
+        editor
+    }
+
+    fn send(&mut self, message: Value) {
+        let to = self.0.stdin.as_mut().unwrap();
+        write!(to, "Content-Length: {}\r\n\r\n{message}", message.to_string().len()).unwrap()
+    }
+
+    fn next(&mut self, is_it: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            let mut header = String::new();
+            while !header.ends_with("\r\n\r\n") {
+                assert!(self.1.read_line(&mut header).unwrap() > 0);
+            }
+            let length = header.trim().rsplit(' ').next().unwrap().parse().unwrap();
+            let message = serde_json::from_reader(self.1.by_ref().take(length)).unwrap();
+            if is_it(&message) {
+                return message;
+            }
+        }
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"id": 1, "method": method, "params": params}));
+        self.next(|message| message["id"] == 1)
+    }
+
+    fn mistakes(&mut self, uri: &str) -> Value {
+        self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"].take()
+    }
+
+    fn open(&mut self, uri: &str, text: &str) -> Value {
+        let document = json!({"uri": uri, "languageId": "specgen", "version": 1, "text": text});
+        self.send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}));
+        self.mistakes(uri)
+    }
+
+    fn rename(&mut self, uri: &str, line: u32, character: u32, name: &str) -> Value {
+        let position = json!({"line": line, "character": character});
+        let params = json!({"textDocument": {"uri": uri}, "position": position, "newName": name});
+        self.ask("textDocument/rename", params)
+    }
+
+    fn exit(mut self) -> Option<i32> {
+        self.send(json!({"method": "exit"}));
+        self.0.wait().unwrap().code()
+    }
+}
+
+/// The line and the column at which each edit of `uri` ends.
+fn ends(answer: &Value, uri: &str) -> Value {
+    let edits = answer["result"]["changes"][uri].as_array().unwrap_or_else(|| panic!("{answer}"));
+    edits
+        .iter()
+        .map(|edit| &edit["range"]["end"])
+        .map(|end| json!([end["line"], end["character"]]))
+        .collect()
+}
+
 #[test]
 fn the_server_counts_columns_in_utf16_and_renames() {
-    let mut server = Command::new(env!("CARGO_BIN_EXE_specgen"));
-    let mut server =
-        server.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut to, mut from) =
-        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
-    let mut send = |message: Value| {
-        write!(to, "Content-Length: {}\r\n\r\n{message}", message.to_string().len()).unwrap()
-    };
-    let document = json!({"uri": "file:///a%20b.spec", "languageId": "specgen", "version": 1, "text": "start = \"😀\" word wrod;\r\nword = \"a\";"});
-    let rename = |id: u32, name: &str| {
-        json!({"id": id, "method": "textDocument/rename", "params": {
-        "textDocument": document, "position": {"line": 0, "character": 14}, "newName": name}})
-    };
-    send(json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}));
-    send(json!({"method": "initialized", "params": {}}));
-    send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}));
-    send(rename(2, "term"));
-    send(rename(3, "where"));
-    send(json!({"id": 4, "method": "shutdown"}));
-    send(json!({"method": "exit"}));
-    let answers: [Value; 4] = std::array::from_fn(|_| {
-        let mut header = String::new();
-        while !header.ends_with("\r\n\r\n") {
-            assert!(from.read_line(&mut header).unwrap() > 0);
-        }
-        let length = header.trim().rsplit(' ').next().unwrap().parse().unwrap();
-        serde_json::from_reader(from.by_ref().take(length)).unwrap()
-    });
-    assert_eq!(
-        answers[1]["params"]["diagnostics"][0]["range"]["start"],
-        json!({"line": 0, "character": 18})
-    );
-    let edits = answers[2]["result"]["changes"]["file:///a%20b.spec"].as_array().unwrap();
-    assert_eq!(
-        Vec::from_iter(edits.iter().map(|edit| &edit["range"]["end"]["character"])),
-        [17, 4]
-    );
-    assert_eq!(answers[3]["error"]["message"], "`where` cannot be a name");
-    assert!(server.wait().unwrap().success());
+    let mut editor = Editor::new();
+    for uri in ["file:///a%20b.spec", "file:///[é] 100%.spec", "untitled:Untitled-1"] {
+        let found = editor.open(uri, "start = \"😀\" word wrod;\r\nword = \"a\";");
+        assert_eq!(found[0]["range"]["start"], json!({"line": 0, "character": 18}));
+        assert_eq!(ends(&editor.rename(uri, 0, 14, "term"), uri), json!([[0, 17], [1, 4]]));
+        assert_eq!(
+            editor.rename(uri, 0, 14, "where")["error"]["message"],
+            "`where` cannot be a name"
+        );
+    }
+}
+
+#[test]
+fn a_rename_sees_each_file_as_it_is_now() {
+    let (folder, mut editor) = (tempfile::tempdir().unwrap(), Editor::new());
+    let root = folder.path().canonicalize().unwrap();
+    let [main, library] =
+        ["sub/main.spec", "lib.spec"].map(|name| format!("file://{}/{name}", root.display()));
+    fs::create_dir(root.join("sub")).unwrap();
+    fs::write(root.join("lib.spec"), "a = \"x\";").unwrap();
+    assert_eq!(editor.open(&main, "use \"../lib.spec\";\nstart = a;"), json!([]));
+    fs::write(root.join("lib.spec"), "\n a = \"x\";").unwrap();
+    assert_eq!(ends(&editor.rename(&main, 1, 8, "z"), &library), json!([[1, 2]]));
+    assert_eq!(editor.open(&library, "\n\n\na = \"x\";"), json!([]));
+    for answer in [editor.rename(&main, 1, 8, "z"), editor.rename(&library, 3, 0, "z")] {
+        assert_eq!(
+            [ends(&answer, &library), ends(&answer, &main)],
+            [json!([[3, 1]]), json!([[1, 9]])]
+        );
+    }
+    editor.open(&library, "a = \"x\";\nb = a ) ;");
+    assert_ne!(editor.mistakes(&main), json!([]));
+    assert!(editor.rename(&main, 1, 8, "z")["error"].is_object());
+}
+
+#[test]
+fn a_library_needs_no_start() {
+    let mut editor = Editor::new();
+    assert_eq!(editor.open("file:///lib.spec", "a = \"x\";"), json!([]));
+    assert_eq!(editor.open("file:///lib.spec", "a = b;").as_array().unwrap().len(), 1);
+    editor.open("file:///main.spec", "use \"lib.spec\"; start = a; b = \"x\";");
+    assert_eq!(editor.mistakes("file:///lib.spec"), json!([]));
+}
+
+#[test]
+fn the_server_keeps_to_its_life_cycle() {
+    let mut editor = Editor::start();
+    assert_eq!(editor.ask("shutdown", Value::Null)["error"]["code"], -32002);
+    assert_eq!([editor.exit(), Editor::new().exit()], [Some(1); 2]);
+    let mut editor = Editor::new();
+    assert_eq!(editor.ask("shutdown", Value::Null).get("result"), Some(&Value::Null));
+    assert_eq!(editor.rename("file:///a.spec", 0, 0, "a")["error"]["code"], -32600);
+    assert_eq!(editor.exit(), Some(0));
 }

@@ -1,20 +1,24 @@
-//! `specgen lsp`: the protocol's loop, and the open documents.
+//! `specgen lsp`: the protocol's loop and its life cycle.
 
 mod document;
+mod uri;
+mod workspace;
 
 use std::collections::HashMap;
 
 use clap::Args;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{self as notes, Notification as _};
 use lsp_types::request::{self as asks, Request as _};
 use lsp_types::{
-    CompletionOptions, HoverProviderCapability, OneOf, PublishDiagnosticsParams,
-    ServerCapabilities, TextDocumentPositionParams, TextDocumentSyncKind, Uri,
+    CompletionOptions, Diagnostic, HoverProviderCapability, OneOf, PublishDiagnosticsParams,
+    ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions, Uri,
 };
 
 use crate::{Failure, Outcome};
 use document::Document;
+use uri::Spellings;
+use workspace::Workspace;
 
 /// Serve an editor over the Language Server Protocol, on standard input and output
 #[derive(Args)]
@@ -24,9 +28,22 @@ pub struct Lsp {
     stdio: bool,
 }
 
-/// The open documents, by their URIs.
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Phase {
+    #[default]
+    Starting,
+    Serving,
+    ShutDown,
+}
+
 #[derive(Default)]
-struct Server(HashMap<String, Document>);
+struct Server {
+    phase: Phase,
+    workspace: Workspace,
+    spellings: Spellings,
+    /// The mistakes that the editor shows, by URI.
+    published: HashMap<String, Vec<Diagnostic>>,
+}
 
 fn broken(error: impl std::fmt::Display) -> Failure {
     Failure::Message(format!("the connection to the editor failed: {error}"))
@@ -34,42 +51,72 @@ fn broken(error: impl std::fmt::Display) -> Failure {
 
 impl Lsp {
     pub fn run(self) -> Outcome {
-        let (connection, threads) = Connection::stdio();
-        let capabilities = ServerCapabilities {
-            text_document_sync: Some(TextDocumentSyncKind::FULL.into()),
-            definition_provider: Some(OneOf::Left(true)),
-            references_provider: Some(OneOf::Left(true)),
-            rename_provider: Some(OneOf::Left(true)),
-            document_formatting_provider: Some(OneOf::Left(true)),
-            hover_provider: Some(HoverProviderCapability::Simple(true)),
-            completion_provider: Some(CompletionOptions::default()),
-            ..ServerCapabilities::default()
-        };
-        connection.initialize(serde_json::json!(capabilities)).map_err(broken)?;
+        let (mut input, mut output) = (std::io::stdin().lock(), std::io::stdout().lock());
         let mut server = Server::default();
-        for message in &connection.receiver {
-            let answer = match message {
-                Message::Request(request)
-                    if connection.handle_shutdown(&request).map_err(broken)? =>
-                {
-                    break;
+        while let Some(message) = Message::read(&mut input).map_err(broken)? {
+            let answers = match message {
+                Message::Notification(note) if note.method == notes::Exit::METHOD => {
+                    return Ok(server.phase == Phase::ShutDown);
                 }
-                Message::Request(request) => Some(server.answer(request).into()),
-                Message::Notification(note) => server.hear(note).map(Message::from),
-                Message::Response(_) => None,
+                Message::Notification(note) if server.phase == Phase::Serving => server.hear(note),
+                Message::Request(request) => vec![server.respond(request).into()],
+                _ => Vec::new(),
             };
-            if let Some(answer) = answer {
-                connection.sender.send(answer).map_err(broken)?;
-            }
+            answers.iter().try_for_each(|answer| answer.write(&mut output)).map_err(broken)?;
         }
-        drop(connection);
-        threads.join().map_err(broken).map(|()| true)
+        Ok(true)
+    }
+}
+
+fn capabilities() -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::FULL),
+        save: Some(true.into()),
+        ..TextDocumentSyncOptions::default()
+    };
+    ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        definition_provider: Some(OneOf::Left(true)),
+        references_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(OneOf::Left(true)),
+        document_formatting_provider: Some(OneOf::Left(true)),
+        hover_provider: Some(HoverProviderCapability::Simple(true)),
+        completion_provider: Some(CompletionOptions::default()),
+        ..ServerCapabilities::default()
     }
 }
 
 impl Server {
-    /// Gives the mistakes of the document that has changed.
-    fn hear(&mut self, note: Notification) -> Option<Notification> {
+    /// Gives the mistakes of the document that has changed, and of the others whose mistakes change with it.
+    fn hear(&mut self, mut note: Notification) -> Vec<Message> {
+        self.spellings.make_strict(&mut note.params);
+        let rereads = [notes::DidSaveTextDocument::METHOD, notes::DidChangeWatchedFiles::METHOD]
+            .contains(&note.method.as_str());
+        let changed = self.apply(note);
+        if changed.is_none() && !rereads {
+            return Vec::new();
+        }
+        let others = self.workspace.0.keys().filter(|uri| Some(*uri) != changed.as_ref());
+        let mut answers = Vec::new();
+        for uri in changed.iter().chain(others) {
+            let document = self.workspace.0.get(uri);
+            let diagnostics = document.map(|own| self.workspace.mistakes(own)).unwrap_or_default();
+            let shown = self.published.insert(uri.to_string(), diagnostics.clone());
+            if Some(uri) == changed.as_ref() || shown.as_ref() != Some(&diagnostics) {
+                let params =
+                    PublishDiagnosticsParams { uri: uri.clone(), diagnostics, version: None };
+                let mut note =
+                    Notification::new(notes::PublishDiagnostics::METHOD.to_owned(), params);
+                self.spellings.restore(&mut note.params);
+                answers.push(note.into());
+            }
+        }
+        answers
+    }
+
+    /// Gives the document that `note` opens, changes or closes.
+    fn apply(&mut self, note: Notification) -> Option<Uri> {
         fn read<N: notes::Notification>(note: Notification) -> Option<N::Params> {
             note.extract(N::METHOD).ok()
         }
@@ -87,20 +134,39 @@ impl Server {
             }
             _ => return None,
         };
-        self.0.remove(uri.as_str());
-        self.0.extend(text.map(|text| (uri.to_string(), Document::new(uri.clone(), &text))));
-        let diagnostics = self.0.get(uri.as_str()).map(Document::mistakes).unwrap_or_default();
-        let params = PublishDiagnosticsParams { uri, diagnostics, version: None };
-        Some(Notification::new(notes::PublishDiagnostics::METHOD.to_owned(), params))
+        self.workspace.0.remove(&uri);
+        self.workspace.0.extend(text.map(|text| (uri.clone(), Document::new(uri.clone(), &text))));
+        Some(uri)
     }
 
-    fn document(&self, uri: &Uri) -> Result<&Document, String> {
-        self.0.get(uri.as_str()).ok_or_else(|| "that document is not open".to_owned())
-    }
-
-    fn at(&self, place: &TextDocumentPositionParams) -> Result<(&Document, usize), String> {
-        let document = self.document(&place.text_document.uri)?;
-        Ok((document, document.offset(place.position)))
+    fn respond(&mut self, mut request: Request) -> Response {
+        let id = request.id.clone();
+        let refuse =
+            |code: ErrorCode, why: &str| Response::new_err(id.clone(), code as i32, why.into());
+        match (self.phase, request.method.as_str()) {
+            (Phase::Starting, asks::Initialize::METHOD) => {
+                self.phase = Phase::Serving;
+                Response::new_ok(id, serde_json::json!({"capabilities": capabilities()}))
+            }
+            (Phase::Starting, _) => refuse(ErrorCode::ServerNotInitialized, "initialize it first"),
+            (Phase::ShutDown, _) => refuse(ErrorCode::InvalidRequest, "it has been shut down"),
+            (Phase::Serving, asks::Initialize::METHOD) => {
+                refuse(ErrorCode::InvalidRequest, "it is initialized already")
+            }
+            (Phase::Serving, asks::Shutdown::METHOD) => {
+                self.phase = Phase::ShutDown;
+                Response::new_ok(id, ())
+            }
+            (Phase::Serving, _) => {
+                self.spellings.make_strict(&mut request.params);
+                let mut response = self.answer(request);
+                response
+                    .response_result
+                    .iter_mut()
+                    .for_each(|result| self.spellings.restore(result));
+                response
+            }
+        }
     }
 
     fn answer(&self, request: Request) -> Response {
@@ -118,33 +184,34 @@ impl Server {
                 ),
             }
         }
+        let workspace = &self.workspace;
+        let at = |place: &lsp_types::TextDocumentPositionParams| {
+            workspace.document(&place.text_document.uri).map(|document| (document, place.position))
+        };
         match request.method.as_str() {
             asks::GotoDefinition::METHOD => with::<asks::GotoDefinition>(request, |params| {
-                let (document, offset) = self.at(&params.text_document_position_params)?;
-                Ok(Some(document.locations(offset, |defines| defines).into()))
+                let (document, position) = at(&params.text_document_position_params)?;
+                Ok(Some(workspace.locations(document, position, |defines| defines).into()))
             }),
-            asks::References::METHOD => {
-                with::<asks::References>(request, |params| {
-                    let (document, offset) = self.at(&params.text_document_position)?;
-                    Ok(Some(document.locations(offset, |defines| {
-                        !defines || params.context.include_declaration
-                    })))
-                })
-            }
+            asks::References::METHOD => with::<asks::References>(request, |params| {
+                let (document, position) = at(&params.text_document_position)?;
+                let wanted = |defines: bool| !defines || params.context.include_declaration;
+                Ok(Some(workspace.locations(document, position, wanted)))
+            }),
             asks::Rename::METHOD => with::<asks::Rename>(request, |params| {
-                let (document, offset) = self.at(&params.text_document_position)?;
-                document.rename(offset, &params.new_name).map(Some)
+                let (document, position) = at(&params.text_document_position)?;
+                workspace.rename(document, position, &params.new_name).map(Some)
             }),
             asks::HoverRequest::METHOD => with::<asks::HoverRequest>(request, |params| {
-                self.at(&params.text_document_position_params)
-                    .map(|(document, offset)| document.hover(offset))
+                let (document, position) = at(&params.text_document_position_params)?;
+                Ok(document.hover(&workspace.outline(document), position))
             }),
             asks::Completion::METHOD => with::<asks::Completion>(request, |params| {
-                self.at(&params.text_document_position)
-                    .map(|(document, offset)| Some(document.completions(offset).into()))
+                let (document, position) = at(&params.text_document_position)?;
+                Ok(Some(document.completions(&workspace.outline(document), position).into()))
             }),
             asks::Formatting::METHOD => with::<asks::Formatting>(request, |params| {
-                self.document(&params.text_document.uri).map(Document::formatting)
+                workspace.document(&params.text_document.uri).map(Document::formatting)
             }),
             other => Response::new_err(
                 request.id,

@@ -1,6 +1,8 @@
 //! Finds and parses a spec's files, following `use`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::syntax::ast::Item;
 use crate::syntax::{self, Diagnostic, Sources, Span, did_you_mean};
@@ -19,6 +21,29 @@ pub enum Origin {
     Text(String, String),
     /// A name for messages, and another text in the place of this one.
     Edited(String, Box<Origin>, String),
+    /// A file as an editor has it. It and the files that it uses are looked for among the buffers first.
+    Open(PathBuf, Arc<Buffers>),
+}
+
+/// Texts that stand in for files, which need not exist.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Buffers(BTreeMap<PathBuf, String>);
+
+impl Buffers {
+    /// What all the paths of one file have in common.
+    pub fn key(path: &Path) -> PathBuf {
+        let unsaved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(unsaved).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// Makes `text`, whose lines end in `\n` alone, stand in for the file at `path`.
+    pub fn insert(&mut self, path: &Path, text: String) {
+        self.0.insert(Buffers::key(path), text);
+    }
+
+    fn get(&self, path: &Path) -> Option<&String> {
+        self.0.get(&Buffers::key(path))
+    }
 }
 
 pub struct File {
@@ -76,6 +101,14 @@ impl Origin {
             }
             Origin::Text(..) => Origin::find(Path::new(path)),
             Origin::Edited(_, origin, _) => origin.relative(path),
+            Origin::Open(from, buffers) => {
+                let beside = from.parent().unwrap_or(Path::new("")).join(path);
+                if buffers.get(&beside).is_some() || beside.is_file() {
+                    Origin::Open(beside, buffers.clone())
+                } else {
+                    Origin::File(from.clone()).relative(path)
+                }
+            }
         }
     }
 
@@ -84,6 +117,10 @@ impl Origin {
         match self {
             Origin::Text(name, text) => Ok((name.clone(), syntax::decode(text.as_bytes())?)),
             Origin::Edited(name, _, text) => Ok((name.clone(), text.clone())),
+            Origin::Open(path, buffers) => match buffers.get(path) {
+                Some(text) => Ok((path.display().to_string(), text.clone())),
+                None => Origin::File(path.clone()).read(),
+            },
             Origin::Embedded(path) => {
                 let name = path.trim_start_matches("specs/");
                 Ok((
@@ -109,9 +146,7 @@ impl Origin {
 
     fn identity(&self) -> Origin {
         match self {
-            Origin::File(path) => {
-                Origin::File(path.canonicalize().unwrap_or_else(|_| path.clone()))
-            }
+            Origin::File(path) | Origin::Open(path, _) => Origin::File(Buffers::key(path)),
             Origin::Edited(_, origin, _) => origin.identity(),
             other => other.clone(),
         }

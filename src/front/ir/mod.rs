@@ -32,7 +32,7 @@ pub use heap::{Heap, Value};
 pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
 pub use lexer::{Lexed, Lexer, Modes, Token};
 pub use limits::{Limit, Limits};
-pub use load::{File, Origin, built_in, built_in_names, load, read_text};
+pub use load::{Buffers, File, Origin, built_in, built_in_names, load, read_text};
 pub use lower::{Failure, Request, built_in_functions, compile};
 pub use names::Bindings;
 pub use pattern::{Class, Pattern};
