@@ -72,6 +72,21 @@ impl Spec {
         self.program.settings.extension.as_deref()
     }
 
+    /// What it is made of, in order: the name of each built-in file, and the tokens of any other text.
+    /// Comments, layout and the places of its files make no difference to it.
+    pub fn tokens(&self) -> impl Iterator<Item = &str> {
+        self.program.sources.all().flat_map(|source| {
+            let (name, text) = (source.name.as_str(), source.text.as_str());
+            let module = name.strip_prefix("stdlib/").and_then(|file| file.strip_suffix(".spec"));
+            let built_in = module.map_or(name.to_owned(), |module| format!("std.{module}"));
+            if ir::built_in(&built_in) == Some(text) {
+                return vec![name];
+            }
+            let tokens = crate::syntax::token::tokenize(0, text, &mut Vec::new());
+            tokens.iter().map(|&(start, _, end)| &text[start..end]).collect()
+        })
+    }
+
     /// How each constraint is met, and the steps that its alternative is compiled to, in words.
     pub fn explain(&self) -> String {
         self.explanation(None)

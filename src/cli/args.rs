@@ -50,6 +50,19 @@ impl SpecFlags {
         limits
     }
 
+    /// Those that change the inputs, and not the spec's text.
+    pub fn settings(&self) -> [(&'static str, Option<String>); 6] {
+        let number = |value: Option<u64>| value.map(|value| value.to_string());
+        [
+            ("--start", self.start.clone()),
+            ("--ignore", (!self.ignore.is_empty()).then(|| self.ignore.join(", "))),
+            ("--max-size", number(self.max_size)),
+            ("--max-int-bits", number(self.max_int_bits)),
+            ("--fuel", number(self.fuel)),
+            ("--effort", number(self.effort)),
+        ]
+    }
+
     /// Reads a file, or standard input for `-`.
     pub fn read(&self, file: &Path) -> std::io::Result<Vec<u8>> {
         if file == Path::new("-") {

@@ -1,7 +1,6 @@
 //! Folders of inputs, and folders and files for results.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::args::SpecFlags;
@@ -20,12 +19,9 @@ pub fn list(path: &Path, files: &mut Vec<PathBuf>, complain: &mut impl FnMut(Str
         .map_err(|error| complain(format!("error: cannot read {}: {error}", shown(path))))
         .unwrap_or_default();
     entries.sort();
-    let own = ["manifest.jsonl", "run.json"].map(|name| path.join(name));
-    let generated = own.iter().all(|file| entries.contains(file));
+    crate::corpus::keep_inputs(path, &mut entries);
     let wanted = |entry: &&PathBuf| {
-        !(generated
-            && (own.contains(entry) || entry.to_string_lossy().ends_with(crate::output::EXPECTED)))
-            && (entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists())
+        entry.is_file() || entry.is_dir() && !entry.is_symlink() || !entry.exists()
     };
     entries.iter().filter(wanted).for_each(|entry| list(entry, files, complain));
 }
@@ -80,39 +76,22 @@ pub fn make_folder(path: &Path, force: bool) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Fails now for a report that could not be written at the end of a long run, or only over some other file.
-pub fn check_writable(path: &Path) -> Result<(), Failure> {
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(Failure::Message(format!(
-            "cannot write {}: there is no folder {}",
-            path.display(),
-            folder.display()
-        ))),
-        None if path.is_dir() => {
-            Err(Failure::Message(format!("cannot write {}: it is a folder", path.display())))
-        }
-        None if path.is_file() && !is_report(path) => Err(Failure::Message(format!(
-            "{} is there already, and is no report of specgen; remove it, or choose another name",
-            path.display()
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// An empty file is as good as one.
-fn is_report(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let is_read =
-        fs::File::open(path).and_then(|file| file.take(256).read_to_end(&mut head)).is_ok();
-    let head = String::from_utf8_lossy(&head);
-    is_read
-        && (head.is_empty()
-            || head.starts_with('{') && head.contains("\"specgen\":")
-            || head.contains("name=\"generator\" content=\"specgen\""))
-}
-
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
     fs::write(path, content).map_err(Failure::io(format!("write {}", path.display())))
+}
+
+/// Where [`replace`] writes first. A kill may leave it behind, until the next try.
+pub fn draft_of(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}", path.file_name().unwrap_or_default().display()))
+}
+
+/// For a file of specgen's own. A stop in the middle leaves it as it was.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let draft = draft_of(path);
+    fs::write(&draft, content)
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| _ = fs::remove_file(&draft))
+        .map_err(Failure::io(format!("write {}", path.display())))
 }
 
 /// A path as text that cannot drive a terminal.

@@ -1,10 +1,12 @@
 //! `specgen fmt`.
 
-use std::io::{Read, Write};
+use std::io::{Error, ErrorKind, Read};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use crate::pause::Pause;
 use crate::{Failure, Outcome, files, terminal};
 
 /// Give specs the usual spaces and indentation
@@ -21,20 +23,20 @@ pub struct Fmt {
 
 impl Fmt {
     pub fn run(self) -> Outcome {
-        let mut is_tidy = true;
+        let (mut is_tidy, pause) = (true, Pause::new(|| ())?);
         for path in &self.paths {
             let mut found = Vec::new();
             files::list(path, &mut found, &mut terminal::say);
             found.retain(|file| file == path || file.extension().is_some_and(|own| own == "spec"));
             for file in found {
-                is_tidy &= self.format(&file)?;
+                is_tidy &= self.format(&file, &pause)?;
             }
         }
         Ok(is_tidy || !self.check)
     }
 
     /// Whether it was tidy.
-    fn format(&self, file: &Path) -> Outcome {
+    fn format(&self, file: &Path, pause: &Pause) -> Outcome {
         let (is_piped, name, mut text) =
             (file == Path::new("-"), files::shown(file), String::new());
         if is_piped {
@@ -50,18 +52,27 @@ impl Fmt {
         } else if is_piped && !self.check {
             terminal::print(&tidy)?;
         } else if tidy != text {
-            replace(file, &tidy).map_err(Failure::io(format!("write {name}")))?;
+            pause.during(|| rewrite(file, &tidy)).map_err(Failure::io(format!("write {name}")))?;
         }
         Ok(tidy == text)
     }
 }
 
-/// The file is whole at every moment, and keeps its permissions and the links to it.
-fn replace(file: &Path, text: &str) -> std::io::Result<()> {
-    let file = file.canonicalize()?;
-    let mut new = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
-    new.write_all(text.as_bytes())?;
-    new.as_file().set_permissions(file.metadata()?.permissions())?;
-    new.persist(file)?;
-    Ok(())
+/// In place, so that it keeps its owner, its permissions and every link to it.
+fn rewrite(path: &Path, text: &str) -> std::io::Result<()> {
+    // The superuser could open it all the same.
+    if path.metadata()?.permissions().readonly() {
+        return Err(Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let (mut file, mut old) =
+        (std::fs::File::options().read(true).write(true).open(path)?, Vec::new());
+    file.read_to_end(&mut old)?;
+    // Line breaks pad it, so that it is a whole spec after each step. They take the room first,
+    // so that a full disk or a limit stops the work before any of the old text is lost.
+    let mut padded = text.as_bytes().to_vec();
+    padded.resize(text.len().max(old.len() + 2), b'\n');
+    file.write_all_at(&vec![b'\n'; padded.len() - old.len()], old.len() as u64)
+        .and_then(|()| file.write_all_at(&padded, 0))
+        .and_then(|()| file.set_len(text.len() as u64))
+        .inspect_err(|_| _ = (file.set_len(old.len() as u64), file.write_all_at(&old, 0)))
 }

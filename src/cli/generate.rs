@@ -79,7 +79,7 @@ pub struct Common {
     size: Option<u64>,
     /// Mutate and recombine the files of this folder, in place of generating from nothing
     #[arg(long, value_name = "DIR")]
-    from: Option<PathBuf>,
+    pub from: Option<PathBuf>,
     /// Leave out repeated inputs
     #[arg(long)]
     unique: bool,
@@ -210,7 +210,7 @@ fn generate(options: Options, common: &Common, output: &OutputFlags) -> Outcome 
     if let Some(path) = &output.report {
         let mut report = output::provenance(seed);
         report["goals"] = serde_json::json!(generator.goals());
-        files::write(path, format!("{report:#}\n"))?;
+        crate::report::write(path, format!("{report:#}\n"))?;
     }
     report_choices(&generator, output.stats, (mode == Mode::Valid).then_some(given));
     conclude(&generator, mode, given, ended)

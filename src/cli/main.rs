@@ -5,6 +5,8 @@
 mod args;
 mod check;
 mod completions;
+mod corpus;
+mod digest;
 mod files;
 mod findings;
 mod format;
@@ -17,6 +19,7 @@ mod output;
 mod parallel;
 mod parse;
 mod pause;
+mod report;
 mod room;
 mod run;
 mod score;
@@ -97,6 +100,9 @@ impl Failure {
 }
 
 fn main() -> ExitCode {
+    if target::watchdog::serve() {
+        return ExitCode::SUCCESS;
+    }
     let outcome = match Cli::parse().command {
         Command::Check(command) => command.run(),
         Command::Gen(command) => command.run(),

@@ -1,8 +1,7 @@
 //! Where generated inputs go: standard output, raw or as JSON lines, or a folder with a manifest.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufWriter, IsTerminal, StdoutLock, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -11,16 +10,12 @@ use serde::Serialize;
 use specgen::{Mode, Sample, Stage, Summary};
 
 use crate::args::one_of;
-use crate::pause::Pause;
-use crate::{Failure, files};
+use crate::corpus::{self, Corpus};
+use crate::{Failure, files, report};
 
 /// The version of the manifest's and the report's formats.
 const FORMAT_VERSION: u32 = 1;
 const FLUSH_EVERY: Duration = Duration::from_millis(5);
-const MANIFEST: &str = "manifest.jsonl";
-const RUN_FILE: &str = "run.json";
-/// Ends the name of the file that holds the right output for the input of the name before it.
-pub const EXPECTED: &str = ".expected";
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -80,13 +75,12 @@ enum Target {
     Raw(BufWriter<StdoutLock<'static>>, Vec<u8>),
     Terminal(StdoutLock<'static>),
     Jsonl(BufWriter<StdoutLock<'static>>),
-    /// The manifest is made with the first input, so a run that fails early leaves an earlier one whole.
+    /// The corpus is started with the first input, so a run that fails early leaves an earlier one whole.
     Folder {
         path: PathBuf,
         extension: String,
         seed: u64,
-        manifest: Option<File>,
-        pause: Pause,
+        corpus: Option<Corpus>,
     },
 }
 
@@ -151,16 +145,13 @@ impl OutputFlags {
         if let Some(path) = &self.output {
             files::make_folder(path, self.force)?;
         }
-        self.report.as_deref().map(files::check_writable).transpose()?;
+        let extension = extension.map(|extension| format!(".{extension}")).unwrap_or_default();
+        report::check_all(&self.report, self.output.as_deref(), |name| {
+            corpus::is_taken(name, &extension)
+        })?;
         let buffered = || BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let target = match &self.output {
-            Some(path) => Target::Folder {
-                path: path.clone(),
-                extension: extension.map(|extension| format!(".{extension}")).unwrap_or_default(),
-                seed,
-                manifest: None,
-                pause: Pause::new()?,
-            },
+            Some(path) => Target::Folder { path: path.clone(), extension, seed, corpus: None },
             None if self.jsonl => Target::Jsonl(buffered()),
             None if io::stdout().is_terminal() => Target::Terminal(io::stdout().lock()),
             None => Target::Raw(
@@ -211,10 +202,10 @@ impl Sink {
                     .map_err(io::Error::from)
                     .and_then(|()| out.write_all(b"\n"))
             }
-            Target::Folder { path, extension, seed, manifest, pause } => {
-                let manifest = match manifest {
-                    Some(manifest) => manifest,
-                    None => manifest.insert(pause.during(|| start_run(path, *seed))?),
+            Target::Folder { path, extension, seed, corpus } => {
+                let corpus = match corpus {
+                    Some(corpus) => corpus,
+                    None => corpus.insert(Corpus::start(path, &provenance(*seed))?),
                 };
                 let name = format!("{:06}{extension}", sample.index);
                 let line = serde_json::json!(Record {
@@ -222,24 +213,7 @@ impl Sink {
                     seed: Some(*seed),
                     ..record(Content::File(&name))
                 });
-                // The file is whole before the manifest names it, and both are taken back if the line does not fit.
-                let (file, length) =
-                    (path.join(&name), manifest.metadata().map(|metadata| metadata.len()));
-                return pause.during(|| {
-                    create(&file, &sample.bytes)?;
-                    if let Some(expected) = &sample.expected {
-                        create(&path.join(format!("{name}{EXPECTED}")), expected)?;
-                    }
-                    let written = manifest.write_all(format!("{line}\n").as_bytes());
-                    written
-                        .inspect_err(|_| {
-                            _ = (
-                                length.map(|length| manifest.set_len(length)),
-                                fs::remove_file(&file),
-                            )
-                        })
-                        .map_err(Failure::io("write the manifest"))
-                });
+                return corpus.add(&name, &sample.bytes, sample.expected.as_deref(), &line);
             }
         };
         written.map_err(Failure::io("write the output"))
@@ -262,43 +236,6 @@ impl Sink {
             _ => Ok(()),
         }
     }
-}
-
-fn create(path: &Path, bytes: &[u8]) -> Result<File, Failure> {
-    let failure = || Failure::io(format!("write {}", path.display()));
-    let mut file = File::options().append(true).create_new(true).open(path).map_err(failure())?;
-    file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(path)).map_err(failure())?;
-    Ok(file)
-}
-
-/// Removes the files that an earlier run's manifest names, and starts a new one.
-fn start_run(folder: &Path, seed: u64) -> Result<File, Failure> {
-    let is_own = |text: &str| {
-        serde_json::from_str::<serde_json::Value>(text)
-            .ok()
-            .filter(|value| value["version"].is_u64() && value["seed"].is_u64())
-    };
-    if fs::read_to_string(folder.join(RUN_FILE)).is_ok_and(|text| is_own(&text).is_some()) {
-        let lines = File::open(folder.join(MANIFEST))
-            .into_iter()
-            .flat_map(|file| io::BufReader::new(file).lines().map_while(Result::ok));
-        let names = lines
-            .filter_map(|line| Some(is_own(&line)?["file"].as_str()?.to_owned()))
-            .filter(|name| Path::new(name).file_name().is_some_and(|base| *base == **name));
-        let names = names.flat_map(|name| [format!("{name}{EXPECTED}"), name]);
-        for name in names.chain([MANIFEST, RUN_FILE].map(String::from)) {
-            fs::remove_file(folder.join(&name))
-                .or_else(
-                    |error| {
-                        if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
-                    },
-                )
-                .map_err(Failure::io(format!("remove {name}")))?;
-        }
-    }
-    let manifest = create(&folder.join(MANIFEST), b"")?;
-    create(&folder.join(RUN_FILE), format!("{:#}\n", provenance(seed)).as_bytes())?;
-    Ok(manifest)
 }
 
 fn for_terminal(sample: &Sample) -> String {

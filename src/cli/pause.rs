@@ -1,39 +1,44 @@
 //! Puts off Ctrl-C and the like until a write is whole.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::{flag, low_level};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level;
 
 use crate::Failure;
 
-pub struct Pause {
-    idle: Arc<AtomicBool>,
-    /// The signal that is waiting, or 0.
-    waiting: Arc<AtomicUsize>,
+#[derive(Default)]
+struct Locks {
+    /// Held during a write.
+    busy: Mutex<()>,
+    /// Passed on the way to `busy`. A signal keeps it, so that no further write can start.
+    gate: Mutex<()>,
 }
 
+pub struct Pause(Arc<Locks>);
+
 impl Pause {
-    pub fn new() -> Result<Pause, Failure> {
-        let pause = Pause { idle: Arc::new(AtomicBool::new(true)), waiting: Arc::default() };
-        for signal in crate::signals::heeded(&[SIGINT, SIGTERM]) {
-            flag::register_usize(signal, pause.waiting.clone(), signal as usize)
-                .and_then(|_| flag::register_conditional_default(signal, pause.idle.clone()))
-                .map_err(Failure::io("handle signals"))?;
-        }
+    /// From now on, a signal runs `last_act` before it ends the process.
+    pub fn new(last_act: impl FnOnce() + Send + 'static) -> Result<Pause, Failure> {
+        let mut signals = Signals::new(crate::signals::heeded(&[SIGINT, SIGTERM, SIGHUP]))
+            .map_err(Failure::io("handle signals"))?;
+        let locks = Arc::new(Locks::default());
+        let pause = Pause(locks.clone());
+        std::thread::spawn(move || {
+            if let Some(signal) = signals.forever().next() {
+                let _held = (locks.gate.lock(), locks.busy.lock());
+                last_act();
+                let _ = low_level::emulate_default_handler(signal);
+            }
+        });
         Ok(pause)
     }
 
     /// Outside `work`, a signal ends the process at once.
-    pub fn during<T>(&self, work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-        self.idle.store(false, SeqCst);
-        let result = work();
-        self.idle.store(true, SeqCst);
-        match self.waiting.load(SeqCst) {
-            0 => result,
-            signal => low_level::emulate_default_handler(signal as i32)
-                .map_or(Err(Failure::Interrupted), |()| result),
-        }
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        drop(self.0.gate.lock());
+        let _held = self.0.busy.lock();
+        work()
     }
 }

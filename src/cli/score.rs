@@ -8,7 +8,7 @@ use clap::Args;
 use specgen::{Error, Scorer, Stage};
 
 use crate::args::{self, SpecFlags, one_of};
-use crate::{Failure, Outcome, files, output, parallel, terminal};
+use crate::{Failure, Outcome, files, output, parallel, report, terminal};
 
 /// Judge inputs: their stage, their violations, and how close they are to a boundary
 #[derive(Args)]
@@ -53,7 +53,7 @@ struct Scored {
 impl Score {
     pub fn run(self) -> Outcome {
         let spec = self.flags.load(&self.spec)?;
-        self.html.as_deref().map(files::check_writable).transpose()?;
+        self.html.as_deref().map(report::check).transpose()?;
         let (mut files, mut groups, mut unread) = (Vec::new(), Vec::new(), 0);
         for input in &self.inputs {
             files::list(input, &mut files, &mut |message| {
@@ -114,7 +114,7 @@ impl Score {
             terminal::say(summary.to_string().trim_end());
             self.html
                 .iter()
-                .try_for_each(|path| files::write(path, output::page(&summary, None)))?;
+                .try_for_each(|path| report::write(path, output::page(&summary, None)))?;
         }
         match unread {
             0 if files.is_empty() => {

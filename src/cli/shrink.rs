@@ -51,6 +51,7 @@ impl Shrink {
             )));
         }
         let (spinner, mut runs, mut failure) = (terminal::spinner("shrinking"), 1, None);
+        let mut has_refused = false;
         let small = spec.shrink(&input, |candidate| {
             let allowed = self.max_runs.is_none_or(|most| runs < most);
             let Some(answer) = allowed
@@ -60,12 +61,27 @@ impl Shrink {
                 return ControlFlow::Break(());
             };
             runs += 1;
+            has_refused |= answer.verdict != Verdict::Accepted;
             if answer.verdict == Verdict::Accepted {
                 spinner.set_message(format!("{} bytes after {runs} runs", candidate.len()));
             }
             ControlFlow::Continue(answer.verdict == Verdict::Accepted)
         });
+        // Every candidate may have had what the command looks for, but an empty input has nothing.
+        if !has_refused && failure.is_none() && self.max_runs.is_none_or(|most| runs < most) {
+            runs += 1;
+            match runner.run(b"") {
+                Ok(answer) => has_refused = answer.verdict != Verdict::Accepted,
+                Err(error) => failure = Some(error),
+            }
+        }
         drop(spinner);
+        if !has_refused && failure.is_none() && runs > 1 {
+            terminal::say(format!(
+                "warning: the command exited 0 on all {runs} inputs, so it may ignore them; it must read {{}} or its standard input, and not {}",
+                crate::files::shown(&self.file)
+            ));
+        }
         // After Ctrl-C too, the best so far is worth having.
         let small =
             small.map_err(|why| Failure::Message(format!("cannot shrink {name}: {why}")))?;

@@ -24,6 +24,8 @@ mod layouts;
 mod modes;
 #[cfg(feature = "cli")]
 mod outputs;
+#[cfg(feature = "cli")]
+mod own_files;
 mod parsing;
 mod random_labels;
 mod random_specs;

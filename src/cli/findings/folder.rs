@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use specgen::Stage;
 
+use super::markdown::{block, code, words};
 use super::{Finding, Kind, Origin};
 use crate::run::{Panel, Trial};
 use crate::target::Verdict;
@@ -23,7 +24,7 @@ impl Finding {
         let culprit =
             said.iter().position(|said| said.0.name() == self.case.targets[0]).unwrap_or(0);
         let file = &panel.targets[0].file;
-        files::write(&self.folder.join(file), &trial.bytes)?;
+        files::replace(&self.folder.join(file), &trial.bytes)?;
         let mut rows = String::new();
         for (at, (target, answer)) in said.iter().enumerate() {
             let suffix = if at == culprit { String::new() } else { format!("-{}", at + 1) };
@@ -41,35 +42,35 @@ impl Finding {
             let status = answer
                 .status
                 .map_or(format!("stopped after {:?}", target.timeout), |status| status.to_string());
-            let version = panel.version(target).unwrap_or("version unknown");
+            let version = panel.version(target).map_or("version unknown".to_owned(), code);
             let _ = writeln!(
                 rows,
-                "- `{}` ({version}) {verdict}; {status}. `./{script}` repeats that, and `{output}` has what it printed.",
-                target.name()
+                "- {} ({version}) {verdict}; {status}. `./{script}` repeats that, and `{output}` has what it printed.",
+                code(target.name())
             );
         }
         trial
             .expected
             .iter()
             .try_for_each(|expected| files::write(&self.folder.join("expected.txt"), expected))?;
-        let (who, message) =
-            (self.case.targets.join("`, `"), specgen::printable(self.case.message.as_bytes()));
+        let who = Vec::from_iter(self.case.targets.iter().map(|name| code(name))).join(", ");
         let minority = if self.case.kind == Kind::Differ {
-            format!("In the minority: `{who}`.\n\n")
+            format!("In the minority: {who}.\n\n")
         } else {
             String::new()
         };
-        let message = if message.is_empty() { message } else { format!("    {message}\n\n") };
-        let source = origin.seed.map_or(format!("The file `{}`", self.first), |seed| {
+        let message = block(&self.case.message);
+        let message = if message.is_empty() { message } else { message + "\n" };
+        let source = origin.seed.map_or(format!("The file {}", code(&self.first)), |seed| {
             format!("Input {} of seed {seed}", self.first)
         });
         let text = format!(
-            "# {}: `{who}`\n\n## Expected\n\n{}\n## What happened\n\n{minority}{message}{rows}\n## Origin\n\n\
-             {source}, from specgen {}:\n\n    {}\n",
+            "# {}: {who}\n\n## Expected\n\n{}\n## What happened\n\n{minority}{message}{rows}\n## Origin\n\n\
+             {source}, from specgen {}:\n\n{}",
             self.case.kind.name(),
             expectation(file, trial),
             env!("CARGO_PKG_VERSION"),
-            origin.call,
+            block(&origin.call),
         );
         files::write(&self.folder.join("README.md"), text)
     }
@@ -89,10 +90,13 @@ fn expectation(file: &str, trial: &Trial) -> String {
             let before = &trial.bytes[..violation.start.min(trial.bytes.len())];
             place = format!("line {} ({place})", 1 + memchr::memchr_iter(b'\n', before).count());
         }
-        let _ = writeln!(
+        let _ = write!(
             text,
-            "\nAt {place} it violates `{}`, which {} states. {}\n\n    {}",
-            violation.constraint, violation.place, violation.doc, violation.condition,
+            "\nAt {place} it violates `{}`, which {} states. {}\n\n{}",
+            violation.constraint,
+            code(&violation.place),
+            words(&violation.doc),
+            block(&violation.condition),
         );
     }
     text

@@ -2,11 +2,12 @@
 
 mod case;
 mod folder;
+mod markdown;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use specgen::{Spec, Stage};
@@ -60,6 +61,7 @@ pub struct Findings {
     pub list: Vec<Finding>,
     /// The inputs that would have started a group past the most.
     unsaved: u64,
+    is_campaign: bool,
 }
 
 /// Wrong outputs all look alike whatever their causes, so this many of them are kept apart.
@@ -74,11 +76,18 @@ fn group(case: &Case, label: &Label) -> Group {
 }
 
 impl Findings {
-    /// `earlier` are those that a campaign has in `folder` already.
-    pub fn new(origin: Origin, folder: Option<PathBuf>, earlier: Vec<Finding>) -> Findings {
-        let mut findings =
-            Findings { origin, folder, groups: BTreeMap::new(), list: Vec::new(), unsaved: 0 };
-        for mut finding in earlier {
+    /// `earlier` are those that a campaign has in `folder` already, and none for any other run.
+    pub fn new(origin: Origin, folder: Option<PathBuf>, earlier: Option<Vec<Finding>>) -> Findings {
+        let is_campaign = earlier.is_some();
+        let mut findings = Findings {
+            origin,
+            folder,
+            groups: BTreeMap::new(),
+            list: Vec::new(),
+            unsaved: 0,
+            is_campaign,
+        };
+        for mut finding in earlier.into_iter().flatten() {
             finding.folder = findings.folder.clone().unwrap_or_default().join(&finding.name);
             findings.keep(finding);
         }
@@ -99,7 +108,7 @@ impl Findings {
         } else if self.list.len() == MOST_GROUPS {
             self.unsaved += 1;
         } else {
-            let folder = self.new_folder(case.kind)?;
+            let folder = self.new_folder(case.kind, &panel.targets[0].file, trial)?;
             let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let finding = Finding {
                 case,
@@ -116,8 +125,9 @@ impl Findings {
         Ok(())
     }
 
-    /// A folder that did not exist, so that an earlier run's findings stay.
-    fn new_folder(&mut self, kind: Kind) -> Result<PathBuf, Failure> {
+    /// A folder that did not exist, so that an earlier run's findings stay. But a campaign that was killed
+    /// before it could note a finding meets that input again, and takes up the folder that it had begun.
+    fn new_folder(&mut self, kind: Kind, file: &str, trial: &Trial) -> Result<PathBuf, Failure> {
         let parent = match &self.folder {
             Some(folder) => folder,
             None => self.folder.insert(
@@ -130,8 +140,20 @@ impl Findings {
         };
         let mut names = (self.list.len() + 1..)
             .map(|number| parent.join(format!("{number:03}-{}", kind.name())));
-        let folder = names.find(|folder| fs::symlink_metadata(folder).is_err()).unwrap_or_default();
-        fs::create_dir(&folder)
+        let is_begun = |folder: &Path| {
+            let draft = files::draft_of(&folder.join(file));
+            let is_bare = |mut entries: fs::ReadDir| {
+                entries.all(|entry| entry.is_ok_and(|entry| entry.path() == draft))
+            };
+            self.is_campaign
+                && self.list.iter().all(|finding| finding.folder != folder)
+                && (folder.read_dir().is_ok_and(is_bare)
+                    || fs::read(folder.join(file)).is_ok_and(|input| input == trial.bytes))
+        };
+        let is_free = |folder: &PathBuf| fs::symlink_metadata(folder).is_err() || is_begun(folder);
+        let folder = names.find(is_free).unwrap_or_default();
+        // Of two runs that add to one folder, only one may make it.
+        (if self.is_campaign { fs::create_dir_all(&folder) } else { fs::create_dir(&folder) })
             .map_err(Failure::io(format!("make the folder {}", folder.display())))
             .map(|()| folder)
     }
@@ -144,7 +166,9 @@ impl Findings {
         let (bar, mut scorer) = (terminal::progress(due.len() as u64, false), spec.scorer());
         let (name, timeout) = (&panel.targets[0].file, panel.targets[0].timeout);
         for finding in bar.wrap_iter(due.into_iter()) {
-            let file = finding.folder.join(name);
+            // An earlier call may have been killed after it had shrunk the input.
+            let kept = finding.folder.join(name.replacen("input", "original", 1));
+            let file = if kept.exists() { kept.clone() } else { finding.folder.join(name) };
             let original =
                 fs::read(&file).map_err(Failure::io(format!("read {}", file.display())))?;
             let (mut left, mut hangs) = (runs, (HANG_SECONDS / timeout.as_secs_f64()).ceil());
@@ -175,10 +199,9 @@ impl Findings {
                 ControlFlow::Continue(holds)
             });
             if let (Ok(_), Some((case, mut trial))) = (small, last) {
-                files::write(
-                    &finding.folder.join(name.replacen("input", "original", 1)),
-                    original,
-                )?;
+                if file != kept {
+                    files::replace(&kept, original)?;
+                }
                 failure = failure.or_else(|| panel.ask(&mut trial, None).err());
                 finding.case = case;
                 finding.save(&trial, panel, &self.origin)?;

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::Plan;
 use crate::findings::Finding;
 use crate::{Failure, files};
 
-const FILE: &str = "campaign.json";
+pub const FILE: &str = "campaign.json";
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Default, Clone, Serialize, Deserialize)]
@@ -23,11 +24,14 @@ pub struct Counts {
 pub struct Campaign {
     version: u32,
     pub seed: u64,
-    /// What decides the inputs and their answers, besides the seed.
-    plan: String,
+    #[serde(flatten)]
+    plan: Plan,
     #[serde(flatten)]
     pub counts: Counts,
     pub findings: Vec<Finding>,
+    /// The folder, which no other call may go on with meanwhile.
+    #[serde(skip)]
+    _lock: Option<fs::File>,
 }
 
 impl Campaign {
@@ -35,23 +39,29 @@ impl Campaign {
     pub fn open(
         folder: &Path,
         force: bool,
-        plan: String,
+        plan: Plan,
         seed: Option<u64>,
         any_seed: u64,
     ) -> Result<Campaign, Failure> {
         let path = folder.join(FILE);
+        let refuse =
+            |why: String| Failure::Message(format!("cannot go on with {}: {why}", path.display()));
+        // A kill may have left the first draft, and nothing else.
+        files::make_folder(folder, force || path.exists() || files::draft_of(&path).exists())?;
+        let lock = fs::File::open(folder).ok();
+        if let Some(Err(fs::TryLockError::WouldBlock)) = lock.as_ref().map(fs::File::try_lock) {
+            return Err(refuse("another call is running it".to_owned()));
+        }
         if !path.exists() {
-            files::make_folder(folder, force)?;
             return Ok(Campaign {
                 version: FORMAT_VERSION,
                 seed: seed.unwrap_or(any_seed),
                 plan,
                 counts: Counts::default(),
                 findings: Vec::new(),
+                _lock: lock,
             });
         }
-        let refuse =
-            |why: String| Failure::Message(format!("cannot go on with {}: {why}", path.display()));
         let campaign: Campaign = serde_json::from_str(&specgen::read_text(&path)?)
             .map_err(|error| refuse(error.to_string()))?;
         if campaign.version > FORMAT_VERSION {
@@ -59,20 +69,28 @@ impl Campaign {
                 "its format is version {}, which needs a later specgen",
                 campaign.version
             )))
-        } else if campaign.plan != plan || seed.is_some_and(|seed| seed != campaign.seed) {
+        } else if campaign.plan.title != plan.title
+            || seed.is_some_and(|seed| seed != campaign.seed)
+        {
             Err(refuse(format!(
                 "it is a campaign of {}, with seed {}; name another folder",
-                campaign.plan, campaign.seed
+                campaign.plan.title, campaign.seed
+            )))
+        } else if let changes @ [_, ..] = &campaign.plan.changes(&plan)[..] {
+            Err(refuse(format!(
+                "it was started with another {}; name another folder",
+                changes
+                    .iter()
+                    .map(|name| name.trim_start_matches("the "))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )))
         } else {
-            Ok(campaign)
+            Ok(Campaign { plan, _lock: lock, ..campaign })
         }
     }
 
-    /// A stop in the middle leaves the file as it was.
     pub fn save(&self, folder: &Path) -> Result<(), Failure> {
-        let (draft, path) = (folder.join(format!(".{FILE}")), folder.join(FILE));
-        files::write(&draft, format!("{:#}\n", serde_json::json!(self)))?;
-        fs::rename(draft, &path).map_err(Failure::io(format!("write {}", path.display())))
+        files::replace(&folder.join(FILE), format!("{:#}\n", serde_json::json!(self)))
     }
 }

@@ -2,6 +2,7 @@
 
 mod campaign;
 mod panel;
+mod plan;
 mod tally;
 
 use std::ops::ControlFlow;
@@ -16,9 +17,10 @@ use crate::args::{self, one_of};
 use crate::findings::{Findings, Label, Origin};
 use crate::generate::{self, Common, ModeFlags};
 use crate::target::{Answer, Edges, Runner, Supervisor, Target, TargetFlags, Verdict};
-use crate::{Failure, Outcome, files, parallel, terminal};
+use crate::{Failure, Outcome, files, parallel, report, terminal};
 use campaign::Campaign;
 pub use panel::{Panel, Trial};
+use plan::Plan;
 use tally::Tally;
 
 /// Feed inputs to a program, and find where it disagrees with the spec, crashes or hangs
@@ -102,12 +104,11 @@ impl Run {
             .as_ref()
             .map(|folder| files::read_all("--seeds", folder, &self.common.flags))
             .transpose()?;
-        let mut campaign = self.open_folder(&mut options, &targets)?;
-        results
-            .report
-            .iter()
-            .chain(&results.html)
-            .try_for_each(|path| files::check_writable(path))?;
+        let mut campaign = self.open_folder(&spec, &mut options, &targets)?;
+        let reports = results.report.iter().chain(&results.html);
+        report::check_all(reports, results.output.as_deref(), |name| {
+            self.duration.is_some() && name.trim_start_matches('.') == campaign::FILE
+        })?;
         let generator =
             listed.is_none().then(|| self.common.generator(&spec, options.clone())).transpose()?;
 
@@ -120,10 +121,8 @@ impl Run {
             shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
         );
         let origin = Origin { seed: listed.is_none().then_some(options.seed), call };
-        let (counts, earlier) = campaign
-            .as_ref()
-            .map(|campaign| (campaign.counts.clone(), campaign.findings.clone()))
-            .unwrap_or_default();
+        let counts = campaign.as_ref().map(|campaign| campaign.counts.clone()).unwrap_or_default();
+        let earlier = campaign.as_ref().map(|campaign| campaign.findings.clone());
         let mut tally = Tally {
             spec: &spec,
             panel: Panel::new(&targets, &supervisor, traced)?,
@@ -209,6 +208,7 @@ impl Run {
     /// Makes the folder for findings. For a campaign, sets `options` to go on from where it is.
     fn open_folder(
         &self,
+        spec: &Spec,
         options: &mut Options,
         targets: &[Target],
     ) -> Result<Option<Campaign>, Failure> {
@@ -217,15 +217,7 @@ impl Run {
         if self.duration.is_none() {
             return files::make_folder(folder, self.results.force).map(|()| None);
         }
-        let names: Vec<&str> = targets.iter().map(Target::name).collect();
-        let spec = self.common.spec.file_name().unwrap_or_default().display();
-        let plan = format!(
-            "{spec} in {:?} mode, shard {}/{}, on {}",
-            options.mode,
-            options.shard.0,
-            options.shard.1,
-            names.join(", ")
-        );
+        let plan = Plan::new(&self.common, spec, options, targets);
         let campaign =
             Campaign::open(folder, self.results.force, plan, self.common.seed, options.seed)?;
         (options.seed, options.skip) = (campaign.seed, campaign.counts.verdicts.values().sum());

@@ -7,7 +7,7 @@ use super::campaign::Counts;
 use super::{Panel, ResultFlags, Trial};
 use crate::findings::{Findings, Kind};
 use crate::target::{Edges, Verdict};
-use crate::{Failure, files, output, terminal};
+use crate::{Failure, output, report, terminal};
 
 pub struct Tally<'s, 't> {
     pub spec: &'s Spec,
@@ -154,10 +154,10 @@ impl Tally<'_, '_> {
         report["edges"] = json!(self.edges.as_ref().map(Edges::json));
         report["findings"] = self.findings.json();
         report["goals"] = json!(generator.map_or(&[][..], Generator::goals));
-        flags.report.iter().try_for_each(|path| files::write(path, format!("{report:#}\n")))?;
+        flags.report.iter().try_for_each(|path| report::write(path, format!("{report:#}\n")))?;
         flags
             .html
             .iter()
-            .try_for_each(|path| files::write(path, output::page(&self.summary, Some(seed))))
+            .try_for_each(|path| report::write(path, output::page(&self.summary, Some(seed))))
     }
 }

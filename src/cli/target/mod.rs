@@ -4,6 +4,7 @@ mod edges;
 mod process;
 mod rules;
 mod step;
+pub mod watchdog;
 
 use std::ffi::OsString;
 use std::fs;
@@ -18,6 +19,7 @@ use clap::Args;
 use specgen::Stage;
 use tempfile::TempDir;
 
+use crate::digest::Digest;
 use crate::{Failure, args};
 
 pub use edges::Edges;
@@ -55,6 +57,8 @@ pub struct Target {
     max_output: usize,
     /// The name of the input's file.
     pub file: String,
+    /// Of its command, or of its target file and variables.
+    pub digest: Digest,
 }
 
 /// Runs a target on one input after another, in a scratch folder of its own.
@@ -104,6 +108,11 @@ impl TargetFlags {
                 max_output: self.max_output as usize,
                 file: extension
                     .map_or("input".to_owned(), |extension| format!("input.{extension}")),
+                digest: self
+                    .command
+                    .iter()
+                    .map(|word| word.as_bytes())
+                    .fold(rules.digest.clone(), Digest::part),
                 rules,
             })
         };
@@ -138,6 +147,11 @@ impl TargetFlags {
 impl Target {
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// A digest of the programs and the scripts that it names.
+    pub fn code(&self) -> Digest {
+        self.steps.iter().flat_map(Step::code).fold(Digest::default(), Digest::file)
     }
 
     /// Whether the program was built with AFL++'s instrumentation.

@@ -12,11 +12,13 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+use super::watchdog::Watchdog;
 use crate::Failure;
 
 /// While one exists, Ctrl-C and the like make each run end at once. Dropping it ends what has left its process group.
 pub struct Supervisor {
     interrupted: Arc<AtomicBool>,
+    watchdog: Watchdog,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +60,8 @@ impl Supervisor {
             process::Resource::Core,
             process::Rlimit { current: Some(0), ..limit },
         );
-        Ok(Supervisor { interrupted })
+        let watchdog = Watchdog::start().map_err(Failure::io("start a watchdog"))?;
+        Ok(Supervisor { interrupted, watchdog })
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -77,9 +80,11 @@ impl Supervisor {
         } else {
             (None, writer.try_clone()?)
         };
+        self.watchdog.mark(&mut command);
         let mut child = command.process_group(0).stdout(stdout).stderr(writer).spawn()?;
         drop(command);
         let (pid, deadline) = (Pid::from_child(&child), Instant::now() + limits.time);
+        self.watchdog.watch(pid);
         let mut output = Pipes {
             readers: [apart, Some(reader)],
             all: Output::new(limits.output),
@@ -104,6 +109,7 @@ impl Supervisor {
         };
         let _ = process::kill_process_group(pid, Signal::KILL);
         let _ = child.kill();
+        self.watchdog.release(pid);
         let status = child.wait()?;
         while process::waitpgid(pid, WaitOptions::empty()).is_ok() {}
         // An orphan may write on for ever, but what the program itself has left fits in the pipe.
@@ -135,16 +141,21 @@ impl Drop for Supervisor {
     }
 }
 
-/// The children of this process, where there is a /proc to tell.
 fn children() -> Vec<Pid> {
     let own = std::process::id().to_string();
-    let child = |entry: std::fs::DirEntry| {
+    those_with("stat", |stat| {
+        let stat = String::from_utf8_lossy(stat);
+        stat.rsplit_once(") ").and_then(|parts| parts.1.split(' ').nth(1)) == Some(&own)
+    })
+}
+
+/// The processes whose `file` in /proc passes `test`, where there is a /proc to tell.
+pub fn those_with(file: &str, test: impl Fn(&[u8]) -> bool) -> Vec<Pid> {
+    let passing = |entry: std::fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        (String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == own)
-            .then_some(pid)
+        test(&std::fs::read(entry.path().join(file)).ok()?).then_some(pid)
     };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(passing).collect()
 }
 
 /// A program's pipes, which are read to their ends, so that it never waits.

@@ -12,6 +12,7 @@ use specgen::Stage;
 
 use super::Verdict;
 use crate::Failure;
+use crate::digest::Digest;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/targets.rs"));
 const FORMAT_VERSION: u32 = 1;
@@ -34,6 +35,9 @@ pub struct Rules {
     crash: Option<Pattern>,
     message: Option<Pattern>,
     stages: Vec<StageRule>,
+    /// Of what the user has written: a file's fields or a built-in target's name, and values for variables.
+    #[serde(skip)]
+    pub digest: Digest,
 }
 
 #[derive(Deserialize)]
@@ -111,6 +115,7 @@ impl Rules {
                 format!("`{word}` sets none of its variables ({known}); a value with spaces needs quotes")
             }))?;
             *variable = value.to_owned();
+            rules.digest = rules.digest.part(word);
         }
         for words in rules.steps.iter_mut().chain([&mut rules.command, &mut rules.version_command])
         {
@@ -134,6 +139,7 @@ impl Rules {
         };
         let built_in =
             names().find(|known| Path::new(known.0) == path).map(|known| known.1.to_owned());
+        let is_built_in = built_in.is_some();
         // A file named `clang` is more likely the program than its target.
         let text = match built_in {
             Some(text) => text,
@@ -149,14 +155,19 @@ impl Rules {
         let mistake = |why: &str| {
             Failure::Message(format!("in the target {}: {}", path.display(), why.trim_end()))
         };
-        let version =
-            text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        let table = text.parse::<toml::Table>().unwrap_or_default();
+        let version = table.get("version").and_then(toml::Value::as_integer);
         if let Some(version) = version.filter(|&version| version > FORMAT_VERSION.into()) {
             return Err(mistake(&format!(
                 "its format is version {version}, which needs a later specgen"
             )));
         }
-        let rules: Rules = toml::from_str(&text).map_err(|error| mistake(&error.to_string()))?;
+        let mut rules: Rules =
+            toml::from_str(&text).map_err(|error| mistake(&error.to_string()))?;
+        rules.digest = Digest::default().part(match is_built_in {
+            true => path.display().to_string(),
+            false => serde_json::to_string(&table).unwrap_or(text),
+        });
         match &rules {
             Rules { command, .. } if command.is_empty() => {
                 Err(mistake("it needs a command, such as `command = [\"jq\", \".\", \"{}\"]`"))

@@ -10,6 +10,10 @@ use std::process::Command;
 
 use crate::Failure;
 
+/// The extensions of files that an interpreter is given. Any other argument may be a file that the program writes.
+const SCRIPTS: [&str; 14] =
+    ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "lua", "awk", "jq", "jar"];
+
 pub struct Step {
     /// Relative if an earlier step makes it.
     pub program: PathBuf,
@@ -33,6 +37,19 @@ impl Step {
 
     pub fn takes_file(&self) -> bool {
         self.words[1..].iter().any(|word| around_braces(word.as_bytes()).len() > 1)
+    }
+
+    /// The files that make up what it runs: its program, and the scripts and programs among its
+    /// arguments, but not one that it makes, as in `cc {} -o a.out`.
+    pub fn code(&self) -> impl Iterator<Item = &Path> {
+        let is_script = |path: &Path| {
+            path.extension().is_some_and(|own| SCRIPTS.iter().any(|known| own == *known))
+        };
+        let names_output = |flag: &OsString| flag == "-o" || flag.as_bytes().starts_with(b"--out");
+        let pairs = self.words.windows(2).filter(move |pair| !names_output(&pair[0]));
+        let arguments = pairs.map(|pair| Path::new(&pair[1]));
+        let arguments = arguments.filter(move |path| is_script(path) || runs(path));
+        self.program.is_absolute().then_some(&*self.program).into_iter().chain(arguments)
     }
 
     /// The command, with `file` for each `{}`.
@@ -64,12 +81,12 @@ pub fn quote(word: &[u8]) -> Vec<u8> {
     shlex::bytes::try_quote(word).map_or(Vec::new(), |quoted| quoted.into_owned())
 }
 
+fn runs(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
 /// The executable that a name stands for, as a shell would find it.
 fn locate(name: &Path) -> Result<PathBuf, String> {
-    let runs = |path: &Path| {
-        fs::metadata(path)
-            .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
     let found = if name.as_os_str().as_bytes().contains(&b'/') {
         fs::metadata(name).map_err(|error| error.to_string())?;
         Some(name.to_owned()).filter(|path| runs(path)).ok_or("it is not an executable file")?
