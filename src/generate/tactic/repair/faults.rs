@@ -149,13 +149,19 @@ impl<'p> Subtree<'_, 'p> {
         Ok(Faults { list, distance, env: findings.env })
     }
 
-    pub fn movable(self, cx: &Context<'p>) -> Movable {
+    /// A frozen child stays as it is, unless one of the `faults` lies in it.
+    pub fn movable(self, cx: &Context<'p>, faults: &[Fault<'p>]) -> Movable {
         let (tree, goal, mut found) =
             (&cx.machine.tree, cx.route.reached.map(|edge| edge.node), Movable::default());
         let (mut stack, mut parents) = (
             vec![(Edge { element: ElemId::NONE, node: self.root }, self.root, false)],
             FxHashMap::default(),
         );
+        let has_fault = |node: NodeId| {
+            let span = tree.node(node).start..tree.node(node).end;
+            let mut faulty = faults.iter().take(MAX_MEASURED).map(|fault| tree.node(fault.node));
+            faulty.any(|own| span.contains(&own.start) && own.end <= span.end)
+        };
         while let Some((edge, mut owner, mut frozen)) = stack.pop() {
             found.size += 1;
             if let (Some(element), NodeKind::Rule { alt, .. }) =
@@ -164,7 +170,7 @@ impl<'p> Subtree<'_, 'p> {
                 frozen |= element
                     .label
                     .and_then(|label| cx.plan.alt(alt).children.get(label as usize))
-                    .is_some_and(|child| child.frozen);
+                    .is_some_and(|child| child.frozen && !has_fault(edge.node));
                 found.sites.extend((!frozen).then_some(Site { edge, owner }));
             }
             if let NodeKind::Rule { alt, .. } = tree.node(edge.node).kind {

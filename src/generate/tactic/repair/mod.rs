@@ -83,7 +83,8 @@ impl Repair {
             {
                 break;
             }
-            let (movable, before) = (subtree.movable(run.cx), Snapshot::of(run.cx, subtree.root));
+            let (movable, before) =
+                (subtree.movable(run.cx, &faults.list), Snapshot::of(run.cx, subtree.root));
             run.cx.effort.work += 1 + movable.size / 8;
             let rederived = moves::rederive(run, subtree, &faults, &movable);
             let mut solved = rederived;
@@ -134,7 +135,9 @@ fn settled<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>, bar: u64) -> Out
     let mut faults = subtree.faults(run.cx)?;
     for _ in 0..FOLLOWING_ROUNDS {
         let may_help = faults.distance > bar && faults.list.iter().any(|it| it.is_derived(run.cx));
-        if !(may_help && moves::rederive(run, subtree, &faults, &subtree.movable(run.cx))) {
+        if !(may_help
+            && moves::rederive(run, subtree, &faults, &subtree.movable(run.cx, &faults.list)))
+        {
             break;
         }
         faults = subtree.faults(run.cx)?;
@@ -147,7 +150,7 @@ pub fn refresh_derived(run: &mut Run<'_, '_>, root: NodeId) {
     let subtree = Subtree { root, demands: &[] };
     for _ in 0..REPAIR_ROUNDS.0 {
         let Ok(faults) = subtree.faults(run.cx) else { return };
-        if !moves::rederive(run, subtree, &faults, &subtree.movable(run.cx)) {
+        if !moves::rederive(run, subtree, &faults, &subtree.movable(run.cx, &faults.list)) {
             return;
         }
     }
@@ -168,7 +171,8 @@ fn refer_forward<'p>(run: &mut Run<'_, 'p>, subtree: Subtree<'_, 'p>) -> Option<
     uses.retain(|_| cx.random.percent(FORWARD_REFERENCE.0));
     uses.truncate(most as usize);
     (!uses.is_empty()).then_some(())?;
-    let (movable, before, mut moved) = (subtree.movable(cx), Snapshot::of(cx, subtree.root), false);
+    let (movable, before, mut moved) =
+        (subtree.movable(cx, &[]), Snapshot::of(cx, subtree.root), false);
     for &site in &movable.sites {
         if run.cx.program.element(site.edge.element).observed
             && let Some((_, frame)) = uses.iter().find(|used| used.0 == site.owner)
