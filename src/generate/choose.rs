@@ -109,6 +109,8 @@ impl<'p> Context<'p> {
     /// Chooses among the options that suit the lexer's mode. None if all do, or none.
     #[inline(never)]
     fn choose_in_mode(&mut self, menu: &Menu, task: &mut Task) -> Option<usize> {
+        // In some modes a recursion has no end. Far past its size an input is ended anyway, and so fails.
+        (self.machine.tree.bytes.len() as u64 <= self.settings.largest_part).then_some(())?;
         let mut options = SmallVec::<[(u64, Size); 16]>::new();
         for (weight, part) in &menu.options {
             let suits = part.size.min == 0 || self.can_begin(part.id);

@@ -163,7 +163,7 @@ pub const FEW_ITEMS: u64 = 30;
 pub const OPEN_REFERENCES: (u64, u64) = (20, 50);
 /// Above this size they never are, since each one is mended alone.
 pub const OPEN_REFERENCES_BELOW: u64 = 1500;
-/// In deep recursion only this many watches are looked at. Repair covers for the others.
+/// In deep recursion only the nodes of this many watches are looked at. Repair covers for the others.
 pub const NEAREST_WATCHES: usize = 16;
 /// The chances that an item is made a witness that is still needed, of which each list draws one.
 pub const EAGERNESS: [u64; 4] = [15, 30, 50, 100];

@@ -38,3 +38,4 @@ mod spelling;
 mod support;
 #[cfg(feature = "cli")]
 mod targets;
+mod undefined;

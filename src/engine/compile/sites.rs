@@ -9,6 +9,7 @@ use super::node::Builder;
 use super::sequence::Row;
 use super::steps::{Choice, Quick, Site, Size, Step, Target};
 use crate::code::Statement;
+use crate::plan::normal::folded;
 use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted};
 use crate::policy::{SLACK, STRETCHY};
 
@@ -100,6 +101,9 @@ impl Builder<'_, '_, '_> {
             site.is_recursive |= program.rule(id).recursive;
             for &(alt, share) in alts.iter() {
                 let share = if calls.len() == 1 { share } else { weight as f32 * share / total };
+                if self.is_ruled_out(alt, &demands) {
+                    continue;
+                }
                 let body = program.alt(alt).body;
                 let target = match demands.is_empty() && plan.facts.is_small_and_bare(alt) {
                     true => Target::Branch(Box::new(self.bare(body, &Use::default()))),
@@ -125,6 +129,22 @@ impl Builder<'_, '_, '_> {
             }
         }
         self.finish_site(site, options)
+    }
+
+    /// Whether the constant attributes of an alternative fail a demand. It then needs no variant.
+    fn is_ruled_out(&mut self, id: AltId, demands: &[Demand]) -> bool {
+        let alt = self.compiler.program.alt(id);
+        let constant = |part: &Expr| {
+            let (Op::Member(name), [ITEM]) = part.split()? else { return None };
+            let &Expr::Let(index) = alt.member(name)? else { return None };
+            Some(alt.lets[usize::from(index)].expr.clone())
+                .filter(|own| matches!(own, Expr::Const(_)))
+        };
+        demands.iter().any(|demand| {
+            let Demand::Test(test) = demand else { return false };
+            let test = test.replace(&mut |part, _| constant(part));
+            !test.has(&ITEM) && folded(&mut self.compiler.linker.folder, &test) == Expr::FALSE
+        })
     }
 
     fn options(&mut self, rule: RuleId) -> Arc<[(AltId, f32)]> {

@@ -4,6 +4,7 @@ mod arguments;
 mod boundary;
 mod cover;
 mod mutations;
+mod undefined;
 mod values;
 mod violate;
 
@@ -11,7 +12,7 @@ use super::options::{Level, Mode, Options};
 use super::route::{Aim, Place};
 use crate::error::Error;
 use crate::eval::Machine;
-use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Program};
+use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Op, Program, Value};
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
 pub use mutations::{Mutation, strays};
 
@@ -96,6 +97,31 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
     Ok(lister.goals)
 }
 
+/// The greatest length or count that a condition plainly asks for.
+fn least_size(condition: &Expr) -> u64 {
+    let constant = |term: &Expr| match term {
+        Expr::Const(Value::Int(n)) => u64::try_from(*n).ok(),
+        _ => None,
+    };
+    match condition.split() {
+        Some((Op::And, both)) => both.iter().map(least_size).max().unwrap_or(0),
+        Some((Op::Exists, [_, body])) => least_size(body),
+        Some((Op::Compare(Comparison::Eq | Comparison::Ge | Comparison::Gt, _), [size, least]))
+            if is_size(size) =>
+        {
+            let terms = least.operands_of(Op::Arith(Arith::Add)).into_iter().map(constant);
+            terms.fold(Some(0u64), |sum, term| sum?.checked_add(term?)).unwrap_or(0)
+        }
+        _ => 0,
+    }
+}
+
+fn is_size(number: &Expr) -> bool {
+    let is_made_up =
+        |part: &Expr| matches!(part, Expr::Op(Op::Range | Op::Call(_) | Op::Flatten, _));
+    matches!(number, Expr::Op(Op::Len | Op::Count, _)) && !number.contains(&is_made_up)
+}
+
 impl Way {
     pub fn at(place: Place, size: u64) -> Way {
         Way { aim: Aim::at(place), edge: None, size }
@@ -118,9 +144,7 @@ impl Way {
     ) -> Way {
         let step = |by: i64| match b {
             _ if by == 0 => b.clone(),
-            Expr::Const(crate::ir::Value::Int(n)) if n.checked_add(by).is_some() => {
-                Expr::int(n + by)
-            }
+            Expr::Const(Value::Int(n)) if n.checked_add(by).is_some() => Expr::int(n + by),
             _ => Expr::arith(if by > 0 { Arith::Add } else { Arith::Sub }, b.clone(), Expr::int(1)),
         };
         let last = step(i64::from(op == Comparison::Gt) - i64::from(op == Comparison::Lt));
@@ -186,7 +210,7 @@ impl Goal {
             unproved = Some("no way to it is known".to_owned());
         }
         ways.retain_mut(|way| {
-            if way.size > program.limits.size() {
+            if way.size.max(least_size(&way.aim.condition)) > program.limits.size() {
                 unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));
                 return false;
             } else if !way.aim.is_routed(plan) {

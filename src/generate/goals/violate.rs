@@ -38,29 +38,13 @@ impl Lister<'_> {
                 if cases.iter().any(is_possible) {
                     cases.retain(is_possible);
                 }
-                let mut divisors = Vec::new();
-                whole.visit(&mut |part| {
-                    divisors.extend(
-                        if let Some((Op::Arith(Arith::Div | Arith::Mod), [_, b])) = part.split() {
-                            Some(b)
-                        } else {
-                            None
-                        },
-                    )
-                });
-                for divisor in divisors
-                    .into_iter()
-                    .filter(|divisor| divisor.is_closed() && is_steerable(alt, divisor))
-                {
-                    let zero = Expr::compare(Comparison::Eq, divisor.clone(), Expr::int(0));
+                let ordinary = Vec::from_iter(cases.iter().map(|case| case.with(None)));
+                for (how, condition) in self.undefined_ways(id, require, &ordinary) {
                     self.add(
-                        format!(
-                            "violate {name} {place} by dividing by zero: {}",
-                            self.print(id, &zero)
-                        ),
+                        format!("violate {name} {place} by {how}: {}", self.print(id, &condition)),
                         Some(require.constraint),
                         outcome,
-                        vec![Way::when(id, zero, outcome)],
+                        vec![Way::when(id, condition, outcome)],
                     );
                 }
                 for case in cases {

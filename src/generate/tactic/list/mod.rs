@@ -36,9 +36,8 @@ impl<'p> List<'p> {
     #[inline]
     fn in_force(&self, cx: &Context<'p>, mut test: impl FnMut(&Watcher<'p>) -> bool) -> Indices {
         let watchers = self.watchers.borrow();
-        let near = watchers.len().saturating_sub(NEAREST_WATCHES);
         let mut found = Indices::new();
-        for range in [0..near.min(NEAREST_WATCHES), near..watchers.len()] {
+        for range in window(&watchers, NEAREST_WATCHES) {
             for (index, watcher) in range.clone().zip(&watchers[range]) {
                 if test(watcher) && watcher.level >= cx.floor && !cx.stack[watcher.level].relaxed {
                     found.push(index);
@@ -128,6 +127,15 @@ impl<'p> List<'p> {
     }
 }
 
+/// The outermost watchers and the `nearest` ones, with all others of their nodes.
+fn window(watchers: &[Watcher<'_>], nearest: usize) -> [std::ops::Range<usize>; 2] {
+    let Some(far) = watchers.len().checked_sub(nearest) else { return [0..0, 0..watchers.len()] };
+    let near = watchers.partition_point(|own| own.level < watchers[far].level);
+    let outermost =
+        watchers.partition_point(|own| own.level <= watchers[NEAREST_WATCHES - 1].level);
+    [0..outermost.min(near), near..watchers.len()]
+}
+
 /// The outermost repetition that is adding to a watcher's list, with its place among the open ones.
 fn progress(cx: &Context<'_>, watcher: &Watcher<'_>) -> Option<(usize, Progress)> {
     let (source, first) =
@@ -165,10 +173,8 @@ impl<'p> Tactic<'p> for List<'p> {
     fn rewind(&self, first: NodeId) {
         let mut watchers = self.watchers.borrow_mut();
         // A watch in force may read the notes of those just before it.
-        let near = watchers.len().saturating_sub(2 * NEAREST_WATCHES);
-        (0..near.min(NEAREST_WATCHES))
-            .chain(near..watchers.len())
-            .for_each(|index| watchers[index].rewind(first));
+        let [outermost, near] = window(&watchers, 2 * NEAREST_WATCHES);
+        outermost.chain(near).for_each(|index| watchers[index].rewind(first));
     }
 
     fn pick(
