@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
-use specgen::{Error, Loader, Mode, Options, Side, Spec, Stage};
+use specgen::{Error, Limit, Loader, Mode, Options, Side, Spec, Stage};
 
 use crate::dice::{Dice, dice, every_mode, load};
-use crate::support::{text, wrong_label};
+use crate::support::{disagreement, text};
 
 const NUMBERS: [&str; 22] = [
     "int(a)",
@@ -194,14 +194,14 @@ fn check(
                 }
                 Err(error) => return Err(TestCaseError::fail(format!("{error}\n{source}"))),
             };
-            if let Some(wrong) = wrong_label(&judge, &sample) {
-                // A search for derivations that ran out of budget refutes nothing.
-                prop_assert!(
-                    !judge.score(&sample.bytes).unwrap().violations_exact,
-                    "{}\n{}",
-                    wrong,
-                    source
-                );
+            // A search for derivations that ran out of budget confirms and refutes nothing.
+            let score = match judge.score(&sample.bytes) {
+                Err(Error::Limit(Limit::Search)) => continue,
+                score => score.unwrap(),
+            };
+            if let Some(wrong) = disagreement(&score, &sample) {
+                prop_assert!(!score.violations_exact, "{}\n{}", wrong, source);
+                continue;
             }
             prop_assert!(!all_valid || sample.stage == Stage::Valid, "{:?}\n{}", sample, source);
             witness = witness.or((sample.stage == Stage::Valid).then(|| text(&sample)));

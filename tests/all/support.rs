@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use specgen::{Criterion, GoalReport, Mode, Options, Sample, Spec, Stage, Status};
+use specgen::{Criterion, GoalReport, Mode, Options, Sample, Score, Spec, Stage, Status};
 
 pub const CRITERIA: [Criterion; 7] = [
     Criterion::Decision,
@@ -77,7 +77,10 @@ pub fn run(spec: &Spec, options: Options) -> Run {
 
 /// How the label of a sample differs from its score, if it does.
 pub fn wrong_label(spec: &Spec, sample: &Sample) -> Option<String> {
-    let score = spec.score(&sample.bytes).unwrap();
+    disagreement(&spec.score(&sample.bytes).unwrap(), sample)
+}
+
+pub fn disagreement(score: &Score, sample: &Sample) -> Option<String> {
     let violated: BTreeSet<&str> =
         score.violations.iter().map(|violation| violation.constraint.as_str()).collect();
     let agrees =
