@@ -1,7 +1,7 @@
 // The parts of JSON (RFC 8259), for specs of documents with a structure. Imported schemas use them.
 
 /// A value, whatever its spelling. An object's members are in the order of their names.
-type Json = Null | Boolean(truth: bool) | Number(number: exact) | String(string: text)
+type Json = Null | Boolean(truth: bool) | Number(number: fine) | String(string: text)
     | Array(items: [Json]) | Object(members: [JsonMember]);
 type JsonMember = Member(name: text, value: Json);
 
@@ -10,7 +10,8 @@ json_scalar = @4 json_string | @3 json_number | json_boolean | json_null;
 
 json_null = "null" where { let value = Null; };
 json_boolean = b:("true" | "false") where { let value = Boolean(b == "true"); };
-json_number = n:(@3 json_integer | json_fraction | @0 json_numeral) where { let value = Number(decimal(n)); };
+json_number = n:(@3 json_integer | json_fraction) where { let value = Number(decimal(n)); }
+    | @0 n:json_numeral where { let value = Number(decimal(n, 400)); };
 
 json_integer = @12 r"0|[1-9][0-9]{0,2}" | @4 r"-?[1-9][0-9]{0,5}" | r"-?[1-9][0-9]{6,19}" | @0 r"-?(0|[1-9][0-9]*)";
 // No whole number, and with no more digits than a double keeps.
@@ -43,6 +44,13 @@ json_object = "{" ws (members:json_member (comma members:json_member)* ws)? "}" 
     let value = Object(sorted([Member(m.name, m.value) for m in members], [m.name for m in members]));
 };
 json_member = k:json_string colon v:json_value where { let name = k.s; let value = v.value; };
+
+/// Whether a time of RFC 3339 has no leap second, or has it in the last minute of a day in UTC.
+fn json_has_right_second(time: text) -> bool = time[6:8] != "60" or {
+    let zone = time[len(time) - 6:];
+    let ahead = if ends_with(lower(zone), "z") then 0 else int(zone[1:3]) * 60 + int(zone[4:6]);
+    (int(time[0:2]) * 60 + int(time[3:5]) + (if starts_with(zone, "-") then ahead else -ahead)) % 1440 == 1439
+};
 
 ws = @30 "" | @3 " " | r"[ \t\n\r]{1,3}" | @0 r"[ \t\n\r]*";
 comma = @12 ", " | @6 "," | r"[ \n]?,[ \t\n\r]{0,3}" | @0 r"[ \t\n\r]*,[ \t\n\r]*";

@@ -1,7 +1,10 @@
 //! ABNF, as RFC 5234 and RFC 7405 define it, and as RFCs print it.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::abnf_prose;
 use super::cursor::{Cursor, Read};
 use super::grammar::{Grammar, Node, Role, regex_range};
 use crate::syntax::Span;
@@ -9,6 +12,8 @@ use crate::syntax::Span;
 const CORE: &str = "ALPHA = %x41-5A / %x61-7A\nBIT = \"0\" / \"1\"\nCHAR = %x01-7F\nCR = %x0D\nCRLF = CR LF\nCTL = %x00-1F / %x7F\n\
     DIGIT = %x30-39\nDQUOTE = %x22\nHEXDIG = DIGIT / %x41-46 / %x61-66\nHTAB = %x09\nLF = %x0A\nLWSP = *(WSP / CRLF WSP)\n\
     OCTET = %x00-FF\nSP = %x20\nVCHAR = %x21-7E\nWSP = SP / HTAB\n";
+
+const PROSE: &str = "this prose is imported as the empty text";
 
 #[derive(Default)]
 struct Reader {
@@ -19,15 +24,35 @@ struct Reader {
     unicode: bool,
     /// The rules that have a `=/` and no `=` before it.
     extended: Vec<usize>,
+    /// The names of all rules in lower case, once a first pass has found them.
+    names: FxHashSet<String>,
+    /// The rules that are so far only prose, with that.
+    stubs: BTreeMap<usize, (Span, String)>,
+    /// Each definition without its blanks and comments. An RFC may print one twice.
+    definitions: FxHashSet<String>,
 }
 
 pub fn read(files: Vec<Cursor<'_>>, grammar: &mut Grammar) -> Read<()> {
-    let pass = |files: &[Cursor<'_>], unicode| {
-        let mut reader = Reader { unicode, ..Reader::default() };
-        files.iter().try_for_each(|&file| reader.rules(file)).map(|()| reader)
+    let texts = Vec::from_iter(files.iter().map(|file| abnf_prose::rules(file.text, CORE)));
+    let pass = |unicode, names| {
+        let mut reader = Reader { unicode, names, ..Reader::default() };
+        for (file, rules) in files.iter().zip(&texts) {
+            reader.rules(Cursor::new(file.file, &rules.text), rules.had_prose)?;
+        }
+        Ok(reader)
     };
-    let mut reader = pass(&files, pass(&files, false)?.unicode)?;
-    let core = pass(&[Cursor::new(0, CORE)], reader.unicode)?;
+    let first = pass(false, FxHashSet::default())?;
+    let mut core = Reader { unicode: first.unicode, ..Reader::default() };
+    core.rules(Cursor::new(0, CORE), false)?;
+    let names = first.defined.into_keys().chain(core.defined.keys().cloned()).collect();
+    let mut reader = pass(first.unicode, names)?;
+    // A stub of a core rule, such as `ALPHA = <Defined in RFC 5234>`, has that as its definition.
+    for (at, stub) in std::mem::take(&mut reader.stubs) {
+        match core.find(&reader.grammar.rules[at].name) {
+            Some(own) => reader.grammar.rules[at].body = core.grammar.rules[own].body.clone(),
+            None => reader.grammar.omit(stub.0, &stub.1, PROSE),
+        }
+    }
     for at in std::mem::take(&mut reader.extended) {
         if let Some(base) = core.find(&reader.grammar.rules[at].name) {
             reader.grammar.rules[at].body.add_branches(core.grammar.rules[base].body.clone());
@@ -66,22 +91,38 @@ fn name<'t>(cursor: &mut Cursor<'t>) -> &'t str {
     }
 }
 
-/// Skips blanks, comments, and the lines that an RFC has at a page break.
+/// Skips blanks and comments.
 fn skip(cursor: &mut Cursor<'_>) {
-    loop {
-        let blanks = cursor.take_while(char::is_whitespace);
-        if !blanks.contains('\n') && cursor.peek() != Some(';') {
-            return;
-        }
-        let line = cursor.rest().lines().next().unwrap_or_default().trim_end();
-        let page_break = blanks.contains('\n')
-            && (line.ends_with(']') && line.contains("  [Page ")
-                || line.starts_with("RFC ") && line.contains("   "));
-        if !line.starts_with(';') && !page_break {
-            return;
-        }
-        cursor.at += line.len();
+    cursor.take_while(char::is_whitespace);
+    while cursor.peek() == Some(';') {
+        cursor.take_while(|c| c != '\n');
+        cursor.take_while(char::is_whitespace);
     }
+}
+
+/// The prose value that stands here, with its brackets.
+fn prose<'t>(cursor: &mut Cursor<'t>) -> Option<&'t str> {
+    let end = cursor.rest().find('>').filter(|_| cursor.peek() == Some('<'))?;
+    let value = &cursor.rest()[..=end];
+    cursor.at += value.len();
+    Some(value)
+}
+
+/// A definition as it is whatever its layout.
+fn without_layout(mut cursor: Cursor<'_>, end: usize) -> String {
+    let mut text = String::new();
+    while cursor.at < end {
+        let start = cursor.at;
+        if cursor.eat("\"") {
+            cursor.take_while(|c| c != '"');
+        }
+        if prose(&mut cursor).is_none() {
+            cursor.bump();
+        }
+        text += &cursor.text[start..cursor.at];
+        skip(&mut cursor);
+    }
+    text
 }
 
 /// A rule starts at a name with `=` after it, whatever its indentation.
@@ -101,30 +142,89 @@ impl Reader {
         self.grammar.add(name, span, Role::Plain, body);
     }
 
-    fn rules(&mut self, mut cursor: Cursor<'_>) -> Read<()> {
+    /// Among paragraphs, what starts like a rule and is none is taken for an example.
+    fn rules(&mut self, mut cursor: Cursor<'_>, has_prose: bool) -> Read<()> {
         skip(&mut cursor);
         while cursor.peek().is_some() {
-            if !starts_rule(cursor) {
-                return cursor.error("expected a rule, as in `name = ...`");
-            }
-            let (start, name) = (cursor, name(&mut cursor));
-            let span = cursor.since(start.at);
-            skip(&mut cursor);
-            let extends = cursor.eat("=/") || !cursor.eat("=");
-            let body = self.alternatives(&mut cursor)?;
-            match self.find(name) {
-                Some(at) if extends => self.grammar.rules[at].body.add_branches(body),
-                Some(_) => {
-                    return start
-                        .error(format!("`{name}` is defined twice; `=/` adds alternatives"));
+            let start = cursor;
+            match self.rule(&mut cursor) {
+                Err(mistake) if has_prose && starts_rule(start) && !self.is_twice(start) => {
+                    let message =
+                        format!("this is left out, since it is no rule: {}", mistake.message);
+                    cursor = start;
+                    let line = cursor.take_while(|c| c != '\n');
+                    self.grammar.omit(mistake.span, line, &message);
+                    while cursor.peek().is_some() && !starts_rule(cursor) {
+                        cursor.take_while(|c| c != '\n');
+                        skip(&mut cursor);
+                    }
                 }
-                None => {
-                    self.extended.extend(extends.then_some(self.grammar.rules.len()));
-                    self.define(name, span, body);
-                }
+                read => read?,
             }
         }
         Ok(())
+    }
+
+    /// Whether a rule that can be read stands here, whose name is taken.
+    fn is_twice(&self, mut cursor: Cursor<'_>) -> bool {
+        let is_taken = self.find(name(&mut { cursor })).is_some();
+        is_taken && Reader::default().rule(&mut cursor).is_ok()
+    }
+
+    fn rule(&mut self, cursor: &mut Cursor<'_>) -> Read<()> {
+        if !starts_rule(*cursor) {
+            return cursor.error("expected a rule, as in `name = ...`");
+        }
+        let (start, name) = (*cursor, name(cursor));
+        let (span, known) = (cursor.since(start.at), self.find(name));
+        skip(cursor);
+        let extends = cursor.eat("=/") || !cursor.eat("=");
+        if !extends && let Some(stub) = self.stub(name, cursor) {
+            if known.is_none() {
+                self.stubs.insert(self.grammar.rules.len(), stub);
+                self.define(name, span, Node::EMPTY);
+            }
+            return Ok(());
+        }
+        let body = self.alternatives(cursor)?;
+        if cursor.peek().is_some() && !starts_rule(*cursor) {
+            return cursor.error("expected a rule, as in `name = ...`");
+        }
+        let is_new = self.definitions.insert(without_layout(start, cursor.at));
+        match known {
+            Some(_) if !is_new => {}
+            Some(at) if extends => self.grammar.rules[at].body.add_branches(body),
+            Some(at) if self.stubs.remove(&at).is_some() => {
+                (self.grammar.rules[at].body, self.grammar.rules[at].span) = (body, span)
+            }
+            Some(_) => {
+                return start.error(format!("`{name}` is defined twice; `=/` adds alternatives"));
+            }
+            None => {
+                self.extended.extend(extends.then_some(self.grammar.rules.len()));
+                self.define(name, span, body);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the body of a rule if that is only prose, and not the name of another rule.
+    fn stub(&self, own: &str, cursor: &mut Cursor<'_>) -> Option<(Span, String)> {
+        let mut ahead = *cursor;
+        skip(&mut ahead);
+        let (start, value) = (ahead.at, prose(&mut ahead)?);
+        let span = ahead.since(start);
+        skip(&mut ahead);
+        let is_other = self.named_by(value).is_some_and(|name| !name.eq_ignore_ascii_case(own));
+        (!is_other && (ahead.peek().is_none() || starts_rule(ahead))).then_some(())?;
+        *cursor = ahead;
+        Some((span, value.to_owned()))
+    }
+
+    /// The rule whose name is all that a prose value has.
+    fn named_by<'t>(&self, value: &'t str) -> Option<&'t str> {
+        Some(value[1..value.len() - 1].trim())
+            .filter(|name| self.names.contains(&name.to_ascii_lowercase()))
     }
 
     fn alternatives(&mut self, cursor: &mut Cursor<'_>) -> Read<Node> {
@@ -185,15 +285,16 @@ impl Reader {
             cursor
                 .nested(|cursor| self.alternatives(cursor))
                 .and_then(|inner| cursor.expect("]").map(|()| inner.repeated(0, Some(1))))
+        } else if let Some(value) = prose(cursor) {
+            Ok(match self.named_by(value) {
+                Some(name) => Node::Rule(name.to_owned(), cursor.since(start)),
+                None => {
+                    self.grammar.omit(cursor.since(start), value, PROSE);
+                    Node::EMPTY
+                }
+            })
         } else if cursor.eat("<") {
-            cursor.take_while(|c| c != '>');
-            cursor.expect(">")?;
-            self.grammar.omit(
-                cursor.since(start),
-                &cursor.text[start..cursor.at],
-                "this prose is imported as the empty text",
-            );
-            Ok(Node::EMPTY)
+            cursor.error("this prose needs a `>` at its end")
         } else if cursor.eat("%") {
             self.value(cursor)
         } else {

@@ -7,6 +7,7 @@ use super::antlr_writer::ANY_TOKEN;
 use super::cursor::{Cursor, Read};
 use super::grammar::{Action, Grammar, Node, Role, Rule};
 use super::{antlr_files, antlr_tokens};
+use crate::syntax::Diagnostic;
 
 struct Reader<'g> {
     grammar: &'g mut Grammar,
@@ -394,6 +395,10 @@ impl Reader<'_> {
                 "" => return cursor.error("expected an element, or `;` at the end of the rule"),
                 _ if eat(&mut { *cursor }, ":") => {
                     return cursor.error("the rule before this one needs a `;` at its end");
+                }
+                name if self.current.lexing && name.starts_with(char::is_lowercase) => {
+                    let message = format!("a lexer rule cannot use the parser rule `{name}`");
+                    return Err(Diagnostic::error(cursor.since(start), message));
                 }
                 name => {
                     self.current.ends_input |= name == EOF;

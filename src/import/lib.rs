@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod abnf;
+mod abnf_prose;
 mod antlr;
 mod antlr_chars;
 mod antlr_eof;

@@ -27,11 +27,13 @@ mod outputs;
 #[cfg(feature = "cli")]
 mod own_files;
 mod parsing;
+mod pasted;
 mod random_labels;
 mod random_specs;
 mod repairs;
 mod reports;
 mod schemas;
+mod servers;
 #[cfg(feature = "cli")]
 mod shelf;
 mod spelling;

@@ -5,7 +5,7 @@ use specgen::{Error, Loader, Mode, Spec, Stage};
 
 use crate::support::{options, run};
 
-fn load_files(files: &[(&str, &str)], loader: Loader) -> Result<Spec, Error> {
+pub fn load_files(files: &[(&str, &str)], loader: Loader) -> Result<Spec, Error> {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
@@ -13,18 +13,18 @@ fn load_files(files: &[(&str, &str)], loader: Loader) -> Result<Spec, Error> {
     loader.load(folder.path().join(files[0].0))
 }
 
-fn load(schema: &Value) -> Spec {
+pub fn load(schema: &Value) -> Spec {
     load_files(&[("s.json", &schema.to_string())], Loader::new()).unwrap()
 }
 
-fn broken(spec: &Spec, input: &str) -> Vec<String> {
+pub fn broken(spec: &Spec, input: &str) -> Vec<String> {
     let score = spec.score(input.as_bytes()).unwrap();
     assert!(matches!(score.stage, Stage::Valid | Stage::Semantic), "{input}");
     score.violations.into_iter().map(|violation| violation.constraint).collect()
 }
 
 #[track_caller]
-fn exact(schema: Value, valid: &[&str], invalid: &[&str]) {
+pub fn exact(schema: Value, valid: &[&str], invalid: &[&str]) {
     let spec = load(&schema);
     assert!(spec.warnings().is_empty(), "{}", spec.warnings());
     valid.iter().for_each(|input| assert_eq!(broken(&spec, input), [""; 0], "{input}"));
@@ -32,7 +32,7 @@ fn exact(schema: Value, valid: &[&str], invalid: &[&str]) {
     assert_eq!(run(&spec, options(Mode::Valid, |o| o.count = Some(10))).samples.len(), 10);
 }
 
-fn documents(spec: &Spec, mode: Mode, count: Option<u64>) -> Vec<Value> {
+pub fn documents(spec: &Spec, mode: Mode, count: Option<u64>) -> Vec<Value> {
     let samples = run(spec, options(mode, |o| o.count = count)).samples;
     samples.iter().map(|sample| serde_json::from_slice(&sample.bytes).unwrap()).collect()
 }

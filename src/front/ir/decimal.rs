@@ -4,6 +4,8 @@ use dashu_int::IBig;
 
 /// The places of a decimal whose grammar does not bound them.
 pub const USUAL_PLACES: u16 = 30;
+/// Those of the type `fine`, which has every double as it is usually written.
+pub const FINE_PLACES: u16 = 400;
 pub const MAX_PLACES: u16 = 1000;
 
 pub fn power(places: u16) -> IBig {

@@ -123,6 +123,16 @@ impl Conditions<'_> {
                 }
             }
         }
+        // One part of an `allOf` may require what another withholds.
+        let documents = self.schemas.documents;
+        conditions.retain(|own| {
+            let is_required = documents[own.place]
+                .parent
+                .is_some_and(|list| self.schemas.get(own.schema, "required") == Some(list));
+            let name = documents.text(own.place).filter(|_| is_required);
+            !name
+                .is_some_and(|name| case.schemas.iter().any(|&id| self.schemas.withholds(id, name)))
+        });
         conditions
     }
 

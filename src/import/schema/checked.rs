@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::discriminator::Tags;
 use super::document::{Documents, Id, Value};
+use super::openapi::Usage;
 use super::pattern::Matcher;
 use super::references::Library;
 use super::vocabulary::{self, DEPENDENCIES, Draft, REFERENCES, SAMPLES, Shape};
@@ -26,17 +28,29 @@ pub struct Found {
     targets: FxHashMap<Id, Id>,
     /// None for a pattern that cannot be carried over.
     matchers: FxHashMap<String, Option<Matcher>>,
+    /// For some of those: a part of what they match.
+    pub narrowed: FxHashMap<String, Matcher>,
+    pub tags: Tags,
+    /// The schemas of members that must not be there, each with its `readOnly` or `writeOnly`.
+    withheld: FxHashMap<Id, Id>,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl Found {
-    pub fn starting_at(root: Id, library: &mut Library) -> Read<Found> {
-        let (mut found, mut work) = (Found::default(), vec![root]);
-        while let Some(schema) = work.pop() {
+    /// Also gives the schema that `root` stands for.
+    pub fn starting_at(mut root: Id, usage: Usage, library: &mut Library) -> Read<(Found, Id)> {
+        let mut found = Found::default();
+        if usage != Usage::Document {
+            root = found.tags.meaning(library, root, None)?;
+        }
+        let mut work = vec![root];
+        while let Some(schema) = work.pop().or_else(|| found.unread_tag()) {
             if found.keywords.contains_key(&schema) {
                 continue;
             }
             let keywords = found.keywords_of(schema, library);
+            found.note_access(schema, usage, &library.documents);
+            found.tags.add_branches(library, schema)?;
             for (&name, &value) in &keywords {
                 let documents = &library.documents;
                 let is_list = |id: Id| matches!(documents[id].value, Value::Array(_));
@@ -45,7 +59,7 @@ impl Found {
                     Some(Shape::Schema | Shape::Items) => work.push(value),
                     Some(Shape::Schemas | Shape::Table) => work.extend(children),
                     Some(Shape::Dependencies) => work.extend(children.filter(|&id| !is_list(id))),
-                    Some(Shape::Reference) => work.push(found.follow(name, value, library)?),
+                    Some(Shape::Reference) => work.push(found.follow(name, value, usage, library)?),
                     _ => {}
                 }
             }
@@ -57,7 +71,29 @@ impl Found {
             }
             found.keywords.insert(schema, keywords);
         }
-        Ok(found)
+        Ok((found, root))
+    }
+
+    fn unread_tag(&self) -> Option<Id> {
+        self.tags.schemas.values().copied().filter(|tag| !self.keywords.contains_key(tag)).min()
+    }
+
+    fn note_access(&mut self, schema: Id, usage: Usage, documents: &Documents) {
+        for (keyword, kept_from) in [("readOnly", Usage::Request), ("writeOnly", Usage::Reply)] {
+            match documents.get(schema, keyword).filter(|&id| documents.truth(id) == Some(true)) {
+                Some(place) if usage == kept_from => _ = self.withheld.insert(schema, place),
+                Some(place)
+                    if usage == Usage::Component
+                        && !self.warnings.iter().any(|own| own.message.contains(keyword)) =>
+                {
+                    let message = format!(
+                        "`{keyword}` counts only where --schema names a request or a reply"
+                    );
+                    self.warn(documents, place, message)
+                }
+                _ => {}
+            }
+        }
     }
 
     fn warn(&mut self, documents: &Documents, id: Id, message: String) {
@@ -105,8 +141,23 @@ impl Found {
         keywords
     }
 
-    fn follow(&mut self, keyword: &str, reference: Id, library: &mut Library) -> Read<Id> {
-        let target = library.resolve(reference)?;
+    fn follow(
+        &mut self,
+        keyword: &str,
+        reference: Id,
+        usage: Usage,
+        library: &mut Library,
+    ) -> Read<Id> {
+        let mut target = library.resolve(reference)?;
+        if usage != Usage::Document {
+            let lineage = library.documents.lineage(reference);
+            let heir = lineage
+                .last_chunk()
+                .filter(|&&[_, list, ..]: &&[Id; 4]| library.documents[list].step == "allOf");
+            // An `allOf` that only wraps a reference, to put a description beside it, extends nothing.
+            let heir = heir.map(|own| own[0]).filter(|&heir| Tags::can_extend(library, heir));
+            target = self.tags.meaning(library, target, heir)?;
+        }
         if keyword != "$ref" && library.is_ambiguous(reference) {
             let message = format!("this `{keyword}` is read as a `$ref`, whatever leads to it");
             self.warn(&library.documents, reference, message);
@@ -118,6 +169,8 @@ impl Found {
     fn add_pattern(&mut self, pattern: &str, place: Id, documents: &Documents) {
         if !self.matchers.contains_key(pattern) {
             let matcher = Matcher::new(pattern).map_err(|why| {
+                self.narrowed
+                    .extend(Matcher::narrowed(pattern).map(|own| (pattern.to_owned(), own)));
                 self.warn(documents, place, format!("this pattern is left out: {why}"));
             });
             self.matchers.insert(pattern.to_owned(), matcher.ok());
@@ -185,7 +238,33 @@ impl<'l> Schemas<'l> {
     pub fn conjuncts(&self, schema: Id) -> Vec<Id> {
         let references = REFERENCES.iter().filter_map(|keyword| self.get(schema, keyword));
         let targets = references.map(|reference| self.found.targets[&reference]);
-        targets.chain(self.list(schema, "allOf").iter().copied()).collect()
+        let tag = self.found.tags.schemas.get(&schema);
+        targets.chain(self.list(schema, "allOf").iter().chain(tag).copied()).collect()
+    }
+
+    /// It and all that hold wherever it does.
+    fn closure(&self, schema: Id) -> Vec<Id> {
+        [schema]
+            .into_iter()
+            .chain(self.conjuncts(schema).into_iter().flat_map(|id| self.closure(id)))
+            .collect()
+    }
+
+    /// If a member with this schema must not be there: the schema that says so, and its keyword.
+    pub fn refusal(&self, member: Id) -> Option<(Id, Id)> {
+        let withheld = Some(&self.found.withheld).filter(|all| !all.is_empty())?;
+        self.closure(member).into_iter().find_map(|id| Some((id, *withheld.get(&id)?)))
+    }
+
+    /// Whether `schema` keeps the member of this name out of the request or the reply.
+    pub fn withholds(&self, schema: Id, name: &str) -> bool {
+        let member = |id: Id| self.documents.get(self.get(id, "properties")?, name);
+        !self.found.withheld.is_empty()
+            && self
+                .closure(schema)
+                .into_iter()
+                .filter_map(member)
+                .any(|id| self.refusal(id).is_some())
     }
 
     /// Each name that brings in more, with the schema or the list of names that it brings.

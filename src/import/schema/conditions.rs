@@ -11,7 +11,7 @@ use super::names::Names;
 use super::subject::{Kind, Subject};
 use super::test::Test;
 use super::vocabulary::{DEPENDENCIES, Draft, SAMPLES};
-use crate::grammar::{quoted, regex_literal};
+use crate::grammar::quoted;
 
 /// A condition, and the place in a schema that states it.
 #[derive(Clone)]
@@ -123,7 +123,12 @@ impl Conditions<'_> {
                 }
             }
             ("required", Kind::Object) => {
-                parts.extend(documents.items(value).iter().map(|&name| (name, has(name))));
+                let is_due = |name: &&Id| {
+                    !schemas.withholds(schema, documents.text(**name).unwrap_or_default())
+                };
+                parts.extend(
+                    documents.items(value).iter().filter(is_due).map(|&name| (name, has(name))),
+                );
                 true.into()
             }
             (_, Kind::Object) if DEPENDENCIES.contains(&keyword) => {
@@ -155,7 +160,8 @@ impl Conditions<'_> {
                 .chain([&types])
                 .any(|&id| documents.text(id) == Some(name))
         };
-        let is_nullable = self.schemas.get(schema, "nullable").and_then(|id| documents.truth(id));
+        let flag = |name| documents.truth(self.schemas.get(schema, name)?);
+        let is_nullable = flag("nullable").or_else(|| flag("x-nullable"));
         if has(subject.kind.name()) || subject.kind == Kind::Null && is_nullable == Some(true) {
             return true.into();
         } else if subject.kind != Kind::Number || !has("integer") {
@@ -213,16 +219,23 @@ impl Conditions<'_> {
             };
             values(a).zip(values(b)).is_some_and(|(a, b)| a.is_disjoint(&b))
         };
+        let tagged = |id: Id| schemas.found.tags.schemas.get(&id).copied();
+        if tagged(a).zip(tagged(b)).is_some_and(|(a, b)| self.have_other_tags(a, b, &differ)) {
+            return true;
+        }
         let (a, b) = (schemas.referent(a), schemas.referent(b));
         let is_object =
             |id| schemas.get(id, "type").and_then(|id| documents.text(id)) == Some("object");
+        differ(a, b) || (is_object(a) || is_object(b)) && self.have_other_tags(a, b, &differ)
+    }
+
+    /// Whether a member that one of two schemas requires has values in them that `differ`.
+    fn have_other_tags(&self, a: Id, b: Id, differ: &impl Fn(Id, Id) -> bool) -> bool {
+        let (schemas, documents) = (self.schemas, self.schemas.documents);
         let tag = |id: Id, name: &str| documents.get(schemas.get(id, "properties")?, name);
         let required = [a, b].into_iter().flat_map(|id| schemas.list(id, "required"));
         let mut tags = required.filter_map(|&name| documents.text(name));
-        differ(a, b)
-            || (is_object(a) || is_object(b))
-                && tags
-                    .any(|name| tag(a, name).zip(tag(b, name)).is_some_and(|(a, b)| differ(a, b)))
+        tags.any(|name| tag(a, name).zip(tag(b, name)).is_some_and(|(a, b)| differ(a, b)))
     }
 
     fn of_number(&self, schema: Id, keyword: &str, value: Id, subject: &Subject) -> Test {
@@ -251,9 +264,7 @@ impl Conditions<'_> {
         match keyword {
             "minLength" | "maxLength" => self.bound(keyword, &format!("count(chars({s}))"), value),
             "pattern" => self.schemas.matcher(text).map_or(true.into(), |matcher| matcher.test(s)),
-            "format" => formats::find(text).map_or(true.into(), |format| {
-                Test::atom(format!("matches({s}, {})", regex_literal(&format.regex, false)))
-            }),
+            "format" => formats::find(text).map_or(true.into(), |format| format.test(s)),
             _ => true.into(),
         }
     }

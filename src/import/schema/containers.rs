@@ -62,7 +62,8 @@ impl Conditions<'_> {
                 self.test(value, &name).for_all(EACH_MEMBER)
             }
             "properties" => Test::all(members.map(|(name, id)| {
-                Test::among("m.name", &[quoted(name)]).implies(fits(id)).for_all(EACH_MEMBER)
+                let fits = if self.schemas.refusal(id).is_some() { false.into() } else { fits(id) };
+                Test::among("m.name", &[quoted(name)]).implies(fits).for_all(EACH_MEMBER)
             })),
             "patternProperties" => Test::all(members.filter_map(|(pattern, id)| {
                 Some(

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::cursor::Read;
@@ -36,6 +36,15 @@ pub struct Entry {
     pub step: String,
     /// How many values it has when written out, and how deep they nest.
     extent: (usize, usize),
+}
+
+/// A sequence or a mapping of YAML that is still being read.
+#[derive(Default)]
+struct Collection {
+    anchor: usize,
+    span: Span,
+    is_mapping: bool,
+    items: Vec<Id>,
 }
 
 #[derive(Default)]
@@ -86,7 +95,8 @@ impl Documents {
     pub fn read_yaml(&mut self, file: u32, text: &str) -> Read<Id> {
         let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
         let at = |mark: &saphyr_parser::Marker| *offsets.get(mark.index()).unwrap_or(&text.len());
-        let (mut anchors, mut open) = (FxHashMap::default(), Vec::<(usize, Span, Vec<Id>)>::new());
+        let (mut anchors, mut open) = (FxHashMap::default(), Vec::<Collection>::new());
+        let mut merge_keys = FxHashSet::default();
         for event in Parser::new_from_str(text) {
             let (event, place) = event.map_err(|error| {
                 let span = Span::new(file, at(error.marker()), at(error.marker()));
@@ -95,23 +105,37 @@ impl Documents {
             let span = Span::new(file, at(&place.start), at(&place.end).max(at(&place.start)));
             let (anchor, id) = match event {
                 Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                    open.push((anchor, span, Vec::new()));
+                    let is_mapping = matches!(event, Event::MappingStart(..));
+                    open.push(Collection { anchor, span, is_mapping, items: Vec::new() });
                     continue;
                 }
-                Event::Scalar(text, style, anchor, _) => {
-                    let plain =
-                        (style == ScalarStyle::Plain).then(|| plain_scalar(&text)).flatten();
-                    (anchor, self.add(plain.unwrap_or_else(|| Value::String(text.into())), span)?)
+                Event::Scalar(text, style, anchor, tag) => {
+                    let is_key = open
+                        .last()
+                        .is_some_and(|open| open.is_mapping && open.items.len() % 2 == 0);
+                    let kind = tag.as_ref().map(|tag| tag.suffix.as_str());
+                    let is_resolved = match kind {
+                        Some(kind) => ["null", "bool", "int", "float", "merge"].contains(&kind),
+                        None => style == ScalarStyle::Plain,
+                    };
+                    let merges = is_key && is_resolved && text == "<<";
+                    // A key is a name, as it is typed.
+                    let plain = (is_resolved && !is_key).then(|| plain_scalar(&text)).flatten();
+                    let id = self.add(plain.unwrap_or_else(|| Value::String(text.into())), span)?;
+                    merge_keys.extend(merges.then_some(id));
+                    (anchor, id)
                 }
                 Event::Alias(anchor) => match anchors.get(&anchor) {
                     Some(&id) => (0, id),
                     None => return Err(Diagnostic::error(span, "this alias is inside its anchor")),
                 },
                 Event::SequenceEnd | Event::MappingEnd => {
-                    let (anchor, span, items) = open.pop().unwrap_or_default();
-                    let value = match event {
-                        Event::SequenceEnd => Value::Array(items),
-                        _ => self.mapping(&items),
+                    let Collection { anchor, span, is_mapping, items } =
+                        open.pop().unwrap_or_default();
+                    let value = if is_mapping {
+                        self.mapping(&items, &merge_keys)
+                    } else {
+                        Value::Array(items)
                     };
                     (anchor, self.add(value, span)?)
                 }
@@ -119,19 +143,19 @@ impl Documents {
             };
             anchors.insert(anchor, id);
             match open.last_mut() {
-                Some(parent) => parent.2.push(id),
+                Some(parent) => parent.items.push(id),
                 None => return Ok(id),
             }
         }
         Err(empty(file))
     }
 
-    /// An object of keys and values in turn. The key `<<` merges others into it.
-    fn mapping(&self, items: &[Id]) -> Value {
+    /// An object of keys and values in turn. A key `<<` without quotes merges others into it.
+    fn mapping(&self, items: &[Id], merge_keys: &FxHashSet<Id>) -> Value {
         let mut members = IndexMap::new();
         for &[key, value] in items.as_chunks().0 {
             let name = self.text(key).map(String::from).or_else(|| self.written(key));
-            if name.as_deref() != Some("<<") {
+            if !merge_keys.contains(&key) {
                 members.insert(name.unwrap_or_default(), value);
                 continue;
             }
@@ -161,6 +185,19 @@ impl Documents {
             return Err(Diagnostic::error(span, message));
         }
         Ok(id)
+    }
+
+    /// Adds a value that the file only implies, as if it stood in `parent` under the name `step`.
+    pub fn imply(&mut self, value: Value, parent: Id, step: &str) -> Read<Id> {
+        let id = self.add(value, self[parent].span)?;
+        (self.0[id.0 as usize].parent, self.0[id.0 as usize].step) =
+            (Some(parent), step.to_owned());
+        Ok(id)
+    }
+
+    /// What a path of names leads to.
+    pub fn at(&self, from: Id, steps: &[&str]) -> Option<Id> {
+        steps.iter().try_fold(from, |id, step| self.get(id, step))
     }
 
     pub fn children(&self, id: Id) -> Vec<(String, Id)> {
@@ -255,9 +292,11 @@ fn plain_scalar(text: &str) -> Option<Value> {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "true" | "True" | "TRUE" => Some(Value::Boolean(true)),
         "false" | "False" | "FALSE" => Some(Value::Boolean(false)),
-        _ => match text.strip_prefix("0x").map(|digits| u128::from_str_radix(digits, 16)) {
-            Some(Ok(value)) => Some(Value::Number(value.to_string())),
-            _ => number(text),
-        },
+        _ => {
+            let in_base =
+                |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
+            let whole = in_base("0x", 16).or_else(|| in_base("0o", 8));
+            whole.map(|value| Value::Number(value.to_string())).or_else(|| number(text))
+        }
     }
 }

@@ -23,7 +23,12 @@ impl<'s> Rules<'s> {
             "json_member".to_owned()
         } else {
             let name = self.taken.claim(&[format!("{}_member", owner.trim_end_matches('_'))]);
-            let rule = Rule { schemas: case.schemas.clone(), alternatives, samples: Vec::new() };
+            let rule = Rule {
+                schemas: case.schemas.clone(),
+                alternatives,
+                samples: Vec::new(),
+                is_witness: self.is_witness,
+            };
             self.all.insert(name.clone(), rule);
             name
         };
@@ -133,20 +138,28 @@ impl<'s> Rules<'s> {
     fn member(&mut self, weight: u32, key: &str, name: &str, schemas: &[Id]) -> Alternative {
         let documents = self.conditions.schemas.documents;
         // A member that must not be there breaks that alone, whatever its value is.
-        let (refusals, schemas): (Vec<Id>, Vec<Id>) =
-            schemas.iter().partition(|&&id| documents.truth(id) == Some(false));
-        let refusal = |&place: &Id| {
+        let refusal = |&id: &Id| {
             let holder =
-                documents[place].parent.filter(|_| documents[place].step == "additionalProperties");
-            Condition { schema: holder.unwrap_or(place), place, test: false.into() }
+                documents[id].parent.filter(|_| documents[id].step == "additionalProperties");
+            let is_false = documents.truth(id) == Some(false);
+            let (schema, place) = if is_false {
+                (holder.unwrap_or(id), id)
+            } else {
+                self.conditions.schemas.refusal(id)?
+            };
+            Some(Condition { schema, place, test: false.into() })
         };
+        let refusals = Vec::from_iter(schemas.iter().filter_map(refusal));
+        let schemas = Vec::from_iter(
+            schemas.iter().copied().filter(|&id| documents.truth(id) != Some(false)),
+        );
         let weight = if self.is_doubtful(&schemas) { 0 } else { weight };
         let rule = self.name(&schemas);
         Alternative {
             weight: if refusals.is_empty() { weight } else { weight.min(1) },
             elements: format!("{key} colon v:{rule}"),
             statements: vec![format!("let name = {name};")],
-            conditions: refusals.iter().map(refusal).collect(),
+            conditions: refusals,
             value: Some("v.value".to_owned()),
             children: vec![rule],
         }

@@ -8,6 +8,7 @@ mod cases;
 mod checked;
 mod conditions;
 mod containers;
+mod discriminator;
 mod document;
 mod formats;
 mod members;
@@ -46,12 +47,18 @@ pub fn convert(path: &Path, text: String, name: Option<&str>) -> (Sources, super
 fn spec(library: &mut Library, path: &Path, text: String, name: Option<&str>) -> super::Converted {
     let only = |mistake| vec![mistake];
     let file = library.add(path, text, Draft::Y2020).map_err(only)?;
-    let root = openapi::choose(library, file, name).map_err(only)?;
+    let (root, usage) = openapi::choose(library, file, name).map_err(only)?;
     if vocabulary::Shape::Schema.complaint(&library.documents, root).is_some() {
         let message = "a schema is an object, `true` or `false`";
         return Err(only(Diagnostic::error(library.documents[root].span, message)));
     }
-    let found = Found::starting_at(root, library).map_err(only)?;
+    let doubt = if root == file {
+        vocabulary::doubt(&library.documents, root).map_err(only)?
+    } else {
+        None
+    };
+    let (mut found, root) = Found::starting_at(root, usage, library).map_err(only)?;
+    found.warnings.extend(doubt);
     let schemas = Schemas::new(library, found).map_err(only)?;
     let (functions, passed_over) = Default::default();
     let conditions = Conditions {

@@ -101,7 +101,7 @@ impl<'l> Names<'l> {
             wish = format!("{wish}_{}", word(name.unwrap_or(step)).trim_matches('_'));
         }
         let (known, taken) = &mut *self.constraints.borrow_mut();
-        known.entry(place).or_insert_with(|| taken.claim(&[wish])).clone()
+        known.entry(place).or_insert_with(|| taken.claim(&[identifier(&wish)])).clone()
     }
 }
 

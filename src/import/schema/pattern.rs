@@ -2,7 +2,7 @@
 
 use super::test::Test;
 use crate::grammar::{NOTHING, regex_char, regex_literal};
-use crate::ir::{Dfa, Pattern};
+use crate::ir::{Dfa, Pattern, UNBOUNDED};
 use crate::syntax::Span;
 use crate::syntax::ast::Regex;
 
@@ -10,6 +10,10 @@ const ANYTHING: &str = "(?s:.*)";
 const SPACES: &str =
     r"\t-\r \xa0\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 const MAX_PATHS: usize = 256;
+/// A count is taken out of a regex with more states than this, where the length of the text can stand for it.
+const MOST_POSITIONS: u64 = 3000;
+/// A narrowed pattern repeats an item at most so many times more than it must.
+const FEW_MORE: u64 = 6;
 const MAX_DEPTH: usize = 50;
 
 /// The error says why a pattern cannot be carried over.
@@ -22,11 +26,15 @@ struct Check {
     wanted: bool,
     regex: String,
     automaton: Dfa,
+    /// Bounds on the number of characters, in place of a count in the regex.
+    lengths: Option<(u64, u64)>,
 }
 
 #[derive(Clone)]
 enum Piece {
     Regex(String),
+    /// An atom, with the least and the most times.
+    Counted(String, u64, u64),
     Start,
     End,
     /// A look-ahead, and whether it must match.
@@ -38,17 +46,28 @@ type Path = Vec<Piece>;
 
 impl Matcher {
     pub fn new(pattern: &str) -> Carried<Matcher> {
-        let mut reader = Reader { rest: pattern };
+        Matcher::read(Reader { rest: pattern, most_more: UNBOUNDED })
+    }
+
+    /// For a pattern that is too large: those of its texts that have few repetitions.
+    pub fn narrowed(pattern: &str) -> Option<Matcher> {
+        Matcher::read(Reader { rest: pattern, most_more: FEW_MORE }).ok()
+    }
+
+    fn read(mut reader: Reader<'_>) -> Carried<Matcher> {
         let paths = reader.paths(0)?;
         if !reader.rest.is_empty() {
             return Err("it has a `)` too many".to_owned());
         }
         let (mut plain, mut options) = (Vec::new(), Vec::new());
         for path in &paths {
-            match whole(path, false)? {
-                Some((regex, checks)) if checks.is_empty() => plain.push(regex),
+            let (path, lengths) = uncounted(path)?;
+            match whole(&path, false)? {
+                Some((regex, checks)) if checks.is_empty() && lengths.is_none() => {
+                    plain.push(regex)
+                }
                 Some((regex, mut checks)) => {
-                    checks.push(Check::new(true, regex)?);
+                    checks.push(Check { lengths, ..Check::new(true, regex)? });
                     options.push(checks);
                 }
                 None => {}
@@ -61,7 +80,11 @@ impl Matcher {
     }
 
     pub fn accepts(&self, text: &str) -> bool {
-        let passes = |check: &Check| check.automaton.accepts(text.as_bytes()) == check.wanted;
+        let fits = |(least, most)| (least..=most).contains(&(text.chars().count() as u64));
+        let passes = |check: &Check| {
+            check.automaton.accepts(text.as_bytes()) == check.wanted
+                && check.lengths.is_none_or(fits)
+        };
         self.0.iter().any(|checks| checks.iter().all(passes))
     }
 
@@ -69,7 +92,17 @@ impl Matcher {
         let test = |check: &Check| {
             let test =
                 Test::atom(format!("matches({text}, {})", regex_literal(&check.regex, false)));
-            if check.wanted { test } else { !test }
+            let bound = |op, n: u64| Test::relation(format!("count(chars({text})) {op} {n}"));
+            let (least, most) = check.lengths.unwrap_or((0, UNBOUNDED));
+            let bounds = [
+                (least > 0).then(|| bound(">=", least)),
+                (most < UNBOUNDED).then(|| bound("<=", most)),
+            ];
+            Test::all(
+                [if check.wanted { test } else { !test }]
+                    .into_iter()
+                    .chain(bounds.into_iter().flatten()),
+            )
         };
         Test::any(self.0.iter().map(|checks| Test::all(checks.iter().map(test))))
     }
@@ -78,7 +111,7 @@ impl Matcher {
 impl Check {
     fn new(wanted: bool, regex: String) -> Carried<Check> {
         let automaton = Dfa::build([&parse(&regex)?]).ok_or("its automaton is too large")?;
-        Ok(Check { wanted, regex, automaton })
+        Ok(Check { wanted, regex, automaton, lengths: None })
     }
 }
 
@@ -87,15 +120,77 @@ fn parse(regex: &str) -> Carried<Pattern> {
         .map_err(|mistake| mistake.message)
 }
 
+impl Piece {
+    fn regex(&self) -> Option<String> {
+        match self {
+            Piece::Regex(text) => Some(text.clone()),
+            Piece::Counted(atom, min, max) if min == max => Some(format!("{atom}{{{min}}}")),
+            Piece::Counted(atom, min, UNBOUNDED) => Some(format!("{atom}{{{min},}}")),
+            Piece::Counted(atom, min, max) => Some(format!("{atom}{{{min},{max}}}")),
+            _ => None,
+        }
+    }
+}
+
+/// The number of characters in each text of a pattern, if that is the same for all.
+fn characters(pattern: &Pattern) -> Option<u64> {
+    match pattern {
+        Pattern::Literal(bytes) => Some(str::from_utf8(bytes).ok()?.chars().count() as u64),
+        Pattern::Class(_) => Some(1),
+        Pattern::Seq(items) => {
+            items.iter().try_fold(0u64, |sum, item| sum.checked_add(characters(item)?))
+        }
+        Pattern::Choice(branches) => {
+            let first = characters(&branches.first()?.1)?;
+            branches.iter().all(|own| characters(&own.1) == Some(first)).then_some(first)
+        }
+        Pattern::Repeat { item, min, max } => {
+            characters(item)?.checked_mul(*min).filter(|_| min == max)
+        }
+    }
+}
+
+/// A path without a count that would make its automaton large, if all else in it has one length.
+/// Then also the bounds on the length of the text that say the same.
+fn uncounted(path: &Path) -> Carried<(Path, Option<(u64, u64)>)> {
+    let is_anchored = matches!(path[..], [Piece::Start, .., Piece::End]);
+    let (mut path, mut fixed, mut large) = (path.clone(), Some(0u64), None);
+    for at in 0..path.len() {
+        let Some(text) = path[at].regex() else { continue };
+        let is_free_end = at == 0 || at + 1 == path.len();
+        let pattern = parse(&text)?;
+        match &mut path[at] {
+            // Anything may stand beside a match, so more than the least is never needed there.
+            Piece::Counted(_, min, max) if is_free_end => *max = *min,
+            Piece::Counted(atom, min, max)
+                if large.is_none() && pattern.positions() > MOST_POSITIONS =>
+            {
+                large = Some((at, atom.clone(), *min, *max))
+            }
+            _ => fixed = fixed.zip(characters(&pattern)).and_then(|(a, b)| a.checked_add(b)),
+        }
+    }
+    let Some(((at, atom, min, max), fixed)) = large.zip(fixed).filter(|_| is_anchored) else {
+        return Ok((path, None));
+    };
+    let Some(width @ 1..) = characters(&parse(&atom)?) else { return Ok((path, None)) };
+    path[at] = Piece::Regex(format!("{atom}{}", if min == 0 { "*" } else { "+" }));
+    let [least, most] = [min, max].map(|count| count.saturating_mul(width).saturating_add(fixed));
+    Ok((path, Some((if min > 1 { least } else { 0 }, most))))
+}
+
 /// The regex for the whole texts that have a match of `path`, and its look-aheads. None if no text has.
 fn whole(path: &Path, mut at_start: bool) -> Carried<Option<(String, Vec<Check>)>> {
     let (mut regex, mut checks, mut at_end) = (String::new(), Vec::new(), false);
     let can_be_empty = |regex: &str| Ok::<_, String>(parse(regex)?.lengths().0 == 0);
     for piece in path {
+        let text = piece.regex().unwrap_or_default();
         match piece {
-            Piece::Regex(text) if at_end && !can_be_empty(text)? => return Ok(None),
-            Piece::Regex(_) if at_end => {}
-            Piece::Regex(text) => regex += text,
+            Piece::Regex(_) | Piece::Counted(..) if at_end && !can_be_empty(&text)? => {
+                return Ok(None);
+            }
+            Piece::Regex(_) | Piece::Counted(..) if at_end => {}
+            Piece::Regex(_) | Piece::Counted(..) => regex += &text,
             Piece::Start if !can_be_empty(&regex)? => return Ok(None),
             Piece::Start => (regex, at_start) = (String::new(), true),
             Piece::End => at_end = true,
@@ -123,6 +218,8 @@ fn whole(path: &Path, mut at_start: bool) -> Carried<Option<(String, Vec<Check>)
 
 struct Reader<'t> {
     rest: &'t str,
+    /// The most times that a count may allow beyond its least.
+    most_more: u64,
 }
 
 /// What an escape stands for.
@@ -157,7 +254,7 @@ impl Reader<'_> {
                 continue;
             }
             let atom = self.atom(depth)?;
-            let tails = quantified(atom, &self.quantifier())?;
+            let tails = quantified(atom, &self.quantifier(), self.most_more)?;
             if let [only] = &tails[..] {
                 open.iter_mut().for_each(|path| path.extend(only.iter().cloned()));
             } else if open.len() * tails.len() > MAX_PATHS {
@@ -203,16 +300,14 @@ impl Reader<'_> {
         }
         let paths = self.paths(depth)?;
         self.next()?;
-        let plain = |path: &Path| {
-            let text = |piece: &Piece| {
-                if let Piece::Regex(text) = piece { Some(text.clone()) } else { None }
-            };
-            path.iter().map(text).collect::<Option<String>>()
-        };
+        let plain = |path: &Path| path.iter().map(Piece::regex).collect::<Option<String>>();
+        let is_bare = paths.len() == 1 && !self.rest.starts_with(['*', '+', '?', '{']);
         Ok(match (ahead, paths.iter().map(plain).collect::<Option<Vec<_>>>()) {
             (Some(wanted), _) => vec![vec![Piece::Ahead(paths, wanted)]],
-            (None, Some(branches)) => vec![vec![Piece::Regex(format!("({})", branches.join("|")))]],
-            (None, None) => paths,
+            (None, Some(branches)) if !is_bare => {
+                vec![vec![Piece::Regex(format!("({})", branches.join("|")))]]
+            }
+            (None, _) => paths,
         })
     }
 
@@ -309,11 +404,24 @@ fn is_count(inside: &str) -> bool {
     !min.is_empty() && [min, max].concat().bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn quantified(mut paths: Vec<Path>, quantifier: &str) -> Carried<Vec<Path>> {
+fn quantified(mut paths: Vec<Path>, quantifier: &str, most_more: u64) -> Carried<Vec<Path>> {
     match (&mut paths[..], quantifier) {
         (_, "") => {}
         ([path], _) if let [Piece::Regex(text)] = &path[..] => {
-            *path = vec![Piece::Regex(format!("{text}{quantifier}"))];
+            let count = |digits: &str| digits.parse().unwrap_or(UNBOUNDED);
+            *path =
+                vec![match quantifier.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+                    Some(inside) => {
+                        let (min, max) = inside.split_once(',').unwrap_or((inside, inside));
+                        let most = count(max).min(count(min).saturating_add(most_more));
+                        Piece::Counted(
+                            text.clone(),
+                            count(min),
+                            if most > u32::MAX.into() { UNBOUNDED } else { most },
+                        )
+                    }
+                    None => Piece::Regex(format!("{text}{quantifier}")),
+                }];
         }
         (_, "?") => paths.push(Path::new()),
         _ => return Err("it repeats an anchor or a look-ahead".to_owned()),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashSet;
 
 use super::document::Id;
-use super::rules::{Alternative, Rules};
+use super::rules::{Alternative, PATTERN_IS_MET, Rules};
 use super::subject::{Kind, Subject};
 use crate::grammar::Printed;
 use crate::syntax::printable;
@@ -19,8 +19,11 @@ impl Rules<'_> {
         for (name, rule) in &self.all {
             let weights: FxHashSet<u32> = rule.alternatives.iter().map(|alt| alt.weight).collect();
             let mut print = |alternative: &Alternative| {
-                let statements =
-                    self.statements(alternative, valued.contains(name.as_str()), &mut documented);
+                let statements = self.statements(
+                    alternative,
+                    valued.contains(name.as_str()),
+                    (!rule.is_witness).then_some(&mut documented),
+                );
                 let weight = if weights.len() > 1 {
                     format!("@{} ", alternative.weight)
                 } else {
@@ -33,9 +36,17 @@ impl Rules<'_> {
                 };
                 format!("{weight}{}{body}", alternative.elements)
             };
-            let alternatives =
-                Vec::from_iter(rule.alternatives.iter().map(&mut print)).join("\n    | ");
+            let is_needed =
+                |(at, own): &(usize, &Alternative)| !rule.is_witness || *at == 0 || !own.is_wrong();
+            let alternatives = Vec::from_iter(
+                rule.alternatives.iter().enumerate().filter(is_needed).map(|own| print(own.1)),
+            )
+            .join("\n    | ");
             printed.add(documents[rule.schemas[0]].span, &format!("\n{name} = {alternatives};\n"));
+        }
+        if printed.text.contains(PATTERN_IS_MET) {
+            printed.text +=
+                &format!("\n// No text is known to match it.\nconst {PATTERN_IS_MET} = false;\n");
         }
         let mut defined = FxHashSet::default();
         loop {
@@ -72,11 +83,12 @@ impl Rules<'_> {
         valued
     }
 
+    /// Without the places that are `documented`, its conditions are guards.
     fn statements(
         &self,
         alternative: &Alternative,
         is_valued: bool,
-        documented: &mut FxHashSet<Id>,
+        documented: Option<&mut FxHashSet<Id>>,
     ) -> Vec<String> {
         let (lets, others): (Vec<_>, Vec<_>) = alternative
             .statements
@@ -88,6 +100,11 @@ impl Rules<'_> {
             alternative.value.as_ref().filter(|_| is_valued || reads(alternative, " value"));
         statements.extend(value.map(|value| format!("let value = {value};")));
         statements.extend(others);
+        let Some(documented) = documented else {
+            statements
+                .extend(alternative.conditions.iter().map(|own| format!("when {};", own.test)));
+            return statements;
+        };
         for condition in &alternative.conditions {
             if documented.insert(condition.place) {
                 let pointer = self.conditions.schemas.documents.pointer(condition.place);

@@ -20,6 +20,9 @@ struct File {
     path: PathBuf,
     uri: String,
     draft: Draft,
+    root: Id,
+    /// It is OpenAPI before 3.1, or a part of such a document. There no schema has an identifier.
+    is_old_api: bool,
 }
 
 /// The files of a schema.
@@ -47,14 +50,28 @@ impl Library {
             _ => self.documents.read_json(file, text),
         }?;
         let draft = Draft::of(&self.documents, root)?.unwrap_or(usual);
-        self.files.push(File { path: path.to_owned(), uri: file_uri(path), draft });
+        let is_old_api = match self.files.first() {
+            Some(first) => first.is_old_api && self.documents.get(root, "$schema").is_none(),
+            None => draft == Draft::Four && vocabulary::is_api(&self.documents, root),
+        };
+        self.files.push(File {
+            path: path.to_owned(),
+            uri: file_uri(path),
+            draft,
+            root,
+            is_old_api,
+        });
         self.named.insert(file_uri(path), root);
         self.register(root, false, &mut FxHashSet::default());
         Ok(root)
     }
 
+    /// By the nearest `$schema` around it.
     pub fn draft(&self, id: Id) -> Draft {
-        self.file(id).draft
+        let mut around = std::iter::successors(Some(id), |&id| self.documents[id].parent);
+        around
+            .find_map(|id| Draft::named(self.string(id, "$schema")?))
+            .unwrap_or(self.file(id).draft)
     }
 
     fn file(&self, id: Id) -> &File {
@@ -67,7 +84,8 @@ impl Library {
 
     fn identifier(&self, id: Id) -> Option<&str> {
         let draft = self.draft(id);
-        let is_ignored = draft <= Draft::Seven && self.string(id, "$ref").is_some();
+        let is_ignored =
+            self.file(id).is_old_api || draft <= Draft::Seven && self.string(id, "$ref").is_some();
         self.string(id, if draft == Draft::Four { "id" } else { "$id" }).filter(|_| !is_ignored)
     }
 
@@ -133,14 +151,36 @@ impl Library {
         found.ok_or_else(|| Diagnostic::error(span, format!("there is nothing at `{text}`")))
     }
 
-    /// Reads the file that a reference names: by its relative path, or else by its name alone.
+    /// Where the file with this URI may be: as far from `from` as their URIs are apart, and for a
+    /// remote one beside it, by its name alone.
+    fn places(&self, from: &File, uri: &str, is_remote: bool) -> Vec<PathBuf> {
+        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        if let Some(path) = uri.strip_prefix("file://") {
+            return vec![decoded(path).into()];
+        }
+        let base = self.base(from.root);
+        let [base, own] =
+            [&base, uri].map(|uri| Vec::from_iter(uri.trim_end_matches('/').split('/')));
+        let (folder, name) = (&base[..base.len() - 1], own[own.len() - 1]);
+        let shared = folder.iter().zip(&own[..own.len() - 1]).take_while(|(a, b)| a == b).count();
+        let steps =
+            std::iter::repeat_n("..", folder.len() - shared).chain(own[shared..].iter().copied());
+        let [apart, beside] = [Vec::from_iter(steps).join("/"), name.to_owned()]
+            .map(|relative| from.path.with_file_name("").join(decoded(&relative)));
+        // A scheme, an empty step and a host.
+        match (shared >= 3, is_remote) {
+            (true, true) => vec![beside, apart],
+            (true, false) => vec![apart],
+            (false, _) => vec![beside],
+        }
+    }
+
+    /// Reads the file that a reference names: at one of its `places`.
     fn fetch(&mut self, reference: Id, address: &str, uri: &str) -> Read<Id> {
         let (span, draft) = (self.documents[reference].span, self.draft(reference));
-        let decoded = percent_decode_str(address).decode_utf8_lossy();
         let is_remote = Iri::parse(address).is_ok_and(|_| !address.starts_with("file:"));
-        let name = decoded.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let relative = if is_remote { name } else { decoded.trim_start_matches("file://") };
-        let path = self.file(reference).path.with_file_name("").join(relative);
+        let places = self.places(self.file(reference), uri, is_remote);
+        let path = places.iter().find(|path| path.is_file()).unwrap_or(&places[0]).clone();
         if !path.is_file() {
             return Err(if uri.starts_with("file:") {
                 Diagnostic::error(span, format!("there is no file {}", path.display()))

@@ -18,6 +18,8 @@ const MAX_RULES: usize = 20_000;
 const MOST_SAMPLES: usize = 5;
 /// The weight of a kind of value that the schema describes. A sample, or another kind, has 1.
 pub const DESCRIBED: u32 = 8;
+/// The name of a constant that is false, for a string whose pattern is left out.
+pub const PATTERN_IS_MET: &str = "PATTERN_THAT_IS_LEFT_OUT";
 pub const ANY_VALUE: &str = "json_value";
 
 pub struct Rule {
@@ -26,6 +28,8 @@ pub struct Rule {
     pub alternatives: Vec<Alternative>,
     /// Values that it should give now and then. Not all need be valid.
     pub samples: Vec<Id>,
+    /// It is one more way to an item, which makes one that a `contains` asks for. Its conditions are guards.
+    pub is_witness: bool,
 }
 
 #[derive(Clone, Default)]
@@ -55,18 +59,21 @@ pub struct Rules<'s> {
     pub conditions: &'s Conditions<'s>,
     pub all: IndexMap<String, Rule>,
     pub taken: Taken,
-    known: IndexMap<Vec<Id>, String>,
+    known: IndexMap<(Vec<Id>, bool), String>,
+    /// The rule that is being defined is a witness, and so are those under it.
+    pub is_witness: bool,
 }
 
 impl<'s> Rules<'s> {
     /// The rules, and the name of the one for `root`.
     pub fn starting_at(root: Id, conditions: &'s Conditions<'s>) -> Read<(Rules<'s>, String)> {
         let (all, taken, known) = Default::default();
-        let mut rules = Rules { conditions, all, taken, known };
+        let mut rules = Rules { conditions, all, taken, known, is_witness: false };
         let name = rules.name(&[root]);
         for next in 0.. {
             let Some((schemas, name)) = rules.known.get_index(next) else { break };
-            let (schemas, name) = (schemas.clone(), name.clone());
+            let ((schemas, is_witness), name) = (schemas.clone(), name.clone());
+            rules.is_witness = is_witness;
             if next == MAX_RULES {
                 let message = format!("the spec needs more than the limit of {MAX_RULES} rules");
                 return Err(Diagnostic::error(conditions.schemas.documents[root].span, message));
@@ -86,8 +93,9 @@ impl<'s> Rules<'s> {
         let mut schemas = Vec::from_iter(schemas.filter(says_anything).collect::<IndexSet<_>>());
         let Some(&first) = schemas.first() else { return ANY_VALUE.to_owned() };
         schemas.sort_unstable();
-        let name = || self.taken.claim(&[self.conditions.names.owner(first)]);
-        self.known.entry(schemas).or_insert_with(name).clone()
+        let suffix = if self.is_witness { "_contained" } else { "" };
+        let name = || self.taken.claim(&[self.conditions.names.owner(first) + suffix]);
+        self.known.entry((schemas, self.is_witness)).or_insert_with(name).clone()
     }
 
     fn define(&mut self, name: String, schemas: Vec<Id>) {
@@ -113,6 +121,7 @@ impl<'s> Rules<'s> {
             schemas: schemas.clone(),
             alternatives: Vec::new(),
             samples: Vec::from_iter(samples),
+            is_witness: self.is_witness,
         };
         self.all.insert(name.clone(), rule);
 
@@ -175,18 +184,30 @@ impl<'s> Rules<'s> {
                 .filter_map(|(id, prefix)| prefix.get(at).copied().or(all.get(id, "items")))
                 .collect()
         };
-        let children: Vec<String> = (0..=length).map(|index| self.name(&at(index))).collect();
-        let mut rest = format!(" (comma items:{})*", children[length]);
-        for child in children[1.min(length)..length].iter().rev() {
-            rest = format!(" (comma items:{child}{rest})?");
+        let (mut children, mut items) = (Vec::new(), Vec::new());
+        for index in 0..=length {
+            let mut options = IndexSet::from([self.name(&at(index))]);
+            for contained in case.schemas.iter().filter_map(|&id| all.get(id, "contains")) {
+                let outer = std::mem::replace(&mut self.is_witness, true);
+                options.insert(self.name(&[vec![contained], at(index)].concat()));
+                self.is_witness = outer;
+            }
+            let options = Vec::from_iter(options);
+            items.push(if let [only] = &options[..] {
+                only.clone()
+            } else {
+                format!("({})", options.join(" | "))
+            });
+            children.extend(options);
+        }
+        let mut rest = format!(" (comma items:{})*", items[length]);
+        for item in items[1.min(length)..length].iter().rev() {
+            rest = format!(" (comma items:{item}{rest})?");
         }
         Alternative {
             value: Some("Array([item.value for item in items])".to_owned()),
-            children: children.clone(),
-            ..Alternative::new(
-                DESCRIBED,
-                format!("\"[\" ws (items:{}{rest} ws)? \"]\"", children[0]),
-            )
+            children,
+            ..Alternative::new(DESCRIBED, format!("\"[\" ws (items:{}{rest} ws)? \"]\"", items[0]))
         }
     }
 
@@ -222,7 +243,12 @@ impl<'s> Rules<'s> {
                     number("decimal(n)", Some(false)),
                     "Number(decimal(n))",
                 ),
-                spell(0, "n:json_numeral", number("decimal(n, 400)", None), "Number(decimal(n))"),
+                spell(
+                    0,
+                    "n:json_numeral",
+                    number("decimal(n, 400)", None),
+                    "Number(decimal(n, 400))",
+                ),
             ],
             Kind::String => {
                 vec![spell(DESCRIBED, "x:json_string", Subject::node(kind, "x.s"), "x.value")]
@@ -244,7 +270,7 @@ impl<'s> Rules<'s> {
         let is_free = spellings.iter().all(|other| other.conditions.is_empty());
         if is_free
             && spellings.iter().all(|other| other.statements.is_empty())
-            && (kind != Kind::String || spellings.len() == 1 && spellings[0].weight > 0)
+            && (kind != Kind::String || spellings.len() == 1)
             || spellings[0].is_wrong() && spellings.iter().all(is_uniform)
         {
             let conditions = failed(&spellings[0]);
@@ -270,22 +296,46 @@ impl<'s> Rules<'s> {
             general.elements = "x:json_ascii_string".to_owned();
         }
         let said = |name| case.schemas.iter().filter_map(move |&id| all.get(id, name));
-        if said("pattern")
-            .any(|id| all.documents.text(id).and_then(|text| all.matcher(text)).is_none())
+        for pattern in said("pattern")
+            .filter_map(|id| all.documents.text(id))
+            .filter(|text| all.matcher(text).is_none())
         {
-            general.weight = 0;
+            let narrowed =
+                all.found.narrowed.get(pattern).map(|matcher| matcher.test("x.s").to_string());
+            general.elements = "x:json_ascii_string".to_owned();
+            general
+                .statements
+                .push(format!("prefer {};", narrowed.as_deref().unwrap_or(PATTERN_IS_MET)));
         }
+        if !general.statements.is_empty() {
+            return;
+        }
+        let replaced = case.schemas.iter().filter_map(|id| all.found.tags.replaced.get(id));
+        general.statements.extend(replaced.map(|name| format!("prefer x.s != {};", quoted(name))));
         let format =
             said("format").find_map(|id| Some((id, formats::find(all.documents.text(id)?)?)));
-        let Some((place, format)) = format.filter(|_| general.weight > 0) else { return };
+        let Some((place, format)) = format else { return };
         let mut conditions = self.conditions.of_case(&case, &subject);
         conditions.retain(|condition| condition.place != place);
         general.weight = 1;
-        let elements = format!("\"\\\"\" s:{} \"\\\"\"", regex_literal(&format.usual, false));
-        let value = Some("String(s)".to_owned());
-        spellings.insert(
-            0,
-            Alternative { conditions, value, ..Alternative::new(4 * DESCRIBED, elements) },
+        if case.schemas.iter().all(|&id| all.choices(id).is_none()) {
+            let is_agreed =
+                Test::atom(format!("matches(x.s, {})", regex_literal(&format.agreed, false)));
+            general
+                .statements
+                .push(format!("prefer {};", Test::any([is_agreed, !format.test("x.s")])));
+        }
+        let spelling = |(weight, regex): (u32, &String)| Alternative {
+            conditions: conditions.clone(),
+            value: Some("String(s)".to_owned()),
+            ..Alternative::new(
+                weight,
+                format!("\"\\\"\" s:{} \"\\\"\"", regex_literal(regex, false)),
+            )
+        };
+        spellings.splice(
+            ..0,
+            [(3 * DESCRIBED, &format.usual), (DESCRIBED, &format.agreed)].map(spelling),
         );
     }
 

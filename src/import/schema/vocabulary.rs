@@ -2,7 +2,7 @@
 
 use super::document::{Documents, Id, Value};
 use crate::cursor::Read;
-use crate::syntax::Diagnostic;
+use crate::syntax::{Diagnostic, Span, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Draft {
@@ -19,7 +19,12 @@ impl Draft {
         let said = |key| documents.get(root, key).and_then(|id| documents.written(id));
         if let Some(version) = said("openapi").or_else(|| said("swagger")) {
             let is_old = version.trim_matches('"').starts_with(['2']) || version.contains("\"3.0");
-            return Ok(Some(if is_old || version == "3" { Draft::Four } else { Draft::Y2020 }));
+            let dialect = said("jsonSchemaDialect").and_then(|uri| Draft::named(&uri));
+            return Ok(Some(if is_old || version == "3" {
+                Draft::Four
+            } else {
+                dialect.unwrap_or(Draft::Y2020)
+            }));
         }
         let (Some(id), Some(uri)) = (documents.get(root, "$schema"), said("$schema")) else {
             return Ok(None);
@@ -27,6 +32,10 @@ impl Draft {
         if uri.contains("draft-03") {
             return Err(Diagnostic::error(documents[id].span, "drafts before 4 are not supported"));
         }
+        Ok(Draft::named(&uri))
+    }
+
+    pub fn named(uri: &str) -> Option<Draft> {
         let marks = [
             ("draft-04", Draft::Four),
             ("draft-06", Draft::Six),
@@ -34,7 +43,55 @@ impl Draft {
             ("2019-09", Draft::Y2019),
             ("2020-12", Draft::Y2020),
         ];
-        Ok(marks.into_iter().find(|(mark, _)| uri.contains(mark)).map(|(_, draft)| draft))
+        marks.into_iter().find(|(mark, _)| uri.contains(mark)).map(|(_, draft)| draft)
+    }
+}
+
+pub fn is_api(documents: &Documents, root: Id) -> bool {
+    ["openapi", "swagger"].iter().any(|key| documents.get(root, key).is_some())
+}
+
+/// An error for a file that is no schema at all, and a warning for one that only has definitions.
+pub fn doubt(documents: &Documents, root: Id) -> Read<Option<Diagnostic>> {
+    const NOTES: [&str; 9] = [
+        "title",
+        "description",
+        "id",
+        "deprecated",
+        "readOnly",
+        "writeOnly",
+        "contentEncoding",
+        "contentMediaType",
+        "contentSchema",
+    ];
+    let asserts = |(name, value): (&str, Id)| {
+        find(name).is_some_and(|own| own.shape.complaint(documents, value).is_none())
+            && !SAMPLES.contains(&name)
+    };
+    let is_foreign = |name: &str| {
+        !name.starts_with('$')
+            && !name.starts_with("x-")
+            && !NOTES.contains(&name)
+            && find(name).is_none()
+    };
+    let dialect = documents.get(root, "$schema").and_then(|id| documents.text(id));
+    let place = Span { end: documents[root].span.start, ..documents[root].span };
+    if documents.members(root).any(asserts) {
+        Ok(None)
+    } else if ["$defs", "definitions"].iter().any(|name| documents.get(root, name).is_some()) {
+        let warning =
+            Diagnostic::warning(place, "this schema only has definitions, so it allows any value");
+        Ok(Some(warning.with_help("choose one of them with --schema".to_owned())))
+    } else if let Some((name, _)) = documents.members(root).find(|own| is_foreign(own.0))
+        && !dialect.is_some_and(|uri| uri.contains("json-schema.org"))
+    {
+        let name = printable(name.as_bytes());
+        Err(Diagnostic::error(place, "this is no JSON Schema: it has none of its keywords")
+            .with_help(format!(
+                "`{name}` is not one. For any JSON value, use json.spec or the schema `{{}}`"
+            )))
+    } else {
+        Ok(None)
     }
 }
 
@@ -124,7 +181,7 @@ pub fn find(name: &str) -> Option<Keyword> {
         (&["$recursiveRef"], Reference, Y2019, Y2019),
         (&["$dynamicRef"], Reference, Y2020, Y2020),
         (&["type"], Types, Four, Y2020),
-        (&["nullable"], Flag, Four, Four),
+        (&["nullable", "x-nullable"], Flag, Four, Four),
         (&["enum", "examples"], Values, Four, Y2020),
         (&["default", "example"], Value, Four, Y2020),
         (&["const"], Value, Six, Y2020),

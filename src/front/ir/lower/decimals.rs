@@ -92,6 +92,15 @@ impl Lowerer<'_> {
         })
     }
 
+    /// The same number with `fewer` places, or an error if it needs them.
+    pub(super) fn shortened(&mut self, number: Expr, fewer: u16) -> Expr {
+        let unit = Expr::Const(self.program.heap.int(power(fewer)));
+        let [rest, units] =
+            [Arith::Mod, Arith::Div].map(|op| Expr::arith(op, number.clone(), unit.clone()));
+        let fits = Expr::compare(crate::ir::Comparison::Eq, rest, Expr::int(0));
+        Op::If.of([fits, units, Expr::arith(Arith::Div, Expr::int(1), Expr::int(0))])
+    }
+
     /// The same number with `more` places.
     pub(super) fn rescaled(&mut self, number: Expr, more: u16) -> Expr {
         let heap = &mut self.program.heap;

@@ -1,5 +1,6 @@
 //! The types of expressions, and the conversions between them.
 
+use crate::ir::decimal::{FINE_PLACES, USUAL_PLACES};
 use std::rc::Rc;
 
 use super::*;
@@ -202,8 +203,8 @@ impl Lowerer<'_> {
         let found = self.types.get(&name.text, standard).map(Type::Data).or_else(|| {
             built_in.iter().find(|known| known.0 == name.text).map(|known| known.1.clone())
         });
-        let number =
-            (name.text == "exact").then_some(Type::Decimal(crate::ir::decimal::USUAL_PLACES));
+        let decimals = [("exact", USUAL_PLACES), ("fine", FINE_PLACES)];
+        let number = decimals.iter().find(|own| own.0 == name.text).map(|own| Type::Decimal(own.1));
         found.or_else(|| self.rules.get(&name.text, standard).map(Type::rule)).or(number).unwrap_or_else(|| {
             let hint = did_you_mean(&name.text, self.types.names().chain(built_in.map(|known| known.0)));
             let help = hint.unwrap_or_else(|| "a type is int, bool, text, node, a rule's name, [type], or defined with `type`".to_owned());
@@ -299,6 +300,9 @@ impl Lowerer<'_> {
             (Type::Node(found), Type::Node(allowed)) => (allowed.is_empty()
                 || !found.is_empty() && found.iter().all(|source| allowed.contains(source)))
             .then(|| value.0.clone()),
+            (Type::Decimal(FINE_PLACES), &Type::Decimal(USUAL_PLACES)) => {
+                Some(self.shortened(value.0.clone(), FINE_PLACES - USUAL_PLACES))
+            }
             (Type::Int | Type::Decimal(_), Type::Decimal(places)) => {
                 Some(self.rescaled(value.0.clone(), places.checked_sub(value.1.places()?)?))
             }
