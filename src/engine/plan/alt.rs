@@ -135,6 +135,11 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         plan.add_labels();
         plan.lets = alt.lets.iter().map(|attribute| plan.without_self(&attribute.expr)).collect();
         let tests = plan.split_conditions(folder, demands)?;
+        let is_denied = |test: &Test| match test.expr.split() {
+            Some((Op::Not, [denied])) => tests.iter().any(|other| other.expr == *denied),
+            _ => false,
+        };
+        (!tests.iter().any(is_denied)).then_some(())?;
         let hints = plan.arrange(&tests);
         plan.tests = vec![Vec::new(); plan.order.moves.len() + 1];
         plan.notes = vec![Vec::new(); plan.order.moves.len() + 1];

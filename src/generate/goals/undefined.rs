@@ -32,7 +32,9 @@ impl Lister<'_> {
         if !rare.is_empty() && !ordinary.iter().all(is_refuted) {
             // What some item of a list does is seldom refuted, even where none can.
             let is_quantified = |way: &Expr| matches!(way, Expr::Op(Op::Exists, _));
-            rare.retain(|way| ordinary.iter().all(is_quantified) && is_plain(&way.1));
+            rare.retain(|way| {
+                ordinary.iter().all(is_quantified) && !self.program.is_hard(alt, &way.1)
+            });
         }
         usual.extend(rare.into_iter().filter(|way| !is_refuted(&way.1)));
         usual

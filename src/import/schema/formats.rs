@@ -15,13 +15,13 @@ pub struct Format {
 }
 
 impl Format {
+    pub fn spelling(&self, text: &str) -> Test {
+        Test::atom(format!("matches({text}, {})", regex_literal(&self.regex, false)))
+    }
+
     pub fn test(&self, text: &str) -> Test {
-        let matches = Test::atom(format!("matches({text}, {})", regex_literal(&self.regex, false)));
-        Test::all(
-            [matches]
-                .into_iter()
-                .chain(self.condition.map(|own| Test::relation(own.replace('@', text)))),
-        )
+        let condition = self.condition.map(|own| Test::relation(own.replace('@', text)));
+        Test::all([self.spelling(text)].into_iter().chain(condition))
     }
 }
 

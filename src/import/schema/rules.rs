@@ -319,11 +319,8 @@ impl<'s> Rules<'s> {
         conditions.retain(|condition| condition.place != place);
         general.weight = 1;
         if case.schemas.iter().all(|&id| all.choices(id).is_none()) {
-            let is_agreed =
-                Test::atom(format!("matches(x.s, {})", regex_literal(&format.agreed, false)));
-            general
-                .statements
-                .push(format!("prefer {};", Test::any([is_agreed, !format.test("x.s")])));
+            // Free text serves to score the format, and to violate it.
+            general.statements.push(format!("prefer {};", !format.spelling("x.s")));
         }
         let spelling = |(weight, regex): (u32, &String)| Alternative {
             conditions: conditions.clone(),
