@@ -125,7 +125,7 @@ struct Lowerer<'a> {
     /// The other terminals of the grammar, by a hash of their patterns.
     patterns: FxHashMap<u64, Vec<TermId>>,
     pattern_bytes: usize,
-    test_terminals: FxHashMap<Span, TermId>,
+    test_terminals: FxHashMap<u64, Vec<TermId>>,
     constraint_ids: FxHashMap<&'a str, usize>,
     places: FxHashMap<Span, u32>,
     /// The input is split into tokens.

@@ -449,10 +449,13 @@ impl<'a> Lowerer<'a> {
     /// A terminal for `matches` and the like, which is never a token.
     pub(super) fn test_terminal(&mut self, pattern: Pattern, span: Span) -> TermId {
         let fresh = TermId::new(self.program.terminals.len());
-        let id = *self.test_terminals.entry(span).or_insert(fresh);
-        if id != fresh {
+        let mut hasher = FxHasher::default();
+        fingerprint(&pattern, &mut hasher);
+        let alike = self.test_terminals.entry(hasher.finish()).or_default();
+        if let Some(&id) = alike.iter().find(|&&id| self.program.terminal(id).pattern == pattern) {
             return id;
         }
+        alike.push(fresh);
         self.program.terminals.push(Terminal {
             name: self.program.sources.excerpt(span),
             pattern,
@@ -460,6 +463,6 @@ impl<'a> Lowerer<'a> {
             dfa: OnceLock::new(),
         });
         self.terminal_spans.push(span);
-        id
+        fresh
     }
 }
