@@ -57,7 +57,7 @@ pub struct Generator<'s> {
     spec: &'s Spec,
     options: Options,
     entries: Vec<Entry>,
-    /// The order in which the goals are pursued.
+    /// The order in which the goals are pursued. The reserves, which come last, are not in it.
     order: Vec<usize>,
     settled: OnceLock<Settled>,
     reports: OnceLock<Vec<GoalReport>>,
@@ -139,13 +139,14 @@ impl<'s> Generator<'s> {
         {
             return Err(Limit::Size.into());
         }
-        let entries: Vec<Entry> =
-            goals::list(&spec.plan, &options)?.into_iter().map(Entry::new).collect();
+        let mut goals = goals::list(&spec.plan, &options)?;
+        goals.sort_by_key(|goal| goal.is_reserve);
+        let entries: Vec<Entry> = goals.into_iter().map(Entry::new).collect();
         let inputs = std::mem::take(&mut options.seeds);
         let seeds = crate::parallel::in_parallel(
             inputs.iter(),
             options.jobs,
-            || spec.scorer(),
+            || spec.general_scorer(),
             |scorer, input| Seed::parse(scorer, input),
         );
         let skipped: Vec<usize> =

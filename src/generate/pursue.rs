@@ -34,7 +34,7 @@ impl Generator<'_> {
 
     /// The work for one goal in one round. Many goals start with less each.
     pub(super) fn goal_work(&self, round: u64) -> u64 {
-        let goals = (self.entries.len() as u64).max(1);
+        let goals = (self.order.len() as u64).max(1);
         let share = (GOAL_WORK * MANY_GOALS.0.pow(2) / goals.pow(2)).max(MANY_GOALS.1);
         self.spec.program.limits.budget((share << (2 * round.min(8))).min(GOAL_WORK))
     }

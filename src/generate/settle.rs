@@ -15,6 +15,7 @@ use crate::parallel::in_parallel;
 /// A goal of the run, and what is known of it so far.
 pub struct Entry {
     constraint: Option<ConstraintId>,
+    is_reserve: bool,
     /// As it was listed, until it is prepared.
     listed: Mutex<Option<Goal>>,
     prepared: OnceLock<Goal>,
@@ -32,7 +33,13 @@ pub struct Settled {
 impl Entry {
     pub fn new(goal: Goal) -> Entry {
         let (prepared, first_round) = Default::default();
-        Entry { constraint: goal.constraint, listed: Mutex::new(Some(goal)), prepared, first_round }
+        Entry {
+            constraint: goal.constraint,
+            is_reserve: goal.is_reserve,
+            listed: Mutex::new(Some(goal)),
+            prepared,
+            first_round,
+        }
     }
 }
 
@@ -42,7 +49,8 @@ pub fn interleaved(entries: &[Entry]) -> Vec<usize> {
     let mut rank =
         |entry: &Entry| *seen.entry(entry.constraint).and_modify(|n| *n += 1).or_insert(0);
     let ranks: Vec<usize> = entries.iter().map(&mut rank).collect();
-    let mut order: Vec<usize> = (0..entries.len()).collect();
+    let mut order: Vec<usize> =
+        (0..entries.len()).filter(|&goal| !entries[goal].is_reserve).collect();
     order.sort_by_key(|&goal| ranks[goal]);
     order
 }
@@ -101,7 +109,7 @@ impl Generator<'_> {
         // A constraint without any input is worth more than one more way to fail another.
         let program = &self.spec.program;
         let typed =
-            (self.entries.len() as u64 / GOALS_A_ROUND.0).clamp(GOAL_ROUNDS.1, GOALS_A_ROUND.1);
+            (self.order.len() as u64 / GOALS_A_ROUND.0).clamp(GOAL_ROUNDS.1, GOALS_A_ROUND.1);
         let rounds = if program.rule(program.root).has_operands { typed } else { GOAL_ROUNDS.0 };
         for round in u64::from(!self.sprints())..rounds {
             let is_wanting = |&goal: &usize| {
@@ -126,6 +134,18 @@ impl Generator<'_> {
                 results[goal] = found.map(|found| reached.push(found.0));
             }
         }
+        let mut reserves = None;
+        for goal in self.order.len()..self.entries.len() {
+            let is_own = |other: &Reached| {
+                self.entries[other.goal].constraint == self.entries[goal].constraint
+            };
+            let is_wanted = !reached.iter().any(is_own) && self.goal(goal).obstacle.is_none();
+            let found = is_wanted.then(|| {
+                self.pursue(reserves.get_or_insert_with(worker), goal, 0, self.goal_work(0))
+            });
+            let found = found.unwrap_or(Err(Miss(Limit::Search, Vec::new())));
+            results[goal] = found.map(|found| reached.push(found.0));
+        }
         Settled { reached, results }
     }
 
@@ -147,7 +167,8 @@ impl Generator<'_> {
                 goal.constraint.map(|id| self.spec.program.constraint_name(id).to_owned());
             GoalReport { goal: goal.name.clone(), constraint, status, reason }
         };
-        self.settled().results.iter().enumerate().map(report).collect()
+        let results = self.settled().results.iter().enumerate();
+        results.filter(|own| own.1.is_ok() || !self.entries[own.0].is_reserve).map(report).collect()
     }
 
     /// Aims at one label at a time, strikes all that each input covers, and at the end drops the

@@ -24,6 +24,8 @@ pub struct Goal {
     pub ways: Vec<Way>,
     /// Why no way is left, and whether that is a proof.
     pub obstacle: Option<(bool, String)>,
+    /// It is tried only if no other goal of its constraint is reached, and reported only if it is.
+    pub is_reserve: bool,
 }
 
 /// What the input must turn out to be.
@@ -187,6 +189,7 @@ impl Lister<'_> {
             outcome,
             ways,
             obstacle: None,
+            is_reserve: false,
         }));
     }
 

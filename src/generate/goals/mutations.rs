@@ -48,6 +48,7 @@ impl Mutation {
                 (program.lexer.is_none(), "every byte is part of some terminal".to_owned())
             });
             (!ways.is_empty()).then(|| Goal {
+                is_reserve: false,
                 name: name.to_owned(),
                 constraint: None,
                 outcome: Outcome::Mutated(mutation),

@@ -1,5 +1,7 @@
 //! The ways to violate a constraint by an undefined value, such as an index past the end.
 
+use std::cell::OnceCell;
+
 use super::Lister;
 use crate::ir::{AltId, Arith, Comparison, Expr, Measure, Op, Require, Value, is_steerable};
 use crate::plan::{Claim, Proof, Waiver};
@@ -11,13 +13,14 @@ const MOST_WAYS: usize = 12;
 const BY_ZERO: &str = "dividing by zero";
 
 impl Lister<'_> {
-    /// A division by zero is always worth a goal. The others are where each of the `ordinary` ways is refuted.
+    /// Each with whether it is only a reserve. A division by zero is none, nor is any way where each
+    /// of the `ordinary` ones is refuted.
     pub(super) fn undefined_ways(
         &self,
         id: AltId,
         require: &Require,
         ordinary: &[Expr],
-    ) -> Vec<Undefined> {
+    ) -> Vec<(Undefined, bool)> {
         let (alt, waiver) = (self.program.alt(id), Waiver::One(require.constraint));
         let is_refuted = |condition: &Expr| {
             matches!(
@@ -26,18 +29,18 @@ impl Lister<'_> {
             )
         };
         let whole = self.program.inline(alt, &require.expr, &|_| true).normal();
-        let is_plain = |way: &Expr| is_steerable(alt, way) && !self.program.is_hard(alt, way);
-        let (mut usual, mut rare): (Vec<_>, Vec<_>) = (self.ways_in(id, &whole).into_iter())
-            .partition(|way| way.0 == BY_ZERO && is_plain(&way.1));
-        if !rare.is_empty() && !ordinary.iter().all(is_refuted) {
-            // What some item of a list does is seldom refuted, even where none can.
-            let is_quantified = |way: &Expr| matches!(way, Expr::Op(Op::Exists, _));
-            rare.retain(|way| {
-                ordinary.iter().all(is_quantified) && !self.program.is_hard(alt, &way.1)
-            });
-        }
-        usual.extend(rare.into_iter().filter(|way| !is_refuted(&way.1)));
-        usual
+        let (ways, is_last) = (self.ways_in(id, &whole), OnceCell::new());
+        let sort = |way: Undefined| {
+            let is_plain = !self.program.is_hard(alt, &way.1);
+            if way.0 == BY_ZERO && is_plain && is_steerable(alt, &way.1) {
+                Some((way, false))
+            } else if *is_last.get_or_init(|| ordinary.iter().all(is_refuted)) {
+                (!is_refuted(&way.1)).then_some((way, false))
+            } else {
+                is_plain.then_some((way, true))
+            }
+        };
+        ways.into_iter().filter_map(sort).collect()
     }
 
     /// With what must hold around each, so that nothing else decides the result.

@@ -39,13 +39,14 @@ impl Lister<'_> {
                     cases.retain(is_possible);
                 }
                 let ordinary = Vec::from_iter(cases.iter().map(|case| case.with(None)));
-                for (how, condition) in self.undefined_ways(id, require, &ordinary) {
+                for ((how, condition), is_reserve) in self.undefined_ways(id, require, &ordinary) {
                     self.add(
                         format!("violate {name} {place} by {how}: {}", self.print(id, &condition)),
                         Some(require.constraint),
                         outcome,
                         vec![Way::when(id, condition, outcome)],
                     );
+                    self.goals.last_mut().into_iter().for_each(|own| own.is_reserve = is_reserve);
                 }
                 for case in cases {
                     let any = || Way::when(id, case.with(None), outcome);
