@@ -4,7 +4,6 @@ set extension = "xml";
 set size = 1500;
 
 type Entity = Text | Markup | Unbalanced | External | Unparsed;
-type Attribute = Plain | Prefixed(prefix: text, name: text);
 
 names entities: Entity;
 // For each entity whose value refers to others, their names.
@@ -15,7 +14,9 @@ names declared: text;
 names unread_dtd: ();
 // From prefix to namespace name. A tag may use a prefix before the attribute that binds it.
 names prefixes: text hoisted;
-names attributes: Attribute;
+names attributes: ();
+/// By local name: the prefixes that it has had in this tag.
+names prefixed: [text];
 
 start = (@0 "\u{feff}" | "") (@3 xml_declaration | "")
     misc (@2 doctype misc | "") root:element misc
@@ -27,11 +28,11 @@ start = (@0 "\u{feff}" | "") (@3 xml_declaration | "")
 
 @size(400) element =
       @5 "<" open:tag_name attribute_list ">" content "</" close:qualified_name padding ">" where {
-        scope prefixes, attributes;
+        scope prefixes, attributes, prefixed;
         /// An end tag repeats the name of its start tag.
         require tags_match: close == open;
     }
-    | "<" tag_name attribute_list "/>" where { scope prefixes, attributes; };
+    | "<" tag_name attribute_list "/>" where { scope prefixes, attributes, prefixed; };
 
 @size(400) content = character_data (markup character_data)*;
 markup = @12 element | @3 reference | comment | cdata | instruction;
@@ -54,24 +55,24 @@ attribute =
         when key != "xmlns";
         /// No attribute name occurs twice in one tag.
         require unique_attribute: key not in local(attributes);
-        declare attributes[key] = Plain;
+        declare attributes[key];
     }
     | @2 key:prefixed_name equals attribute_value where {
         /// No attribute name occurs twice in one tag.
         require unique_attribute: key not in local(attributes);
+        let others = if key.local in local(prefixed) then prefixed[key.local] else [];
         /// Two attributes of a tag differ in their local name or in the namespace of their prefix.
-        require unique_expanded_name: not exists other in values(local(attributes)):
-            other is Prefixed and other.name == key.local and other.prefix != key.prefix
-            and other.prefix in prefixes and key.prefix in prefixes
-            and prefixes[other.prefix] == prefixes[key.prefix];
-        declare attributes[key] = Prefixed(key.prefix, key.local);
+        require unique_expanded_name: not exists other in others:
+            other != key.prefix and other in prefixes and key.prefix in prefixes and prefixes[other] == prefixes[key.prefix];
+        declare attributes[key];
+        declare prefixed[key.local] = others ++ [text(key.prefix)];
     }
     | key:default_key equals uri:namespace_name where {
         /// No attribute name occurs twice in one tag.
         require unique_attribute: key not in local(attributes);
         /// The prefixes `xml` and `xmlns`, and their namespaces, cannot be bound to anything else.
         require reserved_namespace: not reserved(unquote(uri));
-        declare attributes[key] = Plain;
+        declare attributes[key];
     }
     | @3 "xmlns:" p:new_prefix equals uri:namespace_name where {
         /// No attribute name occurs twice in one tag.

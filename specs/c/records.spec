@@ -123,11 +123,9 @@ fn member_align(m: Member, known: names(Layout)) -> int = max(m.align, align_of(
 fn member_end(m: Member, known: names(Layout)) -> int =
     m.offset + (if m.width >= 0 then m.width else 8 * size_of(m.ty, known));
 
-fn placed(all: [Member], i: int, at: int, known: names(Layout)) -> [Member] = if i == count(all) then [] else {
-    let m = all[i];
+fn placed(m: Member, at: int, known: names(Layout)) -> Member = {
     let unit = 8 * member_align(m, known);
-    let here = Member(m.name, m.ty, m.width, m.align, if m.width > 0 and at % unit + m.width <= unit then at else round_up(at, unit));
-    [here] ++ placed(all, i + 1, member_end(here, known), known)
+    Member(m.name, m.ty, m.width, m.align, if m.width > 0 and at % unit + m.width <= unit then at else round_up(at, unit))
 };
 
 fn visible(m: Member, known: names(Layout)) -> [Member] =
@@ -137,7 +135,8 @@ fn visible(m: Member, known: names(Layout)) -> [Member] =
     else [];
 
 fn lay_out(keyword: text, declared: [Member], known: names(Layout)) -> Layout = {
-    let all = if keyword == "union" then declared else placed(declared, 0, 0, known);
+    let all = if keyword == "union" then declared else fold(done = declared[:0], m in declared:
+        done ++ [placed(m, if count(done) == 0 then 0 else member_end(done[count(done) - 1], known), known)]);
     let kept = [m for m in all if m.name != "" or m.width < 0];
     let fields = flatten([visible(m, known) for m in kept]);
     let align = max([1] ++ [member_align(m, known) for m in kept]);

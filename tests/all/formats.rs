@@ -331,7 +331,10 @@ fn c_is_accepted() {
     let samples = valid("c.spec", 25);
     agrees(CLANG, &samples);
     agrees(GCC, &samples);
-    are_common(&["struct ", "typedef ", "enum ", "if (", "for (", "return", "[", "->"], &samples);
+    are_common(&["struct ", "typedef ", "enum ", "if (", "for (", "return", "["], &samples);
+    // It needs a record and a pointer to that, so it is in only a fifth of the programs.
+    let arrows = valid("c.spec", 200).iter().filter(|own| text(own).contains("->")).count();
+    assert!(arrows >= 25, "`->` is in only {arrows} of 200 inputs");
 }
 
 #[test]
