@@ -21,6 +21,7 @@ mod infer;
 mod outline;
 mod owned;
 mod parallel;
+mod scorer;
 mod spec;
 
 use specgen_front::{error, eval, ir, parse, random, score, syntax, tree};
@@ -37,8 +38,11 @@ pub use infer::{Inference, Inferred};
 pub use ir::{Buffers, Limit, Limits};
 pub use outline::{Outline, format};
 pub use owned::{OwnedGenerator, OwnedSamples};
+#[doc(hidden)]
+pub use score::is_binary;
 pub use score::{
-    Boundary, DerivationNode, Edit, Interestingness, Score, Scorer, Stage, Summary, Violation,
+    Boundary, DerivationNode, Edit, Interestingness, Score, Stage, Summary, Violation,
 };
+pub use scorer::Scorer;
 pub use spec::{Loader, Spec, read_text};
 pub use syntax::printable;

@@ -4,6 +4,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use specgen_engine::{Grammar, Reader};
+
 use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
 use crate::generate::{Compiled, Generator, Options};
@@ -11,7 +13,8 @@ use crate::import;
 use crate::ir::{self, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::plan::{self, Plan};
-use crate::score::{self, Score, Scorer};
+use crate::score::{self, Score};
+use crate::scorer::Scorer;
 
 /// A checked spec. It is immutable, and can be shared between threads.
 pub struct Spec {
@@ -20,6 +23,7 @@ pub struct Spec {
     compiled: OnceLock<Compiled>,
     pub(crate) lookahead: OnceLock<Lookahead>,
     places: OnceLock<Places>,
+    grammar: OnceLock<Option<Grammar>>,
     warnings: Diagnostics,
     /// How it was loaded.
     origin: Origin,
@@ -158,7 +162,20 @@ impl Spec {
 
     /// A scorer for one thread.
     pub fn scorer(&self) -> Scorer<'_> {
+        Scorer::new(self)
+    }
+
+    /// One that makes trees, and has no compiled reader.
+    pub(crate) fn general_scorer(&self) -> score::Scorer<'_> {
         score::scorer(&self.program, &self.lookahead, &self.places)
+    }
+
+    pub(crate) fn reader(&self) -> Option<Reader<'_>> {
+        let program = &*self.program;
+        let lookahead = self.lookahead.get_or_init(|| Lookahead::new(program));
+        let places = self.places.get_or_init(|| Places::new(program));
+        let grammar = self.grammar.get_or_init(|| Grammar::new(program, lookahead, places));
+        Some(grammar.as_ref()?.reader(program, lookahead))
     }
 }
 
@@ -238,6 +255,7 @@ impl Loader {
                     compiled: OnceLock::new(),
                     lookahead: OnceLock::new(),
                     places: OnceLock::new(),
+                    grammar: OnceLock::new(),
                     warnings: diagnostics(sources, warnings),
                     origin: origin.clone(),
                     loader: self.clone(),

@@ -113,7 +113,10 @@ fn a_derivation_has_labels_attributes_and_violations() {
 fn too_many_ways_to_end_a_regex_hit_a_limit() {
     let mut limits = specgen::Limits::default();
     limits.effort = 1;
-    let spec = specgen::Loader::new().limits(limits).parse(r#"start = r"a*" r"a*" "b";"#).unwrap();
+    let spec = specgen::Loader::new()
+        .limits(limits)
+        .parse(r#"start = r"a*" r"a*" "b" | "b" r"a*";"#)
+        .unwrap();
     assert!(matches!(
         spec.score(&[b'a'; 100_000]),
         Err(specgen::Error::Limit(specgen::Limit::Memory))

@@ -1,4 +1,4 @@
-//! Compiles a checked spec to steps and closures, and runs them to make valid inputs.
+//! Compiles a checked spec to steps and closures, and runs them to make valid inputs, and to read them.
 //!
 //! This crate is a part of `specgen`, and has no stable API of its own.
 
@@ -11,6 +11,7 @@ mod machine;
 mod pilot;
 mod plan;
 mod policy;
+mod read;
 mod run;
 
 use std::sync::{Arc, OnceLock};
@@ -22,6 +23,7 @@ use compile::{Account, Code};
 use machine::Machine;
 use pilot::Lessons;
 pub use pilot::Record;
+pub use read::{Grammar, Reader};
 use run::Search;
 
 /// The largest size that the pilot tries.
@@ -122,10 +124,7 @@ impl Runner<'_> {
         machine.random = random;
         let root =
             machine.input(self.size.bytes.min(1 << 30) as u32, self.size.is_asked, attempt)?;
-        let expected = machine.program.settings.expected.and_then(|index| {
-            let slot = machine.program.alt(machine.program.root_alt()).slots + index;
-            Some(machine.bytes(machine.slots[root.high() + usize::from(slot)])?.to_vec())
-        });
+        let expected = machine.expected(root);
         Some(Input {
             bytes: &machine.out.bytes,
             expected,

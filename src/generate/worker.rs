@@ -63,7 +63,7 @@ impl<'p> Worker<'p> {
             cx,
             tactics: Tactics::default(),
             corpus,
-            scorer: spec.scorer(),
+            scorer: spec.general_scorer(),
             is_sized: size.is_some(),
             size: Worker::size(spec, size),
         }

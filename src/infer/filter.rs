@@ -388,7 +388,7 @@ impl Learner<'_> {
                         .collect()
                 })
                 .collect();
-            let mut scorer = probed.spec.scorer();
+            let mut scorer = probed.spec.general_scorer();
             for input in inputs {
                 let (nodes, mut exercised) =
                     (nodes(&mut scorer, input).unwrap_or_default(), FxHashSet::default());

@@ -78,7 +78,7 @@ impl Learner<'_> {
         let spec = self.draft.compile(&self.statements(), 10);
         self.chosen.pop();
         let (spec, before) = (spec?, std::mem::take(&mut candidate.nodes));
-        let mut scorer = spec.scorer();
+        let mut scorer = spec.general_scorer();
         for sample in &self.valid {
             let Some(nodes) = nodes(&mut scorer, sample) else { return Ok(false) };
             let count = nodes.iter().filter(|node| node.1.id == candidate.alt).count() as u64;

@@ -168,7 +168,7 @@ impl<'a> Inference<'a> {
             let verdicts = in_parallel(
                 inputs.iter(),
                 jobs,
-                || spec.scorer(),
+                || spec.general_scorer(),
                 |scorer, input| {
                     scorer.classify(input, false).is_ok_and(|found| found.0 == Stage::Valid)
                 },

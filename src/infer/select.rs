@@ -100,7 +100,7 @@ impl Learner<'_> {
         let found = in_parallel(
             inputs.iter().enumerate(),
             self.jobs,
-            || probed.spec.scorer(),
+            || probed.spec.general_scorer(),
             |scorer, (mutant, (input, changed))| {
                 let (nodes, machine) =
                     (nodes(scorer, input).unwrap_or_default(), &mut scorer.machine);

@@ -77,7 +77,7 @@ impl Learner<'_> {
         let found = in_parallel(
             samples.iter(),
             self.jobs,
-            || probed.spec.scorer(),
+            || probed.spec.general_scorer(),
             |scorer, sample| {
                 let (mut by_alt, mut found) = (FxHashMap::<AltId, Vec<_>>::default(), Vec::new());
                 nodes(scorer, sample)

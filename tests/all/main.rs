@@ -30,6 +30,7 @@ mod parsing;
 mod pasted;
 mod random_labels;
 mod random_specs;
+mod reading;
 mod repairs;
 mod reports;
 mod schemas;

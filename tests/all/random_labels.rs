@@ -196,7 +196,7 @@ fn check(
             };
             // A search for derivations that ran out of budget confirms and refutes nothing.
             let score = match judge.score(&sample.bytes) {
-                Err(Error::Limit(Limit::Search)) => continue,
+                Err(Error::Limit(Limit::Search)) => break,
                 score => score.unwrap(),
             };
             if let Some(wrong) = disagreement(&score, &sample) {

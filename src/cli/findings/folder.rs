@@ -86,7 +86,7 @@ fn expectation(file: &str, trial: &Trial) -> String {
     };
     for violation in trial.score.iter().flat_map(|score| &score.violations) {
         let mut place = format!("bytes {} to {}", violation.start, violation.end);
-        if str::from_utf8(&trial.bytes).is_ok() && !trial.bytes.contains(&0) {
+        if !specgen::is_binary(&trial.bytes) {
             let before = &trial.bytes[..violation.start.min(trial.bytes.len())];
             place = format!("line {} ({place})", 1 + memchr::memchr_iter(b'\n', before).count());
         }

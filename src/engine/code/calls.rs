@@ -36,6 +36,19 @@ impl Linker<'_> {
     }
 }
 
+/// A function's body with these arguments. One that is more than a read is bound first.
+fn bound_call(body: &Expr, args: &[Expr]) -> Expr {
+    let bound: Vec<&Expr> = args.iter().filter(|arg| !is_place(arg)).collect();
+    let (count, mut inner) = (bound.len() as u16, (0..bound.len() as u16).rev());
+    let value = |arg: &Expr| match is_place(arg) {
+        true => arg.shifted(count),
+        false => Expr::Local(inner.next().unwrap_or(0)),
+    };
+    let body = body.instantiate(&Vec::from_iter(args.iter().map(value)));
+    let bind = |body, (before, arg): (u16, &Expr)| Op::Bind.of([arg.shifted(before), body]);
+    (0..count).zip(bound).rfold(body, bind)
+}
+
 impl Coder<'_, '_> {
     fn is_tiny(&self, id: u32) -> bool {
         let source = &self.linker.program.functions[id as usize];
@@ -46,18 +59,11 @@ impl Coder<'_, '_> {
         source.host.is_none() && source.body.size() <= TINY && !source.body.contains(&is_costly)
     }
 
-    /// The body of a tiny function in place of its call. What is more than a read is bound first.
+    /// The body of a tiny function in place of its call.
     pub(super) fn written_out(&self, id: u32, args: &[Expr]) -> Option<Expr> {
-        let body = self.is_tiny(id).then(|| &self.linker.program.functions[id as usize].body)?;
-        let bound: Vec<&Expr> = args.iter().filter(|arg| !is_place(arg)).collect();
-        let (count, mut inner) = (bound.len() as u16, (0..bound.len() as u16).rev());
-        let value = |arg: &Expr| match is_place(arg) {
-            true => arg.shifted(count),
-            false => Expr::Local(inner.next().unwrap_or(0)),
-        };
-        let body = body.instantiate(&Vec::from_iter(args.iter().map(value)));
-        let bind = |body, (before, arg): (u16, &Expr)| Op::Bind.of([arg.shifted(before), body]);
-        Some((0..count).zip(bound).rfold(body, bind))
+        // A place that is passed is read only where the body comes to it, and then may not note its comparisons.
+        (self.is_tiny(id) && !self.frame.is_traced)
+            .then(|| bound_call(&self.linker.program.functions[id as usize].body, args))
     }
 
     /// Has a function linked, and gives its table if its results are remembered.

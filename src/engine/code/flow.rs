@@ -116,7 +116,7 @@ impl Coder<'_, '_> {
         draft.finish(entry)
     }
 
-    pub(super) fn routine(&mut self, expr: &Expr) -> Routine {
+    pub fn routine(&mut self, expr: &Expr) -> Routine {
         let mut draft = Draft::default();
         let entry = self.value(&mut draft, expr, Sink { slot: 0, freezes: false, next: RESULT });
         draft.finish(entry)
@@ -180,7 +180,9 @@ impl Coder<'_, '_> {
             Some((
                 op @ (Op::Equal | Op::Compare(Comparison::Eq | Comparison::Ne, _)),
                 [of, known],
-            )) if let Some(word) = self.comparable(known) => {
+            )) if !self.is_limit(op)
+                && let Some(word) = self.comparable(known) =>
+            {
                 (of, (word, 0), is_negated != matches!(op, Op::Compare(Comparison::Ne, _)))
             }
             _ => (expr, (Word::TRUE, 0), is_negated),

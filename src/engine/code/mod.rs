@@ -1,6 +1,7 @@
 //! Expressions, compiled to closures over the machine's slots. Nothing is evaluated before all that
 //! it reads is there, so a value is never unknown. The reference evaluator defines what they mean.
 
+mod caches;
 mod calls;
 mod flow;
 mod lists;
@@ -9,16 +10,17 @@ mod operators;
 mod registers;
 mod routine;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use specgen_front::eval;
 use specgen_front::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol};
 
+use crate::compile::steps::{Declare, Pairs};
 use crate::machine::heap::Heap;
 use crate::machine::memo::Table;
 use crate::machine::names::View;
 use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
-use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM};
+use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM, single_declaration};
 pub use calls::Function;
 pub use flow::Statement;
 pub use routine::Routine;
@@ -41,7 +43,10 @@ pub struct Linker<'p> {
     pub constants: Heap,
     /// A column for each name that is read, with its place in each layout, or 0.
     pub members: Vec<u16>,
-    columns: FxHashMap<Symbol, u32>,
+    columns: FxHashMap<(Symbol, bool), u32>,
+    /// The attributes that have a second slot, for the comparisons that they have read.
+    pub carriers: FxHashSet<Symbol>,
+    caches: usize,
     pub functions: Vec<Option<Function>>,
     /// The functions that are called and not compiled yet, with their numbers of arguments and their tables.
     called: FxHashMap<u32, (usize, Option<Table>)>,
@@ -69,6 +74,9 @@ pub struct Frame<'p> {
     pub is_recursive: bool,
     /// The times before this one have their actions.
     pub done: usize,
+    /// The places of the comparisons that a score measures, and whether the statement at hand notes them.
+    pub limits: Vec<u32>,
+    pub is_traced: bool,
 }
 
 pub struct Coder<'a, 'p> {
@@ -130,6 +138,8 @@ impl<'p> Linker<'p> {
             constants: Heap::default(),
             members: Vec::new(),
             columns: FxHashMap::default(),
+            carriers: FxHashSet::default(),
+            caches: 0,
             functions: program.functions.iter().map(|_| None).collect(),
             called: FxHashMap::default(),
             memo_words: 0,
@@ -139,14 +149,29 @@ impl<'p> Linker<'p> {
     }
 
     pub fn column(&mut self, name: Symbol) -> u32 {
-        *self.columns.entry(name).or_insert_with(|| {
+        self.column_of(name, false)
+    }
+
+    /// With `is_second`, that of a carrier's second slot.
+    fn column_of(&mut self, name: Symbol, is_second: bool) -> u32 {
+        let place = |alt: &Alt| match alt.offset_of(name) {
+            Some(place) if !is_second => place,
+            Some(place) if place >= alt.slots => place + alt.lets.len() as u16,
+            _ => 0,
+        };
+        *self.columns.entry((name, is_second)).or_insert_with(|| {
             let column = self.members.len();
             self.members.resize(column + FIRST_ALT, 0);
-            self.members[column + ENCODED] = 1;
-            self.members
-                .extend(self.program.alts.iter().map(|alt| alt.offset_of(name).unwrap_or(0)));
+            self.members[column + ENCODED] = (!is_second).into();
+            self.members.extend(self.program.alts.iter().map(place));
             column as u32
         })
+    }
+
+    /// The slots that the attributes of an alternative take.
+    pub fn width_of_attributes(&self, alt: &Alt) -> u32 {
+        let has_carrier = alt.lets.iter().any(|own| self.carriers.contains(&own.name));
+        (alt.lets.len() as u32) << u32::from(has_carrier)
     }
 }
 
@@ -159,14 +184,14 @@ impl Frame<'_> {
 
 impl Coder<'_, '_> {
     pub fn compile(&mut self, expr: &Expr) -> Operand {
-        let (id, lets) = self.frame.alt.map_or((0, 0), |(id, alt)| (id.index(), alt.slots));
+        let id = self.frame.alt.map_or(0, |own| own.0.index());
         match *expr {
             Expr::Const(value) => {
                 Operand::Const(self.linker.constants.import(&self.linker.folder.heap, value))
             }
             Expr::Slot(SELF_SLOT) => code(move |m| Word::new(tag::NODE, FIRST_ALT + id, m.frame)),
             Expr::Slot(slot) => Operand::Read(slot.into(), OWN),
-            Expr::Let(index) => Operand::Read(u32::from(lets) + u32::from(index), OWN),
+            Expr::Let(index) => self.attribute(index),
             Expr::Local(index) => Operand::Read(
                 self.frame.locals[self.frame.locals.len() - 1 - usize::from(index)],
                 OWN,
@@ -182,6 +207,41 @@ impl Coder<'_, '_> {
                 specgen_front::ir::deeper(|| self.operator(expr, op, operands))
             }
         }
+    }
+
+    fn attribute(&mut self, index: u16) -> Operand {
+        let alt = self.frame.alt.expect("a function reads no attribute of its own").1;
+        let slot = u32::from(alt.slots) + u32::from(index);
+        if !(self.frame.is_traced
+            && self.linker.carriers.contains(&alt.lets[usize::from(index)].name))
+        {
+            return Operand::Read(slot, OWN);
+        }
+        let second = slot + alt.lets.len() as u32;
+        code(move |m| {
+            m.trace.inherit(m.slot(second));
+            m.slot(slot)
+        })
+    }
+
+    /// Whether a comparison must note its distance.
+    fn is_limit(&self, op: Op) -> bool {
+        matches!(op, Op::Compare(_, place) if self.frame.is_traced && self.frame.limits.contains(&place))
+    }
+
+    /// The declarations of the alternative that take effect at a stage.
+    pub fn declares(&mut self, stage: usize) -> Vec<Declare> {
+        let Some((_, alt)) = self.frame.alt else { return Vec::new() };
+        let own = alt.declares.iter().filter(|declare| usize::from(declare.stage) == stage);
+        own.map(|declare| Declare {
+            entry: declare.entry.into(),
+            is_outer: alt.scoped.contains(&declare.entry) && declare.stage < alt.stages,
+            pairs: match single_declaration(&declare.pairs) {
+                Some(parts) => Pairs::One(parts.map(|part| self.compile(part))),
+                None => Pairs::List(self.compile(&declare.pairs)),
+            },
+        })
+        .collect()
     }
 
     /// Compiles with one more variable, in a slot of its own.
@@ -201,7 +261,27 @@ impl Coder<'_, '_> {
         match (op, operands) {
             (Op::Env(entry), [view]) => self.environment(entry, view),
             (Op::Call(id), _) => self.call(id, operands),
-            (Op::Cached, [a]) | (Op::Matching, [a, ..]) => self.compile(a),
+            (Op::Cached, [a]) => self.cached(a),
+            (Op::Matching, [list, key, probe]) => self.matching(list, key, probe),
+            (Op::Compare(comparison, place), [a, b]) if self.is_limit(op) => {
+                let (a, b) = (self.compile(a), self.compile(b));
+                code(move |m| {
+                    let (a, b) = (a.get(m), b.get(m));
+                    m.traced_comparison((comparison, place), a, b)
+                })
+            }
+            (Op::Member(name), [node])
+                if self.linker.carriers.contains(&name)
+                    && (self.frame.is_traced || self.frame.alt.is_none()) =>
+            {
+                let node = self.compile(node);
+                let [own, second] = [false, true].map(|which| self.linker.column_of(name, which));
+                code(move |m| {
+                    let node = node.get(m);
+                    m.trace.inherit(m.member(node, second));
+                    m.member(node, own)
+                })
+            }
             (Op::And | Op::Or | Op::Implies | Op::If | Op::Bind, _) => {
                 let routine = self.routine(expr);
                 code(move |m| routine.run(m))

@@ -393,10 +393,14 @@ impl Machine<'_> {
             (Op::Slice, &[from, to]) => {
                 Words::from_slice(items.get(position(from)?..position(to)?)?)
             }
-            (Op::Concat, &[other]) => {
-                let mut both = Words::from_slice(items);
-                both.extend_from_slice(inner(other));
-                both
+            (Op::Concat, &[other]) if other.tag() == tag::LIST => {
+                let is_small = list.low() + other.low() < 1 << 24;
+                let joined = is_small.then(|| self.heap.joined(list, other));
+                return Some(
+                    joined
+                        .filter(|own| self.affords(8 * own.1))
+                        .map_or_else(|| self.halt(), |own| own.0),
+                );
             }
             (Op::Flatten, _) => {
                 items.iter().flat_map(|&list| inner(list)).copied().take(1 << 24).collect()

@@ -92,33 +92,49 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
     if program.lexer.is_none() && program.settings.swarm == 0 {
         flatten::flatten(&mut nodes);
     }
-    compiler.linker.link();
-    let Linker { mut constants, members, functions, reads_offsets, memo_words, .. } =
-        compiler.linker;
     let code = Code {
         nodes,
-        functions,
-        members,
-        texts: program.heap.texts().map(|text| constants.text(text)).collect(),
-        constants_footprint: constants.footprint(),
-        constants,
         spelled: compiler.spelled,
         sites: compiler.sites,
         menus: compiler.menus,
         tables: compiler.tables,
         numerals: compiler.numerals.len(),
-        memo_words,
-        most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
-        collects: program.rules.iter().any(|rule| rule.collected),
-        reads_positions: reads_offsets || program.alts.iter().any(|alt| alt.here.is_some()),
-        is_unsure: hoists_in_a_circle(program),
+        ..Code::of_expressions(compiler.linker)
     };
     Some((code, compiler.account))
 }
 
+impl Code {
+    /// What the linker's expressions need, and no steps.
+    pub fn of_expressions(mut linker: Linker<'_>) -> Code {
+        linker.link();
+        let Linker {
+            program, mut constants, members, functions, reads_offsets, memo_words, ..
+        } = linker;
+        Code {
+            nodes: Vec::new(),
+            functions,
+            members,
+            texts: program.heap.texts().map(|text| constants.text(text)).collect(),
+            constants_footprint: constants.footprint(),
+            constants,
+            spelled: Vec::new(),
+            sites: 0,
+            menus: 0,
+            tables: 0,
+            numerals: 0,
+            memo_words,
+            most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
+            collects: program.rules.iter().any(|rule| rule.collected),
+            reads_positions: reads_offsets || program.alts.iter().any(|alt| alt.here.is_some()),
+            is_unsure: hoists_in_a_circle(program),
+        }
+    }
+}
+
 /// Whether the declaration of a hoisted name depends on such a name. The reference evaluator then
 /// goes over the input several times, and which answer it settles on cannot be told from one pass.
-fn hoists_in_a_circle(program: &Program) -> bool {
+pub fn hoists_in_a_circle(program: &Program) -> bool {
     let is_whole = |part: &Expr| matches!(part, Expr::Op(Op::Env(entry), _) if program.env[usize::from(*entry)] == EnvEntry::Whole);
     program.alts.iter().any(|alt| {
         alt.declares.iter().any(|declare| {

@@ -2,15 +2,11 @@
 
 use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, Symbol};
 
-use super::steps::{
-    Checks, Declare, Duties, Effects, Frame, Node, Pairs, Rehearsal, Replay, Scope, Step,
-};
+use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step};
 use super::{Compiler, MOST_SPECIALISED, Variant};
 use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
-use crate::plan::{
-    self, AltPlan, Demand, MOST_GIVENS, Move, Needs, SELF, Test, Wanted, single_declaration,
-};
+use crate::plan::{self, AltPlan, Demand, MOST_GIVENS, Move, Needs, SELF, Test, Wanted};
 
 /// The compiler while it is at one alternative.
 pub struct Builder<'c, 'a, 'p> {
@@ -435,16 +431,7 @@ impl<'p> Builder<'_, '_, 'p> {
     }
 
     fn declares(&mut self, stage: usize) -> Vec<Declare> {
-        let alt = self.plan.alt;
-        let own = alt.declares.iter().filter(|declare| usize::from(declare.stage) == stage);
-        own.map(|declare| Declare {
-            entry: declare.entry.into(),
-            is_outer: alt.scoped.contains(&declare.entry) && stage < self.plan.body.len(),
-            pairs: match single_declaration(&declare.pairs) {
-                Some(parts) => Pairs::One(parts.map(|part| self.operand(part))),
-                None => Pairs::List(self.operand(&declare.pairs)),
-            },
-        })
-        .collect()
+        let has_any = self.plan.alt.declares.iter().any(|own| usize::from(own.stage) == stage);
+        if has_any { self.coder().declares(stage) } else { Vec::new() }
     }
 }

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use specgen_front::ir::{self, Bindings, Value};
 
+use super::growing::Buffer;
 use super::value::{Bytes, Word, mix, tag};
 
 pub type Words = SmallVec<[Word; 16]>;
@@ -23,7 +24,10 @@ pub struct Heap {
     bigs: IndexSet<IBig, FxBuildHasher>,
     /// Its keys and values are words, each held as an int.
     pub maps: Bindings,
-    interned: HashTable<(u64, Word)>,
+    pub(super) interned: HashTable<(u64, Word)>,
+    /// The long lists that were joined from others, each with its hash and its buffer.
+    pub(super) grown: FxHashMap<Word, (u64, usize)>,
+    pub(super) buffers: Vec<Buffer>,
     /// By the offset of a long list: how many of its items are indexed, and where each last stood.
     indices: FxHashMap<usize, (usize, FxHashMap<Word, usize>)>,
 }
@@ -67,7 +71,7 @@ impl Heap {
         if items.is_empty() {
             return Word::EMPTY;
         }
-        let hash = items.iter().fold(0, |hash, item| mix(hash, item.0));
+        let hash = mix(0, hash_of(items));
         let is_it = |&(known, word): &(u64, Word)| {
             known == hash && word.tag() == tag::LIST && self.items(word).iter().eq(items)
         };
@@ -186,7 +190,7 @@ impl Heap {
 
     /// Roughly the bytes in use.
     pub fn footprint(&self) -> usize {
-        let tables = 16 * self.interned.len() + 48 * self.bigs.len();
+        let tables = 16 * self.interned.len() + 48 * (self.bigs.len() + self.grown.len());
         self.bytes.len() + 8 * self.items.len() + tables + self.maps.footprint()
     }
 
@@ -201,7 +205,22 @@ impl Heap {
             self.interned.insert_unique(entry.0, entry, |entry| entry.0);
         }
         self.indices.clear();
+        self.grown.clear();
+        self.buffers.clear();
     }
+}
+
+const RADIX: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A polynomial, so that the hash of two lists together follows from theirs.
+#[inline(always)]
+pub fn hash_of(items: &[Word]) -> u64 {
+    items.iter().fold(0, |hash, item| hash.wrapping_mul(RADIX).wrapping_add(mix(0, item.0)))
+}
+
+/// The part that a list with this hash has in the hash of one with so many more items after it.
+pub fn shifted(hash: u64, items: usize) -> u64 {
+    hash.wrapping_mul(RADIX.wrapping_pow(items as u32))
 }
 
 /// A word as a map holds it.

@@ -4,6 +4,7 @@
 //! A frame's first slot has the node's span. The second has a repetition's items or their count, or
 //! an encoding's content. If the spec collects descendants, the slot before it says which those are.
 
+mod growing;
 pub mod heap;
 pub mod memo;
 pub mod names;
@@ -16,6 +17,7 @@ use specgen_front::ir::{EnvEntry, Program, RuleId};
 use specgen_front::random::Random;
 
 use crate::compile::Code;
+use crate::read::trace::Trace;
 use crate::run::Search;
 use heap::Heap;
 use memo::Memo;
@@ -68,6 +70,7 @@ pub struct Machine<'e> {
     /// For the operators that are too rare to have code of their own.
     pub reference: eval::Machine<'e>,
     pub search: Search<'e>,
+    pub trace: Trace,
 }
 
 pub enum Undo {
@@ -122,6 +125,7 @@ impl<'e> Machine<'e> {
             choices: vec![[0; 2]; program.elements.len()],
             reference: eval::Machine::new(program),
             search,
+            trace: Trace::default(),
         }
     }
 
@@ -147,6 +151,14 @@ impl<'e> Machine<'e> {
         }
         (self.top, self.is_halted, self.is_unsure) = (0, false, false);
         self.steps = self.code.most_steps;
+    }
+
+    /// The output that the spec expects of the input with this root, if it states one.
+    #[inline]
+    pub fn expected(&self, root: Word) -> Option<Vec<u8>> {
+        let slot =
+            self.program.alt(self.program.root_alt()).slots + self.program.settings.expected?;
+        Some(self.bytes(self.slots[root.high() + usize::from(slot)])?.to_vec())
     }
 
     /// Gives up the input, because of a limit.
@@ -187,7 +199,7 @@ impl<'e> Machine<'e> {
     #[cold]
     fn grow(&mut self) {
         self.is_halted |= self.top > eval::MAX_BYTES / 16;
-        self.slots.resize(2 * self.top, Word::NONE);
+        self.slots.resize(self.top + (self.top / 8).max(1024), Word::NONE);
     }
 
     /// Gives the address of a frame for a node that starts at `start`, with all that has been
@@ -294,7 +306,12 @@ impl<'e> Machine<'e> {
         self.out.bytes.truncate(mark.bytes);
         self.out.tokens.truncate(mark.tokens);
         (self.out.pen, self.top) = (mark.pen, mark.top);
-        while self.trail.len() > mark.trail
+        self.undo_to(mark.trail);
+    }
+
+    #[inline(always)]
+    pub fn undo_to(&mut self, trail: usize) {
+        while self.trail.len() > trail
             && let Some(undo) = self.trail.pop()
         {
             match undo {

@@ -150,6 +150,7 @@ impl Output {
         self.tokens.clear();
         self.decoded.clear();
         self.contents.clear();
+        self.open_contents.clear();
         (self.pen, self.needs_lexing, self.uncounted) = (Pen::default(), false, 0);
     }
 

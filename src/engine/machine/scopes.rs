@@ -78,19 +78,24 @@ impl Machine<'_> {
     }
 
     fn assume(&mut self, view: View, key: Word, found: Option<Word>, reads_value: bool) {
+        self.memo.read |= VOLATILE;
+        if self.trace.is_on {
+            return self.trace.lookups = self.trace.lookups.wrapping_add(1);
+        }
         let present = |value| if reads_value { Seen::Value(value) } else { Seen::Present };
         let assumptions = &mut self.hoisting[view.entry].assumptions;
         self.trail.push(Undo::Assumed(view.entry as u16, assumptions.len() as u32));
         let seen = found.map_or(Seen::Absent, present);
         assumptions.push(Assumption { key, depth: view.depth, seen });
-        self.memo.read |= VOLATILE;
     }
 
     /// Notes that an expression reads all of a view, or with `is_ordered` its order too.
     pub fn read_all(&mut self, view: View, is_ordered: bool) {
         self.memo.note_read(view.entry);
-        if self.is_whole(view.entry) || is_ordered && self.names[view.entry].is_reordered {
-            self.is_unsure = true;
+        let is_shuffled = is_ordered && self.names[view.entry].is_reordered;
+        if self.is_whole(view.entry) || is_shuffled {
+            self.is_unsure |= is_shuffled || !self.trace.is_on;
+            self.trace.lookups = self.trace.lookups.wrapping_add(1);
             self.memo.read |= VOLATILE;
         }
     }

@@ -105,6 +105,11 @@ pub struct Search<'e> {
 }
 
 impl Search<'_> {
+    /// For a machine that only evaluates.
+    pub fn unlimited(self) -> Self {
+        Search { most_work: u32::MAX, ..self }
+    }
+
     pub fn new(code: &Code, lessons: Arc<Lessons>, constraints: usize) -> Self {
         Search {
             lessons,

@@ -43,6 +43,15 @@ pub fn flip_distance(op: Comparison, difference: &IBig) -> UBig {
     if flips_at_equality { gap - UBig::ONE } else { gap }
 }
 
+/// The largest distance that a score gives, which any reader of JSON can hold.
+pub const FARTHEST: u64 = (1 << 53) - 1;
+
+/// That of a comparison of two numbers with so many decimal places.
+pub fn boundary_distance(op: Comparison, sides: [IBig; 2], places: u16) -> u64 {
+    let [a, b] = crate::ir::decimal::measured(sides, places).0;
+    u64::try_from(flip_distance(op, &(a - b))).map_or(FARTHEST, |distance| distance.min(FARTHEST))
+}
+
 /// A written number: an optional sign, then digits.
 pub fn parse_int(text: &[u8], base: u32) -> Option<IBig> {
     let digits = text.strip_prefix(b"-").or_else(|| text.strip_prefix(b"+")).unwrap_or(text);
@@ -104,7 +113,8 @@ impl Machine<'_> {
         if let (Some(x), Some(y), Some(trace)) =
             (self.heap.big(a), self.heap.big(b), &mut self.trace)
         {
-            let distance = u64::try_from(flip_distance(op, &(x - y))).unwrap_or(u64::MAX);
+            let distance =
+                boundary_distance(op, [x, y], self.program.compared_places[place as usize]);
             trace.note(place, op == Comparison::Eq && a == b, distance);
         }
     }

@@ -1,16 +1,57 @@
 //! How far a condition is from having a given value.
 
-use dashu_int::IBig;
+use dashu_int::{IBig, UBig};
 
-use super::{Frame, Machine, flip_distance};
-use crate::ir::{Expr, Op, Value};
+use super::{FARTHEST, Frame, Machine, flip_distance};
+use crate::ir::{Comparison, Expr, Op, Value, decimal};
 
 /// The items to take off the end of one sequence, and to put on, to make it the other.
 fn apart<T: PartialEq>(a: &[T], b: &[T]) -> u64 {
     (a.len() + b.len() - 2 * a.iter().zip(b).take_while(|pair| pair.0 == pair.1).count()) as u64
 }
 
+/// Counts distances in a unit that is a power of ten, and finds the finest that they need.
+pub struct Ruler {
+    exponent: i32,
+    finest: i32,
+}
+
+impl Ruler {
+    /// As [`flip_distance`].
+    fn measure(&mut self, op: Comparison, sides: [IBig; 2], places: u16) -> UBig {
+        let ([a, b], places) = decimal::measured(sides, places);
+        self.finest = self.finest.min(-i32::from(places));
+        let shift = -i32::from(places) - self.exponent;
+        let scale = decimal::power(shift.unsigned_abs() as u16);
+        flip_distance(op, &if shift >= 0 { (a - b) * scale } else { (a - b) / scale })
+    }
+}
+
 impl<'p> Machine<'p> {
+    /// The distance from true for a score, with the exponent of ten that is its unit. That is of the
+    /// last decimal place, or as much larger as it takes to count it.
+    pub fn measured_distance(
+        &mut self,
+        expr: &Expr,
+        frame: Frame<'p>,
+        variables: &[Value],
+    ) -> (u64, i32) {
+        const COARSER: i32 = 6;
+        let (mut exponent, mut is_first) = (0, true);
+        loop {
+            self.ruler = Some(Ruler { exponent, finest: 0 });
+            let distance = self.distance(expr, true, frame, variables);
+            let finest = self.ruler.take().map_or(0, |ruler| ruler.finest);
+            exponent = match std::mem::take(&mut is_first) {
+                true if finest < 0 => finest,
+                _ if distance <= FARTHEST || exponent >= 300 => {
+                    return (distance.min(FARTHEST), exponent);
+                }
+                _ => exponent + COARSER,
+            };
+        }
+    }
+
     /// 0 if `expr` is `wanted` or excused. Otherwise the total change of compared integers that would
     /// make it so, where any other test that is wrong counts as 1.
     pub fn distance(
@@ -76,14 +117,19 @@ impl<'p> Machine<'p> {
                 self.locals.truncate(self.locals.len() - values.len());
                 return gap;
             }
-            (_, Some((Op::Compare(op, _), [a, b]))) => {
+            (_, Some((Op::Compare(op, place), [a, b]))) => {
                 let (a, b) = (self.eval(a, frame), self.eval(b, frame));
                 if let (Some(a), Some(b)) = (self.heap.big(a), self.heap.big(b)) {
-                    let difference = a - b;
-                    let away = u64::try_from(flip_distance(op, &difference))
-                        .unwrap_or(u64::MAX)
-                        .saturating_add(1);
-                    return if op.holds(difference.cmp(&IBig::ZERO)) == wanted { 0 } else { away };
+                    if op.holds(a.cmp(&b)) == wanted {
+                        return 0;
+                    }
+                    let places =
+                        self.program.compared_places.get(place as usize).copied().unwrap_or(0);
+                    let away = match &mut self.ruler {
+                        Some(ruler) => ruler.measure(op, [a, b], places),
+                        None => flip_distance(op, &(a - b)),
+                    };
+                    return u64::try_from(away).unwrap_or(u64::MAX).saturating_add(1);
                 }
             }
             (_, Some((Op::Equal, [a, b]))) if wanted => {

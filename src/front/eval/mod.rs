@@ -3,6 +3,7 @@
 
 mod arith;
 mod builtin;
+mod culprit;
 mod distance;
 mod frame;
 mod lists;
@@ -22,7 +23,7 @@ use crate::ir::{
     UNDEFINED_SLOT, Value, deeper,
 };
 use crate::tree::{NodeId, NodeKind, Tree};
-pub use arith::{arith, flip_distance, parse_int};
+pub use arith::{FARTHEST, arith, boundary_distance, flip_distance, parse_int};
 pub use frame::Open;
 pub use trace::{Places, Trace};
 pub use walk::{Findings, Instance};
@@ -58,6 +59,7 @@ pub struct Machine<'p> {
     recursing: bool,
     /// Distances are for a search, and not for a score.
     graded: bool,
+    ruler: Option<distance::Ruler>,
     memo: memo::Memo,
     /// These two hold for one statement, by the address of the expression.
     cached: FxHashMap<usize, Value>,
@@ -126,6 +128,7 @@ impl<'p> Machine<'p> {
             depth: 0,
             recursing: false,
             graded: false,
+            ruler: None,
             memo: memo::Memo::default(),
             cached: FxHashMap::default(),
             indices: FxHashMap::default(),

@@ -1,6 +1,8 @@
 //! How close the instances of each constraint come to the boundaries of what they read.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{AltId, ConstraintId, Expr, Op, Program};
@@ -8,7 +10,7 @@ use crate::ir::{AltId, ConstraintId, Expr, Op, Program};
 /// The comparisons that are limits of the language, and so count as places.
 pub struct Places {
     /// Each with the alternative in whose statements it is a limit.
-    limits: FxHashSet<(AltId, u32)>,
+    limits: BTreeSet<(AltId, u32)>,
     /// Whether a comparison is a limit anywhere.
     pub anywhere: Vec<bool>,
     /// By function: whether it can come to one.
@@ -31,7 +33,7 @@ pub struct Trace<'p> {
 impl Places {
     pub fn new(program: &Program) -> Places {
         let mut places = Places {
-            limits: FxHashSet::default(),
+            limits: BTreeSet::new(),
             anywhere: vec![false; program.comparisons.len()],
             functions: vec![false; program.functions.len()],
         };
@@ -64,6 +66,11 @@ impl Places {
     #[inline]
     pub fn are_in_function(&self, id: u32) -> bool {
         self.functions[id as usize]
+    }
+
+    /// The limits in the statements of an alternative.
+    pub fn of(&self, alt: AltId) -> impl Iterator<Item = u32> {
+        self.limits.range((alt, 0)..=(alt, u32::MAX)).map(|own| own.1)
     }
 
     #[inline]

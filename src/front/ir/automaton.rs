@@ -221,6 +221,29 @@ impl Dfa {
         bytes.iter().fold(state, |state, &byte| self.step(state, byte))
     }
 
+    /// The longest start of `bytes` that is accepted and `fits`, and how many were read to know that.
+    #[inline]
+    pub fn longest(&self, bytes: &[u8], fits: impl Fn(usize) -> bool) -> (Option<usize>, usize) {
+        let (mut state, mut at, mut best) = (self.start, 0, None);
+        while state != Self::DEAD {
+            let row = &self.next[state as usize * self.members.len()..][..self.members.len()];
+            let (first, mut next) = (at, Self::DEAD);
+            // While it stays in one state, no step waits for the one before.
+            while let Some(&byte) = bytes.get(at) {
+                next = row[usize::from(self.classes[usize::from(byte)])];
+                if next != state {
+                    break;
+                }
+                (at, next) = (at + 1, Self::DEAD);
+            }
+            if self.is_final(state) {
+                best = (first..at + 1).rev().find(|&end| fits(end)).or(best);
+            }
+            (state, at) = (next, at + 1);
+        }
+        (best, at)
+    }
+
     pub fn accepts(&self, bytes: &[u8]) -> bool {
         self.is_final(self.run(self.start, bytes))
     }

@@ -1,6 +1,7 @@
 //! Decimal numbers, which are whole numbers of their last place.
 
-use dashu_int::IBig;
+use dashu_int::ops::UnsignedAbs;
+use dashu_int::{IBig, UBig};
 
 /// The places of a decimal whose grammar does not bound them.
 pub const USUAL_PLACES: u16 = 30;
@@ -42,4 +43,17 @@ pub fn spellings(units: &IBig, places: u16) -> impl Iterator<Item = String> + us
         0 => format!("{sign}{}", &digits[..point]),
         _ => format!("{sign}{}.{}", &digits[..point], &digits[point..point + shown]),
     })
+}
+
+/// Two numbers of so many places, with the places in whose last their distance is counted. Where no
+/// grammar bounds those, they are as many as one of the two needs.
+pub fn measured([a, b]: [IBig; 2], places: u16) -> ([IBig; 2], u16) {
+    if places < USUAL_PLACES {
+        return ([a, b], places);
+    }
+    let zeros =
+        |number: &IBig| number.unsigned_abs().remove(&UBig::from(10u8)).unwrap_or(usize::MAX);
+    let spare = zeros(&a).min(zeros(&b)).min(places.into()) as u16;
+    let unit = power(spare);
+    ([a / &unit, b / unit], places - spare)
 }

@@ -34,7 +34,8 @@ impl Limits {
     }
 
     /// The most bytes for parsing one input.
-    pub(crate) fn parser_memory(&self) -> usize {
+    #[doc(hidden)]
+    pub fn parser_memory(&self) -> usize {
         self.budget(2 << 30) as usize
     }
 

@@ -75,6 +75,8 @@ pub struct Program {
     pub symbols: Vec<String>,
     /// The integer comparisons, by the place that [`Op::Compare`] carries.
     pub comparisons: Vec<Span>,
+    /// The decimal places of the numbers that each compares.
+    pub compared_places: Vec<u16>,
     /// The names of attributes that are integers.
     pub int_attributes: Vec<Symbol>,
     /// The name of each entry of an environment that is a namespace.

@@ -11,7 +11,9 @@ pub const END: usize = 0;
 
 pub struct Lookahead {
     words: usize,
-    /// By element: what can come first from its start, and from its end.
+    symbols: usize,
+    /// By element: what it can start with, and what can come first from its start, and from its end.
+    first: Vec<u64>,
     enter: Vec<u64>,
     follow: Vec<u64>,
     /// Every symbol that some terminal can match.
@@ -121,6 +123,8 @@ impl Lookahead {
             !context_free || program.elements.iter().any(|element| !element.steers.is_empty());
         Lookahead {
             words,
+            symbols,
+            first: sets[..count * words].to_vec(),
             enter,
             follow,
             known,
@@ -145,6 +149,15 @@ impl Lookahead {
     #[inline]
     pub fn run_of(&self, id: ElemId, bytes: &[u8]) -> u32 {
         bytes.iter().take_while(|&&byte| self.can_enter(id, byte as usize + 1)).count() as u32
+    }
+
+    /// How many there are, with the end of the input and a byte that starts no token.
+    pub fn symbols(&self) -> usize {
+        self.symbols
+    }
+
+    pub fn can_start(&self, id: ElemId, symbol: usize) -> bool {
+        self.first[id.index() * self.words + symbol / 64] >> (symbol % 64) & 1 == 1
     }
 
     #[inline]

@@ -21,7 +21,7 @@ use crate::eval::Machine;
 use crate::ir::{AltId, Codec, ElemId, Kind, Limit, NONE, Program, RuleId, SteerKind, Value};
 use crate::tree::{Edge, NodeId};
 pub use descent::descend;
-pub use distance::{Change, Network, distance};
+pub use distance::{Change, Network, changes_near, distance, is_misfit};
 pub use lookahead::Lookahead;
 
 /// From this many symbols on, an input is too long to try every way of splitting it.
@@ -417,7 +417,7 @@ fn decode(
 
 /// Whether an element is one byte that needs no node, so that a run of it is read in one go.
 #[inline]
-fn is_plain_byte(program: &Program, id: ElemId) -> bool {
+pub fn is_plain_byte(program: &Program, id: ElemId) -> bool {
     let element = program.element(id);
     (element.size.min, element.size.max) == (1, 1)
         && element.inert

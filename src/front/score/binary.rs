@@ -7,8 +7,8 @@ use crate::syntax::{Diagnostic, printable};
 const ROW: usize = 16;
 const MOST_ROWS: usize = 4;
 
-/// Whether an input is no text in any encoding: near its start it has a zero byte, as git too
-/// decides it, and is not UTF-16.
+/// Whether an input is no text in any encoding. It is not UTF-16, and near its start it has a zero
+/// byte, or more than a stray one of the other control characters that no text has.
 pub fn is_binary(input: &[u8]) -> bool {
     let is_wide = matches!(
         input,
@@ -17,7 +17,11 @@ pub fn is_binary(input: &[u8]) -> bool {
             | [b'\t'..=b'~', 0, b'\t'..=b'~', 0, ..]
             | [0, b'\t'..=b'~', 0, b'\t'..=b'~', ..]
     );
-    !is_wide && input.iter().take(8000).any(|&byte| byte == 0)
+    let start = &input[..input.len().min(8000)];
+    let controls = start.iter().filter(|byte| matches!(byte, 1..=6 | 14..=26 | 28..=31)).count();
+    let is_garbled = || str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
+    !is_wide
+        && (start.contains(&0) || controls > 0 && (16 * controls > start.len() || is_garbled()))
 }
 
 /// A fault with the bytes around it in hex, each row after its offset.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Score, Scorer, Stage};
+use super::{Reader, Score, Scorer, Stage};
 use crate::ir::Lexed;
 use crate::parse::{Change, Network, distance};
 use crate::syntax::printable;
@@ -35,7 +35,10 @@ impl Edit {
     }
 }
 
-const MOST_EDITS: usize = 100;
+pub(super) const MOST_EDITS: usize = 100;
+/// The items that the search for edits may take: before the input is mended, and if that is not enough.
+const BRIEF_SEARCH: u64 = 200_000;
+const LONG_SEARCH: u64 = 12_000_000;
 /// Up to this many changes of bytes are worth showing even if there may be a shorter way.
 const FEW: u64 = 16;
 /// Changes of tokens that are no further apart than this belong to one fault.
@@ -56,7 +59,13 @@ fn slips(changes: &[Change]) -> Option<u32> {
 
 impl Scorer<'_> {
     /// Fills in the distance of the machine's input, which stops parsing at the symbol `furthest`.
-    pub(super) fn measure(&mut self, input: &[u8], furthest: u32, is_cut: bool, score: &mut Score) {
+    pub(super) fn measure(
+        &mut self,
+        input: &[u8],
+        (furthest, is_cut): (u32, bool),
+        reader: &mut dyn Reader,
+        score: &mut Score,
+    ) {
         let program = self.machine.program;
         // All that a large file has lost would have to be guessed.
         if is_cut && input.len() as u64 > crate::parse::LARGE {
@@ -64,32 +73,35 @@ impl Scorer<'_> {
                 (program.rule(program.root).size.min.max(input.len() as u64), false);
             return;
         }
-        let tokens = std::mem::take(&mut self.machine.tree.tokens);
-        let symbols: Vec<u32> = if program.lexer.is_some() {
-            tokens.iter().map(|token| token.kind).collect()
-        } else {
-            input.iter().map(|&byte| byte.into()).collect()
-        };
-        let span = |at: u32| match tokens.get(at as usize) {
-            Some(token) => token.start as usize..token.end as usize,
-            None if program.lexer.is_some() => {
-                tokens.last().map_or(0..0, |last| last.end as usize..last.end as usize)
-            }
-            None => at as usize..input.len().min(at as usize + 1),
-        };
+        let symbols = self.symbols(input);
+        let span = |at: u32| symbols.span(at);
         let network = self.network.take().unwrap_or_else(|| Network::new(program));
-        let budget = program.limits.budget(12_000_000.min(600_000 + 300 * symbols.len() as u64));
-        let mut found = distance(&network, program.root.0, &symbols, budget);
+        let search = |most: u64| {
+            let budget =
+                program.limits.budget(most.min(600_000 + 300 * symbols.kinds.len() as u64));
+            distance(&network, program.root.0, &symbols.kinds, budget)
+        };
+        let mut found = search(BRIEF_SEARCH);
+        if !(found.exact && found.count > 0) && !is_cut {
+            let mended = self.mend(&network, reader, input, furthest);
+            let count = mended.edits.len() as u64;
+            if !(found.exact || mended.is_whole && count == 1) {
+                found = search(LONG_SEARCH);
+            }
+            let is_better = mended.is_whole && (count < found.count || count == 1);
+            if is_better || found.changes.is_none() && !network.loose {
+                score.distance = if is_better { count } else { found.count };
+                (score.distance_exact, score.edits) = (score.distance == 1, mended.edits);
+                self.network = Some(network);
+                return;
+            }
+        } else if !found.exact {
+            found = search(LONG_SEARCH);
+        }
         let changes = found.changes.take().unwrap_or_default();
         let mut edits: Vec<(Edit, Vec<u8>)> = Vec::new();
         for change in &changes {
-            let (mut range, (shown, bytes)) = (span(change.at), self.spelling(&network, change));
-            if !change.deletes {
-                // A missing token is best shown just after the one before it.
-                range.start =
-                    change.at.checked_sub(1).map_or(range.start, |before| span(before).end);
-                range.end = range.start;
-            }
+            let (range, (shown, bytes)) = (symbols.range(change), self.spelling(&network, change));
             match edits.last_mut().filter(|last| {
                 last.0.end == range.start
                     || change.deletes && change.at > 0 && last.0.end == span(change.at - 1).end
@@ -114,7 +126,7 @@ impl Scorer<'_> {
         }
         if network.loose && !self.repairs(input, &edits) {
             // The network's figure is then only a lower bound, so simple guesses are put to the real parser.
-            let (at, end, length) = (span(furthest), input.len(), symbols.len() as u64);
+            let (at, end, length) = (span(furthest), input.len(), symbols.kinds.len() as u64);
             let filler = |count: usize| {
                 input
                     .last()
@@ -159,20 +171,18 @@ impl Scorer<'_> {
     }
 
     /// What a change inserts: as it is shown, and as bytes.
-    fn spelling(&self, network: &Network, change: &Change) -> (String, Vec<u8>) {
+    pub(super) fn spelling(&self, network: &Network, change: &Change) -> (String, Vec<u8>) {
+        change
+            .inserts
+            .map_or_else(Default::default, |class| self.spelling_of(network.example(class)))
+    }
+
+    pub(super) fn spelling_of(&self, symbol: u32) -> (String, Vec<u8>) {
         let program = self.machine.program;
-        let Some(class) = change.inserts.map(|class| &network.classes[class as usize]) else {
-            return Default::default();
-        };
         let Some((lexer, Lexed::Token(id))) =
-            program.lexer.as_ref().map(|lexer| (lexer, lexer.kinds[class[0] as usize]))
+            program.lexer.as_ref().map(|lexer| (lexer, lexer.kinds[symbol as usize]))
         else {
-            let byte = class
-                .iter()
-                .map(|&symbol| symbol as u8)
-                .min_by_key(|byte| (!byte.is_ascii_alphanumeric(), !byte.is_ascii_graphic()))
-                .unwrap_or_default();
-            return (printable(&[byte]).replace('\n', "\\n"), vec![byte]);
+            return (printable(&[symbol as u8]).replace('\n', "\\n"), vec![symbol as u8]);
         };
         let (terminal, gap) =
             (program.terminal(id), lexer.separators.first().map_or(&[][..], Vec::as_slice));

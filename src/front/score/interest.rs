@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::{Score, Scorer};
+use super::{Reading, Score, Scorer};
 
 use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, Program, UNBOUNDED};
-use crate::tree::{NodeId, NodeKind};
+use crate::tree::{NodeId, NodeKind, Tree};
 
 /// A constraint's closest approach to a boundary.
 #[derive(Debug, Clone, Serialize)]
@@ -84,20 +84,33 @@ pub fn repetition_goals(kind: &Kind, max_repeat: u64) -> Vec<u64> {
     counts
 }
 
+/// Each repetition under `root`, with its count.
+pub(super) fn counts_in(tree: &Tree, root: NodeId) -> Vec<(ElemId, u32)> {
+    let (mut counts, mut stack) = (FxHashSet::default(), vec![root]);
+    while let Some(node) = stack.pop() {
+        for edge in tree.children(node) {
+            let child = tree.node(edge.node);
+            stack.extend((child.edge_count > 0).then_some(edge.node));
+            if let NodeKind::Repeat { count } = child.kind {
+                counts.insert((edge.element, count));
+            }
+        }
+    }
+    counts.into_iter().collect()
+}
+
 impl Scorer<'_> {
-    pub(super) fn rate(
-        &mut self,
-        root: NodeId,
-        closest: &FxHashMap<(ConstraintId, u32, bool), u64>,
-        score: &mut Score,
-    ) {
-        let (program, tree) = (self.machine.program, &self.machine.tree);
+    pub(super) fn rate(&mut self, reading: Reading, score: &mut Score) {
+        let program = self.machine.program;
+        let idle = program.constraints.iter().zip(&reading.exercised).filter(|pair| !pair.1);
+        score.unexercised = idle.map(|pair| pair.0.name.clone()).collect();
+        (score.fulfilled, score.expected) = (reading.fulfilled, reading.expected);
         let demanded = self.demanded.get_or_insert_with(|| Demanded::new(program));
         let (mut places, mut constraints) = (BTreeMap::new(), BTreeMap::new());
         let keep_least = |map: &mut BTreeMap<u32, u64>, key: u32, distance: u64| {
             _ = map.entry(key).and_modify(|least| *least = distance.min(*least)).or_insert(distance)
         };
-        for (&(constraint, place, equal), &distance) in closest {
+        for ((constraint, place, equal), distance) in reading.closest {
             if !(equal && demanded.0.contains(&(place, constraint))) {
                 keep_least(&mut places, place, distance);
                 keep_least(&mut constraints, constraint.0, distance);
@@ -111,27 +124,16 @@ impl Scorer<'_> {
         score.boundaries.sort_by_key(|boundary| boundary.distance);
 
         // For each repetition: its goal counts, and the least distance from one.
-        let (mut nearest, mut stack) =
-            (FxHashMap::<ElemId, (Vec<u64>, u64)>::default(), vec![root]);
-        while let Some(node) = stack.pop() {
-            for edge in tree.children(node) {
-                let child = tree.node(edge.node);
-                stack.extend((child.edge_count > 0).then_some(edge.node));
-                let NodeKind::Repeat { count } = child.kind else { continue };
-                let (goals, least) = nearest.entry(edge.element).or_insert_with(|| {
-                    (
-                        repetition_goals(&program.element(edge.element).kind, self.max_repeat),
-                        u64::MAX,
-                    )
-                });
-                let distance =
-                    goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
-                *least = distance.min(*least);
-                score
-                    .reach
-                    .iter_mut()
-                    .filter(|_| distance == 0)
-                    .for_each(|reach| _ = reach.counts.insert((edge.element, count.into())));
+        let mut nearest = FxHashMap::<ElemId, (Vec<u64>, u64)>::default();
+        for (element, count) in reading.counts {
+            let (goals, least) = nearest.entry(element).or_insert_with(|| {
+                (repetition_goals(&program.element(element).kind, self.max_repeat), u64::MAX)
+            });
+            let distance =
+                goals.iter().map(|goal| goal.abs_diff(count.into())).min().unwrap_or(u64::MAX);
+            *least = distance.min(*least);
+            if let Some(reach) = score.reach.as_mut().filter(|_| distance == 0) {
+                reach.counts.insert((element, count.into()));
             }
         }
         let repetitions = nearest
@@ -143,7 +145,6 @@ impl Scorer<'_> {
             reach
                 .comparisons
                 .extend(places.iter().filter(|place| *place.1 == 0).map(|place| *place.0));
-            super::paths_in(tree, root, super::summary::PATH_LENGTH, &mut reach.paths);
         }
         let mean = |map: BTreeMap<u32, u64>| {
             (!map.is_empty()).then(|| {

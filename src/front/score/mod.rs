@@ -5,7 +5,9 @@ mod derivation;
 mod edits;
 mod html;
 mod interest;
+mod mending;
 mod paths;
+mod reading;
 mod render;
 mod saving;
 mod summary;
@@ -19,10 +21,12 @@ use crate::error::Error;
 use crate::eval::{Machine, Places, Trace};
 use crate::ir::{Limit, NONE, NodeId, Program};
 use crate::parse::{self, Chart, Fragment, Lookahead, Network, Parsed};
+pub use binary::is_binary;
 pub use derivation::DerivationNode;
 pub use edits::Edit;
 pub use interest::{Boundary, Interestingness, repetition_goals};
 pub use paths::{paths_in, paths_of};
+pub use reading::{Reader, Reading};
 pub use summary::{Summary, hash};
 pub use violation::Violation;
 
@@ -86,7 +90,7 @@ pub struct Score {
 
 /// Scores inputs, reusing its memory from one to the next.
 pub struct Scorer<'s> {
-    #[doc(hidden)]
+    /// It has the tree of the latest input that was parsed.
     pub machine: Machine<'s>,
     /// Made on first use: a run that never parses need not pay for it.
     lookahead: &'s OnceLock<Lookahead>,
@@ -131,8 +135,28 @@ impl<'s> Scorer<'s> {
         self
     }
 
-    /// Judges `input` byte for byte. Fails only where a limit is in the way.
+    /// Judges `input` by the general parser and the reference evaluator alone.
     pub fn score(&mut self, input: &[u8]) -> Result<Score, Error> {
+        self.score_with(input, &mut ())
+    }
+
+    /// Judges `input` byte for byte. Fails only where a limit is in the way.
+    pub fn score_with(&mut self, input: &[u8], reader: &mut dyn Reader) -> Result<Score, Error> {
+        let (program, is_survey) = (self.machine.program, self.surveying);
+        let may_read = input.len() as u64 <= program.limits.size();
+        if let Some(reading) = may_read.then(|| reader.read(input, is_survey)).flatten() {
+            if is_survey {
+                parse::load(&mut self.machine, input);
+            }
+            let mut score = self.blank(Stage::Valid, true);
+            if let Some(reach) = &mut score.reach {
+                reach
+                    .paths
+                    .extend(reading.calls.iter().flat_map(|&call| paths::pairs_at(program, call)));
+            }
+            self.rate(reading, &mut score);
+            return Ok(score);
+        }
         if let Some(root) = self.guess(input, self.surveying) {
             let mut score = self.blank(Stage::Valid, true);
             if self.score_tree(root, &mut score, true).is_ok_and(|valid| valid) {
@@ -141,22 +165,25 @@ impl<'s> Scorer<'s> {
         }
         // The full parser would need more still.
         (self.machine.limit != Some(Limit::Memory)).then_some(()).ok_or(Limit::Memory)?;
-        let (stage, parsed) = self.classify(input, self.surveying)?;
+        let (stage, parsed) = self.classify_with(input, self.surveying, reader)?;
         let decided = stage == Stage::Valid || !parsed.may_be_valid;
         let mut score = Score { decided, ..self.blank(stage, parsed.exact) };
         let is_cut = parsed.missing > 0 && stage != Stage::Valid && binary::is_binary(input);
         match parsed.root {
             Some(root) => _ = self.score_tree(root, &mut score, false)?,
-            None => self.score_failure(input, &parsed, is_cut, &mut score),
+            None => self.score_failure(input, (&parsed, is_cut), reader, &mut score),
         }
-        if is_cut {
+        // One wrong field, with all else in its place, is no sign of a lost end.
+        let reaches_end = score.violations.iter().any(|own| own.end == input.len());
+        if is_cut && (stage < Stage::Semantic || !parsed.exact || score.violated > 1 && reaches_end)
+        {
             let bytes = if parsed.missing == 1 { "byte" } else { "bytes" };
             score.hints.push(format!(
                 "the input may be truncated: it needs at least {} more {bytes}",
                 parsed.missing
             ));
         } else if stage != Stage::Valid && decided && !binary::is_binary(input) {
-            score.hints.extend(self.saving_hint(input, stage));
+            score.hints.extend(self.saving_hint(input, stage, reader));
         }
         Ok(score)
     }
@@ -224,7 +251,6 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, if descent finds one. The tree is left evaluated.
-    #[doc(hidden)]
     pub fn quickly_valid(&mut self, input: &[u8]) -> Option<NodeId> {
         let root = self.guess(input, false)?;
         (self.machine.evaluate(root).is_valid() && self.machine.limit.is_none()).then_some(root)
@@ -265,14 +291,24 @@ impl<'s> Scorer<'s> {
     }
 
     /// The stage alone, and the best derivation, which stays in the machine.
-    #[doc(hidden)]
     pub fn classify(&mut self, input: &[u8], detailed: bool) -> Result<(Stage, Parsed), Limit> {
+        self.classify_with(input, detailed, &mut ())
+    }
+
+    fn classify_with(
+        &mut self,
+        input: &[u8],
+        detailed: bool,
+        reader: &mut dyn Reader,
+    ) -> Result<(Stage, Parsed), Limit> {
         if input.len() as u64 > self.machine.program.limits.size() {
             return Err(Limit::Size);
         }
         parse::load(&mut self.machine, input);
         if let Some(furthest) = self.strays().next() {
             return Ok((Stage::Lexical, Parsed { exact: true, furthest, ..Parsed::default() }));
+        } else if let Some(furthest) = self.sure_stop(input, reader) {
+            return Ok((Stage::Syntax, Parsed { exact: true, furthest, ..Parsed::default() }));
         }
         let parsed = self.best_derivation(detailed)?;
         let stage = match parsed.root {
@@ -284,7 +320,6 @@ impl<'s> Scorer<'s> {
     }
 
     /// The root of a valid derivation, with no search for any other kind.
-    #[doc(hidden)]
     pub fn valid_root(&mut self, input: &[u8]) -> Option<NodeId> {
         parse::load(&mut self.machine, input);
         let (fragment, lookahead) = (
@@ -324,25 +359,38 @@ impl<'s> Scorer<'s> {
         self.machine.trace = Some(Box::new(Trace::new(places)));
         self.machine.steps = 0;
         let findings = self.machine.evaluate(root);
-        let trace = self.machine.trace.take().map(|trace| trace.closest).unwrap_or_default();
+        let closest = self.machine.trace.take().map(|trace| trace.closest).unwrap_or_default();
         self.machine.limit.map_or(Ok(()), Err)?;
         if guessed && !findings.is_valid() {
             return Ok(false);
         }
-        (score.fulfilled, score.violated) = (findings.fulfilled, findings.violations.len() as u64);
+        let (is_valid, fulfilled) = (findings.is_valid(), findings.fulfilled);
+        score.violated = findings.violations.len() as u64;
         if score.violated > 0 {
             score.correctness =
-                (2.0 + score.fulfilled as f64 / (score.fulfilled + score.violated) as f64) / 3.0;
+                (2.0 + fulfilled as f64 / (fulfilled + score.violated) as f64) / 3.0;
         }
-        score.expected = self.machine.expected(root).filter(|_| score.violated == 0);
+        let expected = self.machine.expected(root).filter(|_| score.violated == 0);
         score.violations = self.describe(root, &findings.violations);
-        let idle = program.constraints.iter().zip(&findings.exercised).filter(|pair| !pair.1);
-        score.unexercised = idle.map(|pair| pair.0.name.clone()).collect();
-        self.rate(root, &trace, score);
-        Ok(findings.is_valid())
+        let counts = interest::counts_in(&self.machine.tree, root);
+        let exercised = findings.exercised;
+        self.rate(
+            Reading { fulfilled, exercised, closest, counts, expected, ..Reading::default() },
+            score,
+        );
+        if let Some(reach) = &mut score.reach {
+            paths_in(&self.machine.tree, root, summary::PATH_LENGTH, &mut reach.paths);
+        }
+        Ok(is_valid)
     }
 
-    fn score_failure(&mut self, input: &[u8], parsed: &Parsed, is_cut: bool, score: &mut Score) {
+    fn score_failure(
+        &mut self,
+        input: &[u8],
+        (parsed, is_cut): (&Parsed, bool),
+        reader: &mut dyn Reader,
+        score: &mut Score,
+    ) {
         let furthest = if is_cut && self.machine.program.lexer.is_none() {
             input.len() as u32
         } else {
@@ -357,7 +405,7 @@ impl<'s> Scorer<'s> {
         };
         score.error_offset = Some(offset);
         let strays = self.strays().count();
-        self.measure(input, furthest, is_cut, score);
+        self.measure(input, (furthest, is_cut), reader, score);
         score.correctness = match score.stage {
             Stage::Lexical => (1.0 - strays as f64 / input.len() as f64) / 3.0,
             _ => (2.0 - score.distance as f64 / symbols.max(score.distance) as f64) / 3.0,

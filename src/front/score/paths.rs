@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir::{AltId, Program};
+use crate::ir::{AltId, ElemId, Program};
 use crate::tree::{NodeId, NodeKind, Tree};
 
 /// Every k-path of the grammar, and the shorter chains from the root that nothing can extend. None
@@ -52,6 +52,26 @@ pub fn paths_in(tree: &Tree, root: NodeId, k: usize, found: &mut FxHashSet<Vec<A
         }
         stack.extend(tree.children(node).iter().map(|edge| (edge.node, chain.len())));
     }
+}
+
+/// The 2-paths from a call down to an alternative, through those that only pass a rule on.
+pub fn pairs_at(program: &Program, (call, last): (ElemId, AltId)) -> Vec<Vec<AltId>> {
+    let call = program.element(call);
+    let (mut chains, mut seen) =
+        (Vec::from_iter(call.kind.rule().map(|rule| (rule, vec![call.alt]))), FxHashSet::default());
+    while let Some((rule, mut chain)) = chains.pop() {
+        if rule == program.alt(last).rule {
+            chain.push(last);
+            let below_root =
+                |pair: &[AltId]| pair[usize::from(pair[0] == program.root_alt())..].to_vec();
+            return chain.windows(2).map(below_root).collect();
+        }
+        for &alt in program.rule(rule).alts.iter().rev() {
+            let inner = program.alt(alt).passes.filter(|&inner| seen.insert(inner));
+            chains.extend(inner.map(|inner| (inner, [&chain[..], &[alt]].concat())));
+        }
+    }
+    Vec::new()
 }
 
 impl Program {

@@ -1,6 +1,6 @@
 //! A score as a person reads it.
 
-use super::{Score, Stage, binary};
+use super::{Edit, Score, Stage, binary};
 use crate::syntax::{Diagnostic, Span, printable};
 
 const MOST_SHOWN: usize = 20;
@@ -43,7 +43,14 @@ impl Score {
 
     fn diagnostics(&self, input: &[u8]) -> impl Iterator<Item = Diagnostic> {
         let message = format!("{} error", self.stage.name());
-        let stop = self.error_offset.filter(|_| self.edits.is_empty()).map(|offset| {
+        let is_shown = |&offset: &usize| {
+            let between = |edit: &Edit| input.get(edit.start.min(offset)..edit.start.max(offset));
+            self.edits
+                .first()
+                .and_then(between)
+                .is_some_and(|text| !text.trim_ascii().contains(&b'\n'))
+        };
+        let stop = self.error_offset.filter(|offset| !is_shown(offset)).map(|offset| {
             let label = match self.stage {
                 Stage::Lexical => "no terminal of the grammar matches this",
                 _ if offset == input.len() => "the input ends too early",
@@ -67,8 +74,7 @@ impl Score {
         let violations = self.violations.iter().enumerate().map(|(index, violation)| {
             let hints = self.hints.iter().filter(|_| index == 0).cloned();
             let message = format!("violates `{}`: {}", violation.constraint, violation.condition);
-            let away = (violation.distance > 1)
-                .then(|| format!("it is {} away from passing", violation.distance));
+            let away = violation.away().map(|away| format!("it is {away} away from passing"));
             Diagnostic {
                 label: Some(violation.explanation()).filter(|label| !label.is_empty()),
                 notes: Some(violation.doc.clone())

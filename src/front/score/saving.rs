@@ -1,6 +1,6 @@
 //! Whether an input fails only because of the way that its file was saved.
 
-use super::{Scorer, Stage};
+use super::{Reader, Scorer, Stage};
 
 /// What it does, and the changed bytes if it applies.
 type Change = (&'static str, fn(&[u8]) -> Option<Vec<u8>>);
@@ -53,7 +53,12 @@ fn replace(input: &[u8], from: &[u8], to: &[u8]) -> Option<Vec<u8>> {
 
 impl Scorer<'_> {
     /// Names the fewest changes that make the input parse or, if it parses already, that make it valid.
-    pub(super) fn saving_hint(&mut self, input: &[u8], stage: Stage) -> Option<String> {
+    pub(super) fn saving_hint(
+        &mut self,
+        input: &[u8],
+        stage: Stage,
+        reader: &mut dyn Reader,
+    ) -> Option<String> {
         let mut sets: Vec<Vec<Change>> = vec![Vec::new()];
         for group in CHANGES {
             sets.extend(
@@ -69,8 +74,15 @@ impl Scorer<'_> {
             });
             changed.is_some_and(|changed| match stage {
                 // Most inputs that fail a constraint are meant to, so they get only the quick look.
-                Stage::Semantic => self.quickly_valid(&changed).is_some(),
-                _ => self.classify(&changed, false).is_ok_and(|found| found.0 >= Stage::Semantic),
+                Stage::Semantic => {
+                    reader.read(&changed, false).is_some() || self.quickly_valid(&changed).is_some()
+                }
+                _ => {
+                    reader.stop(&changed).is_none()
+                        || self
+                            .classify_with(&changed, false, reader)
+                            .is_ok_and(|found| found.0 >= Stage::Semantic)
+                }
             })
         };
         let names: Vec<&str> =

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Scorer;
 use crate::eval::Instance;
-use crate::ir::{ElemId, Expr, Op, Value};
+use crate::ir::{ElemId, Expr, Op, Value, decimal};
 use crate::tree::{DECODED, Edge, NodeId};
 
 /// One instance of a constraint that does not hold.
@@ -13,13 +13,16 @@ use crate::tree::{DECODED, Edge, NodeId};
 pub struct Violation {
     /// The constraint's name.
     pub constraint: String,
-    /// The offset of the first byte of the node, or of the element of an outer `forall`.
+    /// The offset of the first byte of the node, or of the item at which a `forall` fails.
     pub start: usize,
     /// The offset after its last byte.
     pub end: usize,
-    /// How far it is from passing: the least total change of the integers that it compares, where
+    /// How far it is from passing: the least total change of the numbers that it compares, where
     /// any other failed test counts as 1.
     pub distance: u64,
+    /// What `distance` counts: 1, the last place of the decimals that it compares, or a larger power
+    /// of ten for a distance of over 15 digits.
+    pub unit: f64,
     /// The constraint as the spec writes it.
     pub condition: String,
     /// Where the spec states it, as `file:line:column`.
@@ -31,6 +34,15 @@ pub struct Violation {
 }
 
 impl Violation {
+    /// Its distance in words, if that says more than that it fails.
+    pub(super) fn away(&self) -> Option<String> {
+        match self.unit.log10().round() as i32 {
+            0 => (self.distance > 1).then(|| self.distance.to_string()),
+            exponent @ -40..0 => decimal::spellings(&self.distance.into(), -exponent as u16).next(),
+            _ => Some(format!("about {:.3e}", self.distance as f64 * self.unit)),
+        }
+    }
+
     /// The values that break it, in words.
     pub(super) fn explanation(&self) -> String {
         self.values
@@ -77,16 +89,25 @@ impl Scorer<'_> {
                 values.push((source, machine.show(value)));
             }
         }
-        let distance = machine.distance(condition, true, frame, variables).max(1);
-        let place =
-            if let Some(Value::Node(element)) = instance.element { element } else { instance.node };
-        let node = self.machine.tree.node(self.visible(root, place));
+        let (distance, exponent) = machine.measured_distance(condition, frame, variables);
+        let nodes = match instance.element {
+            _ if explained => machine.culprits(&require.run, instance.element, frame),
+            Some(Value::Node(element)) => vec![element],
+            _ => Vec::new(),
+        };
+        let span = |&node: &NodeId| {
+            let node = self.machine.tree.node(self.visible(root, node));
+            (node.start, node.end)
+        };
+        let covered = nodes.iter().map(span).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let (start, end) = covered.unwrap_or_else(|| span(&instance.node));
         let constraint = &program.constraints[instance.constraint];
         Some(Violation {
             constraint: constraint.name.clone(),
-            start: node.start as usize,
-            end: node.end as usize,
-            distance,
+            start: start as usize,
+            end: end as usize,
+            distance: distance.max(1),
+            unit: format!("1e{}", exponent.max(-307)).parse().unwrap_or(1.0),
             condition: program.sources.excerpt(require.span),
             place: program.sources.locate(require.span),
             doc: constraint.doc.clone(),

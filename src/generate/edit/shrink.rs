@@ -48,7 +48,7 @@ const WIDEST_WINDOW: usize = 4;
 const WIDEST_PHRASE: usize = 24;
 
 pub fn shrink(spec: &Spec, input: &[u8], test: Test<'_>) -> Result<Vec<u8>, Limit> {
-    let (program, mut scorer) = (&*spec.program, spec.scorer());
+    let (program, mut scorer) = (&*spec.program, spec.general_scorer());
     let label = label_of(&mut scorer, input)?;
     let kept = |(id, alt): (AltId, &crate::ir::Alt)| {
         let constraint = alt

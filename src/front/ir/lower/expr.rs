@@ -393,7 +393,11 @@ impl Lowerer<'_> {
         {
             let places = self.places.len() as u32;
             let place = *self.places.entry(span).or_insert(places);
-            self.program.comparisons.extend((place == places).then_some(span));
+            if place == places {
+                self.program.comparisons.push(span);
+                self.program.compared_places.push(0);
+            }
+            self.program.compared_places[place as usize] = ty.places().unwrap_or(0);
             return Op::Compare(op, place)
                 .of([a, b].map(|(value, span)| self.convert(value, &ty, span)));
         }

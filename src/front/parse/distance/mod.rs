@@ -5,7 +5,9 @@
 //! second pass, which allows edits everywhere, finds nothing better within its budget.
 
 mod network;
+mod window;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -14,11 +16,12 @@ use rustc_hash::FxHashSet;
 use crate::ir::NONE;
 use network::Move;
 pub use network::Network;
+pub use window::{changes_near, is_misfit};
 
 pub struct Distance {
     pub count: u64,
     pub exact: bool,
-    /// The first edits, in order. None if the bound is only that of writing a new input.
+    /// The first edits, in order. None if the bound is only that of writing a new input, or a new end of it.
     pub changes: Option<Vec<Change>>,
 }
 
@@ -50,7 +53,7 @@ enum Trail {
 
 struct Search<'a> {
     network: &'a Network,
-    symbols: &'a [u32],
+    symbols: Cow<'a, [u32]>,
     root: u32,
     /// The origin of the root.
     bottom: u32,
@@ -72,18 +75,7 @@ const FAN_OUT: u64 = 16;
 
 /// `budget` counts items, and is spent at most twice in all.
 pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> Distance {
-    let search = |budget| Search {
-        network,
-        symbols,
-        root,
-        bottom: 0,
-        waiting: Vec::new(),
-        waiting_from: Vec::new(),
-        trails: Vec::new(),
-        seen: FxHashSet::default(),
-        queue: BinaryHeap::new(),
-        budget,
-    };
+    let search = |budget| Search::new(network, root, symbols.into(), budget);
     let rewrite = u64::from(network.width(Move::Call(root))).max(symbols.len() as u64);
     let (found, first_failure) = search(budget).around_failures();
     let mut best = found.filter(|found| found.count <= rewrite).unwrap_or(Distance {
@@ -102,7 +94,39 @@ pub fn distance(network: &Network, root: u32, symbols: &[u32], budget: u64) -> D
     best
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(network: &'a Network, root: u32, symbols: Cow<'a, [u32]>, budget: u64) -> Search<'a> {
+        let (waiting, waiting_from, trails, seen, queue) = Default::default();
+        Search {
+            network,
+            symbols,
+            root,
+            bottom: 0,
+            waiting,
+            waiting_from,
+            trails,
+            seen,
+            queue,
+            budget,
+        }
+    }
+
+    /// The items of a stretch that starts anywhere in any rule, which may then return to any of its callers.
+    fn start_anywhere(&mut self, at: usize) -> Vec<Item> {
+        self.bottom = at as u32 - 1;
+        let anywhere =
+            |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
+        let calls =
+            self.network.states.iter().flat_map(|state| &state.moves).filter_map(|&(step, to)| {
+                if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None }
+            });
+        self.waiting = calls.collect();
+        self.waiting.sort_by_key(|entry| entry.0);
+        self.waiting_from.resize(at, 0);
+        self.waiting_from[at - 1] = 0;
+        (0..self.network.states.len() as u32).map(anywhere).collect()
+    }
+
     fn first(&self) -> Vec<Item> {
         vec![Item {
             total: 0,
@@ -154,23 +178,10 @@ impl Search<'_> {
 
     /// How many separate stretches from `at` on are no part of any sentence. Each needs an edit of its own.
     fn misfits(mut self, mut at: usize) -> u32 {
-        let (network, mut count, mut items) = (self.network, 0, Vec::new());
+        let (mut count, mut items) = (0, Vec::new());
         while at <= self.symbols.len() {
             if items.is_empty() {
-                // A stretch may start anywhere in any rule, which may then return to any of its callers.
-                self.bottom = at as u32 - 1;
-                let anywhere =
-                    |state| Item { total: 0, inner: 0, state, origin: at as u32 - 1, trail: NONE };
-                let calls = network.states.iter().flat_map(|state| &state.moves).filter_map(
-                    |&(step, to)| {
-                        if let Move::Call(rule) = step { Some((rule, anywhere(to))) } else { None }
-                    },
-                );
-                self.waiting = calls.collect();
-                self.waiting.sort_by_key(|entry| entry.0);
-                self.waiting_from.resize(at, 0);
-                self.waiting_from[at - 1] = 0;
-                items = (0..network.states.len() as u32).map(anywhere).collect();
+                items = self.start_anywhere(at);
             }
             let mut next = Vec::new();
             if self.advance(at, &items, at == self.symbols.len(), false, 0, &mut next).is_some()
@@ -217,7 +228,7 @@ impl Search<'_> {
         self.seen.clear();
         self.queue.clear();
         self.queue.extend(kernel.iter().copied().map(Reverse));
-        let symbol = self.symbols.get(at).filter(|_| !last);
+        let symbol = self.symbols.get(at).copied().filter(|_| !last);
         // Items as cheap as the one at hand skip the heap.
         let mut now: Vec<Item> = Vec::new();
         while let Some(item) = now
@@ -271,7 +282,7 @@ impl Search<'_> {
                         }));
                     }
                     Move::Symbol(class) => match symbol {
-                        Some(&symbol) if network.has(class, symbol) => next.push(moved),
+                        Some(symbol) if network.has(class, symbol) => next.push(moved),
                         Some(_) if may_edit => next.push(self.edited(
                             moved,
                             1,
@@ -337,18 +348,11 @@ impl Search<'_> {
                 None => {}
             }
         }
-        changes.extend(
-            (self.symbols.len() - dropped..self.symbols.len()).take(MAX_CHANGES).map(|at| Change {
-                at: at as u32,
-                deletes: true,
-                inserts: None,
-            }),
-        );
         changes.truncate(MAX_CHANGES);
         Distance {
             count: u64::from(done.total) + dropped as u64,
             exact: false,
-            changes: Some(changes),
+            changes: (dropped == 0).then_some(changes),
         }
     }
 }

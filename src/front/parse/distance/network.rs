@@ -246,6 +246,14 @@ impl Network {
         })
     }
 
+    /// The symbol of a class that is best shown: among bytes, a letter or a digit.
+    pub fn example(&self, class: u32) -> u32 {
+        let plainness = |symbol: &u32| {
+            char::from_u32(*symbol).map(|own| (own.is_ascii_alphanumeric(), own.is_ascii_graphic()))
+        };
+        self.classes[class as usize].iter().copied().rev().max_by_key(plainness).unwrap_or(NONE)
+    }
+
     #[inline]
     pub fn has(&self, class: u32, symbol: u32) -> bool {
         self.classes[class as usize].binary_search(&symbol).is_ok()

@@ -1,0 +1,119 @@
+//! What a score needs to know of a derivation. Each event points to the one before it, so going
+//! back is forgetting the latest, and the events of a call can be had again at no cost.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use specgen_front::ir::{AltId, ConstraintId, ElemId, Program};
+use specgen_front::score::Reading;
+
+#[derive(Default)]
+pub struct Log {
+    /// The first is a placeholder.
+    events: Vec<Event>,
+    pub latest: u32,
+    /// A constraint, a comparison's place, and whether that is an equality which held.
+    comparisons: IndexSet<(ConstraintId, u32, bool), FxBuildHasher>,
+}
+
+#[derive(Clone, Copy)]
+struct Event {
+    before: u32,
+    /// Its kind in the three low bits, and an id.
+    subject: u32,
+    value: u64,
+}
+
+/// Of a block: a bit for each constraint that holds or, with `MANY`, a count for its one.
+const HELD: u32 = 0;
+const COUNT: u32 = 1;
+const DISTANCE: u32 = 2;
+/// The events after one, up to another.
+const AGAIN: u32 = 3;
+const CALL: u32 = 4;
+pub const MANY: u64 = 1 << 63;
+
+impl Log {
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.latest = 0;
+        self.add(AGAIN, 0, 0);
+    }
+
+    pub fn footprint(&self) -> usize {
+        size_of_val(&self.events[..])
+    }
+
+    #[inline(always)]
+    fn add(&mut self, kind: u32, id: u32, value: u64) {
+        let before = std::mem::replace(&mut self.latest, self.events.len() as u32);
+        self.events.push(Event { before, subject: id << 3 | kind, value });
+    }
+
+    #[inline(always)]
+    pub fn held(&mut self, block: u32, which: u64) {
+        self.add(HELD, block, which);
+    }
+
+    #[inline(always)]
+    pub fn count(&mut self, repetition: ElemId, count: u32) {
+        self.add(COUNT, repetition.0, count.into());
+    }
+
+    #[inline(never)]
+    pub fn call(&mut self, element: ElemId, alt: usize) {
+        self.add(CALL, element.0, alt as u64);
+    }
+
+    pub fn distance(&mut self, comparison: (ConstraintId, u32, bool), distance: u64) {
+        let id = self.comparisons.insert_full(comparison).0;
+        self.add(DISTANCE, id as u32, distance);
+    }
+
+    pub fn replay(&mut self, first: u32, last: u32) {
+        if first != last {
+            self.add(AGAIN, 0, u64::from(first) << 32 | u64::from(last));
+        }
+    }
+
+    pub fn reading(&self, program: &Program, blocks: &[Vec<ConstraintId>]) -> Reading {
+        let mut reading =
+            Reading { exercised: vec![false; program.constraints.len()], ..Reading::default() };
+        let (mut held, mut closest) =
+            (vec![0u64; blocks.len()], vec![None; self.comparisons.len()]);
+        // By element: the small counts that it has had.
+        let mut counts = vec![0u64; program.elements.len()];
+        let mut stretches = vec![(0, self.latest)];
+        while let Some((first, mut at)) = stretches.pop() {
+            while at != first {
+                let Event { before, subject, value } = self.events[at as usize];
+                let id = (subject >> 3) as usize;
+                match subject & 7 {
+                    HELD if value & MANY != 0 => {
+                        (reading.fulfilled, held[id]) = (reading.fulfilled + (value & !MANY), 1)
+                    }
+                    HELD => {
+                        reading.fulfilled += u64::from(value.count_ones());
+                        held[id] |= value;
+                    }
+                    COUNT if value < 64 && counts[id] >> value & 1 == 1 => {}
+                    COUNT => {
+                        counts[id] |= 1u64.unbounded_shl(value as u32);
+                        reading.counts.push((ElemId(id as u32), value as u32));
+                    }
+                    CALL => _ = reading.calls.insert((ElemId(id as u32), AltId(value as u32))),
+                    DISTANCE => closest[id] = Some(value.min(closest[id].unwrap_or(value))),
+                    _ => stretches.push(((value >> 32) as u32, value as u32)),
+                }
+                at = before;
+            }
+        }
+        for (block, held) in blocks.iter().zip(held).filter(|own| own.1 != 0) {
+            for (_, constraint) in block.iter().enumerate().filter(|own| held >> own.0 & 1 == 1) {
+                reading.exercised[constraint.index()] = true;
+            }
+        }
+        let found = self.comparisons.iter().zip(closest);
+        reading.closest = found.filter_map(|(&key, distance)| Some((key, distance?))).collect();
+        reading
+    }
+}

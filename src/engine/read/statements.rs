@@ -1,0 +1,327 @@
+//! The statements of one stage: compiling them, and running them.
+
+use rustc_hash::FxHashSet;
+use specgen_front::ir::{AltId, ConstraintId, Expr, Op, Program, Stage, Symbol};
+
+use super::Reader;
+use super::backtrack::CONTEXT;
+use super::code::Frame;
+use super::compile::Builder;
+use super::log::MANY;
+use super::names::Change;
+use super::trace::Tracer;
+use crate::code::{Operand, Routine, Statement};
+use crate::compile::steps::{Declare, Pairs};
+use crate::machine::value::{Word, tag};
+use crate::plan::{computed_by, hands_on_self};
+
+#[derive(Default)]
+pub struct Statements {
+    acts: Box<[Act]>,
+    declares: Box<[Declare]>,
+}
+
+enum Act {
+    Attributes(Routine),
+    /// An attribute that keeps the comparisons which it reads, in that slot.
+    Carrier(Routine, u32),
+    Guard(Routine),
+    /// Constraints that read no limit, with their block.
+    Requires(Box<[Routine]>, u32),
+    /// One that does, or that has an instance for each item of a list.
+    Instances(Box<Instances>),
+    /// An entry of the context, and the slot of its attribute.
+    Publish(u16, u32),
+}
+
+struct Instances {
+    constraint: ConstraintId,
+    block: u32,
+    /// With the slot of its variable.
+    list: Option<(Operand, u32)>,
+    condition: Routine,
+}
+
+/// The names of the members that anything reads.
+pub struct Needs(FxHashSet<Symbol>);
+
+/// The bits of an event, less that which marks a count.
+const BLOCK: usize = 63;
+
+impl Needs {
+    pub fn new(program: &Program) -> Needs {
+        let mut names = FxHashSet::default();
+        for expr in program.expressions() {
+            expr.visit(&mut |part| {
+                if let Expr::Op(Op::Member(name), _) = part {
+                    names.insert(*name);
+                }
+            });
+        }
+        Needs(names)
+    }
+
+    pub fn has(&self, name: Symbol) -> bool {
+        self.0.contains(&name)
+    }
+
+    /// By attribute of an alternative: whether its value can matter.
+    pub fn attributes(&self, program: &Program, id: AltId) -> Vec<bool> {
+        let (alt, mut needed) = (program.alt(id), Vec::new());
+        let expected = program.settings.expected.filter(|_| id == program.root_alt());
+        for (index, attribute) in (0..).zip(&alt.lets) {
+            let is_published = alt.publishes.iter().any(|own| own.1 == index);
+            needed
+                .push(self.0.contains(&attribute.name) || is_published || expected == Some(index));
+        }
+        let mut pending: Vec<&Expr> = alt.requires.iter().map(|own| &own.run).collect();
+        pending.extend(
+            alt.guards.iter().map(|own| &own.1).chain(alt.declares.iter().map(|own| &own.pairs)),
+        );
+        for element in program.within(alt.body).into_iter().map(|own| program.element(own)) {
+            pending.extend(computed_by(&element.kind));
+            pending.extend(element.steers.iter().map(|own| &own.expr));
+        }
+        pending.extend(alt.lets.iter().zip(&needed).filter(|own| *own.1).map(|own| &own.0.expr));
+        while let Some(expr) = pending.pop() {
+            expr.visit(&mut |part| match *part {
+                Expr::Let(index) if !std::mem::replace(&mut needed[usize::from(index)], true) => {
+                    pending.push(&alt.lets[usize::from(index)].expr)
+                }
+                _ => {}
+            });
+        }
+        needed
+    }
+}
+
+impl Builder<'_, '_, '_> {
+    fn tracer(&self) -> Tracer<'_> {
+        let (program, places) = (self.compiler.program, self.compiler.places);
+        Tracer { program, places, carriers: &self.compiler.linker.carriers, frame: &self.frame }
+    }
+
+    fn block(&mut self, constraints: Vec<ConstraintId>) -> u32 {
+        self.compiler.blocks.push(constraints);
+        self.compiler.blocks.len() as u32 - 1
+    }
+
+    /// None if there are none.
+    pub fn statements(&mut self, stage: Stage) -> Option<Statements> {
+        let (alt, mut acts) = (self.alt, self.attributes(stage));
+        for (_, guard) in alt.guards.iter().filter(|own| own.0 == stage) {
+            acts.push(Act::Guard(self.coder().routine(guard)));
+        }
+        let mut plain = Vec::new();
+        for require in alt.requires.iter().filter(|own| alt.stage_of(&own.expr) == stage) {
+            let (constraint, traced) = (require.constraint, self.tracer().traced(&require.run));
+            let expr = traced.as_ref().unwrap_or(&require.run);
+            self.frame.is_traced = traced.is_some();
+            let (list, condition) = match expr.split() {
+                Some((Op::Forall, [list, body])) => {
+                    let list = self.coder().compile(list);
+                    let (slot, body) = self.coder().binding(|coder| coder.routine(body));
+                    (Some((list, slot)), body)
+                }
+                _ => (None, self.coder().routine(expr)),
+            };
+            if std::mem::take(&mut self.frame.is_traced) || list.is_some() {
+                let block = self.block(vec![constraint]);
+                acts.push(Act::Instances(Box::new(Instances {
+                    constraint,
+                    block,
+                    list,
+                    condition,
+                })));
+            } else {
+                plain.push((constraint, condition));
+            }
+        }
+        while !plain.is_empty() {
+            let (constraints, tests): (_, Vec<_>) = plain.drain(..plain.len().min(BLOCK)).unzip();
+            acts.push(Act::Requires(tests.into(), self.block(constraints)));
+        }
+        let published =
+            alt.publishes.iter().filter(|own| alt.lets[usize::from(own.1)].stage == stage);
+        acts.extend(published.map(|own| Act::Publish(own.0, u32::from(alt.slots + own.1))));
+        let declares = self.coder().declares(stage.into());
+        (acts.len() + declares.len() > 0)
+            .then(|| Statements { acts: acts.into(), declares: declares.into() })
+    }
+
+    fn attributes(&mut self, stage: Stage) -> Vec<Act> {
+        let (alt, mut acts, mut plain) = (self.alt, Vec::new(), Vec::new());
+        for (index, attribute) in alt.lets.iter().enumerate() {
+            debug_assert!(!hands_on_self(&attribute.expr));
+            let slot = u32::from(alt.slots) + index as u32;
+            if attribute.stage != stage || !self.lets[index] {
+                continue;
+            } else if !self.compiler.linker.carriers.contains(&attribute.name) {
+                plain.push(Statement::Let(slot, attribute.expr.clone()));
+                continue;
+            } else if !plain.is_empty() {
+                acts.push(Act::Attributes(self.coder().statements(&std::mem::take(&mut plain))));
+            }
+            let expr = self.tracer().traced(&attribute.expr).unwrap_or(attribute.expr.clone());
+            self.frame.is_traced = true;
+            let routine = self.coder().statements(&[Statement::Let(slot, expr)]);
+            self.frame.is_traced = false;
+            acts.push(Act::Carrier(routine, slot + alt.lets.len() as u32));
+        }
+        acts.extend((!plain.is_empty()).then(|| Act::Attributes(self.coder().statements(&plain))));
+        acts
+    }
+}
+
+impl<'e> Reader<'e> {
+    /// Runs the statements of a stage before the last. False if one fails.
+    #[inline(never)]
+    pub(super) fn judge(&mut self, statements: &'e Statements) -> bool {
+        self.act(&statements.acts) && {
+            self.declarations(&statements.declares, true);
+            // What is declared around a scope cannot be taken back while that is open.
+            if statements.declares.iter().any(|declare| declare.is_outer) {
+                self.choices.truncate(self.call.running.choices as usize);
+            }
+            self.declare_all();
+            true
+        }
+    }
+
+    /// The same for the last, whose declarations wait until its scopes are closed.
+    #[inline(never)]
+    pub(super) fn conclude(&mut self, frame: &'e Frame) -> bool {
+        let is_error = |m: &Self, slot: u32| m.m.slot(slot) == Word::ERROR;
+        // Where a constraint is excused, the reference evaluator may excuse an attribute too.
+        self.act(&frame.last.acts)
+            && (self.m.slot(1) != Word::TRUE
+                || !frame.attributes.iter().any(|&slot| is_error(self, slot))
+                || self.doubts(self.call.lookups))
+            && {
+                self.declarations(&frame.last.declares, false);
+                true
+            }
+    }
+
+    #[inline(always)]
+    fn act(&mut self, acts: &'e [Act]) -> bool {
+        for act in acts {
+            let lookups = self.m.trace.lookups;
+            self.m.begin_statement();
+            let holds = match act {
+                Act::Attributes(routine) => routine.run(&mut self.m) == Word::TRUE,
+                Act::Carrier(routine, slot) => {
+                    self.m.trace.begin();
+                    routine.run(&mut self.m);
+                    let kept = self.m.trace.keep();
+                    self.m.set(*slot, kept);
+                    true
+                }
+                Act::Guard(guard) => !guard.run(&mut self.m).fails() || self.doubts(lookups),
+                Act::Requires(..) | Act::Instances(_) if self.is_lenient => true,
+                Act::Requires(tests, block) => {
+                    self.requires(tests, *block) || self.doubts(self.call.lookups)
+                }
+                Act::Instances(instances) => {
+                    self.instances(instances) || self.doubts(self.call.lookups)
+                }
+                &Act::Publish(entry, slot) => {
+                    let value = self.m.slot(slot).excused();
+                    let old = std::mem::replace(&mut self.m.context[usize::from(entry)], value);
+                    self.undo.push((u32::from(entry) | CONTEXT, old));
+                    self.history.add(Change::Published(entry, value));
+                    true
+                }
+            };
+            if !holds {
+                return false;
+            }
+        }
+        self.note_lookups();
+        true
+    }
+
+    /// False if it fails.
+    #[inline(always)]
+    fn excuses(&mut self, value: Word) -> bool {
+        value == Word::NONE && {
+            self.assign(self.m.frame + 1, Word::TRUE);
+            true
+        }
+    }
+
+    #[inline(always)]
+    fn requires(&mut self, tests: &[Routine], block: u32) -> bool {
+        let mut held = 0;
+        for (bit, test) in tests.iter().enumerate() {
+            self.m.begin_statement();
+            match test.run(&mut self.m) {
+                Word::TRUE => held |= 1 << bit,
+                value if self.excuses(value) => {}
+                _ => return false,
+            }
+        }
+        self.log.held(block, held);
+        true
+    }
+
+    #[inline(never)]
+    fn instances(&mut self, own: &Instances) -> bool {
+        self.m.trace.begin();
+        let list = own.list.as_ref().map(|(list, slot)| (list.get(&mut self.m), *slot));
+        let count = match list {
+            Some((list, _)) if list.tag() != tag::LIST => return self.excuses(list),
+            Some((list, _)) => list.low(),
+            None => 1,
+        };
+        let mut held = 0;
+        self.steps += count as u64 / 4;
+        self.m.steps -= count as i64;
+        for index in 0..count {
+            if let Some((list, slot)) = list {
+                self.m.set(slot, self.m.heap.items[list.high() + index]);
+                self.m.fuel = self.m.most_fuel;
+            }
+            match own.condition.run(&mut self.m) {
+                Word::TRUE => held += 1,
+                value if self.excuses(value) => self.m.trace.begin(),
+                _ => return false,
+            }
+            for (place, is_equal, distance) in self.m.trace.read.drain(..) {
+                self.log.distance((own.constraint, place, is_equal), distance);
+            }
+        }
+        if held > 0 {
+            self.log.held(own.block, held | MANY);
+        }
+        true
+    }
+
+    /// Evaluates them, and leaves them to wait.
+    #[inline(always)]
+    fn declarations(&mut self, declares: &[Declare], is_inside: bool) {
+        for declare in declares {
+            let (m, declared) = (&mut self.m, &mut self.history.declared);
+            let mut add = |pair: [Word; 2]| {
+                let change =
+                    Change::Declared(declare.entry as u16, pair, declare.is_outer && is_inside);
+                declared.extend((!pair[0].is_undefined()).then_some(change))
+            };
+            m.begin_statement();
+            match &declare.pairs {
+                Pairs::One([filter, key, value]) if filter.get(m) == Word::TRUE => {
+                    let (key, value) = (key.get(m), value.get(m));
+                    add([m.frozen(key), m.frozen(value)]);
+                }
+                Pairs::One(_) => {}
+                Pairs::List(pairs) => {
+                    let pairs = Some(pairs.get(m)).filter(|pairs| pairs.tag() == tag::LIST);
+                    for pair in m.heap.items(pairs.unwrap_or(Word::EMPTY)) {
+                        add([0, 1].map(|at| m.heap.items[pair.high() + at]));
+                    }
+                }
+            }
+            self.note_lookups();
+        }
+    }
+}
