@@ -135,7 +135,7 @@ impl Generator<'_> {
             }
         }
         let mut reserves = None;
-        for goal in self.order.len()..self.entries.len() {
+        for (goal, result) in results.iter_mut().enumerate().skip(self.order.len()) {
             let is_own = |other: &Reached| {
                 self.entries[other.goal].constraint == self.entries[goal].constraint
             };
@@ -144,7 +144,7 @@ impl Generator<'_> {
                 self.pursue(reserves.get_or_insert_with(worker), goal, 0, self.goal_work(0))
             });
             let found = found.unwrap_or(Err(Miss(Limit::Search, Vec::new())));
-            results[goal] = found.map(|found| reached.push(found.0));
+            *result = found.map(|found| reached.push(found.0));
         }
         Settled { reached, results }
     }

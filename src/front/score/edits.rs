@@ -82,7 +82,7 @@ impl Scorer<'_> {
             distance(&network, program.root.0, &symbols.kinds, budget)
         };
         let mut found = search(BRIEF_SEARCH);
-        if !(found.exact && found.count > 0) && !is_cut {
+        if !(is_cut || found.exact && found.count > 0) {
             let mended = self.mend(&network, reader, input, furthest);
             let count = mended.edits.len() as u64;
             if !(found.exact || mended.is_whole && count == 1) {

@@ -111,8 +111,8 @@ fn least_size(condition: &Expr) -> u64 {
         Some((Op::Compare(Comparison::Eq | Comparison::Ge | Comparison::Gt, _), [size, least]))
             if is_size(size) =>
         {
-            let terms = least.operands_of(Op::Arith(Arith::Add)).into_iter().map(constant);
-            terms.fold(Some(0u64), |sum, term| sum?.checked_add(term?)).unwrap_or(0)
+            let mut terms = least.operands_of(Op::Arith(Arith::Add)).into_iter().map(constant);
+            terms.try_fold(0u64, |sum, term| sum.checked_add(term?)).unwrap_or(0)
         }
         _ => 0,
     }
