@@ -1,32 +1,13 @@
 #!/usr/bin/env bash
 # Valid output on one thread, beside an earlier build and Csmith: benches/valid.sh NEW OLD
 set -euo pipefail
-new=$(realpath "$1") old=$(realpath "$2") root=$(realpath "$(dirname "$0")/..")
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
-cd "$work"
-TIMEFORMAT='%U %S'
+# shellcheck source=benches/timing.sh
+source "$(dirname "$0")/timing.sh"
 
-# The CPU seconds of a command, whose output goes to the file `out`.
-seconds() { { time "$@" >out 2>/dev/null; } 2>&1 | awk '{ print $1 + $2 }'; }
-calculate() { awk "BEGIN { print $1 }"; }
-bytes() { wc -c <out; }
 # Comments, directives and spaces are no tokens.
 tokens() {
     perl -0777 -ne 's{/\*.*?\*/|//[^\n]*|^#[^\n]*}{}gms;
         print scalar(() = m{"(?:\\.|[^"\\])*"|[\w.]+|->|&&|\|\||\+\+|--|(?:<<|>>|[-+*/%&|^<>=!])=?|\S}g)' out
-}
-
-# rate UNIT COMMAND...: units for each second after the first input, from a run of at least 0.3 s more.
-rate() {
-    local unit=$1 count=2 spent=0 first
-    shift
-    first=$(seconds "$@" --seed 1 --jobs 1)
-    until [ "$(calculate "($spent > 0.3 + $first)")" = 1 ]; do
-        count=$((count * 4))
-        spent=$(calculate "$(seconds "$@" --seed 1 --jobs 1 -n "$count") - $first")
-    done
-    calculate "$($unit) * (1 - 1 / $count) / $spent"
 }
 
 # compare SPEC [SIZE]: by default at the earlier build's mean size.
@@ -36,7 +17,6 @@ compare() {
     printf '%s %.1f MB/s %.1f\n' "$(basename "$1")" "$(calculate "$ours / 1e6")" \
         "$(calculate "$ours / $(rate bytes "$old" gen "$1" --size "$size")")"
 }
-median() { sort -gk4 | awk '{ print; all[NR] = $4 } END { print "median", (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
 
 # against_csmith SIZE PROGRAMS OPTIONS...
 against_csmith() {

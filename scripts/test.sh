@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-needs.sh test
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
-shellcheck scripts/*.sh benches/*.sh adapters/*.sh adapters/harness/*.sh python/*.sh .ci/run
+shellcheck -x scripts/*.sh benches/*.sh adapters/*.sh adapters/harness/*.sh python/*.sh .ci/run
 cargo fmt --all --check
 cargo test --locked --features arbitrary
 
