@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use specgen_engine::{Grammar, Reader};
+use specgen_engine::{Exhaustive, Grammar, Reader, Verifier};
 
 use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
@@ -24,6 +24,7 @@ pub struct Spec {
     pub(crate) lookahead: OnceLock<Lookahead>,
     places: OnceLock<Places>,
     grammar: OnceLock<Option<Grammar>>,
+    exhaustive: OnceLock<Option<Exhaustive>>,
     warnings: Diagnostics,
     /// How it was loaded.
     origin: Origin,
@@ -170,6 +171,14 @@ impl Spec {
         score::scorer(&self.program, &self.lookahead, &self.places)
     }
 
+    pub(crate) fn verifier(&self) -> Option<Verifier<'_>> {
+        let program = &*self.program;
+        let lookahead = self.lookahead.get_or_init(|| Lookahead::new(program));
+        let places = self.places.get_or_init(|| Places::new(program));
+        let code = self.exhaustive.get_or_init(|| Exhaustive::new(program, lookahead, places));
+        Some(code.as_ref()?.verifier(program, lookahead))
+    }
+
     pub(crate) fn reader(&self) -> Option<Reader<'_>> {
         let program = &*self.program;
         let lookahead = self.lookahead.get_or_init(|| Lookahead::new(program));
@@ -256,6 +265,7 @@ impl Loader {
                     lookahead: OnceLock::new(),
                     places: OnceLock::new(),
                     grammar: OnceLock::new(),
+                    exhaustive: OnceLock::new(),
                     warnings: diagnostics(sources, warnings),
                     origin: origin.clone(),
                     loader: self.clone(),

@@ -12,19 +12,21 @@ mod pilot;
 mod plan;
 mod policy;
 mod read;
+pub mod route;
 mod run;
 
 use std::sync::{Arc, OnceLock};
 
-use specgen_front::ir::{ElemId, Program};
+use specgen_front::ir::{AltId, ElemId, Program};
 use specgen_front::random::Random;
 
 use compile::{Account, Code};
 use machine::Machine;
 use pilot::Lessons;
 pub use pilot::Record;
-pub use read::{Grammar, Reader};
-use run::Search;
+pub use read::{Exhaustive, Grammar, Reader, Verdict, Verifier};
+use route::{Route, Twin};
+use run::{Journey, Search};
 
 /// The largest size that the pilot tries.
 const PILOT_SIZE: u64 = 4000;
@@ -33,6 +35,8 @@ const PILOT_SIZE: u64 = 4000;
 pub struct Engine {
     program: Arc<Program>,
     code: Code,
+    /// The alternatives that are always wrong, and have a twin.
+    spared: Vec<AltId>,
     lessons: Arc<Lessons>,
     account: Vec<Account>,
     starved: Vec<ElemId>,
@@ -59,21 +63,43 @@ pub struct Input<'r> {
     pub expected: Option<Vec<u8>>,
     /// It is valid by construction. Otherwise it is very likely so, and must be parsed to be sure.
     pub is_sure: bool,
+    /// The bytes at which its route ends.
+    pub span: Option<std::ops::Range<usize>>,
 }
 
 impl Engine {
     /// `usual` is the spec's own size. None if it is too large to compile.
-    pub fn new(program: Arc<Program>, usual: Size) -> Option<Engine> {
-        let (code, account) = specgen_front::ir::deeper(|| compile::compile(&program))?;
+    pub fn new(program: Arc<Program>, usual: Size, twins: &[Twin]) -> Option<Engine> {
+        let alts = twins.iter().map(|twin| twin.alt);
+        let mut spared = Vec::from_iter(alts.filter(|&alt| program.alt(alt).is_always_wrong()));
+        spared.dedup();
+        let (code, account) =
+            specgen_front::ir::deeper(|| compile::compile(&program, &spared, twins))?;
         let (lessons, starved) =
             Lessons::learn(&program, &code, usual.bytes.min(PILOT_SIZE) as u32, usual.is_asked);
         Some(Engine {
             program,
             code,
+            spared,
             lessons: Arc::new(lessons),
             account,
             starved,
             scales: OnceLock::new(),
+        })
+    }
+
+    /// One with other twins, and the same lessons.
+    pub fn with_twins(&self, twins: &[Twin]) -> Option<Engine> {
+        let (code, account) =
+            specgen_front::ir::deeper(|| compile::compile(&self.program, &self.spared, twins))?;
+        Some(Engine {
+            program: self.program.clone(),
+            lessons: Arc::new(self.lessons.extended(&code)),
+            code,
+            spared: self.spared.clone(),
+            account,
+            starved: self.starved.clone(),
+            scales: self.scales.clone(),
         })
     }
 
@@ -115,21 +141,37 @@ impl Engine {
     }
 }
 
-impl Runner<'_> {
+impl<'e> Runner<'e> {
     pub const ATTEMPTS: u64 = policy::ATTEMPTS;
 
     /// One attempt, which depends on nothing but `random`.
     pub fn attempt(&mut self, random: Random, attempt: u64) -> Option<Input<'_>> {
+        self.input(self.size, random, attempt)
+    }
+
+    /// The same for an input that takes a route. A runner that has made one makes no others.
+    pub fn follow(&mut self, route: Route<'e>, size: Size, random: Random) -> Option<Input<'_>> {
+        self.machine.search.journey = Journey::new(route);
+        self.input(size, random, 0)
+    }
+
+    #[inline(always)]
+    fn input(&mut self, size: Size, random: Random, attempt: u64) -> Option<Input<'_>> {
         let machine = &mut self.machine;
         machine.random = random;
-        let root =
-            machine.input(self.size.bytes.min(1 << 30) as u32, self.size.is_asked, attempt)?;
-        let expected = machine.expected(root);
+        let root = machine.input(size.bytes.min(1 << 30) as u32, size.is_asked, attempt)?;
+        let (expected, out) = (machine.expected(root), &machine.out);
         Some(Input {
-            bytes: &machine.out.bytes,
+            bytes: &out.bytes,
             expected,
             is_sure: !machine.is_unsure && !machine.code.is_unsure,
+            span: machine.search.journey.span.clone().and_then(|span| out.bytes_of(span)),
         })
+    }
+
+    /// That of the last attempt.
+    pub fn work(&self) -> u64 {
+        u64::from(self.machine.search.work) + self.machine.out.bytes.len() as u64 / 16
     }
 
     /// Takes back the last input, so that its choices do not count as kept.

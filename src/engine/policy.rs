@@ -58,6 +58,13 @@ pub const PASSES: u32 = 3;
 /// The chance in percent that a use of a hoisted name comes before its declaration.
 pub const FORWARD: u64 = 30;
 
+/// On the route to a goal: the work that a step may waste for each step that is left, and the most bytes that it is given beyond its budget.
+pub const GOAL_PATIENCE: u32 = 16;
+pub const GOAL_BYTES: u32 = 48;
+/// The mean size of an item in front of a goal, and how often the goal is tried again after more of those.
+pub const LEAD_BYTES: u32 = 50;
+pub const LED_TRIES: u32 = 2;
+
 /// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
 pub const PILOT_INPUTS: u64 = 127;
 pub const PILOT_WORK: u64 = 110_000;

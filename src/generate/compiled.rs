@@ -5,7 +5,6 @@ use specgen_engine::{Engine, Runner, Size};
 use super::options::Engines;
 use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL, TRIAL_BYTES};
 use super::worker::{Made, Worker};
-use crate::ir::Limit;
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
@@ -18,7 +17,7 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn new(spec: &Spec) -> Compiled {
-        match Engine::new(spec.program.clone(), Worker::size(spec, None)) {
+        match Engine::new(spec.program.clone(), Worker::size(spec, None), &[]) {
             Some(engine) => Compiled { shortfall: shortfall(spec, &engine), engine: Some(engine) },
             None => {
                 Compiled { engine: None, shortfall: Some("it needs too many specialised rules") }
@@ -34,7 +33,7 @@ impl Compiled {
 
 /// Where the pilot has not done plainly well, the interpreter makes a few inputs to compare it with.
 /// Both count steps and never time, so the choice is always the same.
-fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
+pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     let (pilot, size) = (engine.pilot(), Worker::size(spec, None));
     if 6 * pilot.inputs < pilot.attempts {
         return Some("its steps seldom reach the end of an input");
@@ -91,25 +90,15 @@ impl Worker<'_> {
             return None;
         }
         let (spec, size) = (self.spec, self.size);
-        let runner = self
-            .runner
-            .get_or_insert_with(|| spec.compiled().runner(size).map(Box::new))
-            .as_mut()?;
+        self.runner.get_or_insert_with(|| spec.compiled().runner(size).map(Box::new)).as_ref()?;
         let mut attempts = 0..spec.program.limits.budget(Runner::ATTEMPTS).min(64);
         let made = attempts.find_map(|attempt| {
-            let input = runner.attempt(random(attempt), attempt)?;
-            let (bytes, mut expected) = (input.bytes.to_vec(), input.expected);
-            if !input.is_sure {
-                let Ok(Some(parsed)) = verdict(&mut self.scorer, &bytes) else {
-                    runner.discard();
-                    return None;
-                };
-                expected = parsed;
-            } else if cfg!(debug_assertions) {
-                let verdict = verdict(&mut self.scorer, &bytes);
-                let agrees = verdict.is_err() || verdict == Ok(Some(expected.clone()));
-                assert!(agrees, "\"{}\" was made as valid, and is not", bytes.escape_ascii());
-            }
+            let input = self.runner.as_mut()?.as_mut()?.attempt(random(attempt), attempt)?;
+            let (bytes, proof) = (input.bytes.to_vec(), input.is_sure.then_some(input.expected));
+            let Ok(Some(expected)) = self.expected_of_valid(&bytes, proof) else {
+                self.runner.as_mut()?.as_mut()?.discard();
+                return None;
+            };
             Some(Made { bytes, stage: Stage::Valid, violates: None, expected })
         })?;
         self.cx.record.count(made.bytes.len());
@@ -117,28 +106,9 @@ impl Worker<'_> {
     }
 }
 
-/// If the bytes are valid, the output that is expected of them. An error if the parser cannot tell.
-fn verdict(
-    scorer: &mut crate::score::Scorer<'_>,
-    bytes: &[u8],
-) -> Result<Option<Option<Vec<u8>>>, Limit> {
-    let root = match scorer.quickly_valid(bytes) {
-        Some(root) => root,
-        None => match scorer.classify(bytes, false)? {
-            (Stage::Valid, parsed) => parsed
-                .root
-                .inspect(|&root| _ = scorer.machine.evaluate(root))
-                .ok_or(Limit::Search)?,
-            (_, parsed) if parsed.may_be_valid => return Err(Limit::Search),
-            _ => return Ok(None),
-        },
-    };
-    Ok(Some(scorer.machine.expected(root)))
-}
-
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        if let Some(Some(runner)) = &self.runner {
+        for runner in self.runner.iter().chain(&self.goal_runners).flatten() {
             self.cx.record.tally.absorb(runner);
         }
     }

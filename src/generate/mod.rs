@@ -1,9 +1,12 @@
 //! Generating inputs: the public face of the modes, and the stream of samples.
 
+mod aiming;
 mod allowed;
 mod budget;
 mod choose;
 mod compiled;
+mod confirm;
+mod construct;
 mod context;
 mod demand;
 mod diagnose;
@@ -59,6 +62,8 @@ pub struct Generator<'s> {
     entries: Vec<Entry>,
     /// The order in which the goals are pursued. The reserves, which come last, are not in it.
     order: Vec<usize>,
+    /// The engine for the goals as they are listed, and that for those which the solver has moved.
+    aiming: [OnceLock<Option<aiming::Aiming>>; 2],
     settled: OnceLock<Settled>,
     reports: OnceLock<Vec<GoalReport>>,
     corpus: Option<Arc<Corpus>>,
@@ -164,6 +169,7 @@ impl<'s> Generator<'s> {
             entries,
             corpus,
             skipped,
+            aiming: Default::default(),
             settled: OnceLock::new(),
             reports: OnceLock::new(),
             refutation: OnceLock::new(),
@@ -343,7 +349,7 @@ impl<'s> Generator<'s> {
             stage: made.stage,
             expected: made.expected,
             violates,
-            goal: goal.map(|goal| self.goal(goal).name.clone()),
+            goal: goal.map(|goal| self.known(goal).name.clone()),
         }
     }
 }

@@ -1,11 +1,64 @@
 //! Takes a valid input out of the grammar by one change, and then mends what depended on the part changed.
 
+use std::ops::Range;
+
+use super::context::Context;
 use super::goals::{Mutation, strays};
 use super::run::Run;
 use super::tactic::refresh_derived;
-use crate::ir::{ElemId, NONE};
+use crate::ir::{ElemId, NONE, Program};
 use crate::parse::Lookahead;
 use crate::tree::{DECODED, Edge, NodeId, NodeKind};
+
+fn gap(program: &Program) -> &[u8] {
+    program.lexer.as_ref().and_then(|lexer| lexer.separators.first()).map_or(&[], Vec::as_slice)
+}
+
+impl Context<'_> {
+    /// Applies a mutation to the element at `span`. One of a count is made with its repetition.
+    pub fn mutate(
+        &mut self,
+        bytes: &mut Vec<u8>,
+        mut span: Range<usize>,
+        mutation: Mutation,
+    ) -> Option<()> {
+        let (program, mut text) = (self.program, bytes.get(span.clone())?.to_vec());
+        match mutation {
+            Mutation::TooFew | Mutation::TooMany => {}
+            Mutation::Drop => text.clear(),
+            Mutation::Repeat => text = [&text[..], gap(program), &text].concat(),
+            Mutation::Truncate => _ = text.pop(),
+            Mutation::Swap => {
+                let mut tokens = Vec::new();
+                program.lexer.iter().for_each(|lexer| lexer.split(bytes, 0, &mut tokens));
+                let mut later = tokens.iter().map(|own| own.start as usize..own.end as usize);
+                let next =
+                    later.find(|own| own.start >= span.end).unwrap_or(span.end..span.end + 1);
+                span.end = next.end;
+                text = [bytes.get(next)?, gap(program), &text, gap(program)].concat();
+            }
+            Mutation::Substitute => {
+                let is_terminal = |&id: &ElemId| Mutation::InsertStray.suits(program, id);
+                let terminals =
+                    Vec::from_iter(ElemId::below(program.elements.len()).filter(is_terminal));
+                let other = *self.random.pick(&terminals)?;
+                self.natural(other, &mut text);
+            }
+            Mutation::InsertStray | Mutation::SubstituteStray => {
+                let strays =
+                    strays(program, self.lookahead.get_or_init(|| Lookahead::new(program)));
+                let visible = Vec::from_iter(strays.iter().copied().filter(u8::is_ascii_graphic));
+                let from =
+                    if visible.is_empty() || self.random.percent(25) { &strays } else { &visible };
+                let (stray, at) = (*self.random.pick(from)?, self.random.index(text.len()));
+                let end = text.len().min(at + usize::from(mutation == Mutation::SubstituteStray));
+                text.splice(at..end, [stray]);
+            }
+        }
+        bytes.splice(span, text);
+        Some(())
+    }
+}
 
 impl Run<'_, '_> {
     /// Applies a mutation at the node that the goal has reached. Parsing has yet to confirm the result.
@@ -14,37 +67,18 @@ impl Run<'_, '_> {
         let (tree, element) = (&self.cx.machine.tree, self.cx.program.element(edge.element));
         let node = *tree.node(edge.node);
         let mut text = Some(tree.text(edge.node).to_vec()).filter(|_| node.start & DECODED == 0)?;
-        let gap = self
-            .cx
-            .program
-            .lexer
-            .as_ref()
-            .and_then(|lexer| lexer.separators.first())
-            .map_or(&[][..], Vec::as_slice);
         match mutation {
-            Mutation::Drop => text.clear(),
-            Mutation::Repeat => text = [&text[..], gap, &text].concat(),
             Mutation::Swap => {
-                let next = tree
-                    .tokens
-                    .get(tree.token_at(node.end))
-                    .map_or((node.end, node.end + 1), |token| (token.start, token.end));
-                let swapped =
-                    [tree.bytes.get(next.0 as usize..next.1 as usize)?, gap, &text, gap].concat();
-                self.cx.machine.tree.bytes.splice(node.start as usize..next.1 as usize, swapped);
-                return Some(());
-            }
-            Mutation::Substitute => {
-                let terminals: Vec<ElemId> = ElemId::below(self.cx.program.elements.len())
-                    .filter(|&id| Mutation::InsertStray.suits(self.cx.program, id))
-                    .collect();
-                let other = *self.cx.random.pick(&terminals)?;
-                self.cx.natural(other, &mut text);
+                let mut bytes = std::mem::take(&mut self.cx.machine.tree.bytes);
+                let span = node.start as usize..node.end as usize;
+                let swapped = self.cx.mutate(&mut bytes, span, mutation);
+                self.cx.machine.tree.bytes = bytes;
+                return swapped;
             }
             Mutation::TooMany => {
                 let mut item = Vec::new();
                 self.cx.natural(element.kind.item()?, &mut item).then_some(())?;
-                text.extend([gap, &item].concat());
+                text.extend([gap(self.cx.program), &item].concat());
             }
             Mutation::TooFew => {
                 let NodeKind::Repeat { count: count @ 1.. } = node.kind else { return None };
@@ -55,25 +89,7 @@ impl Run<'_, '_> {
                     .map(|last| (tree.node(last.node).start - node.start) as usize);
                 text.truncate(last.unwrap_or(text.len() - text.len() / count as usize));
             }
-            Mutation::Truncate => _ = text.pop(),
-            Mutation::InsertStray | Mutation::SubstituteStray => {
-                let strays = strays(
-                    self.cx.program,
-                    self.cx.lookahead.get_or_init(|| Lookahead::new(self.cx.program)),
-                );
-                let visible: Vec<u8> =
-                    strays.iter().copied().filter(u8::is_ascii_graphic).collect();
-                let from = if visible.is_empty() || self.cx.random.percent(25) {
-                    &strays
-                } else {
-                    &visible
-                };
-                let (stray, at) = (*self.cx.random.pick(from)?, self.cx.random.index(text.len()));
-                text.splice(
-                    at..text.len().min(at + usize::from(mutation == Mutation::SubstituteStray)),
-                    [stray],
-                );
-            }
+            _ => self.cx.mutate(&mut text, 0..(node.end - node.start) as usize, mutation)?,
         }
         let in_tree = self
             .cx

@@ -45,6 +45,14 @@ pub const MAX_LISTED: usize = 200_000;
 
 // Goals
 
+/// On the compiled engine: the attempts and the work of a goal's first try, and of each later round.
+pub const CONSTRUCTING: [(u64, u64); 2] = [(24, 6000), (400, 60_000)];
+/// The chance of another way than the nearest at each choice on a route, and the most items in front of a goal.
+pub const DETOURS: u64 = 15;
+pub const MOST_LEADS: u64 = 16;
+/// A goal that took fewer attempts is made afresh. Of the parts in front of any other, so many percent are drawn anew in turn.
+pub const EASY_GOAL: u64 = 6;
+pub const REDRAWN: [u64; 5] = [50, 25, 12, 6, 0];
 /// The attempts for one goal in one round, and their work.
 pub const GOAL_ATTEMPTS: u64 = 96;
 pub const GOAL_WORK: u64 = 600_000;

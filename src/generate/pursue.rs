@@ -1,4 +1,6 @@
-//! The attempts at one goal: at its first input, and at more.
+//! The attempts at one goal: at its first input, and at more. The interpreter gets what the compiled engine misses.
+
+use specgen_engine::route::Variation;
 
 use super::goals::{Goal, Outcome, Way};
 use super::policy::{FEWEST_GOAL_ATTEMPTS, GOAL_ATTEMPTS, GOAL_SPRINT, GOAL_WORK, MANY_GOALS};
@@ -14,11 +16,25 @@ use crate::random::Random;
 #[derive(Clone)]
 pub struct Reached {
     pub goal: usize,
-    way: usize,
-    attempt: u64,
-    engines: Engines,
+    pub way: usize,
+    pub attempt: u64,
+    pub means: Means,
     /// The input, unless it is large enough to be better made again.
     made: Option<Made>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Means {
+    /// The index of the engine, and the twins of the way.
+    Compiled(usize, [usize; 2]),
+    Interpreted(Engines),
+}
+
+impl Reached {
+    pub fn new(goal: usize, (way, attempt): (usize, u64), means: Means, made: &Made) -> Reached {
+        let made = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
+        Reached { goal, way, attempt, means, made }
+    }
 }
 
 /// What stopped the search for a goal, and the statements that were most often in its way.
@@ -28,7 +44,7 @@ pub struct Miss(pub Limit, pub Vec<String>);
 const MAX_KEPT: usize = 64 << 10;
 
 impl Generator<'_> {
-    fn first_random(&self, goal: usize, attempt: u64) -> Random {
+    pub(super) fn first_random(&self, goal: usize, attempt: u64) -> Random {
         Random::new(self.options.seed, &[u64::MAX, goal as u64, attempt])
     }
 
@@ -57,9 +73,20 @@ impl Generator<'_> {
         worker: &mut Worker<'w>,
         index: usize,
     ) -> Result<(Reached, Made), Miss> {
-        if !self.sprints() {
-            return self.pursue(worker, index, 0, self.goal_work(0));
+        if self.aiming().is_some() {
+            let found = self.construct_first(worker, index, &|_, _| true);
+            return found.ok_or(Miss(Limit::Search, Vec::new()));
+        } else if !self.sprints() {
+            return self.search(worker, index, 0, self.goal_work(0));
         }
+        self.sprint(worker, index)
+    }
+
+    fn sprint<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+    ) -> Result<(Reached, Made), Miss> {
         worker.cx.record.take_blame();
         let work = self.spec.program.limits.budget(GOAL_SPRINT.0);
         self.take_turns(worker, index, (0, work), self.turns(self.goal(index)))
@@ -82,9 +109,32 @@ impl Generator<'_> {
         [all].into_iter().chain(helps.then_some(alone)).collect()
     }
 
+    /// A later try. An input that is exactly where it should be is worth the interpreter's time.
+    pub(super) fn pursue<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+        round: u64,
+        work: u64,
+    ) -> Result<(Reached, Made), Miss> {
+        let ways = self.goal(index).ways.len();
+        let best = self.goal(index).best_ways();
+        if let Some(found) = self.construct_again(worker, index, 0..best, round) {
+            return Ok(found);
+        }
+        let is_due = best < ways && round == 0 && self.sprints() && self.aiming().is_some();
+        match is_due.then(|| self.sprint(worker, index).ok()).flatten() {
+            Some(found) if found.0.way < best => Ok(found),
+            found => match self.construct_again(worker, index, best..ways, round).or(found) {
+                Some(found) => Ok(found),
+                None => self.search(worker, index, round, work),
+            },
+        }
+    }
+
     /// Repair can spend the budget on trees that are better given up, so construction gets a last
     /// try without it, unless the goal is among types, where repair does nothing.
-    pub(super) fn pursue<'w>(
+    pub(super) fn search<'w>(
         &'w self,
         worker: &mut Worker<'w>,
         index: usize,
@@ -138,10 +188,8 @@ impl Generator<'_> {
                 let random = self.first_random(index, attempt);
                 match worker.attempt(Some((goal, &goal.ways[way])), random, attempt) {
                     Ok(Some(made)) => {
-                        let kept = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
-                        let reached =
-                            Reached { goal: index, way, attempt, engines: *engines, made: kept };
-                        return Ok((reached, made));
+                        let means = Means::Interpreted(*engines);
+                        return Ok((Reached::new(index, (way, attempt), means, &made), made));
                     }
                     Ok(None) => {}
                     Err(limit) => hits.push(limit),
@@ -167,8 +215,13 @@ impl Generator<'_> {
         reached: &Reached,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
+        let Means::Interpreted(engines) = reached.means else {
+            return self
+                .construct_more(worker, reached, random)
+                .map_or_else(|| self.recall(worker, reached), Ok);
+        };
         let (goal, mut work) = (self.goal(reached.goal), 0);
-        worker.cx.settings.engines = reached.engines;
+        worker.cx.settings.engines = engines;
         for turn in 0..(2 * reached.attempt + 8).min(48) {
             let mut random = random(turn);
             let is_mutated = matches!(goal.outcome, Outcome::Mutated(_));
@@ -195,11 +248,17 @@ impl Generator<'_> {
         if let Some(made) = &reached.made {
             return Ok(made.clone());
         }
-        let (goal, random) =
-            (self.goal(reached.goal), self.first_random(reached.goal, reached.attempt));
-        worker.cx.settings.engines = reached.engines;
-        let again =
-            worker.attempt(Some((goal, &goal.ways[reached.way])), random, reached.attempt)?;
+        let random = self.first_random(reached.goal, reached.attempt);
+        let again = match reached.means {
+            Means::Interpreted(engines) => {
+                let goal = self.goal(reached.goal);
+                worker.cx.settings.engines = engines;
+                worker.attempt(Some((goal, &goal.ways[reached.way])), random, reached.attempt)?
+            }
+            Means::Compiled(..) => self
+                .course_of(reached)
+                .and_then(|own| worker.construct(own, (reached.attempt, random), Variation::Apart)),
+        };
         again.ok_or(Error::GaveUp(Vec::new()))
     }
 }

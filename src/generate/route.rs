@@ -61,6 +61,15 @@ pub struct Route<'p> {
     pub ranking: Option<u64>,
 }
 
+/// Without what it has worked out.
+impl Clone for Aim {
+    fn clone(&self) -> Aim {
+        let Aim { passed_down, on_arguments, .. } = *self;
+        let aim = Aim::new(self.place.clone(), self.condition.clone(), self.waiver);
+        Aim { passed_down, on_arguments, ..aim }
+    }
+}
+
 impl Aim {
     pub fn new(place: Place, condition: Expr, waiver: Waiver) -> Aim {
         Aim {

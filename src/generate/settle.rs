@@ -1,13 +1,13 @@
 //! Decides each goal of a run: reached, infeasible or unknown. In cover mode, also picks the suite.
 //! A goal is pursued when its input is first needed, so the first inputs need not wait for the last.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use super::diagnose::Relaxed;
 use super::goals::Goal;
 use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND};
 use super::pursue::{Miss, Reached};
-use super::worker::Worker;
+use super::worker::{Made, Worker};
 use super::{Generator, GoalReport, Mode, Status};
 use crate::ir::{ConstraintId, Limit};
 use crate::parallel::in_parallel;
@@ -16,8 +16,8 @@ use crate::parallel::in_parallel;
 pub struct Entry {
     constraint: Option<ConstraintId>,
     is_reserve: bool,
-    /// As it was listed, until it is prepared.
-    listed: Mutex<Option<Goal>>,
+    pub listed: Goal,
+    /// With what the solver says of it, once the compiled engine has missed it.
     prepared: OnceLock<Goal>,
     first_round: OnceLock<Result<Reached, Miss>>,
 }
@@ -36,7 +36,7 @@ impl Entry {
         Entry {
             constraint: goal.constraint,
             is_reserve: goal.is_reserve,
-            listed: Mutex::new(Some(goal)),
+            listed: goal,
             prepared,
             first_round,
         }
@@ -59,11 +59,14 @@ impl Generator<'_> {
     pub(super) fn goal(&self, index: usize) -> &Goal {
         let entry = &self.entries[index];
         entry.prepared.get_or_init(|| {
-            let listed = entry.listed.lock().unwrap_or_else(PoisonError::into_inner).take();
-            let mut goal = listed.expect("a goal is prepared once");
+            let mut goal = entry.listed.clone();
             goal.prepare(&self.spec.plan, self.options.engines.solver);
             goal
         })
+    }
+
+    pub(super) fn known(&self, index: usize) -> &Goal {
+        self.entries[index].prepared.get().unwrap_or(&self.entries[index].listed)
     }
 
     pub(super) fn first_round<'w>(
@@ -111,7 +114,11 @@ impl Generator<'_> {
         let typed =
             (self.order.len() as u64 / GOALS_A_ROUND.0).clamp(GOAL_ROUNDS.1, GOALS_A_ROUND.1);
         let rounds = if program.rule(program.root).has_operands { typed } else { GOAL_ROUNDS.0 };
-        for round in u64::from(!self.sprints())..rounds {
+        let missed =
+            Vec::from_iter(self.order.iter().copied().filter(|&own| results[own].is_err()));
+        let missed = in_parallel(missed.iter(), jobs, || (), |(), &goal| self.goal(goal));
+        self.aiming[1].get_or_init(|| self.aiming()?.beside(program, missed.into_iter()));
+        for round in u64::from(!self.sprints() && self.aiming().is_none())..rounds {
             let is_wanting = |&goal: &usize| {
                 let constraint = self.entries[goal].constraint;
                 let is_alone = || {
@@ -120,11 +127,10 @@ impl Generator<'_> {
                             .iter()
                             .all(|other| self.entries[other.goal].constraint != constraint)
                 };
-                self.goal(goal).obstacle.is_none()
-                    && match results[goal] {
-                        Ok(()) => false,
-                        Err(Miss(limit, _)) => round == 0 || limit == Limit::Search && is_alone(),
-                    }
+                results[goal].as_ref().is_err_and(|Miss(limit, _)| {
+                    self.goal(goal).obstacle.is_none()
+                        && (round == 0 || *limit == Limit::Search && is_alone())
+                })
             };
             let wanting: Vec<usize> = self.order.iter().copied().filter(is_wanting).collect();
             let found = in_parallel(wanting.iter(), jobs, worker, |worker, &goal| {
@@ -152,7 +158,7 @@ impl Generator<'_> {
     pub(super) fn report(&self) -> Vec<GoalReport> {
         let mut relaxed = Relaxed::default();
         let report = |(index, result): (usize, &Result<(), Miss>)| {
-            let goal = self.goal(index);
+            let goal = self.known(index);
             let (status, reason) = match (result, goal.obstacle.clone()) {
                 (Ok(()), _) => (Status::Reached, None),
                 (_, Some((true, why))) => (Status::Infeasible, Some(why)),
@@ -171,22 +177,29 @@ impl Generator<'_> {
         results.filter(|own| own.1.is_ok() || !self.entries[own.0].is_reserve).map(report).collect()
     }
 
+    /// The compiled engine does not see whether each step of a path is directly in the one before.
+    fn cover_one<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        index: usize,
+    ) -> Result<(Reached, Made), Miss> {
+        let (goal, k) = (&self.entries[index].listed, self.options.k.max(1));
+        let is_covered = |worker: &mut Worker<'w>, made: &Made| worker.covered(made, &[goal], k)[0];
+        match self.construct_first(worker, index, &is_covered) {
+            Some(found) => Ok(found),
+            None => self.search(worker, index, 0, self.goal_work(0)),
+        }
+    }
+
     /// Aims at one label at a time, strikes all that each input covers, and at the end drops the
     /// inputs that cover nothing of their own.
     fn cover(&self) -> Settled {
-        let goals = in_parallel(
-            0..self.entries.len(),
-            self.options.jobs,
-            || (),
-            |(), goal| self.goal(goal),
-        );
+        let goals = Vec::from_iter(self.entries.iter().map(|entry| &entry.listed));
         let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
         let mut covers = vec![0u32; goals.len()];
         let mut misses = vec![Miss(Limit::Search, Vec::new()); goals.len()];
         for index in 0..goals.len() {
-            match (covers[index] == 0)
-                .then(|| self.pursue(&mut worker, index, 0, self.goal_work(0)))
-            {
+            match (covers[index] == 0).then(|| self.cover_one(&mut worker, index)) {
                 Some(Ok((reached, made))) => {
                     let covered = worker.covered(&made, &goals, self.options.k.max(1));
                     let covered: Vec<usize> =

@@ -1,11 +1,12 @@
-//! One thread's attempts at inputs, and the check of each label against the bytes.
+//! One thread's state, and its attempts at inputs with the interpreter.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use specgen_engine::{Runner, Size};
+use specgen_engine::{Runner, Size, Verifier};
 
 use super::budget::Task;
+use super::confirm::fits;
 use super::context::Context;
 use super::edit::Corpus;
 use super::goals::{Goal, Outcome, Way};
@@ -19,7 +20,6 @@ use super::prune::Pruner;
 use super::route::{Place, Route};
 use super::tactic::Tactics;
 use crate::ir::{ConstraintId, ElemId, Limit, Value};
-use crate::parse::Parsed;
 use crate::random::Random;
 use crate::score::{Scorer, Stage, paths_in};
 use crate::spec::Spec;
@@ -29,6 +29,11 @@ pub struct Worker<'p> {
     pub spec: &'p Spec,
     /// Once a valid input has been asked for: the compiled engine's state, if that is used.
     pub runner: Option<Option<Box<Runner<'p>>>>,
+    /// The same for the engines of goals, and for the verifier.
+    pub goal_runners: [Option<Box<Runner<'p>>>; 2],
+    pub verifier: Option<Option<Box<Verifier<'p>>>>,
+    /// The work on compiled goals so far.
+    pub spent: u64,
     pub cx: Context<'p>,
     tactics: Tactics<'p>,
     pub scorer: Scorer<'p>,
@@ -36,7 +41,7 @@ pub struct Worker<'p> {
     pub corpus: Option<Arc<Corpus>>,
     pub size: Size,
     /// The caller has asked for the size, so it holds for goals too.
-    is_sized: bool,
+    pub is_sized: bool,
 }
 
 /// An input whose label is sure.
@@ -60,6 +65,9 @@ impl<'p> Worker<'p> {
         Worker {
             spec,
             runner: None,
+            goal_runners: [None, None],
+            verifier: None,
+            spent: 0,
             cx,
             tactics: Tactics::default(),
             corpus,
@@ -272,45 +280,7 @@ impl<'p> Worker<'p> {
                 violates: None,
             }));
         }
-        let judged = self
-            .judge(bytes)?
-            .filter(|(made, _, instances)| fits(made, *instances, outcome, attempt));
-        Ok(judged.map(|judged| judged.0))
-    }
-
-    /// The label that scoring gives the bytes, their root, and the number of violated instances. None if they
-    /// violate several constraints, or if the search cannot tell. A search that has used up all of
-    /// its budget is an error, because few of those can be afforded.
-    fn judge(&mut self, bytes: Vec<u8>) -> Result<Option<(Made, Option<NodeId>, usize)>, Limit> {
-        // Ties between derivations with one violation may be left unsettled, as `score` leaves them.
-        // With less effort than it has by default, it might settle them otherwise.
-        let is_usual = self.cx.program.limits.effort >= 100;
-        let is_sure = |parsed: &Parsed| {
-            parsed.exact || is_usual && !parsed.may_be_valid && parsed.violated == 1
-        };
-        let (stage, parsed) = match self.scorer.classify(&bytes, false) {
-            Ok((stage, parsed)) if stage == Stage::Valid || is_sure(&parsed) => (stage, parsed),
-            Err(limit @ (Limit::Search | Limit::Memory)) => return Err(limit),
-            _ => return Ok(None),
-        };
-        let violations = parsed
-            .root
-            .filter(|_| stage == Stage::Semantic)
-            .map_or(Vec::new(), |root| self.scorer.machine.evaluate(root).violations);
-        let violates = violations.first().map(|instance| instance.constraint);
-        let single = violations.iter().all(|instance| Some(instance.constraint) == violates);
-        let valid = parsed
-            .root
-            .filter(|_| stage == Stage::Valid && self.cx.program.settings.expected.is_some());
-        let expected = valid.and_then(|root| {
-            self.scorer.machine.evaluate(root);
-            self.scorer.machine.expected(root)
-        });
-        Ok(single.then_some((
-            Made { bytes, stage, violates, expected },
-            parsed.root,
-            violations.len(),
-        )))
+        self.confirmed(bytes, None, outcome, attempt)
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
@@ -370,16 +340,4 @@ impl<'p> Worker<'p> {
         };
         goals.iter().map(|goal| labelled(goal) && goal.ways.iter().any(&mut holds)).collect()
     }
-}
-
-/// Whether an input, with so many violated instances, has the label that a goal asks for.
-fn fits(made: &Made, instances: usize, outcome: Outcome, attempt: u64) -> bool {
-    let is_labelled = match outcome {
-        Outcome::Valid => made.stage == Stage::Valid,
-        Outcome::Violates(id) => made.violates == Some(id),
-        Outcome::ValidOrViolates(id) => made.stage == Stage::Valid || made.violates == Some(id),
-        Outcome::Mutated(mutation) if mutation.is_lexical() => made.stage == Stage::Lexical,
-        Outcome::Mutated(_) => made.stage == Stage::Syntax,
-    };
-    is_labelled && (instances <= 1 || attempt >= 8)
 }

@@ -310,13 +310,13 @@ impl Builder<'_, '_, '_> {
                 let mut row = Row::default();
                 for &item in items {
                     let is_independent = row.len() == 0 || !self.uses_frame;
-                    row.add(self.element(item), self.size(item), is_independent);
+                    row.add(self.element(item), (item, self.size(item)), is_independent);
                 }
                 row.finish(None)
             }
             Kind::Group(item) => {
                 let mut row = Row::default();
-                row.add(self.element(*item), self.size(*item), true);
+                row.add(self.element(*item), (*item, self.size(*item)), true);
                 row.finish_without_node(None)
             }
             Kind::Encoded(codec, content) => {
@@ -387,6 +387,7 @@ impl Builder<'_, '_, '_> {
             step => matches!(step, Step::Text(text) if text.bytes.len() == 1),
         };
         Step::Repeat(Box::new(Repeat {
+            id,
             is_bytes,
             stencil: None,
             is_plain: !is_bytes && !has_ending && count.is_none() && usage.slot.is_none(),

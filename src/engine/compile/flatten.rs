@@ -13,7 +13,7 @@ pub fn flatten(nodes: &mut [Node]) {
     }
 }
 
-fn flatten_step(step: &mut Step, nodes: &[Node]) {
+pub fn flatten_step(step: &mut Step, nodes: &[Node]) {
     flatten_parts(step, nodes);
     let is_worth_it = match &*step {
         Step::Pattern(sampler, _) => sampler.is_compound(),
@@ -69,7 +69,9 @@ fn join_blind_parts(seq: &mut Seq, nodes: &[Node]) {
             size.min += parts[1].size.min + parts[1].before.bytes.len() as u32;
             let Part { needed, growing, is_independent, is_blind, .. } = parts[0];
             let step = Step::Seq(Box::new(Seq { parts, ..Seq::default() }));
-            let both = Part { before, step, size, needed, growing, is_independent, is_blind };
+            let element = specgen_front::ir::ElemId::NONE;
+            let both =
+                Part { before, step, element, size, needed, growing, is_independent, is_blind };
             seq.parts.insert(at - 1, both);
             seq.mains.iter_mut().for_each(|main| main.0 -= usize::from(main.0 > at));
         }

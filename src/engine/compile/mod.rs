@@ -21,13 +21,16 @@ use crate::code::Linker;
 use crate::machine::output::Output;
 use crate::plan::normal::with_attributes;
 use crate::plan::{Demand, Facts, Wanted};
+use crate::route::Twin;
 use crate::run::Sampler;
 use domain::Language;
-use steps::Choice;
 pub use steps::Code;
+use steps::{Choice, Node};
 
 /// Past so many nodes beyond the spec's own alternatives, no more demands are handed down.
 const MOST_SPECIALISED: usize = 4000;
+/// A twin is compiled for so many variants of its alternative.
+const MOST_TWINNED: usize = 24;
 
 /// An alternative, the demands on it, and what is read of its nodes.
 type Variant = (AltId, Arc<[Demand]>, Wanted);
@@ -59,9 +62,15 @@ pub struct Compiler<'a, 'p> {
 /// One way in which a constraint is met in an alternative.
 pub type Account = (AltId, ConstraintId, &'static str);
 
-/// None if the spec is beyond the compiler's limits.
-pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
-    let facts = &Facts::new(program);
+/// None if the spec is beyond the compiler's limits. With the same alternatives `spared`, what is
+/// no twin's has the same ids.
+pub fn compile(
+    program: &Program,
+    spared: &[AltId],
+    twins: &[Twin],
+) -> Option<(Code, Vec<Account>)> {
+    let alternatives = Vec::from_iter(twins.iter().map(|twin| twin.alternative(program)));
+    let facts = &Facts::new(program, spared);
     let mut compiler = Compiler {
         program,
         facts,
@@ -81,19 +90,24 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         account: Vec::new(),
     };
     compiler.variants.insert((program.root_alt(), Arc::new([]), Wanted::NOTHING));
-    let mut nodes = Vec::new();
-    while let Some(variant) = compiler.variants.get_index(nodes.len()).cloned() {
-        nodes.push(compiler.node(variant));
-        if compiler.is_too_large || nodes.len() > program.alts.len() + 16 * MOST_SPECIALISED {
-            return None;
+    let (mut nodes, mut twinned) = (Vec::new(), FxHashMap::default());
+    compiler.add_variants(&mut nodes)?;
+    let mut variants = FxHashMap::<AltId, Vec<usize>>::default();
+    nodes.iter().enumerate().for_each(|(id, node)| variants.entry(node.alt).or_default().push(id));
+    for (index, twin) in twins.iter().zip(&alternatives).enumerate() {
+        for &id in variants.get(&twin.0.alt).into_iter().flatten().take(MOST_TWINNED) {
+            twinned.insert((index, id), compiler.node(compiler.variants[id].clone(), Some(twin)));
         }
     }
+    compiler.add_variants(&mut nodes)?;
     // A stencil writes no tokens, and has no favourites.
     if program.lexer.is_none() && program.settings.swarm == 0 {
         flatten::flatten(&mut nodes);
+        twinned.values_mut().for_each(|twin| flatten::flatten_step(&mut twin.body, &nodes));
     }
     let code = Code {
         nodes,
+        twins: twinned,
         spelled: compiler.spelled,
         sites: compiler.sites,
         menus: compiler.menus,
@@ -102,6 +116,17 @@ pub fn compile(program: &Program) -> Option<(Code, Vec<Account>)> {
         ..Code::of_expressions(compiler.linker)
     };
     Some((code, compiler.account))
+}
+
+impl Compiler<'_, '_> {
+    /// Compiles those that have been called for, and have no node yet.
+    fn add_variants(&mut self, nodes: &mut Vec<Node>) -> Option<()> {
+        while let Some(variant) = self.variants.get_index(nodes.len()).cloned() {
+            nodes.push(self.node(variant, None));
+            (nodes.len() <= self.program.alts.len() + 16 * MOST_SPECIALISED).then_some(())?;
+        }
+        (!self.is_too_large).then_some(())
+    }
 }
 
 impl Code {
@@ -113,6 +138,7 @@ impl Code {
         } = linker;
         Code {
             nodes: Vec::new(),
+            twins: FxHashMap::default(),
             functions,
             members,
             texts: program.heap.texts().map(|text| constants.text(text)).collect(),

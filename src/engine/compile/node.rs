@@ -1,12 +1,13 @@
 //! One alternative: its frame, its moves, and the actions after each.
 
-use specgen_front::ir::{ElemId, EnvEntry, Expr, Op, Symbol};
+use specgen_front::ir::{Alt, ElemId, EnvEntry, Expr, Op, Symbol};
 
 use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step};
 use super::{Compiler, MOST_SPECIALISED, Variant};
 use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
 use crate::plan::{self, AltPlan, Demand, MOST_GIVENS, Move, Needs, SELF, Test, Wanted};
+use crate::route::Twin;
 
 /// The compiler while it is at one alternative.
 pub struct Builder<'c, 'a, 'p> {
@@ -24,10 +25,16 @@ pub struct Builder<'c, 'a, 'p> {
     pub picked: Option<Expr>,
 }
 
-impl Compiler<'_, '_> {
-    pub(super) fn node(&mut self, (id, demands, wanted): Variant) -> Node {
+impl<'p> Compiler<'_, 'p> {
+    /// A twin comes with the alternative that it makes of the variant's.
+    pub(super) fn node(
+        &mut self,
+        (id, demands, wanted): Variant,
+        twin: Option<(&Twin, &'p Alt)>,
+    ) -> Node {
         let may_push = self.variants.len() < self.program.alts.len() + MOST_SPECIALISED;
-        let Some(plan) = AltPlan::new(self.facts, &mut self.linker.folder, id, &demands, may_push)
+        let Some(plan) =
+            AltPlan::new(self.facts, &mut self.linker.folder, (id, twin), &demands, may_push)
         else {
             return Node {
                 alt: id,
@@ -37,7 +44,8 @@ impl Compiler<'_, '_> {
                 is_name: false,
             };
         };
-        self.account.extend(plan.account.iter().map(|&(constraint, how)| (id, constraint, how)));
+        let account = plan.account.iter().filter(|_| twin.is_none());
+        self.account.extend(account.map(|&(constraint, how)| (id, constraint, how)));
         let mut givens = 0;
         for expr in demands.iter().flat_map(Demand::exprs) {
             expr.visit(&mut |part| match *part {
@@ -105,16 +113,25 @@ impl<'p> Builder<'_, '_, 'p> {
                 Move::Make(stage) => {
                     parts[stage] = row.len();
                     let step = self.top_level(stage, time, is_name);
-                    row.add(step, self.size(plan.body[stage]), self.is_independent(stage, time));
+                    let element = (plan.body[stage], self.size(plan.body[stage]));
+                    row.add(step, element, self.is_independent(stage, time));
                 }
                 Move::Hole(stage) => {
                     holes[stage] = self.frame.new_slot();
                     let size = self.size(plan.body[stage]);
-                    row.add(Step::Hole(holes[stage], size.min as usize), size.fixed(), true);
+                    row.add(
+                        Step::Hole(holes[stage], size.min as usize),
+                        (ElemId::NONE, size.fixed()),
+                        true,
+                    );
                 }
                 Move::Patch(stage) => {
                     let step = self.patch(stage, time);
-                    row.add(Step::Patch(holes[stage], Box::new(step)), Default::default(), false);
+                    row.add(
+                        Step::Patch(holes[stage], Box::new(step)),
+                        (plan.body[stage], Default::default()),
+                        false,
+                    );
                 }
             }
             row.add_check(self.actions(time));
@@ -371,10 +388,9 @@ impl<'p> Builder<'_, '_, 'p> {
         }
         due.sort_unstable();
         let statement = |index: u16| {
-            Statement::Let(
-                u32::from(plan.alt.slots) + u32::from(index),
-                plan.lets[usize::from(index)].clone(),
-            )
+            let value = plan.lets[usize::from(index)].clone();
+            let value = if plan.excuses { Op::Excuse.of([value]) } else { value };
+            Statement::Let(u32::from(plan.alt.slots) + u32::from(index), value)
         };
         into.extend(due.into_iter().map(statement));
     }

@@ -1,5 +1,7 @@
 //! Steps in a row, with the constant text between them joined, and what each needs of a budget.
 
+use specgen_front::ir::ElemId;
+
 use super::steps::{Choice, Effects, Part, Rehearsal, Seq, Size, Step, Target};
 use crate::code::Routine;
 use crate::machine::output::Literal;
@@ -16,7 +18,7 @@ impl Row {
         self.parts.len()
     }
 
-    pub fn add(&mut self, step: Step, size: Size, is_independent: bool) {
+    pub fn add(&mut self, step: Step, (element, size): (ElemId, Size), is_independent: bool) {
         match step {
             Step::Text(text) => self.text.extend(&text.bytes),
             step => {
@@ -25,6 +27,7 @@ impl Row {
                     is_blind: step.is_blind(),
                     before,
                     step,
+                    element,
                     size,
                     needed: 0,
                     growing: 0,
@@ -37,13 +40,13 @@ impl Row {
     pub fn add_check(&mut self, actions: Routine) {
         if !actions.is_empty() {
             let is_independent = self.parts.iter().all(|part| part.step.is_constant());
-            self.add(Step::Check(actions), Size::default(), is_independent);
+            self.add(Step::Check(actions), (ElemId::NONE, Size::default()), is_independent);
         }
     }
 
     pub fn add_effects(&mut self, effects: Option<Effects>) {
         if let Some(effects) = effects {
-            self.add(Step::Effects(Box::new(effects)), Size::default(), true);
+            self.add(Step::Effects(Box::new(effects)), (ElemId::NONE, Size::default()), true);
         }
     }
 

@@ -51,7 +51,7 @@ impl Builder<'_, '_, '_> {
                 let tests = guards.into_iter().map(|test| Statement::Test(test, None));
                 let mut row = Row::default();
                 row.add_check(self.statements(&Vec::from_iter(tests)));
-                row.add(step, self.size(branch), false);
+                row.add(step, (branch, self.size(branch)), false);
                 (step, site.is_sure) = (row.finish(None), false);
             }
             options.push(self.option(Target::Branch(Box::new(step)), branch, weight as f32));

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use specgen_front::ir::{AltId, Codec, Layout, RuleId};
+use specgen_front::ir::{AltId, Codec, ElemId, Layout, RuleId};
 
 use super::domain::{Domain, Leaf, Solver};
 use crate::code::{Closure, Function, Operand, Routine};
@@ -18,6 +18,8 @@ use crate::run::{Sampler, Stencil};
 pub struct Code {
     /// The first is the root.
     pub nodes: Vec<Node>,
+    /// By the index of a twin, and the node that it stands in for.
+    pub twins: rustc_hash::FxHashMap<(usize, usize), Node>,
     pub functions: Vec<Option<Function>>,
     /// A column for each member's name, with its place in each layout, or 0.
     pub members: Vec<u16>,
@@ -31,7 +33,7 @@ pub struct Code {
     pub tables: usize,
     pub numerals: usize,
     /// The fields that have a domain of texts. Each has its index here as its id.
-    pub spelled: Vec<specgen_front::ir::ElemId>,
+    pub spelled: Vec<ElemId>,
     /// The room for the results of functions.
     pub memo_words: usize,
     pub most_steps: i64,
@@ -157,6 +159,8 @@ pub struct Seq {
 pub struct Part {
     pub before: Literal,
     pub step: Step,
+    /// `NONE` unless it is one element.
+    pub element: ElemId,
     pub size: Size,
     /// The least that it and the later parts need, and how many of those later ones can grow.
     pub needed: u32,
@@ -251,7 +255,9 @@ pub enum Target {
 }
 
 pub struct Repeat {
+    pub id: ElemId,
     pub item: Step,
+    /// That of the item.
     pub element: u32,
     pub size: Size,
     pub min: u32,

@@ -77,6 +77,8 @@ pub enum Undo {
     Slot(u32, Word),
     Chosen(u32),
     Collected,
+    /// A stop of the route.
+    Passed,
     Uncounted(u32),
     /// These name an entry of the environment, and mostly a length to go back to.
     Declared(u16, u32),
@@ -223,6 +225,15 @@ impl<'e> Machine<'e> {
         Word::new(tag::NODE, LEAF, frame)
     }
 
+    /// Gives a node its span, and all that has been collected from `first` on.
+    #[inline(always)]
+    pub fn place(&mut self, frame: usize, span: std::ops::Range<u32>, first: u32) {
+        self.slots[frame] = Word::span(span.start as usize, span.end as usize);
+        if self.code.collects {
+            self.slots[frame - 1] = Word::new(tag::INT, first as usize, self.collected.len());
+        }
+    }
+
     /// Makes a node end here.
     #[inline(always)]
     pub fn extend_to_here(&mut self, frame: usize) {
@@ -318,6 +329,7 @@ impl<'e> Machine<'e> {
                 Undo::Slot(address, old) => self.slots[address as usize] = old,
                 Undo::Chosen(element) => self.choices[element as usize][1] += 1,
                 Undo::Uncounted(bytes) => self.out.uncounted = bytes as usize,
+                Undo::Passed => self.search.go_back_on_route(),
                 Undo::Collected => _ = self.collected.pop(),
                 Undo::Declared(entry, len) => self.truncate_names(entry.into(), len as usize),
                 Undo::Assumed(entry, len) => {

@@ -173,6 +173,15 @@ impl Output {
         }
     }
 
+    /// Where the bytes between two positions are, if they are in the output.
+    pub fn bytes_of(&self, span: std::ops::Range<usize>) -> Option<std::ops::Range<usize>> {
+        if !self.has_tokens {
+            return self.bytes.get(span.clone()).map(|_| span);
+        }
+        let tokens = self.tokens.get(span)?;
+        Some(tokens.first()?.start as usize..tokens.last()?.end as usize)
+    }
+
     /// Writes the bytes of a span again.
     #[inline(always)]
     pub fn repeat(&mut self, span: Word) {

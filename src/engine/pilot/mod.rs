@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compile::steps::{Choice, Site};
+use crate::compile::steps::{Choice, Code, Site};
 use crate::policy::*;
 use crate::run::Verdict;
 use outlook::{Count, Outlook};
@@ -75,6 +75,15 @@ pub struct Record {
 }
 
 impl Lessons {
+    /// The same, for code that has further sites and fields.
+    pub fn extended(&self, code: &Code) -> Lessons {
+        let mut all = self.clone();
+        all.sites.resize(all.sites.len().max(code.sites), Vec::new());
+        all.variety.resize(all.sites.len(), (0, false));
+        all.naturals.resize(all.naturals.len().max(code.spelled.len()), [0; 3]);
+        all
+    }
+
     /// Of one among so many options.
     pub fn note(
         &mut self,

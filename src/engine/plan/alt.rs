@@ -18,6 +18,7 @@ use super::normal::{conjuncts, escapes, folded, normalised, reads_text};
 use super::order::Order;
 use super::replay::Replay;
 use super::{Demand, Facts, ITEM, Move, Note, Query, Test};
+use crate::route::Twin;
 
 /// A recursion could make ever more and ever larger demands. These bound their number, and the
 /// operations between a demand and its node.
@@ -55,6 +56,8 @@ pub struct AltPlan<'a, 'p> {
     pub apart: FxHashSet<ElemId>,
     /// Some `require` is met elsewhere, so it is not known here whether it was excused.
     pub has_moved: bool,
+    /// It is to violate a constraint, so an attribute that is undefined is excused.
+    pub excuses: bool,
     /// How each conjunct of a `require` is met, other than by a test.
     pub account: Vec<(ConstraintId, &'static str)>,
     /// More demands may be made of rules.
@@ -105,11 +108,11 @@ impl<'a, 'p> AltPlan<'a, 'p> {
     pub fn new(
         facts: &'a Facts<'p>,
         folder: &mut Machine<'p>,
-        id: AltId,
+        (id, twin): (AltId, Option<(&Twin, &'p Alt)>),
         demands: &[Demand],
         may_push: bool,
     ) -> Option<AltPlan<'a, 'p>> {
-        let (program, alt) = (facts.program, facts.program.alt(id));
+        let (program, alt) = (facts.program, twin.map_or(facts.program.alt(id), |own| own.1));
         let mut plan = AltPlan {
             facts,
             alt,
@@ -128,6 +131,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             replay: Replay::default(),
             apart: FxHashSet::default(),
             has_moved: false,
+            excuses: twin.is_some_and(|own| !own.0.waived.is_empty()),
             account: Vec::new(),
             may_push,
             inherited: demands.len(),
@@ -153,6 +157,11 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         plan.advise_bounds(&tests);
         plan.advise_debts();
         tests.into_iter().for_each(|test| plan.place(test));
+        if let Some((twin, _)) = twin {
+            let condition = plan.without_self(&twin.condition);
+            let (time, expr) = (plan.time_of(&condition), Op::Present.of([condition]));
+            plan.tests[time].push(Test { expr, constraint: None });
+        }
         plan.finish_lists();
         Some(plan)
     }

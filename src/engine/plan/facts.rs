@@ -40,6 +40,8 @@ pub enum Query {
 
 pub struct Facts<'p> {
     pub program: &'p Program,
+    /// Alternatives that are always wrong, and are there for their twins.
+    spared: &'p [AltId],
     callers: Vec<Vec<ElemId>>,
     distances: RefCell<FxHashMap<Query, Arc<[u32]>>>,
     plain: RefCell<Patterns>,
@@ -51,11 +53,12 @@ pub struct Facts<'p> {
 }
 
 impl<'p> Facts<'p> {
-    pub fn new(program: &'p Program) -> Facts<'p> {
+    pub fn new(program: &'p Program, spared: &'p [AltId]) -> Facts<'p> {
         let (distances, plain, folder) = Default::default();
         let callers = vec![Vec::new(); program.rules.len()];
         let mut facts = Facts {
             program,
+            spared,
             callers,
             distances,
             plain,
@@ -88,8 +91,9 @@ impl<'p> Facts<'p> {
 
     /// Whether an element can be in a valid input that is generated.
     pub fn is_made(&self, id: ElemId) -> bool {
+        let alt = self.program.element(id).alt;
         self.program.is_generated(id)
-            && !self.program.alt(self.program.element(id).alt).is_always_wrong()
+            && (!self.program.alt(alt).is_always_wrong() || self.spared.contains(&alt))
     }
 
     /// The arguments and counts among an alternative's elements.

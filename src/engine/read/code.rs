@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use specgen_front::ir::{AltId, Codec, ConstraintId, ElemId, RuleId, SteerKind, TermId};
 
 use super::statements::Statements;
+use super::verify::Clause;
 use crate::code::Operand;
 use crate::compile::Code;
 use crate::compile::steps::Scope;
@@ -134,6 +135,8 @@ pub struct Frame {
     /// The statements of its first stage, unless that is its last too, and of the last.
     pub first: Option<Statements>,
     pub last: Statements,
+    /// For the verifier: the statements of all stages.
+    pub clauses: Box<[Clause]>,
     /// The attributes that are not constant, if it has constraints that could excuse them.
     pub attributes: Box<[u32]>,
     /// The slots that others can read.

@@ -14,6 +14,7 @@ use super::code::{
 };
 use super::corners::{self, longest_first};
 use super::statements::Needs;
+use super::verify::Clause;
 use super::{repeat, trace};
 use crate::code::{self, Coder, Linker, Operand};
 use crate::compile::steps::Scope;
@@ -35,6 +36,8 @@ pub struct Compiler<'a, 'p> {
     /// The rules that are called, each with its menu of starts.
     pub goals: Vec<(RuleId, u32)>,
     goal_ids: FxHashMap<RuleId, u32>,
+    /// The code is for the verifier.
+    pub is_exhaustive: bool,
 }
 
 /// The compiler while it is at one alternative.
@@ -44,6 +47,7 @@ pub struct Builder<'c, 'a, 'p> {
     pub frame: code::Frame<'p>,
     /// By attribute: whether anything reads it.
     pub lets: Vec<bool>,
+    pub clauses: Vec<Clause>,
     temps: u32,
 }
 
@@ -57,7 +61,12 @@ struct Place {
     items: Option<u32>,
 }
 
-pub fn compile(program: &Program, lookahead: &Lookahead, places: &Places) -> Option<Grammar> {
+pub fn compile(
+    program: &Program,
+    lookahead: &Lookahead,
+    places: &Places,
+    is_exhaustive: bool,
+) -> Option<Grammar> {
     (!hoists_in_a_circle(program) && !derives_itself(program)).then_some(())?;
     let mut compiler = Compiler {
         program,
@@ -71,8 +80,11 @@ pub fn compile(program: &Program, lookahead: &Lookahead, places: &Places) -> Opt
         entries: vec![0; program.elements.len()],
         goals: Vec::new(),
         goal_ids: FxHashMap::default(),
+        is_exhaustive,
     };
-    compiler.linker.carriers = trace::carriers(program, places);
+    if !is_exhaustive {
+        compiler.linker.carriers = trace::carriers(program, places);
+    }
     let whole = program.alt(program.root_alt()).body;
     let root = compiler.site(whole, program.root, Box::new([]), Tail::Alternative);
     compiler.instructions.extend([root, Instruction::Accept]);
@@ -139,7 +151,10 @@ impl<'p> Compiler<'_, 'p> {
             ..code::Frame::default()
         };
         let lets = self.needs.attributes(program, id);
-        Some(Builder { compiler: self, alt, frame, lets, temps: 0 }.alternative(id))
+        Some(
+            Builder { compiler: self, alt, frame, lets, clauses: Vec::new(), temps: 0 }
+                .alternative(id),
+        )
     }
 }
 
@@ -183,7 +198,8 @@ impl<'p> Builder<'_, '_, 'p> {
         let (program, alt) = (self.compiler.program, self.alt);
         let first = (alt.stages > 0).then(|| self.statements(0)).flatten();
         let last = self.statements(alt.stages).unwrap_or_default();
-        let mut blanks = Vec::new();
+        let mut blanks =
+            Vec::from_iter(self.compiler.is_exhaustive.then(|| self.slots_of_errors()));
         for label in alt.labels.iter().filter(|label| label.read && (label.list || label.optional))
         {
             blanks.push((label.slot.into(), if label.list { Word::EMPTY } else { Word::NONE }));
@@ -206,6 +222,7 @@ impl<'p> Builder<'_, '_, 'p> {
         let members = shown.filter_map(|member| alt.offset_of(member.0)).map(u32::from).collect();
         Frame {
             members,
+            clauses: std::mem::take(&mut self.clauses).into(),
             size: self.frame.size,
             params: program.rule(alt.rule).params.len() as u32,
             blanks: blanks.into(),

@@ -6,6 +6,7 @@ use specgen_front::parse::Lookahead;
 
 use super::code::{Alternative, Corner, Goal, Grammar, Head, Instruction, Menu};
 use super::compile::Compiler;
+use crate::machine::output::Output;
 
 /// One way to go on. Those of a menu at a symbol stand together, with a `None` after them.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +31,7 @@ pub enum Way {
 
 /// The ways of each menu, worked out for a symbol when that first comes.
 pub struct Tables {
-    pub symbols: usize,
+    symbols: usize,
     /// By menu: where its cells start. Menus that have not come share the first ones, which are empty.
     rows: Vec<u32>,
     cells: Vec<u32>,
@@ -197,6 +198,18 @@ impl Tables {
         let symbols = lookahead.symbols();
         let (rows, cells) = (vec![0; grammar.menus.len()], vec![0; symbols]);
         Tables { symbols, rows, cells, ways: vec![Way::None] }
+    }
+
+    /// The symbol at a position, as the lookahead numbers them.
+    #[inline(always)]
+    pub fn symbol(&self, out: &Output, pos: u32, limit: u32) -> usize {
+        if pos >= limit {
+            0
+        } else if out.has_tokens {
+            (out.tokens[pos as usize].kind as usize).min(self.symbols - 2) + 1
+        } else {
+            usize::from(out.bytes[pos as usize]) + 1
+        }
     }
 
     /// Where the ways start, or 0 if they are not known yet.

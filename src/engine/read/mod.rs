@@ -16,6 +16,7 @@ mod repeat;
 mod run;
 mod statements;
 pub mod trace;
+mod verify;
 
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ use corners::Tables;
 use log::Log;
 use names::History;
 use outcomes::Outcomes;
+pub use verify::{Exhaustive, Verdict, Verifier};
 
 /// The steps that may be taken for each symbol that is passed, and to begin with.
 const STEPS_PER_SYMBOL: u64 = 300;
@@ -81,7 +83,7 @@ struct Latest {
 impl Grammar {
     /// None where one pass cannot tell what the reference evaluator would say.
     pub fn new(program: &Program, lookahead: &Lookahead, places: &Places) -> Option<Grammar> {
-        specgen_front::ir::deeper(|| compile::compile(program, lookahead, places))
+        specgen_front::ir::deeper(|| compile::compile(program, lookahead, places, false))
     }
 
     pub fn reader<'e>(&'e self, program: &'e Program, lookahead: &'e Lookahead) -> Reader<'e> {
@@ -163,13 +165,7 @@ impl Reader<'_> {
     /// The next symbol, as the lookahead numbers them.
     #[inline(always)]
     fn symbol(&self) -> usize {
-        if self.pos >= self.limit {
-            0
-        } else if self.m.out.has_tokens {
-            (self.m.out.tokens[self.pos as usize].kind as usize).min(self.tables.symbols - 2) + 1
-        } else {
-            usize::from(self.m.out.bytes[self.pos as usize]) + 1
-        }
+        self.tables.symbol(&self.m.out, self.pos, self.limit)
     }
 
     /// The latest node is what this element has called.

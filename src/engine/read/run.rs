@@ -284,11 +284,7 @@ impl<'e> Reader<'e> {
 
     #[inline(always)]
     pub(super) fn extend(&mut self, frame: usize, start: u32, collected: u32) {
-        self.m.slots[frame] = Word::span(start as usize, self.pos as usize);
-        if self.m.code.collects {
-            self.m.slots[frame - 1] =
-                Word::new(tag::INT, collected as usize, self.m.collected.len());
-        }
+        self.m.place(frame, start..self.pos, collected);
     }
 
     /// Ends an alternative, and climbs on from it.

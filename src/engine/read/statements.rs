@@ -1,5 +1,7 @@
 //! The statements of one stage: compiling them, and running them.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 use specgen_front::ir::{AltId, ConstraintId, Expr, Op, Program, Stage, Symbol};
 
@@ -11,14 +13,16 @@ use super::log::MANY;
 use super::names::Change;
 use super::trace::Tracer;
 use crate::code::{Operand, Routine, Statement};
-use crate::compile::steps::{Declare, Pairs};
+use crate::compile::steps::Declare;
 use crate::machine::value::{Word, tag};
 use crate::plan::{computed_by, hands_on_self};
 
 #[derive(Default)]
 pub struct Statements {
     acts: Box<[Act]>,
-    declares: Box<[Declare]>,
+    /// The verifier has these of the frame's clauses in place of the acts.
+    pub clauses: Range<usize>,
+    pub declares: Box<[Declare]>,
 }
 
 enum Act {
@@ -108,6 +112,22 @@ impl Builder<'_, '_, '_> {
 
     /// None if there are none.
     pub fn statements(&mut self, stage: Stage) -> Option<Statements> {
+        let (first, declares) = (self.clauses.len(), self.coder().declares(stage.into()));
+        let acts = if self.compiler.is_exhaustive {
+            self.add_clauses(stage);
+            Vec::new()
+        } else {
+            self.acts(stage)
+        };
+        let clauses = first..self.clauses.len();
+        (acts.len() + clauses.len() + declares.len() > 0).then(|| Statements {
+            acts: acts.into(),
+            clauses,
+            declares: declares.into(),
+        })
+    }
+
+    fn acts(&mut self, stage: Stage) -> Vec<Act> {
         let (alt, mut acts) = (self.alt, self.attributes(stage));
         for (_, guard) in alt.guards.iter().filter(|own| own.0 == stage) {
             acts.push(Act::Guard(self.coder().routine(guard)));
@@ -144,9 +164,7 @@ impl Builder<'_, '_, '_> {
         let published =
             alt.publishes.iter().filter(|own| alt.lets[usize::from(own.1)].stage == stage);
         acts.extend(published.map(|own| Act::Publish(own.0, u32::from(alt.slots + own.1))));
-        let declares = self.coder().declares(stage.into());
-        (acts.len() + declares.len() > 0)
-            .then(|| Statements { acts: acts.into(), declares: declares.into() })
+        acts
     }
 
     fn attributes(&mut self, stage: Stage) -> Vec<Act> {
@@ -308,19 +326,7 @@ impl<'e> Reader<'e> {
                 declared.extend((!pair[0].is_undefined()).then_some(change))
             };
             m.begin_statement();
-            match &declare.pairs {
-                Pairs::One([filter, key, value]) if filter.get(m) == Word::TRUE => {
-                    let (key, value) = (key.get(m), value.get(m));
-                    add([m.frozen(key), m.frozen(value)]);
-                }
-                Pairs::One(_) => {}
-                Pairs::List(pairs) => {
-                    let pairs = Some(pairs.get(m)).filter(|pairs| pairs.tag() == tag::LIST);
-                    for pair in m.heap.items(pairs.unwrap_or(Word::EMPTY)) {
-                        add([0, 1].map(|at| m.heap.items[pair.high() + at]));
-                    }
-                }
-            }
+            declare.pairs.for_each(m, &mut add);
             self.note_lookups();
         }
     }

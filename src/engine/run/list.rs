@@ -2,6 +2,7 @@
 
 use specgen_front::ir::NONE;
 
+use super::route::Lead;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Repeat, Step};
 use crate::machine::value::{Word, tag};
@@ -16,7 +17,9 @@ pub(super) struct Items {
     pub wanted: Option<u32>,
     usual: u32,
     pub count: u32,
-    start: usize,
+    pub start: usize,
+    /// If it is on the route.
+    pub lead: Option<Lead>,
     pub task: Task,
     patience: u16,
     /// The frame of its node, and whether that keeps just the count.
@@ -42,6 +45,7 @@ impl<'e> Machine<'e> {
             usual: 0,
             count: 0,
             start: self.spent(),
+            lead: None,
             task,
             patience: self.search.patience,
             node: None,
@@ -57,7 +61,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
+    pub(super) fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
         let mut items = self.begin_items(repeat, task);
         let mut node = NOTHING;
         if let Some((slot, has_items)) = repeat.node {
@@ -71,6 +75,9 @@ impl<'e> Machine<'e> {
             let count = Some(count.get(self)).filter(|count| count.tag() == tag::INT);
             items.min = self.affordable(repeat, count.ok_or(Fail::Never)?.number().into())?;
             items.max = items.min;
+        }
+        if self.search.is_routed {
+            self.route_items(repeat, &mut items)?;
         }
         if self.search.seeking.is_some_and(|distances| distances[repeat.element as usize] != NONE) {
             items.min = items.min.max(1).min(items.max);
@@ -176,7 +183,9 @@ impl<'e> Machine<'e> {
         repeat: &Repeat,
         items: &mut Items,
     ) -> Result<bool, Fail> {
-        if !repeat.is_bytes {
+        if items.lead.is_some() {
+            return Ok(false);
+        } else if !repeat.is_bytes {
             let is_done =
                 items.min == items.max && self.follow_items(repeat, items.min, items.task);
             items.count = if is_done { items.min } else { 0 };
@@ -202,9 +211,22 @@ impl<'e> Machine<'e> {
         if self.is_spent() { Err(Fail::Never) } else { Ok(()) }
     }
 
-    /// Makes one item, in a few tries.
     #[inline(always)]
     pub(super) fn item(
+        &mut self,
+        repeat: &'e Repeat,
+        items: &mut Items,
+        task: Task,
+    ) -> Result<(), Fail> {
+        match items.lead {
+            Some(_) => self.routed_item(repeat, items, task),
+            None => self.free_item(repeat, items, task),
+        }
+    }
+
+    /// Makes one item, in a few tries.
+    #[inline(always)]
+    pub(super) fn free_item(
         &mut self,
         repeat: &'e Repeat,
         items: &mut Items,

@@ -9,7 +9,7 @@ use crate::pilot::{Lessons, Situation};
 use crate::policy::{DEAD, LEAF_WEIGHT, ROOMY_OPERAND, STRETCHY};
 
 /// What an option that does not suit the budget weighs, for when the others have failed.
-const UNSUITED: f32 = 1e-4;
+pub const UNSUITED: f32 = 1e-4;
 
 /// The menus that were used last, of those that depend on the outline of a call.
 const RECENT: usize = 2048;

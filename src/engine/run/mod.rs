@@ -13,6 +13,7 @@ mod numeral;
 mod pick;
 mod replay;
 mod rewrite;
+mod route;
 mod sampler;
 mod site;
 mod splice;
@@ -37,6 +38,7 @@ pub use intervals::{Interval, Set};
 use menu::Menus;
 use node::Ask;
 pub use pick::Verdict;
+pub use route::Journey;
 pub use sampler::Sampler;
 pub use stencil::Stencil;
 
@@ -83,7 +85,10 @@ pub struct Search<'e> {
     has_paid: bool,
     /// The distances to what a list owes, while an item is on its way there.
     seeking: Option<&'e [u32]>,
-    /// This is not the pilot, and nothing is sought.
+    pub journey: Journey<'e>,
+    /// The next step is to have the goal in it.
+    is_routed: bool,
+    /// This is not the pilot, nothing is sought, and the weights hold.
     is_usual: bool,
     /// The parent to which the next name shows its candidates.
     offer: Option<Ask<'e>>,
@@ -130,6 +135,8 @@ impl Search<'_> {
             is_closing: false,
             has_paid: false,
             seeking: None,
+            journey: Journey::default(),
+            is_routed: false,
             is_usual: false,
             offer: None,
             name_layout: 0,
@@ -143,6 +150,11 @@ impl Search<'_> {
             declared: Vec::new(),
             blame: vec![0; constraints],
         }
+    }
+
+    #[cold]
+    pub fn go_back_on_route(&mut self) {
+        (self.journey.left, self.is_routed) = (self.journey.left + 1, true);
     }
 
     /// Goes by other lessons from now on.
@@ -160,31 +172,38 @@ impl<'e> Machine<'e> {
         let bytes = self.random.share(size.into(), 50, 150);
         let root = program.rule(program.root).drawn;
         let fill = has_size || root.branches && root.max > 4096 && !self.random.percent(ANY_WHOLE);
-        let least = bytes.max(root.min.min(1 << 30));
+        let (manner, is_routed) = (search.journey.manner, search.journey.left > 0);
+        let least = bytes.max(root.min.min(1 << 30)) + u64::from(manner.size);
         let usual = search
             .lessons
             .usual_work(least)
+            .filter(|_| !is_routed)
             .map_or(u64::MAX, |usual| (usual + 20) * (RESTART << attempt.min(20)));
         let work = usual.min(program.limits.budget(WORK + WORK_PER_BYTE * least));
         (search.work, search.most_work, search.has_size) = (0, work.min(1 << 31) as u32, has_size);
         search.bytes = bytes as u32;
-        search.largest_part = (4000 + 20 * bytes).min(program.limits.size()) as u32;
+        search.largest_part =
+            (4000 + 20 * (bytes + u64::from(manner.size)) + u64::from(manner.largest_part))
+                .min(program.limits.size()) as u32;
         let is_learning = search.notes.is_some();
         search.is_daring = (is_learning || search.lessons.leaves_out())
             && self.random.below(if is_learning { 4 } else { DARING }) == 0;
         // The pilot must also try the barren options with what it has learnt of their parts.
         let explores = if is_learning { self.random.below(3) == 0 } else { search.is_daring };
-        search.prunes = attempt < 2 && !explores;
+        search.is_daring |= manner.is_daring;
+        search.prunes = attempt < 2 && !explores && !manner.is_daring;
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
-        (search.is_closing, search.seeking, search.is_usual) = (false, None, !is_learning);
+        (search.is_closing, search.is_routed) = (false, is_routed);
         search.refusals.clear();
+        self.seek(None);
         let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill });
         self.search.patience = 0;
-        let made = self.node(&self.code.nodes[0], [0; 2], task).ok();
+        let root = if is_routed { self.arrive(0) } else { Ok(&self.code.nodes[0]) };
+        let made = root.and_then(|root| self.node(root, [0; 2], task)).ok();
         let is_whole =
             program.lexer.as_ref().is_none_or(|lexer| made.is_some() && self.out.finish(lexer));
         let is_within = !self.is_halted && self.out.bytes.len() as u64 <= program.limits.size();
-        let made = made.filter(|_| is_whole && is_within);
+        let made = made.filter(|_| is_whole && is_within && self.search.journey.left == 0);
         if made.is_none() {
             self.rewind(start);
         }
@@ -193,7 +212,9 @@ impl<'e> Machine<'e> {
 
     fn seek(&mut self, distances: Option<&'e [u32]>) {
         self.search.seeking = distances;
-        self.search.is_usual = distances.is_none() && self.search.notes.is_none();
+        self.search.is_usual = distances.is_none()
+            && self.search.notes.is_none()
+            && self.search.journey.manner.evenness == 0;
     }
 
     /// Counts one unit of work. False once the attempt has had all that it may.
@@ -217,6 +238,7 @@ impl<'e> Machine<'e> {
     #[inline(always)]
     pub fn emit(&mut self, step: &'e Step, task: Task) -> Made {
         match step {
+            _ if self.search.is_routed => return self.emit_routed(step, task),
             Step::Text(text) => text.write(&mut self.out.bytes),
             Step::Pattern(sampler, least) => {
                 sampler.write(&mut self.random, &mut self.out.bytes, task.spare(*least))
@@ -297,7 +319,7 @@ impl<'e> Machine<'e> {
         let (start, first_token, main) =
             (self.spent(), self.out.tokens.len(), self.main_part(seq, task));
         if let Some(rehearsal) = &seq.rehearsal {
-            return self.rehearsed(seq, rehearsal, task, main);
+            return self.rehearsed(seq, rehearsal, task, [main, usize::MAX]);
         }
         for (index, part) in seq.parts.iter().enumerate() {
             part.before.write_any(&mut self.out.bytes);

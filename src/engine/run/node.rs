@@ -24,6 +24,26 @@ pub struct Ask<'e> {
     pub shape: Cell<u64>,
 }
 
+impl Pairs {
+    /// Evaluates them, and gives `take` each key with its value.
+    #[inline(always)]
+    pub fn for_each(&self, m: &mut Machine<'_>, mut take: impl FnMut([Word; 2])) {
+        match self {
+            Pairs::One([filter, key, value]) if filter.get(m) == Word::TRUE => {
+                let (key, value) = (key.get(m), value.get(m));
+                take([m.frozen(key), m.frozen(value)]);
+            }
+            Pairs::One(_) => {}
+            Pairs::List(pairs) => {
+                let pairs = Some(pairs.get(m)).filter(|pairs| pairs.tag() == tag::LIST);
+                for pair in m.heap.items(pairs.unwrap_or(Word::EMPTY)) {
+                    take([0, 1].map(|at| m.heap.items[pair.high() + at]));
+                }
+            }
+        }
+    }
+}
+
 impl<'e> Machine<'e> {
     /// `args` has the addresses of the arguments and of the givens.
     pub(super) fn node(&mut self, node: &'e Node, args: [usize; 2], task: Task) -> Made {
@@ -161,21 +181,9 @@ impl<'e> Machine<'e> {
     fn declarations(&mut self, declares: &'e [Declare]) {
         for declare in declares {
             self.fuel = self.most_fuel;
-            match &declare.pairs {
-                Pairs::One([filter, key, value]) if filter.get(self) == Word::TRUE => {
-                    let (key, value) = (key.get(self), value.get(self));
-                    let pair = [self.frozen(key), self.frozen(value)];
-                    self.search.declared.push((declare, pair));
-                }
-                Pairs::One(_) => {}
-                Pairs::List(pairs) => {
-                    let pairs = Some(pairs.get(self)).filter(|pairs| pairs.tag() == tag::LIST);
-                    for pair in self.heap.items(pairs.unwrap_or(Word::EMPTY)) {
-                        let pair = [0, 1].map(|at| self.heap.items[pair.high() + at]);
-                        self.search.declared.push((declare, pair));
-                    }
-                }
-            }
+            let mut declared = std::mem::take(&mut self.search.declared);
+            declare.pairs.for_each(self, |pair| declared.push((declare, pair)));
+            self.search.declared = declared;
         }
     }
 
@@ -202,7 +210,9 @@ impl<'e> Machine<'e> {
             shape: Cell::new(0),
         };
         let node = match (&child.step, child.solver.as_deref()) {
-            _ if child.is_name || self.search.is_rehearsing => self.special_child(&ask, task)?,
+            _ if child.is_name | self.search.is_rehearsing | self.search.is_routed => {
+                self.special_child(&ask, task)?
+            }
             (step, None) if child.is_free => {
                 let made = self.emit(step, task)?;
                 self.bind(&ask, made)
@@ -224,7 +234,7 @@ impl<'e> Machine<'e> {
         Ok(node)
     }
 
-    /// A name, or a child that is only rehearsed.
+    /// A name, or a child that is only rehearsed, or is on the route.
     #[inline(never)]
     fn special_child(&mut self, ask: &Ask<'e>, task: Task) -> Made {
         if std::mem::take(&mut self.search.is_rehearsing) {
@@ -232,8 +242,10 @@ impl<'e> Machine<'e> {
         }
         let up = self.search.offer.take();
         match (&ask.child.step, ask.child.solver.as_deref()) {
-            (_, Some(solver)) => self.solve(ask, up.as_ref(), solver, task),
-            (Step::Site(site), None) if up.is_none() => self.asked_site(site, task, Some(ask)),
+            (_, Some(solver)) if !self.search.is_routed => {
+                self.solve(ask, up.as_ref(), solver, task)
+            }
+            (Step::Site(site), _) if up.is_none() => self.asked_site(site, task, Some(ask)),
             _ => self.retry(ask, up.as_ref(), task),
         }
     }

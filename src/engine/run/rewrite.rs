@@ -98,13 +98,14 @@ impl<'e> Machine<'e> {
 
     /// A sequence in which one part is first made for the hoisted names that it declares, and undone.
     /// In its own place it is made again by the same decisions, so it mostly comes out the same.
+    /// The part `carrier` is on the route.
     #[inline(never)]
     pub(super) fn rehearsed(
         &mut self,
         seq: &'e Seq,
         rehearsal: &Rehearsal,
         task: Task,
-        main: usize,
+        [main, carrier]: [usize; 2],
     ) -> Made {
         let (start, first_token, mut again) = (self.spent(), self.out.tokens.len(), None);
         for (index, part) in seq.parts.iter().enumerate() {
@@ -115,9 +116,11 @@ impl<'e> Machine<'e> {
                 let mut own = self.share(later, rehearsal.declaring, main, task, start);
                 own.bytes = own.bytes.min(task.bytes / 2).max(later.size.min);
                 let seed = self.random.next();
+                self.search.is_routed = carrier == rehearsal.declaring;
                 again =
                     Some((seed, own, self.rehearse(&later.step, own, seed, &rehearsal.wholes)?));
             }
+            self.search.is_routed = carrier == index;
             let made = match again.take_if(|_| index == rehearsal.declaring) {
                 Some((seed, own, lens)) => {
                     rehearsal

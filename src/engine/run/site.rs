@@ -2,7 +2,7 @@
 
 use specgen_front::ir::{NONE, deeper};
 
-use super::menu::{Entry, Occasion};
+use super::menu::{Entry, Occasion, UNSUITED};
 use super::node::Ask;
 use super::table::Table;
 use super::{Fail, Made, NOTHING, Task};
@@ -13,22 +13,22 @@ use crate::pilot::Situation;
 use crate::policy::{DEAR, FAVOURITES, FIELD_TRIES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
 
 /// The options that are sure to fail, by their indices. Those past its width never count as such.
-type Struck = u128;
+pub(super) type Struck = u128;
 
 /// One call of a site.
 #[derive(Clone, Copy)]
-struct Call {
-    task: Task,
+pub(super) struct Call {
+    pub task: Task,
     /// The address of its arguments.
-    args: usize,
+    pub args: usize,
     /// The outline of those and of what the parent asks, or 0 where that does not matter.
     outline: u64,
-    mark: Mark,
-    work: u32,
-    patience: u16,
+    pub mark: Mark,
+    pub work: u32,
+    pub patience: u16,
 }
 
-fn bit(index: usize) -> Struck {
+pub(super) fn bit(index: usize) -> Struck {
     1u128.checked_shl(index as u32).unwrap_or(0)
 }
 
@@ -115,6 +115,9 @@ impl<'e> Machine<'e> {
             work: self.search.work,
             patience: self.search.patience,
         };
+        if self.search.is_routed {
+            return self.routed_site(site, call, ask);
+        }
         let is_main = site.is_operand && task.fill && task.bytes >= self.search.bytes / 4;
         if is_main
             && self.search.is_usual
@@ -214,7 +217,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    fn call(&mut self, site: &Site, node: &'e Node, args: usize, task: Task) -> Made {
+    pub(super) fn call(&mut self, site: &Site, node: &'e Node, args: usize, task: Task) -> Made {
         if !self.work() {
             return Err(Fail::Never);
         }
@@ -314,7 +317,7 @@ impl<'e> Machine<'e> {
 
     /// Where much would be lost by failing, the options that have been pruned get their turn too.
     #[inline(never)]
-    fn search_site(
+    pub(super) fn search_site(
         &mut self,
         site: &'e Site,
         call: Call,
@@ -471,6 +474,15 @@ impl<'e> Machine<'e> {
             .and_then(|distances| self.toward(site, distances, struck))
         {
             return Some(index);
+        }
+        let evenness = self.search.journey.manner.evenness;
+        if evenness > 0 && self.random.percent(evenness) {
+            let (index, weights) =
+                (self.random.index(site.options.len()), self.search.menus.weights(menu, site));
+            let most = weights.iter().copied().fold(0., f32::max);
+            if struck & bit(index) == 0 && weights[index] > most * UNSUITED * 8. {
+                return Some(index);
+            }
         }
         if site.options.len() == 2 && matches!(struck, 1 | 2) {
             let other = usize::from(struck == 1);

@@ -5,7 +5,7 @@ mod random_spec;
 
 use std::sync::{Arc, OnceLock};
 
-use specgen_engine::{Engine, Grammar, Size};
+use specgen_engine::{Engine, Exhaustive, Grammar, Size, Verdict};
 use specgen_front::eval::Places;
 use specgen_front::ir::{self, Origin, Program, Request};
 use specgen_front::parse::Lookahead;
@@ -34,9 +34,34 @@ fn compare(
     }
 }
 
+/// Holds the verifier against the reference scores. Counts each kind of verdict, and the inputs without one.
+fn verify(program: &Program, inputs: &[Vec<u8>], spec: &str, counts: &mut [u32; 4]) {
+    let (lookahead, places) =
+        (OnceLock::from(Lookahead::new(program)), OnceLock::from(Places::new(program)));
+    let Some(code) = Exhaustive::new(program, lookahead.wait(), places.wait()) else { return };
+    let mut verifier = code.verifier(program, lookahead.wait());
+    let mut scorer = scorer(program, &lookahead, &places);
+    for input in inputs {
+        let (verdict, parses) = (verifier.verdict(input), verifier.parses(input));
+        counts[3] += u32::from(verdict.is_none());
+        let classified = verdict.and_then(|_| scorer.classify(input, false).ok());
+        let Some((_, parsed)) = classified.filter(|own| own.1.exact) else { continue };
+        let violations = parsed.root.map(|root| scorer.machine.evaluate(root).violations);
+        let (kind, expected) = match violations.as_deref() {
+            Some([]) => (0, Verdict::Valid),
+            Some([only]) => (1, Verdict::Violates(only.constraint)),
+            _ => (2, Verdict::Worse),
+        };
+        counts[kind] += 1;
+        let input = input.escape_ascii();
+        assert_eq!(verdict, Some(expected), "input {input}:\n{spec}");
+        assert_ne!(parses, Some(parsed.root.is_none()), "input {input}:\n{spec}");
+    }
+}
+
 #[test]
 fn an_input_with_one_derivation_has_the_reference_score() {
-    let (mut read, mut missed, mut measured) = (0, 0, 0);
+    let (mut read, mut missed, mut measured, mut verdicts) = (0, 0, 0, [0; 4]);
     for seed in 0..1200 {
         let random = &mut Random::new(seed, &[]);
         let depth = 1 + seed as u32 % 3;
@@ -46,6 +71,7 @@ fn an_input_with_one_derivation_has_the_reference_score() {
         let items = "require top: start.v != 3 or start.q; set expected = digits(start.v);";
         let (spec, program) = random_spec::spec(random, &statements, items);
         let inputs = Vec::from_iter((0..16).map(|_| random_spec::input(random).into_bytes()));
+        verify(&program, &inputs, &spec, &mut verdicts);
         compare(&program, &inputs, |input, reference, own| {
             let Some(own) = own else { return missed += 1 };
             assert_eq!(
@@ -56,6 +82,7 @@ fn an_input_with_one_derivation_has_the_reference_score() {
             (read, measured) = (read + 1, measured + usize::from(!own.boundaries.is_empty()));
         });
     }
+    assert!(verdicts[..3].iter().all(|&count| count > 100), "{verdicts:?}");
     assert!(
         read > 3 * missed && measured > 1000,
         "{read} read, {missed} missed, {measured} measured"
@@ -126,7 +153,7 @@ fn random_grammar(random: &mut Random) -> String {
 
 #[test]
 fn what_it_reads_in_any_grammar_is_valid() {
-    let (mut read, mut missed) = (0, 0);
+    let (mut read, mut missed, mut verdicts) = (0, 0, [0; 4]);
     for seed in 0..std::env::var("SPECGEN_GRAMMARS").map_or(250, |count| count.parse().unwrap()) {
         let random = &mut Random::new(seed, &[]);
         let spec = random_grammar(random);
@@ -137,15 +164,18 @@ fn what_it_reads_in_any_grammar_is_valid() {
         let bare = spec.split("where {").map(|part| part.split_once('}').map_or(part, |own| own.1));
         let Ok((bare, _)) = compile(bare.collect()) else { panic!("{spec}") };
         let size = Size { bytes: 14, is_asked: true };
-        let engine = Engine::new(Arc::new(bare), size).unwrap();
+        let engine = Engine::new(Arc::new(bare), size, &[]).unwrap();
         let mut runner = engine.runner(size);
         let draw = |index| Some(runner.attempt(Random::new(seed, &[index]), 0)?.bytes.to_vec());
         let inputs = Vec::from_iter((0..40).filter_map(draw).filter(|input| input.len() < 30));
+        let shortened = inputs.iter().filter_map(|input| Some(input.get(1..)?.to_vec())).take(8);
+        verify(&program, &[inputs.clone(), shortened.collect()].concat(), &spec, &mut verdicts);
         compare(&program, &inputs, |input, reference, own| {
             assert_eq!(reference.stage, Stage::Valid, "seed {seed}, input {input}:\n{spec}");
             *if own.is_some() { &mut read } else { &mut missed } += 1;
         });
     }
+    assert!(verdicts[..3].iter().all(|&count| count > 100), "{verdicts:?}");
     assert!(read > 1000 && read > 2 * missed, "{read} read, {missed} missed");
 }
 

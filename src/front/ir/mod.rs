@@ -116,7 +116,7 @@ pub struct Rule {
     pub has_operands: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Alt {
     pub rule: RuleId,
     pub span: Span,
@@ -157,6 +157,7 @@ pub struct Alt {
     offsets: Vec<Option<Slot>>,
 }
 
+#[derive(Clone)]
 pub struct Label {
     pub name: Symbol,
     pub slot: Slot,
@@ -171,12 +172,14 @@ pub struct Label {
     pub read: bool,
 }
 
+#[derive(Clone)]
 pub struct Let {
     pub name: Symbol,
     pub expr: Expr,
     pub stage: Stage,
 }
 
+#[derive(Clone)]
 pub struct Require {
     pub constraint: ConstraintId,
     pub span: Span,
@@ -187,6 +190,7 @@ pub struct Require {
     pub shown: Vec<(Span, Expr)>,
 }
 
+#[derive(Clone)]
 pub struct Declare {
     pub entry: u16,
     pub stage: Stage,

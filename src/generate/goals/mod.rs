@@ -16,6 +16,7 @@ use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Op, Program, Value
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
 pub use mutations::{Mutation, strays};
 
+#[derive(Clone)]
 pub struct Goal {
     pub name: String,
     pub constraint: Option<ConstraintId>,
@@ -38,6 +39,7 @@ pub enum Outcome {
     Mutated(Mutation),
 }
 
+#[derive(Clone)]
 pub struct Way {
     pub aim: Aim,
     /// If the aim puts a number on an edge: the rest of its condition with the side of that edge,
@@ -129,6 +131,10 @@ impl Way {
         Way { aim: Aim::at(place), edge: None, size }
     }
 
+    pub fn least_size(&self) -> u64 {
+        self.size.max(least_size(&self.aim.condition))
+    }
+
     fn when(alt: AltId, condition: Expr, outcome: Outcome) -> Way {
         let waiver = match outcome {
             Outcome::Violates(id) | Outcome::ValidOrViolates(id) => Waiver::One(id),
@@ -213,7 +219,7 @@ impl Goal {
             unproved = Some("no way to it is known".to_owned());
         }
         ways.retain_mut(|way| {
-            if way.size.max(least_size(&way.aim.condition)) > program.limits.size() {
+            if way.least_size() > program.limits.size() {
                 unproved = Some(format!("it would pass {}", crate::ir::Limit::Size));
                 return false;
             } else if !way.aim.is_routed(plan) {

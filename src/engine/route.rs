@@ -1,0 +1,85 @@
+//! What a caller asks of an input for a goal: the twins to compile, and the route to one.
+
+use specgen_front::ir::{Alt, AltId, ConstraintId, ElemId, Expr, Program};
+
+/// An alternative with one more condition, and without some of its constraints.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Twin {
+    pub alt: AltId,
+    /// It must be true, and not just excused.
+    pub condition: Expr,
+    pub waived: Vec<ConstraintId>,
+}
+
+/// The places that an input is to pass, each inside the one before.
+pub struct Route<'a> {
+    pub stops: Vec<Stop<'a>>,
+    pub manner: Manner,
+    /// By element: it is, or has in it, a list whose items can declare names.
+    pub hosts: &'a [bool],
+    pub variation: Variation,
+}
+
+#[derive(Clone, Copy)]
+pub struct Stop<'a> {
+    pub place: Place<'a>,
+    /// By element: how far it is from the place, or `NONE`.
+    pub distances: &'a [u32],
+    /// It is passed so many times.
+    pub times: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// By its index among the engine's.
+    Twin(usize, AltId),
+    /// Any one of these.
+    Alts(&'a [AltId]),
+    Element(ElemId, Force),
+}
+
+/// What is done at an element.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Force {
+    Count(u64),
+    Length(u64),
+    /// A repetition gets one item less than it must have, or one more than it may.
+    TooFew,
+    TooMany,
+    Visit,
+}
+
+/// How one attempt goes about it.
+#[derive(Default, Clone, Copy)]
+pub struct Manner {
+    /// The mean number of items in front of the goal, in a list whose items can declare.
+    pub leads: u32,
+    /// The chances in percent that a choice on the route is not the nearest, and that any other disregards the weights.
+    pub detours: u64,
+    pub evenness: u64,
+    /// What the pilot found hopeless is tried too.
+    pub is_daring: bool,
+    /// The bytes that the goal itself needs, and the most that a count or a length may ask for beyond the usual.
+    pub size: u32,
+    pub largest_part: u32,
+}
+
+/// Where the decisions for the parts beside a route come from.
+#[derive(Default, Clone, Copy)]
+pub enum Variation {
+    #[default]
+    Shared,
+    /// Each has a random stream of its own, so it can be drawn anew while the others stay.
+    Apart,
+    /// The same, and a salt changes those after the goal, and so many percent of those before it.
+    Redrawn(u64, u64),
+}
+
+impl Twin {
+    pub(crate) fn alternative(&self, program: &Program) -> Alt {
+        let mut alt = program.alt(self.alt).clone();
+        alt.requires.retain(|require| !self.waived.contains(&require.constraint));
+        alt.prefers.insert(0, self.condition.clone());
+        alt
+    }
+}
