@@ -15,9 +15,13 @@ token name = @0 r"[A-Za-z_[^\x00-\x7f\u{feff}]]" name_part*
 name_part = r"[A-Za-z0-9_$[^\x00-\x7f]]";
 token parameter = r"\?[0-9]*" | r"[:@$]" name_part+;
 token quoted_name = r#""[^"]+"|`[^`]+`|\[[^\]]+\]"#;
-token integer = @0 r"[0-9]+" | @2 r"[0-9]" | r"[1-9][0-9]{1,3}";
+token integer = @0 r"[0-9]+" | @24 r"[0-9]" | @12 r"[1-9][0-9]{1,3}" | machine_edge;
+// Around the limits of integers of 8 to 64 bits, and of the whole numbers that a double has.
+machine_edge = r"12[78]|25[56]|3276[78]|6553[56]|214748364[78]|429496729[56]|900719925474099[23]|922337203685477580[78]|1844674407370955161[56]";
 token real = @0 r"([0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+|0[xX][0-9A-Fa-f]+" | r"[1-9]?[0-9]\.[0-9]{1,2}";
-token string = @0 r"'([^']|'')*'" | @5 r"'[a-z]{1,8}'" | r"'([a-z%_ é]|''){0,6}'";
+token string = @0 r"'([^']|'')*'" | @20 r"'[a-z]{1,8}'" | @4 r"'([a-z%_ é]|''){0,6}'" | "'" awkward_text "'";
+// Texts that a driver or a later query may take for something else. A real NUL would end the statement.
+awkward_text = "\\u0000" | "__proto__" | "NULL" | "NaN" | "--" | ";" | "\\" | "0" | machine_edge;
 token blob = @0 r"[xX]'([0-9A-Fa-f]{2})*'" | r"x'([0-9a-f]{2}){0,4}'";
 // A number that runs into a name, and a blob that is not whole bytes.
 reject r"([0-9]+\.?[0-9]*|\.[0-9]+)[A-Za-z_$[^\x00-\x7f]]" name_part* | r"[xX]'[^']*'";
@@ -388,7 +392,9 @@ ordering[depth: int, width: int] =
         when not matches(e, r"[0-9]+") or int(e) >= 1 << 31;
     };
 limit = @3 "" | limit_clause;
-limit_clause = i"LIMIT" (integer | @0 parameter) (i"OFFSET" (integer | @0 parameter) | @3 "");
+limit_clause = i"LIMIT" (row_count | @0 parameter) (i"OFFSET" (row_count | @0 parameter) | @3 "");
+// A number beyond 64 bits is a real, which fails here when the statement runs.
+row_count = n:integer where { prefer int(n) < 1 << 63; };
 
 // Expressions. Precedence changes no constraint, so these rules have only the levels that syntax needs.
 

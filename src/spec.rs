@@ -10,7 +10,7 @@ use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
 use crate::generate::{Compiled, Generator, Options};
 use crate::import;
-use crate::ir::{self, Failure, Limits, Origin, Program, Request};
+use crate::ir::{self, Alphabet, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::plan::{self, Plan};
 use crate::score::{self, Score};
@@ -25,6 +25,8 @@ pub struct Spec {
     places: OnceLock<Places>,
     grammar: OnceLock<Option<Grammar>>,
     exhaustive: OnceLock<Option<Exhaustive>>,
+    /// The same spec with the weights for an alphabet. That one has the next.
+    narrowed: OnceLock<(String, Box<Spec>)>,
     warnings: Diagnostics,
     /// How it was loaded.
     origin: Origin,
@@ -117,7 +119,25 @@ impl Spec {
 
     /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
     pub fn generator(&self, options: Options) -> Result<Generator<'_>, Error> {
-        Generator::new(self, options)
+        let spec = options.alphabet.as_ref().map_or(Ok(self), |class| self.narrowed_to(class))?;
+        Generator::new(spec, options)
+    }
+
+    /// The spec that accepts the same inputs, and draws its characters from `class`.
+    fn narrowed_to(&self, class: &str) -> Result<&Spec, Error> {
+        let mut last = self;
+        loop {
+            match last.narrowed.get() {
+                Some((own, spec)) if own == class => return Ok(spec),
+                Some((_, spec)) => last = spec,
+                None => {
+                    let mut loader = self.loader.clone();
+                    loader.0.alphabet = Some(Alphabet::parse(class).map_err(Error::Usage)?);
+                    let spec = Box::new(loader.compile(&self.origin)?);
+                    last.narrowed.get_or_init(|| (class.to_owned(), spec));
+                }
+            }
+        }
     }
 
     /// Scores one input. A [`Scorer`] is quicker for many.
@@ -266,6 +286,7 @@ impl Loader {
                     places: OnceLock::new(),
                     grammar: OnceLock::new(),
                     exhaustive: OnceLock::new(),
+                    narrowed: OnceLock::new(),
                     warnings: diagnostics(sources, warnings),
                     origin: origin.clone(),
                     loader: self.clone(),

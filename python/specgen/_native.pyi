@@ -44,6 +44,7 @@ class Spec:
         seed: int = 0,
         *,
         size: int | None = None,
+        alphabet: str | None = None,
         unique: bool = False,
         only: Sequence[str] = ...,
         level: Literal["constraint", "syntax", "lexical"] = "constraint",
@@ -51,7 +52,9 @@ class Spec:
         max_repeat: int | None = None,
         seeds: Sequence[_Data] = ...,
     ) -> Samples: ...
-    def source(self, mode: _Mode = "valid", *, size: int | None = None) -> Source: ...
+    def source(
+        self, mode: _Mode = "valid", *, size: int | None = None, alphabet: str | None = None
+    ) -> Source: ...
     def score(self, data: _Data) -> Score: ...
     def tree(self, data: _Data) -> Node | None: ...
     def shrink(

@@ -16,12 +16,13 @@ def inputs(
     mode: Literal["valid", "violate", "boundary"] = "valid",
     *,
     size: int | None = None,
+    alphabet: str | None = None,
 ) -> strategies.SearchStrategy[Sample]:
     """Samples of a mode. A shrunk one keeps its `stage` and what it `violates`.
 
     A boundary input is not shrunk, since that would take it off its boundary.
     """
-    source = spec.source(mode, size=size)
+    source = spec.source(mode, size=size, alphabet=alphabet)
     seeds = strategies.integers(0, 2**64 - 1)
     if mode == "boundary":
         return seeds.map(source.sample)

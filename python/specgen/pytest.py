@@ -15,13 +15,14 @@ def each_goal(
     *,
     seed: int = 0,
     max_repeat: int | None = None,
+    alphabet: str | None = None,
     argument: str = "sample",
 ) -> pytest.MarkDecorator:
     """Runs a test once for each goal, with its `Sample` as `argument` and the goal as its id.
 
     A goal for which no input was found is a skipped case. One that no input can reach is left out.
     """
-    samples = spec.generate(mode, seed=seed, max_repeat=max_repeat)
+    samples = spec.generate(mode, seed=seed, max_repeat=max_repeat, alphabet=alphabet)
     cases = [pytest.param(sample, id=sample.goal) for sample in samples]
     cases += [
         pytest.param(None, id=goal.name, marks=pytest.mark.skip(reason=goal.reason or goal.status))

@@ -67,10 +67,10 @@ fn one_of<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T>
     })
 }
 
-fn options(mode: &str, size: Option<u64>) -> PyResult<Options> {
+fn options(mode: &str, size: Option<u64>, alphabet: Option<String>) -> PyResult<Options> {
     let modes = [("valid", Mode::Valid), ("violate", Mode::Violate), ("boundary", Mode::Boundary)];
     let mut options = Options::new(one_of("mode", mode, &modes)?);
-    options.size = size;
+    (options.size, options.alphabet) = (size, alphabet);
     Ok(options)
 }
 
@@ -160,8 +160,9 @@ impl Spec {
 
     /// The inputs that `specgen gen` gives with the same arguments.
     ///
-    /// Without `count` there is one valid input, or one for each goal that is reached.
-    #[pyo3(signature = (mode="valid", count=None, seed=0, *, size=None, unique=false, only=Vec::new(), level="constraint", side=None, max_repeat=None, seeds=Vec::new()))]
+    /// Without `count` there is one valid input, or one for each goal that is reached. `alphabet` is a
+    /// class of a regex, such as `"[ -~]"`, that free characters come from.
+    #[pyo3(signature = (mode="valid", count=None, seed=0, *, size=None, alphabet=None, unique=false, only=Vec::new(), level="constraint", side=None, max_repeat=None, seeds=Vec::new()))]
     fn generate(
         &self,
         py: Python<'_>,
@@ -169,6 +170,7 @@ impl Spec {
         count: Option<u64>,
         seed: u64,
         size: Option<u64>,
+        alphabet: Option<String>,
         unique: bool,
         only: Vec<String>,
         level: &str,
@@ -176,7 +178,7 @@ impl Spec {
         max_repeat: Option<u64>,
         seeds: Vec<Data>,
     ) -> PyResult<Samples> {
-        let mut options = options(mode, size)?.seed(seed);
+        let mut options = options(mode, size, alphabet)?.seed(seed);
         let levels = [
             ("constraint", Level::Constraint),
             ("syntax", Level::Syntax),
@@ -193,9 +195,18 @@ impl Spec {
     }
 
     /// Inputs of a mode on demand: each from a seed of its own, or as a mutant of another.
-    #[pyo3(signature = (mode="valid", *, size=None))]
-    fn source(&self, py: Python<'_>, mode: &str, size: Option<u64>) -> PyResult<Source> {
-        Ok(Source { generator: self.generator(py, options(mode, size)?)?, host: self.host.clone() })
+    #[pyo3(signature = (mode="valid", *, size=None, alphabet=None))]
+    fn source(
+        &self,
+        py: Python<'_>,
+        mode: &str,
+        size: Option<u64>,
+        alphabet: Option<String>,
+    ) -> PyResult<Source> {
+        Ok(Source {
+            generator: self.generator(py, options(mode, size, alphabet)?)?,
+            host: self.host.clone(),
+        })
     }
 
     /// Judges any input.

@@ -28,6 +28,14 @@ def test_a_seed_gives_what_the_command_gives(mode):
     assert [json.loads(line)["text"] for line in lines] == [sample.text for sample in samples]
 
 
+def test_an_alphabet_holds():
+    spec = specgen.Spec.parse('start = r"[a-z]{9}";')
+    assert set("".join(sample.text for sample in spec.generate(count=9, alphabet="[xy]"))) == set("xy")
+    assert spec.source(alphabet="x").sample(1).text == "x" * 9
+    with pytest.raises(specgen.Error, match="bad alphabet"):
+        spec.generate(alphabet="x-y")
+
+
 def test_mistakes_are_located():
     with pytest.raises(specgen.SpecError, match=r"(?s)no rule named `wrod`.*spec:1:9"):
         specgen.Spec.parse("start = wrod;")

@@ -77,6 +77,9 @@ pub struct Common {
     /// The mean size to aim for
     #[arg(long, value_name = "BYTES", value_parser = args::bytes)]
     size: Option<u64>,
+    /// Draw free characters from this class of a regex, such as '[ -~]', wherever the grammar allows
+    #[arg(long, value_name = "CLASS")]
+    alphabet: Option<String>,
     /// Mutate and recombine the files of this folder, in place of generating from nothing
     #[arg(long, value_name = "DIR")]
     pub from: Option<PathBuf>,
@@ -153,6 +156,7 @@ impl Common {
         let mut options = Options::new(mode).seed(self.seed.unwrap_or_else(args::any_seed));
         (options.size, options.unique, options.only, options.side) =
             (self.size, self.unique, self.only.clone(), self.side);
+        options.alphabet.clone_from(&self.alphabet);
         (options.jobs, options.shard) = (args::jobs(self.jobs), self.shard.unwrap_or((0, 1)));
         options
     }
@@ -274,19 +278,24 @@ pub fn conclude(
 
 fn summarise(goals: &[GoalReport]) {
     let with = |status| goals.iter().filter(move |goal| goal.status == status);
-    for (status, word) in [(Status::Infeasible, "infeasible"), (Status::Unknown, "unknown")] {
-        with(status).take(MOST_LISTED).for_each(|goal| {
-            terminal::say(format!(
-                "{word}: {}; {}",
-                goal.goal,
-                goal.reason.as_deref().unwrap_or_default()
-            ))
-        });
-    }
     let [reached, infeasible, unknown] =
         [Status::Reached, Status::Infeasible, Status::Unknown].map(|status| with(status).count());
+    let line = |goal: &GoalReport| {
+        format!("{}; {}", goal.goal, goal.reason.as_deref().unwrap_or_default())
+    };
+    // That a constraint has no input at all matters most.
+    let has_input =
+        |goal: &&GoalReport| with(Status::Reached).any(|other| other.constraint == goal.constraint);
+    if let Some(goal) = with(Status::Infeasible).min_by_key(has_input) {
+        let others =
+            if infeasible > 1 { format!(" (and {} more)", infeasible - 1) } else { String::new() };
+        terminal::say(format!("infeasible: {}{others}", line(goal)));
+    }
+    with(Status::Unknown)
+        .take(MOST_LISTED)
+        .for_each(|goal| terminal::say(format!("unknown: {}", line(goal))));
     let more =
-        if infeasible.max(unknown) > MOST_LISTED { " (--report lists them all)" } else { "" };
+        if infeasible > 1 || unknown > MOST_LISTED { " (--report lists them all)" } else { "" };
     terminal::say(format!(
         "{} goals: {reached} reached, {infeasible} infeasible, {unknown} unknown{more}",
         goals.len()

@@ -45,8 +45,9 @@ impl Context<'_> {
                 self.natural(other, &mut text);
             }
             Mutation::InsertStray | Mutation::SubstituteStray => {
-                let strays =
+                let mut strays =
                     strays(program, self.lookahead.get_or_init(|| Lookahead::new(program)));
+                program.alphabet.iter().for_each(|alphabet| alphabet.narrow_bytes(&mut strays));
                 let visible = Vec::from_iter(strays.iter().copied().filter(u8::is_ascii_graphic));
                 let from =
                     if visible.is_empty() || self.random.percent(25) { &strays } else { &visible };

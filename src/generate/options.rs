@@ -76,6 +76,8 @@ pub struct Options {
     pub count: Option<u64>,
     /// The mean size to aim for, in bytes. Constraints and goals override it.
     pub size: Option<u64>,
+    /// A class of a regex, such as `[ -~]`. Free characters come from it wherever the grammar allows.
+    pub alphabet: Option<String>,
     /// Leave out inputs that this shard has already given.
     pub unique: bool,
     /// Inputs to mutate and recombine, in place of generating from nothing. They set the size.
@@ -111,6 +113,7 @@ impl Options {
             seed: 0,
             count: None,
             size: None,
+            alphabet: None,
             unique: false,
             seeds: Vec::new(),
             only: Vec::new(),

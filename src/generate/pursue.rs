@@ -117,6 +117,15 @@ impl Generator<'_> {
         round: u64,
         work: u64,
     ) -> Result<(Reached, Made), Miss> {
+        if self.goal(index).is_optional {
+            // Without the compiled engine, that was its first try.
+            let is_due = self.aiming().is_some();
+            return if is_due {
+                self.sprint(worker, index)
+            } else {
+                Err(Miss(Limit::Search, Vec::new()))
+            };
+        }
         let ways = self.goal(index).ways.len();
         let best = self.goal(index).best_ways();
         if let Some(found) = self.construct_again(worker, index, 0..best, round) {

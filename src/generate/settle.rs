@@ -129,12 +129,16 @@ impl Generator<'_> {
                 };
                 results[goal].as_ref().is_err_and(|Miss(limit, _)| {
                     self.goal(goal).obstacle.is_none()
-                        && (round == 0 || *limit == Limit::Search && is_alone())
+                        && (round == 0
+                            || !self.goal(goal).is_optional
+                                && *limit == Limit::Search
+                                && is_alone())
                 })
             };
             let wanting: Vec<usize> = self.order.iter().copied().filter(is_wanting).collect();
+            let sharing = wanting.iter().filter(|&&goal| !self.goal(goal).is_optional).count();
             let found = in_parallel(wanting.iter(), jobs, worker, |worker, &goal| {
-                self.pursue(worker, goal, round, self.shared_work(round, wanting.len()))
+                self.pursue(worker, goal, round, self.shared_work(round, sharing))
             });
             for (goal, found) in wanting.into_iter().zip(found) {
                 results[goal] = found.map(|found| reached.push(found.0));
@@ -174,7 +178,8 @@ impl Generator<'_> {
             GoalReport { goal: goal.name.clone(), constraint, status, reason }
         };
         let results = self.settled().results.iter().enumerate();
-        results.filter(|own| own.1.is_ok() || !self.entries[own.0].is_reserve).map(report).collect()
+        let is_due = |goal: &Goal| !goal.is_reserve && !goal.is_optional;
+        results.filter(|own| own.1.is_ok() || is_due(self.known(own.0))).map(report).collect()
     }
 
     /// The compiled engine does not see whether each step of a path is directly in the one before.

@@ -27,6 +27,8 @@ pub struct Numbers {
     pub by_length: Vec<IntSet>,
     /// Every string spells a number.
     pub total: bool,
+    /// Every string has a digit other than 0 after its point, and no exponent.
+    pub is_never_whole: bool,
 }
 
 const MAX_TABLE_WORDS: usize = 4 << 20;
@@ -316,8 +318,16 @@ impl Numbers {
         let positive = [vec![dfa.start], steps(&[dfa.start], b"+")].concat();
         let set =
             IntSet::between(most(steps(&[dfa.start], b"-")).map(|most| -most), most(positive));
-        Numbers { set, by_length: Vec::new(), total: false }
+        // Whether the point has been read, and whether a digit after it is not 0.
+        let class = |byte: u8| (byte == b'.', matches!(byte, b'1'..=b'9'));
+        let step = |&(point, fraction): &(bool, bool), byte| {
+            (point || class(byte).0, fraction || point && class(byte).1)
+        };
+        let whole = dfa.filtered(class, (false, false), step, |state| !state.1);
+        let is_never_whole = !has_exponent && whole.is_some_and(|own| own.start == Dfa::DEAD);
+        Numbers { set, by_length: Vec::new(), total: false, is_never_whole }
     }
+
     pub fn new(dfa: &Dfa, lengths: &IntSet, measure: Measure) -> Numbers {
         let longest = lengths
             .max()
@@ -375,6 +385,7 @@ impl Numbers {
             set: if set.ranges().len() > 4 * MAX_RANGES { set.hull() } else { set },
             by_length,
             total: base == 256 || only_numbers(dfa, base),
+            is_never_whole: false,
         }
     }
 }

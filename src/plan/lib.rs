@@ -52,7 +52,7 @@ pub use isolate::canonical;
 pub use language::{Known, TextTest};
 pub use list::{Duty, ItemPlan, Watch};
 pub use normal::Normalise;
-pub use print::print;
+pub use print::{places_of, print, print_decimal};
 pub use prove::{Claim, Proof, Solved, Waiver};
 use routes::Routes;
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};

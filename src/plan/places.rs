@@ -6,7 +6,8 @@ use super::Measure;
 use super::symbolic::{Aspect, Number, Site, Subject, Sym, Symbolic, Truth, World};
 use crate::Spelling;
 use crate::ir::{
-    AltId, Arith, Comparison, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, Value,
+    AltId, Arith, Comparison, Dfa, ElemId, Expr, Kind, NONE, Op, SELF_SLOT, Slot, Symbol, TermId,
+    Value,
 };
 use crate::smt::{FALSE, IntSet, T, TRUE, Var};
 use crate::tree::{Edge, NodeId, NodeKind};
@@ -170,6 +171,45 @@ impl<'p> Symbolic<'_, 'p> {
         })
     }
 
+    /// The number of characters in a text of the grammar. For a field of ASCII, that is its length.
+    pub(super) fn characters_in(&mut self, text: &Expr, site: Site<'p>) -> Option<Sym> {
+        let program = self.machine.program;
+        (!self.on_tree()).then_some(())?;
+        let node =
+            if let Some((Op::Text | Op::Content, [node])) = text.split() { node } else { text };
+        if let &Expr::Slot(slot) = node
+            && let Some(label) = site.frame.alt.label_at(slot).filter(|_| program.lexer.is_none())
+            && label.elements.iter().all(|&own| program.language(own).is_some_and(Dfa::is_ascii))
+        {
+            return Some(self.eval(&Op::Len.of([node.clone()]), site));
+        }
+        let Sym::Place(place) = self.eval(text, site) else { return None };
+        self.exact = false;
+        Some(Sym::Int(self.characters_at(place)))
+    }
+
+    pub(super) fn characters_at(&mut self, place: u32) -> Number {
+        let builder = &mut self.builder;
+        *self.characters.entry(place).or_insert_with(|| {
+            let var = Var { domain: IntSet::counts(0, u64::MAX), modest: None };
+            Number { value: builder.var(var, IBig::ZERO), defined: builder.unknown(), lax: true }
+        })
+    }
+
+    /// That the text at a place has as many characters as a match of `regex` can.
+    pub(super) fn has_length_of(&mut self, place: u32, regex: TermId) -> T {
+        let program = self.machine.program;
+        let (least, most) = program.terminal(regex).pattern.lengths();
+        let least = if program.dfa(regex).is_ascii() { least } else { least.div_ceil(4) };
+        let count = self.characters_at(place).value;
+        let bounds = [(Comparison::Ge, least), (Comparison::Le, most)].into_iter();
+        let tests = Vec::from_iter(bounds.filter(|own| own.1 != u64::MAX).map(|(op, bound)| {
+            let bound = self.builder.int(bound);
+            self.builder.compare(op, count, bound)
+        }));
+        self.builder.and(tests)
+    }
+
     pub fn site(&self, place: u32, alt: AltId) -> Site<'p> {
         Site { subject: Subject::Place(place), frame: self.machine.frame(alt, 0) }
     }
@@ -277,6 +317,17 @@ impl<'p> Symbolic<'_, 'p> {
             if domain.is_empty() { IntSet::one(0) } else { domain },
             IBig::ZERO,
         );
+        let spells = match (measure, self.element_of(Subject::Place(id))) {
+            (Measure::Decimal(places), Some(element))
+                if self.plan.numbers(element, measure).is_some_and(|own| own.is_never_whole) =>
+            {
+                let one = self.builder.int(crate::ir::decimal::power(places));
+                let fraction = self.builder.arith(Arith::Mod, value, one);
+                let has_fraction = self.builder.compare(Comparison::Ne, fraction, FALSE);
+                self.builder.and([spells, has_fraction])
+            }
+            _ => spells,
+        };
         self.exact &= measure != Measure::Text
             && (place.element != ElemId::NONE || measure == Measure::Count);
         Number {

@@ -1,13 +1,49 @@
 //! Expressions in the words of their spec.
 
+use dashu_int::IBig;
+
 use crate::eval::Machine;
-use crate::ir::{Alt, EnvEntry, Expr, FIRST_PARAM, Op, SELF_SLOT};
+use crate::ir::{Alt, Arith, EnvEntry, Expr, FIRST_PARAM, Op, Program, SELF_SLOT, Value, decimal};
+
+/// So many attributes and functions are followed to the decimal that they compute.
+const MOST_FOLLOWED: u32 = 3;
 
 /// An expression much as a spec would write it, cut short if it is long.
 pub fn print(machine: &Machine<'_>, alt: &Alt, expr: &Expr) -> String {
     const LONGEST: usize = 160;
-    let text = Printer { machine, alt }.expr(expr, 0, false);
+    let text = Printer { machine, alt }.expr(expr, 0, false, 0);
     text.char_indices().nth(LONGEST).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
+}
+
+/// A number of units, each with so many places.
+pub fn print_decimal(units: &IBig, places: u16) -> String {
+    decimal::spellings(units, places).next().unwrap_or_default()
+}
+
+/// The decimal places of a number, as far as its readings show them. Lowering has made it a whole number of its last place.
+pub fn places_of(program: &Program, alt: &Alt, expr: &Expr) -> u16 {
+    places_within(program, alt, expr, MOST_FOLLOWED)
+}
+
+fn places_within(program: &Program, alt: &Alt, expr: &Expr, steps: u32) -> u16 {
+    let of = |part: &Expr| places_within(program, alt, part, steps);
+    let follow =
+        |alt, part| steps.checked_sub(1).map_or(0, |n| places_within(program, alt, part, n));
+    match (expr, expr.split()) {
+        (&Expr::Let(index), _) => follow(alt, &alt.lets[usize::from(index)].expr),
+        (_, Some((Op::Decimal(places), _))) => places,
+        (_, Some((Op::Member(name), _))) if !program.int_attributes.contains(&name) => {
+            let mut members = program.alts.iter().filter_map(|alt| Some((alt, alt.member(name)?)));
+            members.next().map_or(0, |(alt, member)| follow(alt, member))
+        }
+        (_, Some((Op::Call(id), _))) => follow(alt, &program.functions[id as usize].body),
+        (_, Some((Op::Arith(Arith::Mul), [a, b]))) => of(a).saturating_add(of(b)),
+        (_, Some((Op::If | Op::Map, [_, a, b]))) => of(a).max(of(b)),
+        (_, Some((Op::Arith(_) | Op::Min | Op::Max | Op::Sum | Op::List | Op::Index, parts))) => {
+            parts.iter().map(of).max().unwrap_or(0)
+        }
+        _ => 0,
+    }
 }
 
 struct Printer<'a> {
@@ -16,7 +52,45 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn expr(&self, expr: &Expr, depth: u16, nested: bool) -> String {
+    /// The places of each operand, where the whole has so many.
+    fn operand_places(&self, op: Op, operands: &[Expr], places: u16) -> Vec<u16> {
+        let program = self.machine.program;
+        let own = |part: &Expr| places_of(program, self.alt, part);
+        let most = || operands.iter().map(own).max().unwrap_or(0);
+        match (op, operands) {
+            (Op::Compare(_, place), _) => {
+                vec![program.compared_places.get(place as usize).copied().unwrap_or_else(most); 2]
+            }
+            (Op::In | Op::Equal, _) => vec![most(); 2],
+            (Op::Arith(Arith::Mul), [a @ Expr::Const(_), b]) if !matches!(b, Expr::Const(_)) => {
+                vec![places.saturating_sub(own(b)).max(own(a)), own(b)]
+            }
+            (Op::Arith(Arith::Mul), [a, _]) => vec![own(a), places.saturating_sub(own(a))],
+            (Op::If | Op::Map, _) => vec![0, places, places],
+            (Op::Index, _) => vec![places, 0],
+            (Op::Arith(_) | Op::Min | Op::Max | Op::Sum | Op::List, _) => {
+                vec![places.max(most()); operands.len()]
+            }
+            _ => operands.iter().map(own).collect(),
+        }
+    }
+
+    fn constant(&self, value: Value, places: u16) -> String {
+        match (value, self.machine.heap.big(value)) {
+            (_, Some(units)) if places > 0 => print_decimal(&units, places),
+            (Value::List(list), _) if places > 0 => {
+                let items = self.machine.heap.items(list).iter();
+                format!(
+                    "[{}]",
+                    Vec::from_iter(items.map(|&item| self.constant(item, places))).join(", ")
+                )
+            }
+            _ => self.machine.show(value),
+        }
+    }
+
+    /// A number in it has so many decimal `places`.
+    fn expr(&self, expr: &Expr, depth: u16, nested: bool, places: u16) -> String {
         let program = self.machine.program;
         let variable = |level: u16| {
             ["x", "y", "z"]
@@ -24,7 +98,7 @@ impl Printer<'_> {
                 .map_or(format!("x{level}"), |name| (*name).to_owned())
         };
         let (op, operands) = match expr {
-            Expr::Const(value) => return self.machine.show(*value),
+            Expr::Const(value) => return self.constant(*value, places),
             Expr::Slot(SELF_SLOT) => return "self".to_owned(),
             Expr::Slot(slot) => {
                 let param = slot
@@ -48,6 +122,15 @@ impl Printer<'_> {
             Expr::Hole(_) => return "?".to_owned(),
             Expr::Op(op, operands) => (*op, operands),
         };
+        let scales = self.operand_places(op, operands, places);
+        // A factor that only gives a number more places is not the author's.
+        if let (Op::Arith(Arith::Mul), [number, Expr::Const(factor)]) = (op, &operands[..])
+            && let Some(factor) = self.machine.heap.big(*factor)
+            && let Some(more) = (1..=scales[1]).find(|&more| decimal::power(more) == factor)
+            && (more == scales[1] || places_of(program, self.alt, number) == 0)
+        {
+            return self.expr(number, depth, nested, places - more);
+        }
         let tight = |inner: &Expr| {
             inner.split().is_some_and(|split| {
                 split.0 == op && matches!(op, Op::And | Op::Or)
@@ -60,14 +143,25 @@ impl Printer<'_> {
         let parts: Vec<String> = operands
             .iter()
             .enumerate()
-            .map(|(i, inner)| self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner)))
+            .map(|(i, inner)| {
+                self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner), scales[i])
+            })
             .collect();
         let name = format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase();
         let loose = match op {
+            Op::Arith(Arith::Sub) if operands[0] == Expr::int(0) => {
+                return format!("-{}", parts[1]);
+            }
+            Op::Concat => parts.join(" ++ "),
             Op::Arith(op) => parts.join(&format!(" {} ", op.symbol())),
             Op::Compare(op, _) => parts.join(&format!(" {} ", op.symbol())),
             Op::Equal => parts.join(" == "),
             Op::And | Op::Or | Op::Implies | Op::In => parts.join(&format!(" {name} ")),
+            Op::Not if let Some((inner @ (Op::Equal | Op::In), sides)) = operands[0].split() => {
+                let scales = self.operand_places(inner, sides, 0);
+                let [a, b] = [0, 1].map(|at| self.expr(&sides[at], depth, true, scales[at]));
+                format!("{a} {} {b}", if inner == Op::In { "not in" } else { "!=" })
+            }
             Op::Not => format!("not {}", parts[0]),
             Op::If => format!("if {} then {} else {}", parts[0], parts[1], parts[2]),
             Op::Forall | Op::Exists => {
@@ -112,8 +206,18 @@ impl Printer<'_> {
                 };
             }
             Op::LocalNames => return format!("local({})", parts[0]),
-            Op::Decimal(places) => {
-                return format!("decimal({}) * 1{}", parts[0], "0".repeat(places.into()));
+            Op::Slice => return format!("{}[{}:{}]", parts[0], parts[1], parts[2]),
+            Op::StartsWith => return format!("starts_with({})", parts.join(", ")),
+            Op::EndsWith => return format!("ends_with({})", parts.join(", ")),
+            Op::Matches(regex) => {
+                return format!("matches({}, r\"{}\")", parts[0], program.terminal(regex).name);
+            }
+            Op::Make(variant) => {
+                return format!(
+                    "{}({})",
+                    program.variants[variant as usize].name,
+                    parts.join(", ")
+                );
             }
             Op::Transform(function) => {
                 return format!("{}({})", format!("{function:?}").to_lowercase(), parts[0]);

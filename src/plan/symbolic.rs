@@ -30,6 +30,8 @@ pub struct Symbolic<'a, 'p> {
     attributes: FxHashMap<(Subject, AltId, u16), Sym>,
     /// The truth that stands for a test of a place which cannot be expressed.
     opaque: FxHashMap<(Op, u32), Truth>,
+    /// The number of characters at a place.
+    pub(super) characters: FxHashMap<u32, Number>,
     locals: Vec<Sym>,
     /// For a text that a node has taken of itself: the node, and where in it the text starts.
     origins: FxHashMap<Value, (NodeId, usize)>,
@@ -117,6 +119,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             text_ids: FxHashMap::default(),
             attributes: FxHashMap::default(),
             opaque: FxHashMap::default(),
+            characters: FxHashMap::default(),
             locals: Vec::new(),
             origins: FxHashMap::default(),
             steps: 0,
@@ -211,6 +214,11 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Distinct, [list]) if let Some(truth) = self.pigeonholes(list, site) => {
                 Sym::Bool(truth)
             }
+            (Op::Count, [Expr::Op(Op::Chars, text)])
+                if let Some(length) = self.characters_in(&text[0], site) =>
+            {
+                length
+            }
             (Op::Fold, _) => self.free(),
             (Op::Bind, [value, body]) => {
                 let value = self.eval(value, site);
@@ -296,7 +304,15 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             (Op::Is(_) | Op::Matches(_), &[Sym::Place(place)]) if !self.on_tree() => {
                 let fresh = self.opaque.get(&(op, place)).copied().unwrap_or_else(|| {
                     let free = self.free();
-                    self.truth(free)
+                    let mut truth = self.truth(free);
+                    if let Op::Matches(regex) = op {
+                        let fits = self.has_length_of(place, regex);
+                        let misfit = [self.characters_at(place).defined, self.builder.not(fits)];
+                        let misfit = self.builder.and(misfit);
+                        truth.is_true = self.builder.and([truth.is_true, fits]);
+                        truth.is_false = self.builder.or([truth.is_false, misfit]);
+                    }
+                    truth
                 });
                 Sym::Bool(*self.opaque.entry((op, place)).or_insert(fresh))
             }

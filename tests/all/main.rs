@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod alphabets;
 mod c;
 #[cfg(feature = "cli")]
 mod cli;
@@ -10,6 +11,7 @@ mod diagnostics;
 mod dice;
 mod directories;
 mod docs;
+mod edges;
 mod editing;
 #[cfg(feature = "cli")]
 mod editors;

@@ -40,6 +40,7 @@ impl Plan {
         let settings = [
             ("the spec", Some(spec.tokens().fold(Digest::default(), Digest::part).to_string())),
             ("--size", options.size.map(|size| size.to_string())),
+            ("--alphabet", options.alphabet.clone()),
             ("--level", level.map(|level| format!("{level:?}"))),
             ("--side", options.side.map(|side| format!("{side:?}"))),
             ("--only", (!options.only.is_empty()).then(|| options.only.join(", "))),

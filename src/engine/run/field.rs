@@ -211,7 +211,9 @@ impl<'e> Machine<'e> {
                 }
                 Some(None) => is_in_language = false,
             }
-            is_in_language || language.has(&text)
+            // What a test asks for may be outside an alphabet.
+            let is_asked = self.program.alphabet.is_some() && want.matching.is_some();
+            is_in_language || is_asked && !text.is_empty() || language.has(&text)
         };
         if is_spelt && is_in_language {
             self.out.bytes.extend_from_slice(&text);

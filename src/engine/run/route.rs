@@ -111,10 +111,12 @@ impl<'e> Machine<'e> {
 
     /// Passes what is left, at a step that has nothing more in it to go into.
     fn end_route(&mut self) -> Result<Force, Fail> {
+        let is_only_alts =
+            self.search.journey.stops.iter().all(|own| matches!(own.place, Place::Alts(_)));
         let force = match self.search.journey.stop().place {
             Place::Element(_, force) => force,
             // Small alternatives are written out in their callers.
-            Place::Alts(_) if !self.search.journey.is_deep() => Force::Visit,
+            Place::Alts(_) if !self.search.journey.is_deep() && is_only_alts => Force::Visit,
             _ => return Err(Fail::Never),
         };
         (0..self.search.journey.left).for_each(|_| self.pass());

@@ -266,6 +266,19 @@ impl Dfa {
         Vec::new()
     }
 
+    /// The bytes that its strings have, in order.
+    pub fn bytes(&self) -> Vec<u8> {
+        let is_used = |class: usize| {
+            self.next.iter().skip(class).step_by(self.members.len()).any(|&own| own != Self::DEAD)
+        };
+        let used = Vec::from_iter((0..self.members.len()).map(is_used));
+        (0..=255).filter(|&byte| used[usize::from(self.class(byte))]).collect()
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        self.bytes().is_ascii()
+    }
+
     /// The number of states, the dead one included.
     pub fn states(&self) -> usize {
         self.accepts.len()

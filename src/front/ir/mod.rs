@@ -1,10 +1,14 @@
 //! The checked spec, and the analyses that both parsing and generating need.
 
+mod alphabet;
 mod analysis;
 mod automaton;
 mod codec;
 pub mod decimal;
+mod derived;
+mod escapes;
 mod expr;
+mod fields;
 mod heap;
 mod id;
 mod lexer;
@@ -13,6 +17,7 @@ mod limits;
 mod load;
 mod lower;
 mod names;
+mod narrowing;
 mod pattern;
 mod regular;
 mod rewrite;
@@ -24,10 +29,13 @@ use std::sync::{Arc, OnceLock};
 
 pub use crate::syntax::ast::{Arith, Comparison};
 use crate::syntax::{Sources, Span};
+pub use alphabet::Alphabet;
 pub use analysis::{components, reach, reversed};
 pub use automaton::Dfa;
 pub use codec::Codec;
+pub use escapes::unescape;
 pub use expr::{Expr, NO_PLACE, Op, Transform};
+pub use fields::Scoped;
 pub use heap::{Heap, Value};
 pub use id::{AltId, ConstraintId, ElemId, Id, NodeId, RuleId, Symbol, TermId};
 pub use lexer::{Lexed, Lexer, Modes, Token};
@@ -63,12 +71,15 @@ pub const FIRST_PARAM: Slot = 2;
 #[derive(Default)]
 pub struct Program {
     pub sources: Sources,
+    standard_files: Vec<u32>,
     /// The type of each `let` in words, by the place of its name.
     pub attribute_types: rustc_hash::FxHashMap<Span, String>,
     pub rules: Vec<Rule>,
     pub alts: Vec<Alt>,
     pub elements: Vec<Element>,
     pub terminals: Vec<Terminal>,
+    /// The terminals past those of the spec.
+    derived: derived::Derived,
     pub functions: Vec<Function>,
     pub constraints: Vec<Constraint>,
     pub variants: Vec<Variant>,
@@ -90,6 +101,8 @@ pub struct Program {
     pub lexer: Option<Lexer>,
     pub settings: Settings,
     pub limits: Limits,
+    /// What its weights have been narrowed to.
+    pub alphabet: Option<Alphabet>,
 }
 
 #[derive(Default)]
@@ -336,8 +349,10 @@ impl Program {
         &self.elements[id]
     }
 
+    #[inline]
     pub fn terminal(&self, id: TermId) -> &Terminal {
-        &self.terminals[id]
+        let own = self.terminals.get(id.index());
+        own.unwrap_or_else(|| self.derived.get(id.index() - self.terminals.len()))
     }
 
     pub fn symbol(&self, symbol: Symbol) -> &str {
@@ -346,6 +361,11 @@ impl Program {
 
     pub fn constraint_name(&self, id: ConstraintId) -> &str {
         &self.constraints[id].name
+    }
+
+    /// Whether a place is in the standard library.
+    pub fn is_standard(&self, span: Span) -> bool {
+        self.standard_files.contains(&span.file)
     }
 
     pub fn root_alt(&self) -> AltId {
@@ -438,6 +458,17 @@ impl Alt {
     /// It has a `require` that is simply false, so it is only there to be violated.
     pub fn is_always_wrong(&self) -> bool {
         self.requires.iter().any(|require| require.expr == Expr::Const(Value::FALSE))
+    }
+
+    /// The constraints that each generated node of it violates: they are simply false, or a `prefer` denies a part of them.
+    pub fn always_violated(&self) -> impl Iterator<Item = ConstraintId> {
+        let is_denied =
+            |part: &&Expr| **part == Expr::FALSE || self.prefers.contains(&part.negated());
+        let violated = self
+            .requires
+            .iter()
+            .filter(move |own| own.expr.operands_of(Op::And).iter().any(is_denied));
+        violated.map(|require| require.constraint)
     }
 
     pub fn member(&self, name: Symbol) -> Option<&Expr> {

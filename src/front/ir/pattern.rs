@@ -23,7 +23,7 @@ pub enum Pattern {
 /// A set of characters or of bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Class {
-    set: hir::Class,
+    pub(super) set: hir::Class,
     /// The members that are one byte long, and of those the ones to draw most of the time.
     pub single: Vec<u8>,
     pub common: Vec<u8>,
@@ -32,7 +32,7 @@ pub struct Class {
 }
 
 impl Class {
-    fn new(set: hir::Class) -> Class {
+    pub(super) fn new(set: hir::Class) -> Class {
         let (single, wide): (Vec<u8>, _) = match &set {
             hir::Class::Bytes(bytes) => {
                 (bytes.iter().flat_map(|range| range.start()..=range.end()).collect(), Vec::new())
@@ -118,6 +118,23 @@ impl Pattern {
         Pattern::Seq(vec![anything.clone(), self, anything])
     }
 
+    /// One of these bytes.
+    pub fn one_of(bytes: &[u8]) -> Pattern {
+        let ranges = bytes.iter().map(|&byte| hir::ClassBytesRange::new(byte, byte));
+        Pattern::Class(Class::new(hir::Class::Bytes(hir::ClassBytes::new(ranges))))
+    }
+
+    /// Whether it has a class of bytes, or a literal that is no printable text.
+    pub fn is_binary(&self) -> bool {
+        match self {
+            Pattern::Literal(bytes) => bytes.iter().any(|byte| !(b' '..=b'~').contains(byte)),
+            Pattern::Class(class) => matches!(class.set, hir::Class::Bytes(_)),
+            Pattern::Seq(items) => items.iter().any(Pattern::is_binary),
+            Pattern::Choice(branches) => branches.iter().any(|branch| branch.1.is_binary()),
+            Pattern::Repeat { item, .. } => item.is_binary(),
+        }
+    }
+
     /// Any text of printable ASCII.
     pub fn printable() -> Pattern {
         let range = hir::ClassBytes::new([hir::ClassBytesRange::new(b' ', b'~')]);
@@ -192,7 +209,8 @@ impl Pattern {
                 let kept = branches
                     .iter()
                     .filter(|branch| branch.0 > 0 || branches.iter().all(|other| other.0 == 0));
-                Pattern::Choice(kept.map(|branch| (branch.0, branch.1.drawn())).collect())
+                let mut kept = Vec::from_iter(kept.map(|branch| (branch.0, branch.1.drawn())));
+                if kept.len() == 1 { kept.remove(0).1 } else { Pattern::Choice(kept) }
             }
             Pattern::Repeat { item, min, max } => item.drawn().repeated(*min, *max),
             leaf => leaf.clone(),

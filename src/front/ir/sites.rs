@@ -42,6 +42,13 @@ impl Site {
         })
     }
 
+    /// The lists that its variables range over, outermost first.
+    pub fn lists(&self) -> Vec<Expr> {
+        let list =
+            |step: &Step| if let Step::Each(list) = step { Some(list.clone()) } else { None };
+        self.path.iter().filter_map(list).collect()
+    }
+
     pub fn is_atom(&self) -> bool {
         !matches!(self.expr, Expr::Op(Op::And | Op::Or | Op::Not | Op::Implies, _))
     }

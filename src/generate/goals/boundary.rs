@@ -4,8 +4,8 @@ use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
 use crate::ir::{
-    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, Op, RuleId, Site, UNBOUNDED, cases,
-    components, is_steerable,
+    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, Site,
+    UNBOUNDED, cases, components, is_steerable,
 };
 use crate::score::repetition_goals;
 
@@ -14,6 +14,7 @@ const MAX_USES: usize = 12;
 impl Lister<'_> {
     pub(super) fn boundaries(&mut self, side: Side, max_repeat: u64) {
         self.edges(side);
+        self.near_misses(Some(side));
         if side == Side::Outside {
             return;
         }
@@ -28,6 +29,7 @@ impl Lister<'_> {
         }
         self.widths(max_repeat);
         self.nestings(max_repeat);
+        self.unbounded(max_repeat);
     }
 
     /// Every statement that has conditions in it, opened up, with the constraint that it is.
@@ -54,6 +56,8 @@ impl Lister<'_> {
                         continue;
                     };
                     let (op, a, b) = if is_moved(a) { (op, a, b) } else { (op.flipped(), b, a) };
+                    let whole = self.in_whole_numbers(op, (a, b));
+                    let (a, b) = whole.as_ref().map_or((a, b), |(a, b)| (a, b));
                     let edges = match op {
                         Comparison::Eq | Comparison::Ne => {
                             let sides = [Comparison::Lt, Comparison::Gt].into_iter();
@@ -101,13 +105,21 @@ impl Lister<'_> {
                             .into_iter()
                             .chain([way(false)])
                             .collect();
+                        // The comparison that the spec has tells the places of its decimals.
+                        let shown = ways[ways.len() - 1].aim.condition.replace(&mut |part, _| {
+                            let (Op::Compare(op, NO_PLACE), [own, last]) = part.split()? else {
+                                return None;
+                            };
+                            (own == a && whole.is_none())
+                                .then(|| Op::Compare(op, place).of([a.clone(), last.clone()]))
+                        });
                         let name = format!(
                             "{} {} {}: {}",
                             if outside.is_some() { "just outside" } else { "just inside" },
                             constraint
                                 .map_or("an attribute", |id| self.program.constraint_name(id)),
-                            self.whereabouts(id, self.program.comparisons[place as usize]),
-                            self.print(id, &ways[ways.len() - 1].aim.condition),
+                            self.place_in(id, constraint, self.program.comparisons[place as usize]),
+                            self.print(id, &shown),
                         );
                         self.add(name, constraint, outcome, ways);
                     }
@@ -156,11 +168,26 @@ impl Lister<'_> {
         else {
             return;
         };
-        let (least, most) = self.plan.count_range(id);
+        let (program, (least, most)) = (self.program, self.plan.count_range(id));
+        let is_never_valid = |part: ElemId| {
+            let alts = program.element(part).kind.rule().map(|rule| &program.rule(rule).alts);
+            alts.is_some_and(|alts| alts.iter().all(|&alt| program.alt(alt).is_always_wrong()))
+        };
+        let parts = match &program.element(item).kind {
+            Kind::Seq(parts) => parts.clone(),
+            &Kind::Group(inner) if let Kind::Seq(parts) = &program.element(inner).kind => {
+                parts.clone()
+            }
+            _ => vec![item],
+        };
+        let most = if parts.into_iter().any(is_never_valid) { 0 } else { most };
+        if least > most {
+            return;
+        }
         let mut taken = Vec::new();
         for asked in counts {
             // An input with the count that is left may still be impossible, but none is nearer.
-            let count = if least <= most { asked.clamp(least, most) } else { asked };
+            let count = asked.clamp(least, most);
             let moved = match asked.abs_diff(count) {
                 0 => String::new(),
                 away => format!(", as near as it can be: {away} away"),
@@ -191,6 +218,11 @@ impl Lister<'_> {
     fn lengths(&mut self, id: ElemId, max_repeat: u64) {
         let (program, element) = (self.program, self.program.element(id));
         let Kind::Terminal(terminal) = element.kind else { return };
+        // In the standard library, several regexes of a rule only vary what it draws, and their ends are no edges.
+        let is_one_of_several = program.rule(program.alt(element.alt).rule).alts.len() > 1;
+        if is_one_of_several && program.is_standard(element.span) {
+            return;
+        }
         let Some(lengths) = (element.size.min != element.size.max)
             .then(|| self.plan.drawn(id))
             .flatten()

@@ -3,17 +3,24 @@
 mod arguments;
 mod boundary;
 mod cover;
+mod edits;
 mod mutations;
+mod probe;
+mod texts;
+mod unbounded;
 mod undefined;
 mod values;
 mod violate;
+
+use dashu_int::IBig;
 
 use super::options::{Level, Mode, Options};
 use super::route::{Aim, Place};
 use crate::error::Error;
 use crate::eval::Machine;
-use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Op, Program, Value};
+use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Op, Program, Require, Value};
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
+use crate::syntax::Span;
 pub use mutations::{Mutation, strays};
 
 #[derive(Clone)]
@@ -27,6 +34,8 @@ pub struct Goal {
     pub obstacle: Option<(bool, String)>,
     /// It is tried only if no other goal of its constraint is reached, and reported only if it is.
     pub is_reserve: bool,
+    /// It is a goal only where the other constraints allow it: it gets a short try, and is reported only if it is reached.
+    pub is_optional: bool,
 }
 
 /// What the input must turn out to be.
@@ -77,7 +86,10 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
     };
     match options.mode {
         Mode::Valid => {}
-        Mode::Violate if options.level == Level::Constraint => lister.violations(),
+        Mode::Violate if options.level == Level::Constraint => {
+            lister.violations();
+            lister.near_misses(None);
+        }
         Mode::Violate => lister.goals = Mutation::goals(program, options.level),
         Mode::Boundary => {
             lister.boundaries(options.side(), options.max_repeat.unwrap_or(program.max_repeat()));
@@ -91,7 +103,7 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
                 }
                 Place::Nest(alts, _) | Place::Path(alts) => alts.iter().any(|&alt| live[alt]),
             };
-            lister.goals.retain(|goal| goal.ways.iter().any(is_live));
+            lister.goals.retain(|goal| goal.is_optional || goal.ways.iter().any(is_live));
         }
         Mode::Cover => lister.labels(options)?,
     }
@@ -196,11 +208,50 @@ impl Lister<'_> {
             ways,
             obstacle: None,
             is_reserve: false,
+            is_optional: false,
         }));
     }
 
+    /// Adds an optional goal.
+    fn offer(
+        &mut self,
+        name: String,
+        constraint: Option<ConstraintId>,
+        outcome: Outcome,
+        way: Way,
+    ) {
+        let Place::Alt(alt) = way.aim.place else { return };
+        if self.seen.insert((alt, plan::canonical(&way.aim.condition), outcome == Outcome::Valid)) {
+            let (ways, obstacle, is_reserve, is_optional) = (vec![way], None, false, true);
+            self.goals.push(Goal {
+                name,
+                constraint,
+                outcome,
+                ways,
+                obstacle,
+                is_reserve,
+                is_optional,
+            });
+        }
+    }
+
+    /// As [`Lister::whereabouts`], of a part of a constraint. One that is imported is documented by a pointer into its own file.
+    fn place_in(&self, alt: AltId, constraint: Option<ConstraintId>, span: Span) -> String {
+        let doc = constraint.map(|id| self.program.constraints[id].doc.as_str());
+        match doc.filter(|doc| doc.starts_with("#/") && !doc.contains('\n')) {
+            Some(pointer) => {
+                format!("in {} ({pointer})", self.program.rule(self.program.alt(alt).rule).name)
+            }
+            None => self.whereabouts(alt, span),
+        }
+    }
+
+    fn place_of(&self, alt: AltId, require: &Require) -> String {
+        self.place_in(alt, Some(require.constraint), require.span)
+    }
+
     /// `in rule (file:line:column)`
-    fn whereabouts(&self, alt: AltId, span: crate::syntax::Span) -> String {
+    fn whereabouts(&self, alt: AltId, span: Span) -> String {
         format!(
             "in {} ({})",
             self.program.rule(self.program.alt(alt).rule).name,
@@ -238,13 +289,18 @@ impl Goal {
                 return false;
             }
             if let Some((side, gap)) = way.edge.as_ref().filter(|edge| edge.1.is_closed())
-                && let Some(least @ 1..) = plan
-                    .least(Claim { alt, condition: side, waiver }, gap)
-                    .and_then(|least| i64::try_from(least).ok())
+                && let Some(least) = plan.least(Claim { alt, condition: side, waiver }, gap)
+                && least > IBig::ZERO
             {
+                let Ok(least) = i64::try_from(least) else {
+                    shaped = Some("nothing that is generated comes near it");
+                    return false;
+                };
+                let places = plan::places_of(program, program.alt(alt), gap);
                 self.name = format!(
-                    "{}, as near as it can be: {least} away",
-                    self.name.split(", as near as").next().unwrap_or_default()
+                    "{}, as near as it can be: {} away",
+                    self.name.split(", as near as").next().unwrap_or_default(),
+                    plan::print_decimal(&least.into(), places)
                 );
                 way.aim = Aim::new(
                     Place::Alt(alt),

@@ -49,6 +49,7 @@ impl Mutation {
             });
             (!ways.is_empty()).then(|| Goal {
                 is_reserve: false,
+                is_optional: false,
                 name: name.to_owned(),
                 constraint: None,
                 outcome: Outcome::Mutated(mutation),

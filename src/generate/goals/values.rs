@@ -3,7 +3,9 @@
 use dashu_int::IBig;
 
 use super::{Lister, Outcome, Way};
-use crate::ir::{AltId, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value, reach};
+use crate::ir::{
+    AltId, Arith, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value, reach,
+};
 use crate::plan::{Decoding, Normalise, strings};
 use crate::smt::IntSet;
 
@@ -61,6 +63,31 @@ impl Lister<'_> {
             _ => (side, possible.min()?),
         };
         Some((side, Expr::int(i64::try_from(nearest).ok()?)))
+    }
+
+    /// For an ordering of a whole number and a constant decimal: the two whole numbers that it comes to.
+    pub(super) fn in_whole_numbers(
+        &self,
+        op: Comparison,
+        (a, b): (&Expr, &Expr),
+    ) -> Option<(Expr, Expr)> {
+        let (Op::Arith(Arith::Mul), [number @ Expr::Op(Op::Int, _), Expr::Const(Value::Int(unit))]) =
+            a.split()?
+        else {
+            return None;
+        };
+        let &Expr::Const(Value::Int(bound)) = b else { return None };
+        let is_scaled =
+            |&places: &u16| places > 0 && 10i64.checked_pow(places.into()) == Some(*unit);
+        self.program.compared_places.iter().any(is_scaled).then_some(())?;
+        let bound = match op {
+            Comparison::Le | Comparison::Gt => bound.div_euclid(*unit),
+            Comparison::Lt | Comparison::Ge => {
+                bound.div_euclid(*unit) + i64::from(bound % unit != 0)
+            }
+            Comparison::Eq | Comparison::Ne => return None,
+        };
+        Some((number.clone(), Expr::int(bound)))
     }
 
     /// Every value of an attribute, if each `let` of that name computes it from one small field.
@@ -193,11 +220,10 @@ impl Lister<'_> {
         }
     }
 
-    /// By alternative: no constraint that is simply false keeps it out of every valid input.
+    /// By alternative: no constraint that is always violated keeps it out of every valid input.
     pub(super) fn live_alts(&self) -> Vec<bool> {
         let program = self.program;
-        let is_possible =
-            |alt: &crate::ir::Alt| alt.requires.iter().all(|require| require.expr != Expr::FALSE);
+        let is_possible = |alt: &crate::ir::Alt| alt.always_violated().next().is_none();
         let mut calls = vec![Vec::new(); program.rules.len()];
         for alt in program.alts.iter().filter(|alt| is_possible(alt)) {
             calls[alt.rule].extend(program.calls(alt.body));

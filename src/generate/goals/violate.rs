@@ -1,8 +1,10 @@
 //! Violate mode: for each constraint, each way that it can fail, by a little and by a lot.
 
 use super::{Lister, Outcome, Way};
-use crate::ir::is_steerable;
-use crate::ir::{Alt, Arith, Comparison, Expr, Op};
+use crate::ir::{
+    Alt, AltId, Arith, Comparison, ConstraintId, Expr, Op, Require, Value, is_steerable,
+};
+use crate::syntax::Span;
 
 const MAX_WAYS: usize = 12;
 /// "By a lot" is by at least this much, where the grammar has room for it.
@@ -18,11 +20,25 @@ struct Case {
 
 impl Lister<'_> {
     pub(super) fn violations(&mut self) {
-        for (id, alt) in self.program.reachable_alts() {
+        let program = self.program;
+        // Where a constraint cannot be violated alone, it has goals only if it has no other place.
+        let is_open = |alt: &Alt, own: ConstraintId| {
+            program.is_generated(alt.body) && alt.always_violated().all(|other| other == own)
+        };
+        let mut has_place = vec![false; program.constraints.len()];
+        for (_, alt) in program.reachable_alts() {
+            let open = alt.requires.iter().filter(|require| is_open(alt, require.constraint));
+            open.for_each(|require| has_place[require.constraint] = true);
+        }
+        for (id, alt) in program.reachable_alts() {
             for require in &alt.requires {
+                let has_place = std::mem::replace(&mut has_place[require.constraint], true);
+                if has_place && !is_open(alt, require.constraint) {
+                    continue;
+                }
                 let outcome = Outcome::Violates(require.constraint);
                 let name = self.program.constraint_name(require.constraint);
-                let place = self.whereabouts(id, require.span);
+                let place = self.place_of(id, require);
                 let whole = self.program.opened(alt, &require.expr).negated();
                 let mut cases = split(alt, &whole);
                 // Ways that differ only in names and types are many, and most cannot be told impossible.
@@ -48,54 +64,84 @@ impl Lister<'_> {
                     );
                     self.goals.last_mut().into_iter().for_each(|own| own.is_reserve = is_reserve);
                 }
+                // A `prefer` may have made one of the cases sure, and then the others are hard to have alone.
+                let is_sure = |case: &Case| case.parts.iter().any(|own| alt.prefers.contains(own));
+                let has_sure = cases.iter().any(is_sure);
                 for case in cases {
-                    let any = || Way::when(id, case.with(None), outcome);
-                    let text = self.print(id, &case.with(None));
-                    let Some((index, op, a, b)) = case.margin(alt) else {
-                        self.add(
-                            format!("violate {name} {place}: {text}"),
-                            Some(require.constraint),
-                            outcome,
-                            vec![any()],
-                        );
-                        continue;
-                    };
-                    let context = |part: Expr| case.with(Some((index, part)));
-                    let little = Way::on_edge(id, &context, (op, a, b), outcome);
-                    self.add(
-                        format!("violate {name} {place} by a little: {text}"),
-                        Some(require.constraint),
-                        outcome,
-                        vec![little, any()],
-                    );
-                    let away = if matches!(op, Comparison::Lt | Comparison::Le) {
-                        Arith::Sub
-                    } else {
-                        Arith::Add
-                    };
-                    let far = Expr::arith(away, b.clone(), Expr::int(A_LOT));
-                    // A size that is off by millions tests nothing more, and takes long to make.
-                    let sized = [a, b].iter().any(|side| {
-                        side.contains(&|part| {
-                            matches!(
-                                part,
-                                Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _)
-                            )
-                        })
-                    });
-                    let too_far = Expr::arith(away, b.clone(), Expr::int(8 * A_LOT));
-                    let bounds = [Expr::compare(op, a.clone(), far)]
-                        .into_iter()
-                        .chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
-                    let lot = Way::when(id, context(Expr::all(bounds)), outcome);
-                    self.add(
-                        format!("violate {name} {place} by a lot: {text}"),
-                        Some(require.constraint),
-                        outcome,
-                        vec![lot, any()],
-                    );
+                    let first = self.goals.len();
+                    self.ways_to_fail(id, require, &case);
+                    let added = self.goals[first..].iter_mut();
+                    added.for_each(|goal| goal.is_optional = has_sure && !is_sure(&case));
                 }
             }
+        }
+    }
+
+    fn ways_to_fail(&mut self, id: AltId, require: &Require, case: &Case) {
+        let (alt, outcome) = (self.program.alt(id), Outcome::Violates(require.constraint));
+        let (name, place) =
+            (self.program.constraint_name(require.constraint), self.place_of(id, require));
+        let any = || Way::when(id, case.with(None), outcome);
+        let text = self.failure(id, require, &case.with(None));
+        let Some((index, op, a, b)) = case.margin(alt) else {
+            self.add(
+                format!("violate {name} {place}: {text}"),
+                Some(require.constraint),
+                outcome,
+                vec![any()],
+            );
+            return;
+        };
+        let (a, b) = &self.in_whole_numbers(op, (a, b)).unwrap_or((a.clone(), b.clone()));
+        let context = |part: Expr| case.with(Some((index, part)));
+        let little = Way::on_edge(id, &context, (op, a, b), outcome);
+        self.add(
+            format!("violate {name} {place} by a little: {text}"),
+            Some(require.constraint),
+            outcome,
+            vec![little, any()],
+        );
+        let away =
+            if matches!(op, Comparison::Lt | Comparison::Le) { Arith::Sub } else { Arith::Add };
+        let far = Expr::arith(away, b.clone(), Expr::int(A_LOT));
+        // A size that is off by millions tests nothing more, and takes long to make.
+        let sized = [a, b].iter().any(|side| {
+            side.contains(&|part| {
+                matches!(part, Expr::Op(Op::Len | Op::Count | Op::Member(_) | Op::Offset, _))
+            })
+        });
+        let too_far = Expr::arith(away, b.clone(), Expr::int(8 * A_LOT));
+        let bounds = [Expr::compare(op, a.clone(), far)]
+            .into_iter()
+            .chain(sized.then(|| Expr::compare(op.negated(), a.clone(), too_far)));
+        let lot = Way::when(id, context(Expr::all(bounds)), outcome);
+        self.add(
+            format!("violate {name} {place} by a lot: {text}"),
+            Some(require.constraint),
+            outcome,
+            vec![lot, any()],
+        );
+    }
+
+    /// A way for a constraint to fail, in the words of the spec.
+    fn failure(&self, id: AltId, require: &Require, condition: &Expr) -> String {
+        let (program, alt) = (self.program, self.program.alt(id));
+        let has_data = |part: &Expr| match *part {
+            Expr::Const(Value::List(list)) => {
+                matches!(program.heap.items(list), [Value::Data(..), ..])
+            }
+            _ => matches!(part, Expr::Const(Value::Data(_, 1..)) | Expr::Op(Op::Make(_), _)),
+        };
+        let spans = program.body(id).iter().map(|&own| program.element(own).span);
+        match spans.reduce(Span::to) {
+            Some(elements) if require.expr == Expr::FALSE && alt.rule != program.root => {
+                format!("it is {}", program.sources.excerpt(elements))
+            }
+            // The places of the decimals in a variant are not known here.
+            _ if *condition == require.expr.negated() && condition.contains(&has_data) => {
+                format!("not ({})", program.sources.excerpt(require.span))
+            }
+            _ => self.print(id, condition),
         }
     }
 }
@@ -156,7 +202,7 @@ fn split(alt: &Alt, condition: &Expr) -> Vec<Case> {
                 .map(|op| atom(Op::Compare(op, place).of([a.clone(), b.clone()])))
                 .into()
         }
-        _ if matches!(condition, Expr::Const(value) if *value != crate::ir::Value::TRUE) => {
+        _ if matches!(condition, Expr::Const(value) if *value != Value::TRUE) => {
             vec![atom(Expr::FALSE)]
         }
         _ => vec![atom(condition.clone())],

@@ -11,6 +11,7 @@ mod containers;
 mod discriminator;
 mod document;
 mod formats;
+mod lookalikes;
 mod members;
 mod names;
 mod openapi;

@@ -6,6 +6,7 @@ use super::cases::Case;
 use super::conditions::{Condition, Conditions};
 use super::document::{Id, Value, json_string};
 use super::formats;
+use super::lookalikes::lookalikes;
 use super::names::Taken;
 use super::subject::{Kind, Subject};
 use super::test::Test;
@@ -125,7 +126,7 @@ impl<'s> Rules<'s> {
         };
         self.all.insert(name.clone(), rule);
 
-        let mut alternatives = Vec::new();
+        let mut kinds = Vec::new();
         for kind in Kind::ALL {
             let mut own = Vec::new();
             if kind.is_container() {
@@ -136,9 +137,11 @@ impl<'s> Rules<'s> {
             } else {
                 own = self.scalars(&schemas, kind);
             }
-            alternatives.extend(own);
+            kinds.push((kind, own));
         }
-        self.all[&name].alternatives = merged(alternatives);
+        let lookalikes = lookalikes(&kinds);
+        let alternatives = merged(kinds.into_iter().flat_map(|own| own.1).collect());
+        self.all[&name].alternatives = [alternatives, lookalikes].concat();
     }
 
     fn container(&mut self, name: &str, case: &Case, subject: &Subject) -> Alternative {
@@ -268,11 +271,18 @@ impl<'s> Rules<'s> {
         };
         let is_uniform = |other: &Alternative| is_same(&failed(other), &failed(&spellings[0]));
         let is_free = spellings.iter().all(|other| other.conditions.is_empty());
-        if is_free
+        let is_free = is_free
             && spellings.iter().all(|other| other.statements.is_empty())
-            && (kind != Kind::String || spellings.len() == 1)
-            || spellings[0].is_wrong() && spellings.iter().all(is_uniform)
-        {
+            && (kind != Kind::String || spellings.len() == 1);
+        let is_refused = spellings[0].is_wrong() && spellings.iter().all(is_uniform);
+        if let Some(measure) = self.measure_of(schemas, kind, &spellings[0]) {
+            spellings[0].statements.push(measure.to_owned());
+            // No keyword describes it, so it has about the weight of a sample.
+            let weights = if kind == Kind::String { &[1][..] } else { &[2, 1, 0] };
+            for (own, &weight) in spellings.iter_mut().zip(weights).filter(|_| is_free) {
+                own.weight = weight;
+            }
+        } else if is_free || is_refused {
             let conditions = failed(&spellings[0]);
             return vec![Alternative {
                 conditions,
@@ -280,6 +290,21 @@ impl<'s> Rules<'s> {
             }];
         }
         spellings
+    }
+
+    /// An attribute for a number or a text that has a `type` and no other keyword. Boundary mode aims only at what is read.
+    fn measure_of(&self, schemas: &[Id], kind: Kind, first: &Alternative) -> Option<&'static str> {
+        let all = self.conditions.schemas;
+        let mut family = schemas.iter().flat_map(|&schema| all.family(schema));
+        let is_unread = first.conditions.is_empty() && first.statements.is_empty();
+        (is_unread && family.any(|id| all.get(id, "type").is_some())).then_some(())?;
+        match kind {
+            Kind::Number => Some("let number = int(n);"),
+            Kind::String if first.elements.starts_with("x:") => {
+                Some("let length = count(chars(x.s));")
+            }
+            _ => None,
+        }
     }
 
     /// Keeps to what all validators read alike under a regex, and adds texts that look real.

@@ -39,6 +39,7 @@ pub struct Request {
     pub ignore: Vec<String>,
     pub host: Vec<(String, HostFunction)>,
     pub limits: Limits,
+    pub alphabet: Option<Alphabet>,
 }
 
 pub enum Failure {
@@ -213,6 +214,8 @@ impl<T: Copy> Table<T> {
 impl<'a> Lowerer<'a> {
     fn new(mut program: Program, request: &'a Request, files: &'a [File]) -> Self {
         program.variants.push(Variant { name: "pair".to_owned(), fields: Vec::new() });
+        program.standard_files =
+            files.iter().filter(|file| file.standard).map(|file| file.id).collect();
         Lowerer {
             program,
             request,
@@ -277,6 +280,10 @@ impl<'a> Lowerer<'a> {
         self.build_automata();
         if self.failed() {
             return Ok(());
+        }
+        if let Some(alphabet) = &self.request.alphabet {
+            narrowing::narrow(&mut self.program, alphabet);
+            self.program.alphabet = Some(alphabet.clone());
         }
         analysis::measure(&mut self.program);
         self.check_finite();

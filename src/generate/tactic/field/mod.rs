@@ -284,7 +284,16 @@ impl<'p> Field {
             // What has weight 0 is used only where the test leaves nothing else.
             let accepted =
                 program.language(id).filter(|_| first.1.set.is_empty()).and_then(automaton);
-            Some(Arc::new(accepted.unwrap_or(first)))
+            // Of those, the ones that leave an alphabet least.
+            let nearest =
+                accepted.as_ref().zip(program.alphabet.as_ref()).and_then(|(all, alphabet)| {
+                    let shared =
+                        alphabet.with_exceptions().filter_map(|own| all.0.intersect(&own, true));
+                    shared
+                        .filter(|dfa| dfa.start != Dfa::DEAD)
+                        .find_map(|dfa| Some((Lengths::new(&dfa)?, dfa)))
+                });
+            Some(Arc::new(nearest.map(|own| (own.1, own.0)).or(accepted).unwrap_or(first)))
         };
         let automaton = remembered(&self.automata)
             .entry((id, test))
