@@ -25,7 +25,7 @@ use machine::Machine;
 use pilot::Lessons;
 pub use pilot::Record;
 pub use read::{Exhaustive, Grammar, Reader, Verdict, Verifier};
-use route::{Route, Twin};
+use route::{Luck, Route, Twin};
 use run::{Journey, Search};
 
 /// The largest size that the pilot tries.
@@ -65,6 +65,7 @@ pub struct Input<'r> {
     pub is_sure: bool,
     /// The bytes at which its route ends.
     pub span: Option<std::ops::Range<usize>>,
+    pub luck: Option<&'r Luck>,
 }
 
 impl Engine {
@@ -166,6 +167,7 @@ impl<'e> Runner<'e> {
             expected,
             is_sure: !machine.is_unsure && !machine.code.is_unsure,
             span: machine.search.journey.span.clone().and_then(|span| out.bytes_of(span)),
+            luck: machine.search.journey.twin.luck.as_ref(),
         })
     }
 

@@ -58,12 +58,32 @@ pub const PASSES: u32 = 3;
 /// The chance in percent that a use of a hoisted name comes before its declaration.
 pub const FORWARD: u64 = 30;
 
-/// On the route to a goal: the work that a step may waste for each step that is left, and the most bytes that it is given beyond its budget.
-pub const GOAL_PATIENCE: u32 = 16;
+/// On the route to a goal, a step may waste so much work, and so many percent of that on its context.
+pub const ROUTE_PATIENCE: (u32, u32) = (6, 200);
+/// The same for each child of the twin, of the work since the last try at that. A deep route has more for each level.
+pub const TWIN_PATIENCE: (u32, u32) = (15, 50);
+pub const LEVEL_PATIENCE: u32 = 100;
+/// The most bytes that a step is given beyond its budget.
 pub const GOAL_BYTES: u32 = 48;
-/// The mean size of an item in front of a goal, and how often the goal is tried again after more of those.
-pub const LEAD_BYTES: u32 = 50;
-pub const LED_TRIES: u32 = 2;
+/// What a way's weight is multiplied by for each step that it is longer than the shortest.
+pub const DETOUR: f32 = 0.35;
+/// The chances in percent of a longer way once the shortest is closed, and of the last part that can have the goal.
+pub const FARTHER: u64 = 25;
+pub const LAST_PART: u64 = 25;
+/// Once a twin has been made and lost: the chances that a step tries again, and that the twin is made as before.
+pub const RETRIEVAL: u64 = 55;
+pub const LUCKY: u64 = 80;
+/// The mean size of an item in front of a goal. The chances that a list has several, and that one runs the errand.
+pub const LEAD_BYTES: u32 = 25;
+pub const LED: u64 = 60;
+pub const ERRAND: u64 = 70;
+/// In a wayward input, the chances that a choice disregards the weights, that it takes its favourite,
+/// and that a token repeats an earlier one, outside of the twin and in it.
+pub const EVENNESS: u64 = 35;
+pub const HABIT: u64 = 75;
+pub const ECHO: [u64; 2] = [15, 50];
+/// An option of up to so many bytes need not fit the budget there.
+pub const WAYWARD_BYTES: u32 = 30;
 
 /// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
 pub const PILOT_INPUTS: u64 = 127;

@@ -2,6 +2,8 @@
 
 use specgen_front::ir::{Alt, AltId, ConstraintId, ElemId, Expr, Program};
 
+pub use crate::run::Luck;
+
 /// An alternative with one more condition, and without some of its constraints.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Twin {
@@ -18,6 +20,13 @@ pub struct Route<'a> {
     /// By element: it is, or has in it, a list whose items can declare names.
     pub hosts: &'a [bool],
     pub variation: Variation,
+    /// The stops of some of the items in front of the goal, at what it may need.
+    pub errand: Vec<Stop<'a>>,
+    /// The namespaces that the goal reads.
+    pub namespaces: &'a [u16],
+    /// Tokens that its own node may need.
+    pub words: &'a [String],
+    pub luck: Option<Luck>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,14 +63,25 @@ pub enum Force {
 pub struct Manner {
     /// The mean number of items in front of the goal, in a list whose items can declare.
     pub leads: u32,
-    /// The chances in percent that a choice on the route is not the nearest, and that any other disregards the weights.
-    pub detours: u64,
-    pub evenness: u64,
-    /// What the pilot found hopeless is tried too.
-    pub is_daring: bool,
+    /// Some of the input's size is spent in front of the goal.
+    pub has_filler: bool,
+    pub temper: Temper,
+    /// The bytes that the goal's own node is to fill, or 0.
+    pub stretch: u32,
     /// The bytes that the goal itself needs, and the most that a count or a length may ask for beyond the usual.
     pub size: u32,
     pub largest_part: u32,
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Temper {
+    /// The weights and the pilot's lessons hold.
+    #[default]
+    Plain,
+    /// Rare options get their turn, and tokens are often those that have been before.
+    Wayward,
+    /// Choices also tend to repeat themselves, so that parts are alike.
+    Habitual,
 }
 
 /// Where the decisions for the parts beside a route come from.

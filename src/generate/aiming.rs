@@ -2,18 +2,19 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use specgen_engine::route::{self, Manner, Route, Stop, Twin, Variation};
+use specgen_engine::route::{self, Luck, Manner, Route, Stop, Temper, Twin, Variation};
 use specgen_engine::{Engine, Size};
 
+use super::confirm::REPEATED_FROM;
 use super::goals::{Goal, Mutation, Outcome, Way};
 use super::policy::{
-    DETOUR, DETOURS, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, LARGEST_GOAL_PART,
-    MOST_LEADS, SMALL_GOAL_ATTEMPTS, THROUGH_LIST,
+    CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART,
+    LARGEST_GOAL_PART, LEADS_IN_FRONT, PLAIN_ATTEMPTS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
 };
 use super::route::{Force, Place};
 use super::worker::{Made, Worker};
-use crate::ir::{AltId, NONE, Program};
-use crate::plan::Plan;
+use crate::ir::{AltId, Comparison, Expr, NONE, Op, Program};
+use crate::plan::{Plan, Waiver};
 use crate::random::Random;
 use crate::spec::Spec;
 
@@ -31,8 +32,19 @@ pub struct Course<'g> {
     pub aiming: &'g Aiming,
     pub goal: &'g Goal,
     pub way: usize,
-    /// Its twin, and that of the way which it leads on to.
-    pub twins: [usize; 2],
+    /// Its twin, that of the way which it leads on to, and one in which just one instance fails.
+    pub twins: [usize; 3],
+}
+
+/// All that an attempt depends on, besides its course.
+pub struct Attempt {
+    /// It sets the manner.
+    pub number: u64,
+    pub random: Random,
+    pub variation: Variation,
+    pub luck: Option<Luck>,
+    /// Its input is not given out.
+    pub is_probe: bool,
 }
 
 fn twin_of(program: &Program, way: &Way) -> Option<Twin> {
@@ -42,11 +54,33 @@ fn twin_of(program: &Program, way: &Way) -> Option<Twin> {
     Some(Twin { alt, condition: way.aim.condition.clone(), waived })
 }
 
+/// Where a `forall` is to be violated, the twin that lets at most one of its items fail.
+fn strict_twin_of(program: &Program, way: &Way) -> Option<Twin> {
+    let twin = twin_of(program, way)?;
+    let requires = program.alt(twin.alt).requires.iter();
+    let once =
+        requires.filter(|own| way.aim.waiver == Waiver::One(own.constraint)).filter_map(|own| {
+            let (Op::Forall, [list, body]) = own.expr.split()? else { return None };
+            let failing = Op::Map.of([list.clone(), body.negated(), Expr::int(1)]);
+            let once = Expr::compare(Comparison::Le, Op::Count.of([failing]), Expr::int(1));
+            // That follows, and lets each of the other items be constructed.
+            let each =
+                twin.condition.split().filter(|own| own.0 == Op::Exists && own.1[0] == *list);
+            let each = each.map(|own| {
+                Op::Forall.of([list.clone(), Op::Or.of([body.clone(), own.1[1].clone()])])
+            });
+            Some(Expr::all(each.into_iter().chain([once])))
+        });
+    let condition = Expr::all([twin.condition.clone()].into_iter().chain(once));
+    Some(Twin { condition, ..twin })
+}
+
 fn twins_of<'g>(
     program: &Program,
     goals: impl Iterator<Item = &'g Goal>,
 ) -> IndexSet<Twin, FxBuildHasher> {
-    goals.flat_map(|goal| &goal.ways).filter_map(|way| twin_of(program, way)).collect()
+    let both = |way| [twin_of(program, way), strict_twin_of(program, way)];
+    goals.flat_map(|goal| &goal.ways).flat_map(both).flatten().collect()
 }
 
 /// What a condition on a caller's fields is for: the way that has it as one on the arguments.
@@ -90,25 +124,22 @@ impl Aiming {
         goal: &'g Goal,
         way: usize,
     ) -> Option<Course<'g>> {
-        let index = |way: Option<&Way>| match way.and_then(|way| twin_of(program, way)) {
-            Some(twin) => self.twins.get_index_of(&twin),
-            None => Some(0),
-        };
-        // Only the interpreter can bring a length or a checksum up to date with a change.
-        let has_lengths =
-            || program.lexer.is_none() && program.elements.iter().any(|own| !own.steers.is_empty());
-        let is_spliced = matches!(goal.outcome, Outcome::Mutated(own) if !matches!(own, Mutation::TooFew | Mutation::TooMany));
-        (!(is_spliced && has_lengths())).then_some(())?;
-        let twins = [index(goal.ways.get(way))?, index(onward(goal, way))?];
+        let index =
+            |twin: Option<Twin>| twin.map_or(Some(0), |twin| self.twins.get_index_of(&twin));
+        let (own, next) =
+            (&goal.ways[way], onward(goal, way).and_then(|way| twin_of(program, way)));
+        let twins =
+            [index(twin_of(program, own))?, index(next)?, index(strict_twin_of(program, own))?];
         Some(Course { aiming: self, goal, way, twins })
     }
 }
 
 impl<'g> Course<'g> {
-    fn stops(self, plan: &'g Plan) -> Vec<Stop<'g>> {
+    fn stops(self, plan: &'g Plan, attempt: u64) -> Vec<Stop<'g>> {
         let ways = [Some(&self.goal.ways[self.way]), onward(self.goal, self.way)];
-        let mut stops = Vec::new();
-        for (way, twin) in ways.into_iter().flatten().zip(self.twins) {
+        let (own, mut stops) =
+            (self.twins[if attempt < REPEATED_FROM { 2 } else { 0 }], Vec::new());
+        for (way, twin) in ways.into_iter().flatten().zip([own, self.twins[1]]) {
             let stop = |place, times| Stop { place, distances: way.aim.distances(plan), times };
             match &way.aim.place {
                 &Place::Alt(alt) => stops.push(stop(route::Place::Twin(twin, alt), 1)),
@@ -131,24 +162,40 @@ impl<'g> Course<'g> {
         stops
     }
 
-    /// An alternative to pass on the way. Going down from the root would nearly always take the same one.
-    fn detour(self, plan: &'g Plan, is_led: bool, random: &mut Random) -> Option<Stop<'g>> {
+    /// Alternatives to pass on the way: one that the condition asks after or any above the goal, and the goal's own.
+    fn detour(self, plan: &'g Plan, random: &mut Random) -> Vec<Stop<'g>> {
         let (aim, program, routes) = (&self.goal.ways[self.way].aim, &*plan.program, plan.routes());
-        let Place::Alt(goal) = aim.place else { return None };
-        let via = match random.pick(aim.surroundings(plan)) {
-            Some(&around) if random.percent(DETOUR.0) => around,
-            _ if is_led && random.percent(THROUGH_LIST.0) => *random.pick(&routes.hosting)?,
-            _ if random.percent(DETOUR.0) => {
-                routes.above(program, goal, 1 + random.geometric(2).min(DETOUR.1), random)?
+        let Place::Alt(goal) = aim.place else { return Vec::new() };
+        let (outer, own) = match random.pick(aim.surroundings(plan)) {
+            Some(&around) if random.percent(WAYWARD.around) => (Some(around), 2 * WAYWARD.own),
+            _ if random.percent(WAYWARD.above) => {
+                (routes.above(program, goal, 1 + random.geometric(2).min(DETOUR.1), random), 0)
             }
-            _ => return None,
+            _ => (None, WAYWARD.own),
         };
-        let (alts, body) = (&program.rule(program.alt(via).rule).alts, program.body(via));
-        let leads_on = body.iter().any(|&id| aim.distances(plan)[id] != NONE);
-        let is_compiled = program.alt(via).passes.is_none() && !program.alt(via).is_always_wrong();
-        alts.iter()
-            .find(|&&own| own == via && leads_on && is_compiled)
-            .map(|alt| through(plan, alt))
+        let stop = |via: AltId| {
+            let (alts, body) = (&program.rule(program.alt(via).rule).alts, program.body(via));
+            let leads_on = body.iter().any(|&id| aim.distances(plan)[id] != NONE);
+            let is_compiled =
+                program.alt(via).passes.is_none() && !program.alt(via).is_always_wrong();
+            alts.iter()
+                .find(|&&own| own == via && leads_on && is_compiled)
+                .map(|alt| through(plan, alt))
+        };
+        outer.into_iter().chain(random.percent(own).then_some(goal)).filter_map(stop).collect()
+    }
+
+    /// Stops for the items in front of the goal: a declaration that it reads, and in that a variant that it tests.
+    fn errand(self, plan: &'g Plan, random: &mut Random) -> Vec<Stop<'g>> {
+        let (program, topics) = (&*plan.program, self.goal.ways[self.way].aim.topics(plan));
+        let (declarer, maker) = (random.pick(&topics.declarers), random.pick(&topics.makers));
+        let can_hold = |&&alt: &&AltId| {
+            maker.is_none_or(|&own| {
+                own != alt && plan.routes().to_alt(program, own)[program.alt(alt).body] != NONE
+            })
+        };
+        let declarer = declarer.filter(can_hold).filter(|_| random.percent(WAYWARD.around));
+        declarer.into_iter().chain(maker).map(|alt| through(plan, alt)).collect()
     }
 }
 
@@ -158,24 +205,41 @@ fn through<'g>(plan: &'g Plan, alt: &'g AltId) -> Stop<'g> {
 }
 
 impl<'p> Worker<'p> {
-    /// One attempt, which depends on nothing but its arguments. Its number sets its manner.
+    /// By constraint: how often it has refused something in the attempts so far.
+    pub fn refusals(&self) -> Vec<u64> {
+        let runners = || self.goal_runners.iter().flatten();
+        let count = |id| runners().map(|runner| runner.blame()[id]).sum();
+        (0..self.spec.program.constraints.len()).map(count).collect()
+    }
+
+    /// One attempt, which depends on nothing but its arguments.
     pub fn construct(
         &mut self,
         course: Course<'p>,
-        (attempt, mut random): (u64, Random),
-        variation: Variation,
+        Attempt { number: attempt, mut random, variation, luck, is_probe }: Attempt,
     ) -> Option<Made> {
         let (plan, program) = (&self.spec.plan, &*self.spec.program);
         let (way, routes) = (&course.goal.ways[course.way], plan.routes());
+        let is_first = matches!(variation, Variation::Apart);
         self.spent += 1;
         (way.least_size() <= program.limits.size()).then_some(())?;
         let has_hosts = matches!(way.aim.place, Place::Alt(_)) && !routes.hosting.is_empty();
-        let leads = has_hosts.then(|| 1 + random.below((2 * attempt + 1).min(MOST_LEADS)));
+        let is_late = attempt >= CONSTRUCTING[0].0 + CONSTRUCTING_TYPED.0;
+        let temper = match attempt {
+            ..PLAIN_ATTEMPTS => Temper::Plain,
+            _ if random.percent(WAYWARD.plain) => Temper::Plain,
+            _ if random.percent(WAYWARD.habits[usize::from(is_late)]) => Temper::Habitual,
+            _ => Temper::Wayward,
+        };
+        let is_stretched = attempt % 2 == 1 && STRETCHED.contains(&way.bound());
         let manner = Manner {
-            leads: leads.unwrap_or(0) as u32,
-            detours: if attempt % 3 == 1 { 0 } else { DETOURS },
-            evenness: if attempt >= EVENNESS.0 && attempt % 5 % 3 != 1 { EVENNESS.1 } else { 0 },
-            is_daring: attempt > 0,
+            leads: random
+                .pick(&LEADS_IN_FRONT[usize::from(is_late)..])
+                .filter(|_| has_hosts)
+                .map_or(0, |&leads| leads),
+            has_filler: self.is_sized,
+            temper,
+            stretch: if is_stretched { way.bound() as u32 } else { 0 },
             size: way.least_size().min(1 << 30) as u32,
             largest_part: match attempt {
                 _ if attempt < SMALL_GOAL_ATTEMPTS || attempt.is_multiple_of(2) => 0,
@@ -183,17 +247,33 @@ impl<'p> Worker<'p> {
                 _ => LARGEST_GOAL_PART as u32,
             },
         };
-        let mut stops = course.stops(plan);
-        stops.splice(..0, course.detour(plan, has_hosts && attempt > 1, &mut random));
+        let mut stops = course.stops(plan, attempt);
+        stops.splice(..0, course.detour(plan, &mut random));
+        let is_led = temper != Temper::Plain && has_hosts;
+        let errand =
+            (is_led && random.percent(WAYWARD.errand)).then(|| course.errand(plan, &mut random));
+        let namespaces = if is_led { &way.aim.topics(plan).namespaces[..] } else { &[] };
+        let words = if temper == Temper::Plain { &[] } else { &way.aim.topics(plan).words[..] };
         // An input for a goal is to be just large enough to show its point.
         let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
+        let doublings = if program.rule(program.root).has_operands { 0 } else { doublings };
         let small = program.rule(program.root).drawn.min.saturating_add(GOAL_SIZE.0 << doublings);
         let bytes = if self.is_sized { self.size.bytes } else { self.size.bytes.min(small) };
         let size = Size { bytes, is_asked: self.size.is_asked };
         let runner = self.goal_runners[course.aiming.index]
             .get_or_insert_with(|| Box::new(course.aiming.engine.runner(size)));
-        let route = Route { stops, manner, hosts: &routes.hosts, variation };
+        let route = Route {
+            stops,
+            manner,
+            hosts: &routes.hosts,
+            variation,
+            errand: errand.unwrap_or_default(),
+            namespaces,
+            words,
+            luck,
+        };
         let input = runner.follow(route, size, random.clone());
+        self.luck = input.as_ref().and_then(|input| input.luck.cloned());
         let draft =
             input.map(|own| (own.bytes.to_vec(), own.is_sure.then_some(own.expected), own.span));
         self.spent += runner.work();
@@ -202,8 +282,10 @@ impl<'p> Worker<'p> {
             self.cx.random = random;
             self.cx.mutate(&mut bytes, span?, mutation)?;
         }
-        let made = self.confirmed(bytes, proof, course.goal.outcome, attempt).ok().flatten();
-        match &made {
+        self.spent += bytes.len() as u64 / 4 * u64::from(course.goal.outcome != Outcome::Valid);
+        let made =
+            self.confirmed(bytes, proof, course.goal.outcome, (attempt, is_first)).ok().flatten();
+        match made.as_ref().filter(|_| !is_probe) {
             Some(made) => self.cx.record.count(made.bytes.len()),
             None => self.goal_runners[course.aiming.index].as_mut()?.discard(),
         }

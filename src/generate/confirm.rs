@@ -11,7 +11,7 @@ use crate::score::Stage;
 use crate::tree::NodeId;
 
 /// From this attempt at a goal on, an input may violate its constraint more than once.
-const REPEATED_FROM: u64 = 8;
+pub const REPEATED_FROM: u64 = 8;
 
 impl Worker<'_> {
     /// The input with its label, if that is the one that a goal asks for. With a `proof`, it meets all
@@ -21,7 +21,7 @@ impl Worker<'_> {
         bytes: Vec<u8>,
         proof: Option<Option<Vec<u8>>>,
         outcome: Outcome,
-        attempt: u64,
+        (attempt, is_first): (u64, bool),
     ) -> Result<Option<Made>, Limit> {
         let made = |bytes, stage, violates| Made { bytes, stage, violates, expected: None };
         if outcome == Outcome::Valid {
@@ -31,8 +31,11 @@ impl Worker<'_> {
             );
         }
         let spec = self.spec;
-        let verifier = self.verifier.get_or_insert_with(|| spec.verifier().map(Box::new));
-        let label = verifier.as_mut().and_then(|verifier| match outcome {
+        // Among types it often runs out of steps, so it is compiled only for a stream.
+        let is_due = !is_first || !spec.program.rule(spec.program.root).has_operands;
+        let verifier =
+            is_due.then(|| self.verifier.get_or_insert_with(|| spec.verifier().map(Box::new)));
+        let label = verifier.and_then(Option::as_mut).and_then(|verifier| match outcome {
             Outcome::Mutated(_) if verifier.parses(&bytes)? => Some(None),
             Outcome::Mutated(_) if verifier.has_strays() => Some(Some((Stage::Lexical, None))),
             Outcome::Mutated(_) => Some(Some((Stage::Syntax, None))),
@@ -148,5 +151,5 @@ pub fn fits(made: &Made, instances: usize, outcome: Outcome, attempt: u64) -> bo
         Outcome::Mutated(mutation) if mutation.is_lexical() => made.stage == Stage::Lexical,
         Outcome::Mutated(_) => made.stage == Stage::Syntax,
     };
-    is_labelled && (instances <= 1 || attempt >= 8)
+    is_labelled && (instances <= 1 || attempt >= REPEATED_FROM)
 }

@@ -1,20 +1,26 @@
-//! The compiled engine's attempts at one goal. What reached a goal that took a search is kept for its
-//! later inputs, and the rest is drawn anew.
+//! The compiled engine's attempts at the first input for a goal.
 
 use std::ops::Range;
 
 use specgen_engine::route::Variation;
 
 use super::Generator;
-use super::aiming::{Aiming, Course};
-use super::goals::{Goal, Outcome};
-use super::policy::{CONSTRUCTING, EASY_GOAL, REDRAWN};
+use super::aiming::{Aiming, Attempt, Course};
+use super::goals::{Goal, Mutation, Outcome};
+use super::policy::{CONSTRUCTING, CONSTRUCTING_TYPED};
 use super::pursue::{Means, Reached};
 use super::route::Place;
 use super::worker::{Made, Worker};
-use crate::random::Random;
+use crate::ir::Program;
 
 impl Goal {
+    /// Whether its change may leave a length or a checksum out of date, which only the interpreter can mend.
+    pub fn is_to_be_mended(&self, program: &Program) -> bool {
+        matches!(self.outcome, Outcome::Mutated(own) if !matches!(own, Mutation::TooFew | Mutation::TooMany))
+            && program.lexer.is_none()
+            && program.elements.iter().any(|own| !own.steers.is_empty())
+    }
+
     /// How many of its ways are as good as the first. The others are only to be fallen back on.
     pub fn best_ways(&self) -> usize {
         let mut own = self.ways.iter().enumerate().filter(|way| !way.1.aim.passed_down);
@@ -47,6 +53,11 @@ impl Generator<'_> {
         Some(Course { aiming, goal: self.known(reached.goal), way: reached.way, twins })
     }
 
+    pub(super) fn first_attempt(&self, goal: usize, number: u64) -> Attempt {
+        let random = self.first_random(goal, number);
+        Attempt { number, random, variation: Variation::Apart, luck: None, is_probe: false }
+    }
+
     /// The first try, which does not wait for the solver.
     pub(super) fn construct_first<'w>(
         &'w self,
@@ -55,17 +66,22 @@ impl Generator<'_> {
         is_wanted: &dyn Fn(&mut Worker<'w>, &Made) -> bool,
     ) -> Option<(Reached, Made)> {
         let (goal, (attempts, work)) = (&self.entries[index].listed, CONSTRUCTING[0]);
+        (!goal.is_to_be_mended(&self.spec.program)).then_some(())?;
         self.construct(worker, (index, goal), 0..goal.best_ways(), (0..attempts, work), is_wanted)
     }
 
+    /// A later try, in a round that has so many goals.
     pub(super) fn construct_again<'w>(
         &'w self,
         worker: &mut Worker<'w>,
         index: usize,
         ways: Range<usize>,
-        round: u64,
+        (round, rivals): (u64, usize),
     ) -> Option<(Reached, Made)> {
-        let (attempts, work) = CONSTRUCTING[1];
+        let (attempts, work) = match CONSTRUCTING_TYPED {
+            _ if self.sprints() => CONSTRUCTING[1],
+            (attempts, work, all) => (attempts, work.min(all / rivals.max(1) as u64)),
+        };
         // A way that the first try has not had starts with the plain attempts.
         let is_new = round == 0
             && (ways.start > 0
@@ -88,7 +104,8 @@ impl Generator<'_> {
             goal.obstacle.is_none() && goal.ways[way].aim.is_routed(&self.spec.plan)
         });
         let courses = Vec::from_iter(ways.filter_map(|way| self.course(goal, way)));
-        let (most, first) = (worker.spent + self.spec.program.limits.budget(work), attempts.start);
+        let (start, first) = (worker.spent, attempts.start);
+        let most = start + self.spec.program.limits.budget(work);
         for attempt in attempts.filter(|_| !courses.is_empty()) {
             let course = match goal.outcome {
                 Outcome::Mutated(_) => {
@@ -96,44 +113,17 @@ impl Generator<'_> {
                 }
                 _ => courses[attempt as usize % courses.len()],
             };
-            let random = self.first_random(index, attempt);
-            if let Some(made) = worker.construct(course, (attempt, random), Variation::Apart)
+            if let Some(made) = worker.construct(course, self.first_attempt(index, attempt))
                 && is_wanted(worker, &made)
             {
-                let means = Means::Compiled(course.aiming.index, course.twins);
-                return Some((Reached::new(index, (course.way, attempt), means, &made), made));
+                let means =
+                    (Means::Compiled(course.aiming.index, course.twins), worker.spent - start);
+                let reached = Reached::new(index, (course.way, attempt), means, &made);
+                return Some((Reached { luck: worker.luck.take(), ..reached }, made));
             } else if worker.spent > most && attempt > first + 1 {
                 break;
             }
         }
         None
-    }
-
-    /// Another input for a goal that it has reached.
-    pub(super) fn construct_more<'w>(
-        &'w self,
-        worker: &mut Worker<'w>,
-        reached: &Reached,
-        random: &dyn Fn(u64) -> Random,
-    ) -> Option<Made> {
-        let kept = self.course_of(reached)?;
-        let is_mutated = matches!(kept.goal.outcome, Outcome::Mutated(_));
-        let fresh = if reached.attempt < EASY_GOAL || is_mutated { EASY_GOAL } else { 0 };
-        for turn in 0..fresh {
-            let (mut random, mut course) = (random(turn), kept);
-            if is_mutated {
-                course.way = random.index(kept.goal.ways.len());
-            }
-            // An attempt's number sets its manner, and that of the first success is the likeliest.
-            let attempt = if turn % 2 == 0 { reached.attempt } else { turn / 2 };
-            if let Some(made) = worker.construct(course, (attempt, random), Variation::Shared) {
-                return Some(made);
-            }
-        }
-        (fresh..).zip(REDRAWN).find_map(|(turn, share)| {
-            let first = self.first_random(reached.goal, reached.attempt);
-            let variation = Variation::Redrawn(random(turn).next(), share);
-            worker.construct(kept, (reached.attempt, first), variation)
-        })
     }
 }

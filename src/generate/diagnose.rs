@@ -51,6 +51,7 @@ impl Generator<'_> {
         };
         let others: Vec<&String> = blamed.iter().filter(is_other).collect();
         let most = (DIAGNOSIS_ALTS / self.spec.program.alts.len()).clamp(1, 12);
+        let most = if goal.is_some_and(|goal| self.is_crowded(goal)) { 0 } else { most };
         let closest = (1..=others.len()).find_map(|count| {
             let names = others[..count].iter().copied().cloned().collect();
             (relaxed.0.len() < most || relaxed.0.contains_key(&names)).then_some(())?;

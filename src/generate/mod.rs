@@ -21,6 +21,7 @@ mod policy;
 mod prune;
 mod pursue;
 mod record;
+mod repeat;
 mod route;
 mod run;
 mod settle;

@@ -47,11 +47,48 @@ pub const MAX_LISTED: usize = 200_000;
 
 /// On the compiled engine: the attempts and the work of a goal's first try, and of each later round.
 pub const CONSTRUCTING: [(u64, u64); 2] = [(24, 6000), (400, 60_000)];
-/// The chance of another way than the nearest at each choice on a route, and the most items in front of a goal.
-pub const DETOURS: u64 = 15;
-pub const MOST_LEADS: u64 = 16;
-/// A goal that took fewer attempts is made afresh. Of the parts in front of any other, so many percent are drawn anew in turn.
-pub const EASY_GOAL: u64 = 6;
+/// Among types, where a goal may need rare declarations: the same for a later round, and the most work for all goals in one.
+pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 170_000, 25_000_000);
+/// The first attempts keep to the weights.
+pub const PLAIN_ATTEMPTS: u64 = 2;
+/// An attempt has one of these mean numbers of items in front of its goal.
+pub const LEADS_IN_FRONT: [u32; 4] = [0, 1, 1, 3];
+/// A bound in this range may be one on a size, so every other attempt gives its node so many bytes.
+pub const STRETCHED: std::ops::Range<u64> = 64..5000;
+pub const WAYWARD: Chances =
+    Chances { plain: 12, habits: [22, 80], errand: 45, own: 20, around: 75, above: 12 };
+
+/// In percent, for an attempt at a goal.
+pub struct Chances {
+    /// That a later one keeps to the weights, that it has habits, in the first round and after it, and that it has an errand.
+    pub plain: u64,
+    pub habits: [u64; 2],
+    pub errand: u64,
+    /// That it passes a node of the goal's own alternative, of one that its condition asks after, or of any above it.
+    pub own: u64,
+    pub around: u64,
+    pub above: u64,
+}
+
+pub const PROBING: Probing = Probing { successes: 4, work: 3000, most: 6, cheap: 100, dearer: 3 };
+
+/// For the recipes that make more inputs for a goal.
+pub struct Probing {
+    /// Each is tried for so many inputs or so much work, and so many are tried.
+    pub successes: u64,
+    pub work: u64,
+    pub most: usize,
+    /// One that takes no more work than this, beyond a unit for each byte, is good enough.
+    pub cheap: u64,
+    /// One that keeps nothing may be so many times dearer than one that keeps the goal's node.
+    pub dearer: u64,
+}
+
+/// Where a goal's node is kept, one input in so many looks for another first.
+pub const AFRESH: u64 = 8;
+/// The interpreter's mean work on a later input for a goal.
+pub const SEARCHED_AGAIN: u64 = 5000;
+/// Where nothing else works, so many percent of the parts in front of a goal are drawn anew in turn.
 pub const REDRAWN: [u64; 5] = [50, 25, 12, 6, 0];
 /// The attempts for one goal in one round, and their work.
 pub const GOAL_ATTEMPTS: u64 = 96;

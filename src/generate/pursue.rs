@@ -1,13 +1,15 @@
-//! The attempts at one goal: at its first input, and at more. The interpreter gets what the compiled engine misses.
+//! The attempts at the first input for a goal. The interpreter gets what the compiled engine misses.
 
-use specgen_engine::route::Variation;
+use std::sync::OnceLock;
+
+use specgen_engine::route::Luck;
 
 use super::goals::{Goal, Outcome, Way};
 use super::policy::{FEWEST_GOAL_ATTEMPTS, GOAL_ATTEMPTS, GOAL_SPRINT, GOAL_WORK, MANY_GOALS};
+use super::repeat::Recipe;
 use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Engines, Generator};
-use crate::error::Error;
 use crate::eval::MAX_STEPS;
 use crate::ir::Limit;
 use crate::random::Random;
@@ -20,26 +22,45 @@ pub struct Reached {
     pub attempt: u64,
     pub means: Means,
     /// The input, unless it is large enough to be better made again.
-    made: Option<Made>,
+    pub made: Option<Made>,
+    /// The work of the search, and what has made the goal's own node.
+    pub work: u64,
+    pub luck: Option<Luck>,
+    pub recipe: OnceLock<Option<Recipe>>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Means {
     /// The index of the engine, and the twins of the way.
-    Compiled(usize, [usize; 2]),
+    Compiled(usize, [usize; 3]),
     Interpreted(Engines),
 }
 
 impl Reached {
-    pub fn new(goal: usize, (way, attempt): (usize, u64), means: Means, made: &Made) -> Reached {
+    pub fn new(
+        goal: usize,
+        (way, attempt): (usize, u64),
+        (means, work): (Means, u64),
+        made: &Made,
+    ) -> Reached {
         let made = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
-        Reached { goal, way, attempt, means, made }
+        Reached { goal, way, attempt, means, made, work, luck: None, recipe: OnceLock::new() }
     }
 }
 
 /// What stopped the search for a goal, and the statements that were most often in its way.
 #[derive(Clone)]
 pub struct Miss(pub Limit, pub Vec<String>);
+
+/// A later round of tries at the goals that have been missed.
+#[derive(Clone, Copy)]
+pub struct Round {
+    pub number: u64,
+    /// How many goals share it, and the interpreter's work for each.
+    pub rivals: usize,
+    pub work: u64,
+    pub is_last: bool,
+}
 
 const MAX_KEPT: usize = 64 << 10;
 
@@ -114,12 +135,12 @@ impl Generator<'_> {
         &'w self,
         worker: &mut Worker<'w>,
         index: usize,
-        round: u64,
-        work: u64,
+        Round { number: round, rivals, work, is_last }: Round,
     ) -> Result<(Reached, Made), Miss> {
+        let refusals = worker.refusals();
         if self.goal(index).is_optional {
             // Without the compiled engine, that was its first try.
-            let is_due = self.aiming().is_some();
+            let is_due = self.aiming().is_some() && !self.is_crowded(self.goal(index));
             return if is_due {
                 self.sprint(worker, index)
             } else {
@@ -127,18 +148,47 @@ impl Generator<'_> {
             };
         }
         let ways = self.goal(index).ways.len();
+        if self.goal(index).is_to_be_mended(&self.spec.program) {
+            let unmended = |worker| self.construct_again(worker, index, 0..ways, (round, rivals));
+            return match self.search(worker, index, round, work) {
+                Err(miss) => unmended(worker).ok_or(miss),
+                found => found,
+            };
+        }
         let best = self.goal(index).best_ways();
-        if let Some(found) = self.construct_again(worker, index, 0..best, round) {
+        if let Some(found) = self.construct_again(worker, index, 0..best, (round, rivals)) {
             return Ok(found);
         }
         let is_due = best < ways && round == 0 && self.sprints() && self.aiming().is_some();
         match is_due.then(|| self.sprint(worker, index).ok()).flatten() {
             Some(found) if found.0.way < best => Ok(found),
-            found => match self.construct_again(worker, index, best..ways, round).or(found) {
-                Some(found) => Ok(found),
-                None => self.search(worker, index, round, work),
-            },
+            found => {
+                match self.construct_again(worker, index, best..ways, (round, rivals)).or(found) {
+                    Some(found) => Ok(found),
+                    None if !is_last && self.is_crowded(self.goal(index)) => {
+                        let counts =
+                            worker.refusals().into_iter().zip(refusals).map(|own| own.0 - own.1);
+                        let most = self.spec.constraints().zip(counts).max_by_key(|own| own.1);
+                        let blamed = most.filter(|own| own.1 > 0).map(|own| own.0.to_owned());
+                        Err(Miss(Limit::Search, Vec::from_iter(blamed)))
+                    }
+                    None => self.search(worker, index, round, work),
+                }
+            }
         }
+    }
+
+    /// Among types, the interpreter only draws as the compiled engine does, and more slowly. With many
+    /// goals it is kept for a constraint that has no input in the end.
+    pub(super) fn is_crowded(&self, goal: &Goal) -> bool {
+        let is_among_many = self.aiming().is_some() && self.order.len() as u64 > MANY_GOALS.0;
+        !self.sprints() && is_among_many && matches!(goal.outcome, Outcome::Violates(_))
+    }
+
+    fn is_typed(&self, index: usize) -> bool {
+        let is_typed =
+            |way: &Way| matches!(way.aim.place, Place::Alt(alt) if self.spec.plan.alt(alt).typed);
+        self.goal(index).ways.iter().all(is_typed)
     }
 
     /// Repair can spend the budget on trees that are better given up, so construction gets a last
@@ -151,16 +201,11 @@ impl Generator<'_> {
         work: u64,
     ) -> Result<(Reached, Made), Miss> {
         worker.cx.record.take_blame();
-        let (all, goal, plan) = (self.options.engines, self.goal(index), &self.spec.plan);
+        let (all, goal) = (self.options.engines, self.goal(index));
         let alone = Engines { construction: true, local_search: false, solver: false };
-        let is_typed =
-            |way: &Way| matches!(way.aim.place, Place::Alt(alt) if way.aim.plan(plan, alt).typed);
         match self.take_turns(worker, index, (round, work), self.turns(goal)) {
             Err(Limit::Search)
-                if round == 0
-                    && all.construction
-                    && all != alone
-                    && !goal.ways.iter().all(is_typed) =>
+                if round == 0 && all.construction && all != alone && !self.is_typed(index) =>
             {
                 self.take_turns(worker, index, (round, work), vec![alone])
             }
@@ -197,7 +242,7 @@ impl Generator<'_> {
                 let random = self.first_random(index, attempt);
                 match worker.attempt(Some((goal, &goal.ways[way])), random, attempt) {
                     Ok(Some(made)) => {
-                        let means = Means::Interpreted(*engines);
+                        let means = (Means::Interpreted(*engines), *work + worker.cx.expense());
                         return Ok((Reached::new(index, (way, attempt), means, &made), made));
                     }
                     Ok(None) => {}
@@ -215,59 +260,5 @@ impl Generator<'_> {
             }
         }
         Err(hits.pop().unwrap_or(Limit::Search))
-    }
-
-    /// Another input for a goal. One that is too hard to reach again gives the first once more.
-    pub(super) fn repeat<'w>(
-        &'w self,
-        worker: &mut Worker<'w>,
-        reached: &Reached,
-        random: &dyn Fn(u64) -> Random,
-    ) -> Result<Made, Error> {
-        let Means::Interpreted(engines) = reached.means else {
-            return self
-                .construct_more(worker, reached, random)
-                .map_or_else(|| self.recall(worker, reached), Ok);
-        };
-        let (goal, mut work) = (self.goal(reached.goal), 0);
-        worker.cx.settings.engines = engines;
-        for turn in 0..(2 * reached.attempt + 8).min(48) {
-            let mut random = random(turn);
-            let is_mutated = matches!(goal.outcome, Outcome::Mutated(_));
-            let way = if is_mutated { random.index(goal.ways.len()) } else { reached.way };
-            // An attempt's number sets its manner, and that of the first success is the likeliest.
-            let attempt = if turn % 2 == 0 { reached.attempt } else { turn };
-            if let Ok(Some(made)) = worker.attempt(Some((goal, &goal.ways[way])), random, attempt) {
-                return Ok(made);
-            }
-            work += worker.cx.expense();
-            if turn > 2 && work > self.goal_work(0) {
-                break;
-            }
-        }
-        self.recall(worker, reached)
-    }
-
-    /// The input that first reached a goal.
-    pub(super) fn recall<'w>(
-        &'w self,
-        worker: &mut Worker<'w>,
-        reached: &Reached,
-    ) -> Result<Made, Error> {
-        if let Some(made) = &reached.made {
-            return Ok(made.clone());
-        }
-        let random = self.first_random(reached.goal, reached.attempt);
-        let again = match reached.means {
-            Means::Interpreted(engines) => {
-                let goal = self.goal(reached.goal);
-                worker.cx.settings.engines = engines;
-                worker.attempt(Some((goal, &goal.ways[reached.way])), random, reached.attempt)?
-            }
-            Means::Compiled(..) => self
-                .course_of(reached)
-                .and_then(|own| worker.construct(own, (reached.attempt, random), Variation::Apart)),
-        };
-        again.ok_or(Error::GaveUp(Vec::new()))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::demand::{Allowed, Want};
 use crate::ir::{AltId, ElemId, Expr, Measure, NONE, Program, RuleId};
-use crate::plan::{AltPlan, Condition, Plan, Waiver};
+use crate::plan::{AltPlan, Condition, Plan, Topics, Waiver};
 use crate::tree::{Edge, Node, NodeKind};
 
 /// A place in the spec, and what is to be true there.
@@ -23,6 +23,7 @@ pub struct Aim {
     below: OnceLock<Box<[OnceLock<Box<AltPlan>>]>>,
     distances: OnceLock<Vec<u32>>,
     surroundings: OnceLock<Vec<AltId>>,
+    topics: OnceLock<Topics>,
 }
 
 #[derive(Clone)]
@@ -83,6 +84,7 @@ impl Aim {
             below: OnceLock::new(),
             distances: OnceLock::new(),
             surroundings: OnceLock::new(),
+            topics: OnceLock::new(),
         }
     }
 
@@ -143,6 +145,13 @@ impl Aim {
         self.surroundings.get_or_init(|| match self.place {
             Place::Alt(alt) => plan.routes().surroundings(&plan.program, alt, &self.condition),
             _ => Vec::new(),
+        })
+    }
+
+    pub fn topics(&self, plan: &Plan) -> &Topics {
+        self.topics.get_or_init(|| match self.place {
+            Place::Alt(alt) => Topics::of(&plan.program, alt, &self.condition),
+            _ => Topics::default(),
         })
     }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::diagnose::Relaxed;
 use super::goals::Goal;
 use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND};
-use super::pursue::{Miss, Reached};
+use super::pursue::{Miss, Reached, Round};
 use super::worker::{Made, Worker};
 use super::{Generator, GoalReport, Mode, Status};
 use crate::ir::{ConstraintId, Limit};
@@ -136,9 +136,11 @@ impl Generator<'_> {
                 })
             };
             let wanting: Vec<usize> = self.order.iter().copied().filter(is_wanting).collect();
-            let sharing = wanting.iter().filter(|&&goal| !self.goal(goal).is_optional).count();
+            let rivals = wanting.iter().filter(|&&goal| !self.goal(goal).is_optional).count();
+            let work = self.shared_work(round, rivals);
+            let round = Round { number: round, rivals, work, is_last: round + 1 == rounds };
             let found = in_parallel(wanting.iter(), jobs, worker, |worker, &goal| {
-                self.pursue(worker, goal, round, self.shared_work(round, sharing))
+                self.pursue(worker, goal, round)
             });
             for (goal, found) in wanting.into_iter().zip(found) {
                 results[goal] = found.map(|found| reached.push(found.0));
@@ -151,7 +153,8 @@ impl Generator<'_> {
             };
             let is_wanted = !reached.iter().any(is_own) && self.goal(goal).obstacle.is_none();
             let found = is_wanted.then(|| {
-                self.pursue(reserves.get_or_insert_with(worker), goal, 0, self.goal_work(0))
+                let round = Round { number: 0, rivals: 1, work: self.goal_work(0), is_last: true };
+                self.pursue(reserves.get_or_insert_with(worker), goal, round)
             });
             let found = found.unwrap_or(Err(Miss(Limit::Search, Vec::new())));
             *result = found.map(|found| reached.push(found.0));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use specgen_engine::route::Luck;
 use specgen_engine::{Runner, Size, Verifier};
 
 use super::budget::Task;
@@ -34,6 +35,8 @@ pub struct Worker<'p> {
     pub verifier: Option<Option<Box<Verifier<'p>>>>,
     /// The work on compiled goals so far.
     pub spent: u64,
+    /// What has made the goal's own node in the last attempt of that kind.
+    pub luck: Option<Luck>,
     pub cx: Context<'p>,
     tactics: Tactics<'p>,
     pub scorer: Scorer<'p>,
@@ -68,6 +71,7 @@ impl<'p> Worker<'p> {
             goal_runners: [None, None],
             verifier: None,
             spent: 0,
+            luck: None,
             cx,
             tactics: Tactics::default(),
             corpus,
@@ -280,7 +284,7 @@ impl<'p> Worker<'p> {
                 violates: None,
             }));
         }
-        self.confirmed(bytes, None, outcome, attempt)
+        self.confirmed(bytes, None, outcome, (attempt, false))
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of

@@ -29,7 +29,9 @@ mod routes;
 mod sketch;
 pub mod smt;
 mod symbolic;
+mod topics;
 mod typical;
+mod variants;
 
 use std::sync::{Arc, OnceLock};
 
@@ -57,6 +59,7 @@ pub use prove::{Claim, Proof, Solved, Waiver};
 use routes::Routes;
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
+pub use topics::Topics;
 
 /// The plans of a spec. Each part is made on first use, so start-up pays only for what it needs.
 pub struct Plan {

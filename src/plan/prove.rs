@@ -4,6 +4,7 @@
 use dashu_int::IBig;
 
 use super::places::Step;
+use super::variants::is_of_another_variant;
 use super::{AltPlan, Aspect, Measure, Plan, Subject, Symbolic, World};
 use crate::eval::Machine;
 use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NONE, Symbol};
@@ -212,6 +213,11 @@ impl Plan {
     /// Tries to refute a claim or, with none, that the spec has any valid input.
     /// With `generated`, every `prefer` must hold too, and the proof names no constraints.
     pub fn refute(&self, claim: Option<Claim<'_>>, generated: bool) -> Proof {
+        if generated
+            && claim.is_some_and(|own| is_of_another_variant(&self.program, own.alt, own.condition))
+        {
+            return Proof::Impossible(Vec::new());
+        }
         let mut machine = Machine::new(&self.program);
         let mut unfolding = Unfolding::new(self, &mut machine, claim, generated);
         unfolding.assert_all();

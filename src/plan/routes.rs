@@ -4,21 +4,28 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use crate::eval::Machine;
 use crate::ir::{
-    AltId, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, UNBOUNDED, Value,
+    Alt, AltId, ElemId, Element, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, UNBOUNDED,
+    Value,
 };
 use crate::random::Random;
 
 /// An argument is followed up through so many calls.
 const MAX_FOLLOWED: usize = 500;
+/// And while its condition is no larger than this, which a recursion would make ever larger.
+const MAX_PASSED: usize = 24;
+/// A condition on an operand is seldom met by one that has been made for a goal.
+const OPERAND_TOLL: u32 = 3;
 
 pub struct Routes {
     /// By rule: the elements that name it.
     callers: Vec<Vec<ElemId>>,
     to_alts: Vec<OnceLock<Vec<u32>>>,
-    /// By element: how many conditions read it. Each may be in the way of a goal inside it.
-    readers: Vec<u32>,
+    /// By element: the distance that the conditions on it count for. Each may be in the way of a goal inside it.
+    tolls: Vec<u32>,
     /// By alternative: each of its nodes contains a whole list that can declare.
     pub is_large: Vec<bool>,
     /// By element: it is, or has in it, a list without a limit whose items can declare.
@@ -47,6 +54,12 @@ impl Routes {
                 labels.flat_map(|label| &label.elements).for_each(|&id| readers[id] += 1);
             }
         }
+        let operands = operand_rules(program);
+        let toll = |(element, readers): (&Element, u32)| match element.kind.rule() {
+            Some(rule) if operands[rule] => OPERAND_TOLL * readers.min(4),
+            _ => readers.min(1),
+        };
+        let tolls = program.elements.iter().zip(readers).map(toll).collect();
         let hosting: Vec<AltId> = program
             .reachable_alts()
             .filter(|(_, alt)| hosts[alt.body])
@@ -59,20 +72,20 @@ impl Routes {
             is_large,
             hosts,
             hosting,
-            readers,
+            tolls,
         }
     }
 
     /// For each element, the fewest alternatives and conditions between it and an alternative.
     pub fn to_alt(&self, program: &Program, id: AltId) -> &[u32] {
         self.to_alts[id].get_or_init(|| {
-            self.distances(program, &[program.alt(id).body], &|call| self.toll(call))
+            self.distances(program, &[program.alt(id).body], &|call| self.tolls[call], true)
         })
     }
 
     /// For each element, the fewest alternatives between it and one of the targets.
     pub fn to_any(&self, program: &Program, targets: &[ElemId]) -> Vec<u32> {
-        self.distances(program, targets, &|_| 0)
+        self.distances(program, targets, &|_| 0, false)
     }
 
     fn distances(
@@ -80,6 +93,7 @@ impl Routes {
         program: &Program,
         targets: &[ElemId],
         toll: &dyn Fn(ElemId) -> u32,
+        is_weighed: bool,
     ) -> Vec<u32> {
         let mut distances = vec![NONE; program.elements.len()];
         let mut queue: BinaryHeap<(Reverse<u32>, ElemId)> =
@@ -90,10 +104,14 @@ impl Routes {
                 continue;
             }
             distances[id] = distance;
+            let distance = distance + if is_weighed { rarity(program, id) } else { 0 };
             let above = distance + u32::from(alt.passes.is_none());
             match element.parent {
                 ElemId::NONE => queue.extend(
-                    self.callers[alt.rule].iter().map(|&call| (Reverse(above + toll(call)), call)),
+                    self.callers[alt.rule]
+                        .iter()
+                        .filter(|&&call| toll(call) != NONE)
+                        .map(|&call| (Reverse(above + toll(call)), call)),
                 ),
                 parent => queue.push((Reverse(distance), parent)),
             }
@@ -118,47 +136,24 @@ impl Routes {
 
     /// As `to_alt`, around the calls whose constants would make `condition` false. None if there are none.
     pub fn to_condition(&self, program: &Program, id: AltId, condition: &Expr) -> Option<Vec<u32>> {
-        let condition = program.inline(program.alt(id), condition, &|_| false);
+        let alt = program.alt(id);
+        let soft = alt.prefers.iter().chain(alt.guards.iter().map(|guard| &guard.1));
+        let condition = Expr::all([condition].into_iter().chain(soft).cloned());
+        let condition = program.inline(alt, &condition, &|_| false);
         let parts = condition.operands_of(Op::And).into_iter();
-        let asked = Expr::all(parts.filter(|part| is_of_arguments(program, id, part)).cloned());
-        let barred = (asked != Expr::TRUE).then(|| self.barring(program, id, asked))?;
-        let toll = |call: ElemId| if barred.contains(&call) { 30 } else { self.toll(call) };
-        (!barred.is_empty()).then(|| self.distances(program, &[program.alt(id).body], &toll))
-    }
-
-    fn toll(&self, call: ElemId) -> u32 {
-        self.readers[call].min(3)
-    }
-
-    fn barring(&self, program: &Program, id: AltId, condition: Expr) -> Vec<ElemId> {
-        let (mut machine, mut found, mut passing) = (Machine::new(program), Vec::new(), Vec::new());
-        let (mut pending, mut next) = (vec![(id, condition)], 0);
-        while let Some((id, condition)) = pending.get(next).filter(|_| next < MAX_FOLLOWED).cloned()
-        {
-            next += 1;
-            for &call in self.callers[program.alt(id).rule]
-                .iter()
-                .filter(|&&call| program.is_generated(call))
-            {
-                let (caller, Kind::Call(_, args)) =
-                    (program.element(call).alt, &program.element(call).kind)
-                else {
-                    continue;
-                };
-                let passed = condition.at_call(args);
-                if !passed.contains(&|part| matches!(part, Expr::Slot(_) | Expr::Let(_))) {
-                    match machine.run(&passed, machine.frame(caller, NONE)) {
-                        Value::TRUE => passing.push(call),
-                        _ => found.push(call),
-                    }
-                } else if is_of_arguments(program, caller, &passed) && passed.size() < 8 {
-                    let entry = (caller, passed);
-                    pending.extend((!pending.contains(&entry)).then_some(entry));
-                }
-            }
+        let mut barring = Barring {
+            routes: self,
+            machine: Machine::new(program),
+            seen: FxHashMap::default(),
+            barred: Vec::new(),
+        };
+        for part in parts.filter(|part| is_of_arguments(program, id, part)) {
+            barring.may_pass(id, part);
         }
-        found.retain(|call| !passing.contains(call));
-        found
+        let barred = Some(barring.barred).filter(|barred| !barred.is_empty())?;
+        let toll = |call: ElemId| if barred.contains(&call) { NONE } else { self.tolls[call] };
+        let own = self.distances(program, &[program.alt(id).body], &toll, true);
+        (own[program.alt(program.root_alt()).body] != NONE).then_some(own)
     }
 
     /// An alternative up to so many calls above `id`, with each rule that makes a call as likely as
@@ -191,6 +186,83 @@ impl Routes {
         }
         found
     }
+}
+
+/// Follows a condition on arguments up through the calls that pass them on.
+struct Barring<'a> {
+    routes: &'a Routes,
+    machine: Machine<'a>,
+    /// Whether some call can make a condition true in an alternative.
+    seen: FxHashMap<(AltId, Expr), bool>,
+    barred: Vec<ElemId>,
+}
+
+impl Barring<'_> {
+    /// Where no call can, none is barred: they may lead to the goal in another way, and the call
+    /// that has passed the condition on is barred in their place.
+    fn may_pass(&mut self, id: AltId, condition: &Expr) -> bool {
+        let (program, key) = (self.machine.program, (id, condition.clone()));
+        match self.seen.get(&key) {
+            Some(&known) => return known,
+            None if self.seen.len() >= MAX_FOLLOWED || condition.size() > MAX_PASSED => {
+                return true;
+            }
+            None => self.seen.insert(key.clone(), true),
+        };
+        let (mut barred, mut may_pass) = (Vec::new(), false);
+        for &call in &self.routes.callers[program.alt(id).rule] {
+            let (caller, kind) = (program.element(call).alt, &program.element(call).kind);
+            let (Kind::Call(_, args), true) = (kind, program.is_generated(call)) else { continue };
+            let passed = condition.at_call(args);
+            let passes = if !passed.contains(&|part| {
+                matches!(part, Expr::Slot(_) | Expr::Let(_) | Expr::Op(Op::Env(_), _))
+            }) {
+                self.machine.run(&passed, self.machine.frame(caller, NONE)) == Value::TRUE
+            } else {
+                !is_of_arguments(program, caller, &passed) || self.may_pass(caller, &passed)
+            };
+            may_pass |= passes;
+            barred.extend((!passes).then_some(call));
+        }
+        self.barred.extend(barred.into_iter().filter(|_| may_pass));
+        self.seen.insert(key, may_pass);
+        may_pass
+    }
+}
+
+/// By rule: a name that is looked up can be all of it.
+fn operand_rules(program: &Program) -> Vec<bool> {
+    let mut found = vec![false; program.rules.len()];
+    loop {
+        let is_new = |alt: &&Alt| {
+            !found[alt.rule]
+                && (program.looks_up(alt) || alt.passes.is_some_and(|rule| found[rule]))
+        };
+        let new = Vec::from_iter(program.alts.iter().filter(is_new).map(|alt| alt.rule));
+        if new.is_empty() {
+            return found;
+        }
+        new.into_iter().for_each(|rule| found[rule] = true);
+    }
+}
+
+/// In bits: how seldom an element is chosen among the alternatives or the branches beside it.
+fn rarity(program: &Program, id: ElemId) -> u32 {
+    let (element, alt) = (program.element(id), program.alt(program.element(id).alt));
+    let weight = |alt: &Alt| u64::from(alt.weight.unwrap_or(1));
+    let (own, total): (u64, u64) = match element.parent {
+        ElemId::NONE if alt.passes.is_some() && alt.weight.is_none() => return 0,
+        ElemId::NONE => (
+            weight(alt),
+            program.rule(alt.rule).alts.iter().map(|&own| weight(program.alt(own))).sum(),
+        ),
+        parent if let Kind::Choice(branches) = &program.element(parent).kind => {
+            let own = branches.iter().find(|own| own.1 == id).map_or(1, |own| own.0);
+            (own.into(), branches.iter().map(|own| u64::from(own.0)).sum())
+        }
+        _ => return 0,
+    };
+    (total.max(1) as f32 / own.max(1) as f32).log2().round() as u32
 }
 
 fn is_of_arguments(program: &Program, id: AltId, expr: &Expr) -> bool {

@@ -79,6 +79,7 @@ pub enum Undo {
     Collected,
     /// A stop of the route.
     Passed,
+    Nothing,
     Uncounted(u32),
     /// These name an entry of the environment, and mostly a length to go back to.
     Declared(u16, u32),
@@ -330,6 +331,7 @@ impl<'e> Machine<'e> {
                 Undo::Chosen(element) => self.choices[element as usize][1] += 1,
                 Undo::Uncounted(bytes) => self.out.uncounted = bytes as usize,
                 Undo::Passed => self.search.go_back_on_route(),
+                Undo::Nothing => {}
                 Undo::Collected => _ = self.collected.pop(),
                 Undo::Declared(entry, len) => self.truncate_names(entry.into(), len as usize),
                 Undo::Assumed(entry, len) => {

@@ -154,40 +154,37 @@ impl AltPlan<'_, '_> {
         conditions.iter().for_each(|condition| self.advise(condition.substitute(&length, &sum)));
     }
 
-    /// A comparison bounds each earlier child that it reads, by the ranges of what comes later.
     pub(super) fn advise_bounds(&mut self, tests: &[Test]) {
         for test in tests {
-            let condition = self.opened(&test.expr, 0);
-            let Some((Op::Compare(op, _), [a, b])) = condition.split() else { continue };
-            let sides: &[_] = match op {
-                Comparison::Eq => &[(Comparison::Le, a, b), (Comparison::Le, b, a)],
-                Comparison::Lt | Comparison::Le => &[(op, a, b)],
-                Comparison::Gt | Comparison::Ge => &[(op.flipped(), b, a)],
-                Comparison::Ne => &[],
-            };
-            for slot in self.fields_in(&condition) {
-                let node = Expr::Slot(slot);
-                let is_earlier = self.time_of(&node) < self.time_of(&condition);
-                for &(op, less, more) in sides.iter().filter(|_| is_earlier) {
-                    self.advise_bound(&node, op, [less, more]);
+            for (slot, bound) in self.bounds(&self.opened(&test.expr, 0)) {
+                let field = self.last_field(&bound).filter(|field| field.slot == slot);
+                if let Some((field, advice)) =
+                    field.and_then(|own| Some((own, self.as_demand(&bound, own)?)))
+                {
+                    self.push_advice(&field.makers.clone(), advice);
                 }
             }
         }
     }
 
-    fn advise_bound(
-        &mut self,
-        node: &Expr,
-        op: Comparison,
-        [less, more]: [&Expr; 2],
-    ) -> Option<()> {
-        let time = self.time_of(node);
-        let (less, more) = (self.extreme(less, false, time)?, self.extreme(more, true, time)?);
-        (self.range(&less).high >= self.range(&more).low).then_some(())?;
-        let advice = Expr::compare(op, less, more);
-        let field = self.last_field(&advice).filter(|field| Expr::Slot(field.slot) == *node)?;
-        self.push_advice(&field.makers.clone(), self.as_demand(&advice, field)?);
-        Some(())
+    /// A comparison bounds each earlier child that it reads, by the ranges of what comes later.
+    pub(super) fn bounds(&self, condition: &Expr) -> Vec<(Slot, Expr)> {
+        let Some((Op::Compare(op, _), [a, b])) = condition.split() else { return Vec::new() };
+        let sides: &[_] = match op {
+            Comparison::Eq => &[(Comparison::Le, a, b), (Comparison::Le, b, a)],
+            Comparison::Lt | Comparison::Le => &[(op, a, b)],
+            Comparison::Gt | Comparison::Ge => &[(op.flipped(), b, a)],
+            Comparison::Ne => &[],
+        };
+        let bound = |slot: Slot, (op, less, more): (Comparison, &Expr, &Expr)| {
+            let time = Some(self.time_of(&Expr::Slot(slot)))
+                .filter(|&own| own < self.time_of(condition))?;
+            let (less, more) = (self.extreme(less, false, time)?, self.extreme(more, true, time)?);
+            (self.range(&less).high >= self.range(&more).low)
+                .then(|| (slot, Expr::compare(op, less, more)))
+        };
+        let slots = self.fields_in(condition).into_iter();
+        slots.flat_map(|slot| sides.iter().filter_map(move |&side| bound(slot, side))).collect()
     }
 
     /// The least or the greatest value that a number can still get, in terms of what is there at `time`.

@@ -148,7 +148,9 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         plan.tests = vec![Vec::new(); plan.order.moves.len() + 1];
         plan.notes = vec![Vec::new(); plan.order.moves.len() + 1];
         let hints = hints.iter().flat_map(conjuncts).map(|expr| Test { expr, constraint: None });
-        let tests: Vec<Test> = tests.into_iter().chain(hints).collect();
+        let prospects = twin.map(|own| plan.prospects(folder, &own.0.condition));
+        let prospects = prospects.into_iter().flatten().map(|expr| Test { expr, constraint: None });
+        let tests: Vec<Test> = tests.into_iter().chain(hints).chain(prospects).collect();
         for demand in demands {
             plan.inherit(demand);
         }

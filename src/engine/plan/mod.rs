@@ -9,6 +9,7 @@ pub mod normal;
 mod order;
 mod owed;
 mod prefix;
+mod prospects;
 mod ranges;
 mod replay;
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use specgen_front::ir::{Alt, Arith, ElemId, Expr, Kind, Op, Pattern, Value};
 
+use super::fields::Field;
 use super::normal::{folded, with_attributes};
 use super::{AltPlan, Facts, SELF};
 use crate::run::Interval;
@@ -44,6 +45,9 @@ impl AltPlan<'_, '_> {
         let mut ranges = Ranges::new(self.facts, self.alt, &visits);
         let single = self.fields.iter().filter(|field| field.whole.is_some());
         ranges.nodes.extend(single.map(|field| (Expr::Slot(field.slot), field.makers.clone())));
+        let first = |field: &Field| Op::Index.of([Expr::Slot(field.slot), Expr::int(0)]);
+        let lists = self.fields.iter().filter(|field| field.is_list);
+        ranges.nodes.extend(lists.map(|field| (first(field), field.makers.clone())));
         ranges.nodes.push((super::ITEM, makers.to_vec()));
         ranges.of(number)
     }
@@ -89,6 +93,16 @@ impl<'a, 'p> Ranges<'a, 'p> {
             (_, Some((Op::If, [_, a, b]))) => self.of(a).around(self.of(b)),
             (_, Some((Op::Excuse, [inner]))) => self.of(inner),
             (_, Some((Op::Call(id), args))) => self.of_call(id, args)?,
+            (_, Some((Op::Count, &[Expr::Slot(slot)])))
+                if let Some(label) = self.alt.label_at(slot).filter(|label| label.list) =>
+            {
+                let is_sure =
+                    |id: &&ElemId| self.facts.program.element(**id).parent == self.alt.body;
+                Interval {
+                    low: label.elements.iter().filter(is_sure).count() as i128,
+                    ..Interval::ALL
+                }
+            }
             (_, Some((op, [node, ..]))) => {
                 let natural = matches!(op, Op::Len | Op::Count | Op::Be | Op::Le | Op::Offset);
                 let any =

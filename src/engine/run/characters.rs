@@ -11,6 +11,10 @@ use crate::machine::value::mix;
 /// of random length.
 const BLOCK: usize = 16;
 
+/// The characters of two, three and four bytes.
+const WIDTHS: [(char, char); 3] =
+    [('\u{80}', '\u{7ff}'), ('\u{800}', '\u{ffff}'), ('\u{10000}', char::MAX)];
+
 pub struct Characters {
     pub common: Vec<u8>,
     ranges: Option<Ranges>,
@@ -97,6 +101,25 @@ impl Characters {
             }));
         }
         out.truncate(end);
+    }
+
+    /// One of the narrowest characters that have at least so many bytes.
+    pub fn write_wide(&self, least: u64, random: &mut Random, out: &mut Vec<u8>) {
+        if least <= 1 && !self.common.is_empty() {
+            return self.common(1, random, out);
+        }
+        let wide = self.class.as_ref().map_or(&[][..], |class| &class.wide);
+        for (first, last) in WIDTHS.into_iter().filter(|own| own.0.len_utf8() as u64 >= least) {
+            let ranges = wide.iter().map(|&(low, high)| low.max(first)..=high.min(last));
+            let count = |range: std::ops::RangeInclusive<char>| range.size_hint().0 as u64;
+            if let Some(index) = random.weighted(ranges.clone().map(count)) {
+                let mut range = ranges.clone().nth(index).expect("it was drawn");
+                let character =
+                    range.nth(random.below(count(range.clone())) as usize).unwrap_or(first);
+                return out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+            }
+        }
+        self.write(1, random, out)
     }
 
     /// About one character in 128 is an unusual one.

@@ -2,7 +2,7 @@
 
 use specgen_front::ir::NONE;
 
-use super::route::Lead;
+use super::leads::Lead;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Repeat, Step};
 use crate::machine::value::{Word, tag};

@@ -5,6 +5,7 @@ mod characters;
 mod ending;
 mod field;
 mod intervals;
+mod leads;
 mod list;
 mod menu;
 mod narrow;
@@ -19,6 +20,8 @@ mod site;
 mod splice;
 mod stencil;
 mod table;
+mod twin;
+mod wayward;
 
 use std::sync::Arc;
 
@@ -41,6 +44,7 @@ pub use pick::Verdict;
 pub use route::Journey;
 pub use sampler::Sampler;
 pub use stencil::Stencil;
+pub use twin::Luck;
 
 /// Whether the same step is worth another try in the same place.
 #[derive(Debug, PartialEq, Clone, Copy)]
@@ -190,8 +194,8 @@ impl<'e> Machine<'e> {
             && self.random.below(if is_learning { 4 } else { DARING }) == 0;
         // The pilot must also try the barren options with what it has learnt of their parts.
         let explores = if is_learning { self.random.below(3) == 0 } else { search.is_daring };
-        search.is_daring |= manner.is_daring;
-        search.prunes = attempt < 2 && !explores && !manner.is_daring;
+        search.prunes = attempt < 2 && !explores;
+        search.journey.habits = if is_routed { self.random.next() } else { 0 };
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
         (search.is_closing, search.is_routed) = (false, is_routed);
         search.refusals.clear();
@@ -212,9 +216,8 @@ impl<'e> Machine<'e> {
 
     fn seek(&mut self, distances: Option<&'e [u32]>) {
         self.search.seeking = distances;
-        self.search.is_usual = distances.is_none()
-            && self.search.notes.is_none()
-            && self.search.journey.manner.evenness == 0;
+        self.search.is_usual =
+            distances.is_none() && self.search.notes.is_none() && !self.is_wayward();
     }
 
     /// Counts one unit of work. False once the attempt has had all that it may.
@@ -300,7 +303,9 @@ impl<'e> Machine<'e> {
         let mut text = std::mem::take(&mut self.search.text);
         let lexeme = (0..50).find_map(|round| {
             text.clear();
-            sampler.write(&mut self.random, &mut text, spare.max(round / 8));
+            if !(self.is_wayward() && round == 0 && self.echo(kind, &mut text).is_some()) {
+                sampler.write(&mut self.random, &mut text, spare.max(round / 8));
+            }
             self.out.lexeme(self.program, kind, &text)
         });
         let written = lexeme.ok_or(Fail::Again).and_then(|lexeme| self.token(lexeme, &text));

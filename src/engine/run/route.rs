@@ -5,14 +5,17 @@ use std::ops::Range;
 use specgen_front::ir::{ElemId, NONE};
 use specgen_front::random::Random;
 
-use super::list::Items;
 use super::node::Ask;
 use super::site::{Call, Struck, bit};
+use super::twin::Twinning;
 use super::{Fail, Made, NOTHING, Task};
-use crate::compile::steps::{Choice, Node, Part, Repeat, Seq, Site, Step, Target};
+use crate::compile::steps::{Choice, Node, Part, Seq, Site, Step, Target};
 use crate::machine::value::mix;
 use crate::machine::{Machine, Undo};
-use crate::policy::{GOAL_BYTES, GOAL_PATIENCE, ITEM_TRIES, LEAD_BYTES, LED_TRIES};
+use crate::policy::{
+    DETOUR, FARTHER, FIELD_TRIES, GOAL_BYTES, LAST_PART, LEAD_BYTES, LEVEL_PATIENCE, RETRIEVAL,
+    ROUTE_PATIENCE, TWIN_PATIENCE,
+};
 use crate::route::{Force, Manner, Place, Route, Stop, Variation};
 
 /// A route, and how far the input has come on it.
@@ -20,34 +23,54 @@ use crate::route::{Force, Manner, Place, Route, Stop, Variation};
 pub struct Journey<'e> {
     stops: Vec<Stop<'e>>,
     pub manner: Manner,
-    hosts: &'e [bool],
+    pub(super) hosts: &'e [bool],
     variation: Variation,
+    pub(super) errand: Vec<Stop<'e>>,
+    pub(super) namespaces: &'e [u16],
+    pub(super) words: &'e [String],
+    /// It decides the favourites of a habitual input.
+    pub(super) habits: u64,
     /// The passes that are still to be made.
     pub left: u32,
-    /// The work on what has failed, and the most that the steps around the current one allow.
-    wasted: u32,
-    deadline: u32,
+    /// The work at the start of the try that the innermost site on the route is at.
+    begun: u32,
+    pub twin: Twinning,
     /// Of the step at which it has ended.
     pub span: Option<Range<usize>>,
 }
 
-/// The goal is in the first item of a list that has so many items, and so many bytes, in front of it.
-#[derive(Clone, Copy)]
-pub struct Lead {
-    items: u32,
-    bytes: u32,
-    /// If that fails, it is tried so many times more, each after further items.
-    tries: u32,
-    is_host: bool,
-}
-
 impl<'e> Journey<'e> {
-    pub fn new(Route { stops, manner, hosts, variation }: Route<'e>) -> Journey<'e> {
+    pub fn new(
+        Route { stops, manner, hosts, variation, errand, namespaces, words, luck }: Route<'e>,
+    ) -> Journey<'e> {
         let left = stops.iter().map(|stop| stop.times).sum();
-        Journey { stops, manner, hosts, variation, left, deadline: u32::MAX, ..Journey::default() }
+        Journey {
+            stops,
+            manner,
+            hosts,
+            variation,
+            errand,
+            namespaces,
+            words,
+            twin: Twinning::with(luck),
+            left,
+            ..Journey::default()
+        }
     }
 
-    fn stop(&self) -> Stop<'e> {
+    pub(super) fn for_errand(&self, work: u32) -> Journey<'e> {
+        Journey {
+            stops: self.errand.clone(),
+            left: self.errand.len() as u32,
+            manner: Manner { leads: 0, has_filler: false, size: 0, ..self.manner },
+            hosts: self.hosts,
+            habits: self.habits,
+            begun: work.saturating_sub(LEAD_BYTES),
+            ..Journey::default()
+        }
+    }
+
+    pub(super) fn stop(&self) -> Stop<'e> {
         let mut passes = 0;
         let is_next = |stop: &&Stop<'_>| {
             passes += stop.times;
@@ -57,7 +80,7 @@ impl<'e> Journey<'e> {
     }
 
     /// A list need not be longer at each level of a deep nesting.
-    fn is_deep(&self) -> bool {
+    pub(super) fn is_deep(&self) -> bool {
         self.left > 4
     }
 }
@@ -110,7 +133,7 @@ impl<'e> Machine<'e> {
     }
 
     /// Passes what is left, at a step that has nothing more in it to go into.
-    fn end_route(&mut self) -> Result<Force, Fail> {
+    pub(super) fn end_route(&mut self) -> Result<Force, Fail> {
         let is_only_alts =
             self.search.journey.stops.iter().all(|own| matches!(own.place, Place::Alts(_)));
         let force = match self.search.journey.stop().place {
@@ -132,6 +155,14 @@ impl<'e> Machine<'e> {
         };
         let mut text = Vec::new();
         sampler.write_exactly(&mut self.random, &mut text, length);
+        // Not every pattern can be drawn to a length.
+        for _ in 0..FIELD_TRIES * u32::from(text.len() as u64 != length && length < 100) {
+            text.clear();
+            sampler.write(&mut self.random, &mut text, 0);
+            if text.len() as u64 == length {
+                break;
+            }
+        }
         (text.len() as u64 == length).then_some(()).ok_or(Fail::Again)?;
         match kind {
             Some(kind) => {
@@ -158,7 +189,7 @@ impl<'e> Machine<'e> {
     }
 
     /// Makes what is beside the route.
-    fn aside<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn aside<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> T {
         let Journey { variation, left, .. } = self.search.journey;
         self.search.is_routed = false;
         let seed = match variation {
@@ -178,9 +209,11 @@ impl<'e> Machine<'e> {
     /// Mostly one of the nearest, each by its weight.
     fn way_among(&mut self, ways: impl Iterator<Item = (u32, f32)> + Clone) -> Option<usize> {
         let nearest = ways.clone().map(|way| way.0).min().filter(|&own| own != NONE)?;
-        let is_detour = self.random.percent(self.search.journey.manner.detours);
-        let is_open = |distance| distance == nearest || is_detour && distance != NONE;
-        let weight = |way: (u32, f32)| if is_open(way.0) { (way.1 * 1024.) as u64 + 1 } else { 0 };
+        let weight = |(distance, weight): (u32, f32)| match distance - nearest {
+            0 => (weight * 1e6) as u64 + 1,
+            further @ ..20 => (weight * DETOUR.powi(further as i32) * 1e6) as u64,
+            _ => 0,
+        };
         self.random.weighted(ways.map(weight))
     }
 
@@ -196,7 +229,10 @@ impl<'e> Machine<'e> {
             true => (distance(distances, part), 1.),
             false => (NONE, 0.),
         };
-        let Some(carrier) = self.way_among(seq.parts.iter().map(way)) else {
+        // A recursion at the end is a list, whose first item is not the only one.
+        let last = seq.parts.iter().rposition(|part| way(part).0 != NONE);
+        let last = last.filter(|_| !journey.is_deep() && self.random.percent(LAST_PART));
+        let Some(carrier) = last.or_else(|| self.way_among(seq.parts.iter().map(way))) else {
             (self.end_route()? == Force::Visit).then_some(()).ok_or(Fail::Never)?;
             return self.sequence(seq, task);
         };
@@ -215,21 +251,22 @@ impl<'e> Machine<'e> {
                 false => self.aside(|m| m.emit(&part.step, own)),
             };
             // Another part may be a better place for it.
-            let is_sure = part.is_independent && (index != carrier || seq.parts.len() == 1);
+            let is_only = || seq.parts.iter().filter(|own| way(own).0 != NONE).count() == 1;
+            let is_sure = made.is_err() && part.is_independent && (index != carrier || is_only());
             made.map_err(|fail| if is_sure { fail } else { Fail::Again })?;
         }
         seq.tail.write_any(&mut self.out.bytes);
         Ok(NOTHING)
     }
 
-    /// Steps near the goal give up in time for those above them to try another context.
+    /// A site tries again for about as long as it would take the one above it to make another context.
     pub(super) fn routed_site(
         &mut self,
         site: &'e Site,
         call: Call,
         ask: Option<&Ask<'e>>,
     ) -> Made {
-        let Journey { wasted, deadline, left, manner, .. } = self.search.journey;
+        let Journey { begun, left, manner, .. } = self.search.journey;
         let distances = self.search.journey.stop().distances;
         let distance = |option: &Choice| distances[option.element as usize];
         let Some(nearest) = site.options.iter().map(distance).min().filter(|&own| own != NONE)
@@ -237,33 +274,41 @@ impl<'e> Machine<'e> {
             (self.end_route()? == Force::Visit).then_some(()).ok_or(Fail::Never)?;
             return self.search_site(site, call, ask, None);
         };
-        let steps = 1 + nearest.min(20) + 2 * (left - 1).min(10_000);
-        let allowed = GOAL_PATIENCE * steps * steps.min(8).div_ceil(2) + manner.size / 2;
-        let (own, mut struck) = (deadline.min(wasted.saturating_add(allowed)), 0 as Struck);
-        let made = loop {
+        let context = call.work.saturating_sub(begun).saturating_mul(ROUTE_PATIENCE.1) / 100;
+        let levels = LEVEL_PATIENCE * (left - 1).min(10_000);
+        let mut allowed = ROUTE_PATIENCE.0 + context + levels + manner.size / 2 + manner.stretch;
+        let mut struck: Struck = 0;
+        loop {
             let way = |(index, option): (usize, &Choice)| match struck & bit(index) {
                 0 => (distance(option), option.weight),
                 _ => (NONE, 0.),
             };
-            let Some(index) = self.way_among(site.options.iter().enumerate().map(way)) else {
-                break Err(Fail::Never);
-            };
-            (self.search.journey.deadline, self.search.patience) = (own, call.patience);
-            match self.routed_option(site, &site.options[index], call, ask) {
+            let index =
+                self.way_among(site.options.iter().enumerate().map(way)).ok_or(Fail::Never)?;
+            let option = &site.options[index];
+            // Where the shortest way is closed, a longer one mostly leads round to it again.
+            if struck != 0 && distance(option) > nearest && !self.random.percent(FARTHER) {
+                return Err(Fail::Again);
+            }
+            let (start, twins) = (self.search.work, self.search.journey.twin.made);
+            (self.search.journey.begun, self.search.patience) = (start, call.patience);
+            match self.routed_option(site, option, call, ask) {
                 Err(Fail::Never) => struck |= bit(index),
                 Err(Fail::Again) => {}
-                made => break made,
+                made => return made,
             }
             self.rewind(call.mark);
             self.search.is_routed = true;
-            let has_work = self.work() && !self.is_halted;
-            self.search.journey.wasted = wasted.saturating_add(self.search.work - call.work);
-            if !has_work || self.search.journey.wasted > own {
-                break Err(Fail::Again);
+            let goes_on = if self.search.journey.twin.made > twins {
+                allowed = allowed.saturating_add(self.search.work - start + 2 * TWIN_PATIENCE.0);
+                self.random.percent(RETRIEVAL)
+            } else {
+                self.search.work - call.work <= allowed
+            };
+            if !(goes_on && self.work()) || self.is_halted {
+                return Err(Fail::Again);
             }
-        };
-        self.search.journey.deadline = deadline;
-        made
+        }
     }
 
     fn routed_option(
@@ -292,90 +337,14 @@ impl<'e> Machine<'e> {
             }
             &Target::Node(id) => {
                 let node = self.arrive(id)?;
-                (self.call(site, node, args, task)?, node.is_fixed)
+                let made = match std::ptr::eq(node, &self.code.nodes[id]) {
+                    true => self.call(site, node, args, task),
+                    false => self.twin(task, |m, task| m.call(site, node, args, task)),
+                };
+                (made?, node.is_fixed)
             }
         };
         let Some(ask) = ask else { return Ok(made) };
         self.judge(ask, made).ok_or(if is_fixed { Fail::Never } else { Fail::Again })
-    }
-
-    /// Says which item of a list is to have the goal, or sets its count if the list is the goal.
-    #[inline(never)]
-    pub(super) fn route_items(&mut self, repeat: &Repeat, items: &mut Items) -> Result<(), Fail> {
-        let journey = &self.search.journey;
-        let Stop { place, distances, .. } = journey.stop();
-        if matches!(place, Place::Element(id, _) if id == repeat.id)
-            || distances[repeat.element as usize] == NONE
-        {
-            let count = match self.end_route()? {
-                Force::Visit => return Ok(()),
-                Force::Count(count) => u32::try_from(count)
-                    .ok()
-                    .filter(|count| (items.min..=items.max).contains(count)),
-                Force::TooFew => items.min.checked_sub(1),
-                Force::TooMany => items.max.checked_add(1),
-                Force::Length(_) => None,
-            };
-            items.min = count.ok_or(Fail::Never)?;
-            items.max = items.min;
-            items.task.bytes = items.task.bytes.max(items.min.saturating_mul(repeat.size.min));
-            return Ok(());
-        }
-        let is_host = journey.hosts[repeat.id.index()] && journey.manner.leads > 0;
-        let mut lead = Lead { items: 0, bytes: 0, tries: 0, is_host };
-        if !journey.is_deep() {
-            let mean = if is_host { journey.manner.leads } else { 1 };
-            lead.tries = if is_host { LED_TRIES } else { 0 };
-            lead.items = self.random.geometric(mean.into()) as u32;
-            lead.bytes = if items.task.fill { self.portion(items.task.bytes, 0, 70) } else { 0 };
-        }
-        (items.lead, items.min) = (Some(lead), items.min.max(1));
-        self.search.is_routed = false;
-        (items.max > 0).then_some(()).ok_or(Fail::Never)
-    }
-
-    /// An item of a list that is on the route. The list cannot end before the goal.
-    #[inline(never)]
-    pub(super) fn routed_item(
-        &mut self,
-        repeat: &'e Repeat,
-        items: &mut Items,
-        task: Task,
-    ) -> Result<(), Fail> {
-        let Some(mut lead) = items.lead.filter(|_| self.search.journey.left > 0) else {
-            return self.aside(|m| m.free_item(repeat, items, task));
-        };
-        if items.min == items.max && lead.items >= items.max {
-            lead.items = self.random.below(items.max.into()) as u32;
-        }
-        let (mark, is_last) = (self.mark(), items.count + 1 >= items.max);
-        let used = self.spent().saturating_sub(items.start);
-        if is_last || items.count >= lead.items && used >= lead.bytes as usize {
-            self.search.is_routed = true;
-            let made = self.emit_routed(&repeat.item, task);
-            if made.is_err() {
-                self.rewind(mark);
-            }
-            self.search.is_routed = false;
-            items.count += u32::from(made.is_ok());
-            if made.is_ok() || is_last || lead.tries == 0 || self.is_spent() {
-                return made.map(|_| ()).map_err(|_| Fail::Again);
-            }
-            let more = self.random.geometric(self.search.journey.manner.leads.into()) as u32;
-            (lead.items, lead.tries) = (items.count + 1 + more, lead.tries - 1);
-        }
-        let mut task = task;
-        if lead.is_host && used >= lead.bytes as usize {
-            task.bytes = repeat.size.min.saturating_add(self.portion(LEAD_BYTES, 20, 180));
-        }
-        let made =
-            (0..ITEM_TRIES).any(|_| self.aside(|m| m.free_item(repeat, items, task)).is_ok());
-        if !made {
-            (lead.items, lead.bytes, lead.tries) = (0, 0, 0);
-            self.work().then_some(()).ok_or(Fail::Never)?;
-        }
-        (items.lead, items.min) = (Some(lead), items.min.max(items.count + 1));
-        items.wanted = items.wanted.map(|wanted| wanted.max(items.count + 1));
-        Ok(())
     }
 }

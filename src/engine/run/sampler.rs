@@ -181,6 +181,15 @@ impl Sampler {
         let left = |out: &Vec<u8>| end.saturating_sub(out.len() as u64);
         match &self.kind {
             Kind::Text(text) => text.write(out),
+            Kind::Run(characters, min, more)
+                if length > min.saturating_add(*more) && length <= self.most =>
+            {
+                let widest = self.most / (min + more);
+                for later in (0..min + more).rev() {
+                    let least = left(out).saturating_sub(later * widest);
+                    characters.write_wide(least, random, out);
+                }
+            }
             Kind::Run(characters, min, more) if characters.common.is_empty() => {
                 (0..min.saturating_add(*more))
                     .take_while(|&index| {
@@ -236,7 +245,8 @@ impl Sampler {
                         (most - index - 1).saturating_mul(item.most),
                     );
                     // What is left must be nothing, or enough for another item.
-                    let is_last = left(out) < 2 * item.least + 4 && needed == 0;
+                    let is_last =
+                        left(out) < 2 * item.least + 4 && left(out) <= item.most && needed == 0;
                     let low = if is_last { left(out) } else { left(out).saturating_sub(possible) };
                     let high =
                         left(out).saturating_sub(needed.max(if is_last { 0 } else { item.least }));
@@ -278,6 +288,29 @@ pub(super) fn extra(more: u64, mean: u64, width: u64, random: &mut Random, spare
                 0 => Random::geometric_from(bits, 24).min(more),
                 1..5 if more <= 64 => more - (bits >> 63),
                 _ => Random::geometric_from(bits, mean).min(more),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use specgen_front::ir::Pattern;
+    use specgen_front::random::Random;
+    use specgen_front::syntax::ast::Regex;
+
+    #[test]
+    fn the_shortest_and_the_longest_text_are_drawn_at_once() {
+        for text in ["[a-zà-öあ-ん😀-😏]{1,6}", r#""([a-z]|""){0,12}""#, "[Aé][aé]{1,20}"]
+        {
+            let regex = Regex { pattern: text.into(), bytes: false, span: Default::default() };
+            let pattern = Pattern::parse(&regex).ok().unwrap();
+            let (sampler, (least, most)) = (super::Sampler::new(&pattern), pattern.lengths());
+            let mut random = Random::default();
+            for length in [least, most].repeat(20) {
+                let mut out = Vec::new();
+                sampler.write_exactly(&mut random, &mut out, length);
+                assert_eq!(out.len() as u64, length, "{text}");
             }
         }
     }

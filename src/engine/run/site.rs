@@ -2,7 +2,7 @@
 
 use specgen_front::ir::{NONE, deeper};
 
-use super::menu::{Entry, Occasion, UNSUITED};
+use super::menu::{Entry, Occasion};
 use super::node::Ask;
 use super::table::Table;
 use super::{Fail, Made, NOTHING, Task};
@@ -26,6 +26,16 @@ pub(super) struct Call {
     pub mark: Mark,
     pub work: u32,
     pub patience: u16,
+}
+
+/// How far the search of a site has come.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    struck: Struck,
+    tries: u32,
+    is_dry: bool,
+    bytes: u32,
+    outline: u64,
 }
 
 pub(super) fn bit(index: usize) -> Struck {
@@ -345,13 +355,31 @@ impl<'e> Machine<'e> {
     ) -> Made {
         let (seeking, is_single) = (self.search.seeking, site.options.len() == 1);
         let (mut struck, mut tries, mut is_dry) = (0, 0, false);
-        let patience =
-            u32::from(call.patience) + if site.is_typed { TYPED_PATIENCE } else { PATIENCE };
+        let patience = u32::from(call.patience)
+            + if site.is_typed { TYPED_PATIENCE } else { PATIENCE }
+            + self.stake();
+        let shortcut = self.search.journey.twin.is_open().then(|| self.take_shortcut(site));
+        if let Some((_, Some(own))) = shortcut {
+            self.rewind(call.mark);
+            self.seek(seeking);
+            (first, struck, tries, is_dry) = (None, own.struck, own.tries, own.is_dry);
+            (call.task.bytes, call.outline) = (own.bytes, own.outline);
+        }
         loop {
             let (index, fail) = match first.take() {
                 Some(failed) => failed,
                 None => {
                     let (mut task, mut index) = (call.task, 0);
+                    let start = shortcut.filter(|_| tries > 0 || struck != 0).map(|(key, _)| {
+                        let progress = Progress {
+                            struck,
+                            tries,
+                            is_dry,
+                            bytes: task.bytes,
+                            outline: call.outline,
+                        };
+                        (key, (self.random.clone(), progress))
+                    });
                     if !is_single {
                         let menu = self.menu(site, call.outline, task, is_dry);
                         if menu.is_empty
@@ -364,12 +392,18 @@ impl<'e> Machine<'e> {
                         }
                         index = self.draw(site, menu, struck, tries).ok_or(Fail::Never)?;
                         task.fill &= menu.fills;
+                        if self.is_wayward() {
+                            task = self.wayward_task(&site.options[index], task);
+                        }
                         self.choose(site.options[index].element);
                     }
                     self.search.patience = call.patience;
                     match self.noted_option(site, index, Call { task, ..call }, ask) {
                         Err(fail) => (index, fail),
-                        made => return made,
+                        made => {
+                            start.into_iter().for_each(|(key, own)| self.leave_shortcut(key, own));
+                            return made;
+                        }
                     }
                 }
             };
@@ -475,14 +509,11 @@ impl<'e> Machine<'e> {
         {
             return Some(index);
         }
-        let evenness = self.search.journey.manner.evenness;
-        if evenness > 0 && self.random.percent(evenness) {
-            let (index, weights) =
-                (self.random.index(site.options.len()), self.search.menus.weights(menu, site));
-            let most = weights.iter().copied().fold(0., f32::max);
-            if struck & bit(index) == 0 && weights[index] > most * UNSUITED * 8. {
-                return Some(index);
-            }
+        if self.is_wayward()
+            && let Some(index) = self.wayward_option(site, menu, tries)
+            && struck & bit(index) == 0
+        {
+            return Some(index);
         }
         if site.options.len() == 2 && matches!(struck, 1 | 2) {
             let other = usize::from(struck == 1);

@@ -115,21 +115,25 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
 
 /// The greatest length or count that a condition plainly asks for.
 fn least_size(condition: &Expr) -> u64 {
-    let constant = |term: &Expr| match term {
-        Expr::Const(Value::Int(n)) => u64::try_from(*n).ok(),
-        _ => None,
-    };
     match condition.split() {
         Some((Op::And, both)) => both.iter().map(least_size).max().unwrap_or(0),
         Some((Op::Exists, [_, body])) => least_size(body),
         Some((Op::Compare(Comparison::Eq | Comparison::Ge | Comparison::Gt, _), [size, least]))
             if is_size(size) =>
         {
-            let mut terms = least.operands_of(Op::Arith(Arith::Add)).into_iter().map(constant);
-            terms.try_fold(0u64, |sum, term| sum.checked_add(term?)).unwrap_or(0)
+            sum_of(least).unwrap_or(0)
         }
         _ => 0,
     }
+}
+
+fn sum_of(constants: &Expr) -> Option<u64> {
+    let constant = |term: &Expr| match term {
+        Expr::Const(Value::Int(n)) => u64::try_from(*n).ok(),
+        _ => None,
+    };
+    let mut terms = constants.operands_of(Op::Arith(Arith::Add)).into_iter().map(constant);
+    terms.try_fold(0u64, |sum, term| sum.checked_add(term?))
 }
 
 fn is_size(number: &Expr) -> bool {
@@ -145,6 +149,17 @@ impl Way {
 
     pub fn least_size(&self) -> u64 {
         self.size.max(least_size(&self.aim.condition))
+    }
+
+    /// The greatest constant that its condition compares a number with.
+    pub fn bound(&self) -> u64 {
+        let constant = |part: &Expr| match part.split()? {
+            (Op::Compare(Comparison::Eq | Comparison::Ge | Comparison::Gt, _), [_, bound]) => {
+                sum_of(bound)
+            }
+            _ => None,
+        };
+        self.aim.condition.operands_of(Op::And).into_iter().filter_map(constant).max().unwrap_or(0)
     }
 
     fn when(alt: AltId, condition: Expr, outcome: Outcome) -> Way {

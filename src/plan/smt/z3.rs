@@ -138,6 +138,9 @@ fn session<R: Send + Sync>(
     rlimit: u64,
     work: impl FnOnce(&Session) -> R + Send + Sync,
 ) -> R {
+    // Each context clears 16 MB. Once glibc has seen a larger block freed, it keeps those pages for the next.
+    static KEEP_PAGES: std::sync::Once = std::sync::Once::new();
+    KEEP_PAGES.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(20 << 20))));
     with_z3_config(&Config::new(), || {
         let solver = z3::Tactic::new("smt").solver();
         let mut params = Params::new();

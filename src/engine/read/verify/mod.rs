@@ -21,8 +21,8 @@ pub use clauses::Clause;
 use names::Change;
 
 /// The steps that may be taken for each symbol, and to begin with.
-const STEPS_PER_SYMBOL: u64 = 150;
-const FIRST_STEPS: u64 = 20_000;
+const STEPS_PER_SYMBOL: u64 = 60;
+const FIRST_STEPS: u64 = 3000;
 
 /// A spec, compiled for verifying.
 pub struct Exhaustive(Grammar);
