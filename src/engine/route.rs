@@ -71,6 +71,8 @@ pub struct Manner {
     /// The bytes that the goal itself needs, and the most that a count or a length may ask for beyond the usual.
     pub size: u32,
     pub largest_part: u32,
+    /// Beyond a unit for each byte.
+    pub most_work: Option<u64>,
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]

@@ -11,6 +11,16 @@ use fastrand::Rng;
 pub struct Random {
     seeded: Rng,
     script: Option<Box<Script>>,
+    pub salt: Salt,
+}
+
+/// Changes the characters that a stream gives, and none of its other decisions.
+#[derive(Clone, Copy, Default)]
+pub struct Salt {
+    /// 0 changes nothing.
+    pub value: u32,
+    /// The draws that have any of these bits are spared.
+    pub spared: u32,
 }
 
 /// Decisions that a caller has made, four bytes for each.
@@ -36,7 +46,13 @@ impl Random {
     #[inline]
     pub fn new(seed: u64, path: &[u64]) -> Random {
         let seed = path.iter().fold(seed, |seed, part| mix(seed).wrapping_add(*part));
-        Random { seeded: Rng::with_seed(mix(seed)), script: None }
+        Random { seeded: Rng::with_seed(mix(seed)), script: None, salt: Salt::default() }
+    }
+
+    /// Another stream with the same salt.
+    #[inline]
+    pub fn fork(&self, seed: u64) -> Random {
+        Random { salt: self.salt, ..Random::new(seed, &[]) }
     }
 
     /// Takes its decisions from the bytes, and goes on from a fixed seed when they run out.
@@ -49,6 +65,19 @@ impl Random {
     #[allow(clippy::should_implement_trait, reason = "the stream never ends")]
     pub fn next(&mut self) -> u64 {
         if self.script.is_some() { self.next_scripted() } else { self.seeded.u64(..) }
+    }
+
+    /// A word to draw characters from.
+    #[inline(always)]
+    pub fn characters(&mut self) -> u64 {
+        let bits = self.next();
+        if self.salt.value == 0 { bits } else { self.salted(bits) }
+    }
+
+    #[cold]
+    fn salted(&self, bits: u64) -> u64 {
+        let Salt { value, spared } = self.salt;
+        if (bits >> 32) as u32 & spared == 0 { mix(bits ^ u64::from(value)) } else { bits }
     }
 
     #[cold]

@@ -43,6 +43,7 @@ pub struct Attempt {
     pub random: Random,
     pub variation: Variation,
     pub luck: Option<Luck>,
+    pub most_work: Option<u64>,
     /// Its input is not given out.
     pub is_probe: bool,
 }
@@ -216,7 +217,7 @@ impl<'p> Worker<'p> {
     pub fn construct(
         &mut self,
         course: Course<'p>,
-        Attempt { number: attempt, mut random, variation, luck, is_probe }: Attempt,
+        Attempt { number: attempt, mut random, variation, luck, most_work, is_probe }: Attempt,
     ) -> Option<Made> {
         let (plan, program) = (&self.spec.plan, &*self.spec.program);
         let (way, routes) = (&course.goal.ways[course.way], plan.routes());
@@ -239,6 +240,7 @@ impl<'p> Worker<'p> {
                 .map_or(0, |&leads| leads),
             has_filler: self.is_sized,
             temper,
+            most_work,
             stretch: if is_stretched { way.bound() as u32 } else { 0 },
             size: way.least_size().min(1 << 30) as u32,
             largest_part: match attempt {

@@ -55,7 +55,14 @@ impl Generator<'_> {
 
     pub(super) fn first_attempt(&self, goal: usize, number: u64) -> Attempt {
         let random = self.first_random(goal, number);
-        Attempt { number, random, variation: Variation::Apart, luck: None, is_probe: false }
+        Attempt {
+            number,
+            random,
+            variation: Variation::Apart,
+            luck: None,
+            most_work: None,
+            is_probe: false,
+        }
     }
 
     /// The first try, which does not wait for the solver.
@@ -113,13 +120,21 @@ impl Generator<'_> {
                 }
                 _ => courses[attempt as usize % courses.len()],
             };
+            let before = worker.spent;
             if let Some(made) = worker.construct(course, self.first_attempt(index, attempt))
                 && is_wanted(worker, &made)
             {
                 let means =
                     (Means::Compiled(course.aiming.index, course.twins), worker.spent - start);
                 let reached = Reached::new(index, (course.way, attempt), means, &made);
-                return Some((Reached { luck: worker.luck.take(), ..reached }, made));
+                return Some((
+                    Reached {
+                        luck: worker.luck.take(),
+                        last_work: worker.spent - before,
+                        ..reached
+                    },
+                    made,
+                ));
             } else if worker.spent > most && attempt > first + 1 {
                 break;
             }

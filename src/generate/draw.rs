@@ -116,7 +116,7 @@ fn characters(class: &Class, count: usize, random: &mut Random, out: &mut Vec<u8
     let mut left = count;
     // One draw gives eight common characters, and says whether one is to be an unusual one.
     while left > 0 {
-        let (mut bits, mut now) = (random.next(), left.min(8));
+        let (mut bits, mut now) = (random.characters(), left.min(8));
         left -= now;
         if class.common.is_empty() || unusual && bits & 0x7f < now as u64 {
             (0..if class.common.is_empty() { now } else { 1 })

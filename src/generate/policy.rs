@@ -70,7 +70,8 @@ pub struct Chances {
     pub above: u64,
 }
 
-pub const PROBING: Probing = Probing { successes: 4, work: 3000, most: 6, cheap: 100, dearer: 3 };
+pub const PROBING: Probing =
+    Probing { successes: 4, work: 3000, most: 7, halves: 6, cheap: 100, dearer: 3 };
 
 /// For the recipes that make more inputs for a goal.
 pub struct Probing {
@@ -78,6 +79,8 @@ pub struct Probing {
     pub successes: u64,
     pub work: u64,
     pub most: usize,
+    /// Failing those, so many that draw half of the characters anew.
+    pub halves: u32,
     /// One that takes no more work than this, beyond a unit for each byte, is good enough.
     pub cheap: u64,
     /// One that keeps nothing may be so many times dearer than one that keeps the goal's node.
@@ -86,10 +89,16 @@ pub struct Probing {
 
 /// Where a goal's node is kept, one input in so many looks for another first.
 pub const AFRESH: u64 = 8;
-/// The interpreter's mean work on a later input for a goal.
-pub const SEARCHED_AGAIN: u64 = 5000;
+/// The interpreter's mean work on a later input for a goal: a constant, and a multiple of the median goal's.
+pub const SEARCHED_AGAIN: (u64, u64) = (20_000, 8);
 /// Where nothing else works, so many percent of the parts in front of a goal are drawn anew in turn.
 pub const REDRAWN: [u64; 5] = [50, 25, 12, 6, 0];
+/// Failing that, its first input is salted, sparing the draws that have these bits.
+pub const SPARED: [u32; 2] = [0, 1];
+/// A later attempt is given up after so much work, and so many times that of the first success.
+pub const RESTART: (u64, u64) = (500, 4);
+/// Of the optional goals at one place that the compiled engine misses, the interpreter first gets so many.
+pub const SCOUTS: usize = 3;
 /// The attempts for one goal in one round, and their work.
 pub const GOAL_ATTEMPTS: u64 = 96;
 pub const GOAL_WORK: u64 = 600_000;

@@ -23,8 +23,9 @@ pub struct Reached {
     pub means: Means,
     /// The input, unless it is large enough to be better made again.
     pub made: Option<Made>,
-    /// The work of the search, and what has made the goal's own node.
+    /// The work of the search and of its last attempt, and what has made the goal's own node.
     pub work: u64,
+    pub last_work: u64,
     pub luck: Option<Luck>,
     pub recipe: OnceLock<Option<Recipe>>,
 }
@@ -44,7 +45,17 @@ impl Reached {
         made: &Made,
     ) -> Reached {
         let made = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
-        Reached { goal, way, attempt, means, made, work, luck: None, recipe: OnceLock::new() }
+        Reached {
+            goal,
+            way,
+            attempt,
+            means,
+            made,
+            work,
+            last_work: work,
+            luck: None,
+            recipe: OnceLock::new(),
+        }
     }
 }
 

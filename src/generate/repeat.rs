@@ -6,11 +6,14 @@ use super::Engines;
 use super::Generator;
 use super::aiming::{Attempt, Course};
 use super::goals::Outcome;
-use super::policy::{AFRESH, CONSTRUCTING, PROBING, Probing, REDRAWN, SEARCHED_AGAIN};
+use super::policy::{
+    AFRESH, CONSTRUCTING, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN, SPARED,
+};
 use super::pursue::{Means, Reached};
 use super::worker::{Made, Worker};
 use crate::error::Error;
-use crate::random::Random;
+use crate::ir::Limit;
+use crate::random::{Random, Salt};
 
 /// The attempts that make a goal's later inputs.
 #[derive(Clone)]
@@ -19,11 +22,26 @@ pub struct Recipe {
     number: u64,
     /// The goal's own node is made as it has been before.
     luck: Option<Luck>,
+    /// Its characters are drawn anew all the same, but for those that a salt spares.
+    spared: Option<u32>,
     tries: u64,
 }
 
+struct Probe {
+    recipe: Recipe,
+    /// The work for each input.
+    cost: u64,
+    is_cheap: bool,
+}
+
+impl Recipe {
+    fn afresh(number: u64) -> Recipe {
+        Recipe { number, luck: None, spared: None, tries: 0 }
+    }
+}
+
 impl Generator<'_> {
-    /// Another input for a goal. One that is too hard to reach again gives the first once more.
+    /// Another input for a goal. One that is too hard to reach again gives the first once more, with other characters if it can.
     pub(super) fn repeat<'w>(
         &'w self,
         worker: &mut Worker<'w>,
@@ -34,6 +52,11 @@ impl Generator<'_> {
             Means::Compiled(..) => self.construct_more(worker, reached, random),
             Means::Interpreted(engines) => self.search_more(worker, reached, engines, random),
         };
+        let salted = |spared: u32| {
+            let value = random(u64::MAX - 1 - u64::from(spared)).next() as u32;
+            self.replay(worker, reached, Salt { value, spared }).ok().flatten()
+        };
+        let made = made.or_else(|| SPARED.into_iter().find_map(salted));
         made.map_or_else(|| self.recall(worker, reached), Ok)
     }
 
@@ -45,11 +68,12 @@ impl Generator<'_> {
     ) -> Option<Made> {
         let course = self.course_of(reached)?;
         let recipe = reached.recipe.get_or_init(|| self.recipe(worker, reached, course));
-        if let Some(Recipe { number, luck, tries }) = recipe {
-            let is_afresh = luck.is_some() && random(u64::MAX).below(AFRESH) == 0;
-            let found = (0..*tries).find_map(|turn| {
-                let luck = luck.as_ref().filter(|_| !is_afresh || turn > 1).cloned();
-                follow(worker, course, (*number, luck), random(turn), false)
+        if let Some(recipe) = recipe {
+            let is_afresh = recipe.luck.is_some() && random(u64::MAX).below(AFRESH) == 0;
+            let afresh = Recipe::afresh(recipe.number);
+            let found = (0..recipe.tries).find_map(|turn| {
+                let recipe = if is_afresh && turn < 2 { &afresh } else { recipe };
+                follow(worker, (reached, course), recipe, random(turn), false)
             });
             if found.is_some() {
                 return found;
@@ -58,7 +82,8 @@ impl Generator<'_> {
         (1..).zip(REDRAWN).find_map(|(turn, share)| {
             let variation = Variation::Redrawn(random(!turn).next(), share);
             let first = self.first_attempt(reached.goal, reached.attempt);
-            worker.construct(course, Attempt { variation, ..first })
+            let made = worker.construct(course, Attempt { variation, ..first });
+            made.filter(|made| reached.made.as_ref().is_none_or(|first| first.bytes != made.bytes))
         })
     }
 
@@ -70,43 +95,74 @@ impl Generator<'_> {
         reached: &Reached,
         course: Course<'w>,
     ) -> Option<Recipe> {
-        let Probing { successes, work, cheap, dearer, most } = PROBING;
-        let is_easy = reached.attempt < CONSTRUCTING[0].0;
-        let numbers = [0].into_iter().chain((reached.attempt > 0).then_some(reached.attempt));
-        let mut kinds = Vec::from_iter(numbers.filter(|_| is_easy).map(|number| (number, None)));
-        kinds.extend(reached.luck.clone().map(|luck| (reached.attempt, Some(luck))));
-        let (mut found, work) = (Vec::new(), work + successes * reached.work.min(work));
-        for index in 0..most {
-            let Some((number, luck)) = kinds.get(index).cloned() else { break };
-            let (start, mut inputs, mut tries) = (worker.spent, Vec::new(), 0);
-            while (inputs.len() as u64) < successes
-                && worker.spent - start < work
-                && tries < 16 * successes
-            {
-                let random =
-                    self.first_random(reached.goal, u64::MAX / 2 + tries + 1000 * index as u64);
-                if let Some(made) = follow(worker, course, (number, luck.clone()), random, true) {
-                    inputs.push(made.bytes);
-                    kinds.extend(worker.luck.take().map(|luck| (number, Some(luck))));
-                }
-                tries += 1;
-            }
-            let (made, bytes) = (inputs.len() as u64, inputs.iter().map(Vec::len).sum::<usize>());
-            if made > 1 && (luck.is_none() || inputs.iter().any(|own| *own != inputs[0])) {
-                let cost = (worker.spent - start) / made;
-                found.push((cost, Recipe { number, luck, tries: 6 + 4 * tries / made }));
-                if cost < cheap + bytes as u64 / made {
-                    break;
-                }
-            }
+        let (number, is_easy) = (reached.attempt, reached.attempt < CONSTRUCTING[0].0);
+        let lucky = |spared| {
+            Some(Recipe { luck: Some(reached.luck.clone()?), spared, ..Recipe::afresh(number) })
+        };
+        let numbers = [0].into_iter().chain((number > 0).then_some(number)).filter(|_| is_easy);
+        let mut kinds = Vec::from_iter(numbers.map(Recipe::afresh));
+        kinds.extend([Some(0), None].into_iter().filter_map(lucky));
+        let (mut found, mut index) = (Vec::new(), 0);
+        while let Some(kind) = kinds.get(index).filter(|_| index < PROBING.most).cloned() {
+            let probe = self.probe(worker, (reached, course), kind, index, &mut kinds);
+            let is_cheap = probe.as_ref().is_some_and(|own| own.is_cheap);
+            found.extend(probe);
+            index = if is_cheap { PROBING.most } else { index + 1 };
         }
-        let least = found.iter().map(|own| own.0).min()?;
-        let is_fit =
-            |own: &(u64, Recipe)| own.0 <= least * if own.1.luck.is_some() { 1 } else { dearer };
-        found.into_iter().find(is_fit).map(|own| own.1)
+        let Some(least) = found.iter().map(|own| own.cost).min() else {
+            // The goal's node is all of the input, and some of its characters matter.
+            let halves = (0..PROBING.halves).filter_map(|bit| lucky(Some(1 << bit)));
+            let rest = halves.chain((!is_easy).then(|| Recipe::afresh(number)));
+            let probe =
+                |(index, kind)| self.probe(worker, (reached, course), kind, index, &mut kinds);
+            return (PROBING.most..).zip(rest).find_map(probe).map(|own| own.recipe);
+        };
+        let is_fit = |own: &Probe| {
+            own.cost <= least * if own.recipe.luck.is_some() { 1 } else { PROBING.dearer }
+        };
+        found.into_iter().find(is_fit).map(|own| own.recipe)
     }
 
-    /// The interpreter can keep nothing, so the dearer its search was, the more seldom is it made again.
+    /// None unless a recipe's inputs differ. What has made them is added to the `kinds` to try.
+    fn probe<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        (reached, course): (&Reached, Course<'w>),
+        recipe: Recipe,
+        index: usize,
+        kinds: &mut Vec<Recipe>,
+    ) -> Option<Probe> {
+        let Probing { successes, work, cheap, .. } = PROBING;
+        let (start, mut inputs, mut tries) = (worker.spent, Vec::new(), 0);
+        let end = start + work + successes * reached.work.min(work.max(reached.last_work));
+        while (inputs.len() as u64) < successes && worker.spent < end && tries < 16 * successes {
+            let random =
+                self.first_random(reached.goal, u64::MAX / 2 + tries + 1000 * index as u64);
+            if let Some(made) = follow(worker, (reached, course), &recipe, random, true) {
+                inputs.push(made.bytes);
+                let spared = recipe.spared.or(recipe.luck.is_none().then_some(0));
+                kinds.extend(worker.luck.take().map(|luck| Recipe {
+                    luck: Some(luck),
+                    spared,
+                    ..recipe
+                }));
+            }
+            tries += 1;
+        }
+        let (made, bytes) =
+            (inputs.len() as u64, inputs.iter().map(Vec::len).sum::<usize>() as u64);
+        let differ = (1..inputs.len()).all(|index| !inputs[..index].contains(&inputs[index]));
+        (made > 1 && (differ || recipe.luck.is_none())).then(|| {
+            let (cost, tries) = ((worker.spent - start) / made, 6 + 4 * tries / made);
+            Probe {
+                recipe: Recipe { tries, ..recipe },
+                cost,
+                is_cheap: cost < cheap + bytes / made,
+            }
+        })
+    }
+
+    /// The interpreter can keep nothing, so a search that was far dearer than most is seldom made again.
     fn search_more<'w>(
         &'w self,
         worker: &mut Worker<'w>,
@@ -114,7 +170,8 @@ impl Generator<'_> {
         engines: Engines,
         random: &dyn Fn(u64) -> Random,
     ) -> Option<Made> {
-        (random(u64::MAX).below(reached.work.max(1)) < SEARCHED_AGAIN).then_some(())?;
+        let allowed = SEARCHED_AGAIN.0 + SEARCHED_AGAIN.1 * self.settled().usual_work;
+        (random(u64::MAX).below(reached.work.max(1)) < allowed).then_some(())?;
         let (goal, mut work) = (self.goal(reached.goal), 0);
         worker.cx.settings.engines = engines;
         for turn in 0..(2 * reached.attempt + 8).min(48) {
@@ -127,7 +184,7 @@ impl Generator<'_> {
                 return Some(made);
             }
             work += worker.cx.expense();
-            if turn > 2 && work > (2 * reached.work + SEARCHED_AGAIN).min(self.goal_work(0)) {
+            if turn > 2 && work > (2 * reached.work + allowed).min(self.goal_work(0)) {
                 break;
             }
         }
@@ -143,31 +200,47 @@ impl Generator<'_> {
         if let Some(made) = &reached.made {
             return Ok(made.clone());
         }
-        let first = self.first_attempt(reached.goal, reached.attempt);
-        let again = match reached.means {
+        self.replay(worker, reached, Salt::default())?.ok_or(Error::GaveUp(Vec::new()))
+    }
+
+    fn replay<'w>(
+        &'w self,
+        worker: &mut Worker<'w>,
+        reached: &Reached,
+        salt: Salt,
+    ) -> Result<Option<Made>, Limit> {
+        let mut first = self.first_attempt(reached.goal, reached.attempt);
+        first.random.salt = salt;
+        match reached.means {
             Means::Interpreted(engines) => {
                 let goal = self.goal(reached.goal);
                 worker.cx.settings.engines = engines;
-                worker.attempt(Some((goal, &goal.ways[reached.way])), first.random, first.number)?
+                worker.attempt(Some((goal, &goal.ways[reached.way])), first.random, first.number)
             }
             Means::Compiled(..) => {
-                self.course_of(reached).and_then(|own| worker.construct(own, first))
+                Ok(self.course_of(reached).and_then(|own| worker.construct(own, first)))
             }
-        };
-        again.ok_or(Error::GaveUp(Vec::new()))
+        }
     }
 }
 
 fn follow<'w>(
     worker: &mut Worker<'w>,
-    mut course: Course<'w>,
-    (number, luck): (u64, Option<Luck>),
+    (reached, mut course): (&Reached, Course<'w>),
+    recipe: &Recipe,
     mut random: Random,
     is_probe: bool,
 ) -> Option<Made> {
     if matches!(course.goal.outcome, Outcome::Mutated(_)) {
         course.way = random.index(course.goal.ways.len());
     }
-    worker
-        .construct(course, Attempt { number, random, variation: Variation::Shared, luck, is_probe })
+    let most_work = Some(RESTART.0 + RESTART.1 * reached.last_work);
+    let (number, mut luck) = (recipe.number, recipe.luck.clone());
+    if let (Some(luck), Some(spared)) = (&mut luck, recipe.spared) {
+        luck.salt = Salt { value: random.next() as u32, spared };
+    }
+    worker.construct(
+        course,
+        Attempt { number, random, variation: Variation::Shared, luck, most_work, is_probe },
+    )
 }

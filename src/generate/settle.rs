@@ -5,11 +5,12 @@ use std::sync::OnceLock;
 
 use super::diagnose::Relaxed;
 use super::goals::Goal;
-use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND};
+use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND, SCOUTS};
 use super::pursue::{Miss, Reached, Round};
+use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Generator, GoalReport, Mode, Status};
-use crate::ir::{ConstraintId, Limit};
+use crate::ir::{AltId, ConstraintId, Limit};
 use crate::parallel::in_parallel;
 
 /// A goal of the run, and what is known of it so far.
@@ -28,6 +29,16 @@ pub struct Settled {
     /// In the order of the stream.
     pub reached: Vec<Reached>,
     results: Vec<Result<(), Miss>>,
+    /// The median of the work that has reached one.
+    pub usual_work: u64,
+}
+
+impl Settled {
+    fn new(reached: Vec<Reached>, results: Vec<Result<(), Miss>>) -> Settled {
+        let mut works = Vec::from_iter(reached.iter().map(|own| own.work));
+        works.sort_unstable();
+        Settled { reached, results, usual_work: works.get(works.len() / 2).map_or(0, |&work| work) }
+    }
 }
 
 impl Entry {
@@ -98,6 +109,27 @@ impl Generator<'_> {
         })
     }
 
+    fn place(&self, goal: usize) -> Option<AltId> {
+        self.goal(goal).ways.iter().rev().find_map(|way| match way.aim.place {
+            Place::Alt(alt) => Some(alt),
+            _ => None,
+        })
+    }
+
+    /// A few of the optional goals at each place. The others are pursued only if one of those is reached.
+    fn scouts(&self, missed: &[usize]) -> Vec<usize> {
+        let mut places = std::collections::BTreeMap::<_, Vec<usize>>::new();
+        for &goal in missed {
+            if self.goal(goal).is_optional && self.goal(goal).obstacle.is_none() {
+                places.entry(self.place(goal)).or_default().push(goal);
+            }
+        }
+        let spread = |goals: &Vec<usize>| {
+            Vec::from_iter(goals.iter().copied().step_by(goals.len().div_ceil(SCOUTS)))
+        };
+        places.values().flat_map(spread).collect()
+    }
+
     fn pursue_all(&self) -> Settled {
         let (jobs, worker) = (self.options.jobs, || self.worker());
         let first = in_parallel(self.order.iter(), jobs, worker, |worker, &goal| {
@@ -116,8 +148,9 @@ impl Generator<'_> {
         let rounds = if program.rule(program.root).has_operands { typed } else { GOAL_ROUNDS.0 };
         let missed =
             Vec::from_iter(self.order.iter().copied().filter(|&own| results[own].is_err()));
-        let missed = in_parallel(missed.iter(), jobs, || (), |(), &goal| self.goal(goal));
-        self.aiming[1].get_or_init(|| self.aiming()?.beside(program, missed.into_iter()));
+        let prepared = in_parallel(missed.iter(), jobs, || (), |(), &goal| self.goal(goal));
+        self.aiming[1].get_or_init(|| self.aiming()?.beside(program, prepared.into_iter()));
+        let scouts = self.scouts(&missed);
         for round in u64::from(!self.sprints() && self.aiming().is_none())..rounds {
             let is_wanting = |&goal: &usize| {
                 let constraint = self.entries[goal].constraint;
@@ -127,12 +160,18 @@ impl Generator<'_> {
                             .iter()
                             .all(|other| self.entries[other.goal].constraint != constraint)
                 };
+                let is_due = |limit: Limit| match self.goal(goal).is_optional {
+                    true if scouts.contains(&goal) => round == 0,
+                    true => {
+                        round == 1
+                            && scouts.iter().any(|&own| {
+                                results[own].is_ok() && self.place(own) == self.place(goal)
+                            })
+                    }
+                    false => round == 0 || limit == Limit::Search && is_alone(),
+                };
                 results[goal].as_ref().is_err_and(|Miss(limit, _)| {
-                    self.goal(goal).obstacle.is_none()
-                        && (round == 0
-                            || !self.goal(goal).is_optional
-                                && *limit == Limit::Search
-                                && is_alone())
+                    self.goal(goal).obstacle.is_none() && is_due(*limit)
                 })
             };
             let wanting: Vec<usize> = self.order.iter().copied().filter(is_wanting).collect();
@@ -159,7 +198,7 @@ impl Generator<'_> {
             let found = found.unwrap_or(Err(Miss(Limit::Search, Vec::new())));
             *result = found.map(|found| reached.push(found.0));
         }
-        Settled { reached, results }
+        Settled::new(reached, results)
     }
 
     pub(super) fn report(&self) -> Vec<GoalReport> {
@@ -225,9 +264,7 @@ impl Generator<'_> {
             needed
         });
         let result = |(&count, miss): (&u32, Miss)| if count > 0 { Ok(()) } else { Err(miss) };
-        Settled {
-            results: covers.iter().zip(misses).map(result).collect(),
-            reached: suite.into_iter().map(|entry| entry.0).collect(),
-        }
+        let results = covers.iter().zip(misses).map(result).collect();
+        Settled::new(suite.into_iter().map(|entry| entry.0).collect(), results)
     }
 }

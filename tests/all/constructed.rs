@@ -52,6 +52,11 @@ fn the_last_items_bring_a_total_to_its_mark() {
 }
 
 #[test]
+fn few_items_pass_a_filter_that_nearly_all_would() {
+    assert_share(&list_where("count([x for x in xs if x.n != 4321]) <= 1"), 200, is_long);
+}
+
+#[test]
 fn a_list_equals_another_item_by_item() {
     assert_share(&list_where("ns == range(1, count(xs) + 1)"), 200, is_long);
     assert_share(&list_where("[3, 1, 4, 1, 5] == ns"), 250, is_long);

@@ -177,6 +177,17 @@ fn boundaries_are_found_once_for_each_branch() {
 }
 
 #[test]
+fn later_inputs_for_a_hard_goal_differ() {
+    let source = r#"start = id:r"[a-z]{8}" ":" n:name where { require short: n.length <= 255; };
+        name = "." where { let length = 1; } | @3 l:r"[a-z]{1,9}" "-" rest:name where { let length = len(l) + 1 + rest.length; };"#;
+    let (spec, mut options) = (Spec::parse(source).unwrap(), Options::new(Mode::Boundary));
+    (options.only, options.count) = (vec!["short".into()], Some(100));
+    let texts = run(&spec, options).texts();
+    assert!(texts.len() >= 95, "{} differ", texts.len());
+    assert!(texts.iter().all(|text| text.len() == 9 + 255), "{texts:?}");
+}
+
+#[test]
 fn a_hidden_boundary_becomes_the_nearest_reachable_value() {
     let spec = Spec::parse(
         r#"start = n:r"[1-9][0-9]{0,3}" where { require below: int(n) < 1000; require sevens: int(n) % 7 == 0; };"#,

@@ -2,7 +2,7 @@
 
 use specgen_front::ir::{Arith, Comparison, Expr, Op};
 
-use super::lists::{Mapped, Source};
+use super::lists::{Mapped, Source, unless};
 use super::prefix::{Reach, indexed, plus};
 use super::{AltPlan, Demand, ITEM};
 
@@ -91,12 +91,13 @@ impl AltPlan<'_, '_> {
                 }
                 let (count, most) = (Op::Count.of([note.register.clone()]), note.most.clone());
                 let in_register = Expr::compare(op, count.clone(), bound.clone());
-                if let Some(most) =
-                    most.filter(|_| mapped.filter == Expr::TRUE && mapped.source.below.is_some())
-                {
+                // A filter is not handed down to descendants, and without one a repetition keeps its own count.
+                let is_demanded = mapped.source.below.is_some() == (mapped.filter == Expr::TRUE);
+                if let Some(most) = most.filter(|_| is_demanded) {
+                    let has_room = Expr::compare(Comparison::Lt, count, most);
                     self.demand_of_items(
                         &mapped.source,
-                        Demand::Test(Expr::compare(Comparison::Lt, count, most)),
+                        Demand::Test(unless(&mapped.filter, has_room)),
                     );
                 }
                 if matches!(op, Comparison::Le | Comparison::Lt) {

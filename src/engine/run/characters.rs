@@ -77,7 +77,7 @@ impl Characters {
     pub fn write(&self, count: usize, random: &mut Random, out: &mut Vec<u8>) {
         match (&self.class, &self.ranges) {
             (None, Some(ranges)) if count <= BLOCK => {
-                out.extend_from_slice(&ranges.draw(random.next()));
+                out.extend_from_slice(&ranges.draw(random.characters()));
                 out.truncate(out.len() - (BLOCK - count));
             }
             (None, _) => self.common(count, random, out),
@@ -90,10 +90,10 @@ impl Characters {
         let (end, common) = (out.len() + count, &self.common);
         while out.len() < end && !common.is_empty() {
             if let Some(ranges) = &self.ranges {
-                out.extend_from_slice(&ranges.draw(random.next()));
+                out.extend_from_slice(&ranges.draw(random.characters()));
                 continue;
             }
-            let mut bits = random.next();
+            let mut bits = random.characters();
             out.extend_from_slice(&std::array::from_fn::<u8, 8, _>(|_| {
                 let product = u128::from(bits) * common.len() as u128;
                 bits = product as u64;

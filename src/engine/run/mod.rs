@@ -183,6 +183,7 @@ impl<'e> Machine<'e> {
             .usual_work(least)
             .filter(|_| !is_routed)
             .map_or(u64::MAX, |usual| (usual + 20) * (RESTART << attempt.min(20)));
+        let usual = manner.most_work.map_or(usual, |most| most + least);
         let work = usual.min(program.limits.budget(WORK + WORK_PER_BYTE * least));
         (search.work, search.most_work, search.has_size) = (0, work.min(1 << 31) as u32, has_size);
         search.bytes = bytes as u32;
@@ -203,7 +204,10 @@ impl<'e> Machine<'e> {
         let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill });
         self.search.patience = 0;
         let root = if is_routed { self.arrive(0) } else { Ok(&self.code.nodes[0]) };
-        let made = root.and_then(|root| self.node(root, [0; 2], task)).ok();
+        let made = root.ok().and_then(|root| match std::ptr::eq(root, &self.code.nodes[0]) {
+            true => self.node(root, [0; 2], task).ok(),
+            false => self.twin(task, |m, task| m.node(root, [0; 2], task)).ok(),
+        });
         let is_whole =
             program.lexer.as_ref().is_none_or(|lexer| made.is_some() && self.out.finish(lexer));
         let is_within = !self.is_halted && self.out.bytes.len() as u64 <= program.limits.size();

@@ -2,7 +2,6 @@
 
 use flate2::{Compress, Compression, FlushCompress, Status};
 use specgen_front::ir::Codec;
-use specgen_front::random::Random;
 
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Rehearsal, Seq, Step};
@@ -145,7 +144,8 @@ impl<'e> Machine<'e> {
     }
 
     pub(super) fn emit_by(&mut self, seed: u64, step: &'e Step, task: Task) -> Made {
-        let outer = std::mem::replace(&mut self.random, Random::new(seed, &[]));
+        let own = self.random.fork(seed);
+        let outer = std::mem::replace(&mut self.random, own);
         let made = self.emit(step, task);
         self.random = outer;
         made

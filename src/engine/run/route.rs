@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use specgen_front::ir::{ElemId, NONE};
-use specgen_front::random::Random;
 
 use super::node::Ask;
 use super::site::{Call, Struck, bit};
@@ -200,7 +199,8 @@ impl<'e> Machine<'e> {
                 if left == 0 || (other(seed) >> 8) % 100 < share { other(seed) } else { seed }
             }
         };
-        let outer = std::mem::replace(&mut self.random, Random::new(seed, &[]));
+        let own = self.random.fork(seed);
+        let outer = std::mem::replace(&mut self.random, own);
         let made = make(self);
         self.random = outer;
         made

@@ -112,7 +112,7 @@ impl Sampler {
     #[inline(always)]
     pub fn write(&self, random: &mut Random, out: &mut Vec<u8>, spare: u32) {
         match &self.byte {
-            Some(table) => out.push(table[usize::from(random.next() as u8)]),
+            Some(table) => out.push(table[usize::from(random.characters() as u8)]),
             None => self.write_longer(random, out, spare),
         }
     }

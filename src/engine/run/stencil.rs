@@ -244,7 +244,7 @@ impl<'e> Machine<'e> {
             match instruction.kind {
                 Kind::Nothing => {}
                 Kind::Byte(ref table) => {
-                    self.out.bytes.push(table[usize::from(self.random.next() as u8)])
+                    self.out.bytes.push(table[usize::from(self.random.characters() as u8)])
                 }
                 Kind::Run(ref characters, min, more) => self.run(characters, min, more),
                 Kind::Choose(ref choice) => {

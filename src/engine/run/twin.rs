@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use specgen_front::random::Random;
+use specgen_front::random::{Random, Salt};
 
 use super::site::Progress;
 use super::{Made, Task};
@@ -20,6 +20,7 @@ const MOST_SHORTCUTS: usize = 64;
 #[derive(Clone)]
 pub struct Luck {
     seed: u64,
+    pub salt: Salt,
     task: Task,
     /// With the habits.
     temper: (Temper, u64),
@@ -71,6 +72,8 @@ impl Machine<'_> {
             }
         };
         let random = std::mem::replace(&mut self.random, Random::new(seed, &[]));
+        let salt = luck.as_ref().map_or(random.salt, |luck| luck.salt);
+        self.random.salt = salt;
         let usual = (self.search.journey.manner.temper, self.search.journey.habits);
         let temper = luck.as_ref().map_or(usual, |luck| luck.temper);
         self.set_temper(temper);
@@ -94,8 +97,13 @@ impl Machine<'_> {
         }
         if made.is_ok() {
             twin.made += 1;
-            twin.luck =
-                Some(Luck { seed, task, temper, shortcuts: twin.shortcuts.drain(..).collect() });
+            twin.luck = Some(Luck {
+                seed,
+                salt,
+                task,
+                temper,
+                shortcuts: twin.shortcuts.drain(..).collect(),
+            });
         }
         made
     }
@@ -117,7 +125,12 @@ impl Machine<'_> {
     pub(super) fn take_shortcut(&mut self, site: &Site) -> (u64, Option<Progress>) {
         let key = mix(self.random.clone().next(), site.id as u64);
         let known = self.search.journey.twin.shortcuts.iter().rfind(|own| own.key == key);
-        (key, known.inspect(|own| self.random = own.random.clone()).map(|own| own.progress))
+        if let Some(known) = known {
+            let salt = self.random.salt;
+            self.random = known.random.clone();
+            self.random.salt = salt;
+        }
+        (key, known.map(|own| own.progress))
     }
 
     /// The earliest give way, as they are mostly of tries that failed in the end.
