@@ -46,6 +46,43 @@ fn places_within(program: &Program, alt: &Alt, expr: &Expr, steps: u32) -> u16 {
     }
 }
 
+/// Lowering has added it.
+fn is_unwritten(op: Op) -> bool {
+    matches!(op, Op::Each | Op::Content | Op::Items | Op::Excuse | Op::Cached)
+}
+
+/// How tightly an operator binds. None for one that brackets its operands itself.
+fn precedence(op: Op) -> Option<u8> {
+    Some(match op {
+        Op::If | Op::Forall | Op::Exists => 0,
+        Op::Implies => 1,
+        Op::Or => 2,
+        Op::And => 3,
+        Op::Not => 4,
+        Op::Compare(..) | Op::Equal | Op::In | Op::Is(_) => 5,
+
+        Op::Concat | Op::Arith(Arith::Add | Arith::Sub) => 6,
+        Op::Arith(Arith::Mul | Arith::Div | Arith::Mod) => 7,
+        Op::Arith(_) => 8,
+        Op::Index | Op::Slice | Op::Member(_) | Op::Field(_) | Op::Descendants(_) => 9,
+        _ => return None,
+    })
+}
+
+/// For the operand at an index. Operators on bits always get them, since few know their order.
+fn needs_brackets(op: Op, index: usize, operand: &Expr) -> bool {
+    let Some((inner, parts)) = operand.split() else { return false };
+    match (precedence(op), precedence(inner)) {
+        _ if is_unwritten(inner) => needs_brackets(op, index, &parts[0]),
+        (Some(9), _) => index == 0,
+        (Some(6 | 7), Some(8)) => true,
+        (Some(2 | 3), _) if inner == op => false,
+        (Some(outer @ (6 | 7)), Some(own)) if own == outer => index > 0,
+        (Some(outer), Some(own)) => own <= outer,
+        _ => false,
+    }
+}
+
 struct Printer<'a> {
     machine: &'a Machine<'a>,
     alt: &'a Alt,
@@ -123,6 +160,9 @@ impl Printer<'_> {
             Expr::Op(op, operands) => (*op, operands),
         };
         let scales = self.operand_places(op, operands, places);
+        if is_unwritten(op) {
+            return self.expr(&operands[0], depth + u16::from(op.binds(0)), nested, scales[0]);
+        }
         // A factor that only gives a number more places is not the author's.
         if let (Op::Arith(Arith::Mul), [number, Expr::Const(factor)]) = (op, &operands[..])
             && let Some(factor) = self.machine.heap.big(*factor)
@@ -131,20 +171,16 @@ impl Printer<'_> {
         {
             return self.expr(number, depth, nested, places - more);
         }
-        let tight = |inner: &Expr| {
-            inner.split().is_some_and(|split| {
-                split.0 == op && matches!(op, Op::And | Op::Or)
-                    || matches!(
-                        (op, split.0),
-                        (Op::Compare(..), Op::Arith(_)) | (Op::And | Op::Or, Op::Compare(..))
-                    )
-            })
-        };
         let parts: Vec<String> = operands
             .iter()
             .enumerate()
             .map(|(i, inner)| {
-                self.expr(inner, depth + u16::from(op.binds(i)), !tight(inner), scales[i])
+                self.expr(
+                    inner,
+                    depth + u16::from(op.binds(i)),
+                    needs_brackets(op, i, inner),
+                    scales[i],
+                )
             })
             .collect();
         let name = format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase();
@@ -159,7 +195,9 @@ impl Printer<'_> {
             Op::And | Op::Or | Op::Implies | Op::In => parts.join(&format!(" {name} ")),
             Op::Not if let Some((inner @ (Op::Equal | Op::In), sides)) = operands[0].split() => {
                 let scales = self.operand_places(inner, sides, 0);
-                let [a, b] = [0, 1].map(|at| self.expr(&sides[at], depth, true, scales[at]));
+                let [a, b] = [0, 1].map(|at| {
+                    self.expr(&sides[at], depth, needs_brackets(inner, at, &sides[at]), scales[at])
+                });
                 format!("{a} {} {b}", if inner == Op::In { "not in" } else { "!=" })
             }
             Op::Not => format!("not {}", parts[0]),
@@ -185,14 +223,12 @@ impl Printer<'_> {
                     parts[1], parts[0], parts[2]
                 );
             }
-            Op::Each => return parts[0].clone(),
             Op::List => return format!("[{}]", parts.join(", ")),
             Op::Index => return format!("{}[{}]", parts[0], parts[1]),
             Op::Member(name) | Op::Field(name) => {
                 return format!("{}.{}", parts[0], program.symbol(name));
             }
             Op::Descendants(rule) => return format!("{}..{}", parts[0], program.rule(rule).name),
-            Op::Content | Op::Items | Op::Excuse | Op::Cached => return parts[0].clone(),
             Op::Env(entry) => {
                 return match program.env[entry as usize] {
                     EnvEntry::Inside(rule, None) => format!("inside({})", program.rule(rule).name),
