@@ -184,6 +184,13 @@ impl Builder<'_, '_, '_> {
         {
             return *step;
         }
+        // An option with a computed count only seems to be the smallest, and must not keep the others out.
+        let smallest = options.iter().min_by_key(|option| option.size.min);
+        if smallest.is_some_and(|own| self.plan.facts.has(ElemId(own.element), Query::Counted))
+            && options.iter().all(|option| !option.size.nests)
+        {
+            options.iter_mut().for_each(|option| option.threshold = 0);
+        }
         let call = |option: &Choice| match option.target {
             Target::Node(node) => Some((node, option.weight.to_bits(), option.threshold)),
             Target::Branch(_) => None,

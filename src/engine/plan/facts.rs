@@ -36,6 +36,8 @@ pub enum Query {
     Collected,
     Hinted,
     Recursive,
+    /// It has a computed count, so the grammar does not tell its least size.
+    Counted,
 }
 
 pub struct Facts<'p> {
@@ -175,6 +177,8 @@ impl<'p> Facts<'p> {
             Query::Collected => rule.collected,
             Query::Hinted => rule.size_hint.is_some(),
             Query::Recursive => rule.recursive,
+            Query::Counted => (self.program.within(alt.body).into_iter())
+                .any(|id| matches!(self.program.element(id).kind, Kind::Counted { .. })),
         }
     }
 
