@@ -6,7 +6,6 @@ use super::options::Engines;
 use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL, TRIAL_BYTES};
 use super::worker::{Made, Worker};
 use crate::random::Random;
-use crate::score::Stage;
 use crate::spec::Spec;
 
 /// A spec's engine, and why it is not used if it is not.
@@ -99,7 +98,7 @@ impl Worker<'_> {
                 self.runner.as_mut()?.as_mut()?.discard();
                 return None;
             };
-            Some(Made { bytes, stage: Stage::Valid, violates: None, expected })
+            Some(Made::valid(bytes, expected))
         })?;
         self.cx.record.count(made.bytes.len());
         Some(made)

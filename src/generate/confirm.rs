@@ -23,12 +23,10 @@ impl Worker<'_> {
         outcome: Outcome,
         (attempt, is_first): (u64, bool),
     ) -> Result<Option<Made>, Limit> {
-        let made = |bytes, stage, violates| Made { bytes, stage, violates, expected: None };
+        let made = |bytes, stage, violates| Made { stage, violates, ..Made::valid(bytes, None) };
         if outcome == Outcome::Valid {
             let expected = self.expected_of_valid(&bytes, proof)?;
-            return Ok(
-                expected.map(|expected| Made { expected, ..made(bytes, Stage::Valid, None) })
-            );
+            return Ok(expected.map(|expected| Made::valid(bytes, expected)));
         }
         let spec = self.spec;
         // Among types it often runs out of steps, so it is compiled only for a stream.
@@ -135,7 +133,13 @@ impl Worker<'_> {
             self.scorer.machine.expected(root)
         });
         Ok(single.then_some((
-            Made { bytes, stage, violates, expected },
+            Made {
+                bytes,
+                stage,
+                violates,
+                expected,
+                is_dear: stage != Stage::Valid && !parsed.exact,
+            },
             parsed.root,
             violations.len(),
         )))

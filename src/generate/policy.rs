@@ -89,6 +89,8 @@ pub struct Probing {
 
 /// Where a goal's node is kept, one input in so many looks for another first.
 pub const AFRESH: u64 = 8;
+/// Where the parser needs all of its budget to confirm an input, one in so many later ones is new.
+pub const DEAR: u64 = 15;
 /// The interpreter's mean work on a later input for a goal: a constant, and a multiple of the median goal's.
 pub const SEARCHED_AGAIN: (u64, u64) = (20_000, 8);
 /// Where nothing else works, so many percent of the parts in front of a goal are drawn anew in turn.

@@ -23,6 +23,8 @@ pub struct Reached {
     pub means: Means,
     /// The input, unless it is large enough to be better made again.
     pub made: Option<Made>,
+    /// The parser has used up its budget to confirm it.
+    pub is_dear: bool,
     /// The work of the search and of its last attempt, and what has made the goal's own node.
     pub work: u64,
     pub last_work: u64,
@@ -44,13 +46,13 @@ impl Reached {
         (means, work): (Means, u64),
         made: &Made,
     ) -> Reached {
-        let made = (made.bytes.len() <= MAX_KEPT).then(|| made.clone());
         Reached {
             goal,
             way,
             attempt,
             means,
-            made,
+            made: (made.bytes.len() <= MAX_KEPT).then(|| made.clone()),
+            is_dear: made.is_dear,
             work,
             last_work: work,
             luck: None,

@@ -7,7 +7,7 @@ use super::Generator;
 use super::aiming::{Attempt, Course};
 use super::goals::Outcome;
 use super::policy::{
-    AFRESH, CONSTRUCTING, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN, SPARED,
+    AFRESH, CONSTRUCTING, DEAR, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN, SPARED,
 };
 use super::pursue::{Means, Reached};
 use super::worker::{Made, Worker};
@@ -48,6 +48,9 @@ impl Generator<'_> {
         reached: &Reached,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
+        if reached.is_dear && reached.made.is_some() && random(u64::MAX).below(DEAR) != 0 {
+            return self.recall(worker, reached);
+        }
         let made = match reached.means {
             Means::Compiled(..) => self.construct_more(worker, reached, random),
             Means::Interpreted(engines) => self.search_more(worker, reached, engines, random),

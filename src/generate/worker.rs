@@ -54,6 +54,15 @@ pub struct Made {
     pub stage: Stage,
     pub violates: Option<ConstraintId>,
     pub expected: Option<Vec<u8>>,
+    /// The parser has used up its budget on it.
+    pub is_dear: bool,
+}
+
+impl Made {
+    #[inline(always)]
+    pub fn valid(bytes: Vec<u8>, expected: Option<Vec<u8>>) -> Made {
+        Made { bytes, stage: Stage::Valid, violates: None, expected, is_dear: false }
+    }
 }
 
 impl<'p> Worker<'p> {
@@ -277,12 +286,7 @@ impl<'p> Worker<'p> {
             if machine.program.settings.expected.is_some() && cx.output.moved {
                 machine.evaluate(root);
             }
-            return Ok(Some(Made {
-                expected: machine.expected(root),
-                bytes,
-                stage: Stage::Valid,
-                violates: None,
-            }));
+            return Ok(Some(Made::valid(bytes, machine.expected(root))));
         }
         self.confirmed(bytes, None, outcome, (attempt, false))
     }
@@ -293,18 +297,14 @@ impl<'p> Worker<'p> {
         let (mut valid, mut unpreferred) = (Vec::new(), false);
         for bytes in inputs {
             match self.scorer.classify(&bytes, false).ok()? {
-                (stage @ Stage::Valid, parsed) => {
+                (Stage::Valid, parsed) => {
                     let machine = &mut self.scorer.machine;
                     machine.optimistic = true;
                     let disliked = machine.evaluate(parsed.root?).disliked;
                     machine.optimistic = false;
                     unpreferred |= !disliked.is_empty();
-                    valid.extend(disliked.is_empty().then_some(Made {
-                        bytes,
-                        stage,
-                        violates: None,
-                        expected: machine.expected(parsed.root?),
-                    }));
+                    let made = Made::valid(bytes, machine.expected(parsed.root?));
+                    valid.extend(disliked.is_empty().then_some(made));
                 }
                 (_, parsed) if parsed.may_be_valid => return None,
                 _ => {}

@@ -110,6 +110,16 @@ impl<'e> Machine<'e> {
 
     /// Narrows by a domain if that leaves a value, and otherwise not at all.
     fn try_narrow(&mut self, domain: &'e Domain, want: &mut Want<'e>) -> bool {
+        // One bound that leaves no value changes no set, so those need no copy.
+        if let Domain::Compare(path, op, other) = domain
+            && *op != Comparison::Ne
+        {
+            let before = (want.has_number, want.has_length, want.is_loose);
+            return self.compare(path, *op, other, want) || {
+                (want.has_number, want.has_length, want.is_loose) = before;
+                false
+            };
+        }
         let mut own = want.clone();
         self.narrow(domain, &mut own) && {
             *want = own;

@@ -208,7 +208,9 @@ impl<'e> Machine<'e> {
 
     /// Mostly one of the nearest, each by its weight.
     fn way_among(&mut self, ways: impl Iterator<Item = (u32, f32)> + Clone) -> Option<usize> {
-        let nearest = ways.clone().map(|way| way.0).min().filter(|&own| own != NONE)?;
+        let mut open = ways.clone().map(|way| way.0).enumerate().filter(|way| way.1 != NONE);
+        let (first, distance) = open.next()?;
+        let Some(nearest) = open.map(|way| way.1.min(distance)).min() else { return Some(first) };
         let weight = |(distance, weight): (u32, f32)| match distance - nearest {
             0 => (weight * 1e6) as u64 + 1,
             further @ ..20 => (weight * DETOUR.powi(further as i32) * 1e6) as u64,

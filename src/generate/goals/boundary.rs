@@ -4,7 +4,7 @@ use super::{Lister, Outcome, Way};
 use crate::generate::options::Side;
 use crate::generate::route::{Force, Place};
 use crate::ir::{
-    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, Site,
+    Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, Site, Slot,
     UNBOUNDED, cases, components, is_steerable,
 };
 use crate::score::repetition_goals;
@@ -128,16 +128,19 @@ impl Lister<'_> {
         }
     }
 
+    /// That of an element's own label, if that is read.
+    fn read_slot(&self, id: ElemId) -> Option<Slot> {
+        let element = self.program.element(id);
+        let label = &self.program.alt(element.alt).labels[element.label? as usize];
+        (label.read && !label.list && label.elements.len() == 1).then_some(label.slot)
+    }
+
     /// A size of an element that constraints read is an edge like any other, so that the solver can
     /// move it to where it can be reached. Any other is simply forced.
     fn sized(&self, id: ElemId, force: Force, upper: bool, size: u64) -> Way {
         let (element, alt) =
             (self.program.element(id), self.program.alt(self.program.element(id).alt));
-        let own = element
-            .label
-            .map(|label| &alt.labels[label as usize])
-            .filter(|label| label.read && !label.list && label.elements.len() == 1)
-            .map(|label| (label.slot, 0));
+        let own = self.read_slot(id).map(|slot| (slot, 0));
         let counted = || {
             alt.labels.iter().filter(|label| label.read && label.list).find_map(|label| {
                 Some((
@@ -245,7 +248,10 @@ impl Lister<'_> {
         });
         let mut sites: Vec<ElemId> = uses.filter(|_| is_name(id)).take(MAX_USES + 1).collect();
         // A proof must cover every use, so where not all are listed the regex itself stands in.
-        if !(1..=MAX_USES).contains(&sites.len()) {
+        // It does so too for the uses that nothing reads, which need have no step of their own.
+        let uses = sites.len();
+        sites.retain(|&site| self.read_slot(site).is_some());
+        if sites.len() < uses || !(1..=MAX_USES).contains(&uses) {
             sites.push(id);
         }
         let least = u64::from(program.lexer.is_some());

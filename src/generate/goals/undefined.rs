@@ -46,9 +46,8 @@ impl Lister<'_> {
     /// With what must hold around each, so that nothing else decides the result.
     fn ways_in(&self, id: AltId, expr: &Expr) -> Vec<Undefined> {
         let Some((op, operands)) = expr.split() else { return Vec::new() };
-        let under = |guard: Expr, part: &Expr| {
-            let ways = self.ways_in(id, part).into_iter();
-            ways.map(move |(how, way)| (how, Op::And.of([guard.clone(), way])))
+        let under = |guard: Expr, ways: Vec<Undefined>| {
+            ways.into_iter().map(move |(how, way)| (how, Op::And.of([guard.clone(), way])))
         };
         let for_some = |list: &Expr, ways: Vec<Undefined>| {
             let inside =
@@ -58,21 +57,24 @@ impl Lister<'_> {
         let mut ways: Vec<Undefined> = match (op, operands) {
             (Op::Or, [a, b]) => {
                 let (left, right) = (self.ways_in(id, a), self.ways_in(id, b));
-                let shared = Vec::from_iter(left.into_iter().filter(|way| right.contains(way)));
+                let shared = Vec::from_iter(left.iter().filter(|way| right.contains(way)).cloned());
                 shared
                     .into_iter()
-                    .chain(under(b.negated(), a))
-                    .chain(under(a.negated(), b))
+                    .chain(under(b.negated(), left))
+                    .chain(under(a.negated(), right))
                     .collect()
             }
             (Op::If, [test, a, b]) => (self.ways_in(id, test).into_iter())
-                .chain(under(test.normal(), a))
-                .chain(under(test.negated(), b))
+                .chain(under(test.normal(), self.ways_in(id, a)))
+                .chain(under(test.negated(), self.ways_in(id, b)))
                 .collect(),
             (Op::Forall | Op::Exists, [list, body]) => for_some(list, self.ways_in(id, body)),
             (Op::Map, [list, filter, body]) => for_some(
                 list,
-                self.ways_in(id, filter).into_iter().chain(under(filter.normal(), body)).collect(),
+                self.ways_in(id, filter)
+                    .into_iter()
+                    .chain(under(filter.normal(), self.ways_in(id, body)))
+                    .collect(),
             ),
             _ => {
                 let free = operands.iter().enumerate().filter(|own| !op.binds(own.0));
