@@ -217,7 +217,16 @@ impl Dfa {
     }
 
     #[inline]
-    pub fn run(&self, state: u32, bytes: &[u8]) -> u32 {
+    pub fn run(&self, mut state: u32, mut bytes: &[u8]) -> u32 {
+        // A long text mostly stays in one state, and there no step waits for the one before.
+        while let Some((block, rest)) = bytes.split_first_chunk::<16>() {
+            if state == Self::DEAD {
+                return state;
+            } else if block.iter().any(|&byte| self.step(state, byte) != state) {
+                state = block.iter().fold(state, |state, &byte| self.step(state, byte));
+            }
+            bytes = rest;
+        }
         bytes.iter().fold(state, |state, &byte| self.step(state, byte))
     }
 
