@@ -30,7 +30,7 @@ pub const LARGEST_PARTS: u64 = 4;
 pub const SMALL_GOAL_ATTEMPTS: u64 = 8;
 /// Every other attempt after those has this constant, which leaves room for the edges of 16 bits.
 pub const LARGEST_GOAL_PART: u64 = 70_000;
-/// The attempts that are otherwise free have this one in a goal's first round: a length field that is
+/// The attempts that are otherwise free have this one, which each round at a goal doubles: a length field that is
 /// drawn before its data could ask for gigabytes.
 pub const HUGE_GOAL_PART: u64 = 300_000;
 /// The work that one attempt may waste: a constant, and so much for each byte.

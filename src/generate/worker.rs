@@ -200,8 +200,8 @@ impl<'p> Worker<'p> {
             let steps = (attempt / LARGEST_PART.0) as u32 + 1;
             cx.settings.largest_part = usual.saturating_mul(LARGER_PART.1.saturating_pow(steps));
         }
-        if way.is_some() && attempt < GOAL_ATTEMPTS {
-            let most = part_with(HUGE_GOAL_PART);
+        if way.is_some() {
+            let most = part_with(HUGE_GOAL_PART << (attempt / GOAL_ATTEMPTS).min(20));
             cx.settings.largest_part = cx.settings.largest_part.min(most);
             cx.machine.max_range = most;
         }
