@@ -57,6 +57,18 @@ fn few_items_pass_a_filter_that_nearly_all_would() {
 }
 
 #[test]
+fn a_recursion_brings_a_sum_to_its_mark() {
+    for condition in ["n.length == 255", "250 == n.length - 5", "n.length + len(id) == 263"] {
+        let texts = varied(&format!(
+            r#"start = id:r"[a-z]{{8}}" n:name where {{ require r: {condition}; }};
+            name = "." where {{ let length = 1; }}
+                | @3 l:r"[a-z]{{1,9}}-" rest:name where {{ let length = len(l) + rest.length; }};"#
+        ));
+        assert!(texts.iter().all(|text| text.len() == 263), "{condition}: {texts:?}");
+    }
+}
+
+#[test]
 fn a_list_equals_another_item_by_item() {
     assert_share(&list_where("ns == range(1, count(xs) + 1)"), 200, is_long);
     assert_share(&list_where("[3, 1, 4, 1, 5] == ns"), 250, is_long);

@@ -188,6 +188,27 @@ fn later_inputs_for_a_hard_goal_differ() {
 }
 
 #[test]
+fn a_goal_is_not_made_of_what_only_seems_smallest() {
+    let source = r#"start = id:r"[a-z]{8}" body{3} where { require named: id != "aaaaaaaa"; };
+        body = "fixed" r"[0-9]{200}" | "counted" padding[200];
+        padding[n: int] = r"[0-9]"{n};"#;
+    let options = options(Mode::Violate, |options| options.count = Some(100));
+    let texts = run(&Spec::parse(source).unwrap(), options).texts();
+    let fixed: usize = texts.iter().map(|text| text.matches("fixed").count()).sum();
+    assert!((100..200).contains(&fixed), "{fixed} of 300");
+}
+
+#[test]
+fn a_goal_has_only_the_brackets_that_it_needs() {
+    let condition = "int(a) - (int(b) - int(c)) + 2 * (int(a) + 1) + len(a ++ b ++ c)";
+    let source =
+        format!("start = a:d b:d c:d where {{ require r: {condition} <= 20; }}; d = r\"[0-9]\";");
+    let run = run(&Spec::parse(&source).unwrap(), Options::new(Mode::Violate));
+    let goals = run.goals_with(Status::Reached);
+    assert!(goals[0].ends_with(&format!(": {condition} > 20")), "{goals:?}");
+}
+
+#[test]
 fn a_hidden_boundary_becomes_the_nearest_reachable_value() {
     let spec = Spec::parse(
         r#"start = n:r"[1-9][0-9]{0,3}" where { require below: int(n) < 1000; require sevens: int(n) % 7 == 0; };"#,

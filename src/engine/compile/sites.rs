@@ -84,6 +84,7 @@ impl Builder<'_, '_, '_> {
         let demands = plan.pushed.get(&first).into_iter().flatten().chain(&usage.paying);
         let demands: Arc<[Demand]> = demands.map(|demand| hoisted(demand, &mut givens)).collect();
         self.compiler.is_too_large |= givens.len() > MOST_GIVENS;
+        let is_natural = |demand: &Demand| matches!(demand, Demand::Test(test) if plan.is_on_natural(test, &[first]));
         // The call excuses its arguments itself.
         let mut site = Site {
             args: args.iter().map(unexcused).chain(&givens).map(|arg| self.operand(arg)).collect(),
@@ -91,6 +92,7 @@ impl Builder<'_, '_, '_> {
             hint: rule.size_hint.map(|hint| hint.min(1 << 28) as u32),
             is_sure: demands.is_empty() && calls.iter().all(|call| self.is_sure(call.1)),
             frees: usage.slot.is_none() && demands.is_empty() && !plan.facts.holds_collected(first),
+            counts_down: rule.recursive && !rule.has_operands && demands.iter().any(is_natural),
             ..Site::default()
         };
         let mut options = Vec::new();

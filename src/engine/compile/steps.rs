@@ -196,6 +196,8 @@ pub struct Site {
     pub first_menu: usize,
     /// The same for its tables, if it has such.
     pub first_table: Option<usize>,
+    /// A recursion is asked for a number that cannot be negative, so going on brings it nearer.
+    pub counts_down: bool,
     /// It has no arguments, and is no operand. It has those, and a choice.
     pub is_plain: bool,
     pub has_situations: bool,

@@ -14,7 +14,7 @@ use specgen_front::ir::{
 use super::facts::members;
 use super::fields::{Field, SELF};
 use super::lists::Lists;
-use super::normal::{conjuncts, escapes, folded, normalised, reads_text};
+use super::normal::{conjuncts, escapes, folded, isolated, normalised, reads_text};
 use super::order::Order;
 use super::replay::Replay;
 use super::{Demand, Facts, ITEM, Move, Note, Query, Test};
@@ -149,7 +149,8 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         plan.notes = vec![Vec::new(); plan.order.moves.len() + 1];
         let hints = hints.iter().flat_map(conjuncts).map(|expr| Test { expr, constraint: None });
         let prospects = twin.map(|own| plan.prospects(folder, &own.0.condition));
-        let prospects = prospects.into_iter().flatten().map(|expr| Test { expr, constraint: None });
+        let prospects = prospects.into_iter().flatten().chain(plan.in_range(&tests));
+        let prospects = prospects.map(|expr| Test { expr, constraint: None });
         let tests: Vec<Test> = tests.into_iter().chain(hints).chain(prospects).collect();
         for demand in demands {
             plan.inherit(demand);
@@ -300,7 +301,10 @@ impl<'a, 'p> AltPlan<'a, 'p> {
     pub(super) fn as_demand(&self, condition: &Expr, field: &Field) -> Option<Expr> {
         let start = self.start_of(&field.makers);
         let demand = self.opened(condition, start).substitute(&Expr::Slot(field.slot), &ITEM);
-        (!field.is_list && demand.has(&ITEM) && self.time_of(&demand) <= start).then_some(demand)
+        (!field.is_list && demand.has(&ITEM) && self.time_of(&demand) <= start).then_some(())?;
+        // Any other could wander for ever in a recursion, so it is left to grow until it is too large to be pushed.
+        let moved = Some(isolated(&demand, &ITEM)).filter(|own| *own != demand);
+        Some(moved.filter(|own| self.is_on_natural(own, &field.makers)).unwrap_or(demand))
     }
 
     pub(super) fn last_field(&self, condition: &Expr) -> Option<&Field> {

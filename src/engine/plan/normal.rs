@@ -2,7 +2,7 @@
 //! each rewrite must keep the value, errors and excused values included.
 
 use specgen_front::eval::Machine;
-use specgen_front::ir::{Expr, Op, Program, Value, deeper};
+use specgen_front::ir::{Arith, Expr, Op, Program, Value, deeper};
 
 /// Inlining stops where an expression would pass this many nodes.
 const MOST_INLINED: usize = 1500;
@@ -119,6 +119,37 @@ pub fn with_calls(program: &Program, expr: &Expr, is_wanted: &impl Fn(&Expr) -> 
         deeper(|| expand(program, &body, is_wanted, room))
     }
     expand(program, expr, is_wanted, &mut { MOST_INLINED })
+}
+
+/// The same value, with the terms of each comparison moved away from the one that has `subject`.
+/// A demand on a sum then keeps its form at each level of a recursion.
+pub fn isolated(expr: &Expr, subject: &Expr) -> Expr {
+    let expr = expr.map_operands(|operand| isolated(operand, subject));
+    let Some((Op::Compare(mut op, place), [a, b])) = expr.split() else { return expr };
+    let (mut side, mut other) = match (a.has(subject), b.has(subject)) {
+        (true, false) => (a, b.clone()),
+        (false, true) => {
+            op = op.flipped();
+            (b, a.clone())
+        }
+        _ => return expr,
+    };
+    let arith = |op, a: &Expr, b: &Expr| Op::Arith(op).of([a.clone(), b.clone()]);
+    let mut is_moved = false;
+    while let Some((Op::Arith(link), [a, b])) = side.split() {
+        (side, other) = match (link, a.has(subject), b.has(subject)) {
+            (Arith::Add, true, false) => (a, arith(Arith::Sub, &other, b)),
+            (Arith::Add, false, true) => (b, arith(Arith::Sub, &other, a)),
+            (Arith::Sub, true, false) => (a, arith(Arith::Add, &other, b)),
+            (Arith::Sub, false, true) => {
+                op = op.flipped();
+                (b, arith(Arith::Sub, a, &other))
+            }
+            _ => break,
+        };
+        is_moved = true;
+    }
+    if is_moved { Op::Compare(op, place).of([side.clone(), other]) } else { expr }
 }
 
 /// The same value where that is defined, with each part taken out of a list or a variant that is

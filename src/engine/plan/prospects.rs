@@ -1,13 +1,41 @@
-//! What must hold of a twin's arguments and first children, if its condition is to hold in the end.
+//! What must hold of a node's arguments and first children, if a condition is to hold in the end.
 
 use specgen_front::eval::Machine;
-use specgen_front::ir::{Expr, Op, deeper};
+use specgen_front::ir::{Comparison, Expr, Op, deeper};
 
-use super::AltPlan;
 use super::normal::{conjuncts, normalised, with_calls};
+use super::{AltPlan, Query, Test};
+use crate::run::Interval;
 
 impl<'p> AltPlan<'_, 'p> {
-    /// Tests that follow from the condition, and can be made before it.
+    /// Tests that a number which a caller asks for is within the alternative's range. Without them
+    /// a recursion that has overshot it would go on for ever.
+    pub(super) fn in_range(&self, tests: &[Test]) -> Vec<Expr> {
+        let mut found = Vec::new();
+        for test in tests.iter().filter(|_| self.facts.has(self.alt.body, Query::Recursive)) {
+            let Some((Op::Compare(op, _), [own, asked @ Expr::Hole(_)])) = test.expr.split() else {
+                continue;
+            };
+            let Interval { low, high } = self.range(own);
+            let bound = |end: i128, op| {
+                Some(Expr::compare(op, Expr::int(end.try_into().ok()?), asked.clone()))
+            };
+            found.extend(
+                match op {
+                    _ if self.time_of(own) == 0 => [None, None],
+                    Comparison::Eq => [bound(low, Comparison::Le), bound(high, Comparison::Ge)],
+                    Comparison::Lt | Comparison::Le => [bound(low, op), None],
+                    Comparison::Gt | Comparison::Ge => [bound(high, op), None],
+                    Comparison::Ne => [None, None],
+                }
+                .into_iter()
+                .flatten(),
+            );
+        }
+        found
+    }
+
+    /// For a twin: tests that follow from the condition, and can be made before it.
     pub(super) fn prospects(&mut self, folder: &mut Machine<'p>, condition: &Expr) -> Vec<Expr> {
         let mut found = Vec::new();
         for part in conjuncts(&normalised(folder, &self.without_self(condition))) {

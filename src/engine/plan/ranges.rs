@@ -1,12 +1,14 @@
 //! The least and the greatest value that a number can have in a valid input. It serves only as advice.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
-use specgen_front::ir::{Alt, Arith, ElemId, Expr, Kind, Op, Pattern, Value};
+use specgen_front::ir::{
+    Alt, Arith, Declare, ElemId, Expr, Kind, Op, Pattern, RuleId, Symbol, Value,
+};
 
 use super::fields::Field;
 use super::normal::{folded, with_attributes};
-use super::{AltPlan, Facts, SELF};
+use super::{AltPlan, Facts, SELF, single_declaration};
 use crate::run::Interval;
 
 /// The parts of expressions that one question may look at.
@@ -21,7 +23,40 @@ struct Ranges<'a, 'p> {
     /// The nodes that are always there, each with the elements that can make it.
     nodes: Vec<(Expr, Vec<ElemId>)>,
     conditions: Vec<Expr>,
-    visits: &'a Cell<u32>,
+    question: &'a Question,
+}
+
+/// How far the search for one range has come.
+#[derive(Default)]
+struct Question {
+    visits: Cell<u32>,
+    /// The numbers whose ranges are being found, each with whether its own definition has used it.
+    open: RefCell<Vec<(Defined, bool)>>,
+}
+
+/// A number that may be defined in terms of itself.
+#[derive(PartialEq)]
+enum Defined {
+    Attribute(RuleId, Symbol),
+    Declared(u16),
+}
+
+impl Question {
+    /// Where a number's definition uses it, it is taken not to be negative. That stands if the same follows for the whole.
+    fn by_induction(
+        &self,
+        number: Defined,
+        range: impl FnOnce() -> Option<Interval>,
+    ) -> Option<Interval> {
+        if let Some(open) = self.open.borrow_mut().iter_mut().find(|open| open.0 == number) {
+            open.1 = true;
+            return Some(Interval { low: 0, ..Interval::ALL });
+        }
+        self.open.borrow_mut().push((number, false));
+        let range = range();
+        let (_, is_assumed) = self.open.borrow_mut().pop()?;
+        range.filter(|range| !is_assumed || range.low >= 0)
+    }
 }
 
 impl AltPlan<'_, '_> {
@@ -32,17 +67,23 @@ impl AltPlan<'_, '_> {
     /// The same for an attribute of a child, in each alternative of its rule.
     pub(super) fn ranges_by_alternative(&self, attribute: &Expr) -> Option<Vec<Interval>> {
         let (Op::Member(name), &[Expr::Slot(slot)]) = attribute.split()? else { return None };
-        let (program, visits) = (self.facts.program, Cell::new(0));
+        let (program, question) = (self.facts.program, Question::default());
         let rule = program.element(*self.field(slot)?.makers.first()?).kind.rule()?;
         let alts = program.rule(rule).alts.iter().map(|&alt| program.alt(alt));
-        let range = |alt| Some(Ranges::new(self.facts, alt, &visits).of(alt.member(name)?));
+        let range = |alt| Some(Ranges::new(self.facts, alt, &question).of(alt.member(name)?));
         alts.filter(|alt| self.facts.is_made(alt.body)).map(range).collect()
     }
 
-    /// The same where `ITEM` is the node of one of these elements.
+    /// Whether a demand compares a number of its node that cannot be negative.
+    pub fn is_on_natural(&self, demand: &Expr, makers: &[ElemId]) -> bool {
+        matches!(demand.split(), Some((Op::Compare(..), [own, _]))
+            if own.has(&super::ITEM) && self.range_of_item(own, makers).low >= 0)
+    }
+
+    /// The range where `ITEM` is the node of one of these elements.
     pub(super) fn range_of_item(&self, number: &Expr, makers: &[ElemId]) -> Interval {
-        let visits = Cell::new(0);
-        let mut ranges = Ranges::new(self.facts, self.alt, &visits);
+        let question = Question::default();
+        let mut ranges = Ranges::new(self.facts, self.alt, &question);
         let single = self.fields.iter().filter(|field| field.whole.is_some());
         ranges.nodes.extend(single.map(|field| (Expr::Slot(field.slot), field.makers.clone())));
         let first = |field: &Field| Op::Index.of([Expr::Slot(field.slot), Expr::int(0)]);
@@ -54,7 +95,7 @@ impl AltPlan<'_, '_> {
 }
 
 impl<'a, 'p> Ranges<'a, 'p> {
-    fn new(facts: &'a Facts<'p>, alt: &'p Alt, visits: &'a Cell<u32>) -> Self {
+    fn new(facts: &'a Facts<'p>, alt: &'p Alt, question: &'a Question) -> Self {
         let labels = alt.labels.iter().filter(|label| !label.list && !label.optional);
         let mut nodes =
             Vec::from_iter(labels.map(|label| (Expr::Slot(label.slot), label.elements.clone())));
@@ -62,11 +103,11 @@ impl<'a, 'p> Ranges<'a, 'p> {
         nodes.push((SELF, if parts.len() == 1 { parts.to_vec() } else { vec![alt.body] }));
         let normal = alt.requires.iter().map(|require| require.expr.normal());
         let conditions = normal.flat_map(|own| super::normal::conjuncts(&own)).collect();
-        Ranges { facts, alt, nodes, conditions, visits }
+        Ranges { facts, alt, nodes, conditions, question }
     }
 
     fn of(&self, number: &Expr) -> Interval {
-        if self.visits.replace(self.visits.get() + 1) > MOST_VISITS {
+        if self.question.visits.replace(self.question.visits.get() + 1) > MOST_VISITS {
             return Interval::ALL;
         }
         let range = self.by_operator(number).unwrap_or(Interval::ALL);
@@ -93,6 +134,9 @@ impl<'a, 'p> Ranges<'a, 'p> {
             (_, Some((Op::If, [_, a, b]))) => self.of(a).around(self.of(b)),
             (_, Some((Op::Excuse, [inner]))) => self.of(inner),
             (_, Some((Op::Call(id), args))) => self.of_call(id, args)?,
+            (_, Some((Op::Index, &[Expr::Op(Op::Env(entry), _), _]))) => {
+                self.question.by_induction(Defined::Declared(entry), || self.of_declared(entry))?
+            }
             (_, Some((Op::Count, &[Expr::Slot(slot)])))
                 if let Some(label) = self.alt.label_at(slot).filter(|label| label.list) =>
             {
@@ -150,15 +194,32 @@ impl<'a, 'p> Ranges<'a, 'p> {
             if is_absent {
                 Interval::ALL
             } else {
-                Ranges::new(self.facts, alt, self.visits).of(&number)
+                Ranges::new(self.facts, alt, self.question).of(&number)
             }
         };
         let rule = element.kind.rule().map(|rule| program.rule(rule));
         let alts = rule.into_iter().flat_map(|rule| &rule.alts).map(|&alt| program.alt(alt));
         let made = alts.filter(|alt| self.facts.is_made(alt.body)).map(inside);
-        let is_spent = self.visits.get() > MOST_VISITS;
-        let called = made.take_while(|_| !is_spent).reduce(Interval::around);
+        let is_spent = self.question.visits.get() > MOST_VISITS;
+        let called = || made.take_while(|_| !is_spent).reduce(Interval::around);
+        let called = match (number.split(), element.kind.rule()) {
+            (Some((Op::Member(name), [of])), Some(rule)) if of == node => {
+                self.question.by_induction(Defined::Attribute(rule, name), called)
+            }
+            _ => called(),
+        };
         own.into_iter().chain(called).fold(Interval::ALL, Interval::common)
+    }
+
+    /// Of the values in a namespace.
+    fn of_declared(&self, entry: u16) -> Option<Interval> {
+        let alts = self.facts.program.alts.iter().filter(|alt| self.facts.is_made(alt.body));
+        let declares = alts.flat_map(|alt| alt.declares.iter().map(move |own| (alt, own)));
+        let range = |(alt, own): (&'p Alt, &Declare)| match single_declaration(&own.pairs) {
+            Some([.., value]) => Ranges::new(self.facts, alt, self.question).of(value),
+            None => Interval::ALL,
+        };
+        declares.filter(|own| own.1.entry == entry).map(range).reduce(Interval::around)
     }
 
     fn of_call(&self, id: u32, args: &[Expr]) -> Option<Interval> {

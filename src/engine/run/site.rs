@@ -392,7 +392,8 @@ impl<'e> Machine<'e> {
                         }
                         index = self.draw(site, menu, struck, tries).ok_or(Fail::Never)?;
                         task.fill &= menu.fills;
-                        if self.is_wayward() {
+                        // What is forced past its budget needs room to vary, or each try is the same.
+                        if self.is_wayward() || struck != 0 && site.counts_down {
                             task = self.wayward_task(&site.options[index], task);
                         }
                         self.choose(site.options[index].element);
@@ -414,6 +415,9 @@ impl<'e> Machine<'e> {
             } else {
                 None
             };
+            // An end that has missed the number gives way to going on.
+            let is_missed = site.counts_down && !site.options[index].size.branches;
+            let fail = if is_missed { Fail::Never } else { fail };
             if fail == Fail::Never {
                 struck |= bit(index);
             }

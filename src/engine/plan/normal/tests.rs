@@ -6,6 +6,7 @@ mod random_spec;
 use std::sync::OnceLock;
 
 use specgen_front::eval::Frame;
+use specgen_front::ir::Comparison;
 use specgen_front::random::Random;
 use specgen_front::score::scorer;
 
@@ -85,6 +86,30 @@ fn pushing_negations_keeps_values() {
 #[test]
 fn folding_keeps_values() {
     keeps_values(ANY_TYPE, |machine, _, expr| folded(machine, expr));
+}
+
+#[test]
+fn isolating_keeps_values() {
+    for_all(&['c', 'i'], |machine, frame, subject, _| {
+        let lets = &frame.alt.lets[frame.alt.lets.len() - EXPRESSIONS..];
+        let numbers = Vec::from_iter(lets.iter().skip(1).step_by(2).map(|own| &own.expr));
+        let Some(index) = numbers.iter().position(|&own| own == subject) else { return Ok(false) };
+        let random = &mut Random::new(index as u64, &[subject.size() as u64]);
+        let mut beside = |ops: &[Op], inner: Expr| {
+            let mut sides = [inner, numbers[random.index(numbers.len())].clone()];
+            sides.swap(0, random.index(2));
+            ops[random.index(ops.len())].of(sides)
+        };
+        let sum = (0..3)
+            .fold(subject.clone(), |sum, _| beside(&[Arith::Add, Arith::Sub].map(Op::Arith), sum));
+        let ops = [Comparison::Lt, Comparison::Ge, Comparison::Eq].map(|op| Op::Compare(op, 0));
+        let test = beside(&ops, sum);
+        let moved = isolated(&test, subject);
+        match [&test, &moved].map(|own| machine.run(own, frame)) {
+            [before, after] if before == after => Ok(moved != test),
+            values => Err(format!("but {test:?} and {moved:?} are {values:?}")),
+        }
+    });
 }
 
 #[test]
