@@ -93,6 +93,8 @@ pub const AFRESH: u64 = 8;
 pub const DEAR: u64 = 15;
 /// The interpreter's mean work on a later input for a goal: a constant, and a multiple of the median goal's.
 pub const SEARCHED_AGAIN: (u64, u64) = (20_000, 8);
+/// The same for a recipe. The turns that a dearer one misses go to variations of the goal's first input.
+pub const FOLLOWED: (u64, u64) = (300, 2);
 /// Where nothing else works, so many percent of the parts in front of a goal are drawn anew in turn.
 pub const REDRAWN: [u64; 5] = [50, 25, 12, 6, 0];
 /// Failing that, its first input is salted, sparing the draws that have these bits.

@@ -7,7 +7,8 @@ use super::Generator;
 use super::aiming::{Attempt, Course};
 use super::goals::Outcome;
 use super::policy::{
-    AFRESH, CONSTRUCTING, DEAR, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN, SPARED,
+    AFRESH, CONSTRUCTING, DEAR, FOLLOWED, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN,
+    SPARED,
 };
 use super::pursue::{Means, Reached};
 use super::worker::{Made, Worker};
@@ -25,18 +26,18 @@ pub struct Recipe {
     /// Its characters are drawn anew all the same, but for those that a salt spares.
     spared: Option<u32>,
     tries: u64,
+    /// The work for each input.
+    cost: u64,
 }
 
 struct Probe {
     recipe: Recipe,
-    /// The work for each input.
-    cost: u64,
     is_cheap: bool,
 }
 
 impl Recipe {
     fn afresh(number: u64) -> Recipe {
-        Recipe { number, luck: None, spared: None, tries: 0 }
+        Recipe { number, luck: None, spared: None, tries: 0, cost: 0 }
     }
 }
 
@@ -71,7 +72,10 @@ impl Generator<'_> {
     ) -> Option<Made> {
         let course = self.course_of(reached)?;
         let recipe = reached.recipe.get_or_init(|| self.recipe(worker, reached, course));
-        if let Some(recipe) = recipe {
+        let allowed = FOLLOWED.0 + FOLLOWED.1 * self.settled().usual_work;
+        if let Some(recipe) = recipe
+            && random(u64::MAX - 3).below(recipe.cost.max(1)) < allowed
+        {
             let is_afresh = recipe.luck.is_some() && random(u64::MAX).below(AFRESH) == 0;
             let afresh = Recipe::afresh(recipe.number);
             let found = (0..recipe.tries).find_map(|turn| {
@@ -112,7 +116,7 @@ impl Generator<'_> {
             found.extend(probe);
             index = if is_cheap { PROBING.most } else { index + 1 };
         }
-        let Some(least) = found.iter().map(|own| own.cost).min() else {
+        let Some(least) = found.iter().map(|own| own.recipe.cost).min() else {
             // The goal's node is all of the input, and some of its characters matter.
             let halves = (0..PROBING.halves).filter_map(|bit| lucky(Some(1 << bit)));
             let rest = halves.chain((!is_easy).then(|| Recipe::afresh(number)));
@@ -121,7 +125,7 @@ impl Generator<'_> {
             return (PROBING.most..).zip(rest).find_map(probe).map(|own| own.recipe);
         };
         let is_fit = |own: &Probe| {
-            own.cost <= least * if own.recipe.luck.is_some() { 1 } else { PROBING.dearer }
+            own.recipe.cost <= least * if own.recipe.luck.is_some() { 1 } else { PROBING.dearer }
         };
         found.into_iter().find(is_fit).map(|own| own.recipe)
     }
@@ -158,8 +162,7 @@ impl Generator<'_> {
         (made > 1 && (differ || recipe.luck.is_none())).then(|| {
             let (cost, tries) = ((worker.spent - start) / made, 6 + 4 * tries / made);
             Probe {
-                recipe: Recipe { tries, ..recipe },
-                cost,
+                recipe: Recipe { tries, cost, ..recipe },
                 is_cheap: cost < cheap + bytes / made,
             }
         })
