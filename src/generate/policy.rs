@@ -90,10 +90,11 @@ pub struct Probing {
 /// Where a goal's node is kept, one input in so many looks for another first.
 pub const AFRESH: u64 = 8;
 /// Where the parser needs all of its budget to confirm an input, one in so many later ones is new.
-pub const DEAR: u64 = 15;
-/// The interpreter's mean work on a later input for a goal: a constant, and a multiple of the median goal's.
-pub const SEARCHED_AGAIN: (u64, u64) = (20_000, 8);
-/// The same for a recipe. The turns that a dearer one misses go to variations of the goal's first input.
+pub const DEAR: u64 = 50;
+/// The work of a search or a replay for a later input: a constant, and a multiple of the median goal's.
+pub const SEARCHED_AGAIN: (u64, u64) = (4000, 8);
+/// The mean work on a recipe: a constant, and a multiple of the median goal's and one attempt's.
+/// The turns that a dearer one misses go to variations of the goal's first input.
 pub const FOLLOWED: (u64, u64) = (300, 2);
 /// Where nothing else works, so many percent of the parts in front of a goal are drawn anew in turn.
 pub const REDRAWN: [u64; 5] = [50, 25, 12, 6, 0];

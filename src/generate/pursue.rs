@@ -256,7 +256,8 @@ impl Generator<'_> {
                 match worker.attempt(Some((goal, &goal.ways[way])), random, attempt) {
                     Ok(Some(made)) => {
                         let means = (Means::Interpreted(*engines), *work + worker.cx.expense());
-                        return Ok((Reached::new(index, (way, attempt), means, &made), made));
+                        let reached = Reached::new(index, (way, attempt), means, &made);
+                        return Ok((Reached { last_work: worker.cx.expense(), ..reached }, made));
                     }
                     Ok(None) => {}
                     Err(limit) => hits.push(limit),

@@ -60,7 +60,8 @@ impl Generator<'_> {
             let value = random(u64::MAX - 1 - u64::from(spared)).next() as u32;
             self.replay(worker, reached, Salt { value, spared }).ok().flatten()
         };
-        let made = made.or_else(|| SPARED.into_iter().find_map(salted));
+        let is_due = || self.affords(reached.last_work, random(u64::MAX - 4));
+        let made = made.or_else(|| is_due().then(|| SPARED.into_iter().find_map(salted))?);
         made.map_or_else(|| self.recall(worker, reached), Ok)
     }
 
@@ -72,7 +73,7 @@ impl Generator<'_> {
     ) -> Option<Made> {
         let course = self.course_of(reached)?;
         let recipe = reached.recipe.get_or_init(|| self.recipe(worker, reached, course));
-        let allowed = FOLLOWED.0 + FOLLOWED.1 * self.settled().usual_work;
+        let allowed = FOLLOWED.0 + FOLLOWED.1 * (self.settled().usual_work + reached.last_work);
         if let Some(recipe) = recipe
             && random(u64::MAX - 3).below(recipe.cost.max(1)) < allowed
         {
@@ -168,6 +169,16 @@ impl Generator<'_> {
         })
     }
 
+    /// The work that a search or a replay may take for each later input.
+    fn allowance(&self) -> u64 {
+        SEARCHED_AGAIN.0 + SEARCHED_AGAIN.1 * self.settled().usual_work
+    }
+
+    /// What is twice as dear as that is done for a quarter of them, so no goal takes most of the time.
+    fn affords(&self, work: u64, mut random: Random) -> bool {
+        (0..2).all(|_| random.below(work.max(1)) < self.allowance())
+    }
+
     /// The interpreter can keep nothing, so a search that was far dearer than most is seldom made again.
     fn search_more<'w>(
         &'w self,
@@ -176,8 +187,8 @@ impl Generator<'_> {
         engines: Engines,
         random: &dyn Fn(u64) -> Random,
     ) -> Option<Made> {
-        let allowed = SEARCHED_AGAIN.0 + SEARCHED_AGAIN.1 * self.settled().usual_work;
-        (random(u64::MAX).below(reached.work.max(1)) < allowed).then_some(())?;
+        let allowed = self.allowance();
+        self.affords(reached.work, random(u64::MAX)).then_some(())?;
         let (goal, mut work) = (self.goal(reached.goal), 0);
         worker.cx.settings.engines = engines;
         for turn in 0..(2 * reached.attempt + 8).min(48) {
