@@ -116,7 +116,7 @@ other_modifier[place: Place] =
         when takes_storage(place);
         /// Only a function is `inline` or `_Noreturn`.
         require function_specifier_on_function: not place is Parameter;
-        prefer place is Parameter or is_definition(place);
+        prefer place is Parameter or at_file_scope(place);
         let word = text(w);
         let align = 0;
     }
