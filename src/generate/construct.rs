@@ -89,6 +89,9 @@ impl Generator<'_> {
             _ if self.sprints() => CONSTRUCTING[1],
             (attempts, work, all) => (attempts, work.min(all / rivals.max(1) as u64)),
         };
+        // Among types the other ways are seldom much easier, so all of them share the work.
+        let is_shared = !self.sprints() && ways.len() < self.goal(index).ways.len();
+        let work = work >> u32::from(is_shared);
         // A way that the first try has not had starts with the plain attempts.
         let is_new = round == 0
             && (ways.start > 0
