@@ -30,7 +30,8 @@ def test_a_seed_gives_what_the_command_gives(mode):
 
 def test_an_alphabet_holds():
     spec = specgen.Spec.parse('start = r"[a-z]{9}";')
-    assert set("".join(sample.text for sample in spec.generate(count=9, alphabet="[xy]"))) == set("xy")
+    texts = [sample.text for sample in spec.generate(count=9, alphabet="[xy]")]
+    assert set("".join(texts)) == set("xy")
     assert spec.source(alphabet="x").sample(1).text == "x" * 9
     with pytest.raises(specgen.Error, match="bad alphabet"):
         spec.generate(alphabet="x-y")
