@@ -3,7 +3,7 @@
 use specgen_engine::{Engine, Runner, Size};
 
 use super::options::Engines;
-use super::policy::{COMPILED_WORK, SHORT, STARVED, TRIAL, TRIAL_BYTES};
+use super::policy::{COMPILED_WORK, EVASIVE, SHORT, STARVED, TRIAL, TRIAL_BYTES};
 use super::worker::{Made, Worker};
 use crate::random::Random;
 use crate::spec::Spec;
@@ -22,6 +22,11 @@ impl Compiled {
                 Compiled { engine: None, shortfall: Some("it needs too many specialised rules") }
             }
         }
+    }
+
+    /// That of the pilot's inputs.
+    fn mean_size(&self) -> u64 {
+        self.engine.as_ref().map(Engine::pilot).map_or(0, |own| own.bytes / own.inputs.max(1))
     }
 
     pub fn runner(&self, size: Size) -> Option<Runner<'_>> {
@@ -94,7 +99,11 @@ impl Worker<'_> {
         let made = attempts.find_map(|attempt| {
             let input = self.runner.as_mut()?.as_mut()?.attempt(random(attempt), attempt)?;
             let (bytes, proof) = (input.bytes.to_vec(), input.is_sure.then_some(input.expected));
-            let Ok(Some(expected)) = self.expected_of_valid(&bytes, proof) else {
+            // What is nearly empty never fails, so it would take the place of all that does.
+            let is_evasive = (1..=EVASIVE.0).contains(&attempt)
+                && bytes.len() as u64 * EVASIVE.1 < size.bytes.min(spec.compiled().mean_size());
+            let judged = (!is_evasive).then(|| self.expected_of_valid(&bytes, proof));
+            let Some(Ok(Some(expected))) = judged else {
                 self.runner.as_mut()?.as_mut()?.discard();
                 return None;
             };

@@ -9,6 +9,8 @@ pub const DEFAULT_SIZES: (u64, u64) = (100, 1500);
 /// The attempts at one valid input, and the work for all of them.
 pub const ATTEMPTS: u64 = 200;
 pub const WORK: u64 = 2_500_000;
+/// So many compiled attempts after one that has failed must come to the usual size over this number.
+pub const EVASIVE: (u64, u64) = (4, 4);
 /// From this attempt on, other sizes are tried: the size may be what is in the way.
 pub const RESIZE_FROM: u64 = 6;
 /// One in so many attempts leaves demands on children to repair.
