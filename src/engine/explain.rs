@@ -7,7 +7,7 @@ use specgen_front::ir::{AltId, ConstraintId, Program};
 
 use crate::code::Routine;
 use crate::compile::domain::{Domain, Solver};
-use crate::compile::steps::{Child, Step, Target};
+use crate::compile::steps::{Child, Node, Step, Target};
 use crate::compile::{Account, Code};
 
 /// Each constraint, or `only` one, with how it is met and the steps of its alternative.
@@ -19,14 +19,20 @@ pub fn explain(program: &Program, code: &Code, account: &[Account], only: Option
         let requires =
             Vec::from_iter(alt.requires.iter().filter(|require| is_shown(require.constraint)));
         let mut walk = Walk { program, code, steps: Vec::new(), tests: Vec::new() };
-        let node = code.nodes.iter().find(|node| node.alt == id).filter(|_| !requires.is_empty());
-        node.into_iter().for_each(|node| walk.step(&node.body, 0));
+        let is_own = |node: &&Node| node.alt == id && !matches!(node.body, Step::Never);
+        let nodes =
+            Vec::from_iter(code.nodes.iter().filter(is_own).filter(|_| !requires.is_empty()));
+        // Any variant may have a test that the others need not make. The steps shown are the first one's.
+        for node in nodes.iter().rev() {
+            walk.steps.clear();
+            walk.step(&node.body, 0);
+        }
         for require in &requires {
             let (name, place) =
                 (program.constraint_name(require.constraint), program.sources.locate(require.span));
             let _ = writeln!(text, "{name}, in {} ({place})", program.rule(alt.rule).name);
             let mut ways = walk.ways(id, require.constraint, account);
-            ways.extend(ways.is_empty().then_some(if node.is_some() {
+            ways.extend(ways.is_empty().then_some(if !nodes.is_empty() {
                 "it always holds"
             } else {
                 "its alternative is never generated"
@@ -111,7 +117,8 @@ impl Walk<'_> {
                     }
                 });
                 let names = Vec::from_iter(IndexSet::<&str>::from_iter(called));
-                let givens = if site.args.len() > site.params { ", with demands" } else { "" };
+                let givens =
+                    if site.args.len() > site.params as usize { ", with demands" } else { "" };
                 match (site.options.len(), &names[..]) {
                     (1, [name]) => self.say(depth, format!("make {name}{givens}")),
                     (count, [name]) => {

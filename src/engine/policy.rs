@@ -110,6 +110,8 @@ pub const FUTILE_TRIES: f32 = 12.;
 /// It is then left out, unless the work at stake is high.
 pub const BARREN: f32 = 3.;
 pub const HIGH_STAKE: u16 = 50;
+/// So is an option that its ancestors let stand so many times less often than another of its site.
+pub const DOOMED: f32 = 16.;
 /// An operand is scarce if its weight is for so many times as many as are kept, unless there are
 /// `ENOUGH` in an input. After each round its weight is raised by `BOOST`, unless its chance is `HOPELESS`.
 pub const SCARCE: f32 = 8.;

@@ -119,3 +119,25 @@ fn a_list_that_cannot_reach_its_count_is_given_up() {
     .unwrap();
     assert!(spec.explain().contains(LEFT));
 }
+
+#[test]
+fn a_rule_is_compiled_for_each_constant_argument() {
+    let spec = Spec::parse(
+        r#"type Place = Top | Inner;
+        fn deeper(place: Place) -> Place = Inner;
+        start = item[Top, 1, true] ";" n:r"[01]" item[Inner, int(n), int(n) == 0];
+        item[place: Place, n: int, is_short: bool] =
+              "t" where { require at_top: place is Top; }
+            | d:r"[01]" where { when place is Inner; require given: int(d) == n; }
+            | "(" item[deeper(place), 1 - n, true] ")" where { when place is Top or not is_short; };"#,
+    )
+    .unwrap();
+    let inputs = |mode| {
+        let generator = spec.generator(Options::new(mode).count(300)).unwrap();
+        let text = |sample: specgen::Sample| String::from_utf8(sample.bytes).unwrap();
+        BTreeSet::from_iter(generator.samples().map(|sample| text(sample.unwrap())))
+    };
+    let valid = ["(0);00", "(0);1(0)", "(0);11", "t;00", "t;1(0)", "t;11"];
+    assert_eq!(Vec::from_iter(inputs(Mode::Valid)), valid);
+    assert!(inputs(Mode::Violate).is_superset(&["t;0t".into(), "t;01".into()].into()));
+}

@@ -5,7 +5,7 @@ use specgen_front::ir::{Expr, Op, deeper};
 
 use super::{Coder, Frame, Linker, Operand, Routine, code, is_place, with};
 use crate::machine::Machine;
-use crate::machine::memo::Table;
+use crate::machine::memo::{Place, Table};
 use crate::machine::value::Word;
 
 /// A function of up to so many operations, and no loop or call, costs less than looking it up.
@@ -14,6 +14,7 @@ const TINY: usize = 12;
 const RESULTS: usize = 256;
 const MAX_DEPTH: u32 = 100_000;
 
+#[derive(Clone)]
 pub struct Function {
     body: Routine,
     frame: usize,
@@ -68,12 +69,12 @@ impl Coder<'_, '_> {
 
     /// Has a function linked, and gives its table if its results are remembered.
     pub(super) fn table(&mut self, id: u32, arity: usize) -> Option<Table> {
-        let Linker { program, called, pending, memo_words, .. } = &mut *self.linker;
+        let Linker { program, called, pending, memo_entries, .. } = &mut *self.linker;
         let source = Some(&program.functions[id as usize]).filter(|own| own.host.is_none())?;
         let rows = if source.recursive { 4 * RESULTS } else { RESULTS };
         let link = || {
             pending.push(id);
-            (arity, source.memoised.then(|| Table::new(memo_words, rows, arity)))
+            (arity, source.memoised.then(|| Table::new(memo_entries, rows)))
         };
         called.entry(id).or_insert_with(link).1
     }
@@ -133,15 +134,15 @@ impl Coder<'_, '_> {
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn recall(&mut self, id: u32, table: Table, args: &[Word]) -> Word {
-        let row = table.row(args);
-        self.memo.recall(row, args).unwrap_or_else(|| self.work_out(id, row, args))
+        let place = table.place(args);
+        self.memo.recall(place, args).unwrap_or_else(|| self.work_out(id, place, args))
     }
 
     #[inline(never)]
-    fn work_out(&mut self, id: u32, row: usize, args: &[Word]) -> Word {
+    fn work_out(&mut self, id: u32, place: Place, args: &[Word]) -> Word {
         let read = std::mem::take(&mut self.memo.read);
         let value = self.invoke(id as usize, args);
-        self.memo.remember(row, args, value);
+        self.memo.remember(place, args, value);
         self.memo.read |= read;
         self.memo.misses = self.memo.misses.wrapping_add(1);
         value

@@ -3,7 +3,8 @@
 use specgen_front::ir::{Comparison, ConstraintId, Expr, Op, Value, deeper};
 
 use super::routine::{
-    CONSTANT, Details, Doubt, EXIT, Formula, Instruction, RESULT, Role, Routine, Target, Undefined,
+    CONSTANT, Details, Doubt, EXIT, Formula, Instruction, Origin, RESULT, Role, Routine, Target,
+    Undefined,
 };
 use super::{Coder, Operand, code};
 use crate::machine::value::{Word, tag};
@@ -39,12 +40,12 @@ fn exit(word: Word) -> Option<Target> {
 
 impl Draft {
     fn add(&mut self, source: Operand, word: Word, role: Role, next: [Target; 2]) -> Target {
-        let (code, slot, column, word) = match (source, role) {
-            (Operand::Const(own), Role::Store(..)) => (None, 0, CONSTANT, own),
-            (Operand::Read(slot, column), _) => (None, slot, column, word),
-            (other, _) => (Some(other.closure()), 0, 0, word),
+        let (origin, word) = match (source, role) {
+            (Operand::Const(own), Role::Store(..)) => (Origin::Read(0, CONSTANT), own),
+            (Operand::Read(slot, column), _) => (Origin::Read(slot, column), word),
+            (other, _) => (Origin::Code(other.closure()), word),
         };
-        self.instructions.push(Instruction { code, slot, column, word, role, next });
+        self.instructions.push(Instruction { origin, word, role, next });
         self.instructions.len() as Target - 1
     }
 
@@ -60,8 +61,8 @@ impl Draft {
         }
     }
 
-    /// Turns it around, so that it runs forwards through memory.
-    fn finish(self, entry: Target) -> Routine {
+    /// Turns it around, so that it runs forwards through memory, from the instruction that was added last.
+    fn finish(mut self, entry: Target) -> Routine {
         fn turn(formula: &mut Formula, turned: &impl Fn(Target) -> Target) {
             match formula {
                 Formula::Atom(at, _) => *at = turned(*at),
@@ -70,6 +71,11 @@ impl Draft {
                 }
             }
         }
+        if entry >= EXIT {
+            let result = Operand::Const(Word((entry - EXIT).into()));
+            self.add(result, Word::NONE, Role::Store(false, 0), [RESULT; 2]);
+        }
+        debug_assert!(entry >= EXIT || entry as usize + 1 == self.instructions.len());
         let Draft { mut instructions, mut details } = self;
         let len = instructions.len() as Target;
         let turned = |at: Target| if at < EXIT { len - 1 - at } else { at };
@@ -80,7 +86,7 @@ impl Draft {
             turn(&mut doubt.formula, &turned);
         }
         let details = (!details.doubts.is_empty()).then(|| Box::new(details));
-        Routine { instructions: instructions.into(), entry: turned(entry), details }
+        Routine { instructions: instructions.into(), details }
     }
 }
 
@@ -195,7 +201,7 @@ impl Coder<'_, '_> {
         use Value::{Bool, Data, Int, List, Text};
         match *known {
             Expr::Const(value @ (Int(_) | Bool(_) | Text(_) | List(_) | Data(..))) => {
-                Some(self.linker.constants.import(&self.linker.folder.heap, value))
+                Some(self.linker.constant(value))
             }
             _ => None,
         }

@@ -10,6 +10,7 @@ use crate::machine::value::{Word, tag};
 /// A range up to this length is within every limit on lists.
 const SHORT_RANGE: i64 = 1 << 20;
 
+#[derive(Clone)]
 enum Source {
     List(Operand),
     Range(Operand, Operand),
@@ -25,6 +26,7 @@ enum Items {
 }
 
 /// A list, with the slot of its variable, a filter unless that is `true`, and a body.
+#[derive(Clone)]
 struct Comprehension {
     source: Source,
     slot: u32,

@@ -10,9 +10,12 @@ mod operators;
 mod registers;
 mod routine;
 
+use dyn_clone::DynClone;
 use rustc_hash::{FxHashMap, FxHashSet};
 use specgen_front::eval;
-use specgen_front::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol};
+use specgen_front::ir::{
+    Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol, Value, Variant,
+};
 
 use crate::compile::steps::{Declare, Pairs};
 use crate::machine::heap::Heap;
@@ -20,14 +23,22 @@ use crate::machine::memo::Table;
 use crate::machine::names::View;
 use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
+use crate::plan::constants::{Arguments, with_arguments};
+use crate::plan::normal::folded;
 use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM, single_declaration};
 pub use calls::Function;
 pub use flow::Statement;
 pub use routine::Routine;
 
-pub type Closure = Box<dyn Fn(&mut Machine<'_>) -> Word + Send + Sync>;
+pub type Closure = Box<dyn Evaluate>;
+
+/// It can be cloned, so that compiled code can be compacted.
+pub trait Evaluate: Fn(&mut Machine<'_>) -> Word + DynClone + Send + Sync {}
+impl<F: Fn(&mut Machine<'_>) -> Word + Clone + Send + Sync> Evaluate for F {}
+dyn_clone::clone_trait_object!(Evaluate);
 
 /// A compiled expression. The simplest ones need no call.
+#[derive(Clone)]
 pub enum Operand {
     Const(Word),
     /// A slot, and the column of a member of the node in it, or `OWN`.
@@ -44,14 +55,15 @@ pub struct Linker<'p> {
     /// A column for each name that is read, with its place in each layout, or 0.
     pub members: Vec<u16>,
     columns: FxHashMap<(Symbol, bool), u32>,
+    field_columns: FxHashMap<Symbol, u32>,
     /// The attributes that have a second slot, for the comparisons that they have read.
     pub carriers: FxHashSet<Symbol>,
     caches: usize,
     pub functions: Vec<Option<Function>>,
     /// The functions that are called and not compiled yet, with their numbers of arguments and their tables.
     called: FxHashMap<u32, (usize, Option<Table>)>,
-    /// The room that tables of results take.
-    pub memo_words: usize,
+    /// The entries that tables of results take.
+    pub memo_entries: usize,
     pending: Vec<u32>,
     /// Some expression asks where a node is, so its text cannot stand in for it.
     pub reads_offsets: bool,
@@ -61,6 +73,8 @@ pub struct Linker<'p> {
 #[derive(Default)]
 pub struct Frame<'p> {
     pub alt: Option<(AltId, &'p Alt)>,
+    /// No slot holds those that are constants.
+    pub arguments: Arguments,
     /// Where its holes start, and the values that its scopes replace.
     pub holes: u32,
     pub saved: u32,
@@ -84,7 +98,7 @@ pub struct Coder<'a, 'p> {
     pub frame: &'a mut Frame<'p>,
 }
 
-fn code(closure: impl Fn(&mut Machine<'_>) -> Word + Send + Sync + 'static) -> Operand {
+fn code(closure: impl Fn(&mut Machine<'_>) -> Word + Clone + Send + Sync + 'static) -> Operand {
     Operand::Code(Box::new(closure))
 }
 
@@ -138,14 +152,19 @@ impl<'p> Linker<'p> {
             constants: Heap::default(),
             members: Vec::new(),
             columns: FxHashMap::default(),
+            field_columns: FxHashMap::default(),
             carriers: FxHashSet::default(),
             caches: 0,
             functions: program.functions.iter().map(|_| None).collect(),
             called: FxHashMap::default(),
-            memo_words: 0,
+            memo_entries: 0,
             pending: Vec::new(),
             reads_offsets: program.expressions().any(|expr| expr.contains(&is_offset)),
         }
+    }
+
+    pub fn constant(&mut self, value: Value) -> Word {
+        self.constants.import(&self.folder.heap, value)
     }
 
     pub fn column(&mut self, name: Symbol) -> u32 {
@@ -168,6 +187,18 @@ impl<'p> Linker<'p> {
         })
     }
 
+    /// The same for a field: by variant, 1 more than its place.
+    fn field_column(&mut self, name: Symbol) -> u32 {
+        let place = |variant: &Variant| {
+            variant.fields.iter().position(|&own| own == name).map_or(0, |place| place as u16 + 1)
+        };
+        *self.field_columns.entry(name).or_insert_with(|| {
+            let column = self.members.len() as u32;
+            self.members.extend(self.program.variants.iter().map(place));
+            column
+        })
+    }
+
     /// The slots that the attributes of an alternative take.
     pub fn width_of_attributes(&self, alt: &Alt) -> u32 {
         let has_carrier = alt.lets.iter().any(|own| self.carriers.contains(&own.name));
@@ -186,11 +217,12 @@ impl Coder<'_, '_> {
     pub fn compile(&mut self, expr: &Expr) -> Operand {
         let id = self.frame.alt.map_or(0, |own| own.0.index());
         match *expr {
-            Expr::Const(value) => {
-                Operand::Const(self.linker.constants.import(&self.linker.folder.heap, value))
-            }
+            Expr::Const(value) => Operand::Const(self.linker.constant(value)),
             Expr::Slot(SELF_SLOT) => code(move |m| Word::new(tag::NODE, FIRST_ALT + id, m.frame)),
-            Expr::Slot(slot) => Operand::Read(slot.into(), OWN),
+            Expr::Slot(slot) => match with_arguments(expr, &self.frame.arguments) {
+                Expr::Const(value) => Operand::Const(self.linker.constant(value)),
+                _ => Operand::Read(slot.into(), OWN),
+            },
             Expr::Let(index) => self.attribute(index),
             Expr::Local(index) => Operand::Read(
                 self.frame.locals[self.frame.locals.len() - 1 - usize::from(index)],
@@ -237,11 +269,16 @@ impl Coder<'_, '_> {
             entry: declare.entry.into(),
             is_outer: alt.scoped.contains(&declare.entry) && declare.stage < alt.stages,
             pairs: match single_declaration(&declare.pairs) {
-                Some(parts) => Pairs::One(parts.map(|part| self.compile(part))),
-                None => Pairs::List(self.compile(&declare.pairs)),
+                Some(parts) => Pairs::One(parts.map(|part| self.specialised(part))),
+                None => Pairs::List(self.specialised(&declare.pairs)),
             },
         })
         .collect()
+    }
+
+    fn specialised(&mut self, expr: &Expr) -> Operand {
+        let expr = folded(&mut self.linker.folder, &with_arguments(expr, &self.frame.arguments));
+        self.compile(&expr)
     }
 
     /// Compiles with one more variable, in a slot of its own.

@@ -116,14 +116,12 @@ impl Coder<'_, '_> {
                 })
             }
             (Op::Field(name), a) => {
-                let variants = self.linker.program.variants.iter();
-                let places: Vec<Option<usize>> = variants
-                    .map(|variant| variant.fields.iter().position(|&field| field == name))
-                    .collect();
+                let column = self.linker.field_column(name);
                 with!(a; code(move |m| match a(m) {
-                    data if data.tag() == tag::DATA => {
-                        places[data.low()].map_or(Word::ERROR, |place| m.heap.items[data.high() + place])
-                    }
+                    data if data.tag() == tag::DATA => match m.code.members[column as usize + data.low()] {
+                        0 => Word::ERROR,
+                        place => m.heap.items[data.high() + usize::from(place) - 1],
+                    },
                     other => other.mistyped(),
                 }))
             }

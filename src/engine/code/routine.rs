@@ -18,29 +18,33 @@ pub const RESULT: Target = u32::MAX;
 /// In place of a column: the instruction gets its own word.
 pub const CONSTANT: u32 = u32::MAX - 1;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Routine {
     pub(super) instructions: Box<[Instruction]>,
-    pub(super) entry: Target,
     pub(super) details: Option<Box<Details>>,
 }
 
 /// What is not needed while all values are defined.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Details {
     pub doubts: Vec<Doubt>,
     pub tested: Vec<ConstraintId>,
 }
 
-/// It gets a value from its closure, or else reads one as [`Operand::Read`](super::Operand) does.
+#[derive(Clone)]
 pub(super) struct Instruction {
-    pub code: Option<Closure>,
-    pub slot: u32,
-    pub column: u32,
+    pub origin: Origin,
     pub word: Word,
     pub role: Role,
     /// Where it goes on if the value is its word, and if not.
     pub next: [Target; 2],
+}
+
+/// An [`Operand`](super::Operand) in less room.
+#[derive(Clone)]
+pub(super) enum Origin {
+    Code(Closure),
+    Read(u32, u32),
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +56,7 @@ pub(super) enum Role {
 }
 
 /// A whole condition, and what becomes of its value.
+#[derive(Clone)]
 pub(super) struct Doubt {
     pub formula: Formula,
     /// Where it goes on if that is true, false, and undefined.
@@ -67,6 +72,7 @@ pub(super) enum Undefined {
     Value(u32),
 }
 
+#[derive(Clone)]
 pub(super) enum Formula {
     /// An instruction, and whether it is negated.
     Atom(Target, bool),
@@ -77,10 +83,10 @@ pub(super) enum Formula {
 impl Instruction {
     #[inline(always)]
     fn get(&self, m: &mut Machine<'_>) -> Word {
-        match &self.code {
-            Some(code) => code(m),
-            None if self.column == CONSTANT => self.word,
-            None => m.read(self.slot, self.column),
+        match self.origin {
+            Origin::Code(ref code) => code(m),
+            Origin::Read(_, CONSTANT) => self.word,
+            Origin::Read(slot, column) => m.read(slot, column),
         }
     }
 
@@ -112,7 +118,7 @@ impl Routine {
     /// Statements give true, or else the id of the `require` that refuses, if it is one.
     #[inline(never)]
     pub fn run(&self, m: &mut Machine<'_>) -> Word {
-        let mut at = self.entry;
+        let mut at = 0;
         while let Some(instruction) = self.instructions.get(at as usize) {
             let mut value = instruction.get(m);
             at = match instruction.role {

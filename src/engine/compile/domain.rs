@@ -10,6 +10,7 @@ use crate::run::{Interval, Sampler, Set};
 /// The numbers of a field with no more texts than this are listed one by one.
 const FEW_TEXTS: usize = 48;
 
+#[derive(Clone)]
 pub struct Solver {
     pub domain: Domain,
     /// None if the field cannot be written as a whole, so only its length is steered.
@@ -26,6 +27,7 @@ pub struct Solver {
     pub unproved: Option<Routine>,
 }
 
+#[derive(Clone)]
 pub struct Leaf {
     pub id: usize,
     /// The texts that are generated, and all that can stand for the field.
@@ -49,6 +51,7 @@ pub struct Language {
 }
 
 /// How a number is read out of a text.
+#[derive(Clone)]
 pub enum Reading {
     Digits(u32),
     BigEndian,
@@ -58,6 +61,7 @@ pub enum Reading {
     Probed(Operand, usize),
 }
 
+#[derive(Clone)]
 pub enum Domain {
     Any,
     /// A condition that does not read the field.
@@ -76,7 +80,7 @@ pub enum Domain {
     /// A number among the keys of a namespace or the items of a list.
     Among(Path, Operand, Operand),
     Pick(Box<Pick>),
-    Matching(Box<Sampler>),
+    Matching(Arc<Sampler>),
     Related(Relation, Operand),
 }
 
@@ -90,6 +94,7 @@ pub enum Relation {
 }
 
 /// The operators from a compared value down to the field, outermost first.
+#[derive(Clone)]
 pub struct Path {
     pub links: Vec<(Link, Bound)>,
     pub is_length: bool,
@@ -106,6 +111,7 @@ pub enum Link {
 }
 
 /// The range of an operand.
+#[derive(Clone)]
 pub enum Bound {
     Known(Operand),
     Fixed(Interval),
@@ -115,6 +121,7 @@ pub enum Bound {
 }
 
 /// A text that is one value, or among many.
+#[derive(Clone)]
 pub struct Pick {
     pub source: Operand,
     pub is_one: bool,
@@ -124,6 +131,7 @@ pub struct Pick {
     pub key: Operand,
 }
 
+#[derive(Clone)]
 pub enum Unwrap {
     Case,
     Prefix(Operand),

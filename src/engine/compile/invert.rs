@@ -3,6 +3,8 @@
 //! Each operator between a condition and the field is inverted. What comes later is stood in for by
 //! its range. A domain is only advice, since the conditions are still evaluated.
 
+use std::sync::Arc;
+
 use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 
 use super::domain::{Bound, Domain, Link, Path, Pick, Reading, Relation, Unwrap};
@@ -172,7 +174,7 @@ impl Inverter<'_, '_, '_, '_> {
                 Some(Domain::Among(self.path(own)?, list, self.builder.operand(own)))
             })?,
             (Op::Matches(terminal), [own]) if self.unwraps(own)?.is_empty() => Domain::Matching(
-                Box::new(Sampler::new(&self.builder.compiler.program.terminal(terminal).pattern)),
+                Arc::new(Sampler::new(&self.builder.compiler.program.terminal(terminal).pattern)),
             ),
             _ => return None,
         })

@@ -1,4 +1,4 @@
-//! From plans to steps. A rule is compiled once for each set of demands, and of members that are read.
+//! From plans to steps. A rule is compiled once for each set of demands, of constant arguments, and of members that are read.
 
 pub mod domain;
 mod elements;
@@ -19,6 +19,7 @@ use specgen_front::ir::{AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program
 
 use crate::code::Linker;
 use crate::machine::output::Output;
+use crate::plan::constants::Arguments;
 use crate::plan::normal::with_attributes;
 use crate::plan::{Demand, Facts, Wanted};
 use crate::route::Twin;
@@ -27,13 +28,19 @@ use domain::Language;
 pub use steps::Code;
 use steps::{Choice, Node};
 
-/// Past so many nodes beyond the spec's own alternatives, no more demands are handed down.
+/// Past so many nodes beyond the spec's own alternatives, no more demands or constants are handed down.
 const MOST_SPECIALISED: usize = 4000;
 /// A twin is compiled for so many variants of its alternative.
 const MOST_TWINNED: usize = 24;
 
-/// An alternative, the demands on it, and what is read of its nodes.
-type Variant = (AltId, Arc<[Demand]>, Wanted);
+/// What one node is compiled for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Variant {
+    alt: AltId,
+    arguments: Arguments,
+    demands: Arc<[Demand]>,
+    wanted: Wanted,
+}
 
 /// The node, the weight and the threshold of each option of a site.
 type Calls = Vec<(usize, u32, u32)>;
@@ -45,7 +52,6 @@ pub struct Compiler<'a, 'p> {
     /// It only tells the lexemes of constant tokens.
     out: Output,
     variants: IndexSet<Variant, FxBuildHasher>,
-    options: FxHashMap<RuleId, Arc<[(AltId, f32)]>>,
     shared_options: FxHashMap<Calls, Arc<[Choice]>>,
     samplers: FxHashMap<TermId, Arc<Sampler>>,
     languages: FxHashMap<(Result<RuleId, ElemId>, bool), Arc<Language>>,
@@ -77,7 +83,6 @@ pub fn compile(
         linker: Linker::new(program),
         out: Output::new(program),
         variants: IndexSet::default(),
-        options: FxHashMap::default(),
         shared_options: FxHashMap::default(),
         samplers: FxHashMap::default(),
         languages: FxHashMap::default(),
@@ -89,7 +94,9 @@ pub fn compile(
         is_too_large: false,
         account: Vec::new(),
     };
-    compiler.variants.insert((program.root_alt(), Arc::new([]), Wanted::NOTHING));
+    let (arguments, demands) = Default::default();
+    let root = Variant { alt: program.root_alt(), arguments, demands, wanted: Wanted::NOTHING };
+    compiler.variants.insert(root);
     let (mut nodes, mut twinned) = (Vec::new(), FxHashMap::default());
     compiler.add_variants(&mut nodes)?;
     let mut variants = FxHashMap::<AltId, Vec<usize>>::default();
@@ -115,10 +122,14 @@ pub fn compile(
         numerals: compiler.numerals.len(),
         ..Code::of_expressions(compiler.linker)
     };
-    Some((code, compiler.account))
+    Some((code.compacted(), compiler.account))
 }
 
 impl Compiler<'_, '_> {
+    fn may_specialise(&self) -> bool {
+        self.variants.len() < self.program.alts.len() + MOST_SPECIALISED
+    }
+
     /// Compiles those that have been called for, and have no node yet.
     fn add_variants(&mut self, nodes: &mut Vec<Node>) -> Option<()> {
         while let Some(variant) = self.variants.get_index(nodes.len()).cloned() {
@@ -130,11 +141,17 @@ impl Compiler<'_, '_> {
 }
 
 impl Code {
+    /// A copy lies together in memory, where the original lies among all that compiling has freed.
+    /// A large spec runs a tenth faster for that.
+    fn compacted(self) -> Code {
+        self.clone()
+    }
+
     /// What the linker's expressions need, and no steps.
     pub fn of_expressions(mut linker: Linker<'_>) -> Code {
         linker.link();
         let Linker {
-            program, mut constants, members, functions, reads_offsets, memo_words, ..
+            program, mut constants, members, functions, reads_offsets, memo_entries, ..
         } = linker;
         Code {
             nodes: Vec::new(),
@@ -149,7 +166,7 @@ impl Code {
             menus: 0,
             tables: 0,
             numerals: 0,
-            memo_words,
+            memo_entries,
             most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
             collects: program.rules.iter().any(|rule| rule.collected),
             reads_positions: reads_offsets || program.alts.iter().any(|alt| alt.here.is_some()),

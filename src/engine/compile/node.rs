@@ -3,9 +3,10 @@
 use specgen_front::ir::{Alt, ElemId, EnvEntry, Expr, Op, Symbol};
 
 use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step};
-use super::{Compiler, MOST_SPECIALISED, Variant};
+use super::{Compiler, Variant};
 use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
+use crate::plan::constants::constant;
 use crate::plan::{self, AltPlan, Demand, MOST_GIVENS, Move, Needs, SELF, Test, Wanted};
 use crate::route::Twin;
 
@@ -29,13 +30,17 @@ impl<'p> Compiler<'_, 'p> {
     /// A twin comes with the alternative that it makes of the variant's.
     pub(super) fn node(
         &mut self,
-        (id, demands, wanted): Variant,
+        Variant { alt: id, arguments, demands, wanted }: Variant,
         twin: Option<(&Twin, &'p Alt)>,
     ) -> Node {
-        let may_push = self.variants.len() < self.program.alts.len() + MOST_SPECIALISED;
-        let Some(plan) =
-            AltPlan::new(self.facts, &mut self.linker.folder, (id, twin), &demands, may_push)
-        else {
+        let may_push = self.may_specialise();
+        let Some(plan) = AltPlan::new(
+            self.facts,
+            &mut self.linker.folder,
+            (id, twin),
+            (arguments, &demands),
+            may_push,
+        ) else {
             return Node {
                 alt: id,
                 body: Step::Never,
@@ -57,9 +62,16 @@ impl<'p> Compiler<'_, 'p> {
         }
         let (holes, needs) = (u32::from(plan.slots), plan.needs(&wanted));
         let (saved, size) = (holes + givens, holes + givens + plan.alt.scoped.len() as u32);
-        let frame =
-            code::Frame { alt: Some((id, plan.alt)), holes, saved, size, ..code::Frame::default() };
-        let pending = needs.lets.clone();
+        let frame = code::Frame {
+            alt: Some((id, plan.alt)),
+            arguments: plan.arguments.clone(),
+            holes,
+            saved,
+            size,
+            ..code::Frame::default()
+        };
+        let is_evaluated = |(&is_needed, expr)| is_needed && constant(expr).is_none();
+        let pending = needs.lets.iter().zip(&plan.lets).map(is_evaluated).collect();
         let mut builder = Builder {
             compiler: self,
             plan: &plan,
@@ -178,6 +190,7 @@ impl<'p> Builder<'_, '_, 'p> {
         let lengths = self.lengths(&SELF, 0);
         let collected = program.rule(alt.rule).collected.then_some(alt.rule);
         let is_read = alt.framed && alt.members.iter().any(|member| wanted.has(member.0));
+        let is_read = is_read || self.needs.lets.contains(&true);
         if !(self.uses_frame || is_read || collected.is_some() || !alt.scoped.is_empty()) {
             return None;
         }
@@ -209,12 +222,13 @@ impl<'p> Builder<'_, '_, 'p> {
             ));
             blanks.extend(field.latest.map(|slot| (slot.into(), Word::NONE)));
         }
-        if self.needs.is_circular {
-            blanks.extend(attributes().map(|index| (attribute(index), Word::ERROR)));
+        let is_constant = |index: usize| constant(&plan.lets[index]).is_some();
+        for index in attributes() {
+            let known = constant(&plan.lets[index]).map(|own| self.compiler.linker.constant(own));
+            let blank = known.or(self.needs.is_circular.then_some(Word::ERROR));
+            blanks.extend(blank.map(|blank| (attribute(index), blank)));
         }
-        let can_fail = |&index: &usize| {
-            !alt.requires.is_empty() && !matches!(plan.lets[index], Expr::Const(_))
-        };
+        let can_fail = |&index: &usize| !alt.requires.is_empty() && !is_constant(index);
         let is_plain = plan.lists.registers.len() + alt.scoped.len() + declares.len() == 0
             && lengths.is_none()
             && alt.here.is_none()
@@ -232,7 +246,11 @@ impl<'p> Builder<'_, '_, 'p> {
         });
         Some(Frame {
             size: self.frame.size,
-            params: program.rule(alt.rule).params.len() as u32,
+            params: plan.arguments.len() as u32,
+            constants: plan
+                .arguments
+                .iter()
+                .rfold(0, |bits, own| bits << 1 | u32::from(own.is_some())),
             givens: self.frame.holes..self.frame.saved,
             blanks: blanks.into(),
             attributes: attributes().filter(can_fail).map(attribute).collect(),
@@ -419,7 +437,7 @@ impl<'p> Builder<'_, '_, 'p> {
     }
 
     /// The attributes of a child that anything reads, numbers aside.
-    pub fn class_of(&mut self, child: &Expr) -> Vec<u32> {
+    pub fn class_of(&mut self, child: &Expr) -> Box<[u32]> {
         let (plan, mut names) = (self.plan, Vec::<Symbol>::new());
         let tests = plan.tests.iter().flatten().map(|test| &test.expr);
         for expr in tests.chain(&plan.lets).chain(plan.facts.computed(plan.alt)) {

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use specgen_front::ir::{AltId, ElemId, Expr, Kind, Op, RuleId};
+use specgen_front::ir::{AltId, ElemId, Expr, Kind, Op, Value};
 
+use super::Variant;
 use super::elements::Use;
 use super::node::Builder;
 use super::sequence::Row;
 use super::steps::{Choice, Quick, Site, Size, Step, Target};
 use crate::code::Statement;
+use crate::plan::constants::{Arguments, constant_member, flag, with_arguments};
 use crate::plan::normal::folded;
 use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted};
 use crate::policy::{SLACK, STRETCHY};
@@ -85,10 +87,10 @@ impl Builder<'_, '_, '_> {
         let demands: Arc<[Demand]> = demands.map(|demand| hoisted(demand, &mut givens)).collect();
         self.compiler.is_too_large |= givens.len() > MOST_GIVENS;
         let is_natural = |demand: &Demand| matches!(demand, Demand::Test(test) if plan.is_on_natural(test, &[first]));
-        // The call excuses its arguments itself.
+        let (arguments, passed) = self.arguments(args);
         let mut site = Site {
-            args: args.iter().map(unexcused).chain(&givens).map(|arg| self.operand(arg)).collect(),
-            params: args.len(),
+            args: passed.iter().chain(&givens).map(|arg| self.operand(arg)).collect(),
+            params: passed.len() as u32,
             hint: rule.size_hint.map(|hint| hint.min(1 << 28) as u32),
             is_sure: demands.is_empty() && calls.iter().all(|call| self.is_sure(call.1)),
             frees: usage.slot.is_none() && demands.is_empty() && !plan.facts.holds_collected(first),
@@ -98,18 +100,19 @@ impl Builder<'_, '_, '_> {
         let mut options = Vec::new();
         for &(weight, call) in calls {
             let id = program.element(call).kind.rule().expect("it is a call");
-            let (alts, wanted) = (self.options(id), self.wanted_of(call, usage));
+            let (alts, wanted) = (plan.facts.options(id), self.wanted_of(call, usage));
             let total: f32 = alts.iter().map(|option| option.1).sum();
             site.is_recursive |= program.rule(id).recursive;
             for &(alt, share) in alts.iter() {
                 let share = if calls.len() == 1 { share } else { weight as f32 * share / total };
-                if self.is_ruled_out(alt, &demands) {
+                let arguments = &arguments[..program.rule(program.alt(alt).rule).params.len()];
+                if self.is_ruled_out(alt, arguments, &demands) {
                     continue;
                 }
                 let body = program.alt(alt).body;
                 let target = match demands.is_empty() && plan.facts.is_small_and_bare(alt) {
                     true => Target::Branch(Box::new(self.bare(body, &Use::default()))),
-                    false => Target::Node(self.variant(alt, &demands, &wanted)),
+                    false => Target::Node(self.variant(alt, arguments.into(), &demands, &wanted)),
                 };
                 options.push(self.option(target, body, share));
             }
@@ -133,31 +136,45 @@ impl Builder<'_, '_, '_> {
         self.finish_site(site, options)
     }
 
-    /// Whether the constant attributes of an alternative fail a demand. It then needs no variant.
-    fn is_ruled_out(&mut self, id: AltId, demands: &[Demand]) -> bool {
+    /// The constants that a call's rule is compiled for, and its other arguments, which the call excuses itself.
+    fn arguments(&mut self, args: &[Expr]) -> (Vec<Option<Value>>, Vec<Expr>) {
+        let (mut constants, mut passed) = (Vec::new(), Vec::new());
+        for arg in args {
+            let arg = self.plan.with_constants(unexcused(arg));
+            let arg = folded(&mut self.compiler.linker.folder, &arg);
+            let constant = flag(&arg)
+                .filter(|_| constants.len() < u32::BITS as usize && self.compiler.may_specialise());
+            constants.push(constant);
+            passed.extend(constant.is_none().then_some(arg));
+        }
+        (constants, passed)
+    }
+
+    /// Whether the constant attributes of an alternative fail a demand, or its constant arguments a
+    /// condition that no twin waives. It then needs no variant.
+    fn is_ruled_out(&mut self, id: AltId, arguments: &[Option<Value>], demands: &[Demand]) -> bool {
         let alt = self.compiler.program.alt(id);
         let constant = |part: &Expr| {
             let (Op::Member(name), [ITEM]) = part.split()? else { return None };
-            let &Expr::Let(index) = alt.member(name)? else { return None };
-            Some(alt.lets[usize::from(index)].expr.clone())
-                .filter(|own| matches!(own, Expr::Const(_)))
+            constant_member(alt, name).map(Expr::Const)
         };
-        demands.iter().any(|demand| {
-            let Demand::Test(test) = demand else { return false };
-            let test = test.replace(&mut |part, _| constant(part));
-            !test.has(&ITEM) && folded(&mut self.compiler.linker.folder, &test) == Expr::FALSE
-        })
+        let demanded = demands.iter().filter_map(|demand| {
+            let Demand::Test(test) = demand else { return None };
+            Some(test.replace(&mut |part, _| constant(part))).filter(|test| !test.has(&ITEM))
+        });
+        let soft = alt.guards.iter().map(|guard| &guard.1).chain(&alt.prefers);
+        let soft = soft.filter(|_| arguments.iter().any(Option::is_some));
+        (demanded.chain(soft.map(|test| with_arguments(test, arguments))))
+            .any(|test| folded(&mut self.compiler.linker.folder, &test) == Expr::FALSE)
     }
 
-    fn options(&mut self, rule: RuleId) -> Arc<[(AltId, f32)]> {
-        self.compiler
-            .options
-            .entry(rule)
-            .or_insert_with(|| self.plan.facts.options(rule).into())
-            .clone()
-    }
-
-    fn variant(&mut self, id: AltId, demands: &Arc<[Demand]>, wanted: &Wanted) -> usize {
+    fn variant(
+        &mut self,
+        id: AltId,
+        arguments: Arguments,
+        demands: &Arc<[Demand]>,
+        wanted: &Wanted,
+    ) -> usize {
         let (program, alt) = (self.compiler.program, self.compiler.program.alt(id));
         let rule = program.rule(alt.rule);
         let wanted = match wanted {
@@ -174,7 +191,7 @@ impl Builder<'_, '_, '_> {
         } else {
             demands.iter().filter(applies).cloned().collect()
         };
-        self.compiler.variants.insert_full((id, demands, wanted)).0
+        self.compiler.variants.insert_full(Variant { alt: id, arguments, demands, wanted }).0
     }
 
     fn finish_site(&mut self, mut site: Site, mut options: Vec<Choice>) -> Step {
@@ -225,21 +242,22 @@ impl Builder<'_, '_, '_> {
         let is_loose = |option: &Choice, node: &usize| {
             let alt = compiler.program.alt(compiler.program.element(ElemId(option.element)).alt);
             alt.stages == 1
-                || !self.plan.facts.has_conditions(alt) && compiler.variants[*node].1.is_empty()
+                || !self.plan.facts.has_conditions(alt)
+                    && compiler.variants[*node].demands.is_empty()
         };
         site.direct = match &*site.options {
             [only @ Choice { target: Target::Node(node), .. }]
                 if site.is_plain && site.hint.is_none() && is_loose(only, node) =>
             {
-                Some(*node)
+                Some(*node as u32)
             }
             _ => None,
         };
-        (site.id, site.first_menu) = (compiler.sites, compiler.menus);
+        (site.id, site.first_menu) = (compiler.sites as u32, compiler.menus as u32);
         compiler.sites += 1;
         let may_have_tables = compiler.program.settings.swarm == 0 && compiler.tables < MOST_TABLES;
         if site.is_plain && !site.is_prunable && may_have_tables && site.options.len() > 1 {
-            site.first_table = Some(compiler.tables);
+            site.first_table = Some(compiler.tables as u32);
             compiler.tables += 2 * (site.thresholds.len() + 1);
         }
         compiler.menus += 4 * (site.thresholds.len() + 1);

@@ -15,6 +15,7 @@ use crate::plan::Due;
 use crate::run::{Sampler, Stencil};
 
 /// A compiled spec. It is immutable, and shared between threads.
+#[derive(Clone)]
 pub struct Code {
     /// The first is the root.
     pub nodes: Vec<Node>,
@@ -34,8 +35,8 @@ pub struct Code {
     pub numerals: usize,
     /// The fields that have a domain of texts. Each has its index here as its id.
     pub spelled: Vec<ElemId>,
-    /// The room for the results of functions.
-    pub memo_words: usize,
+    /// The size of the index to the results of functions.
+    pub memo_entries: usize,
     pub most_steps: i64,
     pub collects: bool,
     /// Some expression reads an offset, which a patch of another width would make stale.
@@ -45,6 +46,7 @@ pub struct Code {
 }
 
 /// An alternative, compiled for one set of demands.
+#[derive(Clone)]
 pub struct Node {
     pub alt: AltId,
     pub body: Step,
@@ -56,10 +58,12 @@ pub struct Node {
     pub is_name: bool,
 }
 
+#[derive(Clone)]
 pub struct Frame {
     pub size: u32,
-    /// How many arguments it takes, and the slots of its givens.
+    /// How many parameters it has, a bit for each that is a constant and is not passed, and the slots of its givens.
     pub params: u32,
+    pub constants: u32,
     pub givens: Range<u32>,
     /// The first values of the slots that need one.
     pub blanks: Box<[(u32, Word)]>,
@@ -71,6 +75,7 @@ pub struct Frame {
 }
 
 /// What only some frames have to do when they are opened and closed.
+#[derive(Clone)]
 pub struct Duties {
     /// Where the values go that its scopes replace.
     pub saved: usize,
@@ -85,12 +90,14 @@ pub struct Duties {
     pub is_unsure: bool,
 }
 
+#[derive(Clone)]
 pub enum Scope {
     Names,
     /// What `inside` or `enclosing` gives from here on.
     Context(Word),
 }
 
+#[derive(Clone)]
 pub enum Step {
     Text(Literal),
     /// With the length of its shortest text.
@@ -145,7 +152,7 @@ impl Size {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seq {
     pub parts: Vec<Part>,
     pub tail: Literal,
@@ -156,6 +163,7 @@ pub struct Seq {
     pub rehearsal: Option<Rehearsal>,
 }
 
+#[derive(Clone)]
 pub struct Part {
     pub before: Literal,
     pub step: Step,
@@ -172,6 +180,7 @@ pub struct Part {
 }
 
 /// A part that declares hoisted names is made once before an earlier one, which can then use them.
+#[derive(Clone)]
 pub struct Rehearsal {
     pub using: usize,
     pub declaring: usize,
@@ -179,29 +188,30 @@ pub struct Rehearsal {
     pub wholes: Vec<usize>,
 }
 
-/// A call of a rule, or a choice in a group.
-#[derive(Default)]
+/// A call of a rule, or a choice in a group. What each call reads comes first, to share cache lines.
+#[derive(Clone, Default)]
+#[repr(C)]
 pub struct Site {
-    pub id: usize,
-    /// The rule's arguments, and then the values that its demands read.
-    pub args: Vec<Operand>,
-    pub params: usize,
     /// Sites that only call rules share these.
     pub options: Arc<[Choice]>,
-    /// The budgets from which one more option fits, in order. Each range has four menus.
-    pub thresholds: Vec<u32>,
-    pub last_threshold: u32,
-    /// By budget, up to some size: how many of those it has reached.
+    /// The rule's arguments, and then the values that its demands read.
+    pub args: Box<[Operand]>,
+    /// By budget, up to some size: how many of its thresholds it has reached.
     pub fitting: Box<[u8]>,
-    pub first_menu: usize,
+    pub last_threshold: u32,
+    pub id: u32,
+    pub params: u32,
+    pub first_menu: u32,
     /// The same for its tables, if it has such.
-    pub first_table: Option<usize>,
+    pub first_table: Option<u32>,
+    /// It is plain, and has one option and no `@size`. Only what is in that can be made again.
+    pub direct: Option<u32>,
+    pub hint: Option<u32>,
     /// A recursion is asked for a number that cannot be negative, so going on brings it nearer.
     pub counts_down: bool,
     /// It has no arguments, and is no operand. It has those, and a choice.
     pub is_plain: bool,
     pub has_situations: bool,
-    pub hint: Option<u32>,
     pub is_recursive: bool,
     /// It is in a typed language, and is an operand there: one of its options is a name.
     pub is_typed: bool,
@@ -211,12 +221,12 @@ pub struct Site {
     /// None of its options can fail, and none nests.
     pub is_sure: bool,
     pub is_flat: bool,
-    /// For a few options that cannot fail: a way to draw one that needs no menu.
-    pub quick: Option<Quick>,
-    /// It is plain, and has one option and no `@size`. Only what is in that can be made again.
-    pub direct: Option<usize>,
     /// Nothing reads the node, so its frames are freed.
     pub frees: bool,
+    /// For a few options that cannot fail: a way to draw one that needs no menu.
+    pub quick: Option<Quick>,
+    /// The budgets from which one more option fits, in order. Each range has four menus.
+    pub thresholds: Vec<u32>,
 }
 
 impl Site {
@@ -224,12 +234,14 @@ impl Site {
     #[inline(always)]
     pub fn fitting(&self, bytes: u32) -> usize {
         match self.fitting.get(bytes.min(self.last_threshold) as usize) {
+            _ if self.last_threshold == 0 => 0,
             Some(&fitting) => fitting.into(),
             None => self.thresholds.partition_point(|&least| least <= bytes),
         }
     }
 }
 
+#[derive(Clone)]
 pub struct Quick {
     /// The least budget that all options fit, and the most that need not be filled by a large one.
     pub least: u32,
@@ -238,6 +250,7 @@ pub struct Quick {
     pub ends: [i32; 8],
 }
 
+#[derive(Clone)]
 pub struct Choice {
     /// It has no choices, so making it again gives the same.
     pub is_fixed: bool,
@@ -251,11 +264,13 @@ pub struct Choice {
     pub threshold: u32,
 }
 
+#[derive(Clone)]
 pub enum Target {
     Node(usize),
     Branch(Box<Step>),
 }
 
+#[derive(Clone)]
 pub struct Repeat {
     pub id: ElemId,
     pub item: Step,
@@ -282,6 +297,7 @@ pub struct Repeat {
     pub is_blind: bool,
 }
 
+#[derive(Clone)]
 pub struct Debt {
     pub is_paid: Closure,
     pub due: Due,
@@ -290,6 +306,7 @@ pub struct Debt {
 }
 
 /// The steps of a node, which are run again with better guesses if its tests fail.
+#[derive(Clone)]
 pub struct Replay {
     pub body: Step,
     pub tests: Routine,
@@ -298,7 +315,7 @@ pub struct Replay {
 }
 
 /// What decides where a list may end.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ending {
     /// The counts that the list may have, and its count so far.
     pub counts: Option<(Domain, Operand)>,
@@ -313,6 +330,7 @@ pub struct Ending {
 }
 
 /// An element whose node is kept or tested. It is made again until the tests pass.
+#[derive(Clone)]
 pub struct Child {
     pub step: Step,
     pub slot: u32,
@@ -333,7 +351,7 @@ pub struct Child {
     pub is_name: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Checks {
     /// The tests of an operand that read it only through its attributes, with the `let`s that they need.
     pub typed: Routine,
@@ -341,19 +359,21 @@ pub struct Checks {
     /// The tests of a name. They wait until the parent has accepted what it stands for.
     pub late: Routine,
     /// The largest parts of `typed` that do not read the child.
-    pub givens: Vec<Operand>,
+    pub givens: Box<[Operand]>,
     /// The columns of the operand's attributes that anything reads, numbers aside, if a choice follows.
-    pub class: Vec<u32>,
+    pub class: Box<[u32]>,
     /// Nothing in them reads where the child is, so a token can be judged before it is written.
     pub is_blind: bool,
 }
 
+#[derive(Clone)]
 pub struct Effects {
     /// The entries that `enclosing` reads, each with the slot of its value.
     pub publishes: Vec<(usize, u32)>,
     pub declares: Vec<Declare>,
 }
 
+#[derive(Clone)]
 pub struct Declare {
     pub entry: usize,
     /// The alternative opens a scope of that namespace, and declares around it.
@@ -361,6 +381,7 @@ pub struct Declare {
     pub pairs: Pairs,
 }
 
+#[derive(Clone)]
 pub enum Pairs {
     /// A filter, a key and a value.
     One([Operand; 3]),

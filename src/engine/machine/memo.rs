@@ -1,21 +1,26 @@
-//! Recent results of functions. Each has a table of its own, in which a
-//! new result takes the place of an old one. A result stands until a namespace that it read changes.
+//! Recent results of functions. A result stands until a namespace that it read changes.
+//!
+//! Results are appended to one log, so those that are needed together share cache lines. Each
+//! function has a small index into it, in which a new result takes the place of an old one.
 
 use super::value::{Word, seed};
 
 /// Among the bits of what was read: something that must be evaluated each time, such as a hoisted name.
 pub const VOLATILE: u32 = 1 << 31;
 
+/// The log is emptied when it has so many words.
+const LOG: usize = 1 << 17;
+
 pub struct Memo {
     /// A row has a stamp, the arguments and the result.
-    rows: Vec<Word>,
+    log: Vec<Word>,
+    /// Where a row starts in the log, under some bits of its key's hash. An empty entry is 0.
+    index: Vec<u32>,
     /// A bit for each namespace that has been read. Namespaces may share one.
     pub read: u32,
     /// By bit: the time of the latest change.
     changed: [u32; 32],
     clock: u32,
-    /// Nothing from before this time stands.
-    cleared: u32,
     /// The calls and the costly operators that had to be evaluated. It depends on earlier inputs, so only the pilot may read it.
     pub misses: u32,
 }
@@ -24,40 +29,48 @@ pub struct Memo {
 #[derive(Clone, Copy)]
 pub struct Stamp(Word);
 
-/// Where its rows start, and a mask for their number.
+/// Where its entries start in the index, and a mask for their number.
 #[derive(Clone, Copy)]
 pub struct Table(u32, u32);
 
+/// The entry of a key, and the bits of its hash that are kept there.
+#[derive(Clone, Copy)]
+pub struct Place(u32, u32);
+
 impl Table {
-    /// Takes the room for so many rows, after the `used` words of other tables.
-    pub fn new(used: &mut usize, rows: usize, arity: usize) -> Table {
-        let start = std::mem::replace(used, (*used + rows * (arity + 2)).next_multiple_of(8));
-        Table(start as u32, rows as u32 - 1)
+    /// Takes so many entries, after those that other tables have `used`.
+    pub fn new(used: &mut usize, entries: usize) -> Table {
+        Table(std::mem::replace(used, *used + entries) as u32, entries as u32 - 1)
     }
 
-    /// Where the row of a key starts.
     #[inline(always)]
-    pub fn row(self, key: &[Word]) -> usize {
+    pub fn place(self, key: &[Word]) -> Place {
         // Small numbers and variants without fields are neighbours, so they share cache lines.
-        let spread = |word: &Word| (word.0 >> 4).wrapping_add(seed(word.0 >> 12) >> 40);
+        let spread = |word: &Word| (word.0 >> 4).wrapping_add(seed(word.0 >> 12) >> 32) as u32;
         let hash =
-            key.iter().fold(0, |hash: u64, word| hash.wrapping_mul(37).wrapping_add(spread(word)));
-        self.0 as usize + (hash as u32 & self.1) as usize * (key.len() + 2)
+            key.iter().fold(0, |hash: u32, word| hash.wrapping_mul(37).wrapping_add(spread(word)));
+        Place(self.0 + (hash & self.1), hash & !(LOG as u32 - 1) | LOG as u32)
     }
 }
 
 impl Memo {
-    pub fn new(words: usize) -> Memo {
-        let rows = vec![Word(0); words];
-        Memo { rows, read: 0, changed: [0; 32], clock: 1, cleared: 1, misses: 0 }
+    pub fn new(entries: usize) -> Memo {
+        let (log, index) = (Vec::new(), vec![0; entries]);
+        Memo { log, index, read: 0, changed: [0; 32], clock: 1, misses: 0 }
     }
 
+    /// No stamp from before may be used afterwards.
     pub fn clear(&mut self) {
-        if self.is_old() {
-            *self = Memo::new(self.rows.len());
+        self.forget();
+        (self.changed, self.clock) = ([0; 32], 1);
+    }
+
+    #[cold]
+    fn forget(&mut self) {
+        if !self.log.is_empty() {
+            self.log.clear();
+            self.index.fill(0);
         }
-        self.clock += 1;
-        self.cleared = self.clock;
     }
 
     /// Its clock could run over in the next input.
@@ -92,12 +105,15 @@ impl Memo {
             }
             read &= read - 1;
         }
-        time >= self.cleared
+        time > 0
     }
 
     #[inline(always)]
-    pub fn recall(&mut self, row: usize, key: &[Word]) -> Option<Word> {
-        let [stamp, known @ .., value] = &self.rows[row..][..key.len() + 2] else { return None };
+    pub fn recall(&mut self, Place(entry, bits): Place, key: &[Word]) -> Option<Word> {
+        let row = (self.index[entry as usize] ^ bits) as usize;
+        let [stamp, known @ .., value] = self.log.get(row..row + key.len() + 2)? else {
+            return None;
+        };
         let differs = known.iter().zip(key).fold(0, |differs, (a, b)| differs | a.0 ^ b.0);
         if differs != 0 || !self.stands(Stamp(*stamp)) {
             return None;
@@ -108,10 +124,15 @@ impl Memo {
 
     /// With what has been read.
     #[inline]
-    pub fn remember(&mut self, row: usize, key: &[Word], value: Word) {
+    pub fn remember(&mut self, Place(entry, bits): Place, key: &[Word], value: Word) {
+        if self.log.len() + key.len() + 2 > LOG {
+            self.forget();
+        }
         if self.read & VOLATILE == 0 {
-            let words = [self.stamp(self.read).0].into_iter().chain(key.iter().copied());
-            self.rows[row..].iter_mut().zip(words.chain([value])).for_each(|(to, word)| *to = word);
+            self.index[entry as usize] = bits | self.log.len() as u32;
+            self.log.push(self.stamp(self.read).0);
+            key.iter().for_each(|&word| self.log.push(word));
+            self.log.push(value);
         }
     }
 }

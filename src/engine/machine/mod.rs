@@ -76,6 +76,8 @@ pub struct Machine<'e> {
 pub enum Undo {
     Slot(u32, Word),
     Chosen(u32),
+    /// In the pilot: an option has been made, by its site, its index and the outline of the call.
+    Made(u32, u16, u64),
     Collected,
     /// A stop of the route.
     Passed,
@@ -118,7 +120,7 @@ impl<'e> Machine<'e> {
             hoisting: program.env.iter().map(|_| Hoisting::default()).collect(),
             context: program.env.iter().map(outermost).collect(),
             collected: Vec::new(),
-            memo: Memo::new(code.memo_words),
+            memo: Memo::new(code.memo_entries),
             fuel: 0,
             most_fuel: program.limits.fuel,
             calls: 0,
@@ -331,7 +333,7 @@ impl<'e> Machine<'e> {
                 Undo::Chosen(element) => self.choices[element as usize][1] += 1,
                 Undo::Uncounted(bytes) => self.out.uncounted = bytes as usize,
                 Undo::Passed => self.search.go_back_on_route(),
-                Undo::Nothing => {}
+                Undo::Nothing | Undo::Made(..) => {}
                 Undo::Collected => _ = self.collected.pop(),
                 Undo::Declared(entry, len) => self.truncate_names(entry.into(), len as usize),
                 Undo::Assumed(entry, len) => {

@@ -16,7 +16,7 @@ use outlook::{Count, Outlook};
 /// A site, and the outline of its arguments and its givens, or 0.
 #[derive(Clone, Copy)]
 pub struct Situation {
-    pub site: usize,
+    pub site: u32,
     pub outline: u64,
 }
 
@@ -44,7 +44,7 @@ pub struct Lessons {
     /// By element: a factor for an operand that has been seldom tried, and more seldom kept.
     boosts: FxHashMap<u32, f32>,
     /// By site of an operand: its options, and how many operands it has kept.
-    operands: FxHashMap<usize, (Arc<[Choice]>, u32)>,
+    operands: FxHashMap<u32, (Arc<[Choice]>, u32)>,
     is_typed: bool,
     /// The work on the attempts that gave an input.
     kept_work: u64,
@@ -92,12 +92,12 @@ impl Lessons {
         made: Option<usize>,
         work: u32,
     ) {
-        let (first, varies) = &mut self.variety[situation.site];
+        let (first, varies) = &mut self.variety[situation.site as usize];
         *first = if *first == 0 { situation.outline } else { *first };
         *varies |= *first != situation.outline;
         let own =
             (situation.outline != 0).then(|| self.outlines.entry(situation.outline).or_default());
-        for counts in own.into_iter().chain([&mut self.sites[situation.site]]) {
+        for counts in own.into_iter().chain([&mut self.sites[situation.site as usize]]) {
             counts.resize(options, Count::default());
             let count = &mut counts[option];
             count.tried += 1.;
@@ -119,8 +119,8 @@ impl Lessons {
 
     /// Whether a site has been in more than one situation.
     #[inline(always)]
-    pub fn varies(&self, site: usize) -> bool {
-        self.variety[site].1
+    pub fn varies(&self, site: u32) -> bool {
+        self.variety[site as usize].1
     }
 
     pub fn note_outlook(&mut self, [situation, operand]: [u64; 2], is_finished: bool) {
@@ -213,9 +213,15 @@ impl Lessons {
             .map(|own| &mut own.0)
             .chain(self.outlines.values_mut().chain(&mut self.sites).flatten())
         {
-            [&mut count.tried, &mut count.kept, &mut count.made, &mut count.wasted]
-                .into_iter()
-                .for_each(|part| *part *= FADE);
+            [
+                &mut count.tried,
+                &mut count.kept,
+                &mut count.lasted,
+                &mut count.made,
+                &mut count.wasted,
+            ]
+            .into_iter()
+            .for_each(|part| *part *= FADE);
         }
     }
 
@@ -227,11 +233,15 @@ impl Lessons {
         explores: bool,
     ) -> impl Iterator<Item = Outlook> {
         let levels = [
-            &self.sites[situation.site][..],
+            &self.sites[situation.site as usize][..],
             self.outlines.get(&situation.outline).map_or(&[], Vec::as_slice),
         ];
         // What is in many of the inputs may be needed for them, whatever it costs.
         let common = self.record.inputs as f32 / 5. - 1.;
+        let best_chance = levels.map(|counts| {
+            let best = counts.iter().map(|count| count.lasted / (count.kept + EVIDENCE));
+            best.fold(0., f32::max)
+        });
         options.iter().enumerate().map(move |(option, choice)| {
             let levels = levels.map(|counts| counts.get(option).copied().unwrap_or_default());
             // What fails at once is not worth leaving out.
@@ -241,7 +251,14 @@ impl Lessons {
                     && count.wasted >= allowed.max(count.tried * 2.)
                     && count.kept < common
             };
-            let is_barren = is_barren(levels[1]) || is_barren(levels[0]) && levels[1].kept == 0.;
+            let is_doomed = |level: usize| {
+                levels[level].kept * best_chance[level]
+                    >= 2. * EVIDENCE + DOOMED * levels[level].lasted
+            };
+            let is_barren = is_barren(levels[1])
+                || is_barren(levels[0]) && levels[1].kept == 0.
+                || is_doomed(1)
+                || is_doomed(0) && levels[1].lasted == 0.;
             Outlook { is_barren, ..Outlook::new(levels, explores) }
         })
     }

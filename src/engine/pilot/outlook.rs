@@ -7,6 +7,8 @@ use crate::policy::{BOOST, EXPLORATION, FUTILE_TRIES, PRIOR, WASTE};
 pub(super) struct Count {
     pub tried: f32,
     pub kept: f32,
+    /// Of those that were kept, the ones that no ancestor has undone.
+    pub lasted: f32,
     pub made: f32,
     pub wasted: f32,
 }

@@ -77,8 +77,14 @@ impl Lessons {
         record.work += work;
         self.kept_work += work * u64::from(is_made);
         for undo in &machine.trail {
-            if let Undo::Promised(whole, _) = undo {
-                self.note_promise((*whole).into(), true);
+            match *undo {
+                Undo::Promised(whole, _) => self.note_promise(whole.into(), true),
+                Undo::Made(site, option, outline) => {
+                    let own = self.outlines.get_mut(&outline);
+                    let levels = own.into_iter().chain([&mut self.sites[site as usize]]);
+                    levels.for_each(|counts| counts[usize::from(option)].lasted += 1.);
+                }
+                _ => {}
             }
         }
     }

@@ -11,10 +11,11 @@ use specgen_front::ir::{
     Alt, AltId, ConstraintId, ElemId, Expr, FIRST_PARAM, Op, RuleId, Slot, Symbol,
 };
 
+use super::constants::Arguments;
 use super::facts::members;
 use super::fields::{Field, SELF};
 use super::lists::Lists;
-use super::normal::{conjuncts, escapes, folded, isolated, normalised, reads_text};
+use super::normal::{conjuncts, escapes, isolated, normalised, reads_text};
 use super::order::Order;
 use super::replay::Replay;
 use super::{Demand, Facts, ITEM, Move, Note, Query, Test};
@@ -36,6 +37,7 @@ pub struct AltPlan<'a, 'p> {
     pub facts: &'a Facts<'p>,
     pub alt: &'p Alt,
     pub body: &'p [ElemId],
+    pub arguments: Arguments,
     /// The slots in use: the alternative's own, its attributes, and the plan's.
     pub slots: Slot,
     pub fields: Vec<Field>,
@@ -109,7 +111,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         facts: &'a Facts<'p>,
         folder: &mut Machine<'p>,
         (id, twin): (AltId, Option<(&Twin, &'p Alt)>),
-        demands: &[Demand],
+        (arguments, demands): (Arguments, &[Demand]),
         may_push: bool,
     ) -> Option<AltPlan<'a, 'p>> {
         let (program, alt) = (facts.program, twin.map_or(facts.program.alt(id), |own| own.1));
@@ -117,6 +119,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             facts,
             alt,
             body: program.body(id),
+            arguments,
             slots: alt.slots.max(FIRST_PARAM) + alt.lets.len() as Slot,
             fields: Vec::new(),
             lets: Vec::new(),
@@ -137,7 +140,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             inherited: demands.len(),
         };
         plan.add_labels();
-        plan.lets = alt.lets.iter().map(|attribute| plan.without_self(&attribute.expr)).collect();
+        plan.fold_attributes(folder);
         let tests = plan.split_conditions(folder, demands)?;
         let is_denied = |test: &Test| match test.expr.split() {
             Some((Op::Not, [denied])) => tests.iter().any(|other| other.expr == *denied),
@@ -186,20 +189,14 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             demanded.chain(soft.map(|expr| (expr.clone(), None))).chain(own).collect();
         let mut tests = Vec::new();
         for (condition, constraint) in all {
-            let constant = |index: u16| {
-                Some(&alt.lets[usize::from(index)].expr)
-                    .filter(|expr| matches!(expr, Expr::Const(_)))
-            };
-            let condition =
-                super::normal::with_attributes(&self.without_self(&condition), &constant);
-            for expr in conjuncts(&normalised(folder, &condition)) {
+            let condition = self.without_self(&condition);
+            for expr in conjuncts(&normalised(folder, &self.with_constants(&condition))) {
                 if matches!(expr, Expr::Const(value) if value.fails()) {
                     return None;
                 }
                 tests.push(Test { expr, constraint });
             }
         }
-        self.lets = self.lets.iter().map(|expr| folded(folder, expr)).collect();
         Some(tests)
     }
 

@@ -15,6 +15,8 @@ use super::normal::{escapes, reads_text};
 /// By element, and whether only what is generated counts.
 type Patterns = FxHashMap<(ElemId, bool), Option<Arc<Pattern>>>;
 
+type Options = Arc<[(AltId, f32)]>;
+
 /// The rules that give way to others in one menu, and its options.
 const DEEPEST_FLATTENED: usize = 40;
 const MOST_FLATTENED: usize = 2000;
@@ -47,6 +49,7 @@ pub struct Facts<'p> {
     callers: Vec<Vec<ElemId>>,
     distances: RefCell<FxHashMap<Query, Arc<[u32]>>>,
     plain: RefCell<Patterns>,
+    options: RefCell<FxHashMap<RuleId, Options>>,
     folder: OnceCell<RefCell<Machine<'p>>>,
     /// The members that functions read, and alternatives that are given nodes.
     pub read_from_afar: Vec<Symbol>,
@@ -56,7 +59,7 @@ pub struct Facts<'p> {
 
 impl<'p> Facts<'p> {
     pub fn new(program: &'p Program, spared: &'p [AltId]) -> Facts<'p> {
-        let (distances, plain, folder) = Default::default();
+        let (distances, plain, options, folder) = Default::default();
         let callers = vec![Vec::new(); program.rules.len()];
         let mut facts = Facts {
             program,
@@ -64,6 +67,7 @@ impl<'p> Facts<'p> {
             callers,
             distances,
             plain,
+            options,
             folder,
             read_from_afar: Vec::new(),
             read_whole: Vec::new(),
@@ -294,8 +298,9 @@ impl<'p> Facts<'p> {
 
     /// The alternatives that a rule is generated from, with their weights. One that only passes on
     /// another rule gives way to that rule's, so that a chain of precedence levels starves nothing.
-    pub fn options(&self, rule: RuleId) -> Vec<(AltId, f32)> {
-        self.flattened(rule, &mut vec![rule])
+    pub fn options(&self, rule: RuleId) -> Options {
+        let find = || self.flattened(rule, &mut vec![rule]).into();
+        self.options.borrow_mut().entry(rule).or_insert_with(find).clone()
     }
 
     fn flattened(&self, rule: RuleId, open: &mut Vec<RuleId>) -> Vec<(AltId, f32)> {

@@ -2,6 +2,7 @@
 
 mod advice;
 mod alt;
+pub mod constants;
 mod facts;
 mod fields;
 mod lists;

@@ -49,6 +49,13 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
         (Op::And | Op::Or, [known, other] | [other, known]) if let Some(truth) = truth(known) => {
             if truth == (op == Op::Or) { known } else { other }.clone()
         }
+        (Op::Implies, [premise, rest]) if let Some(holds) = truth(premise) => {
+            if holds {
+                rest.clone()
+            } else {
+                Expr::TRUE
+            }
+        }
         (Op::Sum, [Expr::Op(Op::Map, map)]) if let Some(filter) = counted(map) => {
             Op::Count.of([Op::Map.of([map[0].clone(), filter, Expr::int(1)])])
         }

@@ -72,8 +72,13 @@ impl<'e> Machine<'e> {
         let own = Word::new(tag::NODE, FIRST_ALT + node.alt.index(), base);
         let (given, slots) = self.slots.split_at_mut(base);
         slots[1] = Word::FALSE;
+        let (mut from, mut constants) = (args, frame.constants);
         for at in 0..frame.params as usize {
-            slots[usize::from(FIRST_PARAM) + at] = given[args + at];
+            if constants & 1 == 0 {
+                slots[usize::from(FIRST_PARAM) + at] = given[from];
+                from += 1;
+            }
+            constants >>= 1;
         }
         for (to, from) in frame.givens.clone().zip(givens..) {
             slots[to as usize] = given[from];

@@ -2,13 +2,13 @@
 
 use specgen_front::ir::{NONE, deeper};
 
-use super::menu::{Entry, Occasion};
+use super::menu::{MenuId, Occasion};
 use super::node::Ask;
 use super::table::Table;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Choice, Node, Quick, Site, Target};
 use crate::machine::value::{Word, mix, seed, tag};
-use crate::machine::{FIRST_ALT, Machine, Mark};
+use crate::machine::{FIRST_ALT, Machine, Mark, Undo};
 use crate::pilot::Situation;
 use crate::policy::{DEAR, FAVOURITES, FIELD_TRIES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
 
@@ -56,7 +56,7 @@ impl<'e> Machine<'e> {
             _ if let Some(node) = site.direct
                 && self.search.is_usual =>
             {
-                self.direct_site(site, node, task)
+                self.direct_site(site, node as usize, task)
             }
             _ if site.is_plain && self.search.is_usual => self.plain_site(site, task),
             _ => self.asked_site(site, task, None),
@@ -111,7 +111,7 @@ impl<'e> Machine<'e> {
         for (index, arg) in site.args.iter().enumerate() {
             let word = arg.get(self);
             self.slots[args + index] =
-                if index < site.params { self.frozen(word).excused() } else { word };
+                if index < site.params as usize { self.frozen(word).excused() } else { word };
         }
         let matters =
             site.is_operand || !self.search.is_usual || self.search.lessons.varies(site.id);
@@ -147,7 +147,8 @@ impl<'e> Machine<'e> {
     #[inline(always)]
     fn quick_option(&mut self, site: &Site, task: Task) -> Option<(usize, Task)> {
         let is_growing = task.fill & (task.bytes >= SLACK);
-        let place = site.first_table? + 2 * site.fitting(task.bytes) + usize::from(is_growing);
+        let place =
+            site.first_table? as usize + 2 * site.fitting(task.bytes) + usize::from(is_growing);
         let random = self.random.next();
         let (table, fills) = match self.search.menus.tables.get(place) {
             Some(Some(known)) => known,
@@ -163,15 +164,16 @@ impl<'e> Machine<'e> {
         let menu = self.menu(site, 0, task, false);
         let table = self.search.menus.table(menu, site);
         self.search.menus.tables.resize(self.code.tables, None);
-        self.search.menus.tables[place].insert((table, menu.fills))
+        let fills = self.search.menus[menu].fills;
+        self.search.menus.tables[place].insert((table, fills))
     }
 
     /// An operand that is to be much of the input has all of its budget, and first tries not to be a leaf.
     #[cold]
     fn main_operand(&mut self, site: &'e Site, call: Call, ask: Option<&Ask<'e>>) -> Option<Word> {
         let task = Task { bytes: call.task.bytes.checked_sub(1)?, fill: true };
-        let menu =
-            Some(self.menu(site, call.outline, task, false)).filter(|menu| !menu.is_empty)?;
+        let menu = Some(self.menu(site, call.outline, task, false))
+            .filter(|&menu| !self.search.menus[menu].is_empty)?;
         (0..FIELD_TRIES / 2).find_map(|_| {
             let option = &site.options[self.search.menus.draw(menu, self.random.next())];
             (option.size.branches && self.search.work - call.work < PATIENCE + task.bytes)
@@ -189,12 +191,12 @@ impl<'e> Machine<'e> {
             return Some((0, task));
         }
         let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
-        if menu.is_empty {
+        if self.search.menus[menu].is_empty {
             return None;
         }
         let index = self.search.menus.draw(menu, random);
         self.choose(site.options[index].element);
-        Some((index, Task { fill: task.fill & menu.fills, ..task }))
+        Some((index, Task { fill: task.fill & self.search.menus[menu].fills, ..task }))
     }
 
     #[inline(always)]
@@ -236,9 +238,9 @@ impl<'e> Machine<'e> {
         // Looking at the stack costs more than a small rule does.
         let made = match &node.frame {
             _ if self.search.depth.is_multiple_of(16) => {
-                self.deep_node(node, [args, args + site.params], task)
+                self.deep_node(node, [args, args + site.params as usize], task)
             }
-            Some(frame) => self.framed_node(node, frame, [args, args + site.params], task),
+            Some(frame) => self.framed_node(node, frame, [args, args + site.params as usize], task),
             None => self.emit(&node.body, task).map(|_| NOTHING),
         };
         self.search.depth -= 1;
@@ -254,10 +256,10 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    fn menu(&mut self, site: &Site, outline: u64, task: Task, is_dry: bool) -> Entry {
+    fn menu(&mut self, site: &Site, outline: u64, task: Task, is_dry: bool) -> MenuId {
         let is_growing = task.fill && task.bytes >= SLACK && !site.is_operand;
         let is_pruned = site.is_prunable && self.search.prunes;
-        let place = site.first_menu
+        let place = site.first_menu as usize
             + 4 * site.fitting(task.bytes)
             + usize::from(is_growing | is_dry)
             + 2 * usize::from(is_pruned);
@@ -309,7 +311,7 @@ impl<'e> Machine<'e> {
 
     #[inline(always)]
     fn outline(&mut self, site: &Site, args: usize, ask: Option<&Ask<'e>>) -> u64 {
-        let id = seed(site.id as u64);
+        let id = seed(site.id.into());
         let mut outline = self.slots[args..args + site.args.len()]
             .iter()
             .fold(id, |outline, &arg| mix(outline, self.shape(arg)));
@@ -382,7 +384,7 @@ impl<'e> Machine<'e> {
                     });
                     if !is_single {
                         let menu = self.menu(site, call.outline, task, is_dry);
-                        if menu.is_empty
+                        if self.search.menus[menu].is_empty
                             || is_dry
                                 && struck & (struck - 1) == 0
                                 && !self.search.is_daring
@@ -391,7 +393,7 @@ impl<'e> Machine<'e> {
                             return Err(Fail::Never);
                         }
                         index = self.draw(site, menu, struck, tries).ok_or(Fail::Never)?;
-                        task.fill &= menu.fills;
+                        task.fill &= self.search.menus[menu].fills;
                         // What is forced past its budget needs room to vary, or each try is the same.
                         if self.is_wayward() || struck != 0 && site.counts_down {
                             task = self.wayward_task(&site.options[index], task);
@@ -497,6 +499,10 @@ impl<'e> Machine<'e> {
         if let Some(notes) = &mut self.search.notes {
             let situation = Situation { site: site.id, outline: call.outline };
             notes.note(situation, (index, site.options.len()), written, work);
+            let is_choice = site.is_prunable && site.options.len() > 1;
+            if is_choice && made.is_some() {
+                self.trail.push(Undo::Made(site.id, index as u16, call.outline));
+            }
             if site.is_operand && made.is_some() {
                 notes.note_operand(site);
             }
@@ -504,7 +510,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    fn draw(&mut self, site: &Site, menu: Entry, struck: Struck, tries: u32) -> Option<usize> {
+    fn draw(&mut self, site: &Site, menu: MenuId, struck: Struck, tries: u32) -> Option<usize> {
         if let Some(index) = self
             .search
             .seeking

@@ -19,7 +19,7 @@ const DEEPEST: usize = 3;
 const MOST_ROUNDS: u32 = 32;
 const END: u32 = u32::MAX;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stencil {
     instructions: Vec<Instruction>,
     loops: Vec<Loop>,

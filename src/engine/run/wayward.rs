@@ -1,7 +1,7 @@
 //! The decisions of an attempt at a goal that needs something rare.
 
 use super::Task;
-use super::menu::Entry;
+use super::menu::MenuId;
 use crate::compile::steps::{Choice, Site};
 use crate::machine::Machine;
 use crate::machine::value::mix;
@@ -19,7 +19,12 @@ impl Machine<'_> {
 
     /// The option to try, unless that is left to the menu.
     #[cold]
-    pub(super) fn wayward_option(&mut self, site: &Site, menu: Entry, tries: u32) -> Option<usize> {
+    pub(super) fn wayward_option(
+        &mut self,
+        site: &Site,
+        menu: MenuId,
+        tries: u32,
+    ) -> Option<usize> {
         let journey = &self.search.journey;
         let has_habits = journey.manner.temper == Temper::Habitual && tries == 0;
         let random = match has_habits && self.random.percent(HABIT) {
