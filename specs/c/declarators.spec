@@ -147,7 +147,7 @@ array_qualifiers[place: Place] =
     };
 
 parameters[defining: bool] =
-      @10 list:parameter_list[defining, 0] where {
+      @10 list:parameter_list[defining] where {
         let params = [p for p in list.all if not is_void(p.ty)];
         let types = [bare(p.ty) for p in params];
         let in_definition = defining;
@@ -182,22 +182,13 @@ old_parameters =
 
 old_parameter = name:(ident | @0 plain_word) where { when not is_alias(name, aliases); };
 
-parameter_list[defining: bool, i: int] =
-      @10 p:parameter[defining] where {
+parameter_list[defining: bool] =
+    p:parameter[defining] (@3 | @2 "," p:parameter[defining] (@2 | ("," p:parameter[defining])+))
+    (@5 | "," more:"...") where {
         /// `void` as a parameter stands alone, without a name or a qualifier.
-        require void_parameter_alone: is_void(p.param.ty) implies i == 0 and p.name == "" and p.plain;
-        let all = [p.param];
-        let form = Prototype;
-    }
-    | @8 p:parameter[defining] "," rest:parameter_list[defining, i + 1] where {
-        require void_parameter_alone: not is_void(p.param.ty);
-        let all = [p.param] ++ rest.all;
-        let form = rest.form;
-    }
-    | @2 p:parameter[defining] "," "..." where {
-        require void_parameter_alone: not is_void(p.param.ty);
-        let all = [p.param];
-        let form = Variadic;
+        require void_parameter_alone: forall x in p: is_void(x.param.ty) implies count(p) == 1 and not present(more) and x.plain;
+        let all = [x.param for x in p];
+        let form = if present(more) then Variadic else Prototype;
     };
 
 /// The type that a parameter has. `a[const]` is `*const a`.
@@ -205,7 +196,6 @@ fn adjusted(t: Ty) -> Ty = match t { Qualified(bits, of) => Qualified(bits, deca
 
 @size(16) parameter[defining: bool] =
       @1 s:specifiers[Parameter] d:abstract_declarator[s.ty, Parameter] where {
-        let name = "";
         let plain = d.ty is Void and s.storage == "";
         let param = Param("", adjusted(d.ty), Object);
         /// Every parameter of a function definition has a name.
@@ -215,14 +205,12 @@ fn adjusted(t: Ty) -> Ty = match t { Qualified(bits, of) => Qualified(bits, deca
     // The exception: the `void` of an empty list.
     | @0 s:specifiers[Parameter] where {
         require definition_parameters_named: is_void(s.ty);
-        let name = "";
         let plain = s.ty is Void and s.storage == "";
         let param = Param("", decay(s.ty), Object);
     }
     | @12 s:specifiers[Parameter] d:declarator[s.ty, Parameter] where {
         /// The parameters of a function have different names.
         require parameter_names_distinct: d.name not in local(vars);
-        let name = d.name;
         let plain = false;
         let param = Param(d.name, adjusted(d.ty), if s.storage == "register" then Register else Object);
         /// Every parameter of a function definition has a complete type.

@@ -41,17 +41,10 @@ single[t: Ty, fixed: bool] = e:assignment where {
     let constant = is_constant(e.ty, e.kind);
 };
 
-braced[t: Ty, fixed: bool] = open_brace list:items[t, fixed, At(t, 0, End)] close_brace where { let extent = list.extent; };
-
-items[t: Ty, fixed: bool, at: Cursor] = i:item[t, fixed, at] rest:more_items[t, fixed, i.next] where {
-    let extent = max(i.extent, rest.extent);
-};
-
-more_items[t: Ty, fixed: bool, at: Cursor] =
-      @2 (@8 | ",") where { let extent = 0; }
-    | @5 "," list:items[t, fixed, at] where {
-        prefer at is At implies at.index < 6;
-        let extent = list.extent;
+braced[t: Ty, fixed: bool] =
+    open_brace i:item[t, fixed, At(t, 0, End)] ("," i:item[t, fixed, i.next])* (@8 | ",") close_brace where {
+        prefer count(i) <= 6;
+        let extent = max([x.extent for x in i]);
     };
 
 item[t: Ty, fixed: bool, at: Cursor] =

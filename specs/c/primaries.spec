@@ -140,21 +140,19 @@ arguments[f: Ty] =
         /// A call has an argument for every parameter.
         require enough_arguments: arity(f) == 0;
     }
-    | argument_list[f, 0];
-
-argument_list[f: Ty, i: int] =
-      @2 argument[f, i] where {
-        require enough_arguments: i + 1 >= arity(f);
+    | a:argument[f, 0] ("," a:argument[f, a.next])* where {
+        require enough_arguments: count(a) >= arity(f);
         /// A call has no more arguments than the prototype allows.
-        require no_extra_arguments: f.form is Prototype implies i != arity(f);
-    }
-    | argument[f, i] "," argument_list[f, i + 1] where {
-        require no_extra_arguments: f.form is Prototype implies i != arity(f);
-        prefer f.form is Variadic or i + 1 < arity(f) or i == arity(f);
+        require no_extra_arguments: f.form is Prototype implies count(a) <= arity(f);
+        prefer count(a) <= arity(f) + 2;
     };
 
-argument[f: Ty, i: int] = @10 passed[f, i]
-    | @1 zero where { require argument_type: i < arity(f) implies is_scalar(f.params[i]); };
+argument[f: Ty, i: int] =
+      @10 passed[f, i] where { let next = i + 1; }
+    | @1 zero where {
+        require argument_type: i < arity(f) implies is_scalar(f.params[i]);
+        let next = i + 1;
+    };
 
 passed[f: Ty, i: int] = e:assignment where {
     /// An argument converts to the type of its parameter.
