@@ -33,6 +33,8 @@ fn long_lists_are_read_within_a_small_share_of_the_limits() {
                 format!("struct s {{ {} }};", named("int m#;", " ")),
                 format!("int t[] = {{ {} }};", named("#", ", ")),
                 format!("int f({});", named("int a#", ", ")),
+                format!("int f(int, ...); int main() {{ f({}); }}", named("#", ", ")),
+                format!("int main() {{ switch (1) {{ {}; }} }}", named("case #:", " ")),
             ],
         ),
         ("sql.spec", vec![format!("CREATE TABLE t (a); SELECT {} FROM t;", named("a + #", ", "))]),
@@ -51,6 +53,31 @@ fn large_inputs_are_counted_as_their_parts_are() {
     let part = "def f(a, b=1):\n    if a: return [x for x in (a, b) if f(x, b=x)]\n";
     let [one, many] = [1, 900].map(|count| spec.score(part.repeat(count).as_bytes()).unwrap());
     assert_eq!((many.fulfilled, many.unexercised), (900 * one.fulfilled, one.unexercised));
+}
+
+#[test]
+fn a_list_whose_events_are_folded_scores_as_its_items_do() {
+    let spec = r#"start = item ("," item)* ("," "1" "!")?;
+        item = n:r"[0-9]" d:"-"* where {
+            require small: int(n) < 8;
+            require short: count(d) < 3 or int(n) == 0;
+            require dashes: forall x in d: x == "-";
+        };"#;
+    let [few, many] = [1, 50_000].map(|count| scored(spec, &("2--,5,3-,".repeat(count) + "1!")));
+    assert_eq!((many.stage, many.fulfilled), (Stage::Valid, 50_000 * few.fulfilled));
+    assert_eq!(format!("{:?}", many.boundaries), format!("{:?}", few.boundaries));
+}
+
+#[test]
+fn names_that_outlive_many_scopes_are_declared_when_a_call_is_made_again() {
+    let spec = r#"names inner: (); names outer: ();
+        start = block "?" use | block "!" use;
+        block = "{" (declaration | block)* "}" where { scope inner; };
+        declaration = n:r"[a-z]" where { declare outer[text(n)]; declare inner[text(n)]; };
+        use = n:r"[a-z]" where { require known: n in outer and n not in inner; };"#;
+    for (end, stage) in [("!q", Stage::Valid), ("?a", Stage::Valid), ("!z", Stage::Semantic)] {
+        assert_eq!(scored(spec, &("{abcdef{ghijkl{mnopqr}}stu}".to_owned() + end)).stage, stage);
+    }
 }
 
 #[test]

@@ -57,7 +57,7 @@ pub struct Running {
 
 #[derive(Clone, Copy)]
 pub struct Choice {
-    mark: Mark,
+    pub mark: Mark,
     /// The ways that are left or, with a count, the entry of a repetition that may end.
     at: u32,
     count: u32,

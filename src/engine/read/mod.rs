@@ -192,7 +192,8 @@ impl Reader<'_> {
         let usual = FIRST_STEPS + STEPS_PER_SYMBOL * u64::from(self.furthest);
         let most = limits.budget(usual).max(usual);
         let stacks = size_of_val(&self.callers[..]) + size_of_val(&self.choices[..]);
-        let bytes = stacks + 8 * self.m.top + self.m.heap.footprint() + self.log.footprint();
+        let records = self.log.footprint() + self.history.footprint();
+        let bytes = stacks + 8 * self.m.top + self.m.heap.footprint() + records;
         self.m.is_halted |= self.steps > most || bytes > limits.parser_memory();
         self.checkpoint = if self.m.is_halted { 0 } else { self.steps + 1024 };
         !self.m.is_halted

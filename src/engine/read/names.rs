@@ -16,6 +16,8 @@ use crate::machine::value::Word;
 const MOST_READINGS: u32 = 4;
 /// So many of the changes that have come after a state are recognised when they come again.
 const SIBLINGS: usize = 8;
+/// More declarations than these are not copied out of a scope, or deep scopes would take quadratic time.
+const MOST_COPIED: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -24,6 +26,8 @@ pub enum Change {
     Published(u16, Word),
     /// If true, around the innermost scope.
     Declared(u16, [Word; 2], bool),
+    /// The declarations in this namespace between two states, which have outlived a scope.
+    Outlived(u16, [u32; 2]),
     /// A hoisted name was looked up where not all are known.
     LookedUp,
     Doubted,
@@ -81,6 +85,10 @@ impl History {
         });
         self.hoisted.clear();
         (self.state, self.lookups) = (0, 0);
+    }
+
+    pub fn footprint(&self) -> usize {
+        size_of_val(&self.states[..])
     }
 
     #[inline]
@@ -182,7 +190,8 @@ impl Reader<'_> {
     /// in them does not stand, since their hoisted names are not those that were assumed.
     #[inline(never)]
     pub(super) fn close_scopes(&mut self, alt: AltId, frame: &Frame) -> bool {
-        let changes = self.history.between(self.call.start.state, self.history.state);
+        let inside = [self.call.start.state, self.history.state];
+        let changes = self.history.between(inside[0], inside[1]);
         let is_own = |entry: u16| frame.scopes.iter().any(|own| own.0 == usize::from(entry));
         let (mut hoisted, mut has_looked, mut is_sure) = (Vec::new(), false, true);
         for &change in changes.iter().rev() {
@@ -218,8 +227,18 @@ impl Reader<'_> {
             self.history.declared.clear();
             return false;
         }
+        let mut referred = SmallVec::<[u16; 8]>::new();
         for &change in changes.iter().rev() {
             match change {
+                Change::Declared(entry, ..) | Change::Outlived(entry, _)
+                    if changes.len() > MOST_COPIED && !is_own(entry) && !self.is_hoisted(entry) =>
+                {
+                    if !referred.contains(&entry) {
+                        referred.push(entry);
+                        self.history.add(Change::Outlived(entry, inside));
+                    }
+                }
+                Change::Outlived(entry, _) if !is_own(entry) => self.history.add(change),
                 Change::Declared(entry, pair, is_outer) if is_outer || !is_own(entry) => {
                     self.history.add(Change::Declared(entry, pair, false))
                 }
@@ -228,6 +247,10 @@ impl Reader<'_> {
             }
         }
         true
+    }
+
+    fn is_hoisted(&self, entry: u16) -> bool {
+        matches!(self.m.program.env[usize::from(entry)], EnvEntry::Names { whole: Some(_) })
     }
 
     #[inline(always)]
@@ -253,9 +276,16 @@ impl Reader<'_> {
 
     /// Goes to a later state that a whole call has led to before.
     pub(super) fn replay(&mut self, state: u32) {
-        let changes = self.history.between(self.history.state, state);
-        self.steps += changes.len() as u64;
-        changes.into_iter().rev().for_each(|change| self.declare(change));
+        let mut changes = self.history.between(self.history.state, state);
+        while let Some(change) = changes.pop() {
+            self.steps += 1;
+            let Change::Outlived(entry, [first, last]) = change else {
+                self.declare(change);
+                continue;
+            };
+            let is_its = |inner: &Change| matches!(*inner, Change::Declared(own, ..) | Change::Outlived(own, _) if own == entry);
+            changes.extend(self.history.between(first, last).into_iter().filter(is_its));
+        }
         self.history.state = state;
     }
 }

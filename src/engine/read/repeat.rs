@@ -8,13 +8,17 @@ use crate::machine::LEAF;
 use crate::machine::value::{Word, tag};
 
 /// Its start, as a group has it; the address of its node; the choices and the slots before it; its
-/// count with the bounds of that; and of the current item, its start and the choice to end before it.
-pub const TEMPS: u32 = 10;
+/// count with the bounds of that; of the current item, its start and the choice to end before it;
+/// and of the log, its length and its latest event at the start, and the length at which it is next folded.
+pub const TEMPS: u32 = 13;
 const NODE: u32 = 2;
 const COUNT: u32 = 5;
+const LOG: u32 = 10;
 
 /// The frames of items that nothing reads are given back once they have so many slots.
 const MOST_UNREAD: usize = 1 << 12;
+/// The events of the items are folded each time that there are so many more.
+const MOST_EVENTS: u32 = 1 << 16;
 
 impl<'e> Reader<'e> {
     #[inline(always)]
@@ -48,6 +52,8 @@ impl<'e> Reader<'e> {
         let (choices, top, count) =
             (self.choices.len() as u32, self.m.top as u32, self.pos - start);
         *self.temps(own.temps) = [start, collected, node as u32, choices, top, count, min, max];
+        *self.temps(own.temps + LOG) =
+            [self.log.len(), self.log.latest, self.log.len() + MOST_EVENTS];
         self.next_item(own, entry, [count, min, max])
     }
 
@@ -86,7 +92,8 @@ impl<'e> Reader<'e> {
     #[inline(always)]
     pub(super) fn again(&mut self, entry: u32) -> Option<u32> {
         let own = self.repetition(entry);
-        let [_, collected, _, choices, top, count, min, max, start, end] = *self.temps(own.temps);
+        let [_, collected, _, choices, top, count, min, max, start, end, _, _, folding] =
+            *self.temps(own.temps);
         ((self.pos > start || count < min) && self.step()).then_some(())?;
         if self.pos == self.limit && end != u32::MAX && self.is_terminator(own, start) {
             return None;
@@ -94,6 +101,9 @@ impl<'e> Reader<'e> {
         let (choices, end) = (choices as usize, self.choices.get(end as usize).copied());
         self.choices.truncate(choices);
         self.choices.extend(end);
+        if self.log.len() > folding {
+            self.fold_events(own, choices);
+        }
         if own.forgets
             && self.m.top > top as usize + MOST_UNREAD
             && self.m.collected.len() == collected as usize
@@ -103,6 +113,18 @@ impl<'e> Reader<'e> {
         }
         *self.temps(own.temps + COUNT) = [count + 1];
         self.next_item(own, entry, [count + 1, min, max])
+    }
+
+    /// `choices` were there before the repetition. It has at most one of its own.
+    #[cold]
+    fn fold_events(&mut self, own: &Repetition, choices: usize) {
+        let [len, first] = *self.temps(own.temps + LOG);
+        let mut kept = first;
+        let event = self.choices.get_mut(choices).map_or(&mut kept, |own| &mut own.mark.event);
+        *event = self.log.fold(len, first, *event);
+        self.outcomes.forget(u32::MAX);
+        *self.temps(own.temps + LOG + 2) =
+            [self.log.len() + (self.log.len() - len).max(MOST_EVENTS)];
     }
 
     /// A separator and then nothing, at the very end, is more likely what follows the repetition.
