@@ -144,7 +144,7 @@ arguments[f: Ty] =
         require enough_arguments: count(a) >= arity(f);
         /// A call has no more arguments than the prototype allows.
         require no_extra_arguments: f.form is Prototype implies count(a) <= arity(f);
-        prefer count(a) <= arity(f) + 2;
+        prefer f.form is Prototype or count(a) <= arity(f) + 2;
     };
 
 argument[f: Ty, i: int] =

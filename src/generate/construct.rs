@@ -7,7 +7,7 @@ use specgen_engine::route::Variation;
 use super::Generator;
 use super::aiming::{Aiming, Attempt, Course};
 use super::goals::{Goal, Mutation, Outcome};
-use super::policy::{CONSTRUCTING, CONSTRUCTING_TYPED};
+use super::policy::{CONSTRUCTING, CONSTRUCTING_TYPED, SHARED_AMONG_WAYS};
 use super::pursue::{Means, Reached};
 use super::route::Place;
 use super::worker::{Made, Worker};
@@ -89,9 +89,9 @@ impl Generator<'_> {
             _ if self.sprints() => CONSTRUCTING[1],
             (attempts, work, all) => (attempts, work.min(all / rivals.max(1) as u64)),
         };
-        // Among types the other ways are seldom much easier, so all of them share the work.
+        // Among types the other ways are seldom much easier, so each kind gets only a part of the work.
         let is_shared = !self.sprints() && ways.len() < self.goal(index).ways.len();
-        let work = work >> u32::from(is_shared);
+        let work = if is_shared { work / SHARED_AMONG_WAYS } else { work };
         // A way that the first try has not had starts with the plain attempts.
         let is_new = round == 0
             && (ways.start > 0

@@ -51,6 +51,8 @@ pub const MAX_LISTED: usize = 200_000;
 pub const CONSTRUCTING: [(u64, u64); 2] = [(24, 6000), (400, 60_000)];
 /// Among types, where a goal may need rare declarations: the same for a later round, and the most work for all goals in one.
 pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 170_000, 25_000_000);
+/// A goal with a way to fall back on gets only one part in so many of that.
+pub const SHARED_AMONG_WAYS: u64 = 6;
 /// The first attempts keep to the weights.
 pub const PLAIN_ATTEMPTS: u64 = 2;
 /// An attempt has one of these mean numbers of items in front of its goal.

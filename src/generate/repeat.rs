@@ -30,6 +30,33 @@ pub struct Recipe {
     cost: u64,
 }
 
+/// The random streams of a later input, beside those of its attempts, which count up from 0.
+#[derive(Clone, Copy)]
+enum Stream {
+    Dear,
+    Followed,
+    Afresh,
+    Searched,
+    Replayed,
+    Salted(u32),
+    Redrawn(u32),
+}
+
+impl Stream {
+    fn number(self) -> u64 {
+        let (kind, index) = match self {
+            Stream::Dear => (1, 0),
+            Stream::Followed => (2, 0),
+            Stream::Afresh => (3, 0),
+            Stream::Searched => (4, 0),
+            Stream::Replayed => (5, 0),
+            Stream::Salted(spared) => (6, spared),
+            Stream::Redrawn(turn) => (7, turn),
+        };
+        kind << 32 | u64::from(index)
+    }
+}
+
 struct Probe {
     recipe: Recipe,
     is_cheap: bool,
@@ -49,7 +76,10 @@ impl Generator<'_> {
         reached: &Reached,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
-        if reached.is_dear && reached.made.is_some() && random(u64::MAX).below(DEAR) != 0 {
+        if reached.is_dear
+            && reached.made.is_some()
+            && random(Stream::Dear.number()).below(DEAR) != 0
+        {
             return self.recall(worker, reached);
         }
         let made = match reached.means {
@@ -57,10 +87,10 @@ impl Generator<'_> {
             Means::Interpreted(engines) => self.search_more(worker, reached, engines, random),
         };
         let salted = |spared: u32| {
-            let value = random(u64::MAX - 1 - u64::from(spared)).next() as u32;
+            let value = random(Stream::Salted(spared).number()).next() as u32;
             self.replay(worker, reached, Salt { value, spared }).ok().flatten()
         };
-        let is_due = || self.affords(reached.last_work, random(u64::MAX - 4));
+        let is_due = || self.affords(reached.last_work, random(Stream::Replayed.number()));
         let made = made.or_else(|| is_due().then(|| SPARED.into_iter().find_map(salted))?);
         made.map_or_else(|| self.recall(worker, reached), Ok)
     }
@@ -75,9 +105,10 @@ impl Generator<'_> {
         let recipe = reached.recipe.get_or_init(|| self.recipe(worker, reached, course));
         let allowed = FOLLOWED.0 + FOLLOWED.1 * (self.settled().usual_work + reached.last_work);
         if let Some(recipe) = recipe
-            && random(u64::MAX - 3).below(recipe.cost.max(1)) < allowed
+            && random(Stream::Followed.number()).below(recipe.cost.max(1)) < allowed
         {
-            let is_afresh = recipe.luck.is_some() && random(u64::MAX).below(AFRESH) == 0;
+            let is_afresh =
+                recipe.luck.is_some() && random(Stream::Afresh.number()).below(AFRESH) == 0;
             let afresh = Recipe::afresh(recipe.number);
             let found = (0..recipe.tries).find_map(|turn| {
                 let recipe = if is_afresh && turn < 2 { &afresh } else { recipe };
@@ -88,7 +119,8 @@ impl Generator<'_> {
             }
         }
         (1..).zip(REDRAWN).find_map(|(turn, share)| {
-            let variation = Variation::Redrawn(random(!turn).next(), share);
+            let variation =
+                Variation::Redrawn(random(Stream::Redrawn(turn).number()).next(), share);
             let first = self.first_attempt(reached.goal, reached.attempt);
             let made = worker.construct(course, Attempt { variation, ..first });
             made.filter(|made| reached.made.as_ref().is_none_or(|first| first.bytes != made.bytes))
@@ -188,7 +220,7 @@ impl Generator<'_> {
         random: &dyn Fn(u64) -> Random,
     ) -> Option<Made> {
         let allowed = self.allowance();
-        self.affords(reached.work, random(u64::MAX)).then_some(())?;
+        self.affords(reached.work, random(Stream::Searched.number())).then_some(())?;
         let (goal, mut work) = (self.goal(reached.goal), 0);
         worker.cx.settings.engines = engines;
         for turn in 0..(2 * reached.attempt + 8).min(48) {

@@ -9,6 +9,7 @@ use super::elements::Use;
 use super::invert::{Inverter, Subject, reading};
 use super::node::Builder;
 use super::steps::Ending;
+use crate::plan::normal::escapes;
 use crate::plan::{self, Demand, ITEM, POSITION, Query};
 use crate::run::{Interval, Set};
 
@@ -57,7 +58,12 @@ impl Builder<'_, '_, '_> {
             && is_leaf
             && !matches!(length, Some(None))
             && plan.facts.plain(id, false).is_some();
-        if !is_read || !is_leaf && kind.item().is_some() {
+        // Of a node that is no leaf, only the length can be steered.
+        let is_measured = || {
+            let is_member = |op| matches!(op, Op::Member(_));
+            conditions.iter().any(|own| escapes(&plan.opened(&own.0, start), &node, &is_member))
+        };
+        if !is_read || !is_leaf && (kind.item().is_some() || !is_measured()) {
             return None;
         }
         let subject = if is_leaf { Subject::Leaf } else { Subject::Length };

@@ -68,6 +68,8 @@ pub struct Site {
     pub args: Box<[Operand]>,
     pub tail: Tail,
     pub is_recursive: bool,
+    /// If nothing but the text of its rule matters: an element with the same language.
+    pub spelled: Option<ElemId>,
 }
 
 /// What an element is the last part of, and so must end with.

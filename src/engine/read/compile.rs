@@ -35,7 +35,8 @@ pub struct Compiler<'a, 'p> {
     pub entries: Vec<u32>,
     /// The rules that are called, each with its menu of starts.
     pub goals: Vec<(RuleId, u32)>,
-    goal_ids: FxHashMap<RuleId, u32>,
+    /// Each with its first call.
+    goal_ids: FxHashMap<RuleId, (u32, ElemId)>,
     /// The code is for the verifier.
     pub is_exhaustive: bool,
 }
@@ -127,14 +128,24 @@ impl<'p> Compiler<'_, 'p> {
         args: Box<[Operand]>,
         tail: Tail,
     ) -> Instruction {
-        let goal = *self.goal_ids.entry(rule).or_insert_with(|| {
+        let (goal, first) = *self.goal_ids.entry(rule).or_insert_with(|| {
             self.goals.push((rule, self.menus.len() as u32));
             self.menus.push(Menu::Starts(self.goals.len() as u32 - 1));
-            self.goals.len() as u32 - 1
+            (self.goals.len() as u32 - 1, element)
         });
         let (starts, is_recursive) =
             (self.goals[goal as usize].1, self.program.rule(rule).recursive);
-        Instruction::Call(Box::new(Site { element, goal, starts, args, tail, is_recursive }))
+        let is_text = self.program.lexer.is_none() && self.program.rule(rule).inert;
+        let spelled = is_text.then_some(first);
+        Instruction::Call(Box::new(Site {
+            element,
+            goal,
+            starts,
+            args,
+            tail,
+            is_recursive,
+            spelled,
+        }))
     }
 
     fn alt(&mut self, id: AltId) -> Option<Alternative> {

@@ -183,8 +183,12 @@ impl<'e> Verifier<'e> {
 
     #[inline(always)]
     fn enter(&mut self, site: &'e Site, at: u32) -> Option<u32> {
-        let (ways, pos) = (self.ways(site.starts), self.path.pos);
         let first = self.ends.len() as u32;
+        if let Some(dfa) = site.spelled.and_then(|own| self.m.program.language(own)) {
+            self.add_matches(dfa, site.element);
+            return self.take_end(first, at + 1);
+        }
+        let (ways, pos) = (self.ways(site.starts), self.path.pos);
         if self.add_leaves(ways, site.element) {
             return self.take_end(first, at + 1);
         }
