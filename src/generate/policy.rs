@@ -50,9 +50,9 @@ pub const MAX_LISTED: usize = 200_000;
 /// On the compiled engine: the attempts and the work of a goal's first try, and of each later round.
 pub const CONSTRUCTING: [(u64, u64); 2] = [(24, 6000), (400, 60_000)];
 /// Among types, where a goal may need rare declarations: the same for a later round, and the most work for all goals in one.
-pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 170_000, 25_000_000);
+pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 120_000, 25_000_000);
 /// A goal with a way to fall back on gets only one part in so many of that.
-pub const SHARED_AMONG_WAYS: u64 = 6;
+pub const SHARED_AMONG_WAYS: u64 = 4;
 /// The first attempts keep to the weights.
 pub const PLAIN_ATTEMPTS: u64 = 2;
 /// An attempt has one of these mean numbers of items in front of its goal.
@@ -149,9 +149,9 @@ pub const LED_TRIES: (u64, u64, u64) = (12, 3, 600);
 pub const FEWEST_GOAL_ATTEMPTS: u64 = 12;
 /// The rounds for a constraint that has no input yet: in most specs, and in one with types, where
 /// the right declarations may be rare.
-pub const GOAL_ROUNDS: (u64, u64) = (2, 9);
+pub const GOAL_ROUNDS: (u64, u64) = (2, 13);
 /// Of many goals, some are sure to be unlucky. There the second is a round for so many, up to a limit.
-pub const GOALS_A_ROUND: (u64, u64) = (11, 24);
+pub const GOALS_A_ROUND: (u64, u64) = (8, 34);
 /// The attempts at the closest input to what was not found, and the alternatives that one run may
 /// load again for that, in specs that lack some constraints. Those attempts are all small ones.
 pub const DIAGNOSIS_ATTEMPTS: u64 = 7;
