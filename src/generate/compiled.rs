@@ -1,6 +1,6 @@
 //! Valid inputs from the compiled engine, and whether a spec is better left to the interpreter.
 
-use specgen_engine::{Engine, Runner, Size};
+use specgen_engine::{Engine, Record, Runner, Size};
 
 use super::options::Engines;
 use super::policy::{COMPILED_WORK, EVASIVE, SHORT, STARVED, TRIAL, TRIAL_BYTES};
@@ -26,7 +26,7 @@ impl Compiled {
 
     /// That of the pilot's inputs.
     fn mean_size(&self) -> u64 {
-        self.engine.as_ref().map(Engine::pilot).map_or(0, |own| own.bytes / own.inputs.max(1))
+        self.engine.as_ref().map(Engine::pilot).map_or(0, Record::mean_size)
     }
 
     pub fn runner(&self, size: Size) -> Option<Runner<'_>> {
@@ -44,7 +44,7 @@ pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     } else if 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty() {
         return Some("its steps make few different inputs");
     }
-    let (mean, starved) = (pilot.bytes / pilot.inputs.max(1), engine.starved());
+    let (mean, starved) = (pilot.mean_size(), engine.starved());
     let is_small = 100 * mean
         < SHORT * size.bytes.min(spec.program.rule(spec.program.root).drawn.max).min(pilot.size);
     let is_wasteful = pilot.work > 2 * pilot.bytes;

@@ -74,6 +74,12 @@ pub struct Record {
     pub work: u64,
 }
 
+impl Record {
+    pub fn mean_size(self) -> u64 {
+        self.bytes / self.inputs.max(1)
+    }
+}
+
 impl Lessons {
     /// The same, for code that has further sites and fields.
     pub fn extended(&self, code: &Code) -> Lessons {

@@ -1,4 +1,5 @@
-//! The least and the greatest value that a number can have in a valid input. It serves only as advice.
+//! The least and the greatest value that a number can have in a valid input. It gives advice and
+//! further tests, so a range that is too narrow loses inputs, and cannot make a label wrong.
 
 use std::cell::{Cell, RefCell};
 
