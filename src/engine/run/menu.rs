@@ -194,11 +194,11 @@ impl Menus {
         outline: u64,
         occasion: Occasion,
     ) -> MenuId {
-        let outlooks = lessons.outlooks(
+        let outlooks = Vec::from_iter(lessons.outlooks(
             Situation { site: site.id, outline },
             &site.options,
             occasion.is_learning || !site.is_operand,
-        );
+        ));
         let node = |option: &Choice| {
             if let Target::Node(node) = option.target { Some(&code.nodes[node]) } else { None }
         };
@@ -206,7 +206,10 @@ impl Menus {
             Target::Node(node) => !matches!(code.nodes[*node].body, Step::Never),
             Target::Branch(step) => !matches!(**step, Step::Never),
         };
-        let possible = || site.options.iter().filter(|option| is_possible(option));
+        // What has never worked must not keep the others out by being the one that fits.
+        let all = || site.options.iter().zip(&outlooks).filter(|own| is_possible(own.0));
+        let has_hope = all().any(|own| !own.1.is_futile);
+        let possible = || all().filter(|own| !(has_hope && own.1.is_futile)).map(|own| own.0);
         let fits = |option: &Choice| option.threshold <= occasion.bytes;
         let tests: [&dyn Fn(&Choice) -> bool; 2] =
             [&|option| option.size.branches, &|option| option.size.max >= STRETCHY];
@@ -219,7 +222,7 @@ impl Menus {
         let has_fitting = possible().any(fits);
         let (row, mut suited, mut waste, mut kept) =
             (self.weights.len() as u32, Vec::new(), 0., 0.);
-        for (option, outlook) in site.options.iter().zip(outlooks) {
+        for (option, outlook) in site.options.iter().zip(&outlooks) {
             let is_name = site.is_operand && node(option).is_some_and(|node| node.is_name);
             let (suits, factor) = match site.is_operand {
                 _ if !is_possible(option) => (false, 0.),
@@ -234,9 +237,10 @@ impl Menus {
                 false if has_fitting => (fits(option), 1.),
                 // Nothing fits, so it is mostly the smallest, and else something that cannot grow.
                 false if (option.size.min, option.height) == smallest => (true, 1.),
-                false => {
-                    (!option.size.nests, 0.5 / (1. + (option.size.min - smallest.0) as f32).powi(2))
-                }
+                false => (
+                    !option.size.nests,
+                    0.5 / (1. + option.size.min.abs_diff(smallest.0) as f32).powi(2),
+                ),
             };
             let boost = if site.is_operand { lessons.boost(option.element) } else { 1. };
             // A name is always worth a look: where none will do, that says much about the other options.
