@@ -145,12 +145,13 @@ fn a_rule_is_compiled_for_each_constant_argument() {
 #[test]
 fn an_option_that_never_works_does_not_keep_out_a_larger_one() {
     let source = r#"set size = 4;
-        start = v:value where { require long: crc32(v) == crc32("a rather long text, which no budget of this spec has room for"); };
+        start = r"[a-z]{3}" v:value where { require long: crc32(v) == crc32("a rather long text, which no budget of this spec has room for"); };
         value = digit | "a rather long text, which no budget of this spec has room for";
         digit = r"[0-9]";"#;
     let spec = Spec::parse(source).unwrap();
+    assert!(!spec.explain().contains(LEFT));
     let generator = spec.generator(Options::new(Mode::Valid).count(200)).unwrap();
     assert!(generator.samples().all(|sample| sample.is_ok()));
     let tries = generator.stats().iter().map(|choice| choice.tried).sum::<u64>();
-    assert!(tries < 600, "{tries}");
+    assert!(tries < 1000, "{tries}");
 }

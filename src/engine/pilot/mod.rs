@@ -219,6 +219,7 @@ impl Lessons {
             .map(|own| &mut own.0)
             .chain(self.outlines.values_mut().chain(&mut self.sites).flatten())
         {
+            let is_futile = count.is_futile();
             [
                 &mut count.tried,
                 &mut count.kept,
@@ -228,6 +229,8 @@ impl Lessons {
             ]
             .into_iter()
             .for_each(|part| *part *= FADE);
+            // What is futile is then seldom tried, and must not be trusted again just for that.
+            count.tried = count.tried.max(if is_futile { FUTILE_TRIES } else { 0. });
         }
     }
 

@@ -13,6 +13,12 @@ pub(super) struct Count {
     pub wasted: f32,
 }
 
+impl Count {
+    pub fn is_futile(self) -> bool {
+        self.kept == 0. && self.tried >= FUTILE_TRIES
+    }
+}
+
 /// What is expected of one try at an option.
 pub struct Outlook {
     pub chance: f32,
@@ -39,12 +45,6 @@ impl Outlook {
         let hope = chance.max(0.5 / (levels[0].tried + EXPLORATION));
         let floor = if explores { hope * EXPLORATION } else { 0. };
         let gain = (1. / chance).min(BOOST).min(floor.max(WASTE * made / waste)).max(1e-6);
-        Outlook {
-            chance,
-            waste,
-            gain,
-            is_barren: false,
-            is_futile: levels[0].kept == 0. && levels[0].tried >= FUTILE_TRIES,
-        }
+        Outlook { chance, waste, gain, is_barren: false, is_futile: levels[0].is_futile() }
     }
 }
