@@ -233,10 +233,7 @@ impl Reader<'_> {
                 Change::Declared(entry, ..) | Change::Outlived(entry, _)
                     if changes.len() > MOST_COPIED && !is_own(entry) && !self.is_hoisted(entry) =>
                 {
-                    if !referred.contains(&entry) {
-                        referred.push(entry);
-                        self.history.add(Change::Outlived(entry, inside));
-                    }
+                    referred.extend((!referred.contains(&entry)).then_some(entry))
                 }
                 Change::Outlived(entry, _) if !is_own(entry) => self.history.add(change),
                 Change::Declared(entry, pair, is_outer) if is_outer || !is_own(entry) => {
@@ -246,6 +243,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+        referred.into_iter().for_each(|entry| self.history.add(Change::Outlived(entry, inside)));
         true
     }
 
