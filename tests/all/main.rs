@@ -5,6 +5,7 @@ mod c;
 #[cfg(feature = "cli")]
 mod cli;
 mod compiled;
+mod constants;
 mod constructed;
 mod demands;
 mod diagnostics;
