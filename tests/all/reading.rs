@@ -81,6 +81,35 @@ fn names_that_outlive_many_scopes_are_declared_when_a_call_is_made_again() {
 }
 
 #[test]
+fn names_stay_declared_when_their_history_is_collected() {
+    let spec = r#"names inner: (); names outer: ();
+        start = block "?" use | block "!" use;
+        block = "{" (block "?" | block | declaration)* "}" where { scope inner; };
+        declaration = n:r"[a-z]" where {
+            require fresh: n not in local(inner);
+            declare outer[text(n)];
+            declare inner[text(n)];
+        };
+        use = n:r"[a-z]" where { require known: n in outer and n not in inner; };"#;
+    let items = "{abcde{fghijklm}}".repeat(6000);
+    for end in ["!x", "?y", "!z", "!m"] {
+        let score = scored(spec, &format!("{{x{{{items}y}}{items}z}}{end}"));
+        assert_eq!((score.stage, score.fulfilled), (Stage::Valid, 2 * 6000 * 13 + 4));
+    }
+}
+
+#[test]
+fn names_that_are_declared_over_and_over_keep_their_order() {
+    let spec = r#"names seen: ();
+        start = declaration* "!" n:r"[a-z]" where { require oldest: keys(seen)[0] == text(n); };
+        declaration = n:r"[a-z]" where { declare seen[text(n)]; };"#;
+    for (end, stage) in [("!b", Stage::Valid), ("b!a", Stage::Valid), ("!a", Stage::Semantic)] {
+        assert_eq!(scored(spec, &("ab".repeat(9000) + "a" + end)).stage, stage);
+        assert_eq!(scored(spec, &("ab".repeat(9000) + "baba" + end)).stage, stage);
+    }
+}
+
+#[test]
 fn a_summary_has_the_paths_of_the_derivations() {
     let spec = Spec::parse(
         r#"start = sum; sum = atom | sum "+" atom; atom = digit | group; digit = r"[0-9]"+; group = "(" sum ")";"#,

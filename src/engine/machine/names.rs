@@ -31,7 +31,7 @@ pub struct Namespace {
     buckets: Vec<u32>,
     /// Where each open scope starts.
     pub scopes: Vec<u32>,
-    /// A name was put in under later ones, so their order is not that of the reference evaluator.
+    /// A name was put in under later ones, or not put in again, so their order is not that of the reference evaluator.
     pub is_reordered: bool,
 }
 
@@ -106,6 +106,12 @@ impl Namespace {
     pub fn latest(&self, key: Word, is_local: bool) -> Option<Word> {
         let at = self.find(key, usize::MAX)?;
         (!is_local || at >= self.start_of(self.scopes.len())).then(|| self.entries[at].value)
+    }
+
+    /// How many entries a later one hides.
+    #[inline(always)]
+    pub fn hidden(&self) -> usize {
+        self.entries.last().map_or(0, |last| self.entries.len() - last.keys as usize)
     }
 
     pub fn count(&self, view: View) -> usize {

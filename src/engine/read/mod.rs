@@ -9,6 +9,7 @@ mod backtrack;
 mod code;
 mod compile;
 mod corners;
+mod history;
 mod log;
 mod names;
 mod outcomes;
@@ -31,8 +32,8 @@ use crate::run::Search;
 use backtrack::{Call, Choice};
 pub use code::Grammar;
 use corners::Tables;
+use history::History;
 use log::Log;
-use names::History;
 use outcomes::Outcomes;
 pub use verify::{Exhaustive, Verdict, Verifier};
 
@@ -52,6 +53,9 @@ pub struct Reader<'e> {
     is_lenient: bool,
     /// The log has the alternative of each call.
     is_survey: bool,
+    /// Repeated declarations may be left out, and some have been.
+    may_skip: bool,
+    has_skipped: bool,
     pos: u32,
     /// The current element cannot end after this.
     limit: u32,
@@ -97,6 +101,8 @@ impl Grammar {
             tables: Tables::new(self, lookahead),
             is_lenient: false,
             is_survey: false,
+            may_skip: true,
+            has_skipped: false,
             pos: 0,
             limit: 0,
             latest: Latest::default(),
@@ -137,9 +143,16 @@ impl Reader<'_> {
         if input.len() >= MOST_BYTES {
             return false;
         }
-        self.load(input);
-        let has_matched = self.run().is_some() && !self.m.is_halted;
-        self.unwind();
+        let mut has_matched = false;
+        for may_skip in [true, false] {
+            (self.may_skip, self.has_skipped) = (may_skip, false);
+            self.load(input);
+            has_matched = self.run().is_some() && !self.m.is_halted;
+            self.unwind();
+            if !(self.has_skipped && self.m.is_unsure) {
+                break;
+            }
+        }
         has_matched
     }
 

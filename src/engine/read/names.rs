@@ -1,128 +1,22 @@
-//! Scopes and declarations, and the history of both, by which a call's outcome is known to stand.
+//! Scopes and declarations.
 //!
 //! A scope of hoisted names is first read as if each were declared before its uses, and a constraint
 //! that then fails is only a *doubt*. If that may have mattered, it is read again with all its names.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use specgen_front::ir::{AltId, EnvEntry, Program};
+use specgen_front::ir::{AltId, EnvEntry};
 
 use super::Reader;
 use super::code::Frame;
+use super::history::{Change, History};
 use crate::compile::steps::Scope;
-use crate::machine::value::Word;
 
 /// A scope is read at most so many times.
 const MOST_READINGS: u32 = 4;
-/// So many of the changes that have come after a state are recognised when they come again.
-const SIBLINGS: usize = 8;
 /// More declarations than these are not copied out of a scope, or deep scopes would take quadratic time.
 const MOST_COPIED: usize = 8;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Change {
-    /// With how often it has been read before.
-    Opened(AltId, u32),
-    Published(u16, Word),
-    /// If true, around the innermost scope.
-    Declared(u16, [Word; 2], bool),
-    /// The declarations in this namespace between two states, which have outlived a scope.
-    Outlived(u16, [u32; 2]),
-    /// A hoisted name was looked up where not all are known.
-    LookedUp,
-    Doubted,
-}
-
-/// All that has happened to the environment, as a tree. Equal states have equal environments.
-pub struct History {
-    pub state: u32,
-    states: Vec<State>,
-    /// By entry, for each of its open scopes: whether all its hoisted names are known.
-    is_known: Vec<Vec<bool>>,
-    /// How many are not.
-    unknown: u32,
-    /// By alternative and position: the hoisted names of its scopes, and how often it has been read.
-    hoisted: FxHashMap<(AltId, u32), (Vec<Hoisted>, u32)>,
-    pub may_read_again: bool,
-    /// The lookups that are part of the state.
-    lookups: u32,
-    /// Those that have been evaluated and not yet made: all of one stage see the names before any of them.
-    pub declared: Vec<Change>,
-}
-
-/// The entry of a whole, a key and a value.
-type Hoisted = (usize, [Word; 2]);
-
-struct State {
-    parent: u32,
-    /// The one that last came after it, and the one that came after its parent before it.
-    child: u32,
-    sibling: u32,
-    change: Change,
-}
-
-impl History {
-    pub fn new(program: &Program) -> History {
-        History {
-            state: 0,
-            states: Vec::new(),
-            is_known: vec![Vec::new(); program.env.len()],
-            unknown: 0,
-            hoisted: FxHashMap::default(),
-            may_read_again: false,
-            lookups: 0,
-            declared: Vec::new(),
-        }
-    }
-
-    pub fn clear(&mut self) {
-        self.states.clear();
-        self.states.push(State {
-            parent: 0,
-            child: 0,
-            sibling: 0,
-            change: Change::Opened(AltId::NONE, 0),
-        });
-        self.hoisted.clear();
-        (self.state, self.lookups) = (0, 0);
-    }
-
-    pub fn footprint(&self) -> usize {
-        size_of_val(&self.states[..])
-    }
-
-    #[inline]
-    pub fn add(&mut self, change: Change) {
-        let (parent, mut own) = (self.state, self.states[self.state as usize].child);
-        for _ in 0..SIBLINGS {
-            match &self.states[own as usize] {
-                _ if own == 0 => break,
-                known if known.change == change => return self.state = own,
-                known => own = known.sibling,
-            }
-        }
-        self.state = self.states.len() as u32;
-        let sibling = std::mem::replace(&mut self.states[parent as usize].child, self.state);
-        self.states.push(State { parent, child: 0, sibling, change });
-    }
-
-    /// For what is said as well once as many times.
-    fn add_once(&mut self, change: Change) {
-        if self.unknown > 0 && self.states[self.state as usize].change != change {
-            self.add(change);
-        }
-    }
-
-    /// The changes that lead from one state to another, the last first.
-    fn between(&self, first: u32, mut last: u32) -> SmallVec<[Change; 8]> {
-        let mut changes = SmallVec::new();
-        while last != first {
-            changes.push(self.states[last as usize].change);
-            last = self.states[last as usize].parent;
-        }
-        changes
-    }
-}
+/// Once a namespace has more hidden entries than these, it takes no repeated declaration.
+const MOST_HIDDEN: usize = 1 << 14;
 
 impl Reader<'_> {
     #[inline(always)]
@@ -191,11 +85,11 @@ impl Reader<'_> {
     #[inline(never)]
     pub(super) fn close_scopes(&mut self, alt: AltId, frame: &Frame) -> bool {
         let inside = [self.call.start.state, self.history.state];
-        let changes = self.history.between(inside[0], inside[1]);
+        let states = self.history.between(inside[0], inside[1]);
         let is_own = |entry: u16| frame.scopes.iter().any(|own| own.0 == usize::from(entry));
         let (mut hoisted, mut has_looked, mut is_sure) = (Vec::new(), false, true);
-        for &change in changes.iter().rev() {
-            match change {
+        for &state in states.iter().rev() {
+            match self.history.change(state) {
                 Change::Declared(entry, pair, false) if is_own(entry) => {
                     if let EnvEntry::Names { whole: Some(whole) } =
                         self.m.program.env[usize::from(entry)]
@@ -210,8 +104,8 @@ impl Reader<'_> {
             }
         }
         let place = (alt, self.call.start.pos);
-        let stands = match changes.last() {
-            Some(&Change::Opened(_, readings @ 1..)) => self
+        let stands = match states.last().map(|&own| self.history.change(own)) {
+            Some(Change::Opened(_, readings @ 1..)) => self
                 .history
                 .hoisted
                 .get(&place)
@@ -228,10 +122,11 @@ impl Reader<'_> {
             return false;
         }
         let mut referred = SmallVec::<[u16; 8]>::new();
-        for &change in changes.iter().rev() {
+        for &state in states.iter().rev() {
+            let change = self.history.change(state);
             match change {
                 Change::Declared(entry, ..) | Change::Outlived(entry, _)
-                    if changes.len() > MOST_COPIED && !is_own(entry) && !self.is_hoisted(entry) =>
+                    if states.len() > MOST_COPIED && !is_own(entry) && !self.is_hoisted(entry) =>
                 {
                     referred.extend((!referred.contains(&entry)).then_some(entry))
                 }
@@ -255,10 +150,38 @@ impl Reader<'_> {
     pub(super) fn declare_all(&mut self) {
         for at in 0..self.history.declared.len() {
             let change = self.history.declared[at];
-            self.history.add(change);
-            self.declare(change);
+            if !self.skips(change) {
+                self.history.add(change);
+                self.declare(change);
+            }
         }
         self.history.declared.clear();
+    }
+
+    /// Whether a declaration is left out, since there are many like it that change only the order of the names.
+    #[inline(always)]
+    fn skips(&mut self, change: Change) -> bool {
+        let Change::Declared(entry, [key, value], false) = change else { return false };
+        let names = &self.m.names[usize::from(entry)];
+        let is_needless =
+            names.hidden() > MOST_HIDDEN && self.may_skip && names.latest(key, true) == Some(value);
+        if is_needless {
+            self.has_skipped = true;
+            self.lose_order(entry.into());
+        }
+        is_needless
+    }
+
+    /// Whatever reads the order of these names from now on is unsure.
+    #[cold]
+    fn lose_order(&mut self, entry: usize) {
+        let EnvEntry::Names { whole } = self.m.program.env[entry] else { return };
+        for entry in [entry].into_iter().chain(whole.map(usize::from)) {
+            if !std::mem::replace(&mut self.m.names[entry].is_reordered, true) {
+                self.m.memo.note_change(entry);
+                self.outcomes.forget(u32::MAX);
+            }
+        }
     }
 
     fn declare(&mut self, change: Change) {
@@ -274,15 +197,15 @@ impl Reader<'_> {
 
     /// Goes to a later state that a whole call has led to before.
     pub(super) fn replay(&mut self, state: u32) {
-        let mut changes = self.history.between(self.history.state, state);
-        while let Some(change) = changes.pop() {
+        let mut states = self.history.between(self.history.state, state);
+        while let Some(change) = states.pop().map(|own| self.history.change(own)) {
             self.steps += 1;
             let Change::Outlived(entry, [first, last]) = change else {
                 self.declare(change);
                 continue;
             };
-            let is_its = |inner: &Change| matches!(*inner, Change::Declared(own, ..) | Change::Outlived(own, _) if own == entry);
-            changes.extend(self.history.between(first, last).into_iter().filter(is_its));
+            let is_its = |&inner: &u32| matches!(self.history.change(inner), Change::Declared(own, ..) | Change::Outlived(own, _) if own == entry);
+            states.extend(self.history.between(first, last).into_iter().filter(is_its));
         }
         self.history.state = state;
     }

@@ -17,7 +17,7 @@ const LOG: u32 = 10;
 
 /// The frames of items that nothing reads are given back once they have so many slots.
 const MOST_UNREAD: usize = 1 << 12;
-/// The events of the items are folded each time that there are so many more.
+/// The events of the items are folded, and the history collected, each time that either has so many more.
 const MOST_EVENTS: u32 = 1 << 16;
 
 impl<'e> Reader<'e> {
@@ -101,7 +101,7 @@ impl<'e> Reader<'e> {
         let (choices, end) = (choices as usize, self.choices.get(end as usize).copied());
         self.choices.truncate(choices);
         self.choices.extend(end);
-        if self.log.len() > folding {
+        if self.log.len() > folding || self.history.recent() > MOST_EVENTS {
             self.fold_events(own, choices);
         }
         if own.forgets
@@ -123,6 +123,11 @@ impl<'e> Reader<'e> {
         let event = self.choices.get_mut(choices).map_or(&mut kept, |own| &mut own.mark.event);
         *event = self.log.fold(len, first, *event);
         self.outcomes.forget(u32::MAX);
+        let calls = [&mut self.call].into_iter().chain(self.callers.iter_mut().rev());
+        self.history.collect([
+            &mut calls.map(|call| &mut call.start.state),
+            &mut self.choices.iter_mut().rev().map(|choice| &mut choice.mark.state),
+        ]);
         *self.temps(own.temps + LOG + 2) =
             [self.log.len() + (self.log.len() - len).max(MOST_EVENTS)];
     }
