@@ -104,6 +104,11 @@ impl Engine {
         })
     }
 
+    /// How often the pilot has kept an option.
+    pub fn kept(&self, option: ElemId) -> u64 {
+        self.lessons.kept[option]
+    }
+
     pub fn pilot(&self) -> Record {
         self.lessons.record
     }

@@ -77,10 +77,12 @@ pub const LUCKY: u64 = 80;
 pub const LEAD_BYTES: u32 = 25;
 pub const LED: u64 = 60;
 pub const ERRAND: u64 = 70;
-/// In a wayward input, the chances that a choice disregards the weights, that it takes its favourite,
-/// and that a token repeats an earlier one, outside of the twin and in it.
-pub const EVENNESS: u64 = 35;
-pub const HABIT: u64 = 75;
+/// In a wayward input, the chances that a choice disregards the weights, and that a favourite does.
+pub const EVENNESS: [u64; 2] = [35, 10];
+/// That a choice takes its favourite, and that it goes towards a lure next to it.
+pub const HABIT: u64 = 92;
+pub const LURED: u64 = 50;
+/// That a token repeats an earlier one, outside of the twin and in it.
 pub const ECHO: [u64; 2] = [15, 50];
 /// An option of up to so many bytes need not fit the budget there.
 pub const WAYWARD_BYTES: u32 = 30;
@@ -90,6 +92,8 @@ pub const PILOT_INPUTS: u64 = 127;
 pub const PILOT_WORK: u64 = 110_000;
 /// A larger spec has more to learn: this is more work for each operation in it.
 pub const PILOT_WORK_PER_OPERATION: u64 = 22;
+/// Inputs for goals are few and small, so their pilot gets one part in so many of that.
+pub const PILOT_FOR_GOALS: u64 = 5;
 pub const CLEAN: f32 = 20.;
 /// What its earlier rounds count for, and the weight of a prior in tries.
 pub const FADE: f32 = 0.7;

@@ -26,6 +26,8 @@ pub struct Route<'a> {
     pub namespaces: &'a [u16],
     /// Tokens that its own node may need.
     pub words: &'a [String],
+    /// By element: the distances to things that it may need, or nothing. A choice next to one tends towards it.
+    pub lures: [&'a [u32]; 2],
     pub luck: Option<Luck>,
 }
 

@@ -8,13 +8,13 @@ use specgen_engine::{Engine, Size};
 use super::confirm::REPEATED_FROM;
 use super::goals::{Goal, Mutation, Outcome, Way};
 use super::policy::{
-    CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART,
+    CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, KEPT,
     LARGEST_GOAL_PART, LEADS_IN_FRONT, PLAIN_ATTEMPTS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
 };
 use super::route::{Force, Place};
 use super::worker::{Made, Worker};
 use crate::ir::{AltId, Comparison, Expr, NONE, Op, Program};
-use crate::plan::{Plan, Waiver};
+use crate::plan::{Lure, Plan, Waiver};
 use crate::random::Random;
 use crate::spec::Spec;
 
@@ -186,10 +186,32 @@ impl<'g> Course<'g> {
         outer.into_iter().chain(random.percent(own).then_some(goal)).filter_map(stop).collect()
     }
 
+    /// An alternative that makes a variant which the goal tests: mostly a rare one, as the others turn up by chance.
+    fn maker(self, plan: &'g Plan, random: &mut Random) -> Option<&'g AltId> {
+        let (program, topics) = (&*plan.program, self.goal.ways[self.way].aim.topics(plan));
+        let kept = |&id: &AltId| match program.rule(program.alt(id).rule).alts[..] {
+            [_] => KEPT.1,
+            _ => self.aiming.engine.kept(program.alt(id).body),
+        };
+        let rarity = |all: &Vec<AltId>| (1 << 40) / (KEPT.0 + all.iter().map(kept).sum::<u64>());
+        let variant = random.weighted(topics.makers.iter().map(rarity))?;
+        random.pick(&topics.makers[variant])
+    }
+
+    /// The distances to a keyword that the goal tests, and to a maker.
+    fn lures(self, plan: &'g Plan, random: &mut Random) -> [&'g [u32]; 2] {
+        let (program, topics) = (&*plan.program, self.goal.ways[self.way].aim.topics(plan));
+        let keyword = random.pick(&topics.keywords).filter(|_| random.percent(WAYWARD.lures[0]));
+        let maker = self.maker(plan, random).filter(|_| random.percent(WAYWARD.lures[1]));
+        [keyword.map(|&own| Lure::Keyword(own)), maker.map(|&own| Lure::Maker(own))]
+            .map(|lure| lure.map_or(&[][..], |own| plan.routes().to_lure(program, own)))
+    }
+
     /// Stops for the items in front of the goal: a declaration that it reads, and in that a variant that it tests.
     fn errand(self, plan: &'g Plan, random: &mut Random) -> Vec<Stop<'g>> {
         let (program, topics) = (&*plan.program, self.goal.ways[self.way].aim.topics(plan));
-        let (declarer, maker) = (random.pick(&topics.declarers), random.pick(&topics.makers));
+        let maker = self.maker(plan, random);
+        let declarer = random.pick(&topics.declarers);
         let can_hold = |&&alt: &&AltId| {
             maker.is_none_or(|&own| {
                 own != alt && plan.routes().to_alt(program, own)[program.alt(alt).body] != NONE
@@ -234,10 +256,7 @@ impl<'p> Worker<'p> {
         };
         let is_stretched = attempt % 2 == 1 && STRETCHED.contains(&way.bound());
         let manner = Manner {
-            leads: random
-                .pick(&LEADS_IN_FRONT[usize::from(is_late)..])
-                .filter(|_| has_hosts)
-                .map_or(0, |&leads| leads),
+            leads: random.pick(&LEADS_IN_FRONT).filter(|_| has_hosts).map_or(0, |&leads| leads),
             has_filler: self.is_sized,
             temper,
             most_work,
@@ -256,6 +275,8 @@ impl<'p> Worker<'p> {
             (is_led && random.percent(WAYWARD.errand)).then(|| course.errand(plan, &mut random));
         let namespaces = if is_led { &way.aim.topics(plan).namespaces[..] } else { &[] };
         let words = if temper == Temper::Plain { &[] } else { &way.aim.topics(plan).words[..] };
+        let lures =
+            if temper == Temper::Plain { [&[][..]; 2] } else { course.lures(plan, &mut random) };
         // An input for a goal is to be just large enough to show its point.
         let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
         let doublings = if program.rule(program.root).has_operands { 0 } else { doublings };
@@ -272,6 +293,7 @@ impl<'p> Worker<'p> {
             errand: errand.unwrap_or_default(),
             namespaces,
             words,
+            lures,
             luck,
         };
         let input = runner.follow(route, size, random.clone());

@@ -59,8 +59,17 @@ pub const PLAIN_ATTEMPTS: u64 = 2;
 pub const LEADS_IN_FRONT: [u32; 4] = [0, 1, 1, 3];
 /// A bound in this range may be one on a size, so every other attempt gives its node so many bytes.
 pub const STRETCHED: std::ops::Range<u64> = 64..5000;
-pub const WAYWARD: Chances =
-    Chances { plain: 12, habits: [22, 80], errand: 45, own: 20, around: 75, above: 12 };
+/// What is added to the number of times that the pilot has made a variant, and what a maker that is never chosen counts for.
+pub const KEPT: (u64, u64) = (10, 50);
+pub const WAYWARD: Chances = Chances {
+    plain: 12,
+    habits: [22, 80],
+    errand: 45,
+    lures: [70, 40],
+    own: 20,
+    around: 75,
+    above: 12,
+};
 
 /// In percent, for an attempt at a goal.
 pub struct Chances {
@@ -68,6 +77,8 @@ pub struct Chances {
     pub plain: u64,
     pub habits: [u64; 2],
     pub errand: u64,
+    /// That a keyword lures its choices, and that the maker of a variant does.
+    pub lures: [u64; 2],
     /// That it passes a node of the goal's own alternative, of one that its condition asks after, or of any above it.
     pub own: u64,
     pub around: u64,

@@ -56,6 +56,7 @@ pub use list::{Duty, ItemPlan, Watch};
 pub use normal::Normalise;
 pub use print::{places_of, print, print_decimal};
 pub use prove::{Claim, Proof, Solved, Waiver};
+pub use routes::Lure;
 use routes::Routes;
 pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::eval::Machine;
 use crate::ir::{
-    Alt, AltId, ElemId, Element, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, UNBOUNDED,
-    Value,
+    Alt, AltId, ElemId, Element, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, TermId,
+    UNBOUNDED, Value,
 };
 use crate::random::Random;
 
@@ -20,10 +20,19 @@ const MAX_PASSED: usize = 24;
 /// A condition on an operand is seldom met by one that has been made for a goal.
 const OPERAND_TOLL: u32 = 3;
 
+/// Something beside its route that a goal may need.
+#[derive(Clone, Copy)]
+pub enum Lure {
+    Keyword(TermId),
+    Maker(AltId),
+}
+
 pub struct Routes {
     /// By rule: the elements that name it.
     callers: Vec<Vec<ElemId>>,
     to_alts: Vec<OnceLock<Vec<u32>>>,
+    /// By alternative, and then by terminal.
+    to_lures: Vec<OnceLock<Vec<u32>>>,
     /// By element: the distance that the conditions on it count for. Each may be in the way of a goal inside it.
     tolls: Vec<u32>,
     /// By alternative: each of its nodes contains a whole list that can declare.
@@ -69,6 +78,7 @@ impl Routes {
         Routes {
             callers,
             to_alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
+            to_lures: vec![OnceLock::new(); program.alts.len() + program.terminals.len()],
             is_large,
             hosts,
             hosting,
@@ -81,6 +91,19 @@ impl Routes {
         self.to_alts[id].get_or_init(|| {
             self.distances(program, &[program.alt(id).body], &|call| self.tolls[call], true)
         })
+    }
+
+    /// The same without the conditions.
+    pub fn to_lure(&self, program: &Program, lure: Lure) -> &[u32] {
+        match lure {
+            Lure::Maker(id) => self.to_lures[id.index()]
+                .get_or_init(|| self.to_any(program, &[program.alt(id).body])),
+            Lure::Keyword(id) => self.to_lures[program.alts.len() + id.index()].get_or_init(|| {
+                let is_it = |own: &Element| matches!(own.kind, Kind::Terminal(own) if own == id);
+                let found = ElemId::all().zip(&program.elements).filter(|own| is_it(own.1));
+                self.to_any(program, &Vec::from_iter(found.map(|own| own.0)))
+            }),
+        }
     }
 
     /// For each element, the fewest alternatives between it and one of the targets.

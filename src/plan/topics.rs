@@ -1,8 +1,10 @@
 //! What the declarations in front of a goal had better have in them, as far as its condition shows.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, Symbol, Value};
+use crate::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, Symbol, TermId, Terminal, Value};
 
 /// A number up to this turns up by chance.
 const SMALL: u64 = 16;
@@ -13,25 +15,33 @@ pub struct Topics {
     /// The namespaces that the condition reads, and the alternatives that declare in them.
     pub namespaces: Vec<u16>,
     pub declarers: Vec<AltId>,
-    /// Those whose attributes make a variant which it tests, or which decides whether they declare.
-    pub makers: Vec<AltId>,
+    /// For each variant which it tests, or which decides whether they declare: those whose attributes make it.
+    pub makers: Vec<Vec<AltId>>,
     /// The digits of numbers around its large constants.
     pub words: Vec<String>,
+    /// The keywords among its texts, each as often as it stands there.
+    pub keywords: Vec<TermId>,
 }
 
 /// All that some expressions depend on, as far as that is followed.
 struct Slice<'p> {
     program: &'p Program,
     seen: FxHashSet<Op>,
+    texts: Vec<u32>,
 }
 
 impl Topics {
     pub fn of(program: &Program, alt: AltId, condition: &Expr) -> Topics {
-        let mut slice = Slice { program, seen: FxHashSet::default() };
+        let mut slice = Slice { program, seen: FxHashSet::default(), texts: Vec::new() };
         slice.add(program.alt(alt), condition);
         let generated = || program.reachable_alts().filter(|own| program.is_generated(own.1.body));
         let read = slice.seen.clone();
-        let mut topics = Topics::default();
+        let spelling = |&text: &u32| {
+            let is_it = |own: &Terminal| own.pattern.literal() == Some(program.heap.bytes(text));
+            program.terminals.iter().position(is_it).map(|at| TermId(at as u32))
+        };
+        let keywords = slice.texts.iter().filter_map(spelling).collect();
+        let mut topics = Topics { keywords, ..Topics::default() };
         condition.visit(&mut |part| {
             if let &Expr::Const(Value::Int(number)) = part
                 && number.unsigned_abs() > SMALL
@@ -51,14 +61,19 @@ impl Topics {
                 }
             }
         }
-        let is_tested = |part: &Expr| match *part {
-            Expr::Op(Op::Make(variant), _) | Expr::Const(Value::Data(variant, _)) => {
-                slice.seen.contains(&Op::Is(variant))
-            }
-            _ => false,
-        };
-        let makes = |alt: &Alt| alt.lets.iter().any(|own| own.expr.contains(&is_tested));
-        topics.makers.extend(generated().filter(|own| makes(own.1)).map(|own| own.0));
+        let mut makers = BTreeMap::<_, Vec<AltId>>::new();
+        for (id, alt) in generated() {
+            let mut note = |part: &Expr| match *part {
+                Expr::Op(Op::Make(variant), _) | Expr::Const(Value::Data(variant, _))
+                    if slice.seen.contains(&Op::Is(variant)) =>
+                {
+                    makers.entry(variant).or_default().push(id)
+                }
+                _ => {}
+            };
+            alt.lets.iter().for_each(|own| own.expr.visit(&mut note));
+        }
+        topics.makers.extend(makers.into_values());
         topics
     }
 }
@@ -71,6 +86,13 @@ impl Slice<'_> {
     fn follow(&mut self, expr: &Expr) {
         let program = self.program;
         expr.visit(&mut |part| match *part {
+            Expr::Const(value) => {
+                let items =
+                    if let Value::List(list) = value { program.heap.items(list) } else { &[value] };
+                let text =
+                    |own: &Value| if let Value::Text(text) = *own { Some(text) } else { None };
+                self.texts.extend(items.iter().filter_map(text))
+            }
             Expr::Op(op, _) if self.seen.insert(op) => match op {
                 Op::Call(id) => self.follow(&program.functions[id as usize].body),
                 Op::Field(name) => self.follow_field(name),

@@ -22,6 +22,8 @@ pub struct Situation {
 
 #[derive(Clone, Default)]
 pub struct Lessons {
+    /// By element: how often the pilot has chosen and kept it.
+    pub kept: Vec<u64>,
     /// For each option: by site, and by outline.
     sites: Vec<Vec<Count>>,
     outlines: FxHashMap<u64, Vec<Count>>,

@@ -38,7 +38,8 @@ impl Lessons {
         );
         let (mut notes, mut work, mut seen) = (Box::new(first), 0, FxHashSet::default());
         let operations = program.expressions().map(|expr| expr.size() as u64).sum::<u64>();
-        let most_work = PILOT_WORK + (PILOT_WORK_PER_OPERATION * operations).min(3 * PILOT_WORK);
+        let more = (PILOT_WORK_PER_OPERATION * operations).min(3 * PILOT_WORK);
+        let most_work = PILOT_WORK + more / if code.twins.is_empty() { 1 } else { PILOT_FOR_GOALS };
         for index in 1..=PILOT_INPUTS {
             (machine.random, machine.search.notes) = (Random::new(0, &[index]), Some(notes));
             let is_made = machine.input(size, has_size, 0).is_some();
@@ -58,6 +59,7 @@ impl Lessons {
                 notes.fade();
             }
         }
+        notes.kept = machine.choices.iter().map(|[chosen, undone]| chosen - undone).collect();
         let is_starved = |&[chosen, undone]: &[u64; 2]| {
             chosen as f32 >= FUTILE_TRIES && 50 * (chosen - undone) < chosen
         };

@@ -27,6 +27,7 @@ pub struct Journey<'e> {
     pub(super) errand: Vec<Stop<'e>>,
     pub(super) namespaces: &'e [u16],
     pub(super) words: &'e [String],
+    pub(super) lures: [&'e [u32]; 2],
     /// It decides the favourites of a habitual input.
     pub(super) habits: u64,
     /// The passes that are still to be made.
@@ -40,7 +41,9 @@ pub struct Journey<'e> {
 
 impl<'e> Journey<'e> {
     pub fn new(
-        Route { stops, manner, hosts, variation, errand, namespaces, words, luck }: Route<'e>,
+        Route { stops, manner, hosts, variation, errand, namespaces, words, lures, luck }: Route<
+            'e,
+        >,
     ) -> Journey<'e> {
         let left = stops.iter().map(|stop| stop.times).sum();
         Journey {
@@ -51,6 +54,7 @@ impl<'e> Journey<'e> {
             errand,
             namespaces,
             words,
+            lures,
             twin: Twinning::with(luck),
             left,
             ..Journey::default()
@@ -64,6 +68,7 @@ impl<'e> Journey<'e> {
             manner: Manner { leads: 0, has_filler: false, size: 0, ..self.manner },
             hosts: self.hosts,
             habits: self.habits,
+            lures: self.lures,
             begun: work.saturating_sub(LEAD_BYTES),
             ..Journey::default()
         }

@@ -555,7 +555,12 @@ impl<'e> Machine<'e> {
 
     /// One of the options that are nearest to what is sought.
     #[cold]
-    fn toward(&mut self, site: &Site, distances: &[u32], struck: Struck) -> Option<usize> {
+    pub(super) fn toward(
+        &mut self,
+        site: &Site,
+        distances: &[u32],
+        struck: Struck,
+    ) -> Option<usize> {
         let distance = |(index, option): (usize, &Choice)| {
             if struck & bit(index) == 0 { distances[option.element as usize] } else { NONE }
         };

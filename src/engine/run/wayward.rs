@@ -5,7 +5,7 @@ use super::menu::MenuId;
 use crate::compile::steps::{Choice, Site};
 use crate::machine::Machine;
 use crate::machine::value::mix;
-use crate::policy::{ECHO, EVENNESS, HABIT, WAYWARD_BYTES};
+use crate::policy::{ECHO, EVENNESS, HABIT, LURED, WAYWARD_BYTES};
 use crate::route::Temper;
 
 /// At this depth, no option that nests is taken against the weights.
@@ -25,13 +25,20 @@ impl Machine<'_> {
         menu: MenuId,
         tries: u32,
     ) -> Option<usize> {
+        for lure in self.search.journey.lures.into_iter().filter(|own| !own.is_empty()) {
+            let is_next = |option: &Choice| lure[option.element as usize] <= 1;
+            if tries == 0 && self.random.percent(LURED) && site.options.iter().any(is_next) {
+                return self.toward(site, lure, 0);
+            }
+        }
         let journey = &self.search.journey;
         let has_habits = journey.manner.temper == Temper::Habitual && tries == 0;
-        let random = match has_habits && self.random.percent(HABIT) {
+        let is_habit = has_habits && self.random.percent(HABIT);
+        let random = match is_habit {
             true => mix(journey.habits, site.options[0].element.into()),
             false => self.random.next(),
         };
-        if (random >> 8 & 0xffff) % 100 >= EVENNESS || site.is_operand {
+        if (random >> 8 & 0xffff) % 100 >= EVENNESS[usize::from(is_habit)] || site.is_operand {
             return Some(self.search.menus.draw(menu, random));
         }
         let index = (random >> 32) as usize % site.options.len();
