@@ -27,7 +27,7 @@ pub struct Route<'a> {
     /// Tokens that its own node may need.
     pub words: &'a [String],
     /// By element: the distances to things that it may need, or nothing. A choice next to one tends towards it.
-    pub lures: [&'a [u32]; 2],
+    pub lures: [&'a [u32]; 3],
     pub luck: Option<Luck>,
 }
 

@@ -198,12 +198,18 @@ impl<'g> Course<'g> {
         random.pick(&topics.makers[variant])
     }
 
-    /// The distances to a keyword that the goal tests, and to a maker.
-    fn lures(self, plan: &'g Plan, random: &mut Random) -> [&'g [u32]; 2] {
+    /// The distances to a keyword that the goal tests, to one that goes with it, and to a maker.
+    fn lures(self, plan: &'g Plan, random: &mut Random) -> [&'g [u32]; 3] {
         let (program, topics) = (&*plan.program, self.goal.ways[self.way].aim.topics(plan));
-        let keyword = random.pick(&topics.keywords).filter(|_| random.percent(WAYWARD.lures[0]));
+        let [own, other] = topics.keywords.each_ref().map(|all| {
+            random
+                .pick(all)
+                .filter(|_| random.percent(WAYWARD.lures[0]))
+                .copied()
+                .map(Lure::Keyword)
+        });
         let maker = self.maker(plan, random).filter(|_| random.percent(WAYWARD.lures[1]));
-        [keyword.map(|&own| Lure::Keyword(own)), maker.map(|&own| Lure::Maker(own))]
+        [own, other, maker.copied().map(Lure::Maker)]
             .map(|lure| lure.map_or(&[][..], |own| plan.routes().to_lure(program, own)))
     }
 
@@ -276,7 +282,7 @@ impl<'p> Worker<'p> {
         let namespaces = if is_led { &way.aim.topics(plan).namespaces[..] } else { &[] };
         let words = if temper == Temper::Plain { &[] } else { &way.aim.topics(plan).words[..] };
         let lures =
-            if temper == Temper::Plain { [&[][..]; 2] } else { course.lures(plan, &mut random) };
+            if temper == Temper::Plain { [&[][..]; 3] } else { course.lures(plan, &mut random) };
         // An input for a goal is to be just large enough to show its point.
         let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
         let doublings = if program.rule(program.root).has_operands { 0 } else { doublings };

@@ -50,7 +50,7 @@ pub const MAX_LISTED: usize = 200_000;
 /// On the compiled engine: the attempts and the work of a goal's first try, and of each later round.
 pub const CONSTRUCTING: [(u64, u64); 2] = [(24, 6000), (400, 60_000)];
 /// Among types, where a goal may need rare declarations: the same for a later round, and the most work for all goals in one.
-pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 120_000, 25_000_000);
+pub const CONSTRUCTING_TYPED: (u64, u64, u64) = (4000, 135_000, 25_000_000);
 /// A goal with a way to fall back on gets only one part in so many of that.
 pub const SHARED_AMONG_WAYS: u64 = 4;
 /// The first attempts keep to the weights.

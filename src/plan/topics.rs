@@ -19,8 +19,8 @@ pub struct Topics {
     pub makers: Vec<Vec<AltId>>,
     /// The digits of numbers around its large constants.
     pub words: Vec<String>,
-    /// The keywords among its texts, each as often as it stands there.
-    pub keywords: Vec<TermId>,
+    /// The keywords among its texts, each as often as it stands there, and those that go with them.
+    pub keywords: [Vec<TermId>; 2],
 }
 
 /// All that some expressions depend on, as far as that is followed.
@@ -32,15 +32,11 @@ struct Slice<'p> {
 
 impl Topics {
     pub fn of(program: &Program, alt: AltId, condition: &Expr) -> Topics {
-        let mut slice = Slice { program, seen: FxHashSet::default(), texts: Vec::new() };
+        let mut slice = Slice::new(program);
         slice.add(program.alt(alt), condition);
         let generated = || program.reachable_alts().filter(|own| program.is_generated(own.1.body));
         let read = slice.seen.clone();
-        let spelling = |&text: &u32| {
-            let is_it = |own: &Terminal| own.pattern.literal() == Some(program.heap.bytes(text));
-            program.terminals.iter().position(is_it).map(|at| TermId(at as u32))
-        };
-        let keywords = slice.texts.iter().filter_map(spelling).collect();
+        let keywords = [slice.keywords(), company(program, condition)];
         let mut topics = Topics { keywords, ..Topics::default() };
         condition.visit(&mut |part| {
             if let &Expr::Const(Value::Int(number)) = part
@@ -78,7 +74,38 @@ impl Topics {
     }
 }
 
-impl Slice<'_> {
+/// The other keywords of the `prefer`s that test keywords by the same function as a condition.
+fn company(program: &Program, condition: &Expr) -> Vec<TermId> {
+    let mut found = Vec::new();
+    condition.visit(&mut |part| {
+        let Some((call @ Op::Call(id), _)) = part.split() else { return };
+        let mut own = Slice::new(program);
+        own.follow(&program.functions[id as usize].body);
+        let own = own.keywords();
+        let is_alike =
+            |prefer: &&Expr| prefer.contains(&|part| part.split().is_some_and(|it| it.0 == call));
+        let prefers = program.alts.iter().flat_map(|alt| &alt.prefers).filter(|_| !own.is_empty());
+        let mut others = Slice::new(program);
+        prefers.filter(is_alike).for_each(|prefer| others.follow(prefer));
+        found.extend(others.keywords().into_iter().filter(|other| !own.contains(other)));
+    });
+    found
+}
+
+impl<'p> Slice<'p> {
+    fn new(program: &'p Program) -> Slice<'p> {
+        Slice { program, seen: FxHashSet::default(), texts: Vec::new() }
+    }
+
+    fn keywords(&self) -> Vec<TermId> {
+        let terminal = |&text: &u32| {
+            let is_it =
+                |own: &Terminal| own.pattern.literal() == Some(self.program.heap.bytes(text));
+            self.program.terminals.iter().position(is_it).map(|at| TermId(at as u32))
+        };
+        self.texts.iter().filter_map(terminal).collect()
+    }
+
     fn add(&mut self, alt: &Alt, expr: &Expr) {
         self.follow(&self.program.inline(alt, expr, &|_| false))
     }

@@ -27,7 +27,7 @@ pub struct Journey<'e> {
     pub(super) errand: Vec<Stop<'e>>,
     pub(super) namespaces: &'e [u16],
     pub(super) words: &'e [String],
-    pub(super) lures: [&'e [u32]; 2],
+    pub(super) lures: [&'e [u32]; 3],
     /// It decides the favourites of a habitual input.
     pub(super) habits: u64,
     /// The passes that are still to be made.
