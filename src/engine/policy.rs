@@ -36,6 +36,10 @@ pub const RESTART: u64 = 8;
 /// Its first retry may take `DEAR` times as much.
 pub const TYPED_PATIENCE: u32 = 4;
 pub const PATIENCE: u32 = 40;
+/// A trace goes back from so many dead ends for each of its items.
+pub const RETREATS: u32 = 4;
+/// The chance that a number first tries a needless sign, or no 0 before its point.
+pub const ODD_SPELLING: u64 = 20;
 pub const DEAR: u32 = 8;
 /// The tries at a field, and the items in a row that a list may fail at.
 pub const FIELD_TRIES: u32 = 12;

@@ -1,5 +1,6 @@
 //! Valid inputs from the compiled engine, and whether a spec is better left to the interpreter.
 
+use rustc_hash::FxHashSet;
 use specgen_engine::{Engine, Record, Runner, Size};
 
 use super::options::Engines;
@@ -41,7 +42,10 @@ pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     let (pilot, size) = (engine.pilot(), Worker::size(spec, None));
     if 6 * pilot.inputs < pilot.attempts {
         return Some("its steps seldom reach the end of an input");
-    } else if 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty() {
+    } else if 2 * pilot.distinct_inputs < pilot.inputs
+        && !spec.program.constraints.is_empty()
+        && is_duller(spec, engine)
+    {
         return Some("its steps make few different inputs");
     }
     let (mean, starved) = (pilot.mean_size(), engine.starved());
@@ -73,6 +77,24 @@ pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// Whether the interpreter soon makes an input that many attempts of the engine do not.
+fn is_duller(spec: &Spec, engine: &Engine) -> bool {
+    let mut runner = engine.runner(Worker::size(spec, None));
+    let made = |index| Some(runner.attempt(Random::new(0, &[index]), 0)?.bytes.to_vec());
+    let ours = FxHashSet::from_iter((0..32 * TRIAL.0).filter_map(made));
+    let (mut worker, mut work) = (Worker::new(spec, None, Engines::default(), None), 0);
+    for index in 0..TRIAL.0 {
+        let made = worker.attempt(None, Random::new(0, &[index]), 0).ok().flatten();
+        work += worker.cx.expense();
+        if made.is_some_and(|made| !ours.contains(&made.bytes)) {
+            return true;
+        } else if work > TRIAL.1 {
+            break;
+        }
+    }
+    false
 }
 
 /// Whether inputs stay well below the interpreter's `usual` size, even where that is asked for.

@@ -168,7 +168,7 @@ impl<'a> Walker<'a> {
             let ends = alt.body.iter().flat_map(expressions).map(|expr| expr.span.end + 1);
             Span { end: ends.fold(alt.branch.span.end, u32::max), ..alt.branch.span }
         };
-        self.add(&rule.name, Kind::Rule, true);
+        self.add(&rule.name, Kind::Rule, !rule.extends);
         self.modes(rule.mode.as_ref(), &rule.actions);
         self.parameters(
             &rule.params,

@@ -216,10 +216,11 @@ impl Printer<'_> {
                 };
                 return format!("[{} for {} in {}{filter}]", parts[2], variable(depth), parts[0]);
             }
-            Op::Fold => {
+            Op::Fold | Op::Scan => {
+                let name = if op == Op::Fold { "fold" } else { "scan" };
                 let (state, item) = (variable(depth), variable(depth + 1));
                 return format!(
-                    "fold({state} = {}, {item} in {}: {})",
+                    "{name}({state} = {}, {item} in {}: {})",
                     parts[1], parts[0], parts[2]
                 );
             }

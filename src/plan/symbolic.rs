@@ -219,7 +219,7 @@ impl<'a, 'p> Symbolic<'a, 'p> {
             {
                 length
             }
-            (Op::Fold, _) => self.free(),
+            (Op::Fold | Op::Scan, _) => self.free(),
             (Op::Bind, [value, body]) => {
                 let value = self.eval(value, site);
                 self.under(value, body, site)

@@ -133,7 +133,7 @@ fn a_rule_is_compiled_for_each_constant_argument() {
     )
     .unwrap();
     let inputs = |mode| {
-        let generator = spec.generator(Options::new(mode).count(300)).unwrap();
+        let generator = spec.generator(Options::new(mode).count(3000)).unwrap();
         let text = |sample: specgen::Sample| String::from_utf8(sample.bytes).unwrap();
         BTreeSet::from_iter(generator.samples().map(|sample| text(sample.unwrap())))
     };
@@ -160,4 +160,16 @@ fn an_option_that_never_works_does_not_keep_out_a_larger_one() {
     assert!(generator.samples().all(|sample| sample.is_ok()));
     let tries = generator.stats().iter().map(|choice| choice.tried).sum::<u64>();
     assert!(tries < 1000, "{tries}");
+}
+
+#[test]
+fn a_constrained_number_has_every_sign_and_spelling() {
+    for (pattern, reader, count) in [("[-+]?[0-9]", "int", 14), (r"[-+]?0?\.[15]", "decimal", 12)] {
+        let source = format!(r#"start = n:r"{pattern}" where {{ require c: {reader}(n) < 2; }};"#);
+        let options = Options::new(Mode::Valid).seed(1).count(3000);
+        assert_eq!(
+            crate::support::run(&Spec::parse(&source).unwrap(), options).texts().len(),
+            count
+        );
+    }
 }

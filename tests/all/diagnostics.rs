@@ -26,6 +26,9 @@ snapshots! {
     wrong_arguments: "start = row row[\"a\"];\nrow[n: int] = \"x\"{n};",
     recursive_token: "skip \" \";\ntoken nest = \"(\" nest? \")\";\nstart = nest;",
     unknown_module: "use std.txet;\nstart = \"a\";",
+    forgets_hoisted: "names labels: () hoisted;\nstart = n:r\"[a-z]\" where { forget labels[n]; };",
+    extends_nothing: "start = word;\nword = \"a\";\nwrod |= \"b\";",
+    extends_with_other_parameters: "start = word[1];\nword[n: int] = \"a\"{n};\nword |= \"b\";",
     when_reads_hoisted: "names labels: () hoisted;\nstart = n:r\"[a-z]\" where { when n in labels; declare labels[n]; };",
 }
 

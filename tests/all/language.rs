@@ -475,3 +475,38 @@ fn boundary_distance_is_the_smallest_change_that_flips_minus_one() {
         );
     }
 }
+
+#[test]
+fn an_extension_adds_to_a_rule_of_any_file() {
+    let spec = Spec::parse(
+        r#"use std.json;
+        start = json_value | word[2];
+        json_scalar |= "NaN";
+        word[n: int] |= "b"{n} | "c";
+        word[n: int] = "a"{n};"#,
+    );
+    let spec = spec.unwrap();
+    for (input, stage) in [("[1,NaN]", Stage::Valid), ("bb", Stage::Valid), ("b", Stage::Syntax)] {
+        assert_eq!(spec.score(input.as_bytes()).unwrap().stage, stage, "{input}");
+    }
+    let texts = run(&spec, Options::new(Mode::Valid).seed(1).count(500)).texts();
+    assert!(texts.contains("bb") && texts.iter().any(|text| text.contains("NaN")));
+}
+
+#[test]
+fn base64url_has_its_own_alphabet_and_no_padding() {
+    let spec =
+        Spec::parse(r#"start = base64url<body> "." base64url<body>; body = rb"\xfb\xff{0,3}";"#);
+    let spec = spec.unwrap();
+    for (input, is_valid) in
+        [("-w.-_8", true), ("-___.-____w", true), ("-w==.-w", false), ("+w.-w", false)]
+    {
+        assert_eq!(
+            spec.score(input.as_bytes()).unwrap().stage == Stage::Valid,
+            is_valid,
+            "{input}"
+        );
+    }
+    let made = run(&spec, Options::new(Mode::Valid).seed(1).count(500));
+    assert_eq!(made.texts().len(), 16);
+}

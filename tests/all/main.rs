@@ -41,6 +41,7 @@ mod servers;
 #[cfg(feature = "cli")]
 mod shelf;
 mod spelling;
+mod states;
 mod support;
 #[cfg(feature = "cli")]
 mod targets;

@@ -54,7 +54,9 @@ impl Coder<'_, '_> {
     fn is_tiny(&self, id: u32) -> bool {
         let source = &self.linker.program.functions[id as usize];
         let is_costly = |part: &Expr| match part.split() {
-            Some((op, _)) => op.binds(1) || matches!(op, Op::Call(_) | Op::Fold | Op::Matches(_)),
+            Some((op, _)) => {
+                op.binds(1) || matches!(op, Op::Call(_) | Op::Fold | Op::Scan | Op::Matches(_))
+            }
             None => false,
         };
         source.host.is_none() && source.body.size() <= TINY && !source.body.contains(&is_costly)

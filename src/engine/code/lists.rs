@@ -185,7 +185,7 @@ impl Coder<'_, '_> {
                     }
                 })
             }
-            (Op::Fold, [list, first, Expr::Op(Op::Each, step)]) => {
+            (Op::Fold | Op::Scan, [list, first, Expr::Op(Op::Each, step)]) => {
                 let (source, first) = (self.source(list), self.compile(first));
                 let (state, (item, step)) =
                     self.binding(|coder| coder.binding(|coder| coder.compile(&step[0])));
@@ -194,11 +194,15 @@ impl Coder<'_, '_> {
                         Ok(found) => found,
                         Err(undefined) => return undefined,
                     };
-                    (0..count).fold(first.get(m), |so_far, index| {
+                    let mut states = Vec::new();
+                    let last = (0..count).fold(first.get(m), |so_far, index| {
                         m.set(state, so_far);
                         m.set(item, items.get(m, index));
-                        step.get(m)
-                    })
+                        let next = step.get(m);
+                        states.extend((op == Op::Scan).then_some(next));
+                        next
+                    });
+                    if op == Op::Scan { m.apply(Op::List, &mut states) } else { last }
                 })
             }
             _ => return None,

@@ -267,6 +267,7 @@ impl Coder<'_, '_> {
         let own = alt.declares.iter().filter(|declare| usize::from(declare.stage) == stage);
         own.map(|declare| Declare {
             entry: declare.entry.into(),
+            forgets: declare.forgets,
             is_outer: alt.scoped.contains(&declare.entry) && declare.stage < alt.stages,
             pairs: match single_declaration(&declare.pairs) {
                 Some(parts) => Pairs::One(parts.map(|part| self.specialised(part))),

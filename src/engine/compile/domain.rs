@@ -48,6 +48,7 @@ pub struct Language {
     pub is_full: bool,
     dfa: OnceLock<Option<Dfa>>,
     sampler: OnceLock<Sampler>,
+    is_lax: OnceLock<bool>,
 }
 
 /// How a number is read out of a text.
@@ -166,7 +167,15 @@ impl Language {
     pub fn new(pattern: Arc<Pattern>) -> Language {
         let (lengths, is_full, (dfa, sampler)) =
             (pattern.lengths(), is_full(&pattern), Default::default());
-        Language { pattern, lengths, is_full, dfa, sampler }
+        Language { pattern, lengths, is_full, dfa, sampler, is_lax: OnceLock::new() }
+    }
+
+    /// Whether a number in it can have a needless sign, or start with its point.
+    pub fn is_lax(&self) -> bool {
+        let starts = |dfa: &Dfa| {
+            dfa.edges(dfa.start).any(|edge| edge.0.iter().any(|own| b"+.".contains(own)))
+        };
+        *self.is_lax.get_or_init(|| self.dfa().is_some_and(|dfa| starts(dfa) || dfa.accepts(b"-0")))
     }
 
     pub fn dfa(&self) -> Option<&Dfa> {

@@ -176,7 +176,7 @@ impl Builder<'_, '_, '_> {
     /// Sorts the conditions that decide the end of a list.
     pub fn end_by(&mut self, own: &plan::Ending, id: ElemId, usage: &Use, ending: &mut Ending) {
         let start = self.plan.start_of(&[id]);
-        ending.is_modest = own.is_modest;
+        (ending.is_modest, ending.is_trace) = (own.is_modest, own.is_trace);
         ending.until = own.until.iter().map(|test| self.closure(test)).collect();
         ending.sought = own.sought.map(|rule| self.plan.facts.distances(Query::Of(rule)));
         ending.lengths = usage.slot.and_then(|slot| self.lengths(&Expr::Slot(slot as Slot), start));

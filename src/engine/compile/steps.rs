@@ -327,6 +327,7 @@ pub struct Ending {
     pub pays: Vec<(usize, Arc<[u32]>)>,
     /// It takes up no budget.
     pub is_modest: bool,
+    pub is_trace: bool,
 }
 
 /// An element whose node is kept or tested. It is made again until the tests pass.
@@ -375,6 +376,7 @@ pub struct Effects {
 
 #[derive(Clone)]
 pub struct Declare {
+    pub forgets: bool,
     pub entry: usize,
     /// The alternative opens a scope of that namespace, and declares around it.
     pub is_outer: bool,

@@ -8,6 +8,8 @@ use super::heap::held;
 use super::value::{Word, mix, tag};
 
 const NOWHERE: u32 = u32::MAX;
+/// Declared in place of a value, it takes the key out.
+pub const FORGOTTEN: Word = Word::ERROR;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -99,16 +101,21 @@ impl Namespace {
     #[inline(always)]
     pub fn get(&self, view: View, key: Word) -> Option<Word> {
         let range = self.range(view);
-        self.find(key, range.end).filter(|&at| at >= range.start).map(|at| self.entries[at].value)
+        self.value(self.find(key, range.end).filter(|&at| at >= range.start)?)
     }
 
     #[inline(always)]
     pub fn latest(&self, key: Word, is_local: bool) -> Option<Word> {
         let at = self.find(key, usize::MAX)?;
-        (!is_local || at >= self.start_of(self.scopes.len())).then(|| self.entries[at].value)
+        (!is_local || at >= self.start_of(self.scopes.len())).then(|| self.value(at))?
     }
 
-    /// How many entries a later one hides.
+    #[inline(always)]
+    fn value(&self, at: usize) -> Option<Word> {
+        Some(self.entries[at].value).filter(|&value| value != FORGOTTEN)
+    }
+
+    /// How many entries are not visible.
     #[inline(always)]
     pub fn hidden(&self) -> usize {
         self.entries.last().map_or(0, |last| self.entries.len() - last.keys as usize)
@@ -125,7 +132,10 @@ impl Namespace {
         let is_latest = move |&at: &usize| {
             !self.entries[at].is_hidden || self.find(self.entries[at].key, range.end) == Some(at)
         };
-        self.range(view).filter(is_latest).map(|at| &self.entries[at])
+        self.range(view)
+            .filter(is_latest)
+            .map(|at| &self.entries[at])
+            .filter(|own| own.value != FORGOTTEN)
     }
 
     /// Declares in the innermost scope.
@@ -142,14 +152,15 @@ impl Namespace {
         if let Some(hidden) = hides {
             self.entries[hidden].is_hidden = true;
         }
-        let bucket = self.bucket(key);
+        let (bucket, is_name) = (self.bucket(key), u32::from(value != FORGOTTEN));
+        let replaced = hides.filter(|&hidden| self.value(hidden).is_some());
         self.entries.push(Entry {
             key,
             value,
             next: std::mem::replace(&mut self.buckets[bucket], at as u32),
             hides: hides.map_or(NOWHERE, |hidden| hidden as u32),
-            keys: keys + u32::from(hides.is_none()),
-            local_keys: local_keys + u32::from(hides.is_none_or(|hidden| hidden < start)),
+            keys: keys + is_name - u32::from(replaced.is_some()),
+            local_keys: local_keys + is_name - u32::from(replaced.is_some_and(|own| own >= start)),
             frozen: NOWHERE,
             is_hidden: false,
             class,
@@ -208,7 +219,9 @@ impl Namespace {
                 (state, opened) = (maps.open(state), opened + 1);
             }
             if let Some(entry) = self.entries[..end].get_mut(at) {
-                state = maps.declare(state, held(entry.key), held(entry.value));
+                let value =
+                    if entry.value == FORGOTTEN { Bindings::FORGOTTEN } else { held(entry.value) };
+                state = maps.declare(state, held(entry.key), value);
                 entry.frozen = state;
             }
         }

@@ -37,6 +37,8 @@ pub struct Ending {
     pub sought: Option<RuleId>,
     /// Each item may cost one in a later list, so it takes up no budget.
     pub is_modest: bool,
+    /// What an item may be depends on all before it, so one item can leave no other possible.
+    pub is_trace: bool,
 }
 
 /// Where the items of a list come from.
@@ -159,6 +161,17 @@ impl AltPlan<'_, '_> {
         let note = self.register(mapped);
         note.is_last |= mapped.source.below.is_some();
         Op::Items.of([note.register.clone()])
+    }
+
+    /// Whether it is what `before` gives, with or without one more item.
+    pub(super) fn is_earlier(&self, list: &Expr) -> bool {
+        match list.split() {
+            Some((Op::Items, [node])) => {
+                self.lists.registers.iter().any(|own| own.note.register == *node)
+            }
+            Some((Op::Concat, [start, _])) => self.is_earlier(start),
+            _ => false,
+        }
     }
 
     pub(super) fn finish_lists(&mut self) {

@@ -60,9 +60,13 @@ impl AltPlan<'_, '_> {
                 (mapped, demand, Some(self.in_registers(condition)))
             }
             (Op::Exists, [list, body]) => {
-                let mapped = self.mapped(list)?;
-                let demand = body.instantiate(std::slice::from_ref(&mapped.key));
-                self.is_ready(&mapped.source, &demand).then_some(())?;
+                let own = self
+                    .mapped(list)
+                    .map(|own| (body.instantiate(std::slice::from_ref(&own.key)), own));
+                let (mapped, demand) = match own {
+                    Some((demand, own)) if self.is_ready(&own.source, &demand) => (own, demand),
+                    _ => self.witness(list, body)?,
+                };
                 (mapped, demand, None)
             }
             (Op::Forall, [over, body]) => {
@@ -145,17 +149,20 @@ impl AltPlan<'_, '_> {
         }
     }
 
-    /// A later list must have a match for each item of a known one. A payment adds one that it lacks.
+    /// A list must have a match for each item of a known one, or for each of its own. A payment adds one that it lacks.
     fn owes_each(&mut self, condition: &Expr, over: &Expr, body: &Expr) -> Option<()> {
         let latest = body.operands_of(Op::Or).into_iter().max_by_key(|own| self.time_of(own))?;
         let ((Op::In, [_, list]) | (Op::Exists, [list, _])) = latest.split()? else { return None };
-        let own = self.mapped(list).filter(|own| self.is_ready(&own.source, over))?;
+        let (own, known) = (self.mapped(list)?, self.mapped(over));
+        let earlier = known.as_ref().filter(|known| known.list == own.list);
+        (earlier.is_some() || self.is_ready(&own.source, over)).then_some(())?;
         let is_matched = self.at_item(body, &own, Reach::Last)?;
         let lacks = self.at_item(body, &own, Reach::Before)?.negated();
-        let payment = Op::Exists.of([over.clone(), Op::And.of([lacks, is_matched])]);
+        let unmatched = earlier.map_or_else(|| over.clone(), |earlier| self.before(earlier));
+        let payment = Op::Exists.of([unmatched, Op::And.of([lacks, is_matched])]);
         self.owe(&own.source, condition.clone(), Due::Soon, vec![payment]);
-        if let Some(known) = self.mapped(over).and_then(|known| self.last_repetition(&known.source))
-        {
+        let other = known.as_ref().filter(|_| earlier.is_none());
+        if let Some(known) = other.and_then(|known| self.last_repetition(&known.source)) {
             self.lists.endings.entry(known).or_default().is_modest = true;
         }
         Some(())
@@ -225,7 +232,9 @@ impl AltPlan<'_, '_> {
         let mut loops = Vec::new();
         derivation.visit(&mut |part| match part.split().filter(|_| part.is_closed()) {
             Some((Op::Map, [list, bodies @ ..])) => loops.push((list, bodies)),
-            Some((Op::Fold, [list, _, Expr::Op(Op::Each, step)])) => loops.push((list, &step[..])),
+            Some((Op::Fold | Op::Scan, [list, _, Expr::Op(Op::Each, step)])) => {
+                loops.push((list, &step[..]))
+            }
             _ => {}
         });
         for (list, bodies) in loops {

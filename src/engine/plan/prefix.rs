@@ -4,6 +4,7 @@
 use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 
 use super::lists::{Mapped, unless};
+use super::normal::with_calls;
 use super::{AltPlan, Demand, INDEX, ITEM};
 
 /// What the whole list stands for.
@@ -54,10 +55,48 @@ pub(super) fn indexed(expr: &Expr) -> Vec<(&Expr, &Expr)> {
     found
 }
 
+/// A loop over the list in which only the items up to `ITEM` count, as their offsets tell: the
+/// same loop over those.
+fn over_earlier_items(expr: &Expr, own: &Mapped) -> Option<Expr> {
+    let (op @ (Op::Map | Op::Exists | Op::Forall), [list, test, rest @ ..]) = expr.split()? else {
+        return None;
+    };
+    (*list == own.list && own.filter == Expr::TRUE).then_some(())?;
+    let [other, this] = [Expr::Local(0), ITEM].map(|node| Op::Offset.of([node]));
+    let is_forall = op == Op::Forall;
+    let reach = |part: &Expr| {
+        let comparison = match part.split()? {
+            (Op::Compare(own, _), [a, b]) if (a, b) == (&other, &this) => own,
+            (Op::Compare(own, _), [a, b]) if (b, a) == (&other, &this) => own.flipped(),
+            _ => return None,
+        };
+        let comparison = if is_forall { comparison.negated() } else { comparison };
+        [Comparison::Lt, Comparison::Le].iter().position(|&own| own == comparison)
+    };
+    let parts = test.operands_of(if is_forall { Op::Or } else { Op::And });
+    let (bound, reach) = parts.iter().find_map(|part| Some((part, reach(part)?)))?;
+    let start = Op::Slice.of([list.clone(), Expr::int(0), plus(INDEX, reach as i64)]);
+    let test = test.substitute(bound, &Expr::Const(Value::Bool(!is_forall)));
+    Some(Expr::Op(op, [start, test].into_iter().chain(rest.iter().cloned()).collect()))
+}
+
+/// With a fold up to each place at which a scan is read.
+fn without_scans(expr: &Expr) -> Expr {
+    match expr.split() {
+        Some((Op::Index, [Expr::Op(Op::Scan, scan), at])) => {
+            let items = Op::Slice.of([scan[0].clone(), Expr::int(0), plus(without_scans(at), 1)]);
+            Op::Fold.of([items, scan[1].clone(), scan[2].clone()])
+        }
+        Some((Op::Count, [Expr::Op(Op::Scan, scan)])) => Op::Count.of([scan[0].clone()]),
+        _ => expr.map_operands(without_scans),
+    }
+}
+
 impl AltPlan<'_, '_> {
     /// `INDEX` is the place of the item among those of `own`. None unless all that is left of `expr`
     /// is known when the item is begun.
     pub(super) fn at_item(&mut self, expr: &Expr, own: &Mapped, reach: Reach) -> Option<Expr> {
+        let expr = &with_calls(self.facts.program, expr, &|arg| arg.has(&own.list));
         let tried = self.seen(expr, &View { own, reach, is_dry: true });
         self.is_ready(&own.source, &tried).then_some(())?;
         let seen = self.seen(expr, &View { own, reach, is_dry: false });
@@ -69,8 +108,24 @@ impl AltPlan<'_, '_> {
 
     /// What is not understood is left as it is.
     fn seen(&mut self, expr: &Expr, view: &View) -> Expr {
+        if let Some(bounded) = over_earlier_items(expr, view.own) {
+            return self.seen(&bounded, view);
+        }
         self.seen_of_list(expr, view)
+            .or_else(|| self.seen_of_start(expr, view))
             .unwrap_or_else(|| expr.map_operands(|part| self.seen(part, view)))
+    }
+
+    /// The start of the list as a value of its own, for whatever reads it.
+    fn seen_of_start(&mut self, list: &Expr, view: &View) -> Option<Expr> {
+        matches!(list.split()?.0, Op::Slice).then_some(())?;
+        let (mapped, reach) = self.part_of_list(list, Op::List, view)?;
+        let before =
+            if view.is_dry { Expr::Const(Value::EMPTY_LIST) } else { self.before(&mapped) };
+        Some(match reach {
+            Reach::Before => before,
+            _ => Op::Concat.of([before, Op::List.of([mapped.key])]),
+        })
     }
 
     fn seen_of_list(&mut self, expr: &Expr, view: &View) -> Option<Expr> {
@@ -112,6 +167,10 @@ impl AltPlan<'_, '_> {
                 Op::Or.of([before, passed(Op::Equal.of([key.clone(), operands[0].clone()]))])
             }
             (Op::Exists, _) => Op::Or.of([before, passed(of_key(&operands[1]))]),
+            (Op::Fold, _) => {
+                let step = operands[2].split()?.1[0].instantiate(&[before.clone(), key.clone()]);
+                Op::If.of([filter.clone(), step, before])
+            }
             (Op::Forall, _) => Op::And.of([before, unless(filter, of_key(&operands[1]))]),
             _ => return None,
         })
@@ -136,21 +195,55 @@ impl AltPlan<'_, '_> {
     /// Asks this of each item, where it can be told from that item and those before it.
     pub(super) fn hint_items(&mut self, own: &Mapped, condition: &Expr) -> Option<()> {
         let demand = self.at_item(condition, own, Reach::SoFar)?;
+        let reads_earlier = |part: &Expr| {
+            let is_loop = |op: Op| op.binds(1) || op.binds(2) || matches!(op, Op::Call(_));
+            part.split().is_some_and(|(op, parts)| {
+                is_loop(op) && parts.iter().any(|own| self.is_earlier(own))
+            })
+        };
+        if let Some(id) =
+            self.last_repetition(&own.source).filter(|_| demand.contains(&reads_earlier))
+        {
+            self.lists.endings.entry(id).or_default().is_trace = true;
+        }
         self.demand_of_items(&own.source, Demand::Test(unless(&own.filter, demand)));
         Some(())
     }
 
     /// Gives each item the instances of `forall` in which it is the latest.
     pub(super) fn hint_forall(&mut self, over: &Expr, body: &Expr) -> Option<()> {
+        let (own, condition) = self.instances(over, body)?;
+        self.hint_items(&own, &condition)
+    }
+
+    /// What makes an item the latest in an instance of `exists` that holds.
+    pub(super) fn witness(&mut self, over: &Expr, body: &Expr) -> Option<(Mapped, Expr)> {
+        let (own, condition) = self.instances(over, &body.negated())?;
+        let demand = self.at_item(&condition, &own, Reach::SoFar)?.negated();
+        Some((own, demand))
+    }
+
+    /// A list, and the instances of `forall` in which the item at `INDEX` is its latest.
+    fn instances(&mut self, over: &Expr, body: &Expr) -> Option<(Mapped, Expr)> {
         if let Some((Op::Range, [from, to])) = over.split() {
-            return self.hint_by_index([from, to], &body.instantiate(&[INDEX]));
+            return self.instances_by_index([from, to], &body.instantiate(&[INDEX]));
+        } else if let Some((Op::Scan, [list, ..])) = over.split() {
+            let body = body.instantiate(&[Op::Index.of([over.clone(), INDEX])]);
+            return self.instances_by_index([&Expr::int(0), &Op::Count.of([list.clone()])], &body);
+        }
+        if let Some((Op::Forall, [inner @ Expr::Op(Op::Range, _), pair])) = body.split()
+            && inner.is_closed()
+            && over.is_closed()
+        {
+            let swapped = pair.instantiate(&[Expr::Local(0), Expr::Local(1)]);
+            return self.instances(inner, &Op::Forall.of([over.clone(), swapped]));
         }
         if let Some((Op::Forall, [inner, pair])) = body.split().filter(|_| over.is_closed())
             && let Some(mapped) =
                 self.mapped(inner).filter(|mapped| self.is_ready(&mapped.source, over))
         {
             let pair = pair.instantiate(std::slice::from_ref(&mapped.key));
-            return self.hint_items(&mapped, &Op::Forall.of([over.clone(), pair]));
+            return Some((mapped, Op::Forall.of([over.clone(), pair])));
         }
         let mapped = self.mapped(over)?;
         let demand = match body.split() {
@@ -176,7 +269,7 @@ impl AltPlan<'_, '_> {
                 unless(&Expr::all(places.iter().map(is_past)), body)
             }
         };
-        self.hint_items(&mapped, &demand)
+        Some((mapped, demand))
     }
 
     /// The indices at which an expression reads a list. None if one is not known before the list.
@@ -203,16 +296,28 @@ impl AltPlan<'_, '_> {
         self.hint_items(&own, &unless(&Expr::compare(Comparison::Eq, INDEX, latest), here))
     }
 
-    fn hint_by_index(&mut self, [from, to]: [&Expr; 2], body: &Expr) -> Option<()> {
-        let offsets = indexed(body).into_iter().filter_map(|own| Some((own.0, offset_of(own.1)?)));
+    fn instances_by_index(
+        &mut self,
+        [from, to]: [&Expr; 2],
+        body: &Expr,
+    ) -> Option<(Mapped, Expr)> {
+        let body = &without_scans(body);
+        let mut places = Vec::from_iter(indexed(body).into_iter().map(|own| (own, 0)));
+        body.visit(&mut |part| {
+            if let Some((Op::Slice, [list, _, end])) = part.split() {
+                places.push(((list, end), 1))
+            }
+        });
+        let offsets =
+            places.into_iter().filter_map(|((list, at), past)| Some((list, offset_of(at)? - past)));
         let (list, latest) = offsets.max_by_key(|own| (self.time_of(own.0), own.1))?;
         let (own, index) = (self.mapped(list)?, plus(INDEX, -latest));
-        let to = self.at_item(to, &own, Reach::Last)?;
+        let to = self.at_item(&without_scans(to), &own, Reach::Last)?;
         let is_inside = Op::And.of([
             Expr::compare(Comparison::Le, from.clone(), index.clone()),
             Expr::compare(Comparison::Lt, index.clone(), to),
         ]);
-        self.hint_items(&own, &unless(&is_inside, body.substitute(&INDEX, &index)))
+        Some((own, unless(&is_inside, body.substitute(&INDEX, &index))))
     }
 
     /// Each item of a list that equals another is that other's at its place. Gives what is

@@ -220,7 +220,10 @@ impl<'a, 'p> Ranges<'a, 'p> {
             Some([.., value]) => Ranges::new(self.facts, alt, self.question).of(value),
             None => Interval::ALL,
         };
-        declares.filter(|own| own.1.entry == entry).map(range).reduce(Interval::around)
+        declares
+            .filter(|own| own.1.entry == entry && !own.1.forgets)
+            .map(range)
+            .reduce(Interval::around)
     }
 
     fn of_call(&self, id: u32, args: &[Expr]) -> Option<Interval> {

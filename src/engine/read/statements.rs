@@ -326,7 +326,7 @@ impl<'e> Reader<'e> {
                 declared.extend((!pair[0].is_undefined()).then_some(change))
             };
             m.begin_statement();
-            declare.pairs.for_each(m, &mut add);
+            declare.for_each(m, &mut add);
             self.note_lookups();
         }
     }

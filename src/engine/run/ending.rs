@@ -8,7 +8,7 @@ use crate::code::Closure;
 use crate::compile::steps::{Debt, Ending, Repeat, Step};
 use crate::machine::{Machine, Mark};
 use crate::plan::Due;
-use crate::policy::{EXERCISED, FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS, PAYING};
+use crate::policy::{EXERCISED, FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS, PAYING, RETREATS};
 
 /// A moment between the items of a list, with their count.
 type Moment = Option<(Mark, u32)>;
@@ -90,6 +90,7 @@ impl<'e> Machine<'e> {
         let (mut failures, mut solvent): (_, Moment) = (0, None);
         // The last moment at which the residual conditions held, and whether they do now.
         let (mut good, mut is_good, mut next_look) = (None, true, 0);
+        let (mut retreats, mut alive): (_, Moment) = (0, None);
         let is_watched = !ending.residual.is_empty()
             && (self.search.notes.is_some() || !self.search.lessons.recovers(repeat.element));
         while let Some(task) = self.next_item(repeat, items) {
@@ -109,7 +110,7 @@ impl<'e> Machine<'e> {
                             && !self.search.lessons.recovers(repeat.element) =>
                     {
                         self.rewind(mark);
-                        solvent = solvent.filter(|own| own.1 <= count);
+                        (solvent, alive) = (solvent.filter(|own| own.1 <= count), None);
                         (items.count, next_look, is_good, failures) =
                             (count, count + 1, true, failures + 1);
                         if failures >= ITEM_TRIES && count >= items.min {
@@ -125,12 +126,27 @@ impl<'e> Machine<'e> {
                 solvent = Some((self.mark(), items.count));
             }
             self.search.is_closing |= items.count + 1 == items.max && !ending.until.is_empty();
+            let before = ending.is_trace.then(|| (self.mark(), items.count));
             let made = self.item(repeat, items, task);
             self.search.is_closing &= ending.until.is_empty();
+            let is_aside = self.search.journey.left == 0 && items.lead.is_none();
             match made {
+                // At a dead end, the item that has led there is made again.
+                Err(_)
+                    if let Some((mark, count)) = alive.filter(|_| {
+                        is_aside && retreats < RETREATS * (items.count + 2) && self.work()
+                    }) =>
+                {
+                    self.rewind(mark);
+                    (items.count, retreats) = (count, retreats + 1);
+                    [good, solvent] = [good, solvent].map(|own| own.filter(|own| own.1 <= count));
+                }
                 Err(_) if items.count < items.min || self.is_spent() => return Err(Fail::Again),
                 Err(_) => break,
-                Ok(()) => self.write_off(ending, items, &solvent, &mut good),
+                Ok(()) => {
+                    self.write_off(ending, items, &solvent, &mut good);
+                    alive = before.filter(|own| own.1 < items.count);
+                }
             }
         }
         let is_settled = ending.until.is_empty()

@@ -7,6 +7,7 @@ use specgen_front::ir::FIRST_PARAM;
 use super::pick::Verdict;
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Child, Declare, Duties, Effects, Frame, Node, Pairs, Scope, Step};
+use crate::machine::names::FORGOTTEN;
 use crate::machine::value::{Word, mix, tag};
 use crate::machine::{FIRST_ALT, Machine, Undo};
 use crate::policy::{FIELD_TRIES, PATIENCE};
@@ -24,11 +25,13 @@ pub struct Ask<'e> {
     pub shape: Cell<u64>,
 }
 
-impl Pairs {
-    /// Evaluates them, and gives `take` each key with its value.
+impl Declare {
+    /// Evaluates it, and gives `take` each key with its value.
     #[inline(always)]
     pub fn for_each(&self, m: &mut Machine<'_>, mut take: impl FnMut([Word; 2])) {
-        match self {
+        let mut take =
+            |[key, value]: [Word; 2]| take([key, if self.forgets { FORGOTTEN } else { value }]);
+        match &self.pairs {
             Pairs::One([filter, key, value]) if filter.get(m) == Word::TRUE => {
                 let (key, value) = (key.get(m), value.get(m));
                 take([m.frozen(key), m.frozen(value)]);
@@ -187,7 +190,7 @@ impl<'e> Machine<'e> {
         for declare in declares {
             self.fuel = self.most_fuel;
             let mut declared = std::mem::take(&mut self.search.declared);
-            declare.pairs.for_each(self, |pair| declared.push((declare, pair)));
+            declare.for_each(self, |pair| declared.push((declare, pair)));
             self.search.declared = declared;
         }
     }

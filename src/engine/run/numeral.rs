@@ -14,6 +14,7 @@ use crate::code::Operand;
 use crate::compile::domain::{Language, Leaf, Reading};
 use crate::machine::Machine;
 use crate::machine::value::Word;
+use crate::policy::ODD_SPELLING;
 
 /// How many lengths past the shortest are probed.
 const PROBED_LENGTHS: u64 = 10;
@@ -193,6 +194,26 @@ impl Machine<'_> {
         })
     }
 
+    fn is_spelled_oddly(&mut self, language: &Language) -> bool {
+        language.is_lax() && self.random.percent(ODD_SPELLING)
+    }
+
+    /// The signs that a number can be written with, mostly the plainest first.
+    fn signs(
+        &mut self,
+        number: i128,
+        language: &Language,
+    ) -> impl Iterator<Item = &'static [u8]> + use<> {
+        let signs: &[&[u8]] = match number {
+            ..0 => &[b"-"],
+            0 => &[b"", b"+", b"-"],
+            1.. => &[b"", b"+"],
+        };
+        let first =
+            if self.is_spelled_oddly(language) { self.random.index(signs.len()) } else { 0 };
+        signs[first..].iter().chain(&signs[..first]).copied()
+    }
+
     fn spell(
         &mut self,
         ask: &Ask<'_>,
@@ -241,23 +262,35 @@ impl Machine<'_> {
                         rest,
                     );
                 }
-                let (sign, digits) = (&b"-"[..usize::from(number < 0)], &digits[first..]);
-                widths(sign.len() + digits.len()).any(|width| {
-                    text.clear();
-                    text.extend_from_slice(sign);
-                    text.resize(width - digits.len(), b'0');
-                    text.extend_from_slice(digits);
-                    suits(text)
-                        || base > 10 && {
-                            text.make_ascii_uppercase();
-                            suits(text)
-                        }
+                let digits = &digits[first..];
+                self.signs(number, language).any(|sign| {
+                    widths(sign.len() + digits.len()).any(|width| {
+                        text.clear();
+                        text.extend_from_slice(sign);
+                        text.resize(width - digits.len(), b'0');
+                        text.extend_from_slice(digits);
+                        suits(text)
+                            || base > 10 && {
+                                text.make_ascii_uppercase();
+                                suits(text)
+                            }
+                    })
                 })
             }
             Some(&Reading::Decimal(places)) => {
-                decimal::spellings(&IBig::from(number), places).take(8).any(|spelling| {
-                    *text = spelling.into_bytes();
-                    suits(text)
+                let (magnitude, is_odd) =
+                    (IBig::from(number.unsigned_abs()), self.is_spelled_oddly(language));
+                self.signs(number, language).any(|sign| {
+                    let mut fits = |spelling: &str| {
+                        *text = [sign, spelling.as_bytes()].concat();
+                        suits(text)
+                    };
+                    decimal::spellings(&magnitude, places).take(8).any(|own| {
+                        let bare = own.strip_prefix('0').filter(|rest| rest.starts_with('.'));
+                        let mut forms = [Some(&*own), bare];
+                        forms.rotate_left(is_odd.into());
+                        forms.into_iter().flatten().any(&mut fits)
+                    })
                 })
             }
             Some(Reading::Probed(reading, id)) => (0..=(leaf.all.lengths.1 - leaf.all.lengths.0)

@@ -9,6 +9,7 @@ use crate::compile::domain::{Leaf, Pick, Unwrap};
 use crate::machine::Machine;
 use crate::machine::heap::released;
 use crate::machine::memo::VOLATILE;
+use crate::machine::names::FORGOTTEN;
 use crate::machine::names::View;
 use crate::machine::value::{Word, mix, tag};
 use crate::policy::{FORWARD, MIXED_CASE, SCANNED_NAMES, TRIED_NAMES};
@@ -59,11 +60,9 @@ impl<'e> Machine<'e> {
             tag::LIST => (source, source.low()),
             tag::VIEW => (source, self.names[View::of(source).entry].range(View::of(source)).len()),
             tag::MAP => {
-                let keys = self
-                    .heap
-                    .maps
-                    .declared(source.high() as u32, source.low() == 1)
-                    .take(4 * SCANNED_NAMES);
+                let (state, is_local) = (source.high() as u32, source.low() == 1);
+                let keys = self.heap.maps.declared(state, is_local).take(4 * SCANNED_NAMES);
+                let keys = keys.filter(|&key| self.heap.maps.get(state, is_local, key).is_some());
                 let keys: Vec<Word> = keys.map(released).collect();
                 (self.heap.list(&keys), keys.len())
             }
@@ -79,7 +78,11 @@ impl<'e> Machine<'e> {
         }
         let (view, names) = (View::of(source), &self.names[View::of(source).entry]);
         let entry = names.entries.get(names.range(view).start + index)?;
-        (!entry.is_hidden).then_some((entry.key, entry.value, entry.class))
+        (!entry.is_hidden && entry.value != FORGOTTEN).then_some((
+            entry.key,
+            entry.value,
+            entry.class,
+        ))
     }
 
     /// The hoisted namespace of a source, if this use is to be of a name that it has yet to declare.

@@ -17,7 +17,7 @@ pub struct Compressors([[Option<Compress>; 2]; LEVELS.len()]);
 
 impl Compressors {
     fn encode(&mut self, codec: Codec, level: usize, plain: &[u8], out: &mut Vec<u8>) {
-        if codec == Codec::Base64 {
+        if codec.is_greedy() {
             return out.extend(codec.encode(plain, 0));
         }
         let has_header = codec == Codec::Zlib;
@@ -90,7 +90,7 @@ impl<'e> Machine<'e> {
             );
         }
         // Base64 takes all the digits that it can, which may be more than were meant.
-        self.is_unsure |= codec == Codec::Base64;
+        self.is_unsure |= codec.is_greedy();
         self.is_halted |= self.out.decoded_len() as u64 > self.program.limits.size();
         Ok(Word::new(tag::NODE, ENCODED, self.leaf(position, collected, content).high()))
     }

@@ -398,6 +398,7 @@ impl Machine<'_> {
             | Op::Reversed
             | Op::Put
             | Op::Fold
+            | Op::Scan
             | Op::Each => return None,
             Op::Descendants(_)
             | Op::Items

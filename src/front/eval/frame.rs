@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::{Frame, Machine};
 use crate::ir::{
-    AltId, Bindings, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage, UNDEFINED_SLOT, Value,
+    AltId, Bindings, Declare, EnvEntry, Expr, FIRST_PARAM, NONE, Op, SELF_SLOT, Stage,
+    UNDEFINED_SLOT, Value,
 };
 use crate::tree::{Edge, NodeId, NodeKind};
 
@@ -193,15 +194,19 @@ impl<'p> Machine<'p> {
         }
         for declare in frame.alt.declares.iter().filter(|declare| declare.stage == stage) {
             if let Value::List(pairs) = self.run(&declare.pairs, frame) {
-                (0..self.heap.items(pairs).len()).for_each(|index| {
-                    self.declare(open, declare.entry, self.heap.items(pairs)[index])
-                });
+                (0..self.heap.items(pairs).len())
+                    .for_each(|index| self.declare(open, declare, self.heap.items(pairs)[index]));
             }
         }
         allowed
     }
 
-    fn declare(&mut self, open: &mut Open<'p>, entry: u16, pair: Value) {
+    fn declare(
+        &mut self,
+        open: &mut Open<'p>,
+        &Declare { entry, forgets, .. }: &Declare,
+        pair: Value,
+    ) {
         let Value::Data(_, fields) = pair else { return };
         let (&[key, value], Value::Names(inner, _)) =
             (self.heap.items(fields), self.heap.items(open.env)[entry as usize])
@@ -211,6 +216,7 @@ impl<'p> Machine<'p> {
         if !key.is_defined() {
             return;
         }
+        let value = if forgets { Bindings::FORGOTTEN } else { value };
         let inner = match self.heap.items(open.outer)[entry as usize] {
             Value::Names(outer, _) if open.frame.alt.scoped.contains(&entry) => {
                 let outer = self.heap.bindings.declare(outer, key, value);

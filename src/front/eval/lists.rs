@@ -121,17 +121,21 @@ impl<'p> Machine<'p> {
 
     pub(super) fn fold(
         &mut self,
+        op: Op,
         [list, first, step]: [&Expr; 3],
         frame: Frame<'p>,
     ) -> Result<Value, Value> {
         let (items, count) = self.items(list, frame)?;
         self.charge(count)?;
-        Ok((0..count).fold(self.eval(first, frame), |state, index| {
+        let mut states = Vec::new();
+        let last = (0..count).fold(self.eval(first, frame), |state, index| {
             self.locals.push(state);
             let next = self.under(self.item(items, index), step, frame);
             self.locals.pop();
+            states.extend((op == Op::Scan).then_some(next));
             next
-        }))
+        });
+        Ok(if op == Op::Scan { self.apply(Op::List, &states) } else { last })
     }
 
     /// `list[index]`, where the list is a range or the bytes of a text.

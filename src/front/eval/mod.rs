@@ -352,8 +352,8 @@ impl<'p> Machine<'p> {
                 }
             }
             (Op::Index, [list, index]) => self.nth(list, index, frame),
-            (Op::Fold, [list, first, Expr::Op(Op::Each, step)]) => {
-                self.fold([list, first, &step[0]], frame).unwrap_or_else(identity)
+            (Op::Fold | Op::Scan, [list, first, Expr::Op(Op::Each, step)]) => {
+                self.fold(op, [list, first, &step[0]], frame).unwrap_or_else(identity)
             }
             (Op::Present, [a]) => match self.eval(a, frame) {
                 value @ (Value::Error | Value::Unknown) => value,

@@ -34,6 +34,8 @@ pub enum Op {
     Map,
     /// `[list, first, step]`, binding the state. The step is an `Each`.
     Fold,
+    /// The same, and gives the state after each item.
+    Scan,
     /// `[body]`, binding the element of the `Fold` around it.
     Each,
     /// `[value, body]`, binding the value.
@@ -134,7 +136,7 @@ impl Op {
         match self {
             Op::Forall | Op::Exists | Op::Bind | Op::Matching => index == 1,
             Op::Map => index > 0,
-            Op::Fold => index == 2,
+            Op::Fold | Op::Scan => index == 2,
             Op::Each => true,
             _ => false,
         }

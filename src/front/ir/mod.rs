@@ -209,6 +209,8 @@ pub struct Declare {
     pub stage: Stage,
     /// A list of `PAIR`s.
     pub pairs: Expr,
+    /// It takes their keys out of the namespace.
+    pub forgets: bool,
 }
 
 /// The variant that holds a declaration's key and value.

@@ -34,6 +34,12 @@ struct Entry {
 
 const OPENING: Value = Value::Pending;
 
+impl Entry {
+    fn is_name(&self) -> bool {
+        self.key != OPENING && self.value != Bindings::FORGOTTEN
+    }
+}
+
 impl Default for Bindings {
     fn default() -> Bindings {
         let empty = Entry {
@@ -53,6 +59,8 @@ impl Default for Bindings {
 
 impl Bindings {
     pub const EMPTY: u32 = 0;
+    /// Declared in place of a value, it takes the key out.
+    pub const FORGOTTEN: Value = Value::Error;
 
     pub fn open(&mut self, state: u32) -> u32 {
         self.push(state, OPENING, OPENING, self.entry(state).depth + 1)
@@ -64,13 +72,17 @@ impl Bindings {
 
     /// Declares in the scope around the open one, whose own names go on shadowing.
     pub fn declare_outside(&mut self, state: u32, key: Value, value: Value) -> u32 {
-        match self.get(state, true, key) {
+        match self.latest(state, true, key) {
             Some(_) => state,
             None => self.push(state, key, value, self.entry(state).depth - 1),
         }
     }
 
     pub fn get(&self, state: u32, local: bool, key: Value) -> Option<Value> {
+        self.latest(state, local, key).filter(|&value| value != Self::FORGOTTEN)
+    }
+
+    fn latest(&self, state: u32, local: bool, key: Value) -> Option<Value> {
         let entry = self.entry(self.find(state, key)?);
         (!local || entry.level == self.entry(state).depth).then_some(entry.value)
     }
@@ -81,7 +93,7 @@ impl Bindings {
         self.declarations(state, local).filter(latest).map(|(_, entry)| (entry.key, entry.value))
     }
 
-    /// The keys of [`Bindings::visible`], with one that is declared again as often. That needs no lookups.
+    /// The keys of [`Bindings::visible`], with one that is declared again as often, and those that are forgotten. That needs no lookups.
     pub fn declared(&self, state: u32, local: bool) -> impl Iterator<Item = Value> {
         self.declarations(state, local).map(|(_, entry)| entry.key)
     }
@@ -92,7 +104,7 @@ impl Bindings {
             Some((entry.previous, self.entry(entry.previous)))
         })
         .take_while(move |&(id, entry)| id != Self::EMPTY && !(local && entry.key == OPENING))
-        .filter(move |(_, entry)| entry.key != OPENING && (!local || entry.level == depth))
+        .filter(move |(_, entry)| entry.is_name() && (!local || entry.level == depth))
     }
 
     pub fn count(&self, state: u32, local: bool) -> usize {
@@ -100,11 +112,7 @@ impl Bindings {
     }
 
     pub fn is_empty(&self, state: u32, local: bool) -> bool {
-        if local {
-            self.declared(state, true).next().is_none()
-        } else {
-            self.entry(state).trie == 0
-        }
+        if local { self.visible(state, true).next().is_none() } else { self.entry(state).keys == 0 }
     }
 
     /// How many declarations and openings led to `state`.
@@ -120,7 +128,7 @@ impl Bindings {
             let far = self.entry(entry.jump);
             entry = if far.len >= wanted { far } else { self.entry(entry.previous) };
         }
-        (entry.key != OPENING).then_some(entry.key)
+        entry.is_name().then_some(entry.key)
     }
 
     pub fn footprint(&self) -> usize {
@@ -160,7 +168,8 @@ impl Bindings {
             previous: state,
             jump,
             len: before.len + 1,
-            keys: before.keys + u32::from(key != OPENING && self.find(state, key).is_none()),
+            keys: before.keys + u32::from(key != OPENING && value != Self::FORGOTTEN)
+                - u32::from(self.get(state, false, key).is_some()),
             level,
             depth,
             trie: before.trie,

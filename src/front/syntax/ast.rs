@@ -31,6 +31,8 @@ pub struct Rule {
     pub name: Name,
     pub params: Vec<(Name, Type)>,
     pub alts: Vec<Alternative>,
+    /// It is written with `|=`, and adds to a rule that is defined elsewhere.
+    pub extends: bool,
     pub token: bool,
     /// For a token: the lexer's mode in which it is one, and what it does to the modes.
     pub mode: Option<Name>,
@@ -115,6 +117,7 @@ pub struct Declare {
     pub names: Name,
     pub key: Expr,
     pub value: Option<Expr>,
+    pub forgets: bool,
     pub each: Option<(Name, Expr)>,
     pub filter: Option<Expr>,
     pub after: Option<Name>,

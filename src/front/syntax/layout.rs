@@ -6,7 +6,7 @@ const INDENT: usize = 4;
 /// The items that have expressions or types, and no grammar.
 const NOT_GRAMMAR: [&str; 8] = ["use", "set", "type", "names", "fn", "const", "require", "let"];
 /// The contextual keywords that an expression may follow.
-const LEADING: [&str; 3] = ["when", "prefer", "declare"];
+const LEADING: [&str; 4] = ["when", "prefer", "declare", "forget"];
 
 #[derive(Clone, Copy)]
 struct Open {
@@ -32,7 +32,7 @@ pub fn lay_out(text: &str, tokens: &[(usize, Token<'_>, usize)]) -> String {
     let (mut end, mut line) = (0, (0, 0));
     for (at, &(start, _, next)) in tokens.iter().enumerate() {
         if at == 0 || layout.open.is_empty() && layout.fixed(at - 1) == ";" {
-            let is_name = ["=", "["].contains(&layout.fixed(at + 1));
+            let is_name = ["=", "|=", "["].contains(&layout.fixed(at + 1));
             layout.is_rule = is_name || !NOT_GRAMMAR.contains(&layout.fixed(at));
         }
         let gap = &text[end..start];
@@ -93,7 +93,10 @@ impl Layout<'_> {
             "else" if ["if", "else"].contains(&self.fixed(last.0)) => (inner, last.1),
             _ if is_first || is_in_line => (inner, inner),
             // The first of several alternatives lines up with the others, after their bars.
-            _ if self.fixed(at - 1) == "=" && self.open.is_empty() && self.has_bars(at) => {
+            _ if ["=", "|="].contains(&self.fixed(at - 1))
+                && self.open.is_empty()
+                && self.has_bars(at) =>
+            {
                 (inner, INDENT + 2)
             }
             own if own != "|" && self.in_grammar() && self.fixed(last.0) == "|" => {

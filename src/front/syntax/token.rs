@@ -27,7 +27,7 @@ pub const RESERVED: &[&str] = &[
 ];
 pub const CONTEXTUAL: &[&str] = &[
     "use", "token", "skip", "reject", "set", "type", "names", "hoisted", "fn", "require", "let",
-    "prefer", "when", "scope", "declare", "after", "const",
+    "prefer", "when", "scope", "declare", "forget", "after", "const",
 ];
 
 const MAX_BRACKETS: usize = 200;
@@ -61,7 +61,7 @@ enum Lexeme {
     Open,
     #[regex(r"[)\]}]")]
     Close,
-    #[regex(r"[;:,.=?*+/%&|^<>-]|\.\.|=>|->|\+\+|<<|>>|[=!<>]=")]
+    #[regex(r"[;:,.=?*+/%&|^<>-]|\.\.|=>|->|\+\+|<<|>>|[=!<>|]=")]
     Mark,
     #[regex(r"::=|:=|&&|\|\||'[^'\n]*'|[“„‘][^”“’\n]*[”“’]")]
     Foreign,

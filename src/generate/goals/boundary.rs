@@ -55,6 +55,13 @@ impl Lister<'_> {
                     else {
                         continue;
                     };
+                    // Which of two nodes comes first has no edge.
+                    if [a, b]
+                        .iter()
+                        .all(|side| matches!(side.split(), Some((Op::Offset, [Expr::Local(_)]))))
+                    {
+                        continue;
+                    }
                     let (op, a, b) = if is_moved(a) { (op, a, b) } else { (op.flipped(), b, a) };
                     let whole = self.in_whole_numbers(op, (a, b));
                     let (a, b) = whole.as_ref().map_or((a, b), |(a, b)| (a, b));
@@ -96,7 +103,7 @@ impl Lister<'_> {
                                     context(Expr::compare(edge, a.clone(), b.clone())),
                                     outcome,
                                 ),
-                                _ => Way::on_edge(id, &context, (edge, a, b), outcome),
+                                _ => Way::on_edge((program, id), &context, (edge, a, b), outcome),
                             }
                         };
                         let ways: Vec<Way> = site
@@ -161,7 +168,10 @@ impl Lister<'_> {
             &op.of([Expr::Slot(slot)]),
             &Expr::int((n + fixed) as i64),
         );
-        Way { size, ..Way::on_edge(element.alt, &|part| part, edge, Outcome::Valid) }
+        Way {
+            size,
+            ..Way::on_edge((self.program, element.alt), &|part| part, edge, Outcome::Valid)
+        }
     }
 
     fn counts(&mut self, id: ElemId, max_repeat: u64) {

@@ -172,13 +172,17 @@ impl Way {
 
     /// `a op b` holds by the least margin, under `context`. `op` is an ordering.
     fn on_edge(
-        alt: AltId,
+        (program, alt): (&Program, AltId),
         context: &dyn Fn(Expr) -> Expr,
         (op, a, b): (Comparison, &Expr, &Expr),
         outcome: Outcome,
     ) -> Way {
+        let unit = values::common_unit(program, alt, [a, b]);
         let step = |by: i64| match b {
             _ if by == 0 => b.clone(),
+            _ if let Some(unit) = unit.clone() => {
+                Expr::arith(if by > 0 { Arith::Add } else { Arith::Sub }, b.clone(), unit)
+            }
             Expr::Const(Value::Int(n)) if n.checked_add(by).is_some() => Expr::int(n + by),
             _ => Expr::arith(if by > 0 { Arith::Add } else { Arith::Sub }, b.clone(), Expr::int(1)),
         };

@@ -4,7 +4,7 @@ use dashu_int::IBig;
 
 use super::{Lister, Outcome, Way};
 use crate::ir::{
-    AltId, Arith, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value, reach,
+    AltId, Arith, Comparison, ElemId, Expr, Measure, Op, Program, SELF_SLOT, Target, Value, reach,
 };
 use crate::plan::{Decoding, Normalise, strings};
 use crate::smt::IntSet;
@@ -14,6 +14,46 @@ use crate::smt::IntSet;
 const REACH: u64 = 20;
 /// A field with at most this many texts has its values listed.
 const MAX_VALUES: usize = 512;
+
+/// Where decimals have been widened to many more places than they have: the unit of their last.
+pub(super) fn common_unit(program: &Program, alt: AltId, sides: [&Expr; 2]) -> Option<Expr> {
+    let sides = sides.map(|side| program.inline(program.alt(alt), side, &|_| true));
+    let mut units = Vec::new();
+    for side in &sides {
+        side.visit(&mut |part| {
+            if let Some((Op::Arith(Arith::Mul), [_, Expr::Const(unit @ Value::Big(_))])) =
+                part.split()
+            {
+                units.extend(program.heap.big(*unit).map(|size| (size, *unit)));
+            }
+        });
+    }
+    units.retain(|own| {
+        own.0 > IBig::ZERO && sides.iter().all(|side| is_multiple(program, side, &own.0))
+    });
+    units.into_iter().max_by(|a, b| a.0.cmp(&b.0)).map(|own| Expr::Const(own.1))
+}
+
+/// Of a number, or of all in a list.
+fn is_multiple(program: &Program, expr: &Expr, unit: &IBig) -> bool {
+    let is_one = |part: &Expr| is_multiple(program, part, unit);
+    match (expr, expr.split()) {
+        (Expr::Const(value), _) => {
+            program.heap.big(*value).is_some_and(|own| own % unit == IBig::ZERO)
+        }
+        (_, Some((Op::Arith(Arith::Mul), parts))) => parts.iter().any(is_one),
+        (
+            _,
+            Some((
+                Op::Arith(Arith::Add | Arith::Sub) | Op::Sum | Op::Min | Op::Max | Op::List,
+                parts,
+            )),
+        )
+        | (_, Some((Op::If | Op::Bind, [_, parts @ ..])))
+        | (_, Some((Op::Map, [_, _, parts @ ..]))) => parts.iter().all(is_one),
+        _ => false,
+    }
+}
 
 impl Lister<'_> {
     /// Whether `a` can be the neighbour of the constant `b` on one side, or that is not known.

@@ -94,7 +94,7 @@ impl Lister<'_> {
         };
         let (a, b) = &self.in_whole_numbers(op, (a, b)).unwrap_or((a.clone(), b.clone()));
         let context = |part: Expr| case.with(Some((index, part)));
-        let little = Way::on_edge(id, &context, (op, a, b), outcome);
+        let little = Way::on_edge((self.program, id), &context, (op, a, b), outcome);
         self.add(
             format!("violate {name} {place} by a little: {text}"),
             Some(require.constraint),

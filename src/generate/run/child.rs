@@ -479,7 +479,7 @@ impl<'p> Run<'_, 'p> {
         made?;
         cx.machine.tree.bytes.extend(codec.encode(&plain, [0, 1, 6, 9][cx.random.index(4)]));
         // Base64 takes all the digits that it can, which may be more than were meant.
-        cx.output.needs_parsing |= codec == Codec::Base64;
+        cx.output.needs_parsing |= codec.is_greedy();
         Ok(cx.node_since(start, NodeKind::Encoded))
     }
 

@@ -150,7 +150,7 @@ impl Planner<'_> {
                 .map_or(slot == crate::ir::SELF_SLOT, |label| label.stage >= source.end)
         };
         (!alt.slots_read(&condition).into_iter().any(is_late)).then_some(())?;
-        let folds = condition.contains(&|part| matches!(part, Expr::Op(Op::Fold, _)));
+        let folds = condition.contains(&|part| matches!(part, Expr::Op(Op::Fold | Op::Scan, _)));
         let duty = Duty::Whole { condition: condition.optimised(), folds };
         found.push(Watch { others, ..Watch::new(source, Expr::TRUE, duty) });
         Some(found)

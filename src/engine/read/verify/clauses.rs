@@ -234,7 +234,7 @@ impl<'e> Verifier<'e> {
                 declared.extend((!pair[0].is_undefined()).then_some(own))
             };
             m.begin_statement();
-            declare.pairs.for_each(m, &mut add);
+            declare.for_each(m, &mut add);
         }
         declared
     }

@@ -238,12 +238,21 @@ impl<'a> Lowerer<'a> {
     fn declare(&mut self, id: AltId, source: &ast::Declare, scope: &mut Scope) {
         let found = self.namespaces.find(&source.names, self.is_standard(source.names.span));
         let Some(entry) = self.report(found) else { return };
+        if source.forgets
+            && self.program.env[usize::from(entry)] != (EnvEntry::Names { whole: None })
+        {
+            return self.error(
+                source.names.span,
+                "a hoisted name is visible in its whole scope, so it cannot be forgotten",
+            );
+        }
         let ty = self.namespace_types[&entry].clone();
         let (list, item) = source.each.as_ref().map(|each| self.list(&each.1, scope)).unzip();
         let mut parts = |scope: &mut Scope| {
             let key = Self::content(self.expr(&source.key, scope)).0;
             let value = match &source.value {
                 Some(value) => self.expect(value, &ty, scope),
+                None if source.forgets => Expr::Const(Value::Excused),
                 None => {
                     self.convert((Expr::Const(Value::EMPTY_LIST), Type::Unit), &ty, source.key.span)
                 }
@@ -283,6 +292,11 @@ impl<'a> Lowerer<'a> {
             Some((_, Some(label))) => label.stage,
         };
         let (stage, pairs) = self.staged(id, &pairs, stage);
-        self.program.alts[id].declares.push(Declare { entry, stage, pairs });
+        self.program.alts[id].declares.push(Declare {
+            entry,
+            stage,
+            pairs,
+            forgets: source.forgets,
+        });
     }
 }

@@ -29,6 +29,9 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("put", "put(xs, index, value) or put(names, key, value)"),
     ("no_names", "no_names()"),
     ("fold", "fold(state = first, x in xs: next)"),
+    ("scan", "scan(state = first, x in xs: next)"),
+    ("zip", "zip(xs, ys)"),
+    ("enumerate", "enumerate(xs)"),
     ("join", "join(texts) or join(texts, separator)"),
     ("split", "split(x, separator)"),
     ("contains", "contains(x, part)"),
@@ -50,7 +53,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("pairs", "pairs(xs)"),
     ("reachable", "reachable(edges, from), where each edge is a list [from, to]"),
     ("acyclic", "acyclic(edges), where each edge is a list [from, to]"),
-    ("decode", "decode(x, zlib), with base64, deflate or zlib"),
+    ("decode", "decode(x, zlib), with base64, base64url, deflate or zlib"),
     ("present", "present(x)"),
     ("local", "local(namespace)"),
     ("inner", "inner(namespace)"),
@@ -272,6 +275,23 @@ impl Lowerer<'_> {
                 (
                     Op::Map.of([Op::Range.of([Expr::int(0), end]), Expr::TRUE, pair]),
                     Type::list(Type::list(item)),
+                )
+            }
+            ("zip", [first, second]) => {
+                let [(first, a), (second, b)] = [first, second].map(|list| self.list(list, scope));
+                let counts = [&first, &second].map(|list| Op::Count.of([list.clone()]));
+                let places = Op::Range.of([Expr::int(0), Op::Min.of([Op::List.of(counts)])]);
+                let sides =
+                    [first, second].map(|list| Op::Index.of([list.shifted(1), Expr::Local(0)]));
+                (Op::Map.of([places, Expr::TRUE, Op::List.of(sides)]), Type::list(Type::pair(a, b)))
+            }
+            ("enumerate", [list]) => {
+                let (items, item) = self.list(list, scope);
+                let sides = [Expr::Local(0), Op::Index.of([items.shifted(1), Expr::Local(0)])];
+                let places = Op::Range.of([Expr::int(0), Op::Count.of([items])]);
+                (
+                    Op::Map.of([places, Expr::TRUE, Op::List.of(sides)]),
+                    Type::list(Type::pair(Type::Int, item)),
                 )
             }
             ("reachable" | "acyclic", [edges, from @ ..])

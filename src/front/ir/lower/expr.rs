@@ -147,17 +147,21 @@ impl Lowerer<'_> {
                     Op::Index.of([names, Self::content(self.expr(index, scope)).0]),
                     Type::clone(&ty),
                 ),
+                (pair, Type::Pair(types)) => match self.expect(index, &Type::Int, scope) {
+                    Expr::Const(Value::Int(at @ 0..2)) => {
+                        (side(pair, at, value), types[at as usize].clone())
+                    }
+                    _ => self.refuse(
+                        index.span,
+                        "the sides of this pair differ in type, so its index is 0 or 1",
+                    ),
+                },
                 found => {
                     let (sequence, ty) = self.sequence(found, value.span);
                     let item = if let Type::List(item) = &ty { Type::clone(item) } else { ty };
-                    match (&sequence, self.expect(index, &Type::Int, scope)) {
-                        // A side of one of `pairs` is the item itself, as a plan expects it.
-                        (Expr::Op(Op::List, sides), Expr::Const(Value::Int(side @ 0..2)))
-                            if is_pair(sides) =>
-                        {
-                            (sides[side as usize].clone(), item)
-                        }
-                        (_, index) => (Op::Index.of([sequence, index]), item),
+                    match self.expect(index, &Type::Int, scope) {
+                        Expr::Const(Value::Int(at @ 0..2)) => (side(sequence, at, value), item),
+                        index => (Op::Index.of([sequence, index]), item),
                     }
                 }
             },
@@ -187,12 +191,14 @@ impl Lowerer<'_> {
                 })
             }
             ExprKind::Quantifier { all, var, list, body } => {
+                let is_call = matches!(list.kind, ExprKind::Call(..));
                 let (list, item) = self.list(list, scope);
+                // Of the calls, only `pairs`, `zip` and `enumerate` have this form.
                 let (list, value) = match list.split() {
                     Some((
                         Op::Map,
-                        [indices, Expr::Const(Value::Bool(true)), pair @ Expr::Op(Op::List, sides)],
-                    )) if is_pair(sides) => (indices.clone(), pair.clone()),
+                        [indices, Expr::Const(Value::Bool(true)), pair @ Expr::Op(Op::List, _)],
+                    )) if is_call => (indices.clone(), pair.clone()),
                     _ => (list, Expr::Local(0)),
                 };
                 let body = scope.binding(&var.text, item, |scope| {
@@ -205,10 +211,14 @@ impl Lowerer<'_> {
                 });
                 (if *all { Op::Forall } else { Op::Exists }.of([list, body]), Type::Bool)
             }
-            ExprKind::Fold { name, .. } if name.text != "fold" => {
-                self.refuse(name.span, "only `fold` takes `state = first, x in xs: next`")
-            }
-            ExprKind::Fold { state, var, parts, .. } => self.fold(state, var, parts, scope),
+            ExprKind::Fold { name, state, var, parts } => match name.text.as_str() {
+                "fold" => self.fold(Op::Fold, [state, var], parts, scope),
+                "scan" => self.fold(Op::Scan, [state, var], parts, scope),
+                _ => self.refuse(
+                    name.span,
+                    "only `fold` and `scan` take `state = first, x in xs: next`",
+                ),
+            },
             ExprKind::Binary(op, a, b) => self.binary(*op, a, b, scope),
             ExprKind::Compare(first, links) => {
                 let mut left = (self.expr(first, scope), first.span);
@@ -290,8 +300,8 @@ impl Lowerer<'_> {
 
     fn fold(
         &mut self,
-        state: &Name,
-        var: &Name,
+        op: Op,
+        [state, var]: [&Name; 2],
         parts: &[ast::Expr; 3],
         scope: &mut Scope,
     ) -> Typed {
@@ -303,7 +313,10 @@ impl Lowerer<'_> {
         let step = scope.binding(&state.text, ty.clone(), step);
         let ty = ty.join(&step.1).unwrap_or(ty);
         let step = self.convert(step, &ty, parts[2].span);
-        (Op::Fold.of([list, first, Op::Each.of([step])]), ty)
+        (
+            op.of([list, first, Op::Each.of([step])]),
+            if op == Op::Scan { Type::list(ty) } else { ty },
+        )
     }
 
     fn block_expr(
@@ -495,10 +508,13 @@ impl Lowerer<'_> {
     }
 }
 
-/// Whether these are an item of a list and the next one, as `pairs` makes them.
-fn is_pair(sides: &[Expr]) -> bool {
-    let [Expr::Op(Op::Index, first), Expr::Op(Op::Index, second)] = sides else { return false };
-    first[0] == second[0] && second[1] == Expr::arith(Arith::Add, first[1].clone(), Expr::int(1))
+/// Only a quantifier's variable for a pair is a name that stands for a written list. Its side is
+/// then the item itself, as a plan expects it.
+fn side(pair: Expr, at: i64, source: &ast::Expr) -> Expr {
+    match (pair.split(), &source.kind) {
+        (Some((Op::List, sides @ [_, _])), ExprKind::Name(_)) => sides[at as usize].clone(),
+        _ => Op::Index.of([pair, Expr::int(at)]),
+    }
 }
 
 pub fn new_slot(slots: &mut Slot) -> Slot {

@@ -248,7 +248,7 @@ impl<'a> Lowerer<'a> {
             Atom::Encoded(codec, name, args) => {
                 let found = Codec::NAMES.iter().find(|known| known.0 == codec.text);
                 if found.is_none() {
-                    let help = "the encodings are base64, deflate and zlib; a rule's name stands bare, without `<` and `>`";
+                    let help = "the encodings are base64, base64url, deflate and zlib; a rule's name stands bare, without `<` and `>`";
                     self.error_with(
                         codec.span,
                         format!("no encoding named `{}`", codec.text),

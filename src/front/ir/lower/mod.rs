@@ -7,7 +7,9 @@ mod builtin;
 mod constants;
 mod decimals;
 mod expr;
+mod extensions;
 mod grammar;
+mod lints;
 mod matching;
 mod modes;
 mod settings;
@@ -63,6 +65,10 @@ pub fn compile(origin: &Origin, request: &Request) -> Result<(Program, Vec<Diagn
     if !problems.is_empty() {
         problems.extend(misspellings(&sources, request, &files));
         problems.sort_by_key(|problem| problem.span);
+        return Err(Failure::Located(sources, problems));
+    }
+    let problems = extensions::apply(&mut files);
+    if !problems.is_empty() {
         return Err(Failure::Located(sources, problems));
     }
     let mut lowerer = Lowerer::new(
@@ -275,6 +281,7 @@ impl<'a> Lowerer<'a> {
         let lets = self.blocks.iter().flat_map(|block| &block.lets);
         self.program.attribute_types =
             lets.map(|(name, ty)| (name.span, self.describe(ty))).collect();
+        self.problems.extend(lints::late_declarations(&self.program));
         self.forward_attributes();
         self.publish_attributes();
         self.build_automata();

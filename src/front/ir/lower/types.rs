@@ -16,6 +16,8 @@ pub enum Type {
     Text,
     Unit,
     List(Rc<Type>),
+    /// A list of two values whose types differ.
+    Pair(Rc<[Type; 2]>),
     Data(u32),
     Names(Rc<Type>),
     /// A node from one of these sources; with none, any node.
@@ -36,13 +38,21 @@ impl Type {
         Type::List(Rc::new(item))
     }
 
+    pub fn pair(first: Type, second: Type) -> Type {
+        if first == second { Type::list(first) } else { Type::Pair(Rc::new([first, second])) }
+    }
+
     pub fn rule(rule: RuleId) -> Type {
         Type::Node([Source::Rule(rule)].into())
     }
 
     /// How many lists and namespaces nest in it.
     pub fn depth(&self) -> usize {
-        if let Type::List(inner) | Type::Names(inner) = self { 1 + inner.depth() } else { 0 }
+        match self {
+            Type::List(inner) | Type::Names(inner) => 1 + inner.depth(),
+            Type::Pair(sides) => 1 + sides[0].depth().max(sides[1].depth()),
+            _ => 0,
+        }
     }
 
     /// The places of a number.
@@ -62,6 +72,7 @@ impl Type {
     pub fn has_nodes(&self) -> bool {
         match self {
             Type::List(item) => item.has_nodes(),
+            Type::Pair(sides) => sides.iter().any(Type::has_nodes),
             other => matches!(other, Type::Node(_)),
         }
     }
@@ -71,6 +82,7 @@ impl Type {
         Some(match (self, other) {
             (Type::Any, known) | (known, Type::Any) => known.clone(),
             (Type::List(a), Type::List(b)) => Type::list(a.join(b)?),
+            (Type::Pair(a), Type::Pair(b)) => Type::pair(a[0].join(&b[0])?, a[1].join(&b[1])?),
             (Type::Names(a), Type::Names(b)) => Type::Names(Rc::new(a.join(b)?)),
             (Type::Node(a), Type::Node(b)) if a.is_empty() || b.is_empty() => Type::Node([].into()),
             (Type::Node(a), Type::Node(b)) => {
@@ -89,6 +101,7 @@ impl Type {
         match self {
             Type::Node(_) => Type::Text,
             Type::List(item) => Type::list(item.content()),
+            Type::Pair(sides) => Type::pair(sides[0].content(), sides[1].content()),
             other => other.clone(),
         }
     }
@@ -222,6 +235,9 @@ impl Lowerer<'_> {
             Type::Text => "text".to_owned(),
             Type::Unit => "()".to_owned(),
             Type::List(item) => format!("[{}]", self.describe(item)),
+            Type::Pair(sides) => {
+                format!("a pair of {} and {}", self.describe(&sides[0]), self.describe(&sides[1]))
+            }
             Type::Data(id) => self.type_names[*id as usize].to_owned(),
             Type::Names(value) => format!("names({})", self.describe(value)),
             Type::Node(sources) => match sources[..] {
@@ -291,6 +307,16 @@ impl Lowerer<'_> {
                 let each = Self::content((Expr::Local(0), Type::clone(item))).0;
                 (Op::Map.of([expr, Expr::TRUE, each]), ty.content())
             }
+            Type::Pair(sides) if ty.has_nodes() => {
+                let side = |at: usize| {
+                    Self::content((
+                        Op::Index.of([Expr::Local(0), Expr::int(at as i64)]),
+                        sides[at].clone(),
+                    ))
+                    .0
+                };
+                (Op::Bind.of([expr, Op::List.of([0, 1].map(side))]), ty.content())
+            }
             _ => (expr, ty),
         }
     }
@@ -305,6 +331,11 @@ impl Lowerer<'_> {
             }
             (Type::Int | Type::Decimal(_), Type::Decimal(places)) => {
                 Some(self.rescaled(value.0.clone(), places.checked_sub(value.1.places()?)?))
+            }
+            (Type::Pair(_), _)
+                if value.1.has_nodes() && !wanted.has_nodes() && *wanted != Type::Any =>
+            {
+                self.try_convert(&Self::content(value.clone()), wanted)
             }
             (Type::Node(_), Type::Text) => Some(Op::Content.of([value.0.clone()])),
             (Type::Node(_) | Type::List(_), Type::List(item)) => {

@@ -198,7 +198,9 @@ impl<'p> Walk<'_, 'p> {
             {
                 self.applied(&function.body, operands, frame, should)
             }
-            (Op::Fold | Op::Matching, [list, ..]) => self.follow(list, frame, Should::Differ),
+            (Op::Fold | Op::Scan | Op::Matching, [list, ..]) => {
+                self.follow(list, frame, Should::Differ)
+            }
             (Op::Member(name), [owner]) => {
                 let Value::Node(node) = self.value(owner, frame) else { return None };
                 let inner = frame_at(self.cx, node);
