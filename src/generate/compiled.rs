@@ -1,10 +1,10 @@
 //! Valid inputs from the compiled engine, and whether a spec is better left to the interpreter.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use specgen_engine::{Engine, Record, Runner, Size};
 
 use super::options::Engines;
-use super::policy::{COMPILED_WORK, EVASIVE, SHORT, STARVED, TRIAL, TRIAL_BYTES};
+use super::policy::{COMPILED_WORK, EVASIVE, EVEN, SHORT, STARVED, TRIAL, TRIAL_BYTES};
 use super::worker::{Made, Worker};
 use crate::random::Random;
 use crate::spec::Spec;
@@ -79,16 +79,22 @@ pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
     }
 }
 
-/// Whether the interpreter soon makes an input that many attempts of the engine do not.
+/// Whether the engine keeps to a few of its inputs, or the interpreter soon makes another.
 fn is_duller(spec: &Spec, engine: &Engine) -> bool {
-    let mut runner = engine.runner(Worker::size(spec, None));
-    let made = |index| Some(runner.attempt(Random::new(0, &[index]), 0)?.bytes.to_vec());
-    let ours = FxHashSet::from_iter((0..32 * TRIAL.0).filter_map(made));
+    let (mut runner, mut ours) = (engine.runner(Worker::size(spec, None)), FxHashMap::default());
+    for random in (0..EVEN.0).map(|index| Random::new(0, &[index])) {
+        if let Some(input) = runner.attempt(random, 0) {
+            *ours.entry(input.bytes.to_vec()).or_insert(0) += 1;
+        }
+    }
+    if ours.values().any(|&count| count > EVEN.1) {
+        return true;
+    }
     let (mut worker, mut work) = (Worker::new(spec, None, Engines::default(), None), 0);
     for index in 0..TRIAL.0 {
         let made = worker.attempt(None, Random::new(0, &[index]), 0).ok().flatten();
         work += worker.cx.expense();
-        if made.is_some_and(|made| !ours.contains(&made.bytes)) {
+        if made.is_some_and(|made| !ours.contains_key(&made.bytes)) {
             return true;
         } else if work > TRIAL.1 {
             break;

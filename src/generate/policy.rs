@@ -11,6 +11,8 @@ pub const ATTEMPTS: u64 = 200;
 pub const WORK: u64 = 2_500_000;
 /// So many compiled attempts after one that has failed must come to the usual size over this number.
 pub const EVASIVE: (u64, u64) = (4, 4);
+/// A small language is covered evenly if, of so many attempts, at most so many give one input.
+pub const EVEN: (u64, u64) = (512, 80);
 /// From this attempt on, other sizes are tried: the size may be what is in the way.
 pub const RESIZE_FROM: u64 = 6;
 /// One in so many attempts leaves demands on children to repair.

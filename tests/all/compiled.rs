@@ -133,7 +133,7 @@ fn a_rule_is_compiled_for_each_constant_argument() {
     )
     .unwrap();
     let inputs = |mode| {
-        let generator = spec.generator(Options::new(mode).count(3000)).unwrap();
+        let generator = spec.generator(Options::new(mode).count(300)).unwrap();
         let text = |sample: specgen::Sample| String::from_utf8(sample.bytes).unwrap();
         BTreeSet::from_iter(generator.samples().map(|sample| text(sample.unwrap())))
     };

@@ -89,7 +89,8 @@ fn a_duplicate_that_is_declared_too_late_gets_a_warning() {
 }
 
 /// Each says that the running total stays between 0 and 9.
-const TOTALS: [&str; 7] = [
+const TOTALS: [&str; 8] = [
+    "forall h in [total(moves[:i + 1]) for i in range(count(moves))]: 0 <= h <= 9",
     "forall h in scan(h = 0, m in moves: h + int(m)): 0 <= h <= 9",
     "forall i in range(count(moves)): 0 <= scan(h = 0, m in moves: h + int(m))[i] <= 9",
     "forall i in range(count(moves)): 0 <= total(moves[:i + 1]) <= 9",
@@ -157,4 +158,48 @@ fn a_trace_goes_on_past_an_item_that_would_end_it() {
     assert!(!spec.explain().contains("whole spec"));
     let long = run(&spec, options).samples.into_iter().filter(|own| own.bytes.len() > 75).count();
     assert!(long > 60, "{long}");
+}
+
+#[test]
+fn a_list_is_made_as_a_copy_in_any_order() {
+    for (copy, is_ordered) in [
+        ("sorted(ys) == sorted(xs)", false),
+        ("reversed(sorted(xs)) == reversed(sorted(ys))", false),
+        ("reversed(ys) == reversed(xs)", true),
+    ] {
+        let spec = Spec::parse(&format!(
+            r#"start = (a:r"[a-z]{{4}}" ","){{6,9}} "=" (b:r"[a-z]{{4}}" ",")+ where {{
+                let xs = [text(x) for x in a];
+                let ys = [text(y) for y in b];
+                require same: {copy};
+            }};"#
+        ));
+        let spec = spec.unwrap();
+        assert!(!spec.explain().contains("whole spec"), "{copy}");
+        let texts = run(&spec, Options::new(Mode::Valid).seed(1).count(50)).texts();
+        let same = texts.iter().filter(|own| own.split_once('=').is_some_and(|(a, b)| a == b));
+        assert_eq!(same.count() > 25, is_ordered, "{copy}");
+    }
+}
+
+#[test]
+fn a_list_is_made_to_join_to_a_text() {
+    for joined in ["join(parts)", r#"join(parts, "-")"#] {
+        let spec = Spec::parse(&format!(
+            r#"start = whole:r"[a-z]{{9}}-[a-z]{{9}}" "=" ("<" parts:r"[a-z-]+" ">")+ where {{
+                require same: "to" ++ text(whole) == {joined};
+            }};"#
+        ));
+        let spec = spec.unwrap();
+        assert!(!spec.explain().contains("whole spec"), "{joined}");
+        let texts = run(&spec, Options::new(Mode::Valid).seed(1).count(50)).texts();
+        assert!(texts.iter().filter(|own| own.contains("><")).count() > 10, "{joined}");
+    }
+}
+
+#[test]
+fn a_list_that_is_its_own_reverse_can_be_planned() {
+    let source = r#"start = xs:r"[ab]"{4} where { require c: reversed(xs) == [x for x in xs]; };"#;
+    let texts = run(&Spec::parse(source).unwrap(), Options::new(Mode::Valid).count(200)).texts();
+    assert_eq!(Vec::from_iter(texts), ["aaaa", "abba", "baab", "bbbb"]);
 }

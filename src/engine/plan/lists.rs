@@ -221,7 +221,10 @@ impl AltPlan<'_, '_> {
                 self.demand_of_items(&self.source(over)?, Demand::Test(demand));
                 left = None;
             }
-            (Op::Forall, [over, body]) if self.hint_forall(over, body).is_some() => {}
+            (Op::Forall, [over, body]) if self.hint_forall(over, body).is_some() => {
+                let how = "each item is made to fit those before it";
+                self.account.extend(test.constraint.map(|constraint| (constraint, how)));
+            }
             (Op::Equal, [a, b]) if let Some(counts) = self.hint_equal(a, b) => {
                 self.on_list(&Test { expr: counts, constraint: None });
             }

@@ -5,6 +5,7 @@ mod alt;
 pub mod constants;
 mod facts;
 mod fields;
+mod hints;
 mod lists;
 pub mod normal;
 mod order;

@@ -126,7 +126,7 @@ impl AltPlan<'_, '_> {
         Some(in_register)
     }
 
-    fn owe(&mut self, source: &Source, until: Expr, due: Due, payments: Vec<Expr>) {
+    pub(super) fn owe(&mut self, source: &Source, until: Expr, due: Due, payments: Vec<Expr>) {
         let is_paid = if due == Due::Soon { until.clone() } else { Expr::FALSE };
         for &id in source.makers.iter().filter(|_| source.below.is_none() && !payments.is_empty()) {
             let owed = self.lists.owed.entry(id).or_default();
