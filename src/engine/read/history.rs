@@ -129,7 +129,7 @@ impl History {
     /// Drops the recent states that the current one does not rest on, and renumbers those of the
     /// `marks`, which lead to it. Every state is later than those that it rests on.
     #[cold]
-    pub fn collect<'m>(&mut self, marks: [&mut dyn Iterator<Item = &'m mut u32>; 2]) {
+    pub fn collect(&mut self, marks: [&mut dyn Iterator<Item = &mut u32>; 2]) {
         let mut first = self.state;
         while first > self.collected {
             first = self.states[first as usize].parent;
