@@ -109,7 +109,7 @@ pub const AFRESH: u64 = 8;
 /// Where the parser needs all of its budget to confirm an input, one in so many later ones is new.
 pub const DEAR: u64 = 50;
 /// The work of a search or a replay for a later input: a constant, and a multiple of the median goal's.
-pub const SEARCHED_AGAIN: (u64, u64) = (4000, 8);
+pub const SEARCHED_AGAIN: (u64, u64) = (1000, 4);
 /// The mean work on a recipe: a constant, and a multiple of the median goal's and one attempt's.
 /// The turns that a dearer one misses go to variations of the goal's first input.
 pub const FOLLOWED: (u64, u64) = (300, 2);
