@@ -25,7 +25,7 @@ use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
 use crate::plan::constants::{Arguments, with_arguments};
 use crate::plan::normal::folded;
-use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM, single_declaration};
+use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM};
 pub use calls::Function;
 pub use flow::Statement;
 pub use routine::Routine;
@@ -269,7 +269,7 @@ impl Coder<'_, '_> {
             entry: declare.entry.into(),
             forgets: declare.forgets,
             is_outer: alt.scoped.contains(&declare.entry) && declare.stage < alt.stages,
-            pairs: match single_declaration(&declare.pairs) {
+            pairs: match declare.single() {
                 Some(parts) => Pairs::One(parts.map(|part| self.specialised(part))),
                 None => Pairs::List(self.specialised(&declare.pairs)),
             },

@@ -6,7 +6,7 @@ use specgen_front::ir::{
 
 use super::normal::escapes;
 use super::order::comparisons;
-use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test, single_declaration};
+use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test};
 use crate::policy::{LARGE_FORMS, STRETCHY};
 use crate::run::Interval;
 
@@ -107,7 +107,7 @@ impl AltPlan<'_, '_> {
             else {
                 continue;
             };
-            if let Some([_, key, _]) = single_declaration(&declare.pairs) {
+            if let Some([_, key, _]) = declare.single() {
                 let debts = Op::Env(whole | DEBTS).of([Expr::TRUE]);
                 let key = self.without_self(
                     key.split().filter(|(op, _)| *op == Op::Excuse).map_or(key, |(_, key)| &key[0]),

@@ -447,10 +447,3 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         }
     }
 }
-
-/// The filter, the key and the value of a `declare` without `for`.
-pub fn single_declaration(pairs: &Expr) -> Option<[&Expr; 3]> {
-    let (Op::If, [filter, Expr::Op(Op::List, one), _]) = pairs.split()? else { return None };
-    let (Op::Make(_), [key, value]) = one[0].split()? else { return None };
-    Some([filter, key, value])
-}

@@ -17,7 +17,7 @@ mod replay;
 
 use specgen_front::ir::{ConstraintId, Expr, RuleId};
 
-pub use alt::{AltPlan, Need, Needs, Wanted, hands_on_self, single_declaration};
+pub use alt::{AltPlan, Need, Needs, Wanted, hands_on_self};
 pub use facts::{Facts, Query, computed_by};
 pub use fields::{Field, SELF};
 pub use lists::Ending;

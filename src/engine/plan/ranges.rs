@@ -9,7 +9,7 @@ use specgen_front::ir::{
 
 use super::fields::Field;
 use super::normal::{folded, with_attributes};
-use super::{AltPlan, Facts, SELF, single_declaration};
+use super::{AltPlan, Facts, SELF};
 use crate::run::Interval;
 
 /// The parts of expressions that one question may look at.
@@ -216,7 +216,7 @@ impl<'a, 'p> Ranges<'a, 'p> {
     fn of_declared(&self, entry: u16) -> Option<Interval> {
         let alts = self.facts.program.alts.iter().filter(|alt| self.facts.is_made(alt.body));
         let declares = alts.flat_map(|alt| alt.declares.iter().map(move |own| (alt, own)));
-        let range = |(alt, own): (&'p Alt, &Declare)| match single_declaration(&own.pairs) {
+        let range = |(alt, own): (&'p Alt, &Declare)| match own.single() {
             Some([.., value]) => Ranges::new(self.facts, alt, self.question).of(value),
             None => Interval::ALL,
         };

@@ -129,11 +129,11 @@ impl<'e> Machine<'e> {
             let before = ending.is_trace.then(|| (self.mark(), items.count));
             let made = self.item(repeat, items, task);
             self.search.is_closing &= ending.until.is_empty();
-            let is_aside = self.search.journey.left == 0 && items.lead.is_none();
             match made {
                 // At a dead end, the item that has led there is made again.
                 Err(_)
                     if let Some((mark, count)) = alive.filter(|_| {
+                        let is_aside = self.search.journey.left == 0 && items.lead.is_none();
                         is_aside && retreats < RETREATS * (items.count + 2) && self.work()
                     }) =>
                 {

@@ -213,6 +213,17 @@ pub struct Declare {
     pub forgets: bool,
 }
 
+impl Declare {
+    /// Its filter, its key and its value, if it has no `for`.
+    pub fn single(&self) -> Option<[&Expr; 3]> {
+        let (Op::If, [filter, Expr::Op(Op::List, one), _]) = self.pairs.split()? else {
+            return None;
+        };
+        let (Op::Make(_), [key, value]) = one[0].split()? else { return None };
+        Some([filter, key, value])
+    }
+}
+
 /// The variant that holds a declaration's key and value.
 pub const PAIR: u32 = 0;
 

@@ -5,15 +5,11 @@ use super::*;
 /// A `require` that a name is new misses a duplicate that is declared between it and its own `declare`.
 pub fn late_declarations(program: &Program) -> Vec<Diagnostic> {
     let (mut warnings, mut escaping) = (Vec::new(), FxHashMap::default());
-    for alt in &program.alts {
+    for (id, alt) in AltId::all().zip(&program.alts) {
         for declare in alt.declares.iter().filter(|own| !own.forgets) {
-            let Some((Op::If, [_, Expr::Op(Op::List, pair), _])) = declare.pairs.split() else {
-                continue;
-            };
-            let key = pair[0].split().and_then(|(_, parts)| parts[0].split()).map(|own| &own.1[0]);
+            let Some([_, Expr::Op(Op::Excuse, key), _]) = declare.single() else { continue };
             for require in alt.requires.iter().filter(|_| !alt.scoped.contains(&declare.entry)) {
-                let is_new =
-                    |part: &Expr| key.is_some_and(|key| tests_absence(part, declare.entry, key));
+                let is_new = |part: &Expr| tests_absence(part, declare.entry, &key[0]);
                 if !require.expr.operands_of(Op::And).iter().any(|part| is_new(part)) {
                     continue;
                 }
@@ -21,9 +17,8 @@ pub fn late_declarations(program: &Program) -> Vec<Diagnostic> {
                     .entry(declare.entry)
                     .or_insert_with(|| declaring(program, declare.entry));
                 let stage = alt.stage_of(&require.expr);
-                let between = (stage..declare.stage).filter_map(|at| {
-                    program.body(program.element(alt.body).alt).get(usize::from(at))
-                });
+                let between =
+                    (stage..declare.stage).filter_map(|at| program.body(id).get(usize::from(at)));
                 if between.flat_map(|&id| program.calls(id)).any(|rule| rules[rule]) {
                     warnings.push(warning(program, alt, require, stage));
                 }
