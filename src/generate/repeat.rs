@@ -90,7 +90,9 @@ impl Generator<'_> {
             let value = random(Stream::Salted(spared).number()).next() as u32;
             self.replay(worker, reached, Salt { value, spared }).ok().flatten()
         };
-        let is_due = || self.affords(reached.last_work, random(Stream::Replayed.number()));
+        // With other characters an attempt may take another course, and then costs what those that failed did.
+        let work = reached.last_work.max(reached.work / (reached.attempt + 1));
+        let is_due = || self.affords(SPARED.len() as u64 * work, random(Stream::Replayed.number()));
         let made = made.or_else(|| is_due().then(|| SPARED.into_iter().find_map(salted))?);
         made.map_or_else(|| self.recall(worker, reached), Ok)
     }

@@ -17,6 +17,9 @@ use crate::policy::{
 };
 use crate::route::{Force, Manner, Place, Route, Stop, Variation};
 
+/// The most passes of a route that is no deep nesting.
+const SHALLOW: u32 = 4;
+
 /// A route, and how far the input has come on it.
 #[derive(Default)]
 pub struct Journey<'e> {
@@ -83,9 +86,9 @@ impl<'e> Journey<'e> {
         *self.stops.iter().rev().find(is_next).expect("it has a stop left")
     }
 
-    /// A list need not be longer at each level of a deep nesting.
+    /// Nothing need be longer at each level of a deep nesting. In front of it there is room for what it needs.
     pub(super) fn is_deep(&self) -> bool {
-        self.left > 4
+        self.left > SHALLOW && self.left < self.stops.iter().map(|stop| stop.times).sum()
     }
 }
 
@@ -143,7 +146,7 @@ impl<'e> Machine<'e> {
         let force = match self.search.journey.stop().place {
             Place::Element(_, force) => force,
             // Small alternatives are written out in their callers.
-            Place::Alts(_) if !self.search.journey.is_deep() && is_only_alts => Force::Visit,
+            Place::Alts(_) if self.search.journey.left <= SHALLOW && is_only_alts => Force::Visit,
             _ => return Err(Fail::Never),
         };
         (0..self.search.journey.left).for_each(|_| self.pass());
