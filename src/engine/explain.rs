@@ -95,6 +95,7 @@ impl Walk<'_> {
             Step::Name(_) => self.say(depth, "pick a text"),
             Step::Layout(_) => {}
             Step::Stencil(both) => self.step(&both.1, depth),
+            Step::Reuse(reuse) => self.step(&reuse.step, depth),
             Step::Seq(seq) => {
                 for (index, part) in seq.parts.iter().enumerate() {
                     self.write(depth, &part.before.bytes);

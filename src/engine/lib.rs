@@ -39,7 +39,6 @@ pub struct Engine {
     spared: Vec<AltId>,
     lessons: Arc<Lessons>,
     account: Vec<Account>,
-    starved: Vec<ElemId>,
     scales: OnceLock<bool>,
 }
 
@@ -76,7 +75,7 @@ impl Engine {
         spared.dedup();
         let (code, account) =
             specgen_front::ir::deeper(|| compile::compile(&program, &spared, twins))?;
-        let (lessons, starved) =
+        let lessons =
             Lessons::learn(&program, &code, usual.bytes.min(PILOT_SIZE) as u32, usual.is_asked);
         Some(Engine {
             program,
@@ -84,7 +83,6 @@ impl Engine {
             spared,
             lessons: Arc::new(lessons),
             account,
-            starved,
             scales: OnceLock::new(),
         })
     }
@@ -99,7 +97,6 @@ impl Engine {
             code,
             spared: self.spared.clone(),
             account,
-            starved: self.starved.clone(),
             scales: self.scales.clone(),
         })
     }
@@ -129,11 +126,6 @@ impl Engine {
                 && work * pilot.bytes <= made * (4 * pilot.work + pilot.bytes)
         };
         bytes <= 3 * pilot.size || *self.scales.get_or_init(probe)
-    }
-
-    /// The alternatives and branches that the pilot has often tried, and hardly ever kept.
-    pub fn starved(&self) -> &[ElemId] {
-        &self.starved
     }
 
     /// How each constraint, or `only` one, is met, and the steps of its alternative.

@@ -28,10 +28,12 @@ pub const LEAF_WEIGHT: f32 = 0.4;
 
 /// The attempts at an input, and the work that one may take: a constant, and so much for each byte.
 /// Early attempts get at most `RESTART` times what the pilot's inputs took, and each one twice as much.
-pub const ATTEMPTS: u64 = 12;
+pub const ATTEMPTS: u64 = 60;
 pub const WORK: u64 = 4000;
 pub const WORK_PER_BYTE: u64 = 40;
 pub const RESTART: u64 = 8;
+/// From this attempt on the size is less, at random: where it is a guess, and where it is asked for.
+pub const SHRINKING: [u64; 2] = [3, 12];
 /// The work that a site may waste beyond what its parent has kept, in a typed language and elsewhere.
 /// Its first retry may take `DEAR` times as much.
 pub const TYPED_PATIENCE: u32 = 4;
@@ -41,6 +43,8 @@ pub const RETREATS: u32 = 4;
 /// The chance that a number first tries a needless sign, or no 0 before its point.
 pub const ODD_SPELLING: u64 = 20;
 pub const DEAR: u32 = 8;
+/// The levels that a recursion may be forced past its budget.
+pub const FORCED: usize = 8;
 /// The tries at a field, and the items in a row that a list may fail at.
 pub const FIELD_TRIES: u32 = 12;
 pub const ITEM_TRIES: u32 = 3;
@@ -51,6 +55,14 @@ pub const TRIED_NAMES: u32 = 4;
 pub const MIXED_CASE: u64 = 30;
 /// The items that a list may add past its budget to pay what it owes, for each thing owed.
 pub const OWED_ITEMS: u32 = 12;
+/// The items that are tried for one that brings a list nearer to its end, before one is kept that does not.
+pub const NEARING: u32 = 12;
+/// The chance in percent that a field which is compared has an earlier text. Each input has one of these.
+pub const REUSED: [u64; 4] = [0, 20, 40, 60];
+/// That it then extends that text.
+pub const EXTENDED: u64 = 30;
+/// A number that rises from item to item takes at most one part in so many of its range, and in one more for so many bytes of budget.
+pub const STEPS: i64 = 16;
 /// The items through which a condition on a list may stay false, once it has held.
 pub const FALSE_ITEMS: u32 = 2;
 /// The chances in percent that an item pays what its list owes, and that it meets an equation which
@@ -58,7 +70,7 @@ pub const FALSE_ITEMS: u32 = 2;
 pub const PAYING: u64 = 60;
 pub const EXERCISED: u64 = 25;
 /// The most passes over a node that is replayed.
-pub const PASSES: u32 = 3;
+pub const PASSES: u32 = 4;
 /// The chance in percent that a use of a hoisted name comes before its declaration.
 pub const FORWARD: u64 = 30;
 
@@ -91,6 +103,8 @@ pub const ECHO: [u64; 2] = [15, 50];
 /// An option of up to so many bytes need not fit the budget there.
 pub const WAYWARD_BYTES: u32 = 30;
 
+/// The pilot tells the numbers apart that are given to a rule, up to this one.
+pub const SMALL_NUMBER: i64 = 5;
 /// The pilot's inputs, and its work. It ends early if less than one try in `CLEAN` is wasted.
 pub const PILOT_INPUTS: u64 = 127;
 pub const PILOT_WORK: u64 = 110_000;
@@ -125,9 +139,6 @@ pub const DOOMED: f32 = 16.;
 pub const SCARCE: f32 = 8.;
 pub const ENOUGH: f32 = 0.35;
 pub const HOPELESS: f32 = 0.005;
-/// Starved options are reported if they have had one try in so many. A typed language always has some.
-pub const STARVING: u64 = 60;
-pub const TYPED_STARVING: u64 = 10;
 /// An operand is no longer shown a class of names of which it has refused so many, and taken none.
 pub const UNSUITED_NAMES: u8 = 8;
 /// One input in so many disregards what the pilot found hopeless.

@@ -67,6 +67,12 @@ impl Random {
         if self.script.is_some() { self.next_scripted() } else { self.seeded.u64(..) }
     }
 
+    /// A word that depends on the decisions so far, and changes none of those to come.
+    #[inline]
+    pub fn peek(&self) -> u64 {
+        self.seeded.clone().u64(..)
+    }
+
     /// A word to draw characters from.
     #[inline(always)]
     pub fn characters(&mut self) -> u64 {

@@ -13,6 +13,7 @@ use crate::smt::IntSet;
 
 /// Of a list that a domain ranges over, so many items are looked at, for so many that fit.
 const MAX_SCANNED: usize = 200;
+const DEEPEST_LOOP: usize = 3;
 
 impl<'p> Context<'p> {
     /// Adds the want of a bound, unless that allows everything.
@@ -179,6 +180,8 @@ impl<'p> Context<'p> {
     }
 
     fn allowed_with(&mut self, domain: &Domain, frame: Frame<'p>, item: Value) -> Option<Allowed> {
+        // Each loop inside another would multiply the time.
+        (self.machine.locals.len() < DEEPEST_LOOP).then_some(())?;
         self.machine.locals.push(item);
         let allowed = self.allowed(domain, frame);
         self.machine.locals.pop();

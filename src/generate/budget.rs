@@ -27,8 +27,10 @@ pub struct Effort {
     pub searched: u64,
     /// The waste at which retrying stops.
     pub deadline: u64,
-    /// The work at which all is given up, unless the goal has been reached.
+    /// The work at which all is given up, while the goal has not been reached.
     pub cutoff: u64,
+    /// The same for the open nodes. A recursion that is asked for what it cannot give goes on for ever.
+    pub deepest: u64,
     /// How far the open nodes have gone past their size budgets by choice.
     pub overdraft: u32,
     /// How many more parts may write nothing. The size limit does not bound those.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use specgen_engine::{Engine, Record, Runner, Size};
 
 use super::options::Engines;
-use super::policy::{COMPILED_WORK, EVASIVE, EVEN, SHORT, STARVED, TRIAL, TRIAL_BYTES};
+use super::policy::{EVASIVE, EVEN, SELDOM, TRIAL};
 use super::worker::{Made, Worker};
 use crate::random::Random;
 use crate::spec::Spec;
@@ -36,44 +36,14 @@ impl Compiled {
     }
 }
 
-/// Where the pilot has not done plainly well, the interpreter makes a few inputs to compare it with.
-/// Both count steps and never time, so the choice is always the same.
+/// Only steps are counted and never time, so the choice is always the same.
 pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
-    let (pilot, size) = (engine.pilot(), Worker::size(spec, None));
-    if 6 * pilot.inputs < pilot.attempts {
-        return Some("its steps seldom reach the end of an input");
-    } else if 2 * pilot.distinct_inputs < pilot.inputs
-        && !spec.program.constraints.is_empty()
-        && is_duller(spec, engine)
-    {
-        return Some("its steps make few different inputs");
-    }
-    let (mean, starved) = (pilot.mean_size(), engine.starved());
-    let is_small = 100 * mean
-        < SHORT * size.bytes.min(spec.program.rule(spec.program.root).drawn.max).min(pilot.size);
-    let is_wasteful = pilot.work > 2 * pilot.bytes;
-    if !is_wasteful && starved.is_empty() && !is_small {
-        return None;
-    }
-    let mut worker =
-        Worker::new(spec, size.is_asked.then_some(pilot.size), Engines::default(), None);
-    let mut work = 0;
-    for index in 0..4 * TRIAL.0 {
-        let tally = &worker.cx.record.tally;
-        if work > TRIAL.1 || tally.inputs == TRIAL.0 || tally.bytes > TRIAL_BYTES {
-            break;
-        }
-        let _ = worker.attempt(None, Random::new(0, &[index]), 0);
-        work += worker.cx.expense();
-    }
-    let tally = &worker.cx.record.tally;
-    let lost = starved.iter().map(|&id| tally.kept[id]).sum::<u64>();
-    if 100 * lost > STARVED * tally.kept.iter().sum::<u64>() {
-        Some("its steps hardly ever keep some common alternatives")
-    } else if tally.inputs > 0 && falls_short(engine, tally.bytes / tally.inputs, mean) {
-        Some("its steps cut inputs short")
-    } else if is_wasteful && pilot.work * tally.bytes > COMPILED_WORK * work * pilot.bytes {
-        Some("its steps waste more work than the interpreter's search")
+    let pilot = engine.pilot();
+    let is_dull = 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty();
+    if SELDOM * pilot.inputs < pilot.attempts {
+        Some("its steps seldom reach the end of an input")
+    } else if is_dull && is_duller(spec, engine) {
+        Some("its steps make few different inputs")
     } else {
         None
     }
@@ -87,7 +57,7 @@ fn is_duller(spec: &Spec, engine: &Engine) -> bool {
             *ours.entry(input.bytes.to_vec()).or_insert(0) += 1;
         }
     }
-    if ours.values().any(|&count| count > EVEN.1) {
+    if ours.len() > 1 && ours.values().any(|&count| count > EVEN.1) {
         return true;
     }
     let (mut worker, mut work) = (Worker::new(spec, None, Engines::default(), None), 0);
@@ -101,17 +71,6 @@ fn is_duller(spec: &Spec, engine: &Engine) -> bool {
         }
     }
     false
-}
-
-/// Whether inputs stay well below the interpreter's `usual` size, even where that is asked for.
-fn falls_short(engine: &Engine, usual: u64, mean: u64) -> bool {
-    let is_short = |mean: u64| 100 * mean < SHORT * usual;
-    is_short(mean) && {
-        let mut runner = engine.runner(Size { bytes: usual, is_asked: true });
-        let length = |index| Some(runner.attempt(Random::new(0, &[index]), 0)?.bytes.len() as u64);
-        let lengths: Vec<u64> = (0..2 * TRIAL.0).filter_map(length).collect();
-        is_short(lengths.iter().sum::<u64>() / lengths.len().max(1) as u64)
-    }
 }
 
 impl Worker<'_> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::budget::Effort;
 use super::demand::Want;
 use super::options::Engines;
-use super::policy::{PATIENCE, SOLVER_QUESTIONS, SOLVING};
+use super::policy::{PAST_GOAL, PATIENCE, SOLVER_QUESTIONS, SOLVING};
 use super::record::Record;
 use super::route::Route;
 use crate::eval::{Frame, Machine, Open};
@@ -309,8 +309,11 @@ impl<'p> Context<'p> {
             self.program.limits.budget(allowance.saturating_mul(4).saturating_add(5_000_000));
         let output =
             Output { scratch: std::mem::take(&mut self.output.scratch), ..Output::default() };
-        (self.output, self.route, self.effort) =
-            (output, route, Effort { blanks, cutoff: u64::MAX, ..Effort::default() });
+        (self.output, self.route, self.effort) = (
+            output,
+            route,
+            Effort { blanks, cutoff: u64::MAX, deepest: u64::MAX, ..Effort::default() },
+        );
         self.effort.deadline = self.waste();
         self.allow(allowance);
     }
@@ -350,7 +353,9 @@ impl<'p> Context<'p> {
 
     #[inline]
     pub fn is_cut_off(&self) -> bool {
-        self.effort.work > self.effort.cutoff && self.route.reached.is_none()
+        let factor = if self.route.reached.is_none() { 1 } else { PAST_GOAL };
+        self.effort.work / factor > self.effort.cutoff
+            || self.stack.len() as u64 > self.effort.deepest
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::goals::Goal;
-use super::policy::{DIAGNOSIS_ALTS, DIAGNOSIS_ATTEMPTS};
+use super::policy::{DIAGNOSIS_ALTS, DIAGNOSIS_ATTEMPTS, DIAGNOSIS_WORK};
 use super::worker::Worker;
 use super::{Generator, Options};
 use crate::error::Error;
@@ -19,7 +19,11 @@ const SHOWN: usize = 200;
 
 /// The spec without some of its constraints, by their names.
 #[derive(Default)]
-pub struct Relaxed(IndexMap<BTreeSet<String>, Option<Spec>>);
+pub struct Relaxed {
+    specs: IndexMap<BTreeSet<String>, Option<Spec>>,
+    /// The work on their inputs so far.
+    work: u64,
+}
 
 impl Generator<'_> {
     /// For [`Error::GaveUp`]: where those constraints are, and the closest input with what it breaks.
@@ -54,10 +58,13 @@ impl Generator<'_> {
         let most = if goal.is_some_and(|goal| self.is_crowded(goal)) { 0 } else { most };
         let closest = (1..=others.len()).find_map(|count| {
             let names = others[..count].iter().copied().cloned().collect();
-            (relaxed.0.len() < most || relaxed.0.contains_key(&names)).then_some(())?;
-            let spec =
-                relaxed.0.entry(names).or_insert_with_key(|names| self.spec.without(names).ok());
-            self.closest(spec.as_ref()?, goal, own)
+            (relaxed.specs.len() < most || relaxed.specs.contains_key(&names)).then_some(())?;
+            let spec = relaxed
+                .specs
+                .entry(names)
+                .or_insert_with_key(|names| self.spec.without(names).ok());
+            (relaxed.work < DIAGNOSIS_WORK).then_some(())?;
+            self.closest(spec.as_ref()?, goal, own, &mut relaxed.work)
         });
         let Some((bytes, broken)) = closest else {
             return blamed
@@ -81,6 +88,7 @@ impl Generator<'_> {
         relaxed: &Spec,
         goal: Option<&Goal>,
         own: Option<&str>,
+        work: &mut u64,
     ) -> Option<(Vec<u8>, BTreeSet<String>)> {
         let options = Options { only: Vec::new(), ..self.options.clone() };
         let same = |goal: &Goal| {
@@ -91,7 +99,7 @@ impl Generator<'_> {
         };
         let goal = goal.map(|goal| same(goal).ok_or(())).transpose().ok()?;
         let mut worker = Worker::new(relaxed, options.size, options.engines, None);
-        let (mut work, mut found) = (0, Vec::new());
+        let (most, mut found) = (*work + self.goal_work(0) / 8, Vec::new());
         for attempt in 0..DIAGNOSIS_ATTEMPTS {
             let aim =
                 goal.as_ref().map(|goal| (goal, &goal.ways[attempt as usize % goal.ways.len()]));
@@ -106,8 +114,8 @@ impl Generator<'_> {
                     .collect();
                 found.push((bytes, Some(broken).filter(|broken| !broken.is_empty())?));
             }
-            work += worker.cx.expense();
-            if work > self.goal_work(0) / 8 {
+            *work += worker.cx.expense();
+            if *work > most {
                 break;
             }
         }

@@ -15,6 +15,7 @@ mod edit;
 mod emit;
 mod failure;
 mod goals;
+mod listing;
 mod mutate;
 mod options;
 mod policy;
@@ -39,7 +40,7 @@ use serde::Serialize;
 use crate::error::Error;
 use crate::eval::MAX_STEPS;
 use crate::ir::{ConstraintId, Limit};
-use crate::plan::{Cause, Proof, strings};
+use crate::plan::{Cause, Proof};
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
@@ -49,7 +50,7 @@ use edit::{Corpus, Seed};
 
 pub use options::Engines;
 pub use options::{Criterion, Level, Mode, Options, Side};
-use policy::{ATTEMPTS, MAX_LISTED, WORK};
+use policy::{ATTEMPTS, WORK};
 use settle::{Entry, Settled};
 pub use source::Source;
 pub use stats::ChoiceStats;
@@ -323,22 +324,6 @@ impl<'s> Generator<'s> {
                 }
             })
             .as_ref()
-    }
-
-    /// Every valid input, if the grammar has few enough strings to try them all.
-    fn whole_language(&self, worker: &mut Worker<'_>) -> Option<&Vec<Made>> {
-        let program = &self.spec.program;
-        let list = || {
-            let start = program.body(program.root_alt())[0];
-            let all = strings(
-                program.language(start).filter(|_| {
-                    program.lexer.is_none() && program.element(start).size.max < 1000
-                })?,
-                MAX_LISTED,
-            )?;
-            worker.valid_among(all)
-        };
-        self.whole_language.get_or_init(list).as_ref()
     }
 
     #[inline(always)]

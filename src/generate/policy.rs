@@ -155,6 +155,8 @@ pub const COMMON_LEAD: u64 = 10;
 /// Among types, an attempt is begun anew if it has not reached its goal with this much work, and so
 /// much for each byte.
 pub const TYPED_GOAL_WORK: (u64, u64) = (400, 4);
+/// Once it has, it gets so many times that.
+pub const PAST_GOAL: u64 = 16;
 /// After those, the work for one try at the goal, for each step of the way, and for all tries: a
 /// multiple of theirs, and a constant.
 pub const LED_TRIES: (u64, u64, u64) = (12, 3, 600);
@@ -169,6 +171,8 @@ pub const GOALS_A_ROUND: (u64, u64) = (8, 34);
 /// load again for that, in specs that lack some constraints. Those attempts are all small ones.
 pub const DIAGNOSIS_ATTEMPTS: u64 = 7;
 pub const DIAGNOSIS_ALTS: usize = 1000;
+/// The work for all of them.
+pub const DIAGNOSIS_WORK: u64 = 200_000;
 /// The chance of the shortest way to a goal at each choice on the route, and where declarations lead up to it.
 pub const DIRECT_ROUTE: (u64, u64) = (65, 92);
 
@@ -326,11 +330,5 @@ pub const FORWARD_NODES: u64 = 100_000;
 
 /// The inputs that the interpreter makes to be compared with the compiled engine, and its work for them.
 pub const TRIAL: (u64, u64) = (16, 4000);
-/// It stops once it has made so many bytes.
-pub const TRIAL_BYTES: u64 = 10_000;
-/// It takes over if so many percent of its choices are of alternatives that the compiled engine
-/// starves, or if that works so many times as much for each byte.
-pub const STARVED: u64 = 8;
-pub const COMPILED_WORK: u64 = 10;
-/// Or if that makes inputs of less than so many percent of its size.
-pub const SHORT: u64 = 60;
+/// It takes over a spec if fewer than one in so many of the pilot's attempts give an input.
+pub const SELDOM: u64 = 6;

@@ -205,7 +205,7 @@ impl Generator<'_> {
     }
 
     /// Repair can spend the budget on trees that are better given up, so construction gets a last
-    /// try without it, unless the goal is among types, where repair does nothing.
+    /// try without it, unless the compiled engine has had that, or the goal is among types, where repair does nothing.
     pub(super) fn search<'w>(
         &'w self,
         worker: &mut Worker<'w>,
@@ -218,7 +218,11 @@ impl Generator<'_> {
         let alone = Engines { construction: true, local_search: false, solver: false };
         match self.take_turns(worker, index, (round, work), self.turns(goal)) {
             Err(Limit::Search)
-                if round == 0 && all.construction && all != alone && !self.is_typed(index) =>
+                if round == 0
+                    && all.construction
+                    && all != alone
+                    && !self.is_typed(index)
+                    && self.aiming().is_none() =>
             {
                 self.take_turns(worker, index, (round, work), vec![alone])
             }

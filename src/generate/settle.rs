@@ -209,6 +209,9 @@ impl Generator<'_> {
                 (Ok(()), _) => (Status::Reached, None),
                 (_, Some((true, why))) => (Status::Infeasible, Some(why)),
                 (_, Some((false, why))) => (Status::Unknown, Some(why)),
+                (Err(_), None) if self.is_ruled_out_by_listing(goal) => {
+                    (Status::Infeasible, Some("none of the few such strings is valid".to_owned()))
+                }
                 (Err(Miss(limit, blamed)), None) => {
                     let why = self.diagnosis(Some(goal), blamed, &mut relaxed);
                     let why = why.map(|why| format!("; {why}")).unwrap_or_default();

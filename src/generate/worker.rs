@@ -214,10 +214,13 @@ impl<'p> Worker<'p> {
             (has_hosts && attempt > 4 && attempt % 7 % 2 == 1).then(|| cx.random.next());
         cx.settings.swarm = (program.settings.swarm > 0).then(|| cx.random.next());
         cx.settings.leads = if is_led { LEADS.1 << ((attempt - LEADS.0) / 2 % 3) } else { 0 };
-        if has_hosts && program.rule(program.root).has_operands {
-            cx.effort.cutoff = program
-                .limits
-                .budget(TYPED_GOAL_WORK.0.saturating_add(size.saturating_mul(TYPED_GOAL_WORK.1)));
+        if let Some(way) = way {
+            cx.effort.deepest = size.saturating_add(way.bound()).saturating_mul(2);
+            let is_typed = has_hosts && program.rule(program.root).has_operands;
+            let (base, each) =
+                if is_typed { TYPED_GOAL_WORK } else { (WASTE.0 << (attempt / 4).min(6), WASTE.1) };
+            cx.effort.cutoff =
+                program.limits.budget(base.saturating_add(size.saturating_mul(each)));
         }
         // Another attempt is much cheaper than a question to z3.
         let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };

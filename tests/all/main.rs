@@ -37,11 +37,13 @@ mod reading;
 mod repairs;
 mod reports;
 mod schemas;
+mod searching;
 mod servers;
 #[cfg(feature = "cli")]
 mod shelf;
 mod spelling;
 mod states;
+mod structures;
 mod support;
 #[cfg(feature = "cli")]
 mod targets;

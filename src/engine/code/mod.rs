@@ -25,7 +25,7 @@ use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, FIRST_ALT, Machine, OWN};
 use crate::plan::constants::{Arguments, with_arguments};
 use crate::plan::normal::folded;
-use crate::plan::{DEBTS, FLOOR, POSITION, RARELY, ROOM};
+use crate::plan::{ANY, BACKWARD, DEBTS, FLOOR, INSIDE, POSITION, RARELY, ROOM};
 pub use calls::Function;
 pub use flow::Statement;
 pub use routine::Routine;
@@ -233,6 +233,8 @@ impl Coder<'_, '_> {
             }),
             ROOM => code(|m| Word::int(m.search.room.max(crate::policy::SLACK).into())),
             FLOOR => code(|m| Word::int(if m.search.fills { m.search.room / 2 } else { 0 }.into())),
+            ANY => code(|m| Word::int(m.random.below(1 << 30) as i64)),
+            BACKWARD => code(|m| Word::bool(m.search.is_backward)),
             RARELY => code(|m| Word::int(m.rare_factor())),
             Expr::Hole(index) => Operand::Read(self.frame.holes + u32::from(index) - 1, OWN),
             Expr::Op(op, ref operands) => {
@@ -335,7 +337,7 @@ impl Coder<'_, '_> {
     /// Which of the alternative's own scopes hides the entry that a view shows, if one does.
     fn own_scope(&self, entry: u16, view: &Expr) -> Option<usize> {
         let alt = self.frame.alt.expect("a function reads no environment").1;
-        let is_inner = alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
+        let is_inner = *view == INSIDE || alt.inner.is_some_and(|slot| *view == Expr::Slot(slot));
         alt.scoped.iter().position(|&scoped| scoped == entry).filter(|_| !is_inner)
     }
 

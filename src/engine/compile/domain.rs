@@ -91,6 +91,8 @@ pub enum Relation {
     Prefix,
     Suffix,
     Infix,
+    /// The known text starts with the field's.
+    Start,
     Order(Comparison),
 }
 

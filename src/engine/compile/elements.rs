@@ -115,6 +115,7 @@ impl Builder<'_, '_, '_> {
         if need.is_none() && (!self.acts_at(time) || step.is_constant()) {
             return step;
         }
+        let step = if need.is_some() { self.reusing(step, id, &usage) } else { step };
         let slot = usage.slot.unwrap_or_else(|| self.frame.new_slot());
         let (mut child, node) = (self.child(step, slot), Expr::Slot(slot as Slot));
         let is_operand =
@@ -256,6 +257,7 @@ impl Builder<'_, '_, '_> {
             || local.iter().flat_map(Demand::exprs).any(reads_more);
         usage.is_counted = usage.is_whole || field.is_some_and(|(_, need)| need.is_counted);
         let step = self.bare(id, &usage);
+        let step = self.reusing(step, id, &usage);
         let mut child = Child { is_nested: own.is_some(), items, ..self.child(step, slot) };
         if let Some((field, _)) = field.filter(|(field, _)| field.is_list) {
             (child.list, child.latest) = (Some(field.slot.into()), field.latest.map(u32::from));
@@ -271,7 +273,7 @@ impl Builder<'_, '_, '_> {
                     conditions.push((advice.clone(), true))
                 }
                 Demand::Note(note) => statements.push(Statement::Note(note.clone())),
-                Demand::Each(..) => unreachable!("only a rule has descendants"),
+                Demand::Each(..) | Demand::Copy(_) => unreachable!("those are only for rules"),
             }
         }
         child.checks.rest = self.statements(&statements);

@@ -49,6 +49,7 @@ fn flatten_parts(step: &mut Step, nodes: &[Node]) {
         Step::Child(child) => each(&mut child.step),
         Step::Encoded(_, step) | Step::Tally(_, step) | Step::Owing(step, _) => each(step),
         Step::Apart(step, _) => each(step),
+        Step::Reuse(reuse) => each(&mut reuse.step),
         Step::Replay(replay) => each(&mut replay.body),
         _ => {}
     }

@@ -33,6 +33,8 @@ pub(super) struct Inverter<'b, 'c, 'a, 'p> {
     pub start: usize,
     /// The expression that reads the field's number.
     pub number: Option<Expr>,
+    /// If the field is a literal in any case: all of those cases.
+    pub others: Option<Arc<Sampler>>,
 }
 
 /// Of an expression that is a built-in reading of `node`.
@@ -103,7 +105,7 @@ impl Inverter<'_, '_, '_, '_> {
             (part == item).then(|| Op::Index.of([list.clone(), Expr::Local(depth)]))
         });
         (!there.has(&self.node)).then_some(())?;
-        let indices = Op::Range.of([Expr::int(0), Op::Count.of([list.clone()])]);
+        let indices = Op::Keys.of([list.clone()]);
         let is_there = Expr::compare(Comparison::Eq, at.clone(), Expr::Local(0));
         self.inverted(&Op::Exists.of([indices, Op::And.of([there, is_there])]))
     }
@@ -143,6 +145,9 @@ impl Inverter<'_, '_, '_, '_> {
                 let op = if at == 0 { op } else { op.flipped() };
                 self.related(Relation::Order(op), &both[at], &both[1 - at])?
             }
+            (Op::StartsWith, [whole, own]) if self.is_known(whole) => {
+                self.related(Relation::Start, own, whole)?
+            }
             (Op::StartsWith, [own, part]) => self.related(Relation::Prefix, own, part)?,
             (Op::EndsWith, [own, part]) => self.related(Relation::Suffix, own, part)?,
             (Op::Contains, [own, part]) => self.related(Relation::Infix, own, part)?,
@@ -173,6 +178,12 @@ impl Inverter<'_, '_, '_, '_> {
                 let list = self.known(list).filter(|_| self.is_number(own))?;
                 Some(Domain::Among(self.path(own)?, list, self.builder.operand(own)))
             })?,
+            (Op::Not, [Expr::Op(Op::Equal | Op::In, sides)])
+                if let Some(others) = self.others.clone() =>
+            {
+                sides.iter().find(|own| self.unwraps(own).is_some_and(|own| own.is_empty()))?;
+                Domain::Matching(others)
+            }
             (Op::Matches(terminal), [own]) if self.unwraps(own)?.is_empty() => Domain::Matching(
                 Arc::new(Sampler::new(&self.builder.compiler.program.terminal(terminal).pattern)),
             ),

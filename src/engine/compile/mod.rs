@@ -57,11 +57,14 @@ pub struct Compiler<'a, 'p> {
     languages: FxHashMap<(Result<RuleId, ElemId>, bool), Arc<Language>>,
     numerals: IndexSet<(Result<RuleId, ElemId>, Expr), FxBuildHasher>,
     spelled: Vec<ElemId>,
+    /// The languages of the fields that may be reused.
+    pools: Vec<Arc<Language>>,
     sites: usize,
     menus: usize,
     tables: usize,
     /// Some demand reads more values than a call can pass.
     is_too_large: bool,
+    has_twins: bool,
     account: Vec<Account>,
 }
 
@@ -88,10 +91,12 @@ pub fn compile(
         languages: FxHashMap::default(),
         numerals: IndexSet::default(),
         spelled: Vec::new(),
+        pools: Vec::new(),
         sites: 0,
         menus: 0,
         tables: 0,
         is_too_large: false,
+        has_twins: !twins.is_empty(),
         account: Vec::new(),
     };
     let (arguments, demands) = Default::default();
@@ -120,6 +125,7 @@ pub fn compile(
         menus: compiler.menus,
         tables: compiler.tables,
         numerals: compiler.numerals.len(),
+        pools: compiler.pools.len(),
         ..Code::of_expressions(compiler.linker)
     };
     Some((code.compacted(), compiler.account))
@@ -166,6 +172,7 @@ impl Code {
             menus: 0,
             tables: 0,
             numerals: 0,
+            pools: 0,
             memo_entries,
             most_steps: program.limits.budget(MAX_STEPS).min(i64::MAX as u64) as i64,
             collects: program.rules.iter().any(|rule| rule.collected),

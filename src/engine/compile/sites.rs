@@ -12,7 +12,7 @@ use super::steps::{Choice, Quick, Site, Size, Step, Target};
 use crate::code::Statement;
 use crate::plan::constants::{Arguments, constant_member, flag, with_arguments};
 use crate::plan::normal::folded;
-use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted};
+use crate::plan::{Demand, ITEM, MOST_GIVENS, Query, Wanted, copy_for, merged};
 use crate::policy::{SLACK, STRETCHY};
 
 /// More tables than this would not stay in the cache.
@@ -84,7 +84,10 @@ impl Builder<'_, '_, '_> {
         };
         let (rule, mut givens) = (program.rule(*rule), Vec::new());
         let demands = plan.pushed.get(&first).into_iter().flatten().chain(&usage.paying);
-        let demands: Arc<[Demand]> = demands.map(|demand| hoisted(demand, &mut givens)).collect();
+        let demands = if rule.recursive { merged(demands) } else { demands.cloned().collect() };
+        let copy = copy_for(&demands).filter(|_| program.lexer.is_none());
+        let demands: Arc<[Demand]> =
+            demands.iter().chain(&copy).map(|demand| hoisted(demand, &mut givens)).collect();
         self.compiler.is_too_large |= givens.len() > MOST_GIVENS;
         let is_natural = |demand: &Demand| matches!(demand, Demand::Test(test) if plan.is_on_natural(test, &[first]));
         let (arguments, passed) = self.arguments(args);
@@ -225,6 +228,7 @@ impl Builder<'_, '_, '_> {
         let owner = compiler.program.rule(self.plan.alt.rule);
         site.is_typed = owner.has_operands && owner.recursive;
         site.is_prunable = owner.has_operands;
+        site.is_balanced = site.is_operand || !compiler.facts.is_typed && site.options.len() > 1;
         site.is_flat =
             site.options.len() > 1 && site.options.iter().all(|option| !option.size.nests);
         site.thresholds =

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use specgen_front::ir::{Arith, ElemId, Expr, Kind, Op, RuleId, Slot};
+use specgen_front::ir::{Arith, ElemId, Expr, Kind, Op, Pattern, RuleId, Slot};
 
 use super::domain::{Domain, Language, Leaf, Reading, Solver};
 use super::elements::Use;
 use super::invert::{Inverter, Subject, reading};
 use super::node::Builder;
-use super::steps::Ending;
+use super::steps::{Ending, Reuse, Step};
 use crate::plan::normal::escapes;
 use crate::plan::{self, Demand, ITEM, POSITION, Query};
-use crate::run::{Interval, Set};
+use crate::run::{Interval, Sampler, Set};
 
 impl Builder<'_, '_, '_> {
     /// None if no condition says anything that can be inverted.
@@ -26,21 +26,6 @@ impl Builder<'_, '_, '_> {
         let (plan, program, node) =
             (self.plan, self.compiler.program, Expr::Slot(usage.slot? as Slot));
         let kind = &program.element(id).kind;
-        let is_asked = |id: ElemId| {
-            plan.pushed.get(&id).is_some_and(|all| {
-                all.iter().any(|demand| !matches!(demand, Demand::Advice(_) | Demand::Late(_)))
-            })
-        };
-        let has_members = |&id: &ElemId| match &program.element(id).kind {
-            Kind::Call(rule, _) => usage.is_whole && !program.rule(*rule).exports.is_empty(),
-            kind => kind.item().is_some() && usage.is_counted,
-        };
-        let is_leaf = usage.paying.is_none()
-            && !plan.facts.makers(id).iter().any(has_members)
-            && !program
-                .within(id)
-                .into_iter()
-                .any(|inner| is_asked(inner) || inner != id && !self.is_free(inner));
         let is_read =
             conditions.iter().any(|condition| plan.opened(&condition.0, start).has(&node));
         // A computed count of items of one width is a length.
@@ -54,10 +39,13 @@ impl Builder<'_, '_, '_> {
                 }
                 _ => None,
             };
-        let is_leaf = is_read
-            && is_leaf
-            && !matches!(length, Some(None))
-            && plan.facts.plain(id, false).is_some();
+        // Its language leaves out what has conditions, so that is better not drawn just for a length.
+        let is_partial = plan.facts.has(id, Query::Fallible)
+            && !conditions
+                .iter()
+                .any(|own| escapes(&plan.opened(&own.0, start), &node, &|op| op == Op::Len));
+        let is_leaf =
+            is_read && !is_partial && !matches!(length, Some(None)) && self.is_leaf(id, usage);
         // Of a node that is no leaf, only the length can be steered.
         let is_measured = || {
             let is_member = |op| matches!(op, Op::Member(_));
@@ -109,7 +97,9 @@ impl Builder<'_, '_, '_> {
             .iter()
             .map(|(expr, is_advice)| (placed(&plan.opened(expr, start)), *is_advice))
             .collect();
-        let mut inverter = Inverter { builder: self, node, subject, start, number: None };
+        let all = plan.facts.terminal(id).map(|terminal| &program.terminal(terminal).pattern);
+        let others = all.and_then(Pattern::other_cases).map(|own| Arc::new(Sampler::new(own)));
+        let mut inverter = Inverter { builder: self, node, subject, start, number: None, others };
         let domain = inverter.conditions(&conditions)?;
         let (number, node) = (inverter.number, inverter.node);
         let leaf = if is_leaf { Some(self.leaf(id, number.as_ref(), &node)?) } else { None };
@@ -133,6 +123,47 @@ impl Builder<'_, '_, '_> {
             domain,
             leaf,
         }))
+    }
+
+    /// Whether any text of an element's language can be written in its place.
+    fn is_leaf(&self, id: ElemId, usage: &Use) -> bool {
+        let (plan, program) = (self.plan, self.compiler.program);
+        let is_asked = |id: ElemId| {
+            plan.pushed.get(&id).is_some_and(|all| {
+                all.iter().any(|demand| !matches!(demand, Demand::Advice(_) | Demand::Late(_)))
+            })
+        };
+        let has_members = |&id: &ElemId| match &program.element(id).kind {
+            Kind::Call(rule, _) => usage.is_whole && !program.rule(*rule).exports.is_empty(),
+            kind => kind.item().is_some() && usage.is_counted,
+        };
+        usage.paying.is_none()
+            && !plan.facts.makers(id).iter().any(has_members)
+            && !program
+                .within(id)
+                .into_iter()
+                .any(|inner| is_asked(inner) || inner != id && !self.is_free(inner))
+            && plan.facts.plain(id, false).is_some()
+    }
+
+    /// The step of a field, which may repeat an earlier one if the spec compares fields with each other.
+    pub fn reusing(&mut self, step: Step, id: ElemId, usage: &Use) -> Step {
+        let element = self.compiler.program.element(id);
+        let is_key = (self.plan.facts.has_joins
+            || self.compiler.has_twins && self.plan.facts.is_small())
+            && element.kind.item().is_none()
+            && self.is_leaf(id, usage)
+            && self.language(id, true).is_some_and(|own| own.texts().is_none());
+        let Some(leaf) = is_key.then(|| self.leaf(id, None, &ITEM)).flatten() else {
+            return step;
+        };
+        let pools = &mut self.compiler.pools;
+        let pool = pools.iter().position(|own| own.pattern == leaf.all.pattern);
+        let pool = pool.unwrap_or_else(|| {
+            pools.push(leaf.all.clone());
+            pools.len() - 1
+        });
+        Step::Reuse(Box::new(Reuse { step, pool, leaf, is_usual: self.plan.facts.has_joins }))
     }
 
     /// If a test says that `node`, of the element `id`, equals an earlier node of the same rule: that one's slot.
@@ -169,6 +200,7 @@ impl Builder<'_, '_, '_> {
             subject: Subject::Length,
             start,
             number: None,
+            others: None,
         }
         .conditions(&conditions)
     }
@@ -178,6 +210,7 @@ impl Builder<'_, '_, '_> {
         let start = self.plan.start_of(&[id]);
         (ending.is_modest, ending.is_trace) = (own.is_modest, own.is_trace);
         ending.until = own.until.iter().map(|test| self.closure(test)).collect();
+        ending.distance = own.distance.as_ref().map(|distance| self.closure(distance));
         ending.sought = own.sought.map(|rule| self.plan.facts.distances(Query::Of(rule)));
         ending.lengths = usage.slot.and_then(|slot| self.lengths(&Expr::Slot(slot as Slot), start));
         let mut counts = Vec::new();
@@ -190,6 +223,7 @@ impl Builder<'_, '_, '_> {
                     subject: Subject::Count,
                     start,
                     number: None,
+                    others: None,
                 };
                 domain = inverter.conditions(&[(test.clone(), false)]);
             }

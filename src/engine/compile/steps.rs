@@ -28,11 +28,12 @@ pub struct Code {
     pub constants_footprint: usize,
     /// The texts among those.
     pub texts: rustc_hash::FxHashSet<Word>,
-    /// How many sites, menus, tables and numerals there are.
+    /// How many sites, menus, tables, numerals and pools there are.
     pub sites: usize,
     pub menus: usize,
     pub tables: usize,
     pub numerals: usize,
+    pub pools: usize,
     /// The fields that have a domain of texts. Each has its index here as its id.
     pub spelled: Vec<ElemId>,
     /// The size of the index to the results of functions.
@@ -118,6 +119,7 @@ pub enum Step {
     /// An item, and what its list may owe.
     Owing(Box<Step>, Vec<Debt>),
     Replay(Box<Replay>),
+    Reuse(Box<Reuse>),
     /// A step that may come out otherwise in a replay, with the bytes that it counts for.
     Apart(Box<Step>, u32),
     /// An item of a list of which only the count in this slot is read.
@@ -218,6 +220,8 @@ pub struct Site {
     pub is_operand: bool,
     /// Its rule has an operand somewhere in it.
     pub is_prunable: bool,
+    /// The pilot raises the weight of an option that is scarce.
+    pub is_balanced: bool,
     /// None of its options can fail, and none nests.
     pub is_sure: bool,
     pub is_flat: bool,
@@ -314,6 +318,16 @@ pub struct Replay {
     pub guesses: Vec<(u32, Operand)>,
 }
 
+/// A field that may have the text of an earlier one in its pool.
+#[derive(Clone)]
+pub struct Reuse {
+    pub step: Step,
+    pub pool: usize,
+    /// Otherwise it is only for a goal that needs something rare.
+    pub is_usual: bool,
+    pub leaf: Leaf,
+}
+
 /// What decides where a list may end.
 #[derive(Clone, Default)]
 pub struct Ending {
@@ -322,6 +336,7 @@ pub struct Ending {
     pub lengths: Option<Domain>,
     pub until: Vec<Closure>,
     pub residual: Vec<Closure>,
+    pub distance: Option<Closure>,
     /// The distances to what the list may owe: a descendant, or by namespace a hoisted name.
     pub sought: Option<Arc<[u32]>>,
     pub pays: Vec<(usize, Arc<[u32]>)>,

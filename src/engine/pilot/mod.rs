@@ -47,7 +47,7 @@ pub struct Lessons {
     boosts: FxHashMap<u32, f32>,
     /// By site of an operand: its options, and how many operands it has kept.
     operands: FxHashMap<u32, (Arc<[Choice]>, u32)>,
-    is_typed: bool,
+    pub is_typed: bool,
     /// The work on the attempts that gave an input.
     kept_work: u64,
     pub record: Record,
@@ -153,7 +153,7 @@ impl Lessons {
         self.unsuited.get(&situation).copied()
     }
 
-    pub fn note_operand(&mut self, site: &Site) {
+    pub fn note_made(&mut self, site: &Site) {
         self.operands.entry(site.id).or_insert_with(|| (site.options.clone(), 0)).1 += 1;
     }
 
@@ -201,7 +201,8 @@ impl Lessons {
         for (element, due) in due {
             let [chosen, undone] = choices[element as usize].map(|count| count as f32);
             let (kept, inputs) = (chosen - undone, self.record.inputs as f32);
-            let is_scarce = kept + 1. < (due / SCARCE).min(inputs * ENOUGH);
+            let is_scarce =
+                kept + 1. < (due / SCARCE).min(inputs * ENOUGH) && (self.is_typed || undone > kept);
             // What hardly ever works is not helped by more tries.
             if is_scarce && chosen * HOPELESS < kept + 0.5 {
                 *self.boosts.entry(element).or_insert(1.) *= BOOST;
@@ -270,7 +271,7 @@ impl Lessons {
                 || is_barren(levels[0]) && levels[1].kept == 0.
                 || is_doomed(1)
                 || is_doomed(0) && levels[1].lasted == 0.;
-            Outlook { is_barren, ..Outlook::new(levels, explores) }
+            Outlook { is_barren, ..Outlook::new(levels, explores, self.is_typed) }
         })
     }
 

@@ -27,12 +27,14 @@ pub struct Outlook {
     pub gain: f32,
     /// It has been tried often, and never kept.
     pub is_futile: bool,
+    /// It is not fallen back on either.
+    pub is_dropped: bool,
     /// Here it wastes far more than it makes.
     pub is_barren: bool,
 }
 
 impl Outlook {
-    pub(super) fn new(levels: [Count; 2], explores: bool) -> Outlook {
+    pub(super) fn new(levels: [Count; 2], explores: bool, is_typed: bool) -> Outlook {
         // Each level is the prior of the next.
         let [mut chance, mut made, mut waste] = [1., 2., 0.];
         for count in levels {
@@ -44,7 +46,14 @@ impl Outlook {
         // but only as many as it can pay for in tokens.
         let hope = chance.max(0.5 / (levels[0].tried + EXPLORATION));
         let floor = if explores { hope * EXPLORATION } else { 0. };
+        // Outside of types, what fails is mostly waiting for a state that is rare.
+        let floor = if is_typed { floor } else { floor.max(1. / (1. + waste)) };
         let gain = (1. / chance).min(BOOST).min(floor.max(WASTE * made / waste)).max(1e-6);
-        Outlook { chance, waste, gain, is_barren: false, is_futile: levels[0].is_futile() }
+        let is_futile = levels[0].is_futile();
+        let is_dropped = match is_typed {
+            true => is_futile,
+            false => levels.iter().any(|count| count.is_futile()) && waste > WASTE,
+        };
+        Outlook { chance, waste, gain, is_barren: false, is_dropped, is_futile }
     }
 }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use specgen_front::ir::{ElemId, Program};
+use specgen_front::ir::Program;
 use specgen_front::random::Random;
 
 use super::{Count, Lessons, Record};
@@ -15,13 +15,7 @@ use crate::run::Search;
 
 impl Lessons {
     /// Makes the same inputs whatever the seed and the size, in rounds that double.
-    /// Also gives the options that it has often tried, and hardly ever kept.
-    pub fn learn(
-        program: &Program,
-        code: &Code,
-        size: u32,
-        has_size: bool,
-    ) -> (Lessons, Vec<ElemId>) {
+    pub fn learn(program: &Program, code: &Code, size: u32, has_size: bool) -> Lessons {
         let first = Lessons {
             sites: vec![Vec::new(); code.sites],
             variety: vec![(0, false); code.sites],
@@ -40,9 +34,11 @@ impl Lessons {
         let operations = program.expressions().map(|expr| expr.size() as u64).sum::<u64>();
         let more = (PILOT_WORK_PER_OPERATION * operations).min(3 * PILOT_WORK);
         let most_work = PILOT_WORK + more / if code.twins.is_empty() { 1 } else { PILOT_FOR_GOALS };
+        let mut failures = 0;
         for index in 1..=PILOT_INPUTS {
             (machine.random, machine.search.notes) = (Random::new(0, &[index]), Some(notes));
-            let is_made = machine.input(size, has_size, 0).is_some();
+            let is_made = machine.input(size, has_size, failures).is_some();
+            failures = if is_made { 0 } else { failures + 1 };
             notes = machine.search.notes.take().unwrap_or_default();
             notes.note_input(&machine, is_made);
             let is_new = is_made && seen.insert(FxBuildHasher.hash_one(&machine.out.bytes));
@@ -60,15 +56,7 @@ impl Lessons {
             }
         }
         notes.kept = machine.choices.iter().map(|[chosen, undone]| chosen - undone).collect();
-        let is_starved = |&[chosen, undone]: &[u64; 2]| {
-            chosen as f32 >= FUTILE_TRIES && 50 * (chosen - undone) < chosen
-        };
-        let starved = machine.choices.iter().enumerate().filter(|own| is_starved(own.1));
-        let choices = machine.choices.iter().map(|own| own[0]).sum::<u64>();
-        let starving = if notes.is_typed { TYPED_STARVING } else { STARVING };
-        let matters = starving * starved.clone().map(|own| own.1[0]).sum::<u64>() > choices;
-        let starved = starved.filter(|_| matters);
-        (*notes, starved.map(|own| ElemId(own.0 as u32)).collect())
+        *notes
     }
 
     fn note_input(&mut self, machine: &Machine<'_>, is_made: bool) {

@@ -4,10 +4,12 @@ use specgen_front::ir::{
     Arith, Comparison, ElemId, EnvEntry, Expr, FIRST_PARAM, Kind, Op, RuleId, Slot, Value,
 };
 
-use super::normal::escapes;
+use super::hints::by_index;
+use super::normal::{escapes, projected};
 use super::order::comparisons;
+use super::prefix::{Reach, indexed, plus};
 use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test};
-use crate::policy::{LARGE_FORMS, STRETCHY};
+use crate::policy::{LARGE_FORMS, STEPS, STRETCHY};
 use crate::run::Interval;
 
 impl AltPlan<'_, '_> {
@@ -28,6 +30,7 @@ impl AltPlan<'_, '_> {
         {
             self.push_advice(&field.makers.clone(), demand);
         }
+        self.hint_sum(&self.opened(&advice, 0), true);
         self.conditions.push((advice, true));
     }
 
@@ -71,6 +74,28 @@ impl AltPlan<'_, '_> {
                 self.advise(Expr::compare(Comparison::Ge, size, FLOOR));
             }
         }
+    }
+
+    /// The same for a number in a list that one in a later list must equal, if that sets a count.
+    pub(super) fn advise_entries(&mut self, test: &Test) -> Option<()> {
+        let condition = self.opened(&test.expr, 0);
+        let (Op::Forall, [over, body]) = condition.split()? else { return None };
+        let body = projected(self.facts.program, &by_index(over, body)?.1);
+        let (Comparison::Eq, late, early) = self.sides(&body)? else { return None };
+        let sets_count = |part: &Expr| match part.split() {
+            Some((Op::Member(name), [Expr::Op(Op::Index, of)])) => {
+                let makers = self.mapped(&of[0]).map_or(Vec::new(), |own| own.source.makers);
+                makers.into_iter().any(|id| self.facts.counts_by(id, name))
+            }
+            _ => false,
+        };
+        late.contains(&sets_count).then_some(())?;
+        let own = indexed(early).into_iter().find_map(|own| self.mapped(own.0))?;
+        let share = plus(Expr::arith(Arith::Div, ROOM, Expr::int(STEPS)), STEPS);
+        let advice = Expr::compare(Comparison::Le, early.clone(), share);
+        let advice = self.at_item(&advice, &own, Reach::SoFar)?;
+        self.demand_of_items(&own.source, Demand::Advice(advice));
+        Some(())
     }
 
     /// Whether a parameter of a rule is a count or a length.
@@ -133,25 +158,41 @@ impl AltPlan<'_, '_> {
 
     /// What is said of the node's length is said of the sum of its parts.
     pub(super) fn advise_parts(&mut self, tests: &[Test]) {
-        let (program, length) = (self.facts.program, Op::Len.of([SELF]));
-        let size = |stage: usize| program.element(self.body[stage]).drawn;
-        let is_patched = |stage: usize| self.order.moves.contains(&Move::Patch(stage));
-        let is_derived = |slot| self.field(slot).is_some_and(|field| is_patched(field.last.into()));
+        let length = Op::Len.of([SELF]);
+        let is_derived =
+            |slot| self.field(slot).is_some_and(|field| self.is_patched(field.last.into()));
         let opened = tests.iter().map(|test| self.opened(&test.expr, 0));
         let conditions = Vec::from_iter(opened.filter(|condition| {
             condition.has(&length) && !self.fields_in(condition).into_iter().any(is_derived)
         }));
-        let (fixed, variable): (Vec<usize>, Vec<usize>) =
-            (0..self.body.len()).partition(|&stage| size(stage).min == size(stage).max);
-        let is_known = |&stage: &usize| !is_patched(stage) && self.may_have_field(stage);
-        if conditions.is_empty() || program.lexer.is_some() || !variable.iter().all(is_known) {
-            return;
+        if let Some(stages) = self.variable_parts().filter(|_| !conditions.is_empty()) {
+            let sum = self.length_with(&stages);
+            conditions
+                .iter()
+                .for_each(|condition| self.advise(condition.substitute(&length, &sum)));
         }
-        let least = fixed.into_iter().map(|stage| size(stage).min.min(1 << 40)).sum::<u64>();
-        let sum = variable.into_iter().fold(Expr::int(least as i64), |sum, stage| {
+    }
+
+    fn is_patched(&self, stage: usize) -> bool {
+        self.order.moves.contains(&Move::Patch(stage))
+    }
+
+    /// The top-level elements whose length varies. None if that of one cannot be read in its turn.
+    pub(super) fn variable_parts(&self) -> Option<Vec<usize>> {
+        let program = self.facts.program;
+        let size = |stage: usize| program.element(self.body[stage]).drawn;
+        let all = Vec::from_iter((0..self.body.len()).filter(|&at| size(at).min != size(at).max));
+        let is_known = |&stage: &usize| !self.is_patched(stage) && self.may_have_field(stage);
+        (program.lexer.is_none() && all.iter().all(is_known)).then_some(all)
+    }
+
+    /// The length of those, and of all elements that have just one.
+    pub(super) fn length_with(&mut self, stages: &[usize]) -> Expr {
+        let sizes = self.body.iter().map(|&id| self.facts.program.element(id).drawn);
+        let fixed = sizes.filter(|size| size.min == size.max).map(|size| size.min.min(1 << 40));
+        stages.iter().fold(Expr::int(fixed.sum::<u64>() as i64), |sum, &stage| {
             Expr::arith(Arith::Add, sum, Op::Len.of([Expr::Slot(self.whole_field(stage))]))
-        });
-        conditions.iter().for_each(|condition| self.advise(condition.substitute(&length, &sum)));
+        })
     }
 
     pub(super) fn advise_bounds(&mut self, tests: &[Test]) {
@@ -194,6 +235,19 @@ impl AltPlan<'_, '_> {
         }
         let is_positive = |factor: &Expr| matches!(factor, Expr::Const(Value::Int(1..)));
         let by_parts = || {
+            if let Some((op @ (Op::Min | Op::Max), [Expr::Op(Op::List, items)])) = number.split() {
+                // What is not known yet can only move it the other way.
+                let known = items.iter().map(|item| self.extreme(item, is_most, time));
+                let known: Vec<Expr> = match (op == Op::Min) == is_most {
+                    true => known.flatten().collect(),
+                    false => known.collect::<Option<_>>()?,
+                };
+                return match &known[..] {
+                    [] => None,
+                    [only] => Some(only.clone()),
+                    _ => Some(op.of([Expr::Op(Op::List, known.into())])),
+                };
+            }
             let (Op::Arith(op), [a, b]) = number.split()? else { return None };
             let is_rising = match op {
                 Arith::Add => true,

@@ -23,7 +23,7 @@ use crate::route::Twin;
 
 /// A recursion could make ever more and ever larger demands. These bound their number, and the
 /// operations between a demand and its node.
-const MOST_RECURSIVE_DEMANDS: usize = 3;
+const MOST_RECURSIVE_DEMANDS: usize = 8;
 const MOST_RECURSIVE_OPERATIONS: usize = 10;
 
 /// The members of a node that anything reads.
@@ -154,11 +154,16 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         let prospects = twin.map(|own| plan.prospects(folder, &own.0.condition));
         let prospects = prospects.into_iter().flatten().chain(plan.in_range(&tests));
         let prospects = prospects.map(|expr| Test { expr, constraint: None });
-        let tests: Vec<Test> = tests.into_iter().chain(hints).chain(prospects).collect();
+        let mut tests: Vec<Test> = tests.into_iter().chain(hints).chain(prospects).collect();
         for demand in demands {
-            plan.inherit(demand);
+            plan.inherit(demand, &mut tests);
         }
+        plan.inherit_late(demands);
+        plan.await_names(&tests);
         plan.advise_sizes(&tests);
+        let replays = [AltPlan::replay_member, AltPlan::replay_inside, AltPlan::replay_filler];
+        tests.retain(|test| replays.iter().all(|takes_on| takes_on(&mut plan, test).is_none()));
+        tests.iter().for_each(|test| _ = plan.advise_entries(test));
         plan.advise_parts(&tests);
         plan.advise_bounds(&tests);
         plan.advise_debts();
@@ -200,17 +205,16 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         Some(tests)
     }
 
-    /// Takes on a demand other than a test.
-    fn inherit(&mut self, demand: &Demand) {
+    /// Takes on a demand other than a test or late advice.
+    fn inherit(&mut self, demand: &Demand, tests: &mut Vec<Test>) {
         match demand {
-            Demand::Test(_) => {}
+            Demand::Test(_) | Demand::Late(_) => {}
+            Demand::Copy(copy) => tests.extend(self.copy(copy)),
             Demand::Advice(expr) => {
-                let advice = self.without_self(&self.on_self(expr));
-                self.advise(advice)
-            }
-            Demand::Late(expr) => {
-                let advice = self.without_self(&self.on_self(expr));
-                self.advise_late(&advice)
+                let test = Test { expr: self.without_self(&self.on_self(expr)), constraint: None };
+                if self.replay_filler(&test).is_none() {
+                    self.advise(test.expr)
+                }
             }
             Demand::Note(_) => {
                 let Demand::Note(note) =
@@ -310,11 +314,14 @@ impl<'a, 'p> AltPlan<'a, 'p> {
     }
 
     fn place(&mut self, test: Test) {
-        if self.replay_member(&test).is_some() {
-            return;
+        let mut time = self.time_of(&test.expr);
+        if let Some(parts) = self.parts_of(&test.expr) {
+            parts.into_iter().for_each(|expr| self.place(Test { expr, constraint: None }));
+            let how = "each of its parts is made to fit";
+            self.account.extend(test.constraint.map(|constraint| (constraint, how)));
+            return self.tests[time].push(test);
         }
         self.conditions.push((test.expr.clone(), false));
-        let mut time = self.time_of(&test.expr);
         let mut expr = test.expr.clone();
         let field = self.last_field(&expr);
         let demand = field.and_then(|field| self.as_demand(&expr, field)).map(Demand::Test);

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use specgen_front::eval::Machine;
 use specgen_front::ir::{
-    Alt, AltId, ElemId, EnvEntry, Expr, Kind, NONE, Op, Pattern, Program, RuleId, Symbol, TermId,
+    Alt, AltId, ElemId, EnvEntry, Expr, Kind, NONE, Op, Pattern, Program, Require, RuleId, Symbol,
+    TermId,
 };
 
 use super::normal::{escapes, reads_text};
@@ -20,6 +21,8 @@ type Options = Arc<[(AltId, f32)]>;
 /// The rules that give way to others in one menu, and its options.
 const DEEPEST_FLATTENED: usize = 40;
 const MOST_FLATTENED: usize = 2000;
+/// Expressions with no more alternatives than this can be asked for a number.
+const FEW_OPERAND_ALTS: usize = 30;
 /// The elements of an alternative that is written out in place of a call.
 const MOST_IN_PLACE: usize = 32;
 
@@ -55,6 +58,10 @@ pub struct Facts<'p> {
     pub read_from_afar: Vec<Symbol>,
     /// The members of which more is read than their count.
     pub read_whole: Vec<Symbol>,
+    /// It has operands, whose types decide what they can be.
+    pub is_typed: bool,
+    /// Some condition looks for a match between fields that are no declared names.
+    pub has_joins: bool,
 }
 
 impl<'p> Facts<'p> {
@@ -71,6 +78,8 @@ impl<'p> Facts<'p> {
             folder,
             read_from_afar: Vec::new(),
             read_whole: Vec::new(),
+            is_typed: program.rules.iter().any(|rule| rule.has_operands && rule.recursive),
+            has_joins: false,
         };
         for id in ElemId::below(program.elements.len()) {
             if let Some(rule) = program.element(id).kind.rule().filter(|_| facts.is_made(id)) {
@@ -87,6 +96,11 @@ impl<'p> Facts<'p> {
         facts.read_from_afar =
             members(given.chain(program.functions.iter().map(|function| &function.body)));
         program.expressions().for_each(|expr| uncounted_members(expr, &mut facts.read_whole));
+        let joins = |alt: &Alt| {
+            let opened = |own: &Require| program.inline(alt, &own.expr, &|_| true);
+            alt.requires.iter().any(|own| opened(own).contains(&is_join))
+        };
+        facts.has_joins = facts.is_small() && program.reachable_alts().any(|own| joins(own.1));
         facts
     }
 
@@ -108,7 +122,7 @@ impl<'p> Facts<'p> {
         elements.flat_map(|id| computed_by(&self.program.element(id).kind)).collect()
     }
 
-    fn expressions<'a>(&self, alt: &'a Alt) -> Vec<&'a Expr>
+    pub(super) fn expressions<'a>(&self, alt: &'a Alt) -> Vec<&'a Expr>
     where
         'p: 'a,
     {
@@ -184,6 +198,16 @@ impl<'p> Facts<'p> {
             Query::Counted => (self.program.within(alt.body).into_iter())
                 .any(|id| matches!(self.program.element(id).kind, Kind::Counted { .. })),
         }
+    }
+
+    /// Whether a label in the rule of a call sets a count there.
+    pub fn counts_by(&self, call: ElemId, name: Symbol) -> bool {
+        let (program, rule) = (self.program, self.program.element(call).kind.rule());
+        let alts = rule.into_iter().flat_map(|rule| &program.rule(rule).alts);
+        alts.map(|&alt| program.alt(alt)).any(|alt| {
+            let read = self.computed(alt).into_iter().flat_map(|count| alt.slots_read(count));
+            read.filter_map(|slot| alt.label_at(slot)).any(|label| label.name == name)
+        })
     }
 
     pub fn has_conditions(&self, alt: &Alt) -> bool {
@@ -288,12 +312,29 @@ impl<'p> Facts<'p> {
         let is_text = |side: &Expr| matches!(side.split(), Some((Op::Text | Op::Content, [of])) if of == node);
         let is_copy =
             matches!(condition.split(), Some((Op::Equal, sides)) if sides.iter().any(is_text));
-        let is_operand = rule.has_operands && rule.recursive && !is_copy;
+        // Nor is there more to compile where it asks for a token of the one alternative.
+        let is_token = |part: &Expr| {
+            let (Some((Op::Member(name), [of])), &[alt]) = (part.split(), &rule.alts[..]) else {
+                return false;
+            };
+            let mut labels = self.program.alt(alt).labels.iter().filter(|own| own.name == name);
+            let is_terminal = |&id: &ElemId| self.terminal(id).is_some();
+            of == node && labels.any(|own| !own.list && own.elements.iter().all(is_terminal))
+        };
+        let is_number = matches!(condition.split(), Some((Op::Compare(..), _)));
+        let is_cheap = is_copy || condition.contains(&is_token) || is_number && self.is_small();
+        let is_operand = rule.has_operands && rule.recursive && !is_cheap;
         let reads_more = escapes(condition, node, &|op| reads_text(op) || op == Op::Offset);
         let has_members = !rule.exports.is_empty();
         !is_operand
             && self.terminal(id).is_none()
             && (reads_more || has_members || self.plain(id, true).is_none())
+    }
+
+    /// Whether its typed expressions, if it has any, have few alternatives.
+    pub fn is_small(&self) -> bool {
+        let rules = self.program.rules.iter().filter(|rule| rule.has_operands && rule.recursive);
+        rules.map(|rule| rule.alts.len()).sum::<usize>() <= FEW_OPERAND_ALTS
     }
 
     /// The alternatives that a rule is generated from, with their weights. One that only passes on
@@ -331,6 +372,17 @@ impl<'p> Facts<'p> {
             }
         }
         options
+    }
+}
+
+/// Whether it matches a text of an item with some other text that varies, or a part of a text with a declared name.
+fn is_join(expr: &Expr) -> bool {
+    let varies = |side: &Expr| side.contains(&|own| matches!(own, Expr::Slot(_) | Expr::Local(_)));
+    let is_part = |own: &Expr| matches!(own, Expr::Op(Op::Slice | Op::Split, _));
+    match expr.split() {
+        Some((Op::In, [key, Expr::Op(Op::Env(_), _)])) => key.contains(&is_part),
+        Some((Op::Equal | Op::In, [a, b])) => !expr.is_closed() && varies(a) && varies(b),
+        _ => false,
     }
 }
 

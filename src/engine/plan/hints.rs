@@ -5,7 +5,9 @@ use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 use super::lists::{Mapped, unless};
 use super::owed::Due;
 use super::prefix::{Reach, indexed, offset_of, plus};
-use super::{AltPlan, Demand, INDEX, ITEM};
+use super::{ANY, AltPlan, Demand, INDEX, ITEM, ROOM};
+use crate::policy::STEPS;
+use crate::run::Interval;
 
 /// The places of a list that has one item for each of them, and its item at a place.
 fn by_place(list: &Expr) -> Option<([Expr; 2], impl Fn(&Expr) -> Expr)> {
@@ -25,6 +27,14 @@ fn by_place(list: &Expr) -> Option<([Expr; 2], impl Fn(&Expr) -> Expr)> {
         _ => operands[2].instantiate(std::slice::from_ref(at)),
     };
     Some((places, item))
+}
+
+/// A quantifier over such a list, or over a range, as one over the places `INDEX`.
+pub(super) fn by_index(over: &Expr, body: &Expr) -> Option<([Expr; 2], Expr)> {
+    match over.split()? {
+        (Op::Range, [from, to]) => Some(([from.clone(), to.clone()], body.instantiate(&[INDEX]))),
+        _ => by_place(over).map(|(places, item)| (places, body.instantiate(&[item(&INDEX)]))),
+    }
 }
 
 /// Where such a list is indexed or counted, with just what that takes.
@@ -51,8 +61,35 @@ impl AltPlan<'_, '_> {
         {
             self.lists.endings.entry(id).or_default().is_trace = true;
         }
+        if let Some(advice) = self.small_step(&demand, own) {
+            self.demand_of_items(&own.source, Demand::Advice(advice));
+        }
         self.demand_of_items(&own.source, Demand::Test(unless(&own.filter, demand)));
         Some(())
+    }
+
+    /// A number that must pass an earlier item's had better leave room for the items after it.
+    fn small_step(&self, demand: &Expr, own: &Mapped) -> Option<Expr> {
+        let (op, [a, b]) = demand.split()? else { return None };
+        let (before, number) = match op {
+            Op::Or if !a.has(&ITEM) => {
+                return Some(Op::Or.of([a.clone(), self.small_step(b, own)?]));
+            }
+            Op::Compare(Comparison::Lt | Comparison::Le, _) => (a, b),
+            Op::Compare(Comparison::Gt | Comparison::Ge, _) => (b, a),
+            _ => return None,
+        };
+        let is_rising = !before.has(&ITEM) && before.contains(&|part| self.is_earlier(part));
+        let high = self.range_of_item(number, &own.source.makers).high;
+        let high = i64::try_from(high).ok().filter(|_| is_rising && own.source.below.is_none())?;
+        let room = Expr::arith(Arith::Sub, Expr::int(high), before.clone());
+        let items = plus(Expr::arith(Arith::Div, ROOM, Expr::int(STEPS)), STEPS);
+        let step = plus(Expr::arith(Arith::Div, room, items), 1);
+        // Where it may stay the same, it often does.
+        let may_stay = matches!(op, Op::Compare(Comparison::Le | Comparison::Ge, _));
+        let coin = if may_stay { Expr::arith(Arith::Mod, ANY, Expr::int(2)) } else { Expr::int(1) };
+        let most = Expr::arith(Arith::Add, before.clone(), Expr::arith(Arith::Mul, coin, step));
+        Some(Expr::compare(Comparison::Le, number.clone(), most))
     }
 
     /// Gives each item the instances of `forall` in which it is the latest.
@@ -69,11 +106,9 @@ impl AltPlan<'_, '_> {
     }
 
     /// A list, and the instances of `forall` in which the item at `INDEX` is its latest.
-    fn instances(&mut self, over: &Expr, body: &Expr) -> Option<(Mapped, Expr)> {
-        if let Some((Op::Range, [from, to])) = over.split() {
-            return self.instances_by_index([from, to], &body.instantiate(&[INDEX]));
-        } else if let Some(([from, to], item)) = by_place(over) {
-            return self.instances_by_index([&from, &to], &body.instantiate(&[item(&INDEX)]));
+    pub(super) fn instances(&mut self, over: &Expr, body: &Expr) -> Option<(Mapped, Expr)> {
+        if let Some(([from, to], body)) = by_index(over, body) {
+            return self.instances_by_index([&from, &to], &body);
         }
         if let Some((Op::Forall, [inner @ Expr::Op(Op::Range, _), pair])) = body.split()
             && inner.is_closed()
@@ -194,6 +229,7 @@ impl AltPlan<'_, '_> {
 
     /// The same where the order is free: each item is one of the other's that is not used up yet.
     fn hint_permuted(&mut self, list: &Expr, other: &Expr) -> Option<Expr> {
+        let other = if let Expr::Op(Op::Sorted, of) = other { &of[0] } else { other };
         let own = self.mapped(list).filter(|own| self.is_ready(&own.source, other))?;
         let times = |list: &Expr| {
             let is_same = Op::Equal.of([Expr::Local(0), Expr::Local(1)]);
@@ -233,11 +269,27 @@ impl AltPlan<'_, '_> {
         Some(Expr::TRUE)
     }
 
-    /// A sum of numbers that are never negative must not pass its bound at any item.
-    pub(super) fn hint_sum(&mut self, condition: &Expr) -> Option<()> {
+    /// A comparison, with the side first that is known later.
+    pub(super) fn sides<'e>(
+        &self,
+        condition: &'e Expr,
+    ) -> Option<(Comparison, &'e Expr, &'e Expr)> {
         let (Op::Compare(op, _), [a, b]) = condition.split()? else { return None };
-        let (op, sum, bound) =
-            if self.time_of(a) > self.time_of(b) { (op, a, b) } else { (op.flipped(), b, a) };
+        Some(if self.time_of(a) > self.time_of(b) { (op, a, b) } else { (op.flipped(), b, a) })
+    }
+
+    /// A sum of numbers that are never negative must not pass its bound at any item.
+    pub(super) fn hint_sum(&mut self, condition: &Expr, is_advice: bool) -> Option<()> {
+        let (op, sum, bound) = match condition.split()? {
+            // Of several totals that will do, the greatest is the bound.
+            (Op::Or, both) => {
+                let [(_, sum, a), (_, other, b)] = [self.sides(&both[0])?, self.sides(&both[1])?];
+                let is_total = |own: &Expr| matches!(self.sides(own), Some((Comparison::Eq, ..)));
+                (sum == other && both.iter().all(is_total)).then_some(())?;
+                (Comparison::Le, sum, &Op::Max.of([Op::List.of([a.clone(), b.clone()])]))
+            }
+            _ => self.sides(condition)?,
+        };
         let op = match op {
             Comparison::Eq | Comparison::Le => Comparison::Le,
             Comparison::Lt => op,
@@ -250,10 +302,14 @@ impl AltPlan<'_, '_> {
         let mut others = terms.iter().filter(|term| *term != latest).chain([&bound]);
         let is_known = others.all(|term| self.is_ready(&own.source, term));
         let makers = if own.source.below.is_none() { &own.source.makers[..] } else { &[] };
-        (is_known && self.range_of_item(&own.key, makers).low >= 0).then_some(())?;
+        let low = self.range_of_item(&own.key, makers).low;
+        let is_rising = low >= 0;
+        // A number of which nothing is known is mostly not negative either.
+        (is_known && (is_rising || low == Interval::ALL.low)).then_some(())?;
         let demand = Expr::compare(op, sum.clone(), bound.clone());
         let demand = self.at_item(&demand, &own, Reach::Last)?;
-        self.demand_of_items(&own.source, Demand::Test(demand));
+        let kind = if is_rising && !is_advice { Demand::Test } else { Demand::Advice };
+        self.demand_of_items(&own.source, kind(demand));
         Some(())
     }
 }

@@ -5,7 +5,7 @@
 //! before it may end; or a *residual*, which is evaluated on the items so far.
 
 use rustc_hash::FxHashMap;
-use specgen_front::ir::{ElemId, Expr, Op, RuleId, Slot};
+use specgen_front::ir::{ElemId, Expr, Kind, Op, RuleId, Slot};
 
 use super::fields::SELF;
 use super::{AltPlan, Demand, ITEM, Note, Owed, Query, Test};
@@ -31,6 +31,8 @@ pub struct Ending {
     /// Items are added until these hold.
     pub until: Vec<Expr>,
     pub residual: Vec<Expr>,
+    /// How far some of the first are from holding.
+    pub distance: Option<Expr>,
     /// The count of the list, as those read it.
     pub count: Option<Expr>,
     /// A rule of which the list owes a descendant.
@@ -68,6 +70,10 @@ pub(super) fn unless(filter: &Expr, condition: Expr) -> Expr {
     if *filter == Expr::TRUE { condition } else { Op::Or.of([filter.negated(), condition]) }
 }
 
+pub(super) fn passing(filter: &Expr, condition: Expr) -> Expr {
+    if *filter == Expr::TRUE { condition } else { Op::And.of([filter.clone(), condition]) }
+}
+
 impl AltPlan<'_, '_> {
     fn source(&self, list: &Expr) -> Option<Source> {
         let program = self.facts.program;
@@ -99,7 +105,7 @@ impl AltPlan<'_, '_> {
     /// None unless it is over a list of this alternative, and all else that it reads comes before.
     pub(super) fn mapped(&self, list: &Expr) -> Option<Mapped> {
         let mapped = match list.split() {
-            Some((Op::Map, [inner, filter, key])) if list.is_closed() => {
+            Some((Op::Map, [inner, filter, key])) if list.is_closed() && !list.has(&ITEM) => {
                 let inner = self.mapped(inner)?;
                 let [filter, key] =
                     [filter, key].map(|part| part.instantiate(std::slice::from_ref(&inner.key)));
@@ -211,16 +217,23 @@ impl AltPlan<'_, '_> {
         let (_, source, list) = lists.into_iter().max_by_key(|found| found.0)?;
         let condition = self.opened(&test.expr, self.start_of(&source.makers));
         let mut left = Some(test.expr.clone());
+        if let Some(rest) = self.unless_empty(&condition, &list) {
+            self.on_list(&Test { expr: rest.clone(), constraint: None });
+            self.leave_residual(condition, &source, &list);
+            return Some(left);
+        }
         match condition.split()? {
             (Op::Distinct, [keys]) if let Some(mapped) = self.mapped(keys) => {
                 let note = self.register(&mapped);
                 (note.is_distinct, note.constraint) = (true, test.constraint);
                 left = None;
             }
+            _ if self.replay_places(test, &condition, &list).is_some() => return Some(None),
             (Op::Forall, [over, body]) if let Some(demand) = self.each(over, body) => {
                 self.demand_of_items(&self.source(over)?, Demand::Test(demand));
                 left = None;
             }
+            _ if self.replay_entries(test, &condition).is_some() => return Some(None),
             (Op::Forall, [over, body]) if self.hint_forall(over, body).is_some() => {
                 let how = "each item is made to fit those before it";
                 self.account.extend(test.constraint.map(|constraint| (constraint, how)));
@@ -232,7 +245,7 @@ impl AltPlan<'_, '_> {
             _ if let Some(owed) = self.owes(&condition) => left = owed.or(left),
             _ if self.replay_items(test, &condition).is_some() => return Some(None),
             _ => {
-                self.hint_sum(&condition);
+                self.hint_sum(&condition, false);
                 if self.close_by(&condition, &list).is_some() {
                     return Some(left);
                 }
@@ -269,13 +282,21 @@ impl AltPlan<'_, '_> {
         Some(body.instantiate(&[ITEM])).filter(|demand| self.is_ready(&source, demand))
     }
 
-    /// The outermost repetition around the last element that makes items.
-    pub(super) fn last_repetition(&self, source: &Source) -> Option<ElemId> {
+    /// The repetitions around the last element that makes items, from the inside out.
+    fn repetitions(&self, source: &Source) -> Vec<ElemId> {
         let program = self.facts.program;
         let parents = std::iter::successors(source.makers.iter().copied().max(), |&id| {
             Some(program.element(id).parent).filter(|&parent| parent != self.alt.body)
         });
-        parents.skip(1).filter(|&id| program.element(id).kind.item().is_some()).last()
+        parents.skip(1).filter(|&id| program.element(id).kind.item().is_some()).collect()
+    }
+
+    /// The one that the list ends with: the outermost, unless that only makes it optional.
+    pub(super) fn last_repetition(&self, source: &Source) -> Option<ElemId> {
+        let (program, all) = (self.facts.program, self.repetitions(source));
+        let repeats =
+            |id: &&ElemId| !matches!(program.element(**id).kind, Kind::Repeat { max: 1, .. });
+        all.iter().rfind(repeats).or(all.last()).copied()
     }
 
     fn leave_residual(&mut self, condition: Expr, source: &Source, list: &Expr) {
@@ -288,6 +309,10 @@ impl AltPlan<'_, '_> {
             |id: ElemId| source.below.is_none_or(|(rule, _)| self.facts.has(id, Query::Of(rule)));
         let others = condition.substitute(node, &Expr::TRUE);
         if self.time_of(&others) <= self.start_of(&[repetition]) && holds_items(repetition) {
+            let outer = self.repetitions(source).into_iter().skip_while(|&id| id != repetition);
+            for option in Vec::from_iter(outer.skip(1)) {
+                self.lists.endings.entry(option).or_default().residual.push(condition.clone());
+            }
             let ending = self.lists.endings.entry(repetition).or_default();
             ending.residual.push(condition);
             ending.count = ending.count.take().or(source.below.is_none().then(|| node.clone()));

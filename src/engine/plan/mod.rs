@@ -2,7 +2,9 @@
 
 mod advice;
 mod alt;
+mod bounds;
 pub mod constants;
+mod copies;
 mod facts;
 mod fields;
 mod hints;
@@ -10,14 +12,18 @@ mod lists;
 pub mod normal;
 mod order;
 mod owed;
+mod parts;
 mod prefix;
 mod prospects;
 mod ranges;
 mod replay;
+mod trailers;
 
 use specgen_front::ir::{ConstraintId, Expr, RuleId};
 
 pub use alt::{AltPlan, Need, Needs, Wanted, hands_on_self};
+pub use bounds::merged;
+pub use copies::copy_for;
 pub use facts::{Facts, Query, computed_by};
 pub use fields::{Field, SELF};
 pub use lists::Ending;
@@ -28,7 +34,7 @@ pub use ranges::spelled_range;
 /// The node that a demand is about. The holes after it are values that the parent gives.
 pub const ITEM: Expr = Expr::ITEM;
 /// The most values that a parent can give.
-pub const MOST_GIVENS: usize = 250;
+pub const MOST_GIVENS: usize = 248;
 /// The offset of what is made next, and the bytes that its node may use. Only advice reads these.
 pub const POSITION: Expr = Expr::Hole(255);
 pub const ROOM: Expr = Expr::Hole(254);
@@ -36,6 +42,12 @@ pub const ROOM: Expr = Expr::Hole(254);
 pub const FLOOR: Expr = Expr::Hole(252);
 /// Mostly 0, and now and then a small factor.
 pub const RARELY: Expr = Expr::Hole(251);
+/// A random number that is not negative.
+pub const ANY: Expr = Expr::Hole(250);
+/// True in some inputs, whose items refer only to those before them.
+pub const BACKWARD: Expr = Expr::Hole(249);
+/// The view of the environment as the next child would have it.
+pub const INSIDE: Expr = Expr::FALSE;
 /// Stands for the index of an item while a condition on a list is rewritten.
 const INDEX: Expr = Expr::Hole(253);
 /// With an entry of the environment: the hoisted names that its scope still owes.
@@ -51,6 +63,8 @@ pub enum Demand {
     /// Advice that is better in a later pass, so what takes it is made apart.
     Late(Expr),
     Note(Note),
+    /// It is the part of a text that is written from an offset on, unless that text is excused.
+    Copy([Expr; 2]),
     /// The demand holds of each descendant of that rule.
     Each(RuleId, Box<Demand>),
 }
@@ -90,6 +104,7 @@ impl Demand {
             Demand::Test(expr) => Demand::Test(change(expr)),
             Demand::Advice(expr) => Demand::Advice(change(expr)),
             Demand::Late(expr) => Demand::Late(change(expr)),
+            Demand::Copy(both) => Demand::Copy(both.each_ref().map(change)),
             Demand::Each(rule, inner) => Demand::Each(*rule, Box::new(inner.map(change))),
             Demand::Note(note) => Demand::Note(Note {
                 register: change(&note.register),
@@ -104,6 +119,7 @@ impl Demand {
     pub fn exprs(&self) -> Vec<&Expr> {
         match self {
             Demand::Test(expr) | Demand::Advice(expr) | Demand::Late(expr) => vec![expr],
+            Demand::Copy(both) => both.iter().collect(),
             Demand::Each(_, inner) => inner.exprs(),
             Demand::Note(note) => note.exprs().collect(),
         }

@@ -6,6 +6,7 @@
 
 use specgen_front::ir::{Arith, Comparison, EnvEntry, Expr, Op, Slot};
 
+use super::advice::measures;
 use super::fields::SELF;
 use super::normal::{escapes, with_attributes, with_calls};
 use super::{AltPlan, Query, Test, computed_by};
@@ -105,7 +106,7 @@ pub fn comparisons(condition: &Expr) -> Vec<&Expr> {
     match condition.split() {
         Some((Op::And | Op::Or, both)) => both.iter().flat_map(comparisons).collect(),
         Some((Op::If, [_, branches @ ..])) => branches.iter().flat_map(comparisons).collect(),
-        Some((Op::Compare(..) | Op::Equal, _)) => vec![condition],
+        Some((Op::Compare(..) | Op::Equal | Op::In, _)) => vec![condition],
         _ => Vec::new(),
     }
 }
@@ -123,8 +124,18 @@ impl AltPlan<'_, '_> {
             let between = self.time_of(&Expr::Slot(own.slot)) + 1..=self.time_of(&own.comparison);
             opened.iter().any(|condition| matches!(condition.split(), Some((Op::Forall, [over, body])) if body.has(&Expr::Slot(own.slot)) && between.contains(&self.time_of(over))))
         };
+        // What is given already can only be asked for, unless it is a size.
+        let is_given = |own: &Derived| {
+            let fixes = |condition: &Expr| {
+                matches!(condition, Expr::Op(Op::Compare(Comparison::Eq, _), _))
+                    && !condition.has(&SELF)
+                    && self.fields_in(condition) == [own.slot]
+            };
+            !measures(&own.comparison) && opened.iter().any(fixes)
+        };
         let derived = all.filter_map(|comparison| self.derived(comparison));
-        let candidates: Vec<Derived> = derived.filter(|own| !bounds_items(own)).collect();
+        let candidates: Vec<Derived> =
+            derived.filter(|own| !bounds_items(own) && !is_given(own)).collect();
         let mut kept: Vec<&Derived> = Vec::new();
         for candidate in &candidates {
             kept.push(candidate);
@@ -167,6 +178,13 @@ impl AltPlan<'_, '_> {
             let is_whole_text = |side: &Expr| matches!(side.split(), Some((Op::Content | Op::Text, [of])) if *of == Expr::Slot(slot));
             let is_attribute = |part: &&Expr| !matches!(part, Expr::Op(Op::Member(name), _) if !self.facts.program.int_attributes.contains(name));
             match comparison.split() {
+                // A list of this alternative can owe the value instead.
+                Some((Op::In, [own, list])) => {
+                    let is_own = is_whole_text(own) || numbers_of(own, &Expr::Slot(slot)) == [own];
+                    is_own
+                        && matches!(list, Expr::Op(Op::Member(_), _))
+                        && !matches!(own, Expr::Op(Op::Member(_), _))
+                }
                 Some((_, sides)) if is_text => sides.iter().any(is_whole_text),
                 _ => {
                     let numbers = numbers_of(comparison, &Expr::Slot(slot));
@@ -175,7 +193,13 @@ impl AltPlan<'_, '_> {
                 }
             }
         };
-        let slot = *read.iter().rfind(|&&slot| is_settable(slot))?;
+        // What a recursion comes to is more easily written down than asked for.
+        let nests = |slot: Slot| {
+            let makers = self.field(slot).map_or(&[][..], |field| &field.makers);
+            makers.iter().any(|&id| self.facts.has(id, Query::Recursive))
+        };
+        let settable = read.iter().copied().filter(|&slot| is_settable(slot));
+        let slot = settable.max_by_key(|&slot| !nests(slot))?;
         let stage = usize::from(self.field(slot)?.whole?);
         let element = self.facts.program.element(self.body[stage]);
         let computed = self.facts.computed(self.alt);

@@ -2,7 +2,7 @@
 
 use specgen_front::ir::{Arith, Comparison, Expr, Op};
 
-use super::lists::{Mapped, Source, unless};
+use super::lists::{Mapped, Source, passing, unless};
 use super::prefix::{Reach, indexed, plus};
 use super::{AltPlan, Demand, ITEM};
 
@@ -72,12 +72,8 @@ impl AltPlan<'_, '_> {
             (Op::Forall, [over, body]) => {
                 return self.owes_each(condition, over, body).map(|()| None);
             }
-            (Op::Compare(op, _), [a, b]) => {
-                let (op, count, bound) = if self.time_of(a) > self.time_of(b) {
-                    (op, a, b)
-                } else {
-                    (op.flipped(), b, a)
-                };
+            (Op::Compare(..), _) => {
+                let (op, count, bound) = self.sides(condition)?;
                 let (Op::Count, [list]) = count.split()? else { return None };
                 let is_filtered = |mapped: &Mapped| {
                     mapped.filter != Expr::TRUE
@@ -112,11 +108,7 @@ impl AltPlan<'_, '_> {
             _ => return None,
         };
         let until = in_register.clone().unwrap_or_else(|| condition.clone());
-        let demand = if mapped.filter == Expr::TRUE {
-            demand
-        } else {
-            Op::And.of([mapped.filter.clone(), demand])
-        };
+        let demand = passing(&mapped.filter, demand);
         self.owe(
             &mapped.source,
             until,
@@ -169,14 +161,21 @@ impl AltPlan<'_, '_> {
     }
 
     /// Takes on a condition that one more item can make true: one on the last item, an equation, or
-    /// a lower bound on a sum or a maximum. An item that cannot reach it at least gets nearer.
+    /// a lower bound on a sum. An item that cannot reach it at least gets nearer.
     pub(super) fn close_by(&mut self, condition: &Expr, list: &Expr) -> Option<()> {
         let last = indexed(condition).into_iter().find_map(|own| self.mapped(own.0));
         let reads_last = last.is_some();
         let own = last.or_else(|| self.mapped(list)).filter(|own| own.source.below.is_none())?;
-        let is_total = |part: &Expr| matches!(part.split(), Some((Op::Sum | Op::Max, [of])) if !self.is_ready(&own.source, of));
+        let is_total = |part: &Expr| matches!(part.split(), Some((Op::Sum, [of])) if !self.is_ready(&own.source, of));
         let difference = match condition.split()? {
             _ if reads_last => None,
+            (Op::Or, both)
+                if both.iter().all(|own| {
+                    own.contains(&is_total) && matches!(self.sides(own), Some((Comparison::Eq, ..)))
+                }) =>
+            {
+                None
+            }
             (Op::Compare(Comparison::Eq, _), [a, b]) if condition.contains(&is_total) => {
                 Some((a, b))
             }
@@ -189,7 +188,7 @@ impl AltPlan<'_, '_> {
             _ => return None,
         };
         let exact = self.at_item(condition, &own, Reach::Last)?;
-        let mut payments = vec![Op::And.of([own.filter.clone(), exact])];
+        let mut payments = vec![passing(&own.filter, exact)];
         if let Some((a, b)) = difference {
             let difference = Expr::arith(Arith::Sub, a.clone(), b.clone());
             let before = self.at_item(&difference, &own, Reach::Before)?;

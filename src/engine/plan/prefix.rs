@@ -3,7 +3,7 @@
 
 use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 
-use super::lists::{Mapped, unless};
+use super::lists::{Mapped, passing, unless};
 use super::normal::with_calls;
 use super::{AltPlan, INDEX, ITEM};
 
@@ -85,6 +85,9 @@ impl AltPlan<'_, '_> {
     /// is known when the item is begun.
     pub(super) fn at_item(&mut self, expr: &Expr, own: &Mapped, reach: Reach) -> Option<Expr> {
         let expr = &with_calls(self.facts.program, expr, &|arg| arg.has(&own.list));
+        let is_itself = own.key == ITEM && own.filter == Expr::TRUE && reach != Reach::Before;
+        let this = Op::Index.of([own.list.clone(), INDEX]);
+        let expr = &if is_itself { expr.substitute(&this, &ITEM) } else { expr.clone() };
         let tried = self.seen(expr, &View { own, reach, is_dry: true });
         self.is_ready(&own.source, &tried).then_some(())?;
         let seen = self.seen(expr, &View { own, reach, is_dry: false });
@@ -135,13 +138,25 @@ impl AltPlan<'_, '_> {
         operands[at] =
             if view.is_dry { Expr::Const(Value::EMPTY_LIST) } else { self.before(&mapped) };
         let before = Expr::Op(op, operands.clone().into());
-        let passed = |test: Expr| Op::And.of([filter.clone(), test]);
+        let passed = |test: Expr| passing(filter, test);
         let added = |more: Expr| {
-            Expr::arith(Arith::Add, before.clone(), Op::If.of([filter.clone(), more, Expr::int(0)]))
+            Expr::arith(
+                Arith::Add,
+                before.clone(),
+                if *filter == Expr::TRUE {
+                    more
+                } else {
+                    Op::If.of([filter.clone(), more, Expr::int(0)])
+                },
+            )
         };
         let of_key = |body: &Expr| body.instantiate(std::slice::from_ref(key));
         Some(match (op, reach) {
             (_, Reach::Before) => before,
+            (Op::Index, Reach::Last) if is_aligned && !operands[1].is_closed() => {
+                let all = Op::Concat.of([operands[0].clone(), Op::List.of([key.clone()])]);
+                Op::Index.of([all, operands[1].clone()])
+            }
             (Op::Index, _) if is_aligned && offset.is_none_or(|offset| offset < 0) => before,
             (_, Reach::SoFar) => return None,
             (Op::Count, _) => added(Expr::int(1)),
@@ -166,6 +181,15 @@ impl AltPlan<'_, '_> {
 
     /// If the operand of `op` is a comprehension over the list, or the start of one: how far it reaches.
     fn part_of_list(&mut self, list: &Expr, op: Op, view: &View) -> Option<(Mapped, Reach)> {
+        if let Some((Op::Map, [start @ Expr::Op(Op::Slice, of), filter, key])) = list.split()
+            && !matches!(op, Op::Map | Op::Slice | Op::Index)
+            && let Some((_, reach)) = self.part_of_list(start, op, view)
+        {
+            return Some((
+                self.mapped(&Op::Map.of([of[0].clone(), filter.clone(), key.clone()]))?,
+                reach,
+            ));
+        }
         let (list, reach) = match list.split() {
             Some((Op::Slice, [list, Expr::Const(Value::Int(0)), to])) => {
                 self.mapped(list).filter(|mapped| mapped.filter == view.own.filter)?;

@@ -7,7 +7,6 @@ use specgen_front::ir::{
     Alt, Arith, Declare, ElemId, Expr, Kind, Op, Pattern, RuleId, Symbol, Value,
 };
 
-use super::fields::Field;
 use super::normal::{folded, with_attributes};
 use super::{AltPlan, Facts, SELF};
 use crate::run::Interval;
@@ -40,6 +39,7 @@ struct Question {
 enum Defined {
     Attribute(RuleId, Symbol),
     Declared(u16),
+    Field(Symbol),
 }
 
 impl Question {
@@ -87,9 +87,6 @@ impl AltPlan<'_, '_> {
         let mut ranges = Ranges::new(self.facts, self.alt, &question);
         let single = self.fields.iter().filter(|field| field.whole.is_some());
         ranges.nodes.extend(single.map(|field| (Expr::Slot(field.slot), field.makers.clone())));
-        let first = |field: &Field| Op::Index.of([Expr::Slot(field.slot), Expr::int(0)]);
-        let lists = self.fields.iter().filter(|field| field.is_list);
-        ranges.nodes.extend(lists.map(|field| (first(field), field.makers.clone())));
         ranges.nodes.push((super::ITEM, makers.to_vec()));
         ranges.of(number)
     }
@@ -100,6 +97,9 @@ impl<'a, 'p> Ranges<'a, 'p> {
         let labels = alt.labels.iter().filter(|label| !label.list && !label.optional);
         let mut nodes =
             Vec::from_iter(labels.map(|label| (Expr::Slot(label.slot), label.elements.clone())));
+        let lists = alt.labels.iter().filter(|label| label.list);
+        nodes
+            .extend(lists.map(|label| (first_of(&Expr::Slot(label.slot)), label.elements.clone())));
         let parts = facts.program.element(alt.body).kind.children();
         nodes.push((SELF, if parts.len() == 1 { parts.to_vec() } else { vec![alt.body] }));
         let normal = alt.requires.iter().map(|require| require.expr.normal());
@@ -134,6 +134,24 @@ impl<'a, 'p> Ranges<'a, 'p> {
             (_, Some((Op::Arith(op), [a, b]))) => arithmetic(op, self.of(a), self.of(b))?,
             (_, Some((Op::If, [_, a, b]))) => self.of(a).around(self.of(b)),
             (_, Some((Op::Excuse, [inner]))) => self.of(inner),
+            (_, Some((op @ (Op::Min | Op::Max), [Expr::Op(Op::List, items)]))) => {
+                let extreme = if op == Op::Max { i128::max } else { i128::min };
+                let both = |a: Interval, b: Interval| Interval {
+                    low: extreme(a.low, b.low),
+                    high: extreme(a.high, b.high),
+                };
+                items.iter().map(|item| self.of(item)).reduce(both)?
+            }
+            (_, Some((op @ (Op::Sum | Op::Min | Op::Max), [Expr::Op(Op::Map, map)]))) => {
+                let each = self.of(&map[2].instantiate(&[first_of(&map[0])]));
+                match op {
+                    Op::Sum => (each.low >= 0).then_some(Interval { low: 0, ..Interval::ALL })?,
+                    _ => each,
+                }
+            }
+            (_, Some((Op::Field(name), _))) => {
+                self.question.by_induction(Defined::Field(name), || self.of_field(name))?
+            }
             (_, Some((Op::Call(id), args))) => self.of_call(id, args)?,
             (_, Some((Op::Index, &[Expr::Op(Op::Env(entry), _), _]))) => {
                 self.question.by_induction(Defined::Declared(entry), || self.of_declared(entry))?
@@ -176,6 +194,13 @@ impl<'a, 'p> Ranges<'a, 'p> {
             }
             (Some((Op::Len, [of])), _) if of == node && program.lexer.is_none() => {
                 Some(Interval::new(element.drawn.min.into(), element.drawn.max.into()))
+            }
+            (Some((Op::Len, [of])), _)
+                if of == node
+                    && let Some(token) = self.facts.terminal(id) =>
+            {
+                let (least, most) = program.terminal(token).pattern.lengths();
+                Some(Interval::new(least.into(), most.into()))
             }
             _ if is_reading(number, node) => {
                 program.as_drawn_pattern(id).map(|pattern| spelled_range(number, &pattern))
@@ -226,6 +251,32 @@ impl<'a, 'p> Ranges<'a, 'p> {
             .reduce(Interval::around)
     }
 
+    /// Of a field of variants, wherever those are made. None if a function or a constant has one.
+    fn of_field(&self, name: Symbol) -> Option<Interval> {
+        let program = self.facts.program;
+        let place = |variant: u32| {
+            program.variants[variant as usize].fields.iter().position(|&own| own == name)
+        };
+        let is_hidden =
+            |part: &Expr| matches!(part, Expr::Op(Op::Make(id), _) if place(*id).is_some());
+        let is_constant =
+            |part: &Expr| matches!(part, Expr::Const(Value::Data(id, _)) if place(*id).is_some());
+        let is_seen = !program.functions.iter().any(|own| own.body.contains(&is_hidden))
+            && !program.expressions().any(|own| own.contains(&is_constant));
+        let mut ranges = Vec::new();
+        for alt in program.alts.iter().filter(|alt| is_seen && self.facts.is_made(alt.body)) {
+            for expr in self.facts.expressions(alt) {
+                expr.visit(&mut |part| match part.split() {
+                    Some((Op::Make(id), fields)) if let Some(at) = place(id) => {
+                        ranges.push(Ranges::new(self.facts, alt, self.question).of(&fields[at]))
+                    }
+                    _ => {}
+                });
+            }
+        }
+        ranges.into_iter().reduce(Interval::around)
+    }
+
     fn of_call(&self, id: u32, args: &[Expr]) -> Option<Interval> {
         let function = Some(&self.facts.program.functions[id as usize]);
         let function = function.filter(|function| function.host.is_none())?;
@@ -249,6 +300,11 @@ impl<'a, 'p> Ranges<'a, 'p> {
         };
         calls.into_iter().map(result).reduce(Interval::around)
     }
+}
+
+/// One item stands for all of a list's.
+fn first_of(list: &Expr) -> Expr {
+    Op::Index.of([list.clone(), Expr::int(0)])
 }
 
 /// What a condition says of a number, if it holds that against constants.

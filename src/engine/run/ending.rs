@@ -8,7 +8,9 @@ use crate::code::Closure;
 use crate::compile::steps::{Debt, Ending, Repeat, Step};
 use crate::machine::{Machine, Mark};
 use crate::plan::Due;
-use crate::policy::{EXERCISED, FALSE_ITEMS, ITEM_TRIES, OWED_ITEMS, PAYING, RETREATS};
+use crate::policy::{
+    DEAR, EXERCISED, FALSE_ITEMS, ITEM_TRIES, NEARING, OWED_ITEMS, PATIENCE, PAYING, RETREATS,
+};
 
 /// A moment between the items of a list, with their count.
 type Moment = Option<(Mark, u32)>;
@@ -81,7 +83,11 @@ impl<'e> Machine<'e> {
         ending: &'e Ending,
         items: &mut Items,
     ) -> Result<(), Fail> {
-        items.task.fill &= !ending.is_modest;
+        if ending.is_modest {
+            let is_outermost = !self.search.has_size && self.search.depth <= 1;
+            let bytes = if is_outermost { self.search.bytes / 4 } else { items.task.bytes };
+            items.task = Task { bytes, fill: is_outermost };
+        }
         let counts = self.counts(repeat, ending, items)?;
         self.plan_items(repeat, items);
         if ending.residual.is_empty() && self.items_at_once(repeat, items)? {
@@ -190,6 +196,9 @@ impl<'e> Machine<'e> {
         let mut good = good.filter(|good| good.1 >= items.min);
         let may_recover = good.is_none() || self.search.lessons.recovers(repeat.element);
         let seeking = self.search.seeking;
+        // Lists inside each other would otherwise multiply their tries.
+        let patience = DEAR * (PATIENCE + u32::from(self.kept_since(items.start, 0)));
+        let most_work = if repeat.size.nests { self.search.work + patience } else { u32::MAX };
         loop {
             let debt = ending.pays.iter().find(|own| self.debts(own.0).next().is_some());
             let is_counted =
@@ -199,15 +208,28 @@ impl<'e> Machine<'e> {
                 && is_paid
                 && debt.is_none()
                 && (self.holds(&ending.residual, items) || !may_recover);
-            if may_end || overdraft == 0 || items.count >= items.max {
+            if may_end
+                || overdraft == 0
+                || self.search.work > most_work && debt.is_none()
+                || items.count >= items.max
+            {
                 break;
             }
             let sought = ending.sought.as_deref().filter(|_| !is_paid);
             self.seek(debt.map(|own| &*own.1).or(sought).or(seeking));
             (self.search.is_closing, self.search.has_paid) = (true, false);
             let task = Task { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
-            let made = self.item(repeat, items, task);
+            let (mark, count) = (self.mark(), items.count);
+            let was_good = !may_recover && self.holds(&ending.residual, items);
+            let made = match &ending.distance {
+                Some(distance) => self.nearer_item(repeat, distance, items, task),
+                None => self.item(repeat, items, task),
+            };
             self.search.is_closing = false;
+            if was_good && made.is_ok() && !self.holds(&ending.residual, items) {
+                self.rewind(mark);
+                (items.count, self.search.has_paid) = (count, false);
+            }
             self.write_off(ending, items, &solvent.filter(|own| own.1 >= items.min), &mut good);
             self.seek(self.search.seeking.and(seeking));
             let is_progress = self.search.has_paid && self.work();
@@ -219,6 +241,33 @@ impl<'e> Machine<'e> {
             items.count = count;
         }
         if self.is_spent() { Err(Fail::Never) } else { Ok(()) }
+    }
+
+    /// An item that lessens a distance, which counts as a payment. Failing that, one that keeps it.
+    fn nearer_item(
+        &mut self,
+        repeat: &'e Repeat,
+        distance: &Closure,
+        items: &mut Items,
+        task: Task,
+    ) -> Result<(), Fail> {
+        let measure = |m: &mut Self| {
+            m.fuel = m.most_fuel;
+            let word = distance(m);
+            m.heap.wide(word)
+        };
+        let (mark, count, before) = (self.mark(), items.count, measure(self));
+        for tries in 0..2 * NEARING {
+            self.item(repeat, items, task)?;
+            let after = measure(self);
+            self.search.has_paid |= after < before;
+            if self.search.has_paid || after == before && tries >= NEARING {
+                return Ok(());
+            }
+            self.rewind(mark);
+            (items.count, self.search.is_closing) = (count, true);
+        }
+        Err(Fail::Again)
     }
 
     /// An item that pays what its list owes: now and then, and always where the list is to end.

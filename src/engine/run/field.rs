@@ -6,7 +6,7 @@ use super::intervals::{Interval, Set};
 use super::narrow::Want;
 use super::node::Ask;
 use super::{Fail, Made, NOTHING, Task};
-use crate::compile::domain::{Domain, Leaf, Solver};
+use crate::compile::domain::{Domain, Leaf, Relation, Solver};
 use crate::machine::Machine;
 use crate::machine::output::Output;
 use crate::policy::{FIELD_TRIES, SLACK};
@@ -152,6 +152,9 @@ impl<'e> Machine<'e> {
                 return Ok(node);
             }
             self.rewind(mark);
+            if matches!(want.related, Some((Relation::Start, _))) && attempt > 0 {
+                return Err(Fail::Never);
+            }
             let Interval { low, high } = want.number.hull();
             if !solver.is_random && i128::from(attempt / 2) >= high - low || !self.work() {
                 break;
@@ -192,15 +195,17 @@ impl<'e> Machine<'e> {
             }
             self.rewind(mark);
         }
-        let mut is_in_language = want.has_number && !self.out.has_tokens;
-        let is_spelt = if want.has_number {
+        let is_number = want.has_number && !matches!(want.related, Some((Relation::Start, _)));
+        let mut is_in_language = is_number && !self.out.has_tokens;
+        let is_spelt = if is_number {
             self.spell_wanted(ask, leaf, want, &mut text)
         } else if let Some(related) = want.related {
             is_in_language = !self.out.has_tokens;
             self.write_related(&leaf.drawn, related, task, &mut text)
         } else {
             let is_forced =
-                attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some();
+                attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some()
+                    || want.matching.is_some() && leaf.drawn.pattern.literal().is_some();
             let language = if is_forced { &leaf.all } else { &leaf.drawn };
             let sampler = want.matching.filter(|_| attempt % 3 < 2).unwrap_or(language.sampler());
             is_in_language = std::ptr::eq(sampler, language.sampler()) && !self.out.has_tokens;

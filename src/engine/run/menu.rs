@@ -242,12 +242,11 @@ impl Menus {
                     0.5 / (1. + option.size.min.abs_diff(smallest.0) as f32).powi(2),
                 ),
             };
-            let boost = if site.is_operand { lessons.boost(option.element) } else { 1. };
+            let boost = if site.is_balanced { lessons.boost(option.element) } else { 1. };
             // A name is always worth a look: where none will do, that says much about the other options.
             let gain = if is_name { outlook.gain.max(1.) } else { outlook.gain };
             let weight = option.weight * gain * factor * boost;
-            // What has never worked is not fallen back on.
-            self.weights.push(if outlook.is_futile {
+            self.weights.push(if outlook.is_dropped {
                 0.
             } else if suits {
                 weight

@@ -13,6 +13,7 @@ mod node;
 mod numeral;
 mod pick;
 mod replay;
+mod reuse;
 mod rewrite;
 mod route;
 mod sampler;
@@ -33,9 +34,9 @@ use crate::compile::steps::{Declare, Seq, Step};
 use crate::machine::Machine;
 use crate::machine::memo::Stamp;
 use crate::machine::output::Lexeme;
-use crate::machine::value::Word;
+use crate::machine::value::{Word, mix};
 use crate::pilot::Lessons;
-use crate::policy::{ANY_WHOLE, DARING, RESTART, WORK, WORK_PER_BYTE};
+use crate::policy::{ANY_WHOLE, DARING, RESTART, REUSED, SHRINKING, WORK, WORK_PER_BYTE};
 pub use budget::Task;
 pub use intervals::{Interval, Set};
 use menu::Menus;
@@ -80,6 +81,12 @@ pub struct Search<'e> {
     /// The size has been asked for, and is no guess.
     has_size: bool,
     is_daring: bool,
+    /// What is asked of the open nodes that have been forced past their budgets.
+    forced: Vec<u64>,
+    /// Items refer only to those before them.
+    pub is_backward: bool,
+    /// The chance that a field has an earlier text.
+    reused: u64,
     /// The options that the pilot has found barren are left out.
     prunes: bool,
     swarm: Option<u64>,
@@ -107,6 +114,8 @@ pub struct Search<'e> {
     numerals: Vec<numeral::Tables>,
     compressors: rewrite::Compressors,
     text: Vec<u8>,
+    /// By language: the spans of the fields that may be reused.
+    pools: Vec<Vec<std::ops::Range<usize>>>,
     /// Declarations that have been evaluated and not yet made, each with its key and its value.
     declared: Vec<(&'e Declare, [Word; 2])>,
     /// By constraint: how often it has refused something.
@@ -134,6 +143,9 @@ impl Search<'_> {
             largest_part: 0,
             has_size: false,
             is_daring: false,
+            forced: Vec::new(),
+            is_backward: false,
+            reused: 0,
             prunes: false,
             swarm: None,
             is_closing: false,
@@ -151,6 +163,7 @@ impl Search<'_> {
             numerals: (0..code.numerals).map(|_| Default::default()).collect(),
             compressors: Default::default(),
             text: Vec::new(),
+            pools: vec![Vec::new(); code.pools],
             declared: Vec::new(),
             blame: vec![0; constraints],
         }
@@ -173,7 +186,11 @@ impl<'e> Machine<'e> {
     pub fn input(&mut self, size: u32, has_size: bool, attempt: u64) -> Option<Word> {
         self.reset();
         let (program, search) = (self.program, &mut self.search);
-        let bytes = self.random.share(size.into(), 50, 150);
+        let mut bytes = self.random.share(size.into(), 50, 150);
+        // What is smaller is more easily right.
+        if attempt >= SHRINKING[usize::from(has_size)] {
+            bytes >>= self.random.below(u64::from(bytes.max(32).ilog2()) - 3);
+        }
         let root = program.rule(program.root).drawn;
         let fill = has_size || root.branches && root.max > 4096 && !self.random.percent(ANY_WHOLE);
         let (manner, is_routed) = (search.journey.manner, search.journey.left > 0);
@@ -199,7 +216,12 @@ impl<'e> Machine<'e> {
         search.journey.habits = if is_routed { self.random.next() } else { 0 };
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
         (search.is_closing, search.is_routed) = (false, is_routed);
+        // Most specs need neither, so these take nothing from the stream.
+        let bits = mix(self.random.peek(), 0) as usize >> 8;
+        search.is_backward = bits.is_multiple_of(3) || attempt % 2 == 1;
+        search.reused = REUSED[bits / 2 % REUSED.len()];
         search.refusals.clear();
+        search.pools.iter_mut().for_each(Vec::clear);
         self.seek(None);
         let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill });
         self.search.patience = 0;
@@ -284,6 +306,7 @@ impl<'e> Machine<'e> {
             Step::Effects(effects) => self.effects(effects),
             Step::Owing(plain, owed) => return self.owing(plain, owed, task),
             Step::Encoded(codec, content) => return self.encoded(*codec, content, task),
+            Step::Reuse(reuse) => return self.reuse(reuse, task),
             Step::Replay(replay) => return self.replay(replay, task),
             Step::Apart(step, bytes) => return self.apart(step, *bytes, task),
             Step::Hole(slot, width) => self.hole(*slot, *width),

@@ -111,6 +111,7 @@ impl<'e> Machine<'e> {
         let start = self.out.position();
         let made = match step {
             Step::Stencil(both) => self.emit_routed(&both.1, task),
+            Step::Reuse(reuse) => self.emit_routed(&reuse.step, task),
             Step::Seq(seq) => self.routed_sequence(seq, task),
             Step::Site(site) => self.asked_site(site, task, None),
             Step::Repeat(repeat) => self.kept_repeat(repeat, task),
@@ -293,8 +294,16 @@ impl<'e> Machine<'e> {
                 0 => (distance(option), option.weight),
                 _ => (NONE, 0.),
             };
-            let index =
-                self.way_among(site.options.iter().enumerate().map(way)).ok_or(Fail::Never)?;
+            // Of the ways to nest, one may be far easier than the others, and is needed at each level.
+            let Journey { habits, .. } = self.search.journey;
+            let is_habit =
+                self.search.journey.is_deep() && self.is_wayward() && self.search.work == call.work;
+            let habit =
+                is_habit.then(|| self.random.fork(mix(habits, site.options[0].element.into())));
+            let outer = habit.map(|own| std::mem::replace(&mut self.random, own));
+            let index = self.way_among(site.options.iter().enumerate().map(way));
+            outer.into_iter().for_each(|own| self.random = own);
+            let index = index.ok_or(Fail::Never)?;
             let option = &site.options[index];
             // Where the shortest way is closed, a longer one mostly leads round to it again.
             if struck != 0 && distance(option) > nearest && !self.random.percent(FARTHER) {

@@ -10,7 +10,10 @@ use crate::compile::steps::{Choice, Node, Quick, Site, Target};
 use crate::machine::value::{Word, mix, seed, tag};
 use crate::machine::{FIRST_ALT, Machine, Mark, Undo};
 use crate::pilot::Situation;
-use crate::policy::{DEAR, FAVOURITES, FIELD_TRIES, HIGH_STAKE, PATIENCE, SLACK, TYPED_PATIENCE};
+use crate::policy::{
+    DEAR, FAVOURITES, FIELD_TRIES, FORCED, HIGH_STAKE, PATIENCE, SLACK, SMALL_NUMBER,
+    TYPED_PATIENCE,
+};
 
 /// The options that are sure to fail, by their indices. Those past its width never count as such.
 pub(super) type Struck = u128;
@@ -293,6 +296,10 @@ impl<'e> Machine<'e> {
         match word.tag() {
             tag::DATA | tag::BOOL => u64::from(word.0 as u32),
             tag::LIST | tag::SHORT | tag::TEXT if word != Word::EMPTY => self.shape_of_text(word),
+            // A recursion is mostly asked for a small number, such as a width or a depth.
+            tag::INT if !self.search.lessons.is_typed => {
+                tag::INT | (word.number().clamp(-1, SMALL_NUMBER) as u64) << 8
+            }
             tag::BIG => tag::INT,
             other => other,
         }
@@ -401,7 +408,13 @@ impl<'e> Machine<'e> {
                         self.choose(site.options[index].element);
                     }
                     self.search.patience = call.patience;
-                    match self.noted_option(site, index, Call { task, ..call }, ask) {
+                    let option = &site.options[index];
+                    let is_forced = struck != 0 && option.threshold > call.task.bytes;
+                    let made = match is_forced && option.size.nests && !site.is_typed {
+                        true => self.forced_option(site, index, Call { task, ..call }, ask),
+                        false => self.noted_option(site, index, Call { task, ..call }, ask),
+                    };
+                    match made {
                         Err(fail) => (index, fail),
                         made => {
                             start.into_iter().for_each(|(key, own)| self.leave_shortcut(key, own));
@@ -423,6 +436,8 @@ impl<'e> Machine<'e> {
             if fail == Fail::Never {
                 struck |= bit(index);
             }
+            // To try every option at every level would take exponential time.
+            let is_deep = site.is_recursive && !site.is_typed && site.options[index].size.nests;
             if self.is_spent() || fail == Fail::Never && is_single {
                 return Err(Fail::Never);
             } else if fail == Fail::Never
@@ -433,7 +448,7 @@ impl<'e> Machine<'e> {
             {
                 // That no name will do says much about the other options.
                 (call.outline, is_dry) = (mix(call.outline, 2) | 1, true);
-            } else if fail == Fail::Again || site.is_operand || bit(index) == 0 {
+            } else if fail == Fail::Again || site.is_operand || bit(index) == 0 || is_deep {
                 tries += 1;
                 self.search.work += u32::from(node.is_none());
                 if self.search.work - call.work > patience * if tries > 1 { 1 } else { DEAR } {
@@ -444,6 +459,28 @@ impl<'e> Machine<'e> {
                 }
             }
         }
+    }
+
+    /// A recursion past its budget, as all else has failed. It ends where it is asked the same again.
+    #[cold]
+    fn forced_option(
+        &mut self,
+        site: &'e Site,
+        index: usize,
+        call: Call,
+        ask: Option<&Ask<'e>>,
+    ) -> Made {
+        let args = self.slots[call.args..][..site.args.len()].iter();
+        let first = seed(site.options[index].element.into());
+        let key = args.fold(first, |key, arg| mix(key, arg.0));
+        let open = self.search.forced.iter().rev().take(FORCED);
+        // Only a number that counts down can be asked for at more levels.
+        let is_lost = !site.counts_down && open.len() == FORCED;
+        (!is_lost && open.clone().all(|&own| own != key)).then_some(()).ok_or(Fail::Never)?;
+        self.search.forced.push(key);
+        let made = self.noted_option(site, index, call, ask);
+        self.search.forced.pop();
+        made.map_err(|_| Fail::Again)
     }
 
     /// An option on the way to what is sought, or in the pilot.
@@ -503,8 +540,8 @@ impl<'e> Machine<'e> {
             if is_choice && made.is_some() {
                 self.trail.push(Undo::Made(site.id, index as u16, call.outline));
             }
-            if site.is_operand && made.is_some() {
-                notes.note_operand(site);
+            if site.is_balanced && made.is_some() {
+                notes.note_made(site);
             }
         }
     }

@@ -12,6 +12,7 @@ impl Relation {
     fn holds(self, text: &[u8], known: &[u8]) -> bool {
         match self {
             Relation::Prefix => text.starts_with(known),
+            Relation::Start => known.starts_with(text),
             Relation::Suffix => text.ends_with(known),
             Relation::Infix => memchr::memmem::find(text, known).is_some(),
             Relation::Order(Comparison::Lt) => text < known,
@@ -32,6 +33,14 @@ impl Machine<'_> {
         text: &mut Vec<u8>,
     ) -> bool {
         let (known, random) = (self.heap.bytes(known), &mut self.random);
+        if let Relation::Start = relation {
+            // Mostly the longest start, as a lexer would take.
+            let most = language.lengths.1.min(known.len() as u64) as usize;
+            let mut ends = (0..=most).rev().filter(|&end| language.has(&known[..end])).peekable();
+            let longest = ends.peek().copied();
+            let end = ends.nth(random.geometric(1) as usize / 4).or(longest);
+            return end.inspect(|&end| text.extend_from_slice(&known[..end])).is_some();
+        }
         (0..FIELD_TRIES).any(|tries| {
             text.clear();
             language.sampler().write(random, text, task.spare(language.lengths.0 as u32));
@@ -44,7 +53,7 @@ impl Machine<'_> {
                     (0..shared.min(text.len()), &known[..shared])
                 }
                 _ if relation.holds(text, &known) => return true,
-                Relation::Prefix => (0..taken, &known[..]),
+                Relation::Prefix | Relation::Start => (0..taken, &known[..]),
                 Relation::Suffix => (text.len() - taken..text.len(), &known[..]),
                 Relation::Infix => {
                     let at = random.index(text.len() - taken + 1);

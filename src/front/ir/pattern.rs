@@ -217,6 +217,12 @@ impl Pattern {
         }
     }
 
+    /// If it is a text in any case: a pattern that draws every case of it.
+    pub fn other_cases(&self) -> Option<&Pattern> {
+        let Pattern::Choice(both) = self else { return None };
+        (*self == Pattern::caseless(both.first()?.1.literal()?)).then(|| &both[1].1)
+    }
+
     pub fn literal(&self) -> Option<&[u8]> {
         if let Pattern::Literal(bytes) = self { Some(bytes) } else { None }
     }

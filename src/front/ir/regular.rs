@@ -52,10 +52,14 @@ impl Program {
         self.pattern_among(id, &|id| self.is_drawn(id))
     }
 
+    /// As `as_pattern`, with one count for a repetition.
+    pub fn pattern_with(&self, id: ElemId, count: Option<(ElemId, u64)>) -> Option<Pattern> {
+        Regular { count, ..Regular::new(self, &|_| true) }.element(id)
+    }
+
     /// As `as_pattern`, with only the alternatives and branches that it `takes`.
     pub fn pattern_among(&self, id: ElemId, takes: &dyn Fn(ElemId) -> bool) -> Option<Pattern> {
-        let open = Vec::new();
-        let mut regular = Regular { program: self, takes, open, room: 20_000, depth: 0 };
+        let mut regular = Regular::new(self, takes);
         match self.element(id).kind {
             Kind::Counted { item, .. } => Some(regular.element(item)?.repeated(0, UNBOUNDED)),
             _ => regular.element(id),
@@ -69,9 +73,14 @@ struct Regular<'p> {
     open: Vec<RuleId>,
     room: u32,
     depth: u32,
+    count: Option<(ElemId, u64)>,
 }
 
-impl Regular<'_> {
+impl<'p> Regular<'p> {
+    fn new(program: &'p Program, takes: &'p dyn Fn(ElemId) -> bool) -> Regular<'p> {
+        Regular { program, takes, open: Vec::new(), room: 20_000, depth: 0, count: None }
+    }
+
     fn element(&mut self, id: ElemId) -> Option<Pattern> {
         self.room = self.room.checked_sub(1).filter(|_| self.depth < 250)?;
         self.depth += 1;
@@ -89,6 +98,11 @@ impl Regular<'_> {
                 Pattern::Choice(patterns)
             }
             Kind::Group(item) => self.element(*item)?,
+            Kind::Repeat { item, .. }
+                if let Some((_, count)) = self.count.filter(|own| own.0 == id) =>
+            {
+                self.element(*item)?.repeated(count, count)
+            }
             Kind::Repeat { item, min, max } => self.element(*item)?.repeated(*min, *max),
             Kind::Layout(_) => Pattern::Literal(Vec::new()),
             Kind::Counted { .. } | Kind::Encoded(..) => return None,

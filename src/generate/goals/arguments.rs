@@ -23,7 +23,7 @@ impl Lister<'_> {
                 {
                     let mut aim = Aim::new(Place::Alt(caller), condition, way.aim.waiver);
                     aim.passed_down = true;
-                    all.push(Way { aim, edge: None, size: way.size });
+                    all.push(Way { aim, edge: None, size: way.size, count: None });
                 }
             }
             all.push(way);

@@ -223,7 +223,7 @@ impl Lister<'_> {
                 ),
                 None,
                 Outcome::Valid,
-                vec![way],
+                vec![Way { count: Some((id, count)), ..way }],
             );
         }
     }

@@ -18,7 +18,9 @@ use super::options::{Level, Mode, Options};
 use super::route::{Aim, Place};
 use crate::error::Error;
 use crate::eval::Machine;
-use crate::ir::{AltId, Arith, Comparison, ConstraintId, Expr, Op, Program, Require, Value};
+use crate::ir::{
+    AltId, Arith, Comparison, ConstraintId, ElemId, Expr, Op, Program, Require, Value,
+};
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
 use crate::syntax::Span;
 pub use mutations::{Mutation, strays};
@@ -56,6 +58,8 @@ pub struct Way {
     pub edge: Option<(Expr, Expr)>,
     /// The least size of an input that reaches it.
     pub size: u64,
+    /// The repetition whose count it fixes, and that count.
+    pub count: Option<(ElemId, u64)>,
 }
 
 /// Lists the goals of one spec.
@@ -144,7 +148,7 @@ fn is_size(number: &Expr) -> bool {
 
 impl Way {
     pub fn at(place: Place, size: u64) -> Way {
-        Way { aim: Aim::at(place), edge: None, size }
+        Way { aim: Aim::at(place), edge: None, size, count: None }
     }
 
     pub fn least_size(&self) -> u64 {
@@ -167,7 +171,7 @@ impl Way {
             Outcome::Violates(id) | Outcome::ValidOrViolates(id) => Waiver::One(id),
             _ => Waiver::Nothing,
         };
-        Way { aim: Aim::new(Place::Alt(alt), condition, waiver), edge: None, size: 0 }
+        Way { aim: Aim::new(Place::Alt(alt), condition, waiver), edge: None, size: 0, count: None }
     }
 
     /// `a op b` holds by the least margin, under `context`. `op` is an ordering.
@@ -321,6 +325,7 @@ impl Goal {
                     self.name.split(", as near as").next().unwrap_or_default(),
                     plan::print_decimal(&least.into(), places)
                 );
+                way.count = None;
                 way.aim = Aim::new(
                     Place::Alt(alt),
                     Expr::all([

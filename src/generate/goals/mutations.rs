@@ -42,7 +42,7 @@ impl Mutation {
             let place = |id| Place::Element(id, mutation.force(&program.element(id).kind));
             let ways: Vec<_> = ElemId::below(program.elements.len())
                 .filter(|&id| mutation.suits(program, id))
-                .map(|id| Way { aim: Aim::at(place(id)), edge: None, size: 0 })
+                .map(|id| Way { aim: Aim::at(place(id)), edge: None, size: 0, count: None })
                 .collect();
             let obstacle = no_strays.then(|| {
                 (program.lexer.is_none(), "every byte is part of some terminal".to_owned())
