@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use specgen_engine::{Exhaustive, Grammar, Reader, Verifier};
+use specgen_engine::{Engine, Exhaustive, Grammar, Reader, Verifier};
 
 use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
@@ -12,7 +12,7 @@ use crate::generate::{Compiled, Generator, Options};
 use crate::import;
 use crate::ir::{self, Alphabet, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
-use crate::plan::{self, Plan};
+use crate::plan::Plan;
 use crate::score::{self, Score};
 use crate::scorer::Scorer;
 
@@ -21,7 +21,8 @@ pub struct Spec {
     pub(crate) program: Arc<Program>,
     pub(crate) plan: Plan,
     compiled: OnceLock<Compiled>,
-    pub(crate) lookahead: OnceLock<Lookahead>,
+    editable: OnceLock<Option<Engine>>,
+    lookahead: OnceLock<Lookahead>,
     places: OnceLock<Places>,
     grammar: OnceLock<Option<Grammar>>,
     exhaustive: OnceLock<Option<Exhaustive>>,
@@ -106,8 +107,7 @@ impl Spec {
         match shortfall {
             None => steps,
             Some(why) => format!(
-                "{steps}\nThe whole spec is left to search, since {why}. That meets each constraint so:\n{}",
-                plan::explain(&self.plan, only)
+                "{steps}\nEach input is left to search, since {why}. That starts from what the steps make, and mends what their tests refuse.\n"
             ),
         }
     }
@@ -115,6 +115,15 @@ impl Spec {
     /// It is compiled when it is first needed.
     pub(crate) fn compiled(&self) -> &Compiled {
         self.compiled.get_or_init(|| Compiled::new(self))
+    }
+
+    /// The same for the engine that can make and revise drafts.
+    pub(crate) fn editable(&self) -> Option<&Engine> {
+        self.editable.get_or_init(|| Compiled::editable(self)).as_ref()
+    }
+
+    pub(crate) fn lookahead(&self) -> &Lookahead {
+        self.lookahead.get_or_init(|| Lookahead::new(&self.program))
     }
 
     /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
@@ -164,14 +173,6 @@ impl Spec {
         Ok(crate::generate::shrink(self, input, &mut test)?)
     }
 
-    /// The same spec without these constraints.
-    pub(crate) fn without<'a>(
-        &self,
-        names: impl IntoIterator<Item = &'a String>,
-    ) -> Result<Spec, Error> {
-        names.into_iter().fold(self.loader.clone(), Loader::ignore).compile(&self.origin)
-    }
-
     /// The spec that its root file would be with this text, with these limits.
     pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
         self.loader.clone().limits(limits).compile(&Origin::Edited(
@@ -193,7 +194,7 @@ impl Spec {
 
     pub(crate) fn verifier(&self) -> Option<Verifier<'_>> {
         let program = &*self.program;
-        let lookahead = self.lookahead.get_or_init(|| Lookahead::new(program));
+        let lookahead = self.lookahead();
         let places = self.places.get_or_init(|| Places::new(program));
         let code = self.exhaustive.get_or_init(|| Exhaustive::new(program, lookahead, places));
         Some(code.as_ref()?.verifier(program, lookahead))
@@ -201,7 +202,7 @@ impl Spec {
 
     pub(crate) fn reader(&self) -> Option<Reader<'_>> {
         let program = &*self.program;
-        let lookahead = self.lookahead.get_or_init(|| Lookahead::new(program));
+        let lookahead = self.lookahead();
         let places = self.places.get_or_init(|| Places::new(program));
         let grammar = self.grammar.get_or_init(|| Grammar::new(program, lookahead, places));
         Some(grammar.as_ref()?.reader(program, lookahead))
@@ -282,6 +283,7 @@ impl Loader {
                     plan: Plan::new(program.clone()),
                     program,
                     compiled: OnceLock::new(),
+                    editable: OnceLock::new(),
                     lookahead: OnceLock::new(),
                     places: OnceLock::new(),
                     grammar: OnceLock::new(),

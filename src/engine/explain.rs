@@ -95,6 +95,8 @@ impl Walk<'_> {
             Step::Name(_) => self.say(depth, "pick a text"),
             Step::Layout(_) => {}
             Step::Stencil(both) => self.step(&both.1, depth),
+            Step::Piece(piece) => self.step(&piece.step, depth),
+            Step::Body(body) => self.step(&body.step, depth),
             Step::Reuse(reuse) => self.step(&reuse.step, depth),
             Step::Seq(seq) => {
                 for (index, part) in seq.parts.iter().enumerate() {

@@ -6,6 +6,7 @@
 
 mod code;
 mod compile;
+pub mod edit;
 mod explain;
 mod machine;
 mod pilot;
@@ -15,17 +16,20 @@ mod read;
 pub mod route;
 mod run;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use specgen_front::ir::{AltId, ElemId, Program};
+use specgen_front::ir::{AltId, ElemId, Limit, Program};
 use specgen_front::random::Random;
+use specgen_front::tree::Draft;
 
 use compile::{Account, Code};
+use edit::{Revision, Tolerance};
 use machine::Machine;
 use pilot::Lessons;
 pub use pilot::Record;
 pub use read::{Exhaustive, Grammar, Reader, Verdict, Verifier};
 use route::{Luck, Route, Twin};
+pub use run::Sampler;
 use run::{Journey, Search};
 
 /// The largest size that the pilot tries.
@@ -39,7 +43,16 @@ pub struct Engine {
     spared: Vec<AltId>,
     lessons: Arc<Lessons>,
     account: Vec<Account>,
-    scales: OnceLock<bool>,
+    purpose: Purpose,
+}
+
+/// What an engine's runners can do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Make inputs, as quickly as can be.
+    Inputs,
+    /// Make and revise drafts.
+    Drafts,
 }
 
 /// The mean size to aim for.
@@ -69,36 +82,29 @@ pub struct Input<'r> {
 
 impl Engine {
     /// `usual` is the spec's own size. None if it is too large to compile.
-    pub fn new(program: Arc<Program>, usual: Size, twins: &[Twin]) -> Option<Engine> {
+    pub fn new(
+        program: Arc<Program>,
+        usual: Size,
+        twins: &[Twin],
+        purpose: Purpose,
+    ) -> Option<Engine> {
         let alts = twins.iter().map(|twin| twin.alt);
         let mut spared = Vec::from_iter(alts.filter(|&alt| program.alt(alt).is_always_wrong()));
         spared.dedup();
         let (code, account) =
-            specgen_front::ir::deeper(|| compile::compile(&program, &spared, twins))?;
+            compile::compile(&program, (&spared, twins), purpose == Purpose::Drafts)?;
         let lessons =
             Lessons::learn(&program, &code, usual.bytes.min(PILOT_SIZE) as u32, usual.is_asked);
-        Some(Engine {
-            program,
-            code,
-            spared,
-            lessons: Arc::new(lessons),
-            account,
-            scales: OnceLock::new(),
-        })
+        Some(Engine { program, code, spared, lessons: Arc::new(lessons), account, purpose })
     }
 
     /// One with other twins, and the same lessons.
     pub fn with_twins(&self, twins: &[Twin]) -> Option<Engine> {
+        let (program, spared, purpose) = (self.program.clone(), self.spared.clone(), self.purpose);
         let (code, account) =
-            specgen_front::ir::deeper(|| compile::compile(&self.program, &self.spared, twins))?;
-        Some(Engine {
-            program: self.program.clone(),
-            lessons: Arc::new(self.lessons.extended(&code)),
-            code,
-            spared: self.spared.clone(),
-            account,
-            scales: self.scales.clone(),
-        })
+            compile::compile(&program, (&spared, twins), purpose == Purpose::Drafts)?;
+        let lessons = Arc::new(self.lessons.extended(&code));
+        Some(Engine { program, code, spared, lessons, account, purpose })
     }
 
     /// How often the pilot has kept an option.
@@ -108,24 +114,6 @@ impl Engine {
 
     pub fn pilot(&self) -> Record {
         self.lessons.record
-    }
-
-    /// Whether its inputs grow with their size, and its work about as they do, up to this size.
-    pub fn scales_to(&self, bytes: u64) -> bool {
-        let pilot = self.pilot();
-        let probe = || {
-            let mut runner = self.runner(Size { bytes: 8 * pilot.size, is_asked: true });
-            let (mut made, mut work) = (0, 0);
-            for index in 0..3 {
-                let input = runner.attempt(Random::new(0, &[index]), 2);
-                made += input.map_or(0, |input| input.bytes.len() as u64);
-                work += u64::from(runner.machine.search.work);
-            }
-            let most = self.program.rule(self.program.root).drawn.max;
-            made >= most.min(8 * pilot.size)
-                && work * pilot.bytes <= made * (4 * pilot.work + pilot.bytes)
-        };
-        bytes <= 3 * pilot.size || *self.scales.get_or_init(probe)
     }
 
     /// How each constraint, or `only` one, is met, and the steps of its alternative.
@@ -153,6 +141,33 @@ impl<'e> Runner<'e> {
         self.input(size, random, 0)
     }
 
+    /// One attempt at an input with its derivation, by a route if there is one.
+    pub fn draft(
+        &mut self,
+        route: Option<Route<'e>>,
+        (size, tolerance): (Size, Tolerance),
+        random: Random,
+    ) -> Option<Draft> {
+        self.machine.search.journey = route.map(Journey::new).unwrap_or_default();
+        self.machine.random = random;
+        let draft = self.machine.draft(size.bytes.min(1 << 30) as u32, size.is_asked, tolerance);
+        self.discard();
+        draft
+    }
+
+    /// None unless something has been made again.
+    pub fn revise(&mut self, revision: Revision<'e>, random: Random) -> Option<Draft> {
+        self.machine.random = random;
+        let draft = self.machine.revise(revision);
+        self.discard();
+        draft
+    }
+
+    /// Counts the choices of a draft as kept.
+    pub fn keep(&mut self, draft: Arc<Draft>) {
+        self.machine.revise(Revision { draft, redraw: None, mended: Vec::new() });
+    }
+
     #[inline(always)]
     fn input(&mut self, size: Size, random: Random, attempt: u64) -> Option<Input<'_>> {
         let machine = &mut self.machine;
@@ -171,6 +186,11 @@ impl<'e> Runner<'e> {
     /// That of the last attempt.
     pub fn work(&self) -> u64 {
         u64::from(self.machine.search.work) + self.machine.out.bytes.len() as u64 / 16
+    }
+
+    /// The limit that has stopped the last attempt.
+    pub fn limit(&self) -> Option<Limit> {
+        self.machine.limit()
     }
 
     /// Takes back the last input, so that its choices do not count as kept.

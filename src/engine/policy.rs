@@ -69,6 +69,10 @@ pub const FALSE_ITEMS: u32 = 2;
 /// a derived field counts.
 pub const PAYING: u64 = 60;
 pub const EXERCISED: u64 = 25;
+/// The work on a part of a draft before it may be wrong: a constant, and so much for each byte.
+pub const STRICT_WORK: (u32, u32) = (60, 3);
+/// Once a draft has so many faults, each further part is first tried strictly.
+pub const BOLD_FAULTS: u32 = 3;
 /// The most passes over a node that is replayed.
 pub const PASSES: u32 = 4;
 /// The chance in percent that a use of a hoisted name comes before its declaration.

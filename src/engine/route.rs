@@ -14,6 +14,7 @@ pub struct Twin {
 }
 
 /// The places that an input is to pass, each inside the one before.
+#[derive(Clone)]
 pub struct Route<'a> {
     pub stops: Vec<Stop<'a>>,
     pub manner: Manner,

@@ -1,19 +1,22 @@
-//! Goals on the compiled engine: the twin and the route of each way, and one attempt at it.
+//! The twin and the route of each way of a goal, and one attempt at it.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use specgen_engine::route::{self, Luck, Manner, Route, Stop, Temper, Twin, Variation};
-use specgen_engine::{Engine, Size};
+use specgen_engine::{Engine, Purpose, Size};
 
+use super::aim::{Force, Place};
 use super::confirm::REPEATED_FROM;
+use super::corpus::Corpus;
+use super::deface::defaced;
 use super::goals::{Goal, Mutation, Outcome, Way};
 use super::policy::{
     CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, KEPT,
     LARGEST_GOAL_PART, LEADS_IN_FRONT, PLAIN_ATTEMPTS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
 };
-use super::route::{Force, Place};
+use super::search::Search;
 use super::worker::{Made, Worker};
-use crate::ir::{AltId, Comparison, Expr, NONE, Op, Program};
+use crate::ir::{AltId, Comparison, Expr, Limit, NONE, Op, Program};
 use crate::plan::{Lure, Plan, Waiver};
 use crate::random::Random;
 use crate::spec::Spec;
@@ -24,6 +27,9 @@ pub struct Aiming {
     twins: IndexSet<Twin, FxBuildHasher>,
     /// That of its runner among a worker's.
     pub index: usize,
+    pub purpose: Purpose,
+    /// Valid inputs that a search can start from.
+    pub bases: Option<Corpus>,
 }
 
 /// A way of a goal, with the engine that can follow it.
@@ -93,16 +99,21 @@ fn onward(goal: &Goal, way: usize) -> Option<&Way> {
 }
 
 impl Aiming {
-    /// None if the spec is better left to the interpreter.
-    pub fn new<'g>(spec: &Spec, goals: impl Iterator<Item = &'g Goal>) -> Option<Aiming> {
-        let twins = twins_of(&spec.program, goals);
-        let size = Worker::size(spec, None);
-        let engine = Engine::new(spec.program.clone(), size, &Vec::from_iter(twins.clone()))?;
-        super::compiled::shortfall(spec, &engine).is_none().then_some(Aiming {
-            engine,
-            twins,
-            index: 0,
-        })
+    /// None if the spec is too large to compile.
+    pub fn new<'g>(
+        spec: &Spec,
+        goals: impl Iterator<Item = &'g Goal>,
+        purpose: Purpose,
+        index: usize,
+    ) -> Option<Aiming> {
+        let (twins, size) = (twins_of(&spec.program, goals), Worker::size(spec, None));
+        let all = Vec::from_iter(twins.clone());
+        let engine = Engine::new(spec.program.clone(), size, &all, purpose)?;
+        Some(Aiming { engine, twins, index, purpose, bases: None })
+    }
+
+    pub fn search<'g>(&'g self, spec: &'g Spec, size: Size) -> Search<'g> {
+        Search::new(spec, self.engine.runner(size), self.twins.iter().collect())
     }
 
     /// One for those of the goals that have a twin which this one lacks.
@@ -110,13 +121,14 @@ impl Aiming {
         &self,
         program: &Program,
         goals: impl Iterator<Item = &'g Goal>,
+        index: usize,
     ) -> Option<Aiming> {
         let is_new = |goal: &&Goal| {
             (0..goal.ways.len()).any(|way| self.course(program, goal, way).is_none())
         };
         let twins = Some(twins_of(program, goals.filter(is_new))).filter(|all| !all.is_empty())?;
         let engine = self.engine.with_twins(&Vec::from_iter(twins.clone()))?;
-        Some(Aiming { engine, twins, index: 1 })
+        Some(Aiming { engine, twins, index, purpose: self.purpose, bases: None })
     }
 
     pub fn course<'g>(
@@ -167,10 +179,18 @@ impl<'g> Course<'g> {
     fn detour(self, plan: &'g Plan, random: &mut Random) -> Vec<Stop<'g>> {
         let (aim, program, routes) = (&self.goal.ways[self.way].aim, &*plan.program, plan.routes());
         let Place::Alt(goal) = aim.place else { return Vec::new() };
+        // An argument that a recursion counts up or down has its value after about as many levels.
+        let (rule, bound) =
+            (program.rule(program.alt(goal).rule), self.goal.ways[self.way].bound());
+        if aim.on_arguments && rule.recursive && bound > 1 && random.percent(50) {
+            let times = bound.saturating_sub(random.geometric(1)).clamp(1, 1 << 16) as u32;
+            let place = route::Place::Alts(&rule.alts);
+            return vec![Stop { place, distances: aim.distances(plan), times }];
+        }
         let (outer, own) = match random.pick(aim.surroundings(plan)) {
             Some(&around) if random.percent(WAYWARD.around) => (Some(around), 2 * WAYWARD.own),
             _ if random.percent(WAYWARD.above) => {
-                (routes.above(program, goal, 1 + random.geometric(2).min(DETOUR.1), random), 0)
+                (routes.above(program, goal, 1 + random.geometric(2).min(DETOUR), random), 0)
             }
             _ => (None, WAYWARD.own),
         };
@@ -242,16 +262,33 @@ impl<'p> Worker<'p> {
     }
 
     /// One attempt, which depends on nothing but its arguments.
-    pub fn construct(
+    pub fn follow(
         &mut self,
         course: Course<'p>,
-        Attempt { number: attempt, mut random, variation, luck, most_work, is_probe }: Attempt,
-    ) -> Option<Made> {
+        mut attempt: Attempt,
+    ) -> Result<Option<Made>, Limit> {
+        self.spent += 1;
+        if course.goal.ways[course.way].least_size() > self.spec.program.limits.size() {
+            return Ok(None);
+        }
+        let route = self.route(course, &mut attempt);
+        match course.aiming.purpose {
+            Purpose::Inputs => Ok(self.construct(course, route, attempt)),
+            Purpose::Drafts => self.search_goal(course, route, attempt),
+        }
+    }
+
+    fn route(&self, course: Course<'p>, attempt: &mut Attempt) -> (Route<'p>, Size) {
         let (plan, program) = (&self.spec.plan, &*self.spec.program);
         let (way, routes) = (&course.goal.ways[course.way], plan.routes());
-        let is_first = matches!(variation, Variation::Apart);
-        self.spent += 1;
-        (way.least_size() <= program.limits.size()).then_some(())?;
+        let &mut Attempt {
+            number: attempt,
+            ref mut random,
+            variation,
+            ref mut luck,
+            most_work,
+            ..
+        } = attempt;
         let has_hosts = matches!(way.aim.place, Place::Alt(_)) && !routes.hosting.is_empty();
         let is_late = attempt >= CONSTRUCTING[0].0 + CONSTRUCTING_TYPED.0;
         let temper = match attempt {
@@ -275,22 +312,19 @@ impl<'p> Worker<'p> {
             },
         };
         let mut stops = course.stops(plan, attempt);
-        stops.splice(..0, course.detour(plan, &mut random));
+        stops.splice(..0, course.detour(plan, random));
         let is_led = temper != Temper::Plain && has_hosts;
         let errand =
-            (is_led && random.percent(WAYWARD.errand)).then(|| course.errand(plan, &mut random));
+            (is_led && random.percent(WAYWARD.errand)).then(|| course.errand(plan, random));
         let namespaces = if is_led { &way.aim.topics(plan).namespaces[..] } else { &[] };
         let words = if temper == Temper::Plain { &[] } else { &way.aim.topics(plan).words[..] };
-        let lures =
-            if temper == Temper::Plain { [&[][..]; 3] } else { course.lures(plan, &mut random) };
+        let lures = if temper == Temper::Plain { [&[][..]; 3] } else { course.lures(plan, random) };
         // An input for a goal is to be just large enough to show its point.
         let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
         let doublings = if program.rule(program.root).has_operands { 0 } else { doublings };
         let small = program.rule(program.root).drawn.min.saturating_add(GOAL_SIZE.0 << doublings);
         let bytes = if self.is_sized { self.size.bytes } else { self.size.bytes.min(small) };
         let size = Size { bytes, is_asked: self.size.is_asked };
-        let runner = self.goal_runners[course.aiming.index]
-            .get_or_insert_with(|| Box::new(course.aiming.engine.runner(size)));
         let route = Route {
             stops,
             manner,
@@ -300,8 +334,20 @@ impl<'p> Worker<'p> {
             namespaces,
             words,
             lures,
-            luck,
+            luck: luck.take(),
         };
+        (route, size)
+    }
+
+    fn construct(
+        &mut self,
+        course: Course<'p>,
+        (route, size): (Route<'p>, Size),
+        Attempt { number: attempt, mut random, variation, is_probe, .. }: Attempt,
+    ) -> Option<Made> {
+        let is_first = matches!(variation, Variation::Apart);
+        let runner = self.goal_runners[course.aiming.index]
+            .get_or_insert_with(|| Box::new(course.aiming.engine.runner(size)));
         let input = runner.follow(route, size, random.clone());
         self.luck = input.as_ref().and_then(|input| input.luck.cloned());
         let draft =
@@ -309,14 +355,13 @@ impl<'p> Worker<'p> {
         self.spent += runner.work();
         let (mut bytes, proof, span) = draft?;
         if let Outcome::Mutated(mutation) = course.goal.outcome {
-            self.cx.random = random;
-            self.cx.mutate(&mut bytes, span?, mutation)?;
+            bytes = defaced(self.spec, bytes, span?, mutation, &mut random)?;
         }
         self.spent += bytes.len() as u64 / 4 * u64::from(course.goal.outcome != Outcome::Valid);
         let made =
             self.confirmed(bytes, proof, course.goal.outcome, (attempt, is_first)).ok().flatten();
         match made.as_ref().filter(|_| !is_probe) {
-            Some(made) => self.cx.record.count(made.bytes.len()),
+            Some(made) => self.count(made.bytes.len()),
             None => self.goal_runners[course.aiming.index].as_mut()?.discard(),
         }
         made

@@ -1,28 +1,52 @@
-//! Valid inputs from the compiled engine, and whether a spec is better left to the interpreter.
+//! Valid inputs from the compiled steps, and whether a spec is better left to search.
+
+use std::fmt;
 
 use rustc_hash::FxHashMap;
-use specgen_engine::{Engine, Record, Runner, Size};
+use specgen_engine::{Engine, Purpose, Record, Runner, Size};
 
-use super::options::Engines;
 use super::policy::{EVASIVE, EVEN, SELDOM, TRIAL};
 use super::worker::{Made, Worker};
+use crate::ir::{ElemId, Element, Kind, Program};
 use crate::random::Random;
 use crate::spec::Spec;
 
 /// A spec's engine, and why it is not used if it is not.
 pub struct Compiled {
     pub engine: Option<Engine>,
-    pub shortfall: Option<&'static str>,
+    pub shortfall: Option<Shortfall>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shortfall {
+    TooLarge,
+    Seldom,
+    Uneven,
+    Dull,
+}
+
+impl fmt::Display for Shortfall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Shortfall::TooLarge => "it is too large to compile",
+            Shortfall::Seldom => "its steps seldom reach the end of an input",
+            Shortfall::Uneven => "its steps keep to a few of its inputs",
+            Shortfall::Dull => "its steps make few different inputs",
+        })
+    }
 }
 
 impl Compiled {
     pub fn new(spec: &Spec) -> Compiled {
-        match Engine::new(spec.program.clone(), Worker::size(spec, None), &[]) {
+        match Engine::new(spec.program.clone(), Worker::size(spec, None), &[], Purpose::Inputs) {
             Some(engine) => Compiled { shortfall: shortfall(spec, &engine), engine: Some(engine) },
-            None => {
-                Compiled { engine: None, shortfall: Some("it needs too many specialised rules") }
-            }
+            None => Compiled { engine: None, shortfall: Some(Shortfall::TooLarge) },
         }
+    }
+
+    /// The engine that a search for valid inputs runs on. None if the spec is too large to compile.
+    pub fn editable(spec: &Spec) -> Option<Engine> {
+        Engine::new(spec.program.clone(), Worker::size(spec, None), &[], Purpose::Drafts)
     }
 
     /// That of the pilot's inputs.
@@ -31,53 +55,55 @@ impl Compiled {
     }
 
     pub fn runner(&self, size: Size) -> Option<Runner<'_>> {
-        let is_used = |engine: &&Engine| self.shortfall.is_none() && engine.scales_to(size.bytes);
-        self.engine.as_ref().filter(is_used).map(|engine| engine.runner(size))
+        self.engine.as_ref().filter(|_| self.shortfall.is_none()).map(|engine| engine.runner(size))
     }
 }
 
 /// Only steps are counted and never time, so the choice is always the same.
-pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<&'static str> {
+fn shortfall(spec: &Spec, engine: &Engine) -> Option<Shortfall> {
     let pilot = engine.pilot();
-    let is_dull = 2 * pilot.distinct_inputs < pilot.inputs && !spec.program.constraints.is_empty();
     if SELDOM * pilot.inputs < pilot.attempts {
-        Some("its steps seldom reach the end of an input")
-    } else if is_dull && is_duller(spec, engine) {
-        Some("its steps make few different inputs")
-    } else {
-        None
+        return Some(Shortfall::Seldom);
+    } else if 4 * pilot.distinct_inputs >= 3 * pilot.inputs || spec.program.constraints.is_empty() {
+        return None;
     }
-}
-
-/// Whether the engine keeps to a few of its inputs, or the interpreter soon makes another.
-fn is_duller(spec: &Spec, engine: &Engine) -> bool {
     let (mut runner, mut ours) = (engine.runner(Worker::size(spec, None)), FxHashMap::default());
-    for random in (0..EVEN.0).map(|index| Random::new(0, &[index])) {
+    let attempts = EVEN.0.min(EVEN.2 * pilot.attempts / pilot.work.max(1));
+    for random in (0..attempts).map(|index| Random::new(0, &[index])) {
         if let Some(input) = runner.attempt(random, 0) {
             *ours.entry(input.bytes.to_vec()).or_insert(0) += 1;
         }
     }
-    if ours.len() > 1 && ours.values().any(|&count| count > EVEN.1) {
-        return true;
+    let (most, all) = (ours.values().copied().max().unwrap_or(0), ours.values().sum::<u64>());
+    if 2 * ours.len() as u64 >= all {
+        return None;
+    } else if 100 * most * ours.len() as u64 > EVEN.1 * all && !has_weights(&spec.program) {
+        return Some(Shortfall::Uneven);
     }
-    let (mut worker, mut work) = (Worker::new(spec, None, Engines::default(), None), 0);
-    for index in 0..TRIAL.0 {
-        let made = worker.attempt(None, Random::new(0, &[index]), 0).ok().flatten();
-        work += worker.cx.expense();
-        if made.is_some_and(|made| !ours.contains_key(&made.bytes)) {
-            return true;
-        } else if work > TRIAL.1 {
-            break;
-        }
-    }
-    false
+    let mut worker = Worker::new(spec, None);
+    worker.uses_solver = false;
+    let is_new = |index| {
+        let made =
+            (worker.spent <= TRIAL.1).then(|| worker.search_valid(Random::new(0, &[index]), 0));
+        matches!(made, Some(Ok(Some(made))) if !ours.contains_key(&made.bytes))
+    };
+    (0..TRIAL.0).any(is_new).then_some(Shortfall::Dull)
+}
+
+fn has_weights(program: &Program) -> bool {
+    let is_uneven =
+        |own: &Element| matches!(&own.kind, Kind::Choice(all) if all.iter().any(|it| it.0 > 1));
+    program.reachable_alts().any(|own| own.1.weight.is_some_and(|weight| weight > 0))
+        || ElemId::all()
+            .zip(&program.elements)
+            .any(|own| program.is_generated(own.0) && is_uneven(own.1))
 }
 
 impl Worker<'_> {
-    /// A valid input from the compiled engine. None if that gives up, or is not used.
+    /// A valid input from the compiled steps. None if they give up, or are not used.
     #[inline(always)]
     pub fn compiled(&mut self, random: &dyn Fn(u64) -> Random) -> Option<Made> {
-        if self.corpus.is_some() || !self.cx.settings.engines.construction {
+        if self.corpus.is_some() {
             return None;
         }
         let (spec, size) = (self.spec, self.size);
@@ -96,15 +122,7 @@ impl Worker<'_> {
             };
             Some(Made::valid(bytes, expected))
         })?;
-        self.cx.record.count(made.bytes.len());
+        self.count(made.bytes.len());
         Some(made)
-    }
-}
-
-impl Drop for Worker<'_> {
-    fn drop(&mut self) {
-        for runner in self.runner.iter().chain(&self.goal_runners).flatten() {
-            self.cx.record.tally.absorb(runner);
-        }
     }
 }

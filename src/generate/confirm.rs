@@ -110,7 +110,7 @@ impl Worker<'_> {
     ) -> Result<Option<(Made, Option<NodeId>, usize)>, Limit> {
         // Ties between derivations with one violation may be left unsettled, as `score` leaves them.
         // With less effort than it has by default, it might settle them otherwise.
-        let is_usual = self.cx.program.limits.effort >= 100;
+        let is_usual = self.spec.program.limits.effort >= 100;
         let is_sure = |parsed: &Parsed| {
             parsed.exact || is_usual && !parsed.may_be_valid && parsed.violated == 1
         };
@@ -127,7 +127,7 @@ impl Worker<'_> {
         let single = violations.iter().all(|instance| Some(instance.constraint) == violates);
         let valid = parsed
             .root
-            .filter(|_| stage == Stage::Valid && self.cx.program.settings.expected.is_some());
+            .filter(|_| stage == Stage::Valid && self.spec.program.settings.expected.is_some());
         let expected = valid.and_then(|root| {
             self.scorer.machine.evaluate(root);
             self.scorer.machine.expected(root)
@@ -147,7 +147,7 @@ impl Worker<'_> {
 }
 
 /// Whether an input, with so many violated instances, has the label that a goal asks for.
-pub fn fits(made: &Made, instances: usize, outcome: Outcome, attempt: u64) -> bool {
+fn fits(made: &Made, instances: usize, outcome: Outcome, attempt: u64) -> bool {
     let is_labelled = match outcome {
         Outcome::Valid => made.stage == Stage::Valid,
         Outcome::Violates(id) => made.violates == Some(id),

@@ -1,36 +1,27 @@
 //! Generating inputs: the public face of the modes, and the stream of samples.
 
+mod aim;
 mod aiming;
-mod allowed;
-mod budget;
-mod choose;
 mod compiled;
 mod confirm;
-mod construct;
-mod context;
-mod demand;
+mod corpus;
+mod deface;
 mod diagnose;
-mod draw;
-mod edit;
-mod emit;
-mod failure;
+mod engines;
 mod goals;
 mod listing;
-mod mutate;
 mod options;
 mod policy;
-mod prune;
 mod pursue;
-mod record;
 mod repeat;
-mod route;
-mod run;
+mod search;
+mod searched;
 mod settle;
-mod size;
+mod shrink;
 mod source;
 mod stats;
 mod stream;
-mod tactic;
+mod tally;
 mod worker;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -38,20 +29,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::Serialize;
 
 use crate::error::Error;
-use crate::eval::MAX_STEPS;
 use crate::ir::{ConstraintId, Limit};
-use crate::plan::{Cause, Proof};
+use crate::plan::Proof;
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
 pub use compiled::Compiled;
-pub use edit::shrink;
-use edit::{Corpus, Seed};
-
-pub use options::Engines;
+use compiled::Shortfall;
+use corpus::{Corpus, Seed};
 pub use options::{Criterion, Level, Mode, Options, Side};
-use policy::{ATTEMPTS, WORK};
+use policy::{ATTEMPTS, CHOOSY, EVASIVE, WORK};
 use settle::{Entry, Settled};
+pub use shrink::shrink;
 pub use source::Source;
 pub use stats::ChoiceStats;
 pub use stream::Samples;
@@ -64,8 +53,7 @@ pub struct Generator<'s> {
     entries: Vec<Entry>,
     /// The order in which the goals are pursued. The reserves, which come last, are not in it.
     order: Vec<usize>,
-    /// The engine for the goals as they are listed, and that for those which the solver has moved.
-    aiming: [OnceLock<Option<aiming::Aiming>>; 2],
+    engines: engines::Engines,
     settled: OnceLock<Settled>,
     reports: OnceLock<Vec<GoalReport>>,
     corpus: Option<Arc<Corpus>>,
@@ -73,7 +61,7 @@ pub struct Generator<'s> {
 
     refutation: OnceLock<Option<Vec<String>>>,
     whole_language: OnceLock<Option<Vec<Made>>>,
-    tally: Arc<Mutex<record::Tally>>,
+    tally: Arc<Mutex<tally::Tally>>,
 }
 
 /// One generated input, and its label.
@@ -171,12 +159,12 @@ impl<'s> Generator<'s> {
             entries,
             corpus,
             skipped,
-            aiming: Default::default(),
+            engines: Default::default(),
             settled: OnceLock::new(),
             reports: OnceLock::new(),
             refutation: OnceLock::new(),
             whole_language: OnceLock::new(),
-            tally: Arc::new(Mutex::new(record::Tally::new(program))),
+            tally: Arc::new(Mutex::new(tally::Tally::new(program))),
         })
     }
 
@@ -210,9 +198,9 @@ impl<'s> Generator<'s> {
     }
 
     fn worker(&self) -> Worker<'_> {
-        let mut worker =
-            Worker::new(self.spec, self.options.size, self.options.engines, self.corpus.clone());
-        worker.cx.record.total = Some(self.tally.clone());
+        let mut worker = Worker::new(self.spec, self.options.size);
+        (worker.corpus, worker.total) = (self.corpus.clone(), Some(self.tally.clone()));
+        worker.uses_solver = self.options.uses_solver;
         worker
     }
 
@@ -251,30 +239,34 @@ impl<'s> Generator<'s> {
         worker.compiled(random).map_or_else(|| self.searched(worker, random), Ok)
     }
 
-    /// A valid input from the interpreter.
+    /// A valid input from the search.
     #[inline(never)]
     fn searched<'w>(
         &'w self,
         worker: &mut Worker<'w>,
         random: &dyn Fn(u64) -> Random,
     ) -> Result<Made, Error> {
-        let (mut limits, mut work, mut steps, budget) =
-            (0, 0, 0, |usual| self.spec.program.limits.budget(usual));
+        let (mut limits, start, budget) =
+            (0, worker.spent, |usual| self.spec.program.limits.budget(usual));
+        let most = budget(WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000)));
+        let sizes = self.spec.program.rule(self.spec.program.root).drawn;
+        let least = sizes.min
+            + worker.size.bytes.min(sizes.max / 2).saturating_sub(sizes.min) / (2 * EVASIVE.1);
+        let is_choosy = worker.corpus.is_none() && !random(u64::MAX).percent(CHOOSY.2);
+        worker.take_obstacles();
+        worker.scatters = worker.corpus.is_none()
+            && matches!(self.spec.compiled().shortfall, Some(Shortfall::Uneven | Shortfall::Dull));
         for attempt in 0..budget(ATTEMPTS) {
             // Attempts that each go a long way are few.
-            if attempt > 0 {
-                (work, steps) = (work + worker.cx.expense(), steps + worker.cx.machine.steps);
-            }
-            if attempt > 8
-                && (work
-                    > budget(
-                        WORK.saturating_add(self.options.size.unwrap_or(0).saturating_mul(2000)),
-                    )
-                    || steps > budget(MAX_STEPS))
-            {
+            if attempt > 8 && worker.spent - start > most {
                 break;
             }
-            match worker.attempt(None, random(attempt), attempt) {
+            // What is nearly empty is easily right, so it would take the place of all else.
+            let is_choosy = is_choosy && attempt < CHOOSY.0 && worker.spent - start < CHOOSY.1;
+            worker.least = if is_choosy { least } else { 0 };
+            let made = worker.search_valid(random(attempt), attempt);
+            worker.least = 0;
+            match made {
                 Ok(Some(made)) => return Ok(made),
                 Err(limit) if limits + 1 == budget(ATTEMPTS).min(3) => return Err(limit.into()),
                 Err(_) => limits += 1,
@@ -292,22 +284,8 @@ impl<'s> Generator<'s> {
             Some(valid) => random(0).pick(valid).cloned().ok_or_else(|| {
                 Error::Unsatisfiable(self.spec.constraints().map(String::from).collect())
             }),
-            None => Err(Error::GaveUp(self.blamed(worker))),
+            None => Err(Error::GaveUp(self.blamed(&worker.take_obstacles()))),
         }
-    }
-
-    /// The statements that were most often in a worker's way since this was last asked.
-    fn blamed(&self, worker: &mut Worker<'_>) -> Vec<String> {
-        worker.cx.record.take_blame().into_iter().take(3).map(|cause| self.name_of(cause)).collect()
-    }
-
-    /// The name of a constraint, or the words and the place of a `prefer`.
-    fn name_of(&self, Cause { constraint, span }: Cause) -> String {
-        let program = &self.spec.program;
-        let preference = || {
-            format!("prefer {} ({})", program.sources.excerpt(span), program.sources.locate(span))
-        };
-        constraint.map_or_else(preference, |id| program.constraint_name(id).to_owned())
     }
 
     /// The constraints that conflict, if it is proved that no input is valid.

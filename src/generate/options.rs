@@ -100,9 +100,9 @@ pub struct Options {
     pub shard: (u64, u64),
     /// How many of this shard's first inputs to leave out, so that a run can go on where one stopped.
     pub skip: u64,
-    /// For the benchmark of the engines: the ways of meeting constraints that may be used. Not a part of the API.
+    /// Whether z3 may be asked. It is for tests, and no part of the API.
     #[doc(hidden)]
-    pub engines: Engines,
+    pub uses_solver: bool,
 }
 
 impl Options {
@@ -125,7 +125,7 @@ impl Options {
             jobs: 1,
             shard: (0, 1),
             skip: 0,
-            engines: Engines::default(),
+            uses_solver: true,
         }
     }
 
@@ -146,23 +146,5 @@ impl Options {
 
     pub(crate) fn side(&self) -> Side {
         self.side.unwrap_or(if self.mode == Mode::Cover { Side::Both } else { Side::Inside })
-    }
-}
-
-/// The ways of meeting constraints that are switched on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Engines {
-    /// Every tactic that meets a constraint while its node is made.
-    pub construction: bool,
-    /// Moves of one field at a time, and regeneration guided by distance.
-    pub local_search: bool,
-    /// z3, and the walk from its models.
-    pub solver: bool,
-}
-
-impl Default for Engines {
-    fn default() -> Engines {
-        Engines { construction: true, local_search: true, solver: true }
     }
 }

@@ -1,8 +1,8 @@
 //! More inputs for a goal that has been reached. What took a search is kept, and the rest is drawn anew.
 
+use specgen_engine::Purpose;
 use specgen_engine::route::{Luck, Variation};
 
-use super::Engines;
 use super::Generator;
 use super::aiming::{Attempt, Course};
 use super::goals::Outcome;
@@ -10,7 +10,7 @@ use super::policy::{
     AFRESH, CONSTRUCTING, DEAR, FOLLOWED, PROBING, Probing, REDRAWN, RESTART, SEARCHED_AGAIN,
     SPARED,
 };
-use super::pursue::{Means, Reached};
+use super::pursue::Reached;
 use super::worker::{Made, Worker};
 use crate::error::Error;
 use crate::ir::Limit;
@@ -82,10 +82,10 @@ impl Generator<'_> {
         {
             return self.recall(worker, reached);
         }
-        let made = match reached.means {
-            Means::Compiled(..) => self.construct_more(worker, reached, random),
-            Means::Interpreted(engines) => self.search_more(worker, reached, engines, random),
-        };
+        let made = self.course_of(reached).and_then(|course| match course.aiming.purpose {
+            Purpose::Inputs => self.construct_more(worker, (reached, course), random),
+            Purpose::Drafts => self.search_more(worker, (reached, course), random),
+        });
         let salted = |spared: u32| {
             let value = random(Stream::Salted(spared).number()).next() as u32;
             self.replay(worker, reached, Salt { value, spared }).ok().flatten()
@@ -100,10 +100,9 @@ impl Generator<'_> {
     fn construct_more<'w>(
         &'w self,
         worker: &mut Worker<'w>,
-        reached: &Reached,
+        (reached, course): (&Reached, Course<'w>),
         random: &dyn Fn(u64) -> Random,
     ) -> Option<Made> {
-        let course = self.course_of(reached)?;
         let recipe = reached.recipe.get_or_init(|| self.recipe(worker, reached, course));
         let allowed = FOLLOWED.0 + FOLLOWED.1 * (self.settled().usual_work + reached.last_work);
         if let Some(recipe) = recipe
@@ -124,7 +123,7 @@ impl Generator<'_> {
             let variation =
                 Variation::Redrawn(random(Stream::Redrawn(turn).number()).next(), share);
             let first = self.first_attempt(reached.goal, reached.attempt);
-            let made = worker.construct(course, Attempt { variation, ..first });
+            let made = worker.follow(course, Attempt { variation, ..first }).ok()?;
             made.filter(|made| reached.made.as_ref().is_none_or(|first| first.bytes != made.bytes))
         })
     }
@@ -213,29 +212,26 @@ impl Generator<'_> {
         (0..2).all(|_| random.below(work.max(1)) < self.allowance())
     }
 
-    /// The interpreter can keep nothing, so a search that was far dearer than most is seldom made again.
+    /// A search keeps nothing, so one that was far dearer than most is seldom made again.
     fn search_more<'w>(
         &'w self,
         worker: &mut Worker<'w>,
-        reached: &Reached,
-        engines: Engines,
+        (reached, mut course): (&Reached, Course<'w>),
         random: &dyn Fn(u64) -> Random,
     ) -> Option<Made> {
-        let allowed = self.allowance();
         self.affords(reached.work, random(Stream::Searched.number())).then_some(())?;
-        let (goal, mut work) = (self.goal(reached.goal), 0);
-        worker.cx.settings.engines = engines;
+        let end = worker.spent + (2 * reached.work + self.allowance()).min(self.goal_work(0));
         for turn in 0..(2 * reached.attempt + 8).min(48) {
             let mut random = random(turn);
-            let is_mutated = matches!(goal.outcome, Outcome::Mutated(_));
-            let way = if is_mutated { random.index(goal.ways.len()) } else { reached.way };
-            // An attempt's number sets its manner, and that of the first success is the likeliest.
-            let attempt = if turn % 2 == 0 { reached.attempt } else { turn };
-            if let Ok(Some(made)) = worker.attempt(Some((goal, &goal.ways[way])), random, attempt) {
-                return Some(made);
+            if matches!(course.goal.outcome, Outcome::Mutated(_)) {
+                course.way = random.index(course.goal.ways.len());
             }
-            work += worker.cx.expense();
-            if turn > 2 && work > (2 * reached.work + allowed).min(self.goal_work(0)) {
+            // An attempt's number sets its manner, and that of the first success is the likeliest.
+            let number = if turn % 2 == 0 { reached.attempt } else { turn };
+            let attempt = Attempt { random, ..self.first_attempt(reached.goal, number) };
+            if let Ok(Some(made)) = worker.follow(course, attempt) {
+                return Some(made);
+            } else if turn > 2 && worker.spent > end {
                 break;
             }
         }
@@ -262,16 +258,7 @@ impl Generator<'_> {
     ) -> Result<Option<Made>, Limit> {
         let mut first = self.first_attempt(reached.goal, reached.attempt);
         first.random.salt = salt;
-        match reached.means {
-            Means::Interpreted(engines) => {
-                let goal = self.goal(reached.goal);
-                worker.cx.settings.engines = engines;
-                worker.attempt(Some((goal, &goal.ways[reached.way])), first.random, first.number)
-            }
-            Means::Compiled(..) => {
-                Ok(self.course_of(reached).and_then(|own| worker.construct(own, first)))
-            }
-        }
+        self.course_of(reached).map_or(Ok(None), |course| worker.follow(course, first))
     }
 }
 
@@ -290,8 +277,6 @@ fn follow<'w>(
     if let (Some(luck), Some(spared)) = (&mut luck, recipe.spared) {
         luck.salt = Salt { value: random.next() as u32, spared };
     }
-    worker.construct(
-        course,
-        Attempt { number, random, variation: Variation::Shared, luck, most_work, is_probe },
-    )
+    let variation = Variation::Shared;
+    worker.follow(course, Attempt { number, random, variation, luck, most_work, is_probe }).ok()?
 }

@@ -3,11 +3,10 @@
 
 use std::sync::OnceLock;
 
-use super::diagnose::Relaxed;
-use super::goals::Goal;
-use super::policy::{GOAL_ROUNDS, GOALS_A_ROUND, SCOUTS};
+use super::aim::Place;
+use super::goals::{Goal, Outcome};
+use super::policy::{FRUITFUL_ROUNDS, GOAL_ROUNDS, GOALS_A_ROUND, SCOUTS};
 use super::pursue::{Miss, Reached, Round};
-use super::route::Place;
 use super::worker::{Made, Worker};
 use super::{Generator, GoalReport, Mode, Status};
 use crate::ir::{AltId, ConstraintId, Limit};
@@ -18,7 +17,7 @@ pub struct Entry {
     constraint: Option<ConstraintId>,
     is_reserve: bool,
     pub listed: Goal,
-    /// With what the solver says of it, once the compiled engine has missed it.
+    /// With what the solver says of it, once the first try has missed it.
     prepared: OnceLock<Goal>,
     first_round: OnceLock<Result<Reached, Miss>>,
 }
@@ -71,7 +70,7 @@ impl Generator<'_> {
         let entry = &self.entries[index];
         entry.prepared.get_or_init(|| {
             let mut goal = entry.listed.clone();
-            goal.prepare(&self.spec.plan, self.options.engines.solver);
+            goal.prepare(&self.spec.plan, self.options.uses_solver);
             goal
         })
     }
@@ -85,7 +84,7 @@ impl Generator<'_> {
         worker: &mut Worker<'w>,
         goal: usize,
     ) -> Option<&'w Reached> {
-        let pursue = || self.start_on(worker, goal).map(|found| found.0);
+        let pursue = || self.start_on(worker, goal, &|_, _| true).map(|found| found.0);
         self.entries[goal].first_round.get_or_init(pursue).as_ref().ok()
     }
 
@@ -148,10 +147,18 @@ impl Generator<'_> {
         let rounds = if program.rule(program.root).has_operands { typed } else { GOAL_ROUNDS.0 };
         let missed =
             Vec::from_iter(self.order.iter().copied().filter(|&own| results[own].is_err()));
-        let prepared = in_parallel(missed.iter(), jobs, || (), |(), &goal| self.goal(goal));
-        self.aiming[1].get_or_init(|| self.aiming()?.beside(program, prepared.into_iter()));
+        in_parallel(missed.iter(), jobs, || (), |(), &goal| self.goal(goal));
+        let is_wanting = |&goal: &usize| {
+            reached
+                .iter()
+                .all(|own| self.entries[own.goal].constraint != self.entries[goal].constraint)
+        };
+        let reserves = (self.order.len()..self.entries.len()).filter(is_wanting);
+        self.note_missed(missed.iter().copied().chain(reserves).collect());
         let scouts = self.scouts(&missed);
-        for round in u64::from(!self.sprints() && self.aiming().is_none())..rounds {
+        // Where the search has got somewhere, more of it may get further.
+        let mut is_fruitful = false;
+        for round in 0..rounds.max(FRUITFUL_ROUNDS) {
             let is_wanting = |&goal: &usize| {
                 let constraint = self.entries[goal].constraint;
                 let is_alone = || {
@@ -168,7 +175,11 @@ impl Generator<'_> {
                                 results[own].is_ok() && self.place(own) == self.place(goal)
                             })
                     }
-                    false => round == 0 || limit == Limit::Search && is_alone(),
+                    false => {
+                        round == 0
+                            || limit == Limit::Search
+                                && (is_fruitful || round < rounds && is_alone())
+                    }
                 };
                 results[goal].as_ref().is_err_and(|Miss(limit, _)| {
                     self.goal(goal).obstacle.is_none() && is_due(*limit)
@@ -179,8 +190,15 @@ impl Generator<'_> {
             let work = self.shared_work(round, rivals);
             let round = Round { number: round, rivals, work, is_last: round + 1 == rounds };
             let found = in_parallel(wanting.iter(), jobs, worker, |worker, &goal| {
-                self.pursue(worker, goal, round)
+                self.pursue(worker, goal, round, &|_, _| true)
             });
+            let is_searched = |own: &(Reached, Made)| {
+                self.is_searched(&own.0) && !self.goal(own.0.goal).is_optional
+            };
+            is_fruitful = round.number + 1 < FRUITFUL_ROUNDS
+                && self.corpus.is_none()
+                && !self.is_among_many_types()
+                && found.iter().flatten().any(is_searched);
             for (goal, found) in wanting.into_iter().zip(found) {
                 results[goal] = found.map(|found| reached.push(found.0));
             }
@@ -193,16 +211,15 @@ impl Generator<'_> {
             let is_wanted = !reached.iter().any(is_own) && self.goal(goal).obstacle.is_none();
             let found = is_wanted.then(|| {
                 let round = Round { number: 0, rivals: 1, work: self.goal_work(0), is_last: true };
-                self.pursue(reserves.get_or_insert_with(worker), goal, round)
+                self.pursue(reserves.get_or_insert_with(worker), goal, round, &|_, _| true)
             });
-            let found = found.unwrap_or(Err(Miss(Limit::Search, Vec::new())));
+            let found = found.unwrap_or(Err(Miss::default()));
             *result = found.map(|found| reached.push(found.0));
         }
         Settled::new(reached, results)
     }
 
     pub(super) fn report(&self) -> Vec<GoalReport> {
-        let mut relaxed = Relaxed::default();
         let report = |(index, result): (usize, &Result<(), Miss>)| {
             let goal = self.known(index);
             let (status, reason) = match (result, goal.obstacle.clone()) {
@@ -212,8 +229,8 @@ impl Generator<'_> {
                 (Err(_), None) if self.is_ruled_out_by_listing(goal) => {
                     (Status::Infeasible, Some("none of the few such strings is valid".to_owned()))
                 }
-                (Err(Miss(limit, blamed)), None) => {
-                    let why = self.diagnosis(Some(goal), blamed, &mut relaxed);
+                (Err(Miss(limit, obstacles)), None) => {
+                    let why = self.diagnosis(obstacles, goal.outcome != Outcome::Valid);
                     let why = why.map(|why| format!("; {why}")).unwrap_or_default();
                     (Status::Unknown, Some(format!("stopped by {limit}{why}")))
                 }
@@ -227,17 +244,19 @@ impl Generator<'_> {
         results.filter(|own| own.1.is_ok() || is_due(self.known(own.0))).map(report).collect()
     }
 
-    /// The compiled engine does not see whether each step of a path is directly in the one before.
+    /// The engine does not see whether each step of a path is directly in the one before.
     fn cover_one<'w>(
         &'w self,
         worker: &mut Worker<'w>,
         index: usize,
+        is_first: bool,
     ) -> Result<(Reached, Made), Miss> {
         let (goal, k) = (&self.entries[index].listed, self.options.k.max(1));
         let is_covered = |worker: &mut Worker<'w>, made: &Made| worker.covered(made, &[goal], k)[0];
-        match self.construct_first(worker, index, &is_covered) {
-            Some(found) => Ok(found),
-            None => self.search(worker, index, 0, self.goal_work(0)),
+        let round = Round { number: 0, rivals: 1, work: self.goal_work(0), is_last: true };
+        match is_first {
+            true => self.start_on(worker, index, &is_covered),
+            false => self.pursue(worker, index, round, &is_covered),
         }
     }
 
@@ -247,9 +266,13 @@ impl Generator<'_> {
         let goals = Vec::from_iter(self.entries.iter().map(|entry| &entry.listed));
         let (mut worker, mut suite) = (self.worker(), Vec::<(Reached, Vec<usize>)>::new());
         let mut covers = vec![0u32; goals.len()];
-        let mut misses = vec![Miss(Limit::Search, Vec::new()); goals.len()];
-        for index in 0..goals.len() {
-            match (covers[index] == 0).then(|| self.cover_one(&mut worker, index)) {
+        let mut misses = vec![Miss::default(); goals.len()];
+        for (turn, index) in (0..goals.len()).chain(0..goals.len()).enumerate() {
+            if turn == goals.len() {
+                self.note_missed((0..goals.len()).filter(|&own| covers[own] == 0).collect());
+            }
+            let is_first = turn < goals.len();
+            match (covers[index] == 0).then(|| self.cover_one(&mut worker, index, is_first)) {
                 Some(Ok((reached, made))) => {
                     let covered = worker.covered(&made, &goals, self.options.k.max(1));
                     let covered: Vec<usize> =

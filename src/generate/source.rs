@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::edit::{Corpus, Seed};
+use super::corpus::{Corpus, Seed};
 use super::worker::Worker;
 use super::{Generator, Sample};
 use crate::error::Error;
@@ -76,7 +76,10 @@ impl Source<'_> {
         seed: u64,
     ) -> Option<Vec<u8>> {
         self.worker.corpus = inputs.and_then(|(input, other)| self.corpus(input, Some(other)));
-        self.worker.attempt(None, Random::new(seed, &[]), 0).ok()?.map(|made| made.bytes)
+        if let Some(made) = self.worker.compiled(&|attempt| Random::new(seed, &[attempt])) {
+            return Some(made.bytes);
+        }
+        self.worker.search_valid(Random::new(seed, &[]), 0).ok()?.map(|made| made.bytes)
     }
 
     /// A variation of `input`, perhaps with parts of `other`, that has the label of the mode. Where
@@ -98,7 +101,7 @@ impl Source<'_> {
                 let seeds = [base]
                     .into_iter()
                     .chain(other.and_then(|other| Seed::parse(&mut worker.scorer, other)));
-                Arc::new(Corpus::new(worker.cx.program, seeds.collect(), 1))
+                Arc::new(Corpus::new(&worker.spec.program, seeds.collect(), 1))
             });
             self.parsed = Some((key, corpus));
         }

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use serde::Serialize;
 
-use super::record::Tally;
+use super::tally::Tally;
 use super::{Generator, Mode};
 use crate::ir::{ConstraintId, ElemId, Kind, Program, RuleId, reach};
 
@@ -95,9 +95,7 @@ impl Generator<'_> {
                 format!("the grammar allows at most {}", sizes.max)
             }
             _ if sizes.min > asked => format!("the grammar needs at least {}", sizes.min),
-            Some((id, _)) => {
-                format!("{} was most often in the way", self.pointed(program.constraint_name(id)))
-            }
+            Some((id, _)) => self.in_the_way(program.constraint_name(id)),
             None => "the counts and lengths in the spec decide it".to_owned(),
         };
         Some(format!("the mean size is {mean} bytes, not {asked}: {why}"))

@@ -1,50 +1,51 @@
-//! One thread's state, and its attempts at inputs with the interpreter.
+//! One thread's state.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 use specgen_engine::route::Luck;
 use specgen_engine::{Runner, Size, Verifier};
 
-use super::budget::Task;
-use super::confirm::fits;
-use super::context::Context;
-use super::edit::Corpus;
+use super::aim::Place;
+use super::corpus::Corpus;
+use super::engines::GOAL_ENGINES;
 use super::goals::{Goal, Outcome, Way};
-use super::options::Engines;
-use super::policy::{
-    ANY_WHOLE, ASK_FROM, DEFAULT_SIZES, DEFERRING, EVENNESS, GOAL_ATTEMPTS, GOAL_SIZE,
-    HUGE_GOAL_PART, LARGER_PART, LARGEST_GOAL_PART, LARGEST_PART, LEADS, OPEN_REFERENCES,
-    OPEN_REFERENCES_BELOW, RESIZE_FROM, SMALL_GOAL_ATTEMPTS, SOLVING, TYPED_GOAL_WORK, WASTE,
-};
-use super::prune::Pruner;
-use super::route::{Place, Route};
-use super::tactic::Tactics;
-use crate::ir::{ConstraintId, ElemId, Limit, Value};
-use crate::random::Random;
+use super::policy::DEFAULT_SIZES;
+use super::search::Search;
+use super::tally::Tally;
+use crate::ir::{ConstraintId, ElemId, Value};
 use crate::score::{Scorer, Stage, paths_in};
 use crate::spec::Spec;
 use crate::tree::{Edge, NodeId, NodeKind};
 
 pub struct Worker<'p> {
     pub spec: &'p Spec,
-    /// Once a valid input has been asked for: the compiled engine's state, if that is used.
+    /// Once a valid input has been asked for: the state of the compiled steps, if those are used.
     pub runner: Option<Option<Box<Runner<'p>>>>,
     /// The same for the engines of goals, and for the verifier.
-    pub goal_runners: [Option<Box<Runner<'p>>>; 2],
+    pub goal_runners: [Option<Box<Runner<'p>>>; GOAL_ENGINES],
     pub verifier: Option<Option<Box<Verifier<'p>>>>,
-    /// The work on compiled goals so far.
+    /// By the engine of goals, and last that for valid inputs.
+    pub searches: [Option<Box<Search<'p>>>; GOAL_ENGINES + 1],
+    /// The work on goals and searches so far.
     pub spent: u64,
-    /// What has made the goal's own node in the last attempt of that kind.
+    /// What has made the goal's own node in the last attempt by the steps.
     pub luck: Option<Luck>,
-    pub cx: Context<'p>,
-    tactics: Tactics<'p>,
     pub scorer: Scorer<'p>,
     /// The seeds that inputs are made from, if any.
     pub corpus: Option<Arc<Corpus>>,
     pub size: Size,
     /// The caller has asked for the size, so it holds for goals too.
     pub is_sized: bool,
+    pub uses_solver: bool,
+    /// The numbers of a valid input that a search has found are to be spread out.
+    pub scatters: bool,
+    /// The fewest bytes that such an input may have.
+    pub least: u64,
+    /// The inputs that it has given out, and their bytes.
+    given: [u64; 2],
+    /// That of the whole run, which gets this one's counts at the end.
+    pub total: Option<Arc<Mutex<Tally>>>,
 }
 
 /// An input whose label is sure.
@@ -66,28 +67,31 @@ impl Made {
 }
 
 impl<'p> Worker<'p> {
-    pub fn new(
-        spec: &'p Spec,
-        size: Option<u64>,
-        engines: Engines,
-        corpus: Option<Arc<Corpus>>,
-    ) -> Worker<'p> {
-        let mut cx = Context::new(&spec.plan, &spec.lookahead);
-        cx.settings.engines = engines;
+    pub fn new(spec: &'p Spec, size: Option<u64>) -> Worker<'p> {
         Worker {
             spec,
             runner: None,
-            goal_runners: [None, None],
+            goal_runners: Default::default(),
             verifier: None,
+            searches: Default::default(),
             spent: 0,
             luck: None,
-            cx,
-            tactics: Tactics::default(),
-            corpus,
             scorer: spec.general_scorer(),
-            is_sized: size.is_some(),
+            corpus: None,
             size: Worker::size(spec, size),
+            is_sized: size.is_some(),
+            uses_solver: true,
+            scatters: false,
+            least: 0,
+            given: [0; 2],
+            total: None,
         }
+    }
+
+    /// An input of so many bytes is given out.
+    #[inline]
+    pub fn count(&mut self, bytes: usize) {
+        self.given = [self.given[0] + 1, self.given[1] + bytes as u64];
     }
 
     /// The mean size: the caller's, the spec's, or a guess.
@@ -100,198 +104,6 @@ impl<'p> Worker<'p> {
             bytes: asked.unwrap_or(usual).min(program.limits.size() * 2 / 3),
             is_asked: asked.is_some(),
         }
-    }
-
-    /// One attempt, which depends on nothing but its arguments. Later attempts try other sizes.
-    pub fn attempt(
-        &mut self,
-        aim: Option<(&Goal, &'p Way)>,
-        random: Random,
-        attempt: u64,
-    ) -> Result<Option<Made>, Limit> {
-        let made = match (self.build(aim, random, attempt)?, aim) {
-            (Some(_), Some(aim)) if !self.cx.output.leads.is_empty() => self.pruned(aim, attempt),
-            (Some(root), _) => self.labelled(root, aim, attempt)?,
-            (None, _) => None,
-        };
-        if let Some(made) = &made {
-            self.cx.record.keep(made.bytes.len());
-        }
-        Ok(made)
-    }
-
-    /// The bytes of an attempt, with no label.
-    pub fn draft(
-        &mut self,
-        aim: Option<(&Goal, &'p Way)>,
-        random: Random,
-        attempt: u64,
-    ) -> Result<Option<Vec<u8>>, Limit> {
-        Ok(self.build(aim, random, attempt)?.map(|_| self.cx.machine.tree.bytes.clone()))
-    }
-
-    /// The input that has just been made, without the declarations that its goal does not need.
-    fn pruned(&mut self, (goal, way): (&Goal, &'p Way), attempt: u64) -> Option<Made> {
-        Pruner::new(&self.cx).smallest(|bytes| {
-            self.cx.effort.work += bytes.len() as u64;
-            let (made, root, instances) = self.judge(bytes).ok()??;
-            let (machine, edge) =
-                (&mut self.scorer.machine, Edge { element: ElemId::NONE, node: root? });
-            let nodes: Vec<NodeId> = machine.tree.preorder(edge).map(|edge| edge.node).collect();
-            let is_reached = nodes.into_iter().any(|node| {
-                let frame = machine
-                    .frame_of(node)
-                    .filter(|frame| matches!(way.aim.place, Place::Alt(alt) if alt == frame.id));
-                frame.is_some_and(|frame| machine.run(&way.aim.test, frame) == Value::TRUE)
-            });
-            (is_reached && fits(&made, instances, goal.outcome, attempt)).then_some(made)
-        })
-    }
-
-    /// Gets the context ready for an attempt, and gives its task.
-    fn prepare(&mut self, way: Option<&'p Way>, random: Random, attempt: u64) -> Task {
-        let (program, cx) = (self.cx.program, &mut self.cx);
-        let root = program.rule(program.root).drawn;
-        cx.random = random;
-        // An input for a goal is to be just large enough to show its point.
-        let doublings = (attempt % GOAL_ATTEMPTS / GOAL_SIZE.1).min(16);
-        let is_small = way.is_some() && !self.is_sized;
-        let most =
-            if is_small { root.min.saturating_add(GOAL_SIZE.0 << doublings) } else { u64::MAX };
-        let mut bytes = cx.random.share(self.size.bytes.min(most), 50, 150);
-        let mut fill = self.size.is_asked || root.branches && root.max > 4096;
-        fill &= self.is_sized || way.is_some() || !cx.random.percent(ANY_WHOLE);
-        if attempt >= RESIZE_FROM {
-            bytes = (bytes.min(50_000) << 2) >> cx.random.below(8);
-            fill &= cx.random.percent(70);
-        }
-        let chance = if attempt > 0 { OPEN_REFERENCES.1 } else { OPEN_REFERENCES.0 };
-        cx.settings.open_references = bytes < OPEN_REFERENCES_BELOW && cx.random.percent(chance);
-        cx.settings.defers_demands = (attempt + 1).is_multiple_of(DEFERRING);
-        let mut route =
-            way.map_or_else(Route::default, |way| Route::new(&way.aim, cx.plan, way.size));
-        let place = match way.map(|way| &way.aim.place) {
-            Some(&Place::Alt(alt)) if self.corpus.is_none() => Some(alt),
-            _ => None,
-        };
-        let has_hosts = place.is_some() && !cx.plan.routes().hosting.is_empty();
-        let is_led = has_hosts && attempt >= LEADS.0 && attempt % 2 == 1;
-
-        let nests = route.aim.is_some_and(|aim| matches!(aim.place, Place::Nest(..)));
-        route.ranking = (nests && !attempt.is_multiple_of(3)).then(|| cx.random.next());
-        let size =
-            [route.size, root.min, 10 * route.nest].into_iter().fold(bytes, u64::saturating_add);
-        cx.reset(route, size.saturating_mul(WASTE.1).saturating_add(WASTE.0));
-        cx.settings.restarts = if self.is_sized || way.is_some() { 0 } else { attempt as u32 };
-        cx.settings.has_size = self.size.is_asked || attempt >= RESIZE_FROM;
-        // Long and short searches get about the same work, as in Luby's schedule of restarts.
-        let doublings = u64::from((attempt + 1).trailing_zeros()) + attempt / 4;
-        if !program.rule(program.root).has_operands && self.corpus.is_none() {
-            cx.settings.patience = (1 + u64::from(way.is_some())) << doublings.min(32);
-        }
-        let part_with = |spare: u64| size.saturating_mul(LARGEST_PART.2).saturating_add(spare);
-        let is_early = way.is_some() && attempt < SMALL_GOAL_ATTEMPTS;
-        if is_early || !(attempt + 1).is_multiple_of(LARGEST_PART.0) {
-            let is_roomy = way.is_some() && !is_early && attempt % 2 == 1;
-            let spare = if is_roomy { LARGEST_GOAL_PART } else { LARGEST_PART.1 };
-            cx.settings.largest_part = part_with(spare);
-        } else if way.is_none() && attempt / LARGEST_PART.0 < LARGER_PART.0 {
-            let usual = part_with(LARGEST_PART.1);
-            let steps = (attempt / LARGEST_PART.0) as u32 + 1;
-            cx.settings.largest_part = usual.saturating_mul(LARGER_PART.1.saturating_pow(steps));
-        }
-        if way.is_some() {
-            let most = part_with(HUGE_GOAL_PART << (attempt / GOAL_ATTEMPTS).min(20));
-            cx.settings.largest_part = cx.settings.largest_part.min(most);
-            cx.machine.max_range = most;
-        }
-        if place.is_some() && attempt > 0 && !is_led {
-            cx.reroute(program.alt(program.root_alt()).body);
-        }
-        let is_even = place.is_some() && attempt >= EVENNESS.0 && attempt % 5 % 3 != 1;
-        cx.settings.evenness = if is_even { EVENNESS.1 } else { 0 };
-        cx.settings.habits =
-            (has_hosts && attempt > 4 && attempt % 7 % 2 == 1).then(|| cx.random.next());
-        cx.settings.swarm = (program.settings.swarm > 0).then(|| cx.random.next());
-        cx.settings.leads = if is_led { LEADS.1 << ((attempt - LEADS.0) / 2 % 3) } else { 0 };
-        if let Some(way) = way {
-            cx.effort.deepest = size.saturating_add(way.bound()).saturating_mul(2);
-            let is_typed = has_hosts && program.rule(program.root).has_operands;
-            let (base, each) =
-                if is_typed { TYPED_GOAL_WORK } else { (WASTE.0 << (attempt / 4).min(6), WASTE.1) };
-            cx.effort.cutoff =
-                program.limits.budget(base.saturating_add(size.saturating_mul(each)));
-        }
-        // Another attempt is much cheaper than a question to z3.
-        let asks_from = if self.corpus.is_some() { ASK_FROM.1 } else { ASK_FROM.0 };
-        cx.settings.questions *= u32::from(attempt >= asks_from);
-        cx.settings.solving = (SOLVING.0 << attempt.min(16)).min(SOLVING.1);
-        Task { bytes, fill, has_goal: way.is_some() }
-    }
-
-    /// The root of an input that has been to its goal's place.
-    fn build(
-        &mut self,
-        aim: Option<(&Goal, &'p Way)>,
-        random: Random,
-        attempt: u64,
-    ) -> Result<Option<NodeId>, Limit> {
-        let task = self.prepare(aim.map(|aim| aim.1), random, attempt);
-        let mut run = self.tactics.start(&mut self.cx);
-        // What no variation of the seeds reaches is left to the grammar alone.
-        let varies = attempt < if aim.is_some() { 12 } else { 60 } || attempt.is_multiple_of(2);
-        let built = match self.corpus.as_ref().filter(|_| varies) {
-            Some(corpus) => run.vary(corpus, aim.is_some()),
-            None => run.input(task),
-        };
-        let Ok(root) = built else {
-            return run.cx.machine.limit.map_or(Ok(None), Err);
-        };
-        let cx = &*run.cx;
-        let is_there = |goal: Edge| {
-            !cx.output.moved
-                || cx
-                    .machine
-                    .tree
-                    .preorder(Edge { element: ElemId::NONE, node: root })
-                    .any(|edge| edge.node == goal.node)
-        };
-        let arrived = aim.is_none_or(|(_, way)| match way.aim.place {
-            Place::Alt(_) | Place::Element(..) => cx.route.reached.is_some_and(is_there),
-            _ => cx.route.nest == 0,
-        });
-        let is_done = arrived
-            && match aim.map(|aim| aim.0.outcome) {
-                Some(Outcome::Mutated(mutation)) => run.break_grammar(root, mutation).is_some(),
-                _ => true,
-            };
-        Ok(is_done.then_some(root))
-    }
-
-    /// The input with its label, if that is the one that the goal asks for.
-    fn labelled(
-        &mut self,
-        root: NodeId,
-        aim: Option<(&Goal, &'p Way)>,
-        attempt: u64,
-    ) -> Result<Option<Made>, Limit> {
-        let outcome = aim.map_or(Outcome::Valid, |aim| aim.0.outcome);
-        // One derivation proves an input valid. Any other label is a claim about all of them.
-        let (bytes, cx) = (self.cx.machine.tree.bytes.clone(), &mut self.cx);
-        let proof = match (outcome, cx.output.needs_parsing) {
-            (Outcome::Valid, false) => Some((&mut cx.machine, root)),
-            (Outcome::Valid, true) => {
-                self.scorer.quickly_valid(&bytes).map(|root| (&mut self.scorer.machine, root))
-            }
-            _ => None,
-        };
-        if let Some((machine, root)) = proof {
-            if machine.program.settings.expected.is_some() && cx.output.moved {
-                machine.evaluate(root);
-            }
-            return Ok(Some(Made::valid(bytes, machine.expected(root))));
-        }
-        self.confirmed(bytes, None, outcome, (attempt, false))
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
@@ -346,5 +158,16 @@ impl<'p> Worker<'p> {
             _ => true,
         };
         goals.iter().map(|goal| labelled(goal) && goal.ways.iter().any(&mut holds)).collect()
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        let Some(total) = &self.total else { return };
+        let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
+        (total.inputs, total.bytes) = (total.inputs + self.given[0], total.bytes + self.given[1]);
+        let runners = self.runner.iter().chain(&self.goal_runners).flatten().map(|own| &**own);
+        let searches = self.searches.iter().flatten().map(|own| &own.runner);
+        runners.chain(searches).for_each(|runner| total.absorb(runner));
     }
 }

@@ -134,7 +134,7 @@ impl Outline {
     }
 
     /// In Markdown, with the range of the name at `offset`: its definition, and its type, the
-    /// tactics for a constraint, or examples of a rule.
+    /// steps for a constraint, or examples of a rule.
     pub fn describe(&self, offset: usize) -> Option<(String, Range<usize>)> {
         let own = self.at(offset)?;
         let defining = self.alike(own).filter(|mention| mention.defines);

@@ -144,7 +144,7 @@ impl Plan {
         let is_whole = |own: &Expr| {
             Target::parse(own, true).is_some_and(|target| {
                 target.slot() == Some(field[0])
-                    && (target.is_whole() || target.measure == Measure::Value)
+                    && (target.measure.is_content() || target.measure == Measure::Value)
             })
         };
         alt.requires.iter().find_map(|require| match require.expr.split()? {

@@ -10,12 +10,10 @@ use super::Lengths;
 use crate::eval::Machine;
 use crate::ir::{Dfa, Expr, NONE};
 use crate::random::Random;
-use crate::smt::IntSet;
 
 /// The widths that are looked at, from the narrowest on.
 const MAX_WIDTHS: usize = 12;
 const MAX_WIDTH: u64 = 40;
-const STEPS_PER_BYTE: usize = 6;
 
 pub struct Decoding<'a> {
     /// Of the text in the item hole.
@@ -31,31 +29,11 @@ pub struct Width {
     /// The text of the least, and its positions with the weightiest first.
     pub text: Vec<u8>,
     order: Vec<usize>,
-    /// How many of those have any weight.
-    read: usize,
 }
 
 impl Width {
     pub fn bytes(&self) -> usize {
         self.text.len()
-    }
-
-    /// Whether some of its bytes make no difference, as when a slice is decoded.
-    pub fn is_partial(&self) -> bool {
-        (1..self.text.len()).contains(&self.read)
-    }
-
-    /// Copies the bytes of `spelled` that make a difference into `text`, counted from its start or its end.
-    pub fn overlay(&self, spelled: &[u8], text: &mut [u8], from_end: bool) {
-        for &at in &self.order[..self.read] {
-            let to = if from_end { (at + text.len()).checked_sub(spelled.len()) } else { Some(at) };
-            to.and_then(|to| text.get_mut(to)).into_iter().for_each(|byte| *byte = spelled[at]);
-        }
-    }
-
-    /// Whether it has more values than a sum of its bytes would.
-    pub fn is_positional(&self) -> bool {
-        &self.most - &self.least > IBig::from(256 * self.text.len())
     }
 }
 
@@ -93,8 +71,7 @@ impl Decoding<'_> {
             let weights: Vec<IBig> = (0..text.len()).map(weight).collect();
             let mut order: Vec<usize> = (0..text.len()).collect();
             order.sort_by_key(|&at| std::cmp::Reverse(&weights[at]));
-            let read = weights.iter().filter(|weight| !weight.is_zero()).count();
-            Some(Width { least, most, text, order, read })
+            Some(Width { least, most, text, order })
         };
         (0..=MAX_WIDTH).filter_map(width).take(MAX_WIDTHS).collect()
     }
@@ -130,36 +107,6 @@ impl Decoding<'_> {
             text[at] = self.options(&text, at).into_iter().min_by_key(miss)?;
         }
         (self.value(machine, &text).as_ref() == Some(wanted)).then_some(text)
-    }
-
-    /// Changes one byte of `text` at a time, at random, for as long as that brings its value no
-    /// further from what is wanted. Says whether it got there.
-    pub fn approach(
-        &self,
-        machine: &mut Machine<'_>,
-        text: &mut [u8],
-        wanted: &IntSet,
-        random: &mut Random,
-    ) -> bool {
-        let miss = |value: Option<IBig>| {
-            value.and_then(|value| Some((wanted.nearest(&value)? - value).abs())).ok_or(())
-        };
-        let mut best = miss(self.value(machine, text));
-        let mut has_moved = false;
-        for step in 0..STEPS_PER_BYTE * text.len().min(MAX_WIDTH as usize) {
-            // A value such as a length is the same whatever the bytes are.
-            if best == Ok(IBig::ZERO) || !has_moved && step > 2 * STEPS_PER_BYTE {
-                break;
-            }
-            let at = random.index(text.len());
-            let byte = random.pick(&self.options(text, at)).copied().unwrap_or(text[at]);
-            let changed = miss(self.with(machine, text, at, byte));
-            has_moved |= changed != best;
-            if changed <= best {
-                (text[at], best) = (byte, changed);
-            }
-        }
-        best == Ok(IBig::ZERO)
     }
 
     /// Moves `text` to the greatest or the least value that changes of one byte lead to.

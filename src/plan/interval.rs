@@ -4,8 +4,10 @@ use dashu_int::IBig;
 
 use super::Plan;
 use crate::Normalise;
-use crate::eval::{Frame, Machine};
-use crate::ir::{AltId, Arith, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value};
+use crate::eval::Machine;
+use crate::ir::{
+    Alt, AltId, Arith, Comparison, ElemId, Expr, Measure, Op, SELF_SLOT, Target, Value,
+};
 use crate::smt::IntSet;
 
 /// The integers from the first to the second. `FAR` and its negative stand for no bound.
@@ -171,34 +173,6 @@ impl Estimate {
         }
     }
 
-    /// Its range in a frame as that stands, with `assumed` ranges for some of its leaves.
-    pub fn now<'p>(
-        &self,
-        machine: &mut Machine<'p>,
-        frame: Frame<'p>,
-        assumed: &[(&Expr, Interval)],
-    ) -> Interval {
-        self.range(&mut |expr, range| match assumed.iter().find(|known| known.0 == expr) {
-            Some(known) => known.1,
-            None => match machine.run(expr, frame) {
-                Value::Int(n) => Interval::point(n.into()),
-                Value::Bool(holds) => Interval::point(holds.into()),
-                big @ Value::Big(_) => {
-                    machine.heap.big(big).map_or(range, |n| Interval::around(&IntSet::one(n)))
-                }
-                _ => range,
-            },
-        })
-    }
-
-    /// The range of one of its leaves, before that is made.
-    pub fn of(&self, leaf: &Expr) -> Option<Interval> {
-        match self {
-            Estimate::Leaf(expr, range) => (expr == leaf).then_some(*range),
-            Estimate::Op(_, parts) => parts.iter().find_map(|part| part.of(leaf)),
-        }
-    }
-
     /// Its range before anything is made.
     pub fn at_first(&self) -> Interval {
         self.range(&mut |_, range| range)
@@ -206,19 +180,14 @@ impl Estimate {
 }
 
 impl Plan {
-    /// Of an integer in the alternative `alt`. `items` are the elements that the item hole stands for.
-    pub fn estimate(&self, alt: AltId, items: &[ElemId], expr: &Expr) -> Estimate {
-        Estimator { plan: self, alt, items, depth: 0 }.number(expr)
+    /// Of an integer in the alternative `alt`.
+    pub fn estimate(&self, alt: AltId, expr: &Expr) -> Estimate {
+        Estimator { plan: self, alt, items: &[], depth: 0 }.number(expr)
     }
 
     /// By its operators alone, whatever the grammar and the constraints say of its fields.
     pub fn bare_estimate(&self, alt: AltId, expr: &Expr) -> Estimate {
         Estimator { plan: self, alt, items: &[], depth: MAX_DEPTH }.number(expr)
-    }
-
-    /// Of a condition in normal form.
-    pub fn estimate_truth(&self, alt: AltId, items: &[ElemId], expr: &Expr) -> Estimate {
-        Estimator { plan: self, alt, items, depth: 0 }.truth(expr)
     }
 }
 
@@ -226,6 +195,7 @@ impl Plan {
 struct Estimator<'a> {
     plan: &'a Plan,
     alt: AltId,
+    /// The elements that the item hole stands for.
     items: &'a [ElemId],
     depth: u32,
 }
@@ -357,11 +327,15 @@ impl Estimator<'_> {
             let read = program.simplified(&program.exposed(alt, &read));
             inner.stated(&read, inner.number(&read).at_first())
         };
-        let picks = rule
-            .map(|rule| &self.plan.choices(rule).picks)
-            .filter(|picks| picks.len() <= 32 && target.measure != Measure::Len);
-        picks
-            .and_then(|picks| picks.iter().map(|pick| within(pick.alt)).reduce(Interval::hull))
+        let is_own = |alt: &Alt| {
+            alt.passes.is_none() && program.is_drawn(alt.body) && !alt.is_always_wrong()
+        };
+        let alts = rule.filter(|_| target.measure != Measure::Len).map(|rule| {
+            let rules = program.rules.iter().zip(program.stand_ins(rule)).filter(|own| *own.1);
+            Vec::from_iter(rules.flat_map(|own| &own.0.alts).filter(|&&id| is_own(program.alt(id))))
+        });
+        alts.filter(|alts| alts.len() <= 32)
+            .and_then(|alts| alts.into_iter().map(|&alt| within(alt)).reduce(Interval::hull))
             .map_or(own, |inner| own.meet(inner))
     }
 }

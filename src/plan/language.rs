@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Comparison, Dfa, Expr, Op, Program, Target, TermId, Value};
+use crate::ir::{Comparison, Dfa, Expr, Op, Program, TermId, Value};
 
 /// `T` is an expression in a plan, and a [`Known`] once that is evaluated.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -102,31 +102,6 @@ impl TextTest<Expr> {
         }
     }
 
-    /// What a condition says of the text of a target.
-    pub fn of(program: &Program, condition: &Expr, target: &Target) -> Option<TextTest<Expr>> {
-        let node = |mut expr: &Expr| {
-            while let Some((Op::Content | Op::Text, [inner])) = expr.split() {
-                expr = inner;
-            }
-            expr.clone()
-        };
-        let own = node(&target.expr);
-        TextTest::parse(program, condition, &|part| node(part) == own)
-    }
-
-    /// Whether a text that is drawn at random is likely to pass: all it must do is differ, in whole or at one end.
-    pub fn is_lenient(&self) -> bool {
-        match self {
-            TextTest::Order(op, _) => *op == Comparison::Ne,
-            TextTest::Not(inner) => {
-                matches!(**inner, TextTest::StartsWith(_) | TextTest::EndsWith(_))
-            }
-            TextTest::Folded(_, inner) => inner.is_lenient(),
-            TextTest::All(tests) => tests.iter().all(TextTest::is_lenient),
-            _ => false,
-        }
-    }
-
     /// None if an operand is not known.
     pub fn evaluated(
         &self,
@@ -153,7 +128,7 @@ impl TextTest<Expr> {
 }
 
 impl<T> TextTest<T> {
-    fn negated(self) -> TextTest<T> {
+    pub fn negated(self) -> TextTest<T> {
         match self {
             TextTest::Not(inner) => *inner,
             TextTest::Order(op, other) => TextTest::Order(op.negated(), other),
@@ -174,12 +149,6 @@ impl Known {
 }
 
 impl TextTest<Known> {
-    pub fn holds(&self, program: &Program, text: &[u8]) -> bool {
-        let mut state = self.first(program);
-        text.iter().for_each(|&byte| _ = self.step(program, &mut state, byte));
-        self.verdict(program, &state).0
-    }
-
     /// The strings of `field` that pass. None if that automaton would be too large.
     pub fn within(&self, program: &Program, field: &Dfa) -> Option<Dfa> {
         let class = |byte| {

@@ -1,32 +1,21 @@
-//! From constraints to tactics: how each can be made to hold by construction. A plan is only ever
-//! advice. The generator judges every node with the evaluator, so a poor plan costs time, not truth.
+//! What is true of a spec before any input is made: the texts and numbers of its fields, the routes
+//! to its alternatives, and proofs that a goal cannot be reached.
 //!
 //! This crate is a part of `specgen`, and has no stable API of its own.
 
 #![forbid(unsafe_code)]
 
-mod alt;
-mod choices;
+mod canonical;
 mod counting;
 mod decoding;
-mod demand;
-mod domain;
-mod explain;
 mod field;
-mod hoisting;
 mod interval;
-mod isolate;
-mod joins;
 mod language;
-mod lexing;
-pub mod list;
 mod normal;
 mod places;
-mod planner;
 mod print;
 mod prove;
 mod routes;
-mod sketch;
 pub mod smt;
 mod symbolic;
 mod topics;
@@ -35,181 +24,60 @@ mod variants;
 
 use std::sync::{Arc, OnceLock};
 
-use specgen_front::{eval, ir, random, syntax, tree};
+use specgen_front::{eval, ir, random, tree};
 
-use crate::ir::{
-    AltId, Dfa, ElemId, Expr, Kind, Label, Op, Pattern, Program, RuleId, reach, reversed,
-};
+use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Pattern, Program, reach, reversed};
 pub use crate::ir::{Measure, Target};
 use crate::smt::IntSet;
-pub use alt::{AltPlan, Asked, Cause, ChildPlan, Condition, Pointers, Test};
-pub use choices::Choices;
+pub use canonical::canonical;
 pub use decoding::{Decoding, Width};
-pub use demand::{DemandId, FIRST_HOLE, Request};
-pub use domain::{Bound, Domain, Solver};
-pub use explain::explain;
 pub use field::{Lengths, Numbers, Spelling, recase, strings};
 pub use interval::{Estimate, Interval};
-pub use isolate::canonical;
 pub use language::{Known, TextTest};
-pub use list::{Duty, ItemPlan, Watch};
 pub use normal::Normalise;
 pub use print::{places_of, print, print_decimal};
-pub use prove::{Claim, Proof, Solved, Waiver};
+pub use prove::{Claim, Proof, Waiver};
 pub use routes::Lure;
 use routes::Routes;
-pub use sketch::{Menu, Part, SLACK, Sequence, Sketch, fits};
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
 pub use topics::Topics;
 
-/// The plans of a spec. Each part is made on first use, so start-up pays only for what it needs.
+/// The facts of a spec. Each is found on first use, so start-up pays only for what it needs.
 pub struct Plan {
     pub program: Arc<Program>,
-    alts: Vec<OnceLock<AltPlan>>,
-    choices: Vec<[OnceLock<Choices>; 2]>,
     fields: Vec<Field>,
-    sketches: Vec<OnceLock<Sketch>>,
     limits: Vec<OnceLock<Vec<(Expr, Interval)>>>,
-    demands: demand::Demands,
     routes: OnceLock<Routes>,
-    /// By rule: it can contain a declaration.
-    declares: Vec<bool>,
-    /// By element: how good a place it is for a large size.
-    pub appetite: Vec<Appetite>,
-    /// Some expression reads a position, which a change of any length before it alters.
-    pub reads_offsets: bool,
-    /// Some alternative is a bare use of a hoisted name.
-    pub refers_forward: bool,
     pub typical_size: u64,
-    pub joins: joins::Joins,
-    pub first_modes: Option<lexing::FirstModes>,
-}
-
-/// The strings of an element that need nothing of weight 0.
-enum Drawn {
-    All,
-    Some(Box<(Dfa, Lengths)>),
-    TooLarge,
 }
 
 #[derive(Default)]
 struct Field {
-    sequence: OnceLock<Sequence>,
-    menu: OnceLock<Box<Menu>>,
     pattern: OnceLock<Option<Box<Pattern>>>,
     lengths: OnceLock<Option<Lengths>>,
-    drawn: OnceLock<Drawn>,
-    bare: OnceLock<Option<Box<Dfa>>>,
+    /// Its strings that need nothing of weight 0, if those are fewer.
+    drawn: OnceLock<Option<Box<(Dfa, Lengths)>>>,
     numbers: [OnceLock<Box<(Measure, Numbers)>>; 4],
-}
-
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Appetite {
-    /// It can contain a rule with a `@size`.
-    pub hinted: bool,
-    /// It can contain a recursive rule.
-    pub nests: bool,
-    /// It can contain a constraint.
-    pub constrained: bool,
 }
 
 impl Plan {
     pub fn new(program: Arc<Program>) -> Plan {
-        let declaring = program.alts.iter().filter(|alt| !alt.declares.is_empty());
-        let declares = reach(&reversed(&program.call_graph()), declaring.map(|alt| alt.rule));
-        // What is never generated must not attract the size budget.
-        let mut calls = vec![Vec::new(); program.rules.len()];
-        for (_, element) in
-            ElemId::all().zip(&program.elements).filter(|pair| program.is_generated(pair.0))
-        {
-            calls[program.alt(element.alt).rule].extend(element.kind.rule());
-        }
-        let callers = reversed(&calls);
-        let leading_to = |test: &dyn Fn(&crate::ir::Rule) -> bool| {
-            reach(
-                &callers,
-                RuleId::all().zip(&program.rules).filter(|rule| test(rule.1)).map(|rule| rule.0),
-            )
-        };
-        let (hinted, nests) =
-            (leading_to(&|rule| rule.size_hint.is_some()), leading_to(&|rule| rule.recursive));
-        let mut appetite: Vec<Appetite> = Vec::new();
-        for element in &program.elements {
-            let own = element.kind.rule().map(|rule| Appetite {
-                hinted: hinted[rule],
-                nests: nests[rule],
-                constrained: !element.inert,
-            });
-            appetite.push(
-                element
-                    .kind
-                    .children()
-                    .into_iter()
-                    .map(|child| appetite[child])
-                    .chain(own)
-                    .max()
-                    .unwrap_or_default(),
-            );
-        }
-        let is_position = |part: &Expr| matches!(part, Expr::Op(Op::Offset, _));
-        let reads_offsets = program.expressions().any(|expr| expr.contains(&is_position));
         Plan {
-            alts: program.alts.iter().map(|_| OnceLock::new()).collect(),
-            choices: program.rules.iter().map(|_| Default::default()).collect(),
             fields: program.elements.iter().map(|_| Field::default()).collect(),
-            sketches: program.elements.iter().map(|_| OnceLock::new()).collect(),
             limits: program.alts.iter().map(|_| OnceLock::new()).collect(),
-            demands: demand::Demands::default(),
             routes: OnceLock::new(),
-            declares,
-            appetite,
-            reads_offsets,
             typical_size: typical::typical_size(&program),
-            joins: joins::Joins::new(&program),
-            first_modes: lexing::FirstModes::new(&program),
-            refers_forward: program.alts.iter().any(|alt| Plan::only_refers(&program, alt)),
             program,
         }
     }
 
     #[inline]
-    pub fn alt(&self, id: AltId) -> &AltPlan {
-        self.alts[id].get_or_init(|| {
-            AltPlan::new(self, id, Condition::all_of(self.program.alt(id), Waiver::Nothing))
-        })
-    }
-
-    #[inline]
-    pub fn choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule][0].get_or_init(|| Choices::new(self, rule, true))
-    }
-
-    /// The rule's own alternatives, with none flattened.
-    pub fn own_choices(&self, rule: RuleId) -> &Choices {
-        self.choices[rule][1].get_or_init(|| Choices::new(self, rule, false))
-    }
-
-    /// Of a bare element.
-    #[inline]
-    pub fn sketch(&self, id: ElemId) -> &Sketch {
-        self.sketches[id].get_or_init(|| Sketch::new(self, id))
-    }
-
-    /// Of the sequence `id`, which has these items.
-    #[inline]
-    pub fn sequence(&self, id: ElemId, items: &[ElemId]) -> &Sequence {
-        self.fields[id].sequence.get_or_init(|| Sequence::new(self, items))
-    }
-
-    /// Of the choice `id`, which has these branches.
-    #[inline]
-    pub fn menu(&self, id: ElemId, branches: &[(u32, ElemId)]) -> &Menu {
-        self.fields[id].menu.get_or_init(|| Box::new(Menu::of_branches(self, branches)))
-    }
-
-    #[inline]
     pub fn routes(&self) -> &Routes {
-        self.routes.get_or_init(|| Routes::new(&self.program, &self.declares))
+        self.routes.get_or_init(|| {
+            let declaring = self.program.alts.iter().filter(|alt| !alt.declares.is_empty());
+            let callers = reversed(&self.program.call_graph());
+            Routes::new(&self.program, &reach(&callers, declaring.map(|alt| alt.rule)))
+        })
     }
 
     /// The element as a pattern, if it is regular.
@@ -217,44 +85,24 @@ impl Plan {
         self.fields[id].pattern.get_or_init(|| self.program.as_pattern(id).map(Box::new)).as_deref()
     }
 
-    /// The strings of a bare element that need no nodes, if they are regular.
-    pub fn bare_language(&self, id: ElemId) -> Option<&Dfa> {
-        let build = || {
-            let pattern = self.program.element(id).bare.then(|| self.program.as_drawn_pattern(id));
-            Dfa::if_modest(&pattern??.drawn()).map(Box::new)
-        };
-        self.fields[id].bare.get_or_init(build).as_deref()
-    }
-
     pub fn lengths(&self, id: ElemId) -> Option<&Lengths> {
         self.fields[id].lengths.get_or_init(|| Lengths::new(self.program.language(id)?)).as_ref()
     }
 
     /// The strings of an element that are generated: those that need nothing of weight 0 or, where
-    /// [that is too much to tell](Plan::overstates_drawn), all.
+    /// that is too much to tell, all.
     pub fn drawn(&self, id: ElemId) -> Option<(&Dfa, &Lengths)> {
-        match self.narrowed(id)? {
-            Drawn::Some(found) => Some((&found.0, &found.1)),
-            _ => Some((self.program.language(id)?, self.lengths(id)?)),
-        }
-    }
-
-    pub fn overstates_drawn(&self, id: ElemId) -> bool {
-        matches!(self.narrowed(id), Some(Drawn::TooLarge))
-    }
-
-    fn narrowed(&self, id: ElemId) -> Option<&Drawn> {
         let whole = self.program.language(id)?;
-        Some(self.fields[id].drawn.get_or_init(|| {
-            let drawn = self
-                .pattern(id)
-                .and_then(|pattern| Some(pattern.drawn()).filter(|drawn| drawn != pattern));
-            let Some(drawn) = drawn else { return Drawn::All };
-            let dfa = Dfa::if_modest(&drawn).and_then(|dfa| dfa.intersect(whole, true));
-            let table =
-                dfa.and_then(|dfa| Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths))));
-            table.map_or(Drawn::TooLarge, Drawn::Some)
-        }))
+        let narrowed = self.fields[id].drawn.get_or_init(|| {
+            let pattern = self.pattern(id)?;
+            let drawn = Some(pattern.drawn()).filter(|drawn| drawn != pattern)?;
+            let dfa = Dfa::if_modest(&drawn)?.intersect(whole, true)?;
+            Lengths::new(&dfa).map(|lengths| Box::new((dfa, lengths)))
+        });
+        match narrowed {
+            Some(found) => Some((&found.0, &found.1)),
+            None => Some((whole, self.lengths(id)?)),
+        }
     }
 
     fn stated_limits(&self, id: AltId) -> &[(Expr, Interval)] {

@@ -1,14 +1,13 @@
-//! Questions to z3 about the grammar alone: proofs that something cannot be, the nearest value that
-//! can, and solutions for coupled fields.
+//! Questions to z3 about the grammar alone: proofs that something cannot be, and the nearest value that can.
 
 use dashu_int::IBig;
 
 use super::places::Step;
 use super::variants::is_of_another_variant;
-use super::{AltPlan, Aspect, Measure, Plan, Subject, Symbolic, World};
+use super::{Plan, Symbolic, World};
 use crate::eval::Machine;
-use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NONE, Symbol};
-use crate::smt::{self, Answer, FALSE, Sampler, T, TRUE, Term};
+use crate::ir::{AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NONE};
+use crate::smt::{self, Answer, FALSE, T, TRUE};
 
 /// Which constraints need not hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,15 +31,6 @@ pub enum Proof {
     /// Not refuted, though there may still be no such input.
     Open,
 }
-
-/// Values for an alternative's fields, from the solver.
-pub struct Solved {
-    /// Independent groups of variables, each with the field that it stands for, if any.
-    pub clusters: Vec<(Sampler, Vec<Option<Field>>)>,
-}
-
-/// A path of labels, and a measure of the node there.
-type Field = (Vec<Symbol>, Measure);
 
 /// z3's resource limit for one question: a fraction of a second.
 const RLIMIT: u64 = 400_000;
@@ -232,15 +222,8 @@ impl Plan {
             .iter()
             .map(|var| var.domain.nearest(&IBig::ONE).unwrap_or_default())
             .collect();
-        if smt::search(
-            &formula,
-            &start,
-            None,
-            &mut crate::random::Random::new(0, &[]),
-            50_000,
-            &mut 0,
-        )
-        .is_some()
+        if smt::search(&formula, &start, &mut crate::random::Random::new(0, &[]), 50_000, &mut 0)
+            .is_some()
         {
             return Proof::Open;
         }
@@ -272,7 +255,6 @@ impl Plan {
         if smt::search(
             &builder.formula,
             &start,
-            None,
             &mut crate::random::Random::new(0, &[]),
             50_000,
             &mut 0,
@@ -284,70 +266,5 @@ impl Plan {
         builder.formula.asserts.pop();
         let positive = builder.compare(Comparison::Ge, gap, FALSE);
         smt::minimise(&builder.formula, &[positive], gap, self.rlimit())
-    }
-
-    /// Solves the conditions of an alternative, if they are all arithmetic on its own fields.
-    pub fn solved<'a>(&self, id: AltId, plan: &'a AltPlan) -> Option<&'a Solved> {
-        plan.solved.get_or_init(|| self.solve(id, plan)).as_ref()
-    }
-
-    fn solve(&self, id: AltId, plan: &AltPlan) -> Option<Solved> {
-        let mut machine = Machine::new(&self.program);
-        let mut unfolding = Unfolding::new(self, &mut machine, None, true);
-        let root = unfolding.symbolic.place(NONE, Step::Element(ElemId::NONE), ElemId::NONE, true);
-        let (site, mut any) = (unfolding.symbolic.site(root, id), false);
-        // A condition that cannot be expressed, such as a checksum, is left to the other tactics.
-        for part in plan
-            .conditions
-            .iter()
-            .filter(|condition| !condition.waived)
-            .flat_map(|condition| condition.expr.operands_of(crate::ir::Op::And))
-        {
-            unfolding.symbolic.exact = true;
-            let holds = unfolding.symbolic.holds(part, site, true);
-            if unfolding.symbolic.exact {
-                unfolding.symbolic.builder.assert(holds);
-                any = true;
-            }
-        }
-        let children = unfolding.element(root, self.program.alt(id).body);
-        let symbolic = &mut unfolding.symbolic;
-        symbolic.builder.assert(children);
-        let field = |var: &u32| {
-            let &(Subject::Place(mut place), Aspect::Whole(measure), _) =
-                symbolic.unknowns.iter().find(|unknown| {
-                    symbolic.builder.formula.terms[unknown.2 as usize] == Term::Var(*var)
-                })?
-            else {
-                return None;
-            };
-            let mut path = Vec::new();
-            while place != root {
-                let label = match symbolic.places[place as usize].step {
-                    Step::Element(element) => {
-                        &self.program.alt(self.program.element(element).alt).labels
-                            [self.program.element(element).label? as usize]
-                    }
-                    Step::Slot(alt, slot) => self.program.alt(alt).label_at(slot)?,
-                    Step::Member(_) | Step::Item(_) => return None,
-                };
-                path.insert(0, label.name);
-                place = symbolic.places[place as usize].parent;
-            }
-            (measure != Measure::Text && !path.is_empty()).then_some((path, measure))
-        };
-        let clusters = symbolic
-            .builder
-            .formula
-            .clusters()
-            .into_iter()
-            .filter(|_| any)
-            .map(|(formula, vars, _)| (formula, vars.iter().map(field).collect::<Vec<_>>()));
-        let clusters: Vec<_> = clusters
-            .filter(|cluster| cluster.1.iter().any(Option::is_some))
-            .map(|(formula, fields)| (Sampler::new(formula, 24, self.rlimit()).loosened(), fields))
-            .collect();
-        (!clusters.is_empty() && clusters.iter().all(|cluster| !cluster.0.is_empty()))
-            .then_some(Solved { clusters })
     }
 }

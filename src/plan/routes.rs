@@ -174,7 +174,15 @@ impl Routes {
             barring.may_pass(id, part);
         }
         let barred = Some(barring.barred).filter(|barred| !barred.is_empty())?;
-        let toll = |call: ElemId| if barred.contains(&call) { NONE } else { self.tolls[call] };
+        // A recursion has other arguments further down. Among types, that way is too long.
+        let leads_round = |rule| program.rule(rule).recursive && !program.rule(rule).has_operands;
+        let toll = |call: ElemId| match barred.contains(&call) {
+            true if program.element(call).kind.rule().is_some_and(leads_round) => {
+                self.tolls[call] + 1
+            }
+            true => NONE,
+            false => self.tolls[call],
+        };
         let own = self.distances(program, &[program.alt(id).body], &toll, true);
         (own[program.alt(program.root_alt()).body] != NONE).then_some(own)
     }

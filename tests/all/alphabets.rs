@@ -23,13 +23,13 @@ fn characters(source: &str, options: Options) -> String {
 }
 
 #[test]
-fn it_holds_in_every_mode_and_on_both_engines() {
+fn it_holds_in_every_mode_and_with_seeds() {
     let source =
         r#"start = (w:r"[^,]{1,9}" ",")+ where { require short: forall x in w: len(x) < 5; };"#;
     for mode in [Mode::Valid, Mode::Violate, Mode::Boundary, Mode::Cover] {
-        for is_compiled in [true, false] {
+        for seeds in [vec![], vec![b"xy,z,".to_vec()]] {
             let mut options = within("[x-zé]", mode);
-            options.engines.construction = is_compiled;
+            options.seeds = seeds;
             let found = characters(source, options);
             assert!(
                 found.starts_with(",xyz") && found.chars().all(|own| ",xyzé".contains(own)),

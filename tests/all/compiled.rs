@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use specgen::{Mode, Options, Spec};
 
-const LEFT: &str = "The whole spec is left to search";
+const LEFT: &str = "Each input is left to search";
 
 #[test]
 fn every_built_in_spec_runs_compiled() {

@@ -301,7 +301,7 @@ fn a_checksum_over_its_own_field_needs_no_solver() {
             &spec,
             options(Mode::Valid, |options| {
                 options.count = Some(50);
-                options.engines.solver = false;
+                options.uses_solver = false;
             }),
         );
         assert_eq!(made.texts().len(), 50, "{sum}");

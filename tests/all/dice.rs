@@ -38,7 +38,7 @@ pub fn every_mode(dice: &mut Dice) -> Vec<Options> {
     ];
     let vary = |mut options: Options| {
         // The solver takes most of the time, so most runs go without it.
-        options.engines.solver = dice.below(4) == 3;
+        options.uses_solver = dice.below(4) == 3;
         options.size(10).seed(dice.below(256) as u64)
     };
     modes.map(vary).into()

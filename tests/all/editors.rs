@@ -40,7 +40,7 @@ fn a_name_is_told_from_others_that_are_spelled_alike() {
 }
 
 #[test]
-fn a_hover_has_a_type_a_tactic_or_examples() {
+fn a_hover_has_a_type_steps_or_examples() {
     let outline = Outline::new("a.spec", SPEC);
     for (at, said) in
         [("size =", "Type: `[int]`"), ("sized", "constructed"), ("item*", "Examples:")]

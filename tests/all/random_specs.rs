@@ -217,7 +217,7 @@ proptest! {
         let satisfiable = language.values().any(Vec::is_empty);
         for mut options in every_mode(dice) {
             let violating = options.mode == Mode::Violate && options.level == Level::Constraint;
-            options.engines.solver |= violating;
+            options.uses_solver |= violating;
             let made = spec.generator(options).and_then(|generator| Ok((generator.samples().collect::<Result<Vec<_>, _>>()?, generator.goals().to_vec())));
             let Ok((samples, goals)) = made else {
                 prop_assert!(!satisfiable && matches!(made, Err(Error::Unsatisfiable(_))), "{:?} under\n{}", made, source);

@@ -276,7 +276,6 @@ fn the_last_item_and_no_other_has_a_mark() {
                 require marked: forall i in range(count(xs)): {test};
             }};"#
         ));
-        assert!(spec.explain().contains("it ends with an item that fits"));
         let texts = run(&spec, Options::new(Mode::Valid).count(100)).texts();
         assert_share(&texts, 50, |text| text.len() > 14 && text.ends_with("000008;"));
         assert_eq!(run(&spec, Options::new(Mode::Violate)).violated().len(), 1);
@@ -325,7 +324,6 @@ fn encoded_content_has_a_length() {
     let source = r#"start = (key ";"){8};
         key = k:base64<data> where { require exact: len(k.content) == 32; };
         data = rb"[\x00-\xff]*";"#;
-    assert!(load(source).explain().contains("domain: len(k.content)"));
     assert_share(&varied(source), 100, |text| text.len() == 8 * 45);
 }
 

@@ -70,7 +70,7 @@ fn inputs_that_once_broke_the_engine_get_an_answer() {
 }
 
 #[test]
-fn the_engines_together_reach_all_that_any_reaches_alone() {
+fn the_edges_of_coupled_items_are_reached_with_little_effort() {
     let source = r#"start = xs:n ("," xs:n){3,9} where {
             require total: sum([int(x) for x in xs]) == 12345;
             require bounded: forall x in xs: 500 <= int(x) <= 4000;
@@ -80,24 +80,11 @@ fn the_engines_together_reach_all_that_any_reaches_alone() {
     let mut limits = specgen::Limits::default();
     limits.effort = 3;
     let spec = specgen::Loader::new().limits(limits).parse(source).unwrap();
-    let reached = |engines: [bool; 3]| {
-        let mut options = Options::new(Mode::Boundary).size(200);
-        options.side = Some(Side::Both);
-        [options.engines.construction, options.engines.local_search, options.engines.solver] =
-            engines;
-        let generator = spec.generator(options).unwrap();
-        generator
-            .goals()
-            .iter()
-            .filter(|goal| goal.status == Status::Reached)
-            .map(|goal| goal.goal.clone())
-            .collect::<BTreeSet<_>>()
-    };
-    let together = reached([true; 3]);
-    assert!(together.len() >= 10, "{together:?}");
-    for alone in [[true, false, false], [false, true, false], [false, false, true]].map(reached) {
-        assert!(alone.is_subset(&together), "{:?}", alone.difference(&together));
-    }
+    let mut options = Options::new(Mode::Boundary).size(200);
+    options.side = Some(Side::Both);
+    let generator = spec.generator(options).unwrap();
+    let reached = generator.goals().iter().filter(|goal| goal.status == Status::Reached);
+    assert!(reached.count() >= 10, "{:?}", generator.goals());
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Calls of the spec's functions: written out in place if they are tiny, and otherwise remembered.
 
 use smallvec::SmallVec;
-use specgen_front::ir::{Expr, Op, deeper};
+use specgen_front::ir::{Expr, Limit, Op, deeper};
 
 use super::{Coder, Frame, Linker, Operand, Routine, code, is_place, with};
 use crate::machine::Machine;
@@ -154,7 +154,7 @@ impl Machine<'_> {
     fn invoke(&mut self, id: usize, args: &[Word]) -> Word {
         let function = self.code.functions[id].as_ref().expect("what is called has been linked");
         if self.fuel == 0 || self.calls >= MAX_DEPTH || self.is_halted {
-            return self.halt();
+            return self.halt(Limit::Fuel);
         }
         (self.fuel, self.calls) = (self.fuel - 1, self.calls + 1);
         let base = self.allocate(function.frame.max(args.len()));

@@ -94,13 +94,20 @@ impl Coder<'_, '_> {
     pub fn statements(&mut self, statements: &[Statement]) -> Routine {
         let mut draft = Draft::default();
         let entry = statements.iter().rfold(EXIT + Word::TRUE.0 as u32, |next, statement| {
-            let mut test =
-                |coder: &mut Self, source: Result<&Expr, Operand>, id: Option<ConstraintId>| {
-                    let refusal = id.and_then(|id| exit(Word::int(id.0.into())));
-                    let next = [next, refusal.unwrap_or(EXIT + Word::FALSE.0 as u32), next];
-                    draft.details.tested.extend(id.filter(|_| source.is_ok()));
-                    coder.condition(&mut draft, source, next, Undefined::Test(id.is_some()))
-                };
+            let mut test = |coder: &mut Self,
+                            source: Result<&Expr, Operand>,
+                            id: Option<ConstraintId>| {
+                let refusal = id.and_then(|id| exit(Word::int(id.0.into())));
+                let mut refusal = refusal.unwrap_or(EXIT + Word::FALSE.0 as u32);
+                if coder.linker.is_editable {
+                    let forgives = Err(code(|m| Word::bool(m.search.editor.forgives())));
+                    let next = [next, refusal, next];
+                    refusal = coder.condition(&mut draft, forgives, next, Undefined::Test(false));
+                }
+                let next = [next, refusal, next];
+                draft.details.tested.extend(id.filter(|_| source.is_ok()));
+                coder.condition(&mut draft, source, next, Undefined::Test(id.is_some()))
+            };
             match statement {
                 Statement::Test(expr, id) => test(self, Ok(expr), *id),
                 Statement::Note(note) => {

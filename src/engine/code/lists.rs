@@ -1,6 +1,6 @@
 //! The operators that go through the items of a list. A range, or a text's bytes, is never made into one.
 
-use specgen_front::ir::{Arith, Expr, Op};
+use specgen_front::ir::{Arith, Expr, Limit, Op};
 
 use super::{Coder, Operand, code};
 use crate::machine::Machine;
@@ -67,7 +67,7 @@ impl Source {
         m.steps -= count as i64;
         // Steps inside calls depend on what is remembered of earlier inputs.
         let is_spent = m.calls == 0 && count >= 16 && !m.charge(count / 16);
-        if m.steps < 0 || is_spent { Err(m.halt()) } else { Ok((items, count)) }
+        if m.steps < 0 || is_spent { Err(m.halt(Limit::Search)) } else { Ok((items, count)) }
     }
 }
 

@@ -67,6 +67,8 @@ pub struct Linker<'p> {
     pending: Vec<u32>,
     /// Some expression asks where a node is, so its text cannot stand in for it.
     pub reads_offsets: bool,
+    /// The code is to record and follow drafts, so its tests can be forgiven.
+    pub is_editable: bool,
 }
 
 /// The slots of one alternative or function.
@@ -159,6 +161,7 @@ impl<'p> Linker<'p> {
             called: FxHashMap::default(),
             memo_entries: 0,
             pending: Vec::new(),
+            is_editable: false,
             reads_offsets: program.expressions().any(|expr| expr.contains(&is_offset)),
         }
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use specgen_front::eval;
-use specgen_front::ir::{Arith, Comparison, Op};
+use specgen_front::ir::{Arith, Comparison, Limit, Op};
 
 use super::{Operand, code, with};
 use crate::machine::Machine;
@@ -71,7 +71,8 @@ impl Machine<'_> {
             Ok(Some(n)) if self.affords(dashu_int::ops::BitTest::bit_len(&n) / 8) => {
                 self.heap.int(n)
             }
-            _ => self.halt(),
+            Ok(_) => self.halt(Limit::Memory),
+            Err(_) => self.halt(Limit::IntegerWidth),
         }
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use specgen_front::eval::{MAX_BYTES, texts};
-use specgen_front::ir::{Arith, Expr, Op, Value, decimal};
+use specgen_front::ir::{Arith, Expr, Limit, Op, Value, decimal};
 
 use super::{Coder, OWN, Operand, code, numbers, with};
 use crate::machine::Machine;
@@ -223,7 +223,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn list(&mut self, items: &[Word]) -> Word {
-        if self.affords(size_of_val(items)) { self.heap.list(items) } else { self.halt() }
+        if self.affords(size_of_val(items)) {
+            self.heap.list(items)
+        } else {
+            self.halt(Limit::Memory)
+        }
     }
 
     /// `item in list`, where the list may be a namespace or a map.
@@ -329,7 +333,9 @@ impl Machine<'_> {
         let (state, is_local) = (names.high() as u32, names.low() == 1);
         let pick = |key, value| if op == Op::Keys { key } else { value };
         let items: Words = match (op, names.tag()) {
-            (Op::Put, _) if self.heap.footprint() > MAX_BYTES / 2 => return self.halt(),
+            (Op::Put, _) if self.heap.footprint() > MAX_BYTES / 2 => {
+                return self.halt(Limit::Memory);
+            }
             (Op::Put, _) => {
                 let state = self.heap.maps.declare(state, held(rest[0]), held(rest[1]));
                 return Word::new(tag::MAP, names.low(), state as usize);
@@ -397,7 +403,7 @@ impl Machine<'_> {
                 return Some(
                     joined
                         .filter(|own| self.affords(8 * own.1))
-                        .map_or_else(|| self.halt(), |own| own.0),
+                        .map_or_else(|| self.halt(Limit::Memory), |own| own.0),
                 );
             }
             (Op::Flatten, _) => {
@@ -421,7 +427,7 @@ impl Machine<'_> {
     }
 
     fn built_text(&mut self, text: &[u8]) -> Word {
-        if self.affords(text.len()) { self.heap.text(text) } else { self.halt() }
+        if self.affords(text.len()) { self.heap.text(text) } else { self.halt(Limit::Memory) }
     }
 
     /// None for an operator that the reference evaluator is to apply.
@@ -495,7 +501,7 @@ impl Machine<'_> {
         let values: SmallVec<[Value; 4]> = words.iter().map(|&word| self.export(word)).collect();
         let value = self.reference.apply(op, &values);
         if self.reference.limit.is_some() || self.heap.footprint() > MAX_BYTES / 2 {
-            return self.halt();
+            return self.halt(self.reference.limit.unwrap_or(Limit::Memory));
         }
         self.steps -= self.reference.steps as i64;
         self.heap.import(&self.reference.heap, value)

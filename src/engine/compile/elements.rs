@@ -7,7 +7,7 @@ use specgen_front::ir::{self, ElemId, EnvEntry, Expr, Kind, Slot, TermId};
 use super::domain::Domain;
 use super::node::Builder;
 use super::sequence::Row;
-use super::steps::{Checks, Child, Debt, Ending, Repeat, Size, Step};
+use super::steps::{Checks, Child, Debt, Ending, Piece, Repeat, Size, Step};
 use crate::code::{Routine, Statement};
 use crate::machine::output::Literal;
 use crate::plan::{Demand, Field, ITEM, Need, Owed, Query, Wanted};
@@ -100,9 +100,34 @@ impl Builder<'_, '_, '_> {
             })
     }
 
+    /// An element without the choices around it that have one branch to generate, unless a draft may have another.
+    pub fn reduced(&self, id: ElemId) -> ElemId {
+        if self.is_editable() { id } else { self.plan.facts.reduced(id) }
+    }
+
+    pub fn is_editable(&self) -> bool {
+        self.compiler.linker.is_editable
+    }
+
+    /// The step of an element, as editable code has it.
+    pub fn piece(&self, element: ElemId, step: Step) -> Step {
+        let kind = &self.compiler.program.element(element).kind;
+        match step {
+            Step::Never => step,
+            _ if !self.is_editable() || matches!(kind, Kind::Seq(_) | Kind::Layout(_)) => step,
+            _ => Step::Piece(Box::new(Piece { element, step })),
+        }
+    }
+
     /// A top-level element, with the actions of the time after it.
     pub fn top_level(&mut self, stage: usize, time: usize, is_name: bool) -> Step {
-        let (plan, id) = (self.plan, self.plan.facts.reduced(self.plan.body[stage]));
+        let id = self.reduced(self.plan.body[stage]);
+        let step = self.tested(id, stage, time, is_name);
+        self.piece(id, step)
+    }
+
+    fn tested(&mut self, id: ElemId, stage: usize, time: usize, is_name: bool) -> Step {
+        let plan = self.plan;
         let field = plan.fields.iter().find(|field| field.whole == Some(stage as u16));
         let need = field.and_then(|field| self.need(field.slot));
         let usage = need.map_or_else(Use::default, |need| Use {
@@ -111,7 +136,10 @@ impl Builder<'_, '_, '_> {
             is_counted: need.is_counted,
             paying: None,
         });
-        let step = if field.is_some() { self.bare(id, &usage) } else { self.element(id) };
+        let step = match if field.is_some() { self.bare(id, &usage) } else { self.element(id) } {
+            Step::Piece(piece) if piece.element == id => piece.step,
+            step => step,
+        };
         if need.is_none() && (!self.acts_at(time) || step.is_constant()) {
             return step;
         }
@@ -124,7 +152,8 @@ impl Builder<'_, '_, '_> {
             child.solver =
                 self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
         }
-        self.picked = child.solver.as_ref().filter(|own| own.only_picks()).map(|_| node.clone());
+        let solver = child.solver.as_ref().filter(|_| !self.is_editable());
+        self.picked = solver.filter(|own| own.only_picks()).map(|_| node.clone());
         let rest = self.add_checks(time, is_operand.then_some(&node), is_name, &mut child.checks);
         self.leave_unproved(&mut child, rest.filter(|_| !is_name));
         let is_variable = |&id: &ElemId| self.size(id).min < self.size(id).max;
@@ -182,7 +211,7 @@ impl Builder<'_, '_, '_> {
 
     /// An element inside a group or a list.
     pub fn element(&mut self, id: ElemId) -> Step {
-        let id = self.plan.facts.reduced(id);
+        let id = self.reduced(id);
         let plain = self.nested(id, None);
         let Some(owed) = self.plan.lists.owed.get(&id) else { return plain };
         let paying = |owed: &Owed| Debt {
@@ -216,13 +245,14 @@ impl Builder<'_, '_, '_> {
         let field =
             plan.fields.iter().find(|field| field.makers.contains(&id) && field.whole.is_none());
         let field = field.and_then(|field| Some((field, self.need(field.slot)?)));
-        match field {
+        let step = match field {
             Some((field, _)) if self.is_tallied(field) => {
                 self.uses_frame = true;
                 Step::Tally(field.slot.into(), Box::new(self.kept(id, None, paying)))
             }
             _ => self.kept(id, field, paying),
-        }
+        };
+        self.piece(id, step)
     }
 
     /// Whether a list label has just the count of its items in its slot.
@@ -249,7 +279,9 @@ impl Builder<'_, '_, '_> {
             .map(|demand| demand.map(&mut |expr| expr.substitute(&ITEM, &node)))
             .collect();
         let reads_more = |expr: &Expr| {
-            crate::plan::normal::escapes(expr, &node, &crate::plan::normal::reads_text)
+            crate::plan::normal::escapes(expr, &node, &|op| {
+                crate::plan::normal::reads_text(op) || op == ir::Op::Offset
+            })
         };
         usage.slot = Some(slot);
         usage.is_whole = items.is_some()
@@ -327,14 +359,23 @@ impl Builder<'_, '_, '_> {
                     paying: None,
                     ..usage.clone()
                 };
-                Step::Encoded(*codec, Box::new(self.bare(*content, &usage)))
+                let step = self.bare(*content, &usage);
+                Step::Encoded(*codec, Box::new(self.piece(*content, step)))
             }
-            &Kind::Repeat { max: 0, .. } if usage.slot.is_none() => Step::Text(Literal::default()),
+            &Kind::Repeat { max, .. } if usage.slot.is_none() && (max == 0 || self.is_void(id)) => {
+                Step::Text(Literal::default())
+            }
             &Kind::Repeat { item, min, max } => self.repeat(id, item, [min, max], None, usage),
             Kind::Counted { item, count } => {
                 self.repeat(id, *item, [0, u64::MAX], Some(count), usage)
             }
         }
+    }
+
+    /// Whether it writes nothing, and nothing reads or asks anything of what is in it.
+    fn is_void(&self, id: ElemId) -> bool {
+        let (program, element) = (self.compiler.program, self.compiler.program.element(id));
+        element.size.max == 0 && element.inert && program.lexer.is_none() && self.is_sure(id)
     }
 
     fn terminal(&mut self, id: TermId) -> Step {

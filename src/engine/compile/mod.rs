@@ -15,7 +15,9 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use specgen_front::eval::MAX_STEPS;
-use specgen_front::ir::{AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program, RuleId, TermId};
+use specgen_front::ir::{
+    AltId, ConstraintId, ElemId, EnvEntry, Expr, Op, Program, RuleId, TermId, deeper,
+};
 
 use crate::code::Linker;
 use crate::machine::output::Output;
@@ -26,7 +28,7 @@ use crate::route::Twin;
 use crate::run::Sampler;
 use domain::Language;
 pub use steps::Code;
-use steps::{Choice, Node};
+use steps::{Choice, Node, Step};
 
 /// Past so many nodes beyond the spec's own alternatives, no more demands or constants are handed down.
 const MOST_SPECIALISED: usize = 4000;
@@ -49,6 +51,7 @@ pub struct Compiler<'a, 'p> {
     program: &'p Program,
     facts: &'a Facts<'p>,
     linker: Linker<'p>,
+    most_specialised: usize,
     /// It only tells the lexemes of constant tokens.
     out: Output,
     variants: IndexSet<Variant, FxBuildHasher>,
@@ -75,8 +78,18 @@ pub type Account = (AltId, ConstraintId, &'static str);
 /// no twin's has the same ids.
 pub fn compile(
     program: &Program,
-    spared: &[AltId],
-    twins: &[Twin],
+    (spared, twins): (&[AltId], &[Twin]),
+    is_editable: bool,
+) -> Option<(Code, Vec<Account>)> {
+    let within = |most| deeper(|| compile_within(program, (spared, twins), is_editable, most));
+    within(MOST_SPECIALISED).or_else(|| within(0))
+}
+
+fn compile_within(
+    program: &Program,
+    (spared, twins): (&[AltId], &[Twin]),
+    is_editable: bool,
+    most_specialised: usize,
 ) -> Option<(Code, Vec<Account>)> {
     let alternatives = Vec::from_iter(twins.iter().map(|twin| twin.alternative(program)));
     let facts = &Facts::new(program, spared);
@@ -84,6 +97,7 @@ pub fn compile(
         program,
         facts,
         linker: Linker::new(program),
+        most_specialised,
         out: Output::new(program),
         variants: IndexSet::default(),
         shared_options: FxHashMap::default(),
@@ -99,6 +113,7 @@ pub fn compile(
         has_twins: !twins.is_empty(),
         account: Vec::new(),
     };
+    compiler.linker.is_editable = is_editable;
     let (arguments, demands) = Default::default();
     let root = Variant { alt: program.root_alt(), arguments, demands, wanted: Wanted::NOTHING };
     compiler.variants.insert(root);
@@ -108,12 +123,16 @@ pub fn compile(
     nodes.iter().enumerate().for_each(|(id, node)| variants.entry(node.alt).or_default().push(id));
     for (index, twin) in twins.iter().zip(&alternatives).enumerate() {
         for &id in variants.get(&twin.0.alt).into_iter().flatten().take(MOST_TWINNED) {
-            twinned.insert((index, id), compiler.node(compiler.variants[id].clone(), Some(twin)));
+            let mut node = compiler.node(compiler.variants[id].clone(), Some(twin));
+            if let Step::Body(body) = &mut node.body {
+                body.twin = Some(index as u32);
+            }
+            twinned.insert((index, id), node);
         }
     }
     compiler.add_variants(&mut nodes)?;
-    // A stencil writes no tokens, and has no favourites.
-    if program.lexer.is_none() && program.settings.swarm == 0 {
+    // A stencil writes no tokens, has no favourites, and records nothing.
+    if program.lexer.is_none() && program.settings.swarm == 0 && !is_editable {
         flatten::flatten(&mut nodes);
         twinned.values_mut().for_each(|twin| flatten::flatten_step(&mut twin.body, &nodes));
     }
@@ -133,7 +152,8 @@ pub fn compile(
 
 impl Compiler<'_, '_> {
     fn may_specialise(&self) -> bool {
-        self.variants.len() < self.program.alts.len() + MOST_SPECIALISED
+        self.most_specialised > 0
+            && self.variants.len() < self.program.alts.len() + self.most_specialised
     }
 
     /// Compiles those that have been called for, and have no node yet.

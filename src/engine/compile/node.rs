@@ -2,7 +2,9 @@
 
 use specgen_front::ir::{Alt, ElemId, EnvEntry, Expr, Op, Symbol};
 
-use super::steps::{Checks, Declare, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step};
+use super::steps::{
+    Body, Checks, Declare, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step,
+};
 use super::{Compiler, Variant};
 use crate::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::value::Word;
@@ -168,6 +170,10 @@ impl<'p> Builder<'_, '_, 'p> {
                 }
             }
             body => (body, frame),
+        };
+        let body = match self.is_editable() && !matches!(body, Step::Never) {
+            true => Step::Body(Box::new(Body { alt: id, twin: None, step: body })),
+            false => body,
         };
         Node { alt: id, body, is_name: is_name && frame.is_some(), frame, is_fixed }
     }

@@ -2,7 +2,7 @@
 
 use specgen_front::ir::ElemId;
 
-use super::steps::{Choice, Effects, Part, Rehearsal, Seq, Size, Step, Target};
+use super::steps::{Child, Choice, Effects, Part, Rehearsal, Seq, Size, Step, Target};
 use crate::code::Routine;
 use crate::machine::output::Literal;
 
@@ -88,7 +88,7 @@ impl Part {
     /// How good a place it is for most of a large budget.
     fn appetite(&self) -> u32 {
         let Size { branches, is_hinted, nests, is_constrained, .. } = self.size;
-        let repeats = match &self.step {
+        let repeats = match self.step.inner() {
             Step::Child(child) => matches!(child.step, Step::Repeat(_)),
             step => matches!(step, Step::Repeat(_)),
         };
@@ -105,6 +105,19 @@ impl Size {
 }
 
 impl Step {
+    /// That of its element, if it is a piece.
+    pub fn inner(&self) -> &Step {
+        if let Step::Piece(piece) = self { &piece.step } else { self }
+    }
+
+    pub fn child(&self) -> Option<&Child> {
+        match self.inner() {
+            Step::Child(child) => Some(child),
+            Step::Apart(step, _) => step.child(),
+            _ => None,
+        }
+    }
+
     /// Whether its budget matters only where that is to be filled.
     pub fn is_blind(&self) -> bool {
         match self {
@@ -118,6 +131,7 @@ impl Step {
             Step::Seq(seq) => seq.parts.iter().all(|part| part.is_blind),
             Step::Child(child) => child.is_free && child.solver.is_none() && child.step.is_blind(),
             Step::Tally(_, step) => step.is_blind(),
+            Step::Piece(piece) => piece.step.is_blind(),
             Step::Site(site) => {
                 let is_blind = |option: &Choice| matches!(&option.target, Target::Branch(step) if step.is_blind());
                 site.is_sure
@@ -141,6 +155,7 @@ impl Step {
             Step::Seq(seq) => seq.parts.iter().all(|part| part.step.is_constant()),
             Step::Child(child) => child.step.is_constant(),
             Step::Tally(_, step) => step.is_constant(),
+            Step::Piece(piece) => piece.step.is_constant(),
             _ => false,
         }
     }

@@ -36,15 +36,16 @@ impl Builder<'_, '_, '_> {
                 && plan.pushed.get(&branch) == plan.pushed.get(&branches[0].1)
                 && self.is_free(branch)
         };
-        if usage.is_whole && branches.iter().all(is_plain_call) {
+        if usage.is_whole && !self.is_editable() && branches.iter().all(is_plain_call) {
             return self.call(branches, usage);
         }
         let (mut site, mut options) =
             (Site { is_sure: self.is_sure(id), ..Site::default() }, Vec::new());
         for &(weight, branch) in branches {
-            let branch = plan.facts.reduced(branch);
+            let branch = self.reduced(branch);
             let mut step = if self.is_free(branch) && usage.slot.is_some() {
-                self.bare(branch, usage)
+                let step = self.bare(branch, usage);
+                self.piece(branch, step)
             } else {
                 self.element(branch)
             };
@@ -113,7 +114,8 @@ impl Builder<'_, '_, '_> {
                     continue;
                 }
                 let body = program.alt(alt).body;
-                let target = match demands.is_empty() && plan.facts.is_small_and_bare(alt) {
+                let is_free = demands.is_empty() && !self.is_editable();
+                let target = match is_free && plan.facts.is_small_and_bare(alt) {
                     true => Target::Branch(Box::new(self.bare(body, &Use::default()))),
                     false => Target::Node(self.variant(alt, arguments.into(), &demands, &wanted)),
                 };
@@ -202,6 +204,7 @@ impl Builder<'_, '_, '_> {
             return Step::Never;
         }
         if let ([Choice { target: Target::Branch(_), .. }], None) = (&options[..], site.hint)
+            && !self.is_editable()
             && let Some(Choice { target: Target::Branch(step), .. }) = options.pop()
         {
             return *step;

@@ -39,11 +39,12 @@ impl Builder<'_, '_, '_> {
                 }
                 _ => None,
             };
-        // Its language leaves out what has conditions, so that is better not drawn just for a length.
-        let is_partial = plan.facts.has(id, Query::Fallible)
-            && !conditions
-                .iter()
-                .any(|own| escapes(&plan.opened(&own.0, start), &node, &|op| op == Op::Len));
+        // Its language leaves out what has conditions, so that is better not drawn for a length or a list.
+        let is_spelled =
+            |own: &(Expr, bool)| escapes(&plan.opened(&own.0, start), &node, &|op| op == Op::Len);
+        let is_list = kind.item().is_some_and(|item| program.element(item).size.max > 1);
+        let is_partial =
+            plan.facts.has(id, Query::Fallible) && (is_list || !conditions.iter().any(is_spelled));
         let is_leaf =
             is_read && !is_partial && !matches!(length, Some(None)) && self.is_leaf(id, usage);
         // Of a node that is no leaf, only the length can be steered.

@@ -130,7 +130,24 @@ pub enum Step {
     Hole(u32, usize),
     /// Makes a step, and moves its bytes into the hole in a slot.
     Patch(u32, Box<Step>),
+    Piece(Box<Piece>),
+    Body(Box<Body>),
     Never,
+}
+
+/// In editable code: all that is done for one element.
+#[derive(Clone)]
+pub struct Piece {
+    pub element: ElemId,
+    pub step: Step,
+}
+
+/// The same for a node, which may be the twin with this index.
+#[derive(Clone)]
+pub struct Body {
+    pub alt: AltId,
+    pub twin: Option<u32>,
+    pub step: Step,
 }
 
 /// Bounds on a length in bytes.

@@ -66,7 +66,7 @@ impl Memo {
     }
 
     #[cold]
-    fn forget(&mut self) {
+    pub fn forget(&mut self) {
         if !self.log.is_empty() {
             self.log.clear();
             self.index.fill(0);

@@ -13,7 +13,7 @@ mod scopes;
 pub mod value;
 
 use specgen_front::eval;
-use specgen_front::ir::{EnvEntry, Program, RuleId};
+use specgen_front::ir::{EnvEntry, Limit, Program, RuleId};
 use specgen_front::random::Random;
 
 use crate::compile::Code;
@@ -63,6 +63,7 @@ pub struct Machine<'e> {
     pub steps: i64,
     /// A limit has been hit, so values mean nothing, and the input is given up.
     pub is_halted: bool,
+    halted_by: Option<Limit>,
     /// Something was done that only parsing the input can vouch for.
     pub is_unsure: bool,
     /// By element: how often it was chosen, and how often that was undone.
@@ -82,6 +83,9 @@ pub enum Undo {
     /// A stop of the route.
     Passed,
     Nothing,
+    /// In editable code: a node, and a change to a draft.
+    Recorded,
+    Changed,
     Uncounted(u32),
     /// These name an entry of the environment, and mostly a length to go back to.
     Declared(u16, u32),
@@ -126,6 +130,7 @@ impl<'e> Machine<'e> {
             calls: 0,
             steps: 0,
             is_halted: false,
+            halted_by: None,
             is_unsure: false,
             choices: vec![[0; 2]; program.elements.len()],
             reference: eval::Machine::new(program),
@@ -154,7 +159,7 @@ impl<'e> Machine<'e> {
             self.memo.clear();
             self.out.picked.fill(None);
         }
-        (self.top, self.is_halted, self.is_unsure) = (0, false, false);
+        (self.top, self.is_halted, self.halted_by, self.is_unsure) = (0, false, None, false);
         self.steps = self.code.most_steps;
     }
 
@@ -166,9 +171,25 @@ impl<'e> Machine<'e> {
         Some(self.bytes(self.slots[root.high() + usize::from(slot)])?.to_vec())
     }
 
+    /// The one that has halted it.
+    pub fn limit(&self) -> Option<Limit> {
+        self.halted_by
+    }
+
+    /// Goes on after the work for one part has run out, and says whether it had. That part means nothing.
+    pub fn resume(&mut self) -> bool {
+        let is_resumed = self.halted_by == Some(Limit::Search) && self.steps >= 0;
+        if is_resumed {
+            (self.is_halted, self.halted_by) = (false, None);
+            self.memo.forget();
+        }
+        is_resumed
+    }
+
     /// Gives up the input, because of a limit.
     #[cold]
-    pub fn halt(&mut self) -> Word {
+    pub fn halt(&mut self, limit: Limit) -> Word {
+        self.halted_by.get_or_insert(limit);
         self.is_halted = true;
         Word::ERROR
     }
@@ -203,7 +224,9 @@ impl<'e> Machine<'e> {
 
     #[cold]
     fn grow(&mut self) {
-        self.is_halted |= self.top > eval::MAX_BYTES / 16;
+        if self.top > eval::MAX_BYTES / 16 {
+            self.halt(Limit::Memory);
+        }
         self.slots.resize(self.top + (self.top / 8).max(1024), Word::NONE);
     }
 
@@ -334,6 +357,8 @@ impl<'e> Machine<'e> {
                 Undo::Uncounted(bytes) => self.out.uncounted = bytes as usize,
                 Undo::Passed => self.search.go_back_on_route(),
                 Undo::Nothing | Undo::Made(..) => {}
+                Undo::Recorded => self.search.editor.recording.drop_record(),
+                Undo::Changed => self.search.editor.recording.drop_change(),
                 Undo::Collected => _ = self.collected.pop(),
                 Undo::Declared(entry, len) => self.truncate_names(entry.into(), len as usize),
                 Undo::Assumed(entry, len) => {

@@ -182,6 +182,13 @@ impl Output {
         Some(tokens.first()?.start as usize..tokens.last()?.end as usize)
     }
 
+    /// What is skipped in front of the tokens between two positions.
+    pub fn skipped_before(&self, span: std::ops::Range<usize>) -> &[u8] {
+        let Some(first) = self.tokens.get(span.clone()).and_then(<[_]>::first) else { return &[] };
+        let after = span.start.checked_sub(1).map_or(0, |last| self.tokens[last].end);
+        &self.bytes[after as usize..first.start as usize]
+    }
+
     /// Writes the bytes of a span again.
     #[inline(always)]
     pub fn repeat(&mut self, span: Word) {

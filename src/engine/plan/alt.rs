@@ -105,6 +105,15 @@ pub fn hands_on_self(expr: &Expr) -> bool {
     })
 }
 
+/// A condition with the attributes written out that only name it, or one of its conjuncts.
+fn with_truths(alt: &Alt, condition: &Expr) -> Expr {
+    match (condition, condition.split()) {
+        (&Expr::Let(index), _) => with_truths(alt, &alt.lets[usize::from(index)].expr),
+        (_, Some((Op::And | Op::Not, _))) => condition.map_operands(|own| with_truths(alt, own)),
+        _ => condition.clone(),
+    }
+}
+
 impl<'a, 'p> AltPlan<'a, 'p> {
     /// None if the alternative can never meet its conditions.
     pub fn new(
@@ -194,7 +203,7 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             demanded.chain(soft.map(|expr| (expr.clone(), None))).chain(own).collect();
         let mut tests = Vec::new();
         for (condition, constraint) in all {
-            let condition = self.without_self(&condition);
+            let condition = self.without_self(&with_truths(alt, &condition));
             for expr in conjuncts(&normalised(folder, &self.with_constants(&condition))) {
                 if matches!(expr, Expr::Const(value) if value.fails()) {
                     return None;

@@ -280,6 +280,11 @@ impl<'p> Facts<'p> {
         self.plain.borrow_mut().entry((id, is_drawn)).or_insert_with(build).clone()
     }
 
+    /// Whether all texts of an element are such.
+    pub fn is_plain(&self, id: ElemId) -> bool {
+        self.plain(id, true).is_some() && !self.has(id, Query::Fallible) && !self.holds_collected(id)
+    }
+
     /// Whether an alternative has nothing to evaluate, and so few elements that it can be written out in place.
     pub fn is_small_and_bare(&self, id: AltId) -> bool {
         let (program, alt) = (self.program, self.program.alt(id));

@@ -5,7 +5,7 @@
 //! before it may end; or a *residual*, which is evaluated on the items so far.
 
 use rustc_hash::FxHashMap;
-use specgen_front::ir::{ElemId, Expr, Kind, Op, RuleId, Slot};
+use specgen_front::ir::{Comparison, ElemId, Expr, Kind, Op, RuleId, Slot};
 
 use super::fields::SELF;
 use super::{AltPlan, Demand, ITEM, Note, Owed, Query, Test};
@@ -72,6 +72,36 @@ pub(super) fn unless(filter: &Expr, condition: Expr) -> Expr {
 
 pub(super) fn passing(filter: &Expr, condition: Expr) -> Expr {
     if *filter == Expr::TRUE { condition } else { Op::And.of([filter.clone(), condition]) }
+}
+
+/// The keys of a list, if a condition says of each pair of its items that they are one, or differ in those.
+fn pairwise_keys(condition: &Expr) -> Option<Expr> {
+    let (Op::Forall, [list, Expr::Op(Op::Forall, inner)]) = condition.split()? else { return None };
+    let [first, second] = inner[1].operands_of(Op::Or)[..] else { return None };
+    // What one expression says of both items, in either order.
+    let of_both = |[a, b]: [&Expr; 2]| {
+        let [one, other] = [[0, 1], [1, 0]].map(|own| own.map(|at| [ITEM, Expr::TRUE][at].clone()));
+        [(a, b), (b, a)].into_iter().find_map(|(a, b)| {
+            let key = a.instantiate(&one);
+            (key.has(&ITEM) && key == b.instantiate(&other)).then_some(key)
+        })
+    };
+    let key = [(first, second), (second, first)].into_iter().find_map(|(same, differ)| {
+        let (Op::Compare(Comparison::Eq | Comparison::Le | Comparison::Ge, _), [a, b]) =
+            same.split()?
+        else {
+            return None;
+        };
+        (of_both([a, b])? == Op::Offset.of([ITEM])).then_some(())?;
+        match differ.split()? {
+            (Op::Not, [Expr::Op(Op::Equal, sides)]) => of_both([&sides[0], &sides[1]]),
+            (Op::Compare(Comparison::Ne, _), [a, b]) => of_both([a, b]),
+            _ => None,
+        }
+    })?;
+    let key = key.replace(&mut |part, depth| (*part == ITEM).then_some(Expr::Local(depth)));
+    (inner[0] == *list && list.is_closed() && !key.has(&Expr::TRUE))
+        .then(|| Op::Map.of([list.clone(), Expr::TRUE, key]))
 }
 
 impl AltPlan<'_, '_> {
@@ -227,6 +257,13 @@ impl AltPlan<'_, '_> {
                 let note = self.register(&mapped);
                 (note.is_distinct, note.constraint) = (true, test.constraint);
                 left = None;
+            }
+            // Only where a key is excused does that leave anything to be said of the others.
+            _ if let Some(mapped) = pairwise_keys(&condition).and_then(|own| self.mapped(&own)) => {
+                let note = self.register(&mapped);
+                (note.is_distinct, note.constraint) = (true, test.constraint);
+                let are_known = Op::Present.of([Op::Items.of([note.register.clone()])]);
+                left = Some(Op::If.of([are_known, Expr::TRUE, test.expr.clone()]));
             }
             _ if self.replay_places(test, &condition, &list).is_some() => return Some(None),
             (Op::Forall, [over, body]) if let Some(demand) = self.each(over, body) => {

@@ -1,6 +1,6 @@
 //! What a list owes before it may end, and the demands on an item that pays it.
 
-use specgen_front::ir::{Arith, Comparison, Expr, Op};
+use specgen_front::ir::{Arith, Comparison, ElemId, Expr, Op};
 
 use super::lists::{Mapped, Source, passing, unless};
 use super::prefix::{Reach, indexed, plus};
@@ -120,7 +120,16 @@ impl AltPlan<'_, '_> {
 
     pub(super) fn owe(&mut self, source: &Source, until: Expr, due: Due, payments: Vec<Expr>) {
         let is_paid = if due == Due::Soon { until.clone() } else { Expr::FALSE };
-        for &id in source.makers.iter().filter(|_| source.below.is_none() && !payments.is_empty()) {
+        // A descendant can be asked where the list itself names its rule.
+        let program = self.facts.program;
+        let is_item = |&&id: &&ElemId| {
+            let is_listed =
+                program.ancestry(id).any(|own| program.element(own).kind.item().is_some());
+            source.below.is_none_or(|(rule, are_proper)| {
+                is_listed && !are_proper && program.element(id).kind.rule() == Some(rule)
+            })
+        };
+        for &id in source.makers.iter().filter(is_item).filter(|_| !payments.is_empty()) {
             let owed = self.lists.owed.entry(id).or_default();
             match owed.iter_mut().find(|own| own.due == Due::Last && due == Due::Last) {
                 Some(Owed { payments: known, .. }) => {

@@ -56,7 +56,7 @@ impl AltPlan<'_, '_> {
         let list_of = |side| indexed(side).into_iter().find_map(|own| self.mapped(own.0));
         let (own, later) = (list_of(early)?, list_of(late)?);
         // A plain text is given its length in one pass.
-        let is_plain = later.source.makers.iter().all(|&id| self.facts.plain(id, true).is_some());
+        let is_plain = later.source.makers.iter().all(|&id| self.facts.is_plain(id));
         let is_placed = |part: &Expr| matches!(part, Expr::Op(Op::Offset, _));
         (late.contains(&is_placed) || measures(late) && !is_plain).then_some(())?;
         (own.list != later.list && !measures(early) && !early.contains(&is_placed)).then_some(())?;
@@ -138,7 +138,7 @@ impl AltPlan<'_, '_> {
         // A plain text is given its length in one pass.
         let is_plain = |slot: Slot| {
             let makers = self.field(slot).map_or(&[][..], |field| &field.makers);
-            makers.iter().all(|&id| self.facts.plain(id, true).is_some())
+            makers.iter().all(|&id| self.facts.is_plain(id))
         };
         let later = self.fields_in(&condition).into_iter().filter(|&other| other != slot);
         let mut later = later.filter(|&other| self.time_of(&Expr::Slot(other)) > start);

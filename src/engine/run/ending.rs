@@ -272,6 +272,9 @@ impl<'e> Machine<'e> {
 
     /// An item that pays what its list owes: now and then, and always where the list is to end.
     pub(super) fn owing(&mut self, plain: &'e Step, debts: &'e [Debt], task: Task) -> Made {
+        if self.search.editor.is_following() {
+            return self.emit(plain, task);
+        }
         let (is_closing, first) =
             (std::mem::take(&mut self.search.is_closing), self.random.index(debts.len()));
         self.fuel = self.most_fuel;

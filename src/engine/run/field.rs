@@ -201,7 +201,7 @@ impl<'e> Machine<'e> {
             self.spell_wanted(ask, leaf, want, &mut text)
         } else if let Some(related) = want.related {
             is_in_language = !self.out.has_tokens;
-            self.write_related(&leaf.drawn, related, task, &mut text)
+            self.write_related(leaf, related, task, &mut text)
         } else {
             let is_forced =
                 attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some()

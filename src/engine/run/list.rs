@@ -1,6 +1,6 @@
 //! Repetitions. One goes on while it has room, or is too short.
 
-use specgen_front::ir::NONE;
+use specgen_front::ir::{Limit, NONE};
 
 use super::leads::Lead;
 use super::{Fail, Made, NOTHING, Task};
@@ -17,6 +17,8 @@ pub(super) struct Items {
     pub wanted: Option<u32>,
     usual: u32,
     pub count: u32,
+    /// Those that a draft has given it, which all else here leaves out.
+    given: u32,
     pub start: usize,
     /// If it is on the route.
     pub lead: Option<Lead>,
@@ -44,6 +46,7 @@ impl<'e> Machine<'e> {
             wanted: None,
             usual: 0,
             count: 0,
+            given: 0,
             start: self.spent(),
             lead: None,
             task,
@@ -60,8 +63,9 @@ impl<'e> Machine<'e> {
         self.free_items(repeat, &mut items).map(|()| NOTHING)
     }
 
-    #[inline(never)]
-    pub(super) fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
+    /// Begins a repetition, and gives its node.
+    #[inline(always)]
+    pub(super) fn open_items(&mut self, repeat: &Repeat, task: Task) -> (Items, Word) {
         let mut items = self.begin_items(repeat, task);
         let mut node = NOTHING;
         if let Some((slot, has_items)) = repeat.node {
@@ -70,10 +74,43 @@ impl<'e> Machine<'e> {
             self.assign(self.frame + slot as usize, node);
             items.node = Some((node.high(), !has_items));
         }
-        if let Some(count) = &repeat.count {
+        (items, node)
+    }
+
+    #[inline(never)]
+    pub(super) fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
+        let (items, node) = self.open_items(repeat, task);
+        self.all_items(repeat, items, None).map(|()| node)
+    }
+
+    /// Goes on with a repetition that has items already, up to a `total` if there is one.
+    pub(super) fn further_items(
+        &mut self,
+        repeat: &'e Repeat,
+        items: Items,
+        total: Option<u32>,
+    ) -> Result<(), Fail> {
+        self.end_items(&items);
+        let (given, start) = (items.count, self.spent());
+        let (min, max) = (items.min.saturating_sub(given), items.max.saturating_sub(given));
+        let count = total.map(|total| i128::from(total.saturating_sub(given)));
+        self.all_items(repeat, Items { count: 0, given, start, min, max, ..items }, count)
+    }
+
+    #[inline(always)]
+    fn all_items(
+        &mut self,
+        repeat: &'e Repeat,
+        mut items: Items,
+        mut count: Option<i128>,
+    ) -> Result<(), Fail> {
+        if let Some(total) = repeat.count.as_ref().filter(|_| count.is_none()) {
             self.fuel = self.most_fuel;
-            let count = Some(count.get(self)).filter(|count| count.tag() == tag::INT);
-            items.min = self.affordable(repeat, count.ok_or(Fail::Never)?.number().into())?;
+            let total = Some(total.get(self)).filter(|total| total.tag() == tag::INT);
+            count = Some(i128::from(total.ok_or(Fail::Never)?.number()) - i128::from(items.given));
+        }
+        if let Some(count) = count {
+            items.min = self.affordable(repeat, count)?;
             items.max = items.min;
         }
         if self.search.is_routed {
@@ -97,7 +134,7 @@ impl<'e> Machine<'e> {
             }
         }
         self.end_items(&items);
-        Ok(node)
+        Ok(())
     }
 
     /// A count that chance has made huge is better drawn again.
@@ -111,7 +148,7 @@ impl<'e> Machine<'e> {
         if let Some((frame, is_counted)) = items.node {
             self.extend_to_here(frame);
             if is_counted {
-                self.slots[frame + 1] = Word::int(items.count.into());
+                self.slots[frame + 1] = Word::int((items.given + items.count).into());
             }
         }
     }
@@ -207,7 +244,9 @@ impl<'e> Machine<'e> {
 
     #[cold]
     fn has_room(&mut self, more: u64) -> Result<(), Fail> {
-        self.is_halted |= more + self.out.bytes.len() as u64 > self.program.limits.size();
+        if more + self.out.bytes.len() as u64 > self.program.limits.size() {
+            self.halt(Limit::Size);
+        }
         if self.is_spent() { Err(Fail::Never) } else { Ok(()) }
     }
 

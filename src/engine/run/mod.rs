@@ -2,6 +2,7 @@
 
 mod budget;
 mod characters;
+mod edit;
 mod ending;
 mod field;
 mod intervals;
@@ -97,6 +98,7 @@ pub struct Search<'e> {
     /// The distances to what a list owes, while an item is on its way there.
     seeking: Option<&'e [u32]>,
     pub journey: Journey<'e>,
+    pub editor: Box<edit::Editor<'e>>,
     /// The next step is to have the goal in it.
     is_routed: bool,
     /// This is not the pilot, nothing is sought, and the weights hold.
@@ -152,6 +154,7 @@ impl Search<'_> {
             has_paid: false,
             seeking: None,
             journey: Journey::default(),
+            editor: Box::default(),
             is_routed: false,
             is_usual: false,
             offer: None,
@@ -182,9 +185,11 @@ impl Search<'_> {
 }
 
 impl<'e> Machine<'e> {
-    /// One attempt at an input of about `size` bytes, which is left in the output. Gives its root.
-    pub fn input(&mut self, size: u32, has_size: bool, attempt: u64) -> Option<Word> {
+    /// Gets ready for an attempt, and gives its task.
+    #[inline(always)]
+    fn begin_input(&mut self, size: u32, has_size: bool, attempt: u64) -> Task {
         self.reset();
+        self.search.editor.recording.clear();
         let (program, search) = (self.program, &mut self.search);
         let mut bytes = self.random.share(size.into(), 50, 150);
         // What is smaller is more easily right.
@@ -198,7 +203,7 @@ impl<'e> Machine<'e> {
         let usual = search
             .lessons
             .usual_work(least)
-            .filter(|_| !is_routed)
+            .filter(|_| !is_routed && search.editor.is_strict())
             .map_or(u64::MAX, |usual| (usual + 20) * (RESTART << attempt.min(20)));
         let usual = manner.most_work.map_or(usual, |most| most + least);
         let work = usual.min(program.limits.budget(WORK + WORK_PER_BYTE * least));
@@ -223,8 +228,14 @@ impl<'e> Machine<'e> {
         search.refusals.clear();
         search.pools.iter_mut().for_each(Vec::clear);
         self.seek(None);
-        let (start, task) = (self.mark(), Task { bytes: bytes as u32, fill });
         self.search.patience = 0;
+        Task { bytes: bytes as u32, fill }
+    }
+
+    /// One attempt at an input of about `size` bytes, which is left in the output. Gives its root.
+    pub fn input(&mut self, size: u32, has_size: bool, attempt: u64) -> Option<Word> {
+        let (program, task) = (self.program, self.begin_input(size, has_size, attempt));
+        let (start, is_routed) = (self.mark(), self.search.is_routed);
         let root = if is_routed { self.arrive(0) } else { Ok(&self.code.nodes[0]) };
         let made = root.ok().and_then(|root| match std::ptr::eq(root, &self.code.nodes[0]) {
             true => self.node(root, [0; 2], task).ok(),
@@ -309,6 +320,8 @@ impl<'e> Machine<'e> {
             Step::Reuse(reuse) => return self.reuse(reuse, task),
             Step::Replay(replay) => return self.replay(replay, task),
             Step::Apart(step, bytes) => return self.apart(step, *bytes, task),
+            Step::Piece(piece) => return self.piece(piece, task),
+            Step::Body(body) => return self.body(body, task),
             Step::Hole(slot, width) => self.hole(*slot, *width),
             Step::Patch(slot, step) => self.patch(*slot, step, task)?,
             _ => return Err(Fail::Never),

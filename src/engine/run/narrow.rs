@@ -1,5 +1,7 @@
 //! Narrows what is wanted of a field by its domain, now that all before it is known.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
 use specgen_front::ir::{Arith, Comparison};
 
@@ -183,7 +185,16 @@ impl<'e> Machine<'e> {
             Domain::Related(relation, other) => {
                 let other = other.get(self);
                 let other = Some(self.text(other)).filter(|other| other.is_text());
-                want.related = other.map(|other| (*relation, other)).or(want.related);
+                want.related = match (want.related, *relation, other) {
+                    // What lies between two texts starts as both of them do.
+                    (Some((Relation::Order(first), known)), Relation::Order(op), Some(other))
+                        if first.holds(Ordering::Less) != op.holds(Ordering::Less)
+                            && let Some(start) = self.common_start(known, other) =>
+                    {
+                        Some((Relation::Prefix, start))
+                    }
+                    _ => other.map(|other| (*relation, other)).or(want.related),
+                };
                 true
             }
             Domain::Among(path, source, key) => self.among(path, source, key, want),

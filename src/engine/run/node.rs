@@ -25,6 +25,15 @@ pub struct Ask<'e> {
     pub shape: Cell<u64>,
 }
 
+impl<'e> Ask<'e> {
+    /// For a child that starts here.
+    #[inline(always)]
+    pub fn new(m: &Machine<'_>, child: &'e Child) -> Ask<'e> {
+        let (start, collected) = (m.out.position() as u32, m.collected.len() as u32);
+        Ask { child, frame: m.frame, start, collected, demand: Cell::new(0), shape: Cell::new(0) }
+    }
+}
+
 impl Declare {
     /// Evaluates it, and gives `take` each key with its value.
     #[inline(always)]
@@ -101,6 +110,7 @@ impl<'e> Machine<'e> {
             let is_error = |&slot: &u32| self.slot(slot) == Word::ERROR;
             if (frame.has_moved || self.slots[base + 1] == Word::TRUE)
                 && frame.attributes.iter().any(is_error)
+                && !self.search.editor.forgives()
             {
                 made = Err(Fail::Again);
             }
@@ -108,7 +118,9 @@ impl<'e> Machine<'e> {
                 self.extend_to_here(base);
             }
         }
-        if frame.duties.as_ref().is_some_and(|duties| !self.close(duties, made.is_ok())) {
+        if frame.duties.as_ref().is_some_and(|duties| !self.close(duties, made.is_ok()))
+            && !self.search.editor.forgives()
+        {
             made = made.and(Err(Fail::Again));
         }
         self.frame = caller;
@@ -208,15 +220,7 @@ impl<'e> Machine<'e> {
 
     #[inline(never)]
     pub(super) fn child(&mut self, child: &'e Child, task: Task) -> Made {
-        let (start, collected) = (self.out.position() as u32, self.collected.len() as u32);
-        let ask = Ask {
-            child,
-            frame: self.frame,
-            start,
-            collected,
-            demand: Cell::new(0),
-            shape: Cell::new(0),
-        };
+        let ask = Ask::new(self, child);
         let node = match (&child.step, child.solver.as_deref()) {
             _ if child.is_name | self.search.is_rehearsing | self.search.is_routed => {
                 self.special_child(&ask, task)?
@@ -229,6 +233,13 @@ impl<'e> Machine<'e> {
             (Step::Site(site), None) => self.asked_site(site, task, Some(&ask))?,
             _ => self.retry(&ask, None, task)?,
         };
+        self.enlist(child, node);
+        Ok(node)
+    }
+
+    /// Adds a child's node to the lists that it is an item of.
+    #[inline(always)]
+    pub(super) fn enlist(&mut self, child: &Child, node: Word) {
         if let Some(slot) = child.list {
             self.append(self.frame + slot as usize, node);
             child
@@ -239,7 +250,6 @@ impl<'e> Machine<'e> {
         if let Some(slot) = child.items {
             self.append(self.slot(slot).high() + 1, node);
         }
-        Ok(node)
     }
 
     /// A name, or a child that is only rehearsed, or is on the route.
@@ -364,7 +374,8 @@ impl<'e> Machine<'e> {
             |m: &Self, column| m.search.lessons.is_hopeless(m.prospect(ask, node, column)[1]);
         self.act(&checks.typed)
             && (self.search.is_daring
-                || !checks.class.iter().any(|&column| is_hopeless(self, column)))
+                || !checks.class.iter().any(|&column| is_hopeless(self, column))
+                || !self.search.editor.is_strict())
     }
 
     /// The keys of one attribute of an operand in its situation: without its shape, and with it.

@@ -27,6 +27,8 @@ struct Table {
     range: Interval,
     /// The positions, the weightiest first, each with what its bytes add to the least, in order.
     digits: Vec<(usize, Vec<(i128, u8)>)>,
+    /// Those that add nothing, with their bytes.
+    free: Vec<(usize, Vec<u8>)>,
 }
 
 /// For each position of the strings of a length, the bytes that can stand there. The first of each make one.
@@ -72,6 +74,9 @@ impl Table {
                 at -= random.index(at + 1 - digits.partition_point(|digit| left - digit.0 > later));
             }
             (text[*position], left) = (digits[at].1, left - digits[at].0);
+        }
+        if let Some(random) = random {
+            self.free.iter().for_each(|(at, bytes)| text[*at] = bytes[random.index(bytes.len())]);
         }
         left == 0
     }
@@ -120,7 +125,7 @@ impl Machine<'_> {
             self.heap.wide(word).filter(|n| n.abs() < 1 << 100)
         };
         let origin = value_of(&base)?;
-        let (mut range, mut digits) = (Interval::point(origin), Vec::new());
+        let (mut range, mut digits, mut free) = (Interval::point(origin), Vec::new(), Vec::new());
         for (position, bytes) in alphabets.iter().enumerate() {
             let mut text = base.clone();
             let weigh = |&byte: &u8| {
@@ -133,10 +138,11 @@ impl Machine<'_> {
             let (least, most) = (own[0].0, own[own.len() - 1].0);
             own.iter_mut().for_each(|digit| digit.0 -= least);
             range = range.plus(Interval::new(least, most));
+            free.extend((own.len() == 1 && bytes.len() > 1).then(|| (position, bytes.clone())));
             digits.push((position, own));
         }
         digits.sort_by_key(|(_, own)| -own[own.len() - 1].0);
-        Some(Table { range, digits })
+        Some(Table { range, digits, free })
     }
 
     /// Makes sure of the table for the length so many past the shortest.
@@ -293,19 +299,36 @@ impl Machine<'_> {
                     })
                 })
             }
-            Some(Reading::Probed(reading, id)) => (0..=(leaf.all.lengths.1 - leaf.all.lengths.0)
-                .min(PROBED_LENGTHS)
-                as usize)
-                .any(|index| {
+            Some(Reading::Probed(reading, id)) => {
+                let last = (leaf.all.lengths.1 - leaf.all.lengths.0).min(PROBED_LENGTHS) as usize;
+                (0..=last).any(|index| {
                     self.probe_length(ask, reading, *id, &leaf.all, index);
-                    let table = self.search.numerals[*id].0[index].as_ref();
-                    table.is_some_and(|table| {
-                        (table.range.low..=table.range.high).contains(&number)
-                            && (table.spell(number, Some(&mut self.random), text)
-                                || table.spell(number, None, text))
-                            && suits(text)
-                    })
-                }),
+                    let (tables, random) = (&self.search.numerals[*id].0, &mut self.random);
+                    let Some(table) = &tables[index] else { return false };
+                    let is_spelt = (table.range.low..=table.range.high).contains(&number)
+                        && (table.spell(number, Some(random), text)
+                            || table.spell(number, None, text));
+                    if !is_spelt || index == last {
+                        return is_spelt && suits(text);
+                    }
+                    // Where the number is only a part of the text, the rest may be of any length.
+                    self.probe_length(ask, reading, *id, &leaf.all, index + 1);
+                    let (tables, random) = (&self.search.numerals[*id].0, &mut self.random);
+                    if let Some((at, bytes)) =
+                        tables[index + 1].as_ref().and_then(|own| own.free.last())
+                    {
+                        let near = (text.len() as u64 + random.geometric(6))
+                            .min(language.lengths.1)
+                            .into();
+                        let length = lengths.map_or(Some(near), |own| own.nearest(near));
+                        let more = length
+                            .map_or(0, |own| own.clamp(0, 1 << 16) as usize)
+                            .saturating_sub(text.len());
+                        text.splice(*at..*at, (0..more).map(|_| bytes[random.index(bytes.len())]));
+                    }
+                    suits(text)
+                })
+            }
             _ => false,
         }
     }

@@ -12,10 +12,15 @@ impl<'e> Machine<'e> {
         let (mark, random, mut guesses) = (self.mark(), self.random.clone(), Words::new());
         let (patience, is_closing, seeking) =
             (self.search.patience, self.search.is_closing, self.search.seeking);
-        for pass in 1.. {
+        let mut pass = 0;
+        loop {
+            pass += 1;
             let made = self.emit(&replay.body, task);
             let made = made.map_err(|fail| if pass == 1 { fail } else { Fail::Again })?;
-            if self.act(&replay.tests) {
+            let faults = self.search.editor.faults;
+            let is_kept = self.act(&replay.tests);
+            let editor = &self.search.editor;
+            if is_kept && (editor.faults == faults || editor.is_following()) {
                 return Ok(made);
             }
             let found = Words::from_iter(replay.guesses.iter().map(|(_, guess)| {
@@ -24,7 +29,7 @@ impl<'e> Machine<'e> {
                 self.lasting(value)
             }));
             if pass == PASSES || found == guesses {
-                break;
+                return is_kept.then_some(made).ok_or(Fail::Again);
             }
             guesses = found;
             self.rewind(mark);
@@ -33,7 +38,6 @@ impl<'e> Machine<'e> {
             (self.search.patience, self.search.is_closing) = (patience, is_closing);
             self.seek(seeking);
         }
-        Err(Fail::Again)
     }
 
     /// A value that outlasts the nodes: each of those in it gives way to its text.

@@ -13,14 +13,24 @@ impl<'e> Machine<'e> {
         if !reuse.is_usual && !self.is_wayward() {
             return self.emit(&reuse.step, task);
         }
+        self.pooled(reuse, |m| {
+            let is_reused =
+                !m.search.pools[reuse.pool].is_empty() && m.random.percent(m.search.reused);
+            if is_reused && m.write_earlier(reuse) {
+                Ok(NOTHING)
+            } else {
+                m.emit(&reuse.step, task)
+            }
+        })
+    }
+
+    /// Makes a field, and adds it to its pool.
+    #[inline(always)]
+    pub(super) fn pooled(&mut self, reuse: &Reuse, make: impl FnOnce(&mut Self) -> Made) -> Made {
         let (start, pool) = (self.out.bytes.len(), &mut self.search.pools[reuse.pool]);
         // What has been undone is dropped only here, so a span may hold another text by now.
         pool.truncate(pool.iter().rposition(|span| span.end <= start).map_or(0, |at| at + 1));
-        let is_reused = !pool.is_empty() && self.random.percent(self.search.reused);
-        let made = match is_reused && self.write_earlier(reuse) {
-            true => NOTHING,
-            false => self.emit(&reuse.step, task)?,
-        };
+        let made = make(self)?;
         let start = self.out.tokens.last().map_or(start, |token| token.start as usize);
         self.search.pools[reuse.pool].push(start..self.out.bytes.len());
         Ok(made)

@@ -1,7 +1,7 @@
 //! What is not written in the order of the text: patches, encodings and rehearsals.
 
 use flate2::{Compress, Compression, FlushCompress, Status};
-use specgen_front::ir::Codec;
+use specgen_front::ir::{Codec, Limit};
 
 use super::{Fail, Made, NOTHING, Task};
 use crate::compile::steps::{Rehearsal, Seq, Step};
@@ -91,7 +91,9 @@ impl<'e> Machine<'e> {
         }
         // Base64 takes all the digits that it can, which may be more than were meant.
         self.is_unsure |= codec.is_greedy();
-        self.is_halted |= self.out.decoded_len() as u64 > self.program.limits.size();
+        if self.out.decoded_len() as u64 > self.program.limits.size() {
+            self.halt(Limit::Size);
+        }
         Ok(Word::new(tag::NODE, ENCODED, self.leaf(position, collected, content).high()))
     }
 
@@ -163,7 +165,7 @@ impl<'e> Machine<'e> {
             self.mark(),
             Vec::from_iter(wholes.iter().map(|&whole| self.names[whole].entries.len())),
         );
-        self.search.is_rehearsing = matches!(step, Step::Child(_));
+        self.search.is_rehearsing = matches!(step.inner(), Step::Child(_));
         let made = self.emit_by(seed, step, task);
         let mut expected = Vec::new();
         for (&whole, &len) in wholes.iter().zip(&lens) {

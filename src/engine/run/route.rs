@@ -28,6 +28,7 @@ pub struct Journey<'e> {
     pub(super) hosts: &'e [bool],
     variation: Variation,
     pub(super) errand: Vec<Stop<'e>>,
+    is_errand: bool,
     pub(super) namespaces: &'e [u16],
     pub(super) words: &'e [String],
     pub(super) lures: [&'e [u32]; 3],
@@ -67,6 +68,7 @@ impl<'e> Journey<'e> {
     pub(super) fn for_errand(&self, work: u32) -> Journey<'e> {
         Journey {
             stops: self.errand.clone(),
+            is_errand: true,
             left: self.errand.len() as u32,
             manner: Manner { leads: 0, has_filler: false, size: 0, ..self.manner },
             hosts: self.hosts,
@@ -75,6 +77,12 @@ impl<'e> Journey<'e> {
             begun: work.saturating_sub(LEAD_BYTES),
             ..Journey::default()
         }
+    }
+
+    /// Whether it is a goal's own route, and has no twin at its end.
+    pub(super) fn ends_at_a_place(&self) -> bool {
+        !self.is_errand
+            && self.stops.last().is_some_and(|own| !matches!(own.place, Place::Twin(..)))
     }
 
     pub(super) fn stop(&self) -> Stop<'e> {

@@ -107,8 +107,9 @@ impl<'e> Machine<'e> {
         }
     }
 
-    #[inline(never)]
-    pub(super) fn asked_site(&mut self, site: &'e Site, task: Task, ask: Option<&Ask<'e>>) -> Made {
+    /// Evaluates those of a site, and gives their address.
+    #[inline(always)]
+    pub(super) fn arguments(&mut self, site: &'e Site) -> usize {
         let args = self.allocate(site.args.len());
         self.fuel = self.most_fuel;
         for (index, arg) in site.args.iter().enumerate() {
@@ -116,6 +117,12 @@ impl<'e> Machine<'e> {
             self.slots[args + index] =
                 if index < site.params as usize { self.frozen(word).excused() } else { word };
         }
+        args
+    }
+
+    #[inline(never)]
+    pub(super) fn asked_site(&mut self, site: &'e Site, task: Task, ask: Option<&Ask<'e>>) -> Made {
+        let args = self.arguments(site);
         let matters =
             site.is_operand || !self.search.is_usual || self.search.lessons.varies(site.id);
         let outline =

@@ -3,7 +3,7 @@
 use specgen_front::ir::Comparison;
 
 use super::Task;
-use crate::compile::domain::{Language, Relation};
+use crate::compile::domain::{Leaf, Relation};
 use crate::machine::Machine;
 use crate::machine::value::Word;
 use crate::policy::FIELD_TRIES;
@@ -24,10 +24,17 @@ impl Relation {
 }
 
 impl Machine<'_> {
+    /// None if two texts have none.
+    pub(super) fn common_start(&mut self, a: Word, b: Word) -> Option<Word> {
+        let (a, b) = (self.heap.bytes(a).to_vec(), self.heap.bytes(b));
+        let shared = a.iter().zip(b.iter()).take_while(|pair| pair.0 == pair.1).count();
+        (shared > 0).then(|| self.heap.text(&a[..shared]))
+    }
+
     /// Draws texts, and splices the known one into each, until the language has one.
     pub(super) fn write_related(
         &mut self,
-        language: &Language,
+        Leaf { drawn: language, all, .. }: &Leaf,
         (relation, known): (Relation, Word),
         task: Task,
         text: &mut Vec<u8>,
@@ -44,8 +51,10 @@ impl Machine<'_> {
         (0..FIELD_TRIES).any(|tries| {
             text.clear();
             language.sampler().write(random, text, task.spare(language.lengths.0 as u32));
-            // The known text takes the place of as many bytes, of all, or of none.
-            let taken = [known.len().min(text.len()), 0, text.len()][tries as usize % 3];
+            // The known text takes the place of as many bytes, of none, of all, or of fewer.
+            let taken =
+                [known.len().min(text.len()), 0, text.len()].get(tries as usize % 4).copied();
+            let taken = taken.unwrap_or_else(|| random.index(known.len().min(text.len()) + 1));
             let (place, part) = match relation {
                 // Sharing a start keeps the step small, which leaves room for the texts after it.
                 Relation::Order(_) => {
@@ -61,6 +70,8 @@ impl Machine<'_> {
                 }
             };
             text.splice(place, part.iter().copied());
+            // The known text may be outside an alphabet.
+            let language = if self.program.alphabet.is_some() { all } else { language };
             relation.holds(text, &known) && language.has(text)
         })
     }

@@ -3,7 +3,7 @@
 
 use regex_syntax::hir::{self, HirKind};
 
-use super::{Class, Dfa, Pattern, UNBOUNDED, unescape};
+use super::{Class, Pattern, unescape};
 
 /// An escape with more spellings than this is not looked into.
 const MOST_SPELLINGS: usize = 4096;
@@ -74,18 +74,6 @@ impl Alphabet {
         if bytes.iter().any(has) {
             bytes.retain(has);
         }
-    }
-
-    /// Its texts with one other character, with two, and so on up to a few dozen.
-    pub fn with_exceptions(&self) -> impl Iterator<Item = Dfa> {
-        let class = |own: hir::ClassUnicode| Pattern::Class(Class::new(hir::Class::Unicode(own)));
-        let mut others = self.characters.clone();
-        others.negate();
-        let run = class(self.characters.clone()).repeated(0, UNBOUNDED);
-        let step = Pattern::Seq(vec![class(others), run.clone()]);
-        [1, 2, 3, 4, 6, 8, 16, 32].into_iter().map_while(move |most| {
-            Dfa::if_modest(&Pattern::Seq(vec![run.clone(), step.clone().repeated(0, most)]))
-        })
     }
 
     /// The members of `class` that it has, if there are any.

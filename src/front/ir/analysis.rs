@@ -52,6 +52,35 @@ impl Program {
             && conditions.flat_map(|condition| condition.operands_of(Op::And)).any(is_lookup)
     }
 
+    /// An element and those around it, up to the body of its alternative.
+    pub fn ancestry(&self, id: ElemId) -> impl Iterator<Item = ElemId> {
+        let some = |id: ElemId| (id != ElemId::NONE).then_some(id);
+        std::iter::successors(some(id), move |&id| some(self.element(id).parent))
+    }
+
+    /// Whether an element is `outer`, or a part of it.
+    pub fn is_inside(&self, id: ElemId, outer: ElemId) -> bool {
+        self.ancestry(id).any(|own| own == outer)
+    }
+
+    /// Whether one element of an alternative stands before another.
+    pub fn precedes(&self, a: ElemId, b: ElemId) -> bool {
+        let order = self.ancestry(a).skip(1).find(|&outer| self.is_inside(b, outer));
+        let mut children = order.into_iter().flat_map(|outer| self.element(outer).kind.children());
+        let first = children.find(|&own| self.is_inside(a, own) || self.is_inside(b, own));
+        first.is_some_and(|own| self.is_inside(a, own))
+    }
+
+    /// For each rule, whether its node can stand where `rule` is named.
+    pub fn stand_ins(&self, rule: RuleId) -> &[bool] {
+        self.rule(rule).stand_ins.get_or_init(|| {
+            let passed = |rule: &super::Rule| {
+                rule.alts.iter().filter_map(|&alt| self.alt(alt).passes).collect()
+            };
+            reach(&self.rules.iter().map(passed).collect::<Vec<_>>(), [rule])
+        })
+    }
+
     /// Whether an element makes exactly one node.
     pub fn is_single(&self, id: ElemId) -> bool {
         match &self.element(id).kind {

@@ -201,18 +201,6 @@ impl Lexer {
         rest.into_iter().any(is_settled) && state == Dfa::DEAD
     }
 
-    /// Whether the skipped text `gap`, which may be empty, keeps the token `before` from what follows.
-    #[inline]
-    pub fn parts(&self, before: &[u8], gap: &[u8], after: &[u8]) -> bool {
-        let meets =
-            |text: &[u8], next: &[u8]| next.first().is_some_and(|&next| self.runs_on(text, next));
-        if gap.is_empty() {
-            !meets(before, after)
-        } else {
-            !meets(before, gap) && !meets(gap, after) && !meets(&gap[gap.len() - 1..], after)
-        }
-    }
-
     fn skips(&self, text: &[u8]) -> bool {
         let mut tokens = Vec::new();
         self.split(text, 0, &mut tokens);

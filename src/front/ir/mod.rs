@@ -127,6 +127,7 @@ pub struct Rule {
     /// It can contain an alternative that [looks a name up](Program::looks_up): it is an expression
     /// of some typed language, or has one in it.
     pub has_operands: bool,
+    stand_ins: OnceLock<Vec<bool>>,
 }
 
 #[derive(Default, Clone)]

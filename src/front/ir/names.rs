@@ -115,22 +115,6 @@ impl Bindings {
         if local { self.visible(state, true).next().is_none() } else { self.entry(state).keys == 0 }
     }
 
-    /// How many declarations and openings led to `state`.
-    pub fn history(&self, state: u32) -> u32 {
-        self.entry(state).len
-    }
-
-    /// The key that was declared `back` steps ago, if that step declared one.
-    pub fn key_before(&self, state: u32, back: u32) -> Option<Value> {
-        let wanted = self.entry(state).len - back;
-        let mut entry = self.entry(state);
-        while entry.len > wanted {
-            let far = self.entry(entry.jump);
-            entry = if far.len >= wanted { far } else { self.entry(entry.previous) };
-        }
-        entry.is_name().then_some(entry.key)
-    }
-
     pub fn footprint(&self) -> usize {
         self.entries.len() * 2 * size_of::<Entry>() + self.branches.len() * 16
     }

@@ -27,8 +27,6 @@ pub struct Target {
     pub root: Expr,
     pub path: Vec<Symbol>,
     pub measure: Measure,
-    /// It is read through `lower` or `upper`, so its letters may have either case.
-    pub any_case: bool,
     /// The expression that reads it.
     pub expr: Expr,
 }
@@ -100,11 +98,6 @@ impl Target {
         Target::at(root.filter(|_| pure && !is_arithmetic)?, Measure::Decoded, expr)
     }
 
-    /// Whether its value leaves the node nothing else to say, so that an equation fixes the node.
-    pub fn is_whole(&self) -> bool {
-        self.measure.is_content() && !self.any_case
-    }
-
     /// Reads `expr` as a target. `compared` says that it is an operand of arithmetic or of a comparison.
     pub fn parse(expr: &Expr, compared: bool) -> Option<Target> {
         let (op, [first, rest @ ..]) = expr.split()? else { return None };
@@ -115,15 +108,10 @@ impl Target {
         Target::at(node, measure, expr)
     }
 
-    /// The target that a value is, case aside.
-    pub fn behind(expr: &Expr) -> Option<Target> {
-        Target::parse(expr, true).or_else(|| Target::folded(expr))
-    }
-
     /// The text under `lower` or `upper`.
     fn folded(expr: &Expr) -> Option<Target> {
         let (Op::Lower | Op::Upper, [node]) = expr.split()? else { return None };
-        Some(Target { any_case: true, ..Target::at(node, Measure::Text, node)? })
+        Target::at(node, Measure::Text, node)
     }
 
     fn at(mut node: &Expr, measure: Measure, expr: &Expr) -> Option<Target> {
@@ -141,7 +129,7 @@ impl Target {
                 _ => return None,
             }
         };
-        Some(Target { root, path, measure, any_case: false, expr: expr.clone() })
+        Some(Target { root, path, measure, expr: expr.clone() })
     }
 
     /// The text of a node that is an operand of a test such as `matches`.

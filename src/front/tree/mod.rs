@@ -1,10 +1,11 @@
 //! Derivation trees: flat arenas over the bytes that they derive.
 
-mod edit;
+mod draft;
 
 use crate::ir::{AltId, ElemId, Token, Value};
 
 pub use crate::ir::NodeId;
+pub use draft::{Draft, Goal, Part, Piece, Splice, Writer};
 
 /// Marks a position in [`Tree::decoded`].
 pub const DECODED: u32 = 1 << 31;
@@ -14,9 +15,8 @@ pub struct Tree {
     pub bytes: Vec<u8>,
     /// The contents of encoded elements.
     pub decoded: Vec<u8>,
-    /// Where each of those starts, and each that is still being written at the end of the bytes.
+    /// Where each of those starts.
     contents: Vec<u32>,
-    open_contents: Vec<u32>,
     /// Empty unless the spec has a `skip`.
     pub tokens: Vec<Token>,
     pub nodes: Vec<Node>,
@@ -147,7 +147,7 @@ impl Tree {
     /// How far a position is from the start of the input, or of the decoded content that it is in.
     #[inline]
     pub fn offset(&self, position: u32) -> u32 {
-        let starts = if position & DECODED == 0 { &self.open_contents } else { &self.contents };
+        let starts = if position & DECODED == 0 { &[] } else { &self.contents[..] };
         position - starts[..starts.partition_point(|&start| start <= position)].last().unwrap_or(&0)
     }
 
@@ -177,26 +177,6 @@ impl Tree {
             .flat_map(|token| self.slice(token.start, token.end))
             .copied()
             .collect()
-    }
-
-    /// Starts the content of an encoded element, which is written at the end of the bytes for now.
-    pub fn begin_content(&mut self) {
-        self.bytes.push(0);
-        self.open_contents.push(self.bytes.len() as u32);
-    }
-
-    /// Takes that content out of the bytes, with the nodes from `first` on, and gives it.
-    pub fn end_content(&mut self, first: NodeId) -> Vec<u8> {
-        let start = self.open_contents.pop().expect("a content has been begun");
-        let plain = self.bytes.split_off(start as usize);
-        self.bytes.pop();
-        let shift = self.add_decoded(&plain) - start;
-        for node in self.nodes[first.index()..].iter_mut().filter(|node| node.start & DECODED == 0)
-        {
-            (node.start, node.end) = (node.start + shift, node.end + shift);
-        }
-
-        plain
     }
 
     /// `root` and the nodes under it, in input order, parents first.

@@ -1,7 +1,7 @@
 //! Goals on a rule's arguments, which are decided where the rule is named.
 
 use super::{Lister, Way};
-use crate::generate::route::{Aim, Place};
+use crate::generate::aim::{Aim, Place};
 use crate::ir::{AltId, Expr, Kind, is_steerable};
 
 /// How many rules an argument is followed up through, and to how many places.

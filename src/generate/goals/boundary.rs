@@ -1,8 +1,8 @@
 //! Boundary mode: the edges of comparisons, the extremes of repetitions and regexes, and deep nesting.
 
 use super::{Lister, Outcome, Way};
+use crate::generate::aim::{Force, Place};
 use crate::generate::options::Side;
-use crate::generate::route::{Force, Place};
 use crate::ir::{
     Alt, AltId, Comparison, ConstraintId, ElemId, Expr, Kind, NO_PLACE, Op, RuleId, Site, Slot,
     UNBOUNDED, cases, components, is_steerable,

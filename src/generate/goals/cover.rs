@@ -2,8 +2,8 @@
 
 use super::{Lister, Outcome, Way};
 use crate::error::Error;
+use crate::generate::aim::Place;
 use crate::generate::options::{Criterion, Options, Side};
-use crate::generate::route::Place;
 use crate::ir::Site;
 use crate::ir::{Arith, Comparison, Expr, Op};
 use crate::score::paths_of;

@@ -14,8 +14,8 @@ mod violate;
 
 use dashu_int::IBig;
 
+use super::aim::{Aim, Place};
 use super::options::{Level, Mode, Options};
-use super::route::{Aim, Place};
 use crate::error::Error;
 use crate::eval::Machine;
 use crate::ir::{
@@ -284,6 +284,24 @@ impl Lister<'_> {
 }
 
 impl Goal {
+    /// Whether its change may leave a length or a checksum out of date, which only a search can mend.
+    pub fn is_to_be_mended(&self, program: &Program) -> bool {
+        matches!(self.outcome, Outcome::Mutated(own) if !matches!(own, Mutation::TooFew | Mutation::TooMany))
+            && program.lexer.is_none()
+            && program.elements.iter().any(|own| !own.steers.is_empty())
+    }
+
+    /// How many of its ways are as good as the first. The others are only to be fallen back on.
+    pub fn best_ways(&self) -> usize {
+        let mut own = self.ways.iter().enumerate().filter(|way| !way.1.aim.passed_down);
+        match (own.next(), own.next(), own.next()) {
+            (Some((first, way)), Some(_), None) if matches!(way.aim.place, Place::Alt(_)) => {
+                first + 1
+            }
+            _ => self.ways.len(),
+        }
+    }
+
     /// Drops the ways that are proved impossible, and moves each edge to where it can be reached.
     pub fn prepare(&mut self, plan: &Plan, solver: bool) {
         let program = &*plan.program;

@@ -1,8 +1,8 @@
 //! The goals of violate mode below the constraints: one change that takes an input out of the grammar.
 
 use super::{Goal, Outcome, Way};
+use crate::generate::aim::{Aim, Force, Place};
 use crate::generate::options::Level;
-use crate::generate::route::{Aim, Force, Place};
 use crate::ir::{ElemId, Kind, Lexed, Program, UNBOUNDED};
 use crate::parse::Lookahead;
 

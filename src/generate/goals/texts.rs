@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
+use specgen_engine::Sampler;
 
 use super::edits::{any, near_misses};
 use super::probe::Probe;
 use super::{Lister, Outcome, Way};
-use crate::generate::draw::sample;
 use crate::generate::options::Side;
 use crate::ir::{
     Alphabet, AltId, Dfa, Expr, Op, Pattern, Require, Scoped, Site, TermId, UNBOUNDED, Value,
@@ -169,10 +169,10 @@ impl<'a> Lister<'a> {
             let value = self.machine.heap.text(text);
             room.fields.iter().any(|dfa| dfa.accepts(text)) && self.allows(probe, value)
         };
-        let mut random = Random::new(0, &[]);
+        let (mut random, sampler) = (Random::new(0, &[]), Sampler::new(&texts));
         let mut draw = |spare: usize| {
             let mut text = Vec::new();
-            sample(&texts, &mut random, &mut text, &mut (spare as u64));
+            sampler.write(&mut random, &mut text, spare as u32);
             text
         };
         let mut found = Vec::from_iter((0..TRIED).map(|_| draw(0)).filter(&mut fits));

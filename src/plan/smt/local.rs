@@ -1,18 +1,19 @@
 //! Local search: changes one variable at a time, to a value that is solved for and not guessed.
 
+use std::cell::RefCell;
+
 use dashu_int::IBig;
 use dashu_int::ops::Abs;
+use rustc_hash::FxHashMap;
 
 use super::{Formula, IntSet, T, Term};
-use crate::ir::{Arith, Comparison};
+use crate::ir::{Arith, Comparison, deeper};
 use crate::random::Random;
 
 /// A solution near `start`, within about `work` evaluations of terms. Adds those that it took to `spent`.
-/// One variable may be `pinned` to its value.
 pub fn search(
     formula: &Formula,
     start: &[IBig],
-    pinned: Option<u32>,
     random: &mut Random,
     work: u64,
     spent: &mut u64,
@@ -29,7 +30,7 @@ pub fn search(
         let involved = formula.cone(&[aim]).into_iter().filter_map(|t| {
             if let Term::Var(var) = formula.terms[t as usize] { Some(var) } else { None }
         });
-        let mut involved: Vec<u32> = involved.filter(|&var| Some(var) != pinned).collect();
+        let mut involved: Vec<u32> = involved.collect();
         if involved.len() > 1 {
             involved.retain(|&var| Some(var) != last);
         }
@@ -51,40 +52,26 @@ pub fn search(
     None
 }
 
-/// The values that a variable has by its domain and by the asserts that read no other.
-pub fn own_range(formula: &Formula, at: &[IBig], var: u32) -> IntSet {
-    let mut values = Vec::new();
-    formula.evaluate(at, &mut values);
-    let change = Move::new(formula, &values, var);
-    let is_own = |t: &&T| {
-        formula
-            .cone(&[**t])
-            .iter()
-            .all(|&t| !matches!(formula.terms[t as usize], Term::Var(other) if other != var))
-    };
-    let sets = formula
-        .asserts
-        .iter()
-        .filter(is_own)
-        .filter_map(|&t| change.solve(t, true, &at[var as usize]));
-    let range =
-        sets.fold(formula.vars[var as usize].domain.clone(), |range, set| range.intersect(&set));
-    formula.vars[var as usize].modest.map_or(range.clone(), |modest| range.preferring_up_to(modest))
-}
+/// By a term and a truth value. Terms are shared, so a walk without this takes exponential time.
+type Known<V> = FxHashMap<(T, bool), V>;
 
 /// How far a condition is from the truth value `wanted`.
-fn gap(formula: &Formula, values: &[IBig], t: T, wanted: bool) -> IBig {
+fn gap(
+    formula: &Formula,
+    values: &[IBig],
+    (t, wanted): (T, bool),
+    known: &mut Known<IBig>,
+) -> IBig {
     match &formula.terms[t as usize] {
         _ if values[t as usize].is_one() == wanted => IBig::ZERO,
-        Term::Not(inner) => gap(formula, values, *inner, !wanted),
+        _ if let Some(gap) = known.get(&(t, wanted)) => gap.clone(),
+        Term::Not(inner) => gap(formula, values, (*inner, !wanted), known),
         term @ (Term::And(parts) | Term::Or(parts)) => {
             let gaps =
-                parts.iter().map(|&part| crate::ir::deeper(|| gap(formula, values, part, wanted)));
-            if matches!(term, Term::And(_)) == wanted {
-                gaps.sum()
-            } else {
-                gaps.min().unwrap_or(IBig::ONE)
-            }
+                parts.iter().map(|&part| deeper(|| gap(formula, values, (part, wanted), known)));
+            let is_all = matches!(term, Term::And(_)) == wanted;
+            let gap = if is_all { gaps.sum() } else { gaps.min().unwrap_or(IBig::ONE) };
+            known.entry((t, wanted)).or_insert(gap).clone()
         }
         Term::Compare(_, a, b) => {
             (&values[*a as usize] - &values[*b as usize]).abs().max(IBig::ONE)
@@ -99,6 +86,7 @@ struct Move<'a> {
     values: &'a [IBig],
     var: u32,
     shapes: Vec<Shape>,
+    solved: RefCell<Known<Option<IntSet>>>,
 }
 
 #[derive(Clone)]
@@ -111,7 +99,8 @@ enum Shape {
 
 impl<'a> Move<'a> {
     fn new(formula: &'a Formula, values: &'a [IBig], var: u32) -> Move<'a> {
-        let mut this = Move { formula, values, var, shapes: Vec::with_capacity(values.len()) };
+        let (shapes, solved) = (Vec::with_capacity(values.len()), RefCell::default());
+        let mut this = Move { formula, values, var, shapes, solved };
         formula
             .terms
             .iter()
@@ -158,6 +147,15 @@ impl<'a> Move<'a> {
     /// The values of the variable, now `current`, that give `t` the truth value `wanted`. None
     /// where that cannot be worked out.
     fn solve(&self, t: T, wanted: bool, current: &IBig) -> Option<IntSet> {
+        let known = self.solved.borrow().get(&(t, wanted)).cloned();
+        known.unwrap_or_else(|| {
+            let set = self.solve_anew(t, wanted, current);
+            self.solved.borrow_mut().insert((t, wanted), set.clone());
+            set
+        })
+    }
+
+    fn solve_anew(&self, t: T, wanted: bool, current: &IBig) -> Option<IntSet> {
         if self.is_fixed(t) {
             return Some(if self.values[t as usize].is_one() == wanted {
                 IntSet::all()
@@ -252,7 +250,8 @@ impl<'a> Move<'a> {
         random: &mut Random,
     ) -> Option<(usize, IBig)> {
         let (formula, current) = (self.formula, &vars[self.var as usize]);
-        let (before, mut root) = (gap(formula, self.values, aim, true), None::<IBig>);
+        let (before, mut root) =
+            (gap(formula, self.values, (aim, true), &mut Known::default()), None::<IBig>);
         let (mut trial, mut values) = (vars.to_vec(), Vec::new());
         let guesses = (0..12).filter_map(|round| {
             let value = match (round, &root) {
@@ -268,13 +267,16 @@ impl<'a> Move<'a> {
             trial[self.var as usize] = value.clone();
             formula.evaluate(&trial, &mut values);
             if round == 0 {
-                let slope = (gap(formula, &values, aim, true) - &before) * (&value - current);
+                let slope = (gap(formula, &values, (aim, true), &mut Known::default()) - &before)
+                    * (&value - current);
                 root = (!slope.is_zero()).then(|| current - &before / slope);
             }
             let failing = formula.asserts.iter().filter(|&&t| values[t as usize].is_zero());
             Some((
                 failing.clone().count(),
-                failing.map(|&t| gap(formula, &values, t, true)).sum::<IBig>(),
+                failing
+                    .map(|&t| gap(formula, &values, (t, true), &mut Known::default()))
+                    .sum::<IBig>(),
                 value,
             ))
         });

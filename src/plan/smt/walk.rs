@@ -1,20 +1,16 @@
 //! Many solutions from a few. Around a model, the formula is a system of linear equations and
 //! inequalities; a walk along the lattice of the equations stays inside it.
 
-use std::collections::BTreeSet;
-
 use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
 
-use super::{Formula, IntSet, T, Term, local, z3};
+use super::{Formula, IntSet, T, Term, z3};
 use crate::ir::{Arith, Comparison};
 use crate::random::Random;
 
 pub struct Sampler {
     pub formula: Formula,
     regions: Vec<Region>,
-    /// The variables that the walk hardly moves, but local search can, with their ranges.
-    stiff: Vec<(u32, IntSet)>,
 }
 
 struct Region {
@@ -37,78 +33,16 @@ impl Sampler {
         let found = z3::models(&formula, models, rlimit)
             .into_iter()
             .filter(|model| formula.holds(model, &mut Vec::new()));
-        Sampler {
-            regions: found.map(|model| Region::around(&formula, model)).collect(),
-            formula,
-            stiff: Vec::new(),
-        }
+        Sampler { regions: found.map(|model| Region::around(&formula, model)).collect(), formula }
     }
 
-    /// For many samples: finds the variables that need more than the walk to vary.
-    pub fn loosened(mut self) -> Sampler {
-        let (mut random, small) = (
-            Random::new(0, &[]),
-            self.formula.vars.len() <= MAX_DIMENSIONS && self.formula.terms.len() <= 5000,
-        );
-        let samples: Vec<Vec<IBig>> =
-            (0..32).filter(|_| small).filter_map(|_| self.sample(&mut random, &mut 0)).collect();
-        for var in (0..self.formula.vars.len()).filter(|_| !samples.is_empty()) {
-            let seen: BTreeSet<&IBig> = samples.iter().map(|sample| &sample[var]).collect();
-            if seen.len() <= 3 {
-                let stiff = (var as u32, local::own_range(&self.formula, &samples[0], var as u32));
-                let mut moved = samples[..4]
-                    .iter()
-                    .filter_map(|sample| self.redrawn(sample, &stiff, &mut random, &mut 0));
-                if moved.any(|sample| !seen.contains(&sample[var])) {
-                    self.stiff.push(stiff);
-                }
-            }
-        }
-        self
-    }
-
-    /// A solution near `point` in which a variable has a random value.
-    fn redrawn(
-        &self,
-        point: &[IBig],
-        (var, range): &(u32, IntSet),
-        random: &mut Random,
-        spent: &mut u64,
-    ) -> Option<Vec<IBig>> {
-        let mut start = point.to_vec();
-        start[*var as usize] = range.sample(random)?;
-        let found = local::search(
-            &self.formula,
-            &start,
-            Some(*var),
-            random,
-            200 * self.formula.terms.len() as u64,
-            spent,
-        )?;
-        let is_modest = |at: usize| {
-            self.formula.vars[at]
-                .modest
-                .is_none_or(|modest| found[at] <= point[at] || found[at] <= modest.into())
-        };
-        (0..found.len()).all(is_modest).then_some(found)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.regions.is_empty()
-    }
-
-    /// Adds the work of local search to `spent`.
-    pub fn sample(&self, random: &mut Random, spent: &mut u64) -> Option<Vec<IBig>> {
+    pub fn sample(&self, random: &mut Random) -> Option<Vec<IBig>> {
         let region = random.pick(&self.regions)?;
         let mut values = Vec::with_capacity(self.formula.terms.len());
         let walked = (0..4)
             .map(|_| region.walk(random))
             .find(|point| self.formula.holds(point, &mut values));
-        let first = random.index(self.stiff.len());
-        let stiff = self.stiff.iter().cycle().skip(first).take(self.stiff.len().min(3));
-        Some(stiff.fold(walked.unwrap_or_else(|| region.model.clone()), |point, stiff| {
-            self.redrawn(&point, stiff, random, spent).unwrap_or(point)
-        }))
+        Some(walked.unwrap_or_else(|| region.model.clone()))
     }
 }
 
