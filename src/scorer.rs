@@ -1,6 +1,6 @@
 //! Scoring: the compiled reader first, and the general parser behind it.
 
-use specgen_engine::Reader;
+use specgen_compile::Reader;
 
 use crate::error::Error;
 use crate::score::{self, DerivationNode, Reading, Score, Summary};
@@ -16,6 +16,18 @@ pub struct Scorer<'s> {
 struct LazyReader<'s> {
     spec: &'s Spec,
     reader: Option<Option<Box<Reader<'s>>>>,
+}
+
+impl Spec {
+    /// Scores one input. A [`Scorer`] is quicker for many.
+    pub fn score(&self, input: &[u8]) -> Result<Score, Error> {
+        self.scorer().score(input)
+    }
+
+    /// A scorer for one thread.
+    pub fn scorer(&self) -> Scorer<'_> {
+        Scorer::new(self)
+    }
 }
 
 impl<'s> LazyReader<'s> {

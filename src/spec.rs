@@ -1,27 +1,25 @@
 //! Loading a spec: the entry to everything else.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use specgen_engine::{Engine, Exhaustive, Grammar, Reader, Verifier};
+use specgen_compile::{Engine, Exhaustive, Grammar, Reader, Verifier};
 
+use crate::compiled::Compiled;
 use crate::error::{Diagnostics, Error, diagnostics};
 use crate::eval::Places;
-use crate::generate::{Compiled, Generator, Options};
 use crate::import;
 use crate::ir::{self, Alphabet, Failure, Limits, Origin, Program, Request};
 use crate::parse::Lookahead;
 use crate::plan::Plan;
-use crate::score::{self, Score};
-use crate::scorer::Scorer;
+use crate::score::{self};
 
 /// A checked spec. It is immutable, and can be shared between threads.
 pub struct Spec {
     pub(crate) program: Arc<Program>,
     pub(crate) plan: Plan,
-    compiled: OnceLock<Compiled>,
-    editable: OnceLock<Option<Engine>>,
+    pub(crate) compiled: OnceLock<Compiled>,
+    pub(crate) editable: OnceLock<Option<Engine>>,
     lookahead: OnceLock<Lookahead>,
     places: OnceLock<Places>,
     grammar: OnceLock<Option<Grammar>>,
@@ -95,45 +93,12 @@ impl Spec {
         })
     }
 
-    /// How each constraint is met, and the steps that its alternative is compiled to, in words.
-    pub fn explain(&self) -> String {
-        self.explanation(None)
-    }
-
-    /// The same, or `only` for one constraint.
-    pub(crate) fn explanation(&self, only: Option<&str>) -> String {
-        let Compiled { engine, shortfall } = self.compiled();
-        let steps = engine.as_ref().map(|engine| engine.explain(only)).unwrap_or_default();
-        match shortfall {
-            None => steps,
-            Some(why) => format!(
-                "{steps}\nEach input is left to search, since {why}. That starts from what the steps make, and mends what their tests refuse.\n"
-            ),
-        }
-    }
-
-    /// It is compiled when it is first needed.
-    pub(crate) fn compiled(&self) -> &Compiled {
-        self.compiled.get_or_init(|| Compiled::new(self))
-    }
-
-    /// The same for the engine that can make and revise drafts.
-    pub(crate) fn editable(&self) -> Option<&Engine> {
-        self.editable.get_or_init(|| Compiled::editable(self)).as_ref()
-    }
-
     pub(crate) fn lookahead(&self) -> &Lookahead {
         self.lookahead.get_or_init(|| Lookahead::new(&self.program))
     }
 
-    /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
-    pub fn generator(&self, options: Options) -> Result<Generator<'_>, Error> {
-        let spec = options.alphabet.as_ref().map_or(Ok(self), |class| self.narrowed_to(class))?;
-        Generator::new(spec, options)
-    }
-
     /// The spec that accepts the same inputs, and draws its characters from `class`.
-    fn narrowed_to(&self, class: &str) -> Result<&Spec, Error> {
+    pub(crate) fn narrowed_to(&self, class: &str) -> Result<&Spec, Error> {
         let mut last = self;
         loop {
             match last.narrowed.get() {
@@ -149,30 +114,6 @@ impl Spec {
         }
     }
 
-    /// Scores one input. A [`Scorer`] is quicker for many.
-    pub fn score(&self, input: &[u8]) -> Result<Score, Error> {
-        self.scorer().score(input)
-    }
-
-    /// Makes `input` as small as it can while `test` stays true of it and it keeps its label: its
-    /// stage, and the constraints that it violates. Lengths and checksums are computed again along
-    /// the way. `test` is not asked about `input` itself, and ends the search early by breaking.
-    ///
-    /// ```
-    /// use std::ops::ControlFlow::Continue;
-    ///
-    /// let spec = specgen::Spec::parse(r#"start = n:r"[0-9]+" ":" s:r"[a-z]*" where { require size: int(n) == len(s); };"#)?;
-    /// assert_eq!(spec.shrink(b"12:thequickfoxy", |input| Continue(input.contains(&b'q')))?, b"1:q");
-    /// # Ok::<(), specgen::Error>(())
-    /// ```
-    pub fn shrink(
-        &self,
-        input: &[u8],
-        mut test: impl FnMut(&[u8]) -> ControlFlow<(), bool>,
-    ) -> Result<Vec<u8>, Error> {
-        Ok(crate::generate::shrink(self, input, &mut test)?)
-    }
-
     /// The spec that its root file would be with this text, with these limits.
     pub(crate) fn edited(&self, text: String, limits: Limits) -> Result<Spec, Error> {
         self.loader.clone().limits(limits).compile(&Origin::Edited(
@@ -180,11 +121,6 @@ impl Spec {
             Box::new(self.origin.clone()),
             text,
         ))
-    }
-
-    /// A scorer for one thread.
-    pub fn scorer(&self) -> Scorer<'_> {
-        Scorer::new(self)
     }
 
     /// One that makes trees, and has no compiled reader.

@@ -2,21 +2,22 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use specgen_engine::route::{self, Luck, Manner, Route, Stop, Temper, Twin, Variation};
-use specgen_engine::{Engine, Purpose, Size};
+use specgen_compile::route::{self, Manner, Route, Stop, Temper, Variation};
+use specgen_compile::{Engine, Luck, Purpose, Size};
 
 use super::aim::{Force, Place};
-use super::confirm::REPEATED_FROM;
-use super::corpus::Corpus;
-use super::deface::defaced;
+use super::edit::corpus::Corpus;
+use super::edit::deface::defaced;
 use super::goals::{Goal, Mutation, Outcome, Way};
 use super::policy::{
     CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, KEPT,
     LARGEST_GOAL_PART, LEADS_IN_FRONT, PLAIN_ATTEMPTS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
 };
 use super::search::Search;
+use super::size::mean_size;
 use super::worker::{Made, Worker};
 use crate::ir::{AltId, Comparison, Expr, Limit, NONE, Op, Program};
+use crate::plan::alternative::twin::Twin;
 use crate::plan::{Lure, Plan, Waiver};
 use crate::random::Random;
 use crate::spec::Spec;
@@ -106,7 +107,7 @@ impl Aiming {
         purpose: Purpose,
         index: usize,
     ) -> Option<Aiming> {
-        let (twins, size) = (twins_of(&spec.program, goals), Worker::size(spec, None));
+        let (twins, size) = (twins_of(&spec.program, goals), mean_size(spec, None));
         let all = Vec::from_iter(twins.clone());
         let engine = Engine::new(spec.program.clone(), size, &all, purpose)?;
         Some(Aiming { engine, twins, index, purpose, bases: None })
@@ -281,14 +282,7 @@ impl<'p> Worker<'p> {
     fn route(&self, course: Course<'p>, attempt: &mut Attempt) -> (Route<'p>, Size) {
         let (plan, program) = (&self.spec.plan, &*self.spec.program);
         let (way, routes) = (&course.goal.ways[course.way], plan.routes());
-        let &mut Attempt {
-            number: attempt,
-            ref mut random,
-            variation,
-            ref mut luck,
-            most_work,
-            ..
-        } = attempt;
+        let &mut Attempt { number: attempt, ref mut random, variation, most_work, .. } = attempt;
         let has_hosts = matches!(way.aim.place, Place::Alt(_)) && !routes.hosting.is_empty();
         let is_late = attempt >= CONSTRUCTING[0].0 + CONSTRUCTING_TYPED.0;
         let temper = match attempt {
@@ -334,7 +328,6 @@ impl<'p> Worker<'p> {
             namespaces,
             words,
             lures,
-            luck: luck.take(),
         };
         (route, size)
     }
@@ -343,12 +336,12 @@ impl<'p> Worker<'p> {
         &mut self,
         course: Course<'p>,
         (route, size): (Route<'p>, Size),
-        Attempt { number: attempt, mut random, variation, is_probe, .. }: Attempt,
+        Attempt { number: attempt, mut random, variation, luck, is_probe, .. }: Attempt,
     ) -> Option<Made> {
         let is_first = matches!(variation, Variation::Apart);
         let runner = self.goal_runners[course.aiming.index]
             .get_or_insert_with(|| Box::new(course.aiming.engine.runner(size)));
-        let input = runner.follow(route, size, random.clone());
+        let input = runner.follow((route, size), luck, random.clone());
         self.luck = input.as_ref().and_then(|input| input.luck.cloned());
         let draft =
             input.map(|own| (own.bytes.to_vec(), own.is_sure.then_some(own.expected), own.span));
@@ -367,3 +360,6 @@ impl<'p> Worker<'p> {
         made
     }
 }
+
+/// From this attempt at a goal on, an input may violate its constraint more than once.
+pub const REPEATED_FROM: u64 = 8;

@@ -1,44 +1,48 @@
 //! Valid inputs from the compiled steps, and whether a spec is better left to search.
 
-use std::fmt;
-
 use rustc_hash::FxHashMap;
-use specgen_engine::{Engine, Purpose, Record, Runner, Size};
+use specgen_compile::{Engine, Purpose, Record, Runner, Size};
 
 use super::policy::{EVASIVE, EVEN, SELDOM, TRIAL};
+use super::size::mean_size;
 use super::worker::{Made, Worker};
+use crate::compiled::{Compiled, Shortfall};
 use crate::ir::{ElemId, Element, Kind, Program};
 use crate::random::Random;
 use crate::spec::Spec;
 
-/// A spec's engine, and why it is not used if it is not.
-pub struct Compiled {
-    pub engine: Option<Engine>,
-    pub shortfall: Option<Shortfall>,
-}
+impl Spec {
+    /// How each constraint is met, and the steps that its alternative is compiled to, in words.
+    pub fn explain(&self) -> String {
+        self.explanation(None)
+    }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shortfall {
-    TooLarge,
-    Seldom,
-    Uneven,
-    Dull,
-}
+    /// The same, or `only` for one constraint.
+    pub(crate) fn explanation(&self, only: Option<&str>) -> String {
+        let Compiled { engine, shortfall } = self.compiled();
+        let steps = engine.as_ref().map(|engine| engine.explain(only)).unwrap_or_default();
+        match shortfall {
+            None => steps,
+            Some(why) => format!(
+                "{steps}\nEach input is left to search, since {why}. That starts from what the steps make, and mends what their tests refuse.\n"
+            ),
+        }
+    }
 
-impl fmt::Display for Shortfall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Shortfall::TooLarge => "it is too large to compile",
-            Shortfall::Seldom => "its steps seldom reach the end of an input",
-            Shortfall::Uneven => "its steps keep to a few of its inputs",
-            Shortfall::Dull => "its steps make few different inputs",
-        })
+    /// It is compiled when it is first needed.
+    pub(crate) fn compiled(&self) -> &Compiled {
+        self.compiled.get_or_init(|| Compiled::new(self))
+    }
+
+    /// The same for the engine that can make and revise drafts.
+    pub(crate) fn editable(&self) -> Option<&Engine> {
+        self.editable.get_or_init(|| Compiled::editable(self)).as_ref()
     }
 }
 
 impl Compiled {
     pub fn new(spec: &Spec) -> Compiled {
-        match Engine::new(spec.program.clone(), Worker::size(spec, None), &[], Purpose::Inputs) {
+        match Engine::new(spec.program.clone(), mean_size(spec, None), &[], Purpose::Inputs) {
             Some(engine) => Compiled { shortfall: shortfall(spec, &engine), engine: Some(engine) },
             None => Compiled { engine: None, shortfall: Some(Shortfall::TooLarge) },
         }
@@ -46,7 +50,7 @@ impl Compiled {
 
     /// The engine that a search for valid inputs runs on. None if the spec is too large to compile.
     pub fn editable(spec: &Spec) -> Option<Engine> {
-        Engine::new(spec.program.clone(), Worker::size(spec, None), &[], Purpose::Drafts)
+        Engine::new(spec.program.clone(), mean_size(spec, None), &[], Purpose::Drafts)
     }
 
     /// That of the pilot's inputs.
@@ -60,14 +64,14 @@ impl Compiled {
 }
 
 /// Only steps are counted and never time, so the choice is always the same.
-fn shortfall(spec: &Spec, engine: &Engine) -> Option<Shortfall> {
+pub fn shortfall(spec: &Spec, engine: &Engine) -> Option<Shortfall> {
     let pilot = engine.pilot();
     if SELDOM * pilot.inputs < pilot.attempts {
         return Some(Shortfall::Seldom);
     } else if 4 * pilot.distinct_inputs >= 3 * pilot.inputs || spec.program.constraints.is_empty() {
         return None;
     }
-    let (mut runner, mut ours) = (engine.runner(Worker::size(spec, None)), FxHashMap::default());
+    let (mut runner, mut ours) = (engine.runner(mean_size(spec, None)), FxHashMap::default());
     let attempts = EVEN.0.min(EVEN.2 * pilot.attempts / pilot.work.max(1));
     for random in (0..attempts).map(|index| Random::new(0, &[index])) {
         if let Some(input) = runner.attempt(random, 0) {

@@ -1,17 +1,15 @@
 //! The check of a label against the bytes. One derivation proves an input valid, and any other label
 //! is a claim about all of them: the verifier tries those, and the general parser stands behind it.
 
-use specgen_engine::Verdict;
+use specgen_compile::Verdict;
 
+use super::aiming::REPEATED_FROM;
 use super::goals::Outcome;
 use super::worker::{Made, Worker};
 use crate::ir::Limit;
 use crate::parse::Parsed;
 use crate::score::Stage;
 use crate::tree::NodeId;
-
-/// From this attempt at a goal on, an input may violate its constraint more than once.
-pub const REPEATED_FROM: u64 = 8;
 
 impl Worker<'_> {
     /// The input with its label, if that is the one that a goal asks for. With a `proof`, it meets all

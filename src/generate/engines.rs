@@ -2,16 +2,17 @@
 
 use std::sync::OnceLock;
 
-use specgen_engine::Purpose;
+use specgen_compile::Purpose;
 
 use super::Generator;
 use super::aiming::{Aiming, Course};
-use super::corpus::{Corpus, Seed};
+use super::edit::corpus::{Corpus, Seed};
 use super::goals::Goal;
 use super::policy::{ATTEMPTS, BASES, GOAL_WORK};
 use super::pursue::{Means, Reached};
 use super::searched::{from_grammar, terms};
-use super::worker::Worker;
+use super::size::mean_size;
+use super::worker::GOAL_ENGINES;
 use crate::random::Random;
 
 /// Their indices: for the goals as they are listed, for those that the solver has moved, and for
@@ -19,7 +20,6 @@ use crate::random::Random;
 const LISTED: usize = 0;
 const MOVED: usize = 1;
 const SEARCHED: usize = 2;
-pub const GOAL_ENGINES: usize = 3;
 
 #[derive(Default)]
 pub struct Engines {
@@ -51,7 +51,7 @@ impl Generator<'_> {
 
     /// A few valid inputs, if they come easily. With one of those, only the goal is left to reach.
     fn bases(&self, aiming: &Aiming) -> Option<Corpus> {
-        let size = Worker::size(self.spec, self.options.size);
+        let size = mean_size(self.spec, self.options.size);
         let (mut search, mut seeds, mut work) = (aiming.search(self.spec, size), Vec::new(), 0);
         for attempt in (0..ATTEMPTS).map(|attempt| (attempt, attempt % BASES)) {
             let random = Random::new(self.options.seed, &[u64::MAX - 1, attempt.0]);

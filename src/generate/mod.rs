@@ -2,45 +2,42 @@
 
 mod aim;
 mod aiming;
-mod compiled;
+pub mod compiled;
 mod confirm;
-mod corpus;
-mod deface;
 mod diagnose;
+mod edit;
 mod engines;
 mod goals;
 mod listing;
 mod options;
 mod policy;
 mod pursue;
-mod repeat;
 mod search;
 mod searched;
 mod settle;
-mod shrink;
+mod size;
 mod source;
 mod stats;
 mod stream;
 mod tally;
 mod worker;
 
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 
+use crate::compiled::Shortfall;
 use crate::error::Error;
 use crate::ir::{ConstraintId, Limit};
 use crate::plan::Proof;
 use crate::random::Random;
 use crate::score::Stage;
 use crate::spec::Spec;
-pub use compiled::Compiled;
-use compiled::Shortfall;
-use corpus::{Corpus, Seed};
+use edit::corpus::{Corpus, Seed};
 pub use options::{Criterion, Level, Mode, Options, Side};
 use policy::{ATTEMPTS, CHOOSY, EVASIVE, WORK};
 use settle::{Entry, Settled};
-pub use shrink::shrink;
 pub use source::Source;
 pub use stats::ChoiceStats;
 pub use stream::Samples;
@@ -315,5 +312,32 @@ impl<'s> Generator<'s> {
             violates,
             goal: goal.map(|goal| self.known(goal).name.clone()),
         }
+    }
+}
+
+impl Spec {
+    /// Prepares to generate. In a mode with goals, each is pursued when its input is first needed.
+    pub fn generator(&self, options: Options) -> Result<Generator<'_>, Error> {
+        let spec = options.alphabet.as_ref().map_or(Ok(self), |class| self.narrowed_to(class))?;
+        Generator::new(spec, options)
+    }
+
+    /// Makes `input` as small as it can while `test` stays true of it and it keeps its label: its
+    /// stage, and the constraints that it violates. Lengths and checksums are computed again along
+    /// the way. `test` is not asked about `input` itself, and ends the search early by breaking.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow::Continue;
+    ///
+    /// let spec = specgen::Spec::parse(r#"start = n:r"[0-9]+" ":" s:r"[a-z]*" where { require size: int(n) == len(s); };"#)?;
+    /// assert_eq!(spec.shrink(b"12:thequickfoxy", |input| Continue(input.contains(&b'q')))?, b"1:q");
+    /// # Ok::<(), specgen::Error>(())
+    /// ```
+    pub fn shrink(
+        &self,
+        input: &[u8],
+        mut test: impl FnMut(&[u8]) -> ControlFlow<(), bool>,
+    ) -> Result<Vec<u8>, Error> {
+        Ok(edit::shrink::shrink(self, input, &mut test)?)
     }
 }

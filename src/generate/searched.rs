@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use specgen_engine::Size;
-use specgen_engine::route::Route;
+use specgen_compile::Size;
+use specgen_compile::route::Route;
 
 use super::aiming::{Attempt, Course};
-use super::corpus::Corpus;
-use super::deface::defaced;
-use super::engines::GOAL_ENGINES;
+use super::edit::corpus::Corpus;
+use super::edit::deface::defaced;
 use super::goals::{Mutation, Outcome};
 use super::policy::{ATTEMPT_WORK, BOLDNESS, FROM_VALID, QUESTIONS, RESIZE_FROM, SEEDED_ATTEMPTS};
 use super::search::{Changed, Obstacles, Search, Terms};
-use super::worker::{Made, Worker};
+use super::worker::{GOAL_ENGINES, Made, Worker};
 use crate::ir::Limit;
 use crate::random::Random;
 use crate::spec::Spec;

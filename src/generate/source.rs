@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::corpus::{Corpus, Seed};
+use super::edit::corpus::{Corpus, Seed};
 use super::worker::Worker;
 use super::{Generator, Sample};
 use crate::error::Error;

@@ -1,6 +1,6 @@
 //! What a run has tried and kept, and what has stood in its way.
 
-use specgen_engine::Runner;
+use specgen_compile::Runner;
 
 use crate::ir::Program;
 

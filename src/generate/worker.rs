@@ -3,15 +3,13 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
-use specgen_engine::route::Luck;
-use specgen_engine::{Runner, Size, Verifier};
+use specgen_compile::{Luck, Runner, Size, Verifier};
 
 use super::aim::Place;
-use super::corpus::Corpus;
-use super::engines::GOAL_ENGINES;
+use super::edit::corpus::Corpus;
 use super::goals::{Goal, Outcome, Way};
-use super::policy::DEFAULT_SIZES;
 use super::search::Search;
+use super::size::mean_size;
 use super::tally::Tally;
 use crate::ir::{ConstraintId, ElemId, Value};
 use crate::score::{Scorer, Stage, paths_in};
@@ -78,7 +76,7 @@ impl<'p> Worker<'p> {
             luck: None,
             scorer: spec.general_scorer(),
             corpus: None,
-            size: Worker::size(spec, size),
+            size: mean_size(spec, size),
             is_sized: size.is_some(),
             uses_solver: true,
             scatters: false,
@@ -92,18 +90,6 @@ impl<'p> Worker<'p> {
     #[inline]
     pub fn count(&mut self, bytes: usize) {
         self.given = [self.given[0] + 1, self.given[1] + bytes as u64];
-    }
-
-    /// The mean size: the caller's, the spec's, or a guess.
-    pub fn size(spec: &Spec, size: Option<u64>) -> Size {
-        let program = &spec.program;
-        let asked = size.or(program.settings.size);
-        let usual = spec.plan.typical_size.clamp(DEFAULT_SIZES.0, DEFAULT_SIZES.1);
-        let usual = usual.max(program.rule(program.root).drawn.min.saturating_mul(2));
-        Size {
-            bytes: asked.unwrap_or(usual).min(program.limits.size() * 2 / 3),
-            is_asked: asked.is_some(),
-        }
     }
 
     /// The valid ones among `inputs` that meet every `prefer`. None if the search cannot tell of
@@ -171,3 +157,5 @@ impl Drop for Worker<'_> {
         runners.chain(searches).for_each(|runner| total.absorb(runner));
     }
 }
+
+pub const GOAL_ENGINES: usize = 3;

@@ -7,27 +7,10 @@
 #![warn(missing_docs)]
 
 mod abnf;
-mod abnf_prose;
 mod antlr;
-mod antlr_chars;
-mod antlr_eof;
-mod antlr_files;
-mod antlr_indentation;
-mod antlr_kinds;
-mod antlr_lazy;
-mod antlr_modes;
-mod antlr_tokens;
-mod antlr_writer;
 mod cursor;
 mod fandango;
-mod fandango_binary;
-mod fandango_constraints;
-mod fandango_facts;
-mod fandango_standard;
 mod grammar;
-mod python;
-mod python_expr;
-mod python_regex;
 mod schema;
 
 use std::path::{Path, PathBuf};
@@ -66,7 +49,7 @@ struct Notation {
 const NOTATIONS: [Notation; 3] = [
     Notation {
         extensions: &["g4", "g"],
-        uses: antlr_files::uses,
+        uses: antlr::files::uses,
         used_first: false,
         read: antlr::read,
     },

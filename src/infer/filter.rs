@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::draft::{HOLES, nodes};
-use super::terms::literal;
+use super::term::literal;
 use super::{Candidate, Learner, MIN_INSTANCES, MIN_SAMPLES};
 use crate::error::Error;
 use crate::eval::{Frame, Machine};

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::draft::nodes;
-use super::terms::Term;
+use super::term::Term;
 use super::{Candidate, Learner, MIN_INSTANCES, MIN_SAMPLES};
 use crate::error::Error;
 use crate::ir::{AltId, Program};

@@ -9,6 +9,7 @@ mod paths;
 mod select;
 mod survey;
 mod template;
+mod term;
 mod terms;
 
 use std::collections::BTreeSet;
@@ -79,7 +80,7 @@ struct Candidate {
     alt: AltId,
     name: String,
     condition: String,
-    reads: terms::Reads,
+    reads: term::Reads,
     /// It is about a length or a count, of which samples have accidental limits.
     of_size: bool,
     /// How many others like it were tried, any of which could have held by chance.
@@ -232,7 +233,7 @@ impl Learner<'_> {
         self.learn_lengths()?;
         let mut survivors = loop {
             let (program, mut random) = (&*self.draft.base.program, Random::new(self.seed, &[]));
-            let fill = |(&alt, terms): (&AltId, &Vec<terms::Term>)| {
+            let fill = |(&alt, terms): (&AltId, &Vec<term::Term>)| {
                 template::instantiate(program, &self.templates, alt, terms, &mut random)
             };
             let candidates: Vec<Candidate> = self.terms(true)?.iter().flat_map(fill).collect();

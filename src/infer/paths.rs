@@ -3,14 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::draft::Draft;
-use super::terms::{Reads, Term, Terms, literal};
+use super::term::{ITEM, Reads, Term, Terms, literal};
 use crate::ir::{
     Alt, AltId, Dfa, ElemId, EnvEntry, FIRST_PARAM, Kind, Program, RuleId, Slot, reach, reversed,
 };
 use crate::syntax::ast::{Item, Type};
-
-/// Stands for an item of a list, in the text of its terms.
-pub const ITEM: &str = "infer_item";
 
 #[derive(Clone, Default)]
 pub struct Path {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::draft::nodes;
-use super::terms::Reads;
+use super::term::Reads;
 use super::{Candidate, Learner};
 use crate::error::Error;
 use crate::generate::{Mode, Options};

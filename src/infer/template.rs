@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use super::Candidate;
 use super::draft::HOLES;
-use super::paths::ITEM;
-use super::terms::{Reads, Term};
+use super::term::{ITEM, Reads, Term};
 use crate::error::Error;
 use crate::generate::{Mode, Options};
 use crate::ir::{AltId, Program};

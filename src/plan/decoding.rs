@@ -5,11 +5,11 @@
 
 use dashu_int::IBig;
 use dashu_int::ops::Abs;
+use specgen_front::eval::Machine;
+use specgen_front::ir::{Dfa, Expr, NONE};
+use specgen_front::random::Random;
 
 use super::Lengths;
-use crate::eval::Machine;
-use crate::ir::{Dfa, Expr, NONE};
-use crate::random::Random;
 
 /// The widths that are looked at, from the narrowest on.
 const MAX_WIDTHS: usize = 12;

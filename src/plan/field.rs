@@ -3,11 +3,11 @@
 use dashu_int::{IBig, UBig};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use specgen_front::eval::parse_int;
+use specgen_front::ir::Dfa;
+use specgen_front::random::Random;
 
 use super::Measure;
-use crate::eval::parse_int;
-use crate::ir::Dfa;
-use crate::random::Random;
 use crate::smt::IntSet;
 
 /// For each length, the states that can accept after exactly that many more bytes. The sequence
@@ -229,7 +229,7 @@ impl Spelling for Measure {
     fn read(self, text: &[u8]) -> Option<IBig> {
         match self {
             Measure::Int(base) => parse_int(text, base),
-            Measure::Decimal(places) => crate::ir::decimal::read(text, places),
+            Measure::Decimal(places) => specgen_front::ir::decimal::read(text, places),
             Measure::Be => Some(UBig::from_be_bytes(text).into()),
             Measure::Le => Some(UBig::from_le_bytes(text).into()),
             Measure::Len => Some(text.len().into()),
@@ -242,7 +242,7 @@ impl Spelling for Measure {
             let fits = |text: &String| {
                 dfa.accepts(text.as_bytes()) && lengths.contains(&text.len().into())
             };
-            return crate::ir::decimal::spellings(n, places)
+            return specgen_front::ir::decimal::spellings(n, places)
                 .find(fits)
                 .map(|text| out.extend(text.bytes()))
                 .is_some();
@@ -313,7 +313,7 @@ impl Numbers {
             });
             digits
                 .filter(|_| !has_exponent)
-                .map(|digits| crate::ir::decimal::power(digits + places) - 1)
+                .map(|digits| specgen_front::ir::decimal::power(digits + places) - 1)
         };
         let positive = [vec![dfa.start], steps(&[dfa.start], b"+")].concat();
         let set =

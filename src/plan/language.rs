@@ -1,8 +1,7 @@
 //! Tests of one text that are regular, and the automaton of the strings of a field that pass them.
 
 use smallvec::SmallVec;
-
-use crate::ir::{Comparison, Dfa, Expr, Op, Program, TermId, Value};
+use specgen_front::ir::{Comparison, Dfa, Expr, Op, Program, TermId, Value};
 
 /// `T` is an expression in a plan, and a [`Known`] once that is evaluated.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -5,38 +5,39 @@
 
 #![forbid(unsafe_code)]
 
-mod canonical;
-mod counting;
+pub mod alternative;
 mod decoding;
+pub mod facts;
 mod field;
-mod interval;
 mod language;
-mod normal;
-mod places;
+pub mod normal;
+pub mod numbers;
+pub mod policy;
 mod print;
-mod prove;
+mod proof;
+mod ranges;
 mod routes;
 pub mod smt;
 mod symbolic;
 mod topics;
 mod typical;
-mod variants;
 
 use std::sync::{Arc, OnceLock};
 
-use specgen_front::{eval, ir, random, tree};
+use specgen_front::ir::{AltId, Dfa, ElemId, Kind, Label, Pattern, Program, reach, reversed};
+pub use specgen_front::ir::{Measure, Target};
 
-use crate::ir::{AltId, Dfa, ElemId, Expr, Kind, Label, Pattern, Program, reach, reversed};
-pub use crate::ir::{Measure, Target};
 use crate::smt::IntSet;
-pub use canonical::canonical;
 pub use decoding::{Decoding, Width};
+pub use facts::{Facts, Query};
 pub use field::{Lengths, Numbers, Spelling, recase, strings};
-pub use interval::{Estimate, Interval};
 pub use language::{Known, TextTest};
-pub use normal::Normalise;
+pub use normal::canonical::canonical;
+pub use normal::loose::Normalise;
+pub use numbers::interval::{Interval, Set};
 pub use print::{places_of, print, print_decimal};
-pub use prove::{Claim, Proof, Waiver};
+pub use proof::{Claim, Proof, Waiver};
+pub use ranges::spelled_range;
 pub use routes::Lure;
 use routes::Routes;
 pub use symbolic::{Aspect, Site, Subject, Symbolic, World};
@@ -46,7 +47,6 @@ pub use topics::Topics;
 pub struct Plan {
     pub program: Arc<Program>,
     fields: Vec<Field>,
-    limits: Vec<OnceLock<Vec<(Expr, Interval)>>>,
     routes: OnceLock<Routes>,
     pub typical_size: u64,
 }
@@ -64,7 +64,6 @@ impl Plan {
     pub fn new(program: Arc<Program>) -> Plan {
         Plan {
             fields: program.elements.iter().map(|_| Field::default()).collect(),
-            limits: program.alts.iter().map(|_| OnceLock::new()).collect(),
             routes: OnceLock::new(),
             typical_size: typical::typical_size(&program),
             program,
@@ -103,10 +102,6 @@ impl Plan {
             Some(found) => Some((&found.0, &found.1)),
             None => Some((whole, self.lengths(id)?)),
         }
-    }
-
-    fn stated_limits(&self, id: AltId) -> &[(Expr, Interval)] {
-        self.limits[id].get_or_init(|| interval::stated_limits(self, id))
     }
 
     pub fn numbers(&self, id: ElemId, measure: Measure) -> Option<&Numbers> {

@@ -1,9 +1,10 @@
 //! Expressions in the words of their spec.
 
 use dashu_int::IBig;
-
-use crate::eval::Machine;
-use crate::ir::{Alt, Arith, EnvEntry, Expr, FIRST_PARAM, Op, Program, SELF_SLOT, Value, decimal};
+use specgen_front::eval::Machine;
+use specgen_front::ir::{
+    Alt, Arith, EnvEntry, Expr, FIRST_PARAM, Op, Program, SELF_SLOT, Value, decimal,
+};
 
 /// So many attributes and functions are followed to the decimal that they compute.
 const MOST_FOLLOWED: u32 = 3;

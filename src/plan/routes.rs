@@ -5,13 +5,12 @@ use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
-
-use crate::eval::Machine;
-use crate::ir::{
+use specgen_front::eval::Machine;
+use specgen_front::ir::{
     Alt, AltId, ElemId, Element, EnvEntry, Expr, FIRST_PARAM, Kind, NONE, Op, Program, TermId,
     UNBOUNDED, Value,
 };
-use crate::random::Random;
+use specgen_front::random::Random;
 
 /// An argument is followed up through so many calls.
 const MAX_FOLLOWED: usize = 500;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-
-use crate::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, Symbol, TermId, Terminal, Value};
+use specgen_front::ir::{Alt, AltId, EnvEntry, Expr, Op, Program, Symbol, TermId, Terminal, Value};
 
 /// A number up to this turns up by chance.
 const SMALL: u64 = 16;

@@ -1,6 +1,6 @@
 //! How large an input of a grammar is when nothing cuts it short.
 
-use crate::ir::{ElemId, Kind, Program, RuleId, deeper};
+use specgen_front::ir::{ElemId, Kind, Program, RuleId, deeper};
 
 /// The items of a list, and the bytes that a terminal has beyond its shortest text.
 const ITEMS: u64 = 3;

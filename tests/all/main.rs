@@ -23,6 +23,7 @@ mod formats;
 mod import_lexers;
 mod infer;
 mod language;
+mod layers;
 mod layouts;
 mod modes;
 #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 mod case;
 mod folder;
 mod markdown;
+pub mod panel;
 
 use std::collections::BTreeMap;
 use std::fs;

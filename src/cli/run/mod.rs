@@ -1,7 +1,6 @@
 //! `specgen run`.
 
 mod campaign;
-mod panel;
 mod plan;
 mod tally;
 
@@ -14,12 +13,12 @@ use clap::Args;
 use specgen::{Error, Generator, Options, Sample, Score, Spec};
 
 use crate::args::{self, one_of};
+pub use crate::findings::panel::{Panel, Trial};
 use crate::findings::{Findings, Label, Origin};
 use crate::generate::{self, Common, ModeFlags};
 use crate::target::{Answer, Edges, Runner, Supervisor, Target, TargetFlags, Verdict};
 use crate::{Failure, Outcome, files, parallel, report, terminal};
 use campaign::Campaign;
-pub use panel::{Panel, Trial};
 use plan::Plan;
 use tally::Tally;
 

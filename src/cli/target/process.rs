@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::watchdog::Watchdog;
+use super::watchdog::{Watchdog, those_with};
 use crate::Failure;
 
 /// While one exists, Ctrl-C and the like make each run end at once. Dropping it ends what has left its process group.
@@ -147,15 +147,6 @@ fn children() -> Vec<Pid> {
         let stat = String::from_utf8_lossy(stat);
         stat.rsplit_once(") ").and_then(|parts| parts.1.split(' ').nth(1)) == Some(&own)
     })
-}
-
-/// The processes whose `file` in /proc passes `test`, where there is a /proc to tell.
-pub fn those_with(file: &str, test: impl Fn(&[u8]) -> bool) -> Vec<Pid> {
-    let passing = |entry: std::fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        test(&std::fs::read(entry.path().join(file)).ok()?).then_some(pid)
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(passing).collect()
 }
 
 /// A program's pipes, which are read to their ends, so that it never waits.

@@ -80,7 +80,7 @@ pub fn serve() -> bool {
     for _ in 0..MOST_SWEEPS {
         // A program that was just being started needs a moment to have its environment.
         std::thread::sleep(NAP);
-        let marked = super::process::those_with("environ", |environment| {
+        let marked = those_with("environ", |environment| {
             environment.split(|&byte| byte == 0).any(|own| own == entry)
         });
         if marked.is_empty() {
@@ -89,4 +89,13 @@ pub fn serve() -> bool {
         marked.into_iter().for_each(|pid| _ = process::kill_process(pid, Signal::KILL));
     }
     true
+}
+
+/// The processes whose `file` in /proc passes `test`, where there is a /proc to tell.
+pub fn those_with(file: &str, test: impl Fn(&[u8]) -> bool) -> Vec<Pid> {
+    let passing = |entry: std::fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        test(&std::fs::read(entry.path().join(file)).ok()?).then_some(pid)
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(passing).collect()
 }

@@ -21,6 +21,7 @@ use crate::eval::Machine;
 use crate::ir::{
     AltId, Arith, Comparison, ConstraintId, ElemId, Expr, Op, Program, Require, Value,
 };
+use crate::plan::Facts;
 use crate::plan::{self, Claim, Plan, Proof, Waiver};
 use crate::syntax::Span;
 pub use mutations::{Mutation, strays};
@@ -66,6 +67,7 @@ pub struct Way {
 struct Lister<'a> {
     plan: &'a Plan,
     program: &'a Program,
+    facts: Facts<'a>,
     machine: Machine<'a>,
     goals: Vec<Goal>,
     seen: rustc_hash::FxHashSet<(AltId, Expr, bool)>,
@@ -82,6 +84,7 @@ pub fn list(plan: &Plan, options: &Options) -> Result<Vec<Goal>, Error> {
     });
     let only: Vec<usize> = only.collect::<Result<_, _>>()?;
     let mut lister = Lister {
+        facts: Facts::new(program, &[]),
         plan,
         program,
         machine: Machine::new(program),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use specgen_engine::Sampler;
+use specgen_compile::Sampler;
 
 use super::edits::{any, near_misses};
 use super::probe::Probe;

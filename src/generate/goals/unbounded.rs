@@ -166,7 +166,7 @@ impl<'a> Lister<'a> {
             // A child's own constraints may bound it too.
             let range = match number.expr.split()? {
                 (Op::Decimal(_), _) => Interval::ALL,
-                _ => self.plan.estimate(id, &number.expr).at_first(),
+                _ => self.facts.range(program.alt(id), &number.expr, []),
             };
             let is_inert = fields.iter().all(|field| program.element(field.0).inert);
             return Some((fields, if is_inert { IntSet::all() } else { range.set() }));
@@ -177,7 +177,7 @@ impl<'a> Lister<'a> {
             let is_reading =
                 |part: &Expr| measure_of(part).is_some() || matches!(part, Expr::Op(Op::Bytes, _));
             definition.contains(&is_reading).then_some(())?;
-            ranges.push(self.plan.estimate(owner, &definition).at_first().set());
+            ranges.push(self.facts.range(program.alt(owner), &definition, []).set());
             match read(owner, &definition, &[]) {
                 Some(own) => fields.extend(own),
                 None => is_computed = true,

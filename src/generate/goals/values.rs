@@ -64,7 +64,7 @@ impl Lister<'_> {
     ) -> bool {
         let Expr::Const(Value::Int(b)) = *b else { return true };
         let n = i128::from(b) + if side == Comparison::Lt { -1 } else { 1 };
-        let range = self.plan.bare_estimate(id, a).range(&mut |_, range| range);
+        let range = self.facts.bare_range(self.program.alt(id), a);
         let spells = |target: Target| {
             let fields = self.fields(id, &target);
             fields.is_empty()
@@ -78,7 +78,7 @@ impl Lister<'_> {
             Some((Op::Index, [Expr::Op(Op::Map, map), _])) => &map[2],
             _ => a,
         };
-        (range.0..=range.1).contains(&n)
+        (range.low..=range.high).contains(&n)
             && Target::parse(
                 &read.replace(&mut |part, _| matches!(part, Expr::Local(_)).then_some(Expr::ITEM)),
                 false,
@@ -175,7 +175,7 @@ impl Lister<'_> {
         let Some((Op::Compare(op, _), [a, Expr::Const(Value::Int(b))])) = part.split() else {
             return false;
         };
-        let range = self.plan.bare_estimate(id, a).range(&mut |_, range| range);
+        let range = self.facts.bare_range(self.program.alt(id), a);
         range.set().intersect(&IntSet::compared(op, (*b).into())).is_empty()
     }
 

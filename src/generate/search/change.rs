@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use specgen_engine::edit::{Extent, Redraw, Tolerance};
-use specgen_engine::route::Route;
+use specgen_compile::edit::{Extent, Redraw, Tolerance};
+use specgen_compile::route::Route;
 
 use super::{Changed, Search};
 use crate::generate::policy::LARGEST_GOAL_PART;

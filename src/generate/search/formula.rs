@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
-use specgen_engine::edit::Tolerance;
+use specgen_compile::edit::Tolerance;
 
 use super::culprit::Want;
 use super::spell::Need;

@@ -19,14 +19,15 @@ mod spell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use specgen_engine::edit::{Redraw, Revision, Tolerance};
-use specgen_engine::route::{Route, Twin};
-use specgen_engine::{Runner, Size};
+use specgen_compile::edit::{Redraw, Revision, Tolerance};
+use specgen_compile::route::Route;
+use specgen_compile::{Runner, Size};
 
 use super::policy::{MENDING_ROUNDS, MOVES, MOVES_BEFORE_SOLVING, SOLVES};
 use crate::eval::Machine;
 use crate::ir::{AltId, ConstraintId, Limit, Program};
 use crate::parse::Chart;
+use crate::plan::alternative::twin::Twin;
 use crate::random::Random;
 use crate::smt::{Formula, Sampler};
 use crate::spec::Spec;

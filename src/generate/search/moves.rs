@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dashu_int::IBig;
-use specgen_engine::edit::Extent;
+use specgen_compile::edit::Extent;
 
 use super::culprit::{Culprit, Want};
 use super::faults::{Cause, Fault, Judged};
@@ -262,7 +262,7 @@ impl<'p> Search<'p> {
             let redraw = self.redraw_of(draft, piece, length(piece)?)?;
             return self.revised(
                 draft,
-                Some(specgen_engine::edit::Redraw { fills: true, ..redraw }),
+                Some(specgen_compile::edit::Redraw { fills: true, ..redraw }),
                 Vec::new(),
             );
         };

@@ -1,6 +1,6 @@
 //! Values of a wrong type that a lenient reader takes for the right one, as it may `"5"` for 5.
 
-use super::rules::Alternative;
+use super::alternative::Alternative;
 use super::subject::Kind;
 
 /// The right kind, the wrong one, its elements, and its `Json`.

@@ -2,10 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::alternative::Alternative;
 use super::cases::Case;
 use super::conditions::Condition;
 use super::document::{Id, json_string};
-use super::rules::{ANY_VALUE, Alternative, DESCRIBED, Rule, Rules};
+use super::rules::{ANY_VALUE, DESCRIBED, Rule, Rules};
 use super::test::Test;
 use crate::grammar::quoted;
 

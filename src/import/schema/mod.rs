@@ -4,6 +4,7 @@
 //! error. What a keyword says of items and members is spelled out in the grammar (`rules`), and all
 //! else is a condition (`conditions`).
 
+mod alternative;
 mod cases;
 mod checked;
 mod conditions;
@@ -29,11 +30,12 @@ use super::grammar::{quoted, warning_comment};
 use crate::ir::{self, Origin, Request};
 use crate::score::{self, Stage};
 use crate::syntax::{Diagnostic, Sources, printable};
+use alternative::Alternative;
 use checked::{Found, Schemas};
 use conditions::Conditions;
 use names::Names;
 use references::Library;
-use rules::{Alternative, Rules};
+use rules::Rules;
 use vocabulary::Draft;
 
 pub const EXTENSIONS: &[&str] = &["json", "yaml", "yml"];

@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
+use super::alternative::Alternative;
 use super::document::Id;
-use super::rules::{Alternative, PATTERN_IS_MET, Rules};
+use super::rules::{PATTERN_IS_MET, Rules};
 use super::subject::{Kind, Subject};
 use crate::grammar::Printed;
 use crate::syntax::printable;

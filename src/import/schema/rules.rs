@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::alternative::Alternative;
 use super::cases::Case;
 use super::conditions::{Condition, Conditions};
 use super::document::{Id, Value, json_string};
@@ -31,29 +32,6 @@ pub struct Rule {
     pub samples: Vec<Id>,
     /// It is one more way to an item, which makes one that a `contains` asks for. Its conditions are guards.
     pub is_witness: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Alternative {
-    pub weight: u32,
-    pub elements: String,
-    /// Those that are no `require`.
-    pub statements: Vec<String>,
-    pub conditions: Vec<Condition>,
-    /// The expression for its `Json`, unless that is passed on.
-    pub value: Option<String>,
-    /// The rules whose `Json` that reads.
-    pub children: Vec<String>,
-}
-
-impl Alternative {
-    pub fn new(weight: u32, elements: impl Into<String>) -> Alternative {
-        Alternative { weight, elements: elements.into(), ..Alternative::default() }
-    }
-
-    pub fn is_wrong(&self) -> bool {
-        self.conditions.iter().any(|condition| condition.test.is(false))
-    }
 }
 
 pub struct Rules<'s> {

@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use dashu_int::IBig;
 use dashu_int::ops::Abs;
 use rustc_hash::FxHashMap;
+use specgen_front::ir::{Arith, Comparison, deeper};
+use specgen_front::random::Random;
 
 use super::{Formula, IntSet, T, Term};
-use crate::ir::{Arith, Comparison, deeper};
-use crate::random::Random;
 
 /// A solution near `start`, within about `work` evaluations of terms. Adds those that it took to `spent`.
 pub fn search(
@@ -169,7 +169,7 @@ impl<'a> Move<'a> {
             Term::And(parts) | Term::Or(parts) => {
                 let sets = parts
                     .iter()
-                    .map(|&part| crate::ir::deeper(|| self.solve(part, wanted, current)))
+                    .map(|&part| specgen_front::ir::deeper(|| self.solve(part, wanted, current)))
                     .collect::<Option<Vec<_>>>()?;
                 Some(if matches!(term, Term::And(_)) == wanted {
                     sets.iter().fold(IntSet::all(), |a, b| a.intersect(b))

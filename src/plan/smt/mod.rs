@@ -2,18 +2,17 @@
 //! stretches one of z3's models into many. Knows nothing of grammars.
 
 mod local;
-mod set;
 mod walk;
 mod z3;
 
 use dashu_int::IBig;
 use rustc_hash::FxHashMap;
+use specgen_front::eval::arith;
+use specgen_front::ir::{Arith, Comparison};
 
 pub use self::z3::{Answer, check, minimise};
-use crate::eval::arith;
-use crate::ir::{Arith, Comparison};
+pub use crate::numbers::set::IntSet;
 pub use local::search;
-pub use set::IntSet;
 pub use walk::Sampler;
 
 /// An index into [`Formula::terms`]. A truth value is 0 or 1.
@@ -56,7 +55,6 @@ pub struct Builder {
 }
 
 static ZERO: IBig = IBig::ZERO;
-static ONE: IBig = IBig::ONE;
 
 pub const FALSE: T = 0;
 pub const TRUE: T = 1;
@@ -132,7 +130,7 @@ impl Formula {
             }
         }
         let asserted: rustc_hash::FxHashSet<T> = self.asserts.iter().copied().collect();
-        let groups = crate::ir::components(&graph).into_iter().map(|(members, _)| {
+        let groups = specgen_front::ir::components(&graph).into_iter().map(|(members, _)| {
             members.into_iter().filter(|t| asserted.contains(t)).collect::<Vec<T>>()
         });
         groups.filter(|asserts| !asserts.is_empty()).map(|asserts| self.part(asserts)).collect()

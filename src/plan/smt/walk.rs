@@ -3,10 +3,10 @@
 
 use dashu_int::IBig;
 use dashu_int::ops::DivEuclid;
+use specgen_front::ir::{Arith, Comparison};
+use specgen_front::random::Random;
 
 use super::{Formula, IntSet, T, Term, z3};
-use crate::ir::{Arith, Comparison};
-use crate::random::Random;
 
 pub struct Sampler {
     pub formula: Formula,
@@ -192,7 +192,7 @@ impl System<'_> {
             return known.clone();
         }
         let zero = self.unit(0, 0);
-        let slopes = crate::ir::deeper(|| match self.formula.terms[t as usize] {
+        let slopes = specgen_front::ir::deeper(|| match self.formula.terms[t as usize] {
             Term::Var(var) => self.unit(var as usize, 1),
             Term::Arith(op @ (Arith::Add | Arith::Sub), a, b) => combine(
                 &self.slopes(a),

@@ -5,12 +5,12 @@ use std::str::FromStr;
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
+use specgen_front::ir::{Arith, Comparison};
+use specgen_front::random::Random;
 use z3::ast::{Ast, BV, Bool, Int};
 use z3::{Config, Params, SatResult, Solver, with_z3_config};
 
 use super::{Formula, T, Term};
-use crate::ir::{Arith, Comparison};
-use crate::random::Random;
 
 pub enum Answer {
     Sat(Vec<IBig>),

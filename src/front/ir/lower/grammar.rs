@@ -1,13 +1,11 @@
 //! Rules to elements and labels.
 
-use super::tokens::stand_in;
+use super::tokens::{LONGEST_LITERAL, stand_in};
 use super::*;
 use crate::syntax::ast::{Atom, Branch, ExprKind, Literal, Suffix};
 
 /// Slots and stages are 16 bits wide.
 const MAX_PER_ALTERNATIVE: usize = 10_000;
-/// A longer literal is cut into pieces, so that the automaton of each can always be built.
-pub const LONGEST_LITERAL: usize = 8 << 10;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn lower_grammar(&mut self) -> Result<(), String> {

@@ -4,7 +4,6 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::grammar::LONGEST_LITERAL;
 use super::*;
 use crate::syntax::ast::{Atom, Branch, Regex};
 
@@ -466,3 +465,6 @@ impl<'a> Lowerer<'a> {
         fresh
     }
 }
+
+/// A longer literal is cut into pieces, so that the automaton of each can always be built.
+pub const LONGEST_LITERAL: usize = 8 << 10;
