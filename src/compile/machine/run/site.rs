@@ -224,7 +224,11 @@ impl<'e> Machine<'e> {
             Target::Branch(step) => (self.emit(step, task)?, option.is_fixed),
             Target::Node(node) => {
                 let node = &self.code.nodes[*node];
-                if node.is_name && site.is_operand && ask.is_some() {
+                if node.is_name
+                    && site.is_operand
+                    && ask.is_some()
+                    && self.search.editor.is_strict()
+                {
                     (self.search.offer, self.search.name_layout) =
                         (ask.cloned(), FIRST_ALT + node.alt.index());
                     let made = self.call(site, node, args, task);

@@ -198,7 +198,7 @@ impl<'e> Machine<'e> {
     /// A child that is made once, in a mode that forgives.
     fn kept_child(&mut self, child: &'e Child, make: impl FnOnce(&mut Self) -> Made) -> Made {
         let (ask, is_rehearsed) = (Ask::new(self, child), self.search.is_rehearsing);
-        (self.search.is_rehearsing, self.search.offer) = (false, None);
+        self.search.is_rehearsing = false;
         let made = make(self)?;
         if is_rehearsed {
             return Ok(made);
