@@ -30,7 +30,7 @@ names loaded: int;
 start = b"\x7fELF\x02\x01" ident_version:u8 (b"\x00" | @0 u8) (b"\x00"{8} | @0 u64)
     kind:u16 machine:u16 version:u32 entry:u64 segments_at:u64 sections_at:u64 flags:u32
     header_size:u16 segment_size:u16 segment_count:u16 section_size:u16 section_count:u16 names_index:u16
-    segments:segment{le(segment_count)} body:contents[le(section_count)]
+    segments:segment{le(segment_count)} body:contents
     table:section[text(body), 64 + len(segments), body.parts, le(section_count)]{le(section_count)} where {
         /// The offset of the section headers is theirs, or 0 if there are none.
         require section_headers_offset: le(sections_at) == offset(table) * min(le(section_count), 1);
@@ -53,10 +53,13 @@ start = b"\x7fELF\x02\x01" ident_version:u8 (b"\x00" | @0 u8) (b"\x00"{8} | @0 u
         require program_headers_offset: le(segments_at) == (if le(segment_count) > 0 then 64 else 0);
         /// The sections' names are in a string table, unless its index is 0.
         require names_in_string_table: le(names_index) == 0 or le(names_index) < count(table) and table[le(names_index)].type == STRTAB;
-        // Generated contents see to these two themselves.
-        let linked = [s for s in table if body.parts == [] and le(s.link) < count(table)];
+        /// The section headers start at a multiple of 8.
+        require section_headers_aligned: le(section_count) > 0 implies offset(table) % 8 == 0;
+        let linked = [s for s in table if le(s.link) < count(table)];
+        /// A symbol's name starts inside its string table.
         require symbol_name: forall s in linked: s.type in [SYMTAB, DYNSYM] implies
             forall name in column(s.data, 0): name < max(1, len(table[le(s.link)].data));
+        /// A relocation names a symbol of its table.
         require relocation_symbol: forall s in linked: s.type == RELA implies
             forall index in column(s.data, 12): index < max(1, len(table[le(s.link)].data) / 24);
         prefer le(machine) == 62 and le(flags) == 0 and le(kind) != 4 and le(segment_count) <= 3;
@@ -97,11 +100,7 @@ const ALIGNMENTS = [
 
 // The section headers say what the bytes between the two tables are. Generated ones are code, a
 // string table, symbols and relocations.
-contents[headers: int] = @0 all:blob where {
-    /// The section headers start at a multiple of 8.
-    require section_headers_aligned: headers == 0 or len(all) % 8 == 0;
-    let parts: [Part] = [];
-}
+contents = @0 blob where { let parts: [Part] = []; }
     | code:code strings:strings padding[len(code) + len(strings)]
         symbols:(b"\x00"{24} symbol[len(strings)]+) relocations:relocation[len(symbols) / 24]+ where {
         let parts = [
@@ -113,21 +112,17 @@ contents[headers: int] = @0 all:blob where {
         ];
     };
 
-padding[before: int] = @9 b"\x00"{-before % 8} | b"\x00"{-before % 8 + 4} where { require section_headers_aligned: false; };
+padding[before: int] = b"\x00"{-before % 8} (@30 "" | b"\x00"{4});
 
 code = byte{16,};
 strings = b"\x00" (r"\.?[a-z]{7,12}" b"\x00")+;
 
 // A global or weak symbol, which is undefined or in the code.
-symbol[strings: int] = name:u32 rb"[\x10-\x12\x20-\x22]" rb"[\x00-\x03]" rb"[\x00\x01]\x00" rb"[\x00-\x07]\x00{7}" rb"[\x00-\x08]\x00{7}" where {
-    /// A symbol's name starts inside its string table.
-    require symbol_name: le(name) < strings;
-};
+symbol[strings: int] = index[strings] rb"[\x10-\x12\x20-\x22]" rb"[\x00-\x03]" rb"[\x00\x01]\x00" rb"[\x00-\x07]\x00{7}" rb"[\x00-\x08]\x00{7}";
+relocation[symbols: int] = rb"[\x00-\x04]\x00{7}" rb"[\x02\x04\x0a\x0b]\x00{3}" index[symbols] u64;
 
-relocation[symbols: int] = rb"[\x00-\x04]\x00{7}" rb"[\x02\x04\x0a\x0b]\x00{3}" index:u32 u64 where {
-    /// A relocation names a symbol of its table.
-    require relocation_symbol: le(index) < symbols;
-};
+// Mostly one of so many.
+index[total: int] = @200 n:u32 where { prefer le(n) < total; } | u32;
 
 section[body: text, base: int, parts: [Part], total: int] =
     name:u32 kind:u32 flags:u64 address:u64 at:u64 size:u64 link:u32 info:u32 align:u64 entry_size:u64 where {

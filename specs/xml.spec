@@ -281,19 +281,8 @@ element_declaration = "<!ELEMENT" space qualified_name space ("EMPTY" | "ANY" | 
 mixed_content = "(" padding "#PCDATA" (padding ")" | (bar qualified_name)* padding ")*");
 bar = padding "|" padding;
 
-// Choices and sequences of names. The rule is flat because the generator would spend its size on a recursive one.
-children = ("(" padding)+ particle (padding r"[|,]" padding ("(" padding)* particle)* where {
-    when is_grouped([self[i:i + 1] for i in range(len(self)) if contains("(|,)", self[i:i + 1])], 0, []);
-};
-particle = qualified_name r"[?*+]?" (padding r"\)[?*+]?")*;
-
-// Whether the parentheses pair up, and no group has both separators. `open` has the last mark of each open group.
-fn is_grouped(marks: [text], i: int, open: [text]) -> bool =
-    if i == count(marks) then count(open) == 0
-    else if marks[i] == "(" then is_grouped(marks, i + 1, ["("] ++ open)
-    else if count(open) == 0 then false
-    else if marks[i] == ")" then is_grouped(marks, i + 1, open[1:])
-    else open[0] in ["(", marks[i]] and is_grouped(marks, i + 1, [marks[i]] ++ open[1:]);
+children = "(" padding particle ((bar particle)+ | (padding "," padding particle)*) padding ")" r"[?*+]?";
+particle = qualified_name r"[?*+]?" | children;
 
 attribute_list_declaration = "<!ATTLIST" space qualified_name (space attribute_definition)* padding ">";
 attribute_definition = key:qualified_name space attribute_type space

@@ -10,7 +10,7 @@ type Param = Param(name: text, ty: Ty, kind: Kind);
 type Params = Params(all: [Param], constants: [Export], tags: [Export]);
 
 declarator[t: Ty, place: Place] =
-      @10 id:(ident | @0 plain_word) s:suffixes[t, place] where {
+      @10 id:identifier s:suffixes[t, place] where {
         prefer place is Main implies id == "main" and s.ty == Func(t, [], Prototype);
         let name = text(id);
         let ty = s.ty;
@@ -180,7 +180,7 @@ old_parameters =
         require parameter_names_distinct: distinct(names);
     };
 
-old_parameter = name:(ident | @0 plain_word) where { when not is_alias(name, aliases); };
+old_parameter = name:identifier where { when not is_alias(name, aliases); };
 
 parameter_list[defining: bool] =
     p:parameter[defining] (@3 | @2 "," p:parameter[defining] (@2 | ("," p:parameter[defining])+))

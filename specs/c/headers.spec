@@ -90,7 +90,8 @@ va_arg_keyword = "__builtin_va_arg" | name:ident where { when name == "va_arg" a
 offsetof_keyword = "__builtin_offsetof" | name:ident where { when name == "offsetof" and name in macros; };
 generic_name = name:ident where { when name in generics; };
 
-// The rules write `(ident | @0 plain_word)` in place, because the generator picks a token quicker than a rule.
+// A word that a header defines as a macro is an ordinary name where that header is not included.
+identifier = ident | @0 plain_word;
 plain_word = name:macro_word where { when name not in macros; }
     | format_macro where { when "PRId8" not in macros; };
 macro[word: text] = name:macro_word where { when name == word and name in macros; };
@@ -105,7 +106,7 @@ member_path[t: Ty] =
         let offset = p.offset + i.value * size_of(ty, records);
     };
 
-offset_field[t: Ty] = name:(ident | @0 plain_word) where {
+offset_field[t: Ty] = name:identifier where {
     require member_of_record: is_record(t);
     require member_of_complete_type: is_readable(t, records);
     let layout = layout_of(t, records);

@@ -110,7 +110,7 @@ designator[t: Ty, outer: Cursor] =
         prefer n.value <= 64;
         let at = At(only_if(t is Array, t), n.value, outer);
     }
-    | "." name:(ident | @0 plain_word) where {
+    | "." name:identifier where {
         /// `.name =` designates a member of a struct or union.
         require member_designator_on_record: is_record(t);
         let layout = layout_of(t, records);

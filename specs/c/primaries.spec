@@ -7,7 +7,7 @@ primary = @90 variable
     | @1 generic_selection
     | @0 built_in;
 
-variable = name:(ident | @0 plain_word) where {
+variable = name:identifier where {
     when not is_alias(name, aliases) and name not in macros;
     /// An identifier is declared before it is used.
     require identifier_declared: name in vars;
@@ -71,7 +71,7 @@ postfix = primary
             else if displaced(a.ty, a.kind, i.ty, i.kind) is Address then Static else Object;
     }
     | @14 call
-    | @22 e:postfix @glue "." name:(ident | @0 plain_word) where {
+    | @22 e:postfix @glue "." name:identifier where {
         /// The left side of `.` is a struct or a union that is not atomic.
         require member_of_record: is_record(e.ty) and qualifiers_of(e.ty) & 8 == 0;
         /// Only a complete struct or union has members.
@@ -83,7 +83,7 @@ postfix = primary
         let kind = if not is_lvalue(e.kind) then Temporary else if field(layout, name).width >= 0 then BitField else e.kind;
         prefer ty is Array implies not is_const(ty) and (kind is Object or kind is Static);
     }
-    | @50 e:postfix "->" name:(ident | @0 plain_word) where {
+    | @50 e:postfix "->" name:identifier where {
         /// The left side of `->` points to a struct or a union.
         require arrow_on_record_pointer: is_pointer(e.ty) and is_record(pointee(e.ty));
         require member_of_complete_type: is_pointer(e.ty) implies is_readable(pointee(e.ty), records);

@@ -5,7 +5,7 @@ record_keyword = @5 "struct" | "union";
 fn keyword_of(t: Ty) -> text = if t is Record then t.keyword else "enum";
 
 // A tag that is not yet visible declares an incomplete type.
-record_reference = k:record_keyword name:(ident | @0 plain_word) where {
+record_reference = k:record_keyword name:identifier where {
     prefer name in tags;
     /// A tag is used with the keyword that declared it.
     require tag_keyword_matches: name in tags implies keyword_of(tags[name]) == text(k);
@@ -14,7 +14,7 @@ record_reference = k:record_keyword name:(ident | @0 plain_word) where {
 };
 
 // `struct s;` and `struct s { ... }` mean the tag of this scope, and hide any other.
-local_tag = k:record_keyword name:(ident | @0 plain_word) where {
+local_tag = k:record_keyword name:identifier where {
     require tag_keyword_matches: name in local(tags) implies keyword_of(tags[name]) == text(k);
     let known = name in local(tags) and keyword_of(tags[name]) == text(k);
     let ty = if known then tags[name] else Record(text(k), here());
@@ -148,7 +148,7 @@ fn lay_out(keyword: text, declared: [Member], known: names(Layout)) -> Layout = 
 
 // Enumerations
 
-enum_reference = "enum" name:(ident | @0 plain_word) where {
+enum_reference = "enum" name:identifier where {
     /// An enumeration is defined before it is used.
     require enum_defined: name in tags;
     require tag_keyword_matches: tags[name] is Enum or name not in tags;
@@ -160,7 +160,7 @@ enum_reference = "enum" name:(ident | @0 plain_word) where {
     declare tags[name] = ty if present(name);
 };
 
-enum_tag = name:(ident | @0 plain_word) where {
+enum_tag = name:identifier where {
     require tag_defined_once: name in local(tags) implies not tags[name] is Enum;
     require tag_keyword_matches: name in local(tags) implies tags[name] is Enum;
 };
@@ -181,7 +181,7 @@ enumerator[next: int] =
         declare aliases[name] = false if name in aliases;
     };
 
-enumerator_name = name:(ident | @0 plain_word) where {
+enumerator_name = name:identifier where {
     /// An enumerator's name is new in its scope.
     require enumerator_name_new: name not in local(vars);
 };

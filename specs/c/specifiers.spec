@@ -3,15 +3,14 @@
 // A modifier is any specifier that is not a type specifier. Each list of them has the attributes
 // `words` and `align`. A typedef name is a specifier only where no other type specifier is.
 
-specifiers[place: Place] = before:leading_modifiers[place] t:type_specifier[place] after:late_modifiers[place] where {
+specifiers[place: Place] = before:modifiers[place] t:type_specifier[place] after:late_modifiers[place] where {
     let words = before.words ++ t.words ++ after.words;
     let storage = storage_of(words);
     let atomic = qualifier_bits(words) & 8 != 0;
-    // Modifiers after a type specifier are judged with those before it. None is generated.
-    let late = before.sound and words != before.words;
-    prefer not late;
-    require one_storage_class: late implies has_one_storage_class(words);
-    require alignment_on_object: late implies may_be_aligned(words, place);
+    /// A declaration has one storage class at most, but `_Thread_local` goes with `static` or `extern`.
+    require one_storage_class: has_one_storage_class(words);
+    /// No typedef, function, parameter, bit-field or `register` object has an `_Alignas`.
+    require alignment_on_object: may_be_aligned(words, place);
     /// Only a pointer to an object is `restrict`.
     require restrict_on_pointer: qualifier_bits(words) & 4 != 0 implies may_be_restrict(t.ty);
     /// An array or a function is not `_Atomic`, nor is the operand of `_Atomic( )` qualified or incomplete.
@@ -23,17 +22,6 @@ specifiers[place: Place] = before:leading_modifiers[place] t:type_specifier[plac
     let align = max(before.align, after.align);
     let anonymous = t.anonymous;
     let tagged = present(t.tagged);
-};
-
-// Their own rule, so that the generator can steer them before the type is there.
-leading_modifiers[place: Place] = m:modifiers[place] where {
-    let words = m.words;
-    let align = m.align;
-    /// A declaration has one storage class at most, but `_Thread_local` goes with `static` or `extern`.
-    require one_storage_class: has_one_storage_class(words);
-    /// No typedef, function, parameter, bit-field or `register` object has an `_Alignas`.
-    require alignment_on_object: may_be_aligned(words, place);
-    let sound = has_one_storage_class(words) and may_be_aligned(words, place);
 };
 
 fn has_one_storage_class(words: [text]) -> bool = distinct([0 for w in words if is_storage_class(w)])
@@ -164,7 +152,7 @@ type_specifier[place: Place] =
         prefer text(w[0]) != "unsigned" and text(w[0]) != "signed";
         let words = flatten([x.words for x in m]);
     }
-    | @10 name:(ident | @0 plain_word) where {
+    | @10 name:identifier where {
         when name in aliases and aliases[name];
         prefer not place is Main;
         let ty = vars[name].ty;

@@ -48,7 +48,7 @@ substatement[role: Role] = block[role]
     | @0 s:braceless where { scope vars, aliases, tags; let open = s.open; };
 braceless = unbraced | jump[Plain] | switch_label;
 
-label_name = name:(ident | @0 plain_word) where {
+label_name = name:identifier where {
     /// The labels of a function have different names.
     require label_defined_once: name not in local(labels);
     declare labels[name] = keys(vlas);
@@ -133,7 +133,7 @@ default_label = "default" where {
 };
 
 jump[role: Role] =
-      @12 "goto" name:(ident | @0 plain_word) ";" where {
+      @12 "goto" name:identifier ";" where {
         /// The label of a `goto` is defined in the same function.
         require label_defined: name in labels;
         require jump_skips_no_vla: name in labels implies (forall v in labels[name]: v in vlas);

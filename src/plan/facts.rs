@@ -240,14 +240,17 @@ impl<'p> Facts<'p> {
     pub fn terminal(&self, id: ElemId) -> Option<TermId> {
         match self.program.element(id).kind {
             Kind::Terminal(terminal) => Some(terminal),
-            Kind::Call(rule, _) if let [alt] = self.program.rule(rule).alts[..] => {
-                let is_plain = !self.program.alt(alt).framed && !self.program.rule(rule).collected;
-                let (&[only], true) = (self.program.body(alt), is_plain) else { return None };
-                self.program
-                    .rule(rule)
-                    .size_hint
-                    .is_none()
-                    .then(|| self.terminal(self.reduced(only)))?
+            Kind::Call(rule, _) => {
+                let (program, rule) = (self.program, self.program.rule(rule));
+                let mut made = rule.alts.iter().filter(|&&alt| self.is_made(program.alt(alt).body));
+                let alt = match (&rule.alts[..], made.next(), made.next()) {
+                    (&[alt], ..) | (_, Some(&alt), None) => alt,
+                    _ => return None,
+                };
+                let is_plain =
+                    !program.alt(alt).framed && !rule.collected && rule.size_hint.is_none();
+                let (&[only], true) = (program.body(alt), is_plain) else { return None };
+                self.terminal(self.reduced(only))
             }
             _ => None,
         }
