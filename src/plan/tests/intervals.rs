@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use specgen_front::ir::Comparison;
+use specgen_front::eval::arith;
+use specgen_front::ir::{Arith, Comparison};
 use specgen_front::random::Random;
 
 use specgen_plan::numbers::interval::{Interval, Set};
@@ -44,6 +45,31 @@ fn arithmetic_on_intervals_is_tight() {
             for op in [Eq, Lt, Le, Gt, Ge] {
                 let holds = members(a).any(|x| op.holds(n.cmp(&x)));
                 assert_eq!(has(a.compared(op).unwrap(), n), holds, "{n} {op:?} {a:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_operator_stays_within_its_interval() {
+    use Arith::*;
+    let random = &mut Random::default();
+    for _ in 0..3000 {
+        let (a, b) = (interval(random), interval(random));
+        // Either may have lost a bound.
+        let [wide_a, wide_b] = [a, b].map(|own| match random.below(6) {
+            0 => Interval { low: own.low, ..Interval::ALL },
+            1 => Interval { high: own.high, ..Interval::ALL },
+            _ => own,
+        });
+        for op in [Add, Sub, Mul, Div, Mod, And, Or, Xor, Shl, Shr] {
+            let results = wide_a.arith(op, wide_b).set();
+            for (x, y) in members(a).flat_map(|x| members(b).map(move |y| (x, y))) {
+                let result = arith(op, &x.into(), &y.into(), u64::MAX).unwrap();
+                assert!(
+                    result.is_none_or(|n| results.contains(&n)),
+                    "{x} {op:?} {y}: {wide_a:?} {wide_b:?}"
+                );
             }
         }
     }
