@@ -245,8 +245,10 @@ fn generating_a_vast_derivation_of_empty_parts_is_refused() {
 
 #[test]
 fn small_computed_counts_that_multiply_meet_the_size_limit() {
-    let spec = low_limits(r#"start = n:"1000" ((("a"{int(n)}){int(n)}){int(n)}){int(n)};"#);
-    assert!(first_error(&spec).contains("--max-size"));
+    let mut limits = Limits::default();
+    limits.max_size = 1 << 20;
+    let text = r#"start = n:"1000" ((("a"{int(n)}){int(n)}){int(n)}){int(n)};"#;
+    assert!(first_error(&Loader::new().limits(limits).parse(text).unwrap()).contains("--max-size"));
 }
 
 #[test]

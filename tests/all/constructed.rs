@@ -7,7 +7,7 @@ use crate::demands::assert_share;
 
 /// At least 250 of 300 inputs differ.
 #[track_caller]
-fn varied(source: &str) -> BTreeSet<String> {
+pub fn varied(source: &str) -> BTreeSet<String> {
     let texts = constructed(source);
     assert!(texts.len() >= 250, "{} different inputs from {source}", texts.len());
     texts
@@ -188,4 +188,60 @@ fn a_size_sometimes_takes_its_long_form() {
             | "+" n:r"[0-9]{3}" where { let value = int(n); require long: value >= 400; };"#,
     );
     assert_share(&texts, 5, |text| text.starts_with('+'));
+}
+
+#[test]
+fn a_name_that_is_used_early_gets_the_type_that_was_read() {
+    let texts = varied(
+        r#"type Ty = Num | Text;
+        names cells: Ty hoisted;
+        start = (cell ";"){4,};
+        cell = at:name ":" t:ty "=" e:expr where {
+            require once: at not in local(cells);
+            require typed: e.ty == t.ty;
+            declare cells[at] = t.ty;
+        };
+        ty = "%" where { let ty = Num; } | "$" where { let ty = Text; };
+        expr = "1" where { let ty = Num; } | "''" where { let ty = Text; }
+            | at:name where { require defined: at in cells; let ty = cells[at]; };
+        name = r"[a-z]{4}";"#,
+    );
+    let is_forward = |text: &str| {
+        text.match_indices(':')
+            .any(|(at, _)| text[..at].contains(&format!("={};", &text[at - 4..at])))
+    };
+    assert_share(&texts, 60, is_forward);
+}
+
+#[test]
+fn a_trace_over_the_states_before_its_items_comes_back_to_rest() {
+    let texts = varied(
+        r#"start = moves:move+;
+        move = way:r"[-+]" r"[a-z]{3}" " ";
+        fn step(level: int, m: move) -> int = if m.way == "+" then level + 1 else level - 1;
+        fn levels(moves: [move]) -> [int] = [0] ++ scan(level = 0, m in moves: step(level, m));
+        require above_ground: forall p in zip(levels(start.moves), start.moves): p[0] > 0 or p[1].way == "+";
+        require ends_at_rest: fold(level = 0, m in start.moves: step(level, m)) == 0;"#,
+    );
+    assert_share(&texts, 150, |text| text.matches('+').count() >= 6);
+}
+
+#[test]
+fn a_witness_in_two_lists_is_owed_by_both() {
+    varied(
+        r#"start = keys:item{6} "=" values:item{6} where {
+            require r: exists p in zip(keys, values): int(p[0].n) == 4711 and int(p[1].n) == 815;
+        };
+        item = n:r"[1-9][0-9]{0,4}" " ";"#,
+    );
+}
+
+#[test]
+fn a_sum_over_the_bytes_of_a_field_has_texts_of_many_lengths() {
+    let texts = varied(
+        r#"start = t:r"[a-z1-8]{1,8}" where {
+            require r: sum([if c <= 56 then c - 48 else 1 for c in bytes(t)]) == 8;
+        };"#,
+    );
+    assert!(BTreeSet::from_iter(texts.iter().map(String::len)).len() >= 6, "{texts:?}");
 }

@@ -8,6 +8,7 @@ mod compiled;
 mod constants;
 mod constructed;
 mod demands;
+mod dependent;
 mod diagnostics;
 mod dice;
 mod directories;

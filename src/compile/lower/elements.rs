@@ -150,8 +150,7 @@ impl Builder<'_, '_, '_> {
         let is_operand =
             matches!(&child.step, Step::Site(site) if site.is_operand) && need.is_some();
         if need.is_some() {
-            child.solver =
-                self.solver(id, &usage, &plan.conditions, plan.order.begun[stage], stage);
+            child.solver = self.solver(id, &usage, &plan.conditions, Vec::new(), stage);
         }
         let solver = child.solver.as_ref().filter(|_| !self.is_editable());
         self.picked = solver.filter(|own| own.only_picks()).map(|_| node.clone());
@@ -314,7 +313,11 @@ impl Builder<'_, '_, '_> {
             plan.conditions.iter().filter(|condition| condition.1 && own.is_some()).cloned(),
         );
         let stage = usize::from(self.compiler.program.element(id).stage);
-        child.solver = self.solver(id, &usage, &conditions, plan.order.begun[stage], stage);
+        let (start, size) = (plan.order.begun[stage], self.size(id));
+        let may_vary = own.is_some() && !(size.min == size.max && child.step.is_constant());
+        let settled = if may_vary { plan.settled_before(id) } else { Vec::new() };
+        conditions.extend(plan.closed_by(slot as Slot, &settled, start));
+        child.solver = self.solver(id, &usage, &conditions, settled, stage);
         self.leave_unproved(&mut child, Some(statements));
         let is_late = local.iter().any(|demand| matches!(demand, Demand::Late(_)));
         self.finish_child(child, id, is_late || plan.apart.contains(&id))

@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
-use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
+use specgen_front::ir::{Arith, Comparison, Expr, Op, Slot, Value};
 use specgen_plan::Interval;
+use specgen_plan::alternative::without;
 use specgen_plan::normal::{projected, with_calls};
 
 use super::node::Builder;
@@ -31,6 +32,8 @@ pub(super) struct Inverter<'b, 'c, 'a, 'p> {
     pub subject: Subject,
     /// The time at which the domain is narrowed.
     pub start: usize,
+    /// The fields beside it that are final by then, though their element is not.
+    pub settled: Vec<Slot>,
     /// The expression that reads the field's number.
     pub number: Option<Expr>,
     /// If the field is a literal in any case: all of those cases.
@@ -52,7 +55,16 @@ pub(super) fn reading(expr: &Expr, node: &Expr) -> Option<Reading> {
     })
 }
 
-impl Inverter<'_, '_, '_, '_> {
+impl<'b, 'c, 'a, 'p> Inverter<'b, 'c, 'a, 'p> {
+    pub(super) fn new(
+        builder: &'b mut Builder<'c, 'a, 'p>,
+        node: Expr,
+        subject: Subject,
+        start: usize,
+    ) -> Self {
+        Inverter { builder, node, subject, start, settled: Vec::new(), number: None, others: None }
+    }
+
     pub(super) fn conditions(&mut self, conditions: &[(Expr, bool)]) -> Option<Domain> {
         let (program, node, mut parts) =
             (self.builder.compiler.program, self.node.clone(), Vec::new());
@@ -74,7 +86,10 @@ impl Inverter<'_, '_, '_, '_> {
     }
 
     fn is_known(&self, expr: &Expr) -> bool {
-        !expr.has(&self.node) && self.builder.plan.is_known_at(expr, self.start)
+        let is_known = |expr: &Expr| self.builder.plan.is_known_at(expr, self.start);
+        !expr.has(&self.node)
+            && (is_known(expr)
+                || !self.settled.is_empty() && is_known(&without(expr, &self.settled)))
     }
 
     fn known(&mut self, expr: &Expr) -> Option<Operand> {
@@ -359,6 +374,7 @@ impl Inverter<'_, '_, '_, '_> {
             (Arith::Sub, _) => {
                 vec![(if is_left { Link::Minus } else { Link::From }, other.clone())]
             }
+            (Arith::Xor, _) => vec![(Link::Xor, other.clone())],
             (Arith::Mul, _) => vec![(Link::Times, other.clone())],
             (Arith::Div, _) if is_left => vec![(Link::Over, other.clone())],
             (Arith::Mod, _) if is_left => vec![(Link::Modulo, other.clone())],

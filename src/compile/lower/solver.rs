@@ -21,9 +21,10 @@ impl Builder<'_, '_, '_> {
         id: ElemId,
         usage: &Use,
         conditions: &[(Expr, bool)],
-        start: usize,
+        settled: Vec<Slot>,
         stage: usize,
     ) -> Option<Box<Solver>> {
+        let start = self.plan.order.begun[stage];
         let (plan, program, node) =
             (self.plan, self.compiler.program, Expr::Slot(usage.slot? as Slot));
         let kind = &program.element(id).kind;
@@ -101,7 +102,8 @@ impl Builder<'_, '_, '_> {
             .collect();
         let all = plan.facts.terminal(id).map(|terminal| &program.terminal(terminal).pattern);
         let others = all.and_then(Pattern::other_cases).map(|own| Arc::new(Sampler::new(own)));
-        let mut inverter = Inverter { builder: self, node, subject, start, number: None, others };
+        let mut inverter =
+            Inverter { settled, others, ..Inverter::new(self, node, subject, start) };
         let domain = inverter.conditions(&conditions)?;
         let (number, node) = (inverter.number, inverter.node);
         let leaf = if is_leaf { Some(self.leaf(id, number.as_ref(), &node)?) } else { None };
@@ -196,15 +198,7 @@ impl Builder<'_, '_, '_> {
             .filter(is_own)
             .map(|(expr, is_advice)| (plan.opened(expr, start), *is_advice))
             .collect();
-        Inverter {
-            builder: self,
-            node: node.clone(),
-            subject: Subject::Length,
-            start,
-            number: None,
-            others: None,
-        }
-        .conditions(&conditions)
+        Inverter::new(self, node.clone(), Subject::Length, start).conditions(&conditions)
     }
 
     /// Sorts the conditions that decide the end of a list.
@@ -225,14 +219,7 @@ impl Builder<'_, '_, '_> {
         for test in &own.residual {
             let mut domain = None;
             if let Some(node) = &own.count {
-                let mut inverter = Inverter {
-                    builder: self,
-                    node: node.clone(),
-                    subject: Subject::Count,
-                    start,
-                    number: None,
-                    others: None,
-                };
+                let mut inverter = Inverter::new(self, node.clone(), Subject::Count, start);
                 domain = inverter.conditions(&[(test.clone(), false)]);
             }
             let is_exact = |node: &Expr| {

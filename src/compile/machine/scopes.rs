@@ -12,6 +12,9 @@ use super::names::View;
 use super::value::{Word, mix, tag};
 use super::{Machine, Undo};
 
+/// A declaration is held against so many at once, and against all at the end of its scope.
+const RECENT_ASSUMPTIONS: usize = 256;
+
 #[derive(Default)]
 pub struct Hoisting {
     pub assumptions: Vec<Assumption>,
@@ -154,9 +157,10 @@ impl Machine<'_> {
         fields.fold(mix(0, variant(value)), mix) as u8
     }
 
-    /// Uses a hoisted name that is still to be declared.
+    /// Uses a hoisted name that is still to be declared. Its value is taken to be that of another.
     pub fn promise(&mut self, whole: usize, key: Word) {
-        self.push_name(whole, key, Word::EMPTY, false);
+        let value = self.random.pick(&self.names[whole].entries).map(|other| other.value);
+        self.push_name(whole, key, value.unwrap_or(Word::EMPTY), false);
         let depth = self.view(whole, false).depth;
         self.hoisting[whole].debts.push((key, depth));
         self.trail.push(Undo::Promised(whole as u16, key));
@@ -166,6 +170,23 @@ impl Machine<'_> {
     pub fn debts(&self, whole: usize) -> impl Iterator<Item = Word> {
         let depth = self.names[whole].scopes.len();
         self.hoisting[whole].debts.iter().filter(move |debt| debt.1 == depth).map(|debt| debt.0)
+    }
+
+    /// What has been read of names that the innermost scope has not declared: a list of pairs of a
+    /// key and its value or, where it was found absent, a value that is of no type.
+    pub fn assumed_values(&mut self, whole: usize) -> Word {
+        let (hoisting, depth) = (&self.hoisting[whole], self.view(whole, false).depth);
+        let pair = |own: &Assumption| match own.seen {
+            Seen::Value(value) if hoisting.debts.contains(&(own.key, depth)) => {
+                Some([own.key, value])
+            }
+            Seen::Absent if own.depth == depth => Some([own.key, Word::EMPTY]),
+            _ => None,
+        };
+        let recent = hoisting.assumptions.iter().rev().take(RECENT_ASSUMPTIONS);
+        let pairs = Vec::from_iter(recent.filter_map(pair));
+        let pairs = Vec::from_iter(pairs.iter().map(|pair| self.heap.list(pair)));
+        self.heap.list(&pairs)
     }
 
     /// Whether a number is owed that is below the latest one declared. Such numbers mostly rise.

@@ -23,7 +23,8 @@ struct Made {
 
 /// Up to `INPUTS` inputs, each with all the attempts that it is allowed.
 fn generate(program: &Arc<Program>) -> Vec<Made> {
-    let engine = Engine::new(program.clone(), SIZE, &[], Purpose::Inputs).expect("the spec is small");
+    let engine =
+        Engine::new(program.clone(), SIZE, &[], Purpose::Inputs).expect("the spec is small");
     let mut runner = engine.runner(SIZE);
     let mut attempt = |index, attempt| {
         let input = runner.attempt(Random::new(1, &[index, attempt]), attempt)?;

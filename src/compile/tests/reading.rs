@@ -166,7 +166,8 @@ fn what_it_reads_in_any_grammar_is_valid() {
         let bare = spec.split("where {").map(|part| part.split_once('}').map_or(part, |own| own.1));
         let Ok((bare, _)) = compile(bare.collect()) else { panic!("{spec}") };
         let size = Size { bytes: 14, is_asked: true };
-        let engine = Engine::new(Arc::new(bare), size, &[], specgen_compile::Purpose::Inputs).unwrap();
+        let engine =
+            Engine::new(Arc::new(bare), size, &[], specgen_compile::Purpose::Inputs).unwrap();
         let mut runner = engine.runner(size);
         let draw = |index| Some(runner.attempt(Random::new(seed, &[index]), 0)?.bytes.to_vec());
         let inputs = Vec::from_iter((0..40).filter_map(draw).filter(|input| input.len() < 30));

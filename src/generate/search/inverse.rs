@@ -57,6 +57,9 @@ impl Search<'_> {
             (Op::Arith(Arith::Mul), Should::BeAmong(set)) => {
                 set.divided(&number.filter(|factor| *factor > IBig::ZERO)?)
             }
+            (Op::Arith(Arith::Xor), Should::BeAmong(set)) => {
+                IntSet::one(set.sample(&mut self.random)? ^ number?)
+            }
             (Op::Arith(Arith::Mod), Should::BeAmong(set)) if index == 0 => {
                 let modulus = number.filter(|modulus| *modulus > IBig::ZERO)?;
                 let remainders = IntSet::between(Some(IBig::ZERO), Some(&modulus - 1));

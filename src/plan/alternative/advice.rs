@@ -9,7 +9,7 @@ use super::fields::measures;
 use super::hints::by_index;
 use super::order::comparisons;
 use super::prefix::{Reach, indexed, plus};
-use super::{AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test};
+use super::{ASSUMED, AltPlan, DEBTS, Demand, FLOOR, Move, RARELY, ROOM, SELF, Test};
 use crate::normal::{escapes, projected};
 use crate::policy::{LARGE_FORMS, STEPS, STRETCHY};
 
@@ -125,22 +125,31 @@ impl AltPlan<'_, '_> {
         })
     }
 
-    /// A declaration of a hoisted name had better be of one that has been used already.
-    pub(super) fn advise_debts(&mut self) {
+    /// A declaration of a hoisted name had better be of one that has been used already. Gives the
+    /// tests that it then has the value which that use has read.
+    pub(super) fn advise_debts(&mut self) -> Vec<Expr> {
+        let mut tests = Vec::new();
         for declare in &self.alt.declares {
-            let EnvEntry::Names { whole: Some(whole) } =
-                self.facts.program.env[usize::from(declare.entry)]
+            let entry = self.facts.program.env[usize::from(declare.entry)];
+            let (EnvEntry::Names { whole: Some(whole) }, Some(parts)) = (entry, declare.single())
             else {
                 continue;
             };
-            if let Some([_, key, _]) = declare.single() {
-                let debts = Op::Env(whole | DEBTS).of([Expr::TRUE]);
-                let key = self.without_self(
-                    key.split().filter(|(op, _)| *op == Op::Excuse).map_or(key, |(_, key)| &key[0]),
-                );
-                self.advise(Op::In.of([key, debts]));
+            let [filter, key, value] = parts.map(|part| match part.split() {
+                Some((Op::Excuse, [inner])) => self.without_self(inner),
+                _ => self.without_self(part),
+            });
+            self.advise(Op::In.of([key.clone(), Op::Env(whole | DEBTS).of([Expr::TRUE])]));
+            if !matches!(value, Expr::Const(_)) && !value.has(&SELF) && filter == Expr::TRUE {
+                let [is_it, agrees] = [(0, key), (1, value)].map(|(at, own)| {
+                    Op::Equal
+                        .of([Op::Index.of([Expr::Local(0), Expr::int(at)]), Op::Excuse.of([own])])
+                });
+                let assumed = Op::Env(whole | ASSUMED).of([Expr::TRUE]);
+                tests.push(Op::Forall.of([assumed, Op::Or.of([is_it.negated(), agrees])]));
             }
         }
+        tests
     }
 
     /// Where a derived size has a form for large numbers, what it measures is sometimes so large.

@@ -17,7 +17,8 @@ use super::replay::Replay;
 use super::twin::Twin;
 use super::{AltPlan, Demand, Facts, ITEM, Move, Note, Query, SELF, Test};
 use crate::facts::members;
-use crate::normal::{conjuncts, escapes, isolated, normalised, reads_text};
+use crate::normal::idioms::plainer;
+use crate::normal::{MOST_INLINED, conjuncts, escapes, isolated, normalised, reads_text};
 
 /// A recursion could make ever more and ever larger demands. These bound their number, and the
 /// operations between a demand and its node.
@@ -120,7 +121,8 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             _ => false,
         };
         (!tests.iter().any(is_denied)).then_some(())?;
-        let hints = plan.arrange(&tests);
+        let (tests, checks) = plan.with_idioms(folder, tests);
+        let hints = plan.arrange(&tests, &checks);
         plan.tests = vec![Vec::new(); plan.order.moves.len() + 1];
         plan.notes = vec![Vec::new(); plan.order.moves.len() + 1];
         let hints = hints.iter().flat_map(conjuncts).map(|expr| Test { expr, constraint: None });
@@ -134,13 +136,23 @@ impl<'a, 'p> AltPlan<'a, 'p> {
         plan.inherit_late(demands);
         plan.await_names(&tests);
         plan.advise_sizes(&tests);
-        let replays = [AltPlan::replay_member, AltPlan::replay_inside, AltPlan::replay_filler];
+        let replays = [
+            AltPlan::replay_member,
+            AltPlan::replay_inside,
+            AltPlan::replay_filler,
+            AltPlan::replay_places,
+        ];
         tests.retain(|test| replays.iter().all(|takes_on| takes_on(&mut plan, test).is_none()));
         tests.iter().for_each(|test| _ = plan.advise_entries(test));
         plan.advise_parts(&tests);
         plan.advise_bounds(&tests);
-        plan.advise_debts();
+        tests.extend(plan.advise_debts().into_iter().map(|expr| Test { expr, constraint: None }));
         tests.into_iter().for_each(|test| plan.place(test));
+        for check in checks {
+            let time = plan.time_of(&check.expr);
+            let is_replayed = !plan.replay.tests.is_empty() && plan.may_replay(&check.expr);
+            if is_replayed { &mut plan.replay.tests } else { &mut plan.tests[time] }.push(check);
+        }
         if let Some((twin, _)) = twin {
             let condition = plan.without_self(&twin.condition);
             let (time, expr) = (plan.time_of(&condition), Op::Present.of([condition]));
@@ -176,6 +188,39 @@ impl<'a, 'p> AltPlan<'a, 'p> {
             }
         }
         Some(tests)
+    }
+
+    /// The tests, with each loop as the operator that it stands for. Those that had such a loop are
+    /// also given as they were, to be evaluated and not planned for.
+    fn with_idioms(&self, folder: &mut Machine<'p>, written: Vec<Test>) -> (Vec<Test>, Vec<Test>) {
+        fn rewritten(expr: &Expr, lets: &[Option<Expr>]) -> Option<Expr> {
+            let is_found = |part: &Expr| match *part {
+                Expr::Let(index) => lets.get(usize::from(index)).is_some_and(Option::is_some),
+                _ => plainer(part).is_some(),
+            };
+            expr.contains(&is_found).then(|| match *expr {
+                Expr::Let(index) => lets[usize::from(index)].clone().expect("it is found"),
+                _ => {
+                    let own =
+                        expr.map_operands(|part| rewritten(part, lets).unwrap_or(part.clone()));
+                    plainer(&own).unwrap_or(own)
+                }
+            })
+        }
+        let (mut lets, mut tests, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        for own in &self.lets {
+            lets.push(rewritten(own, &lets).filter(|own| own.size() <= MOST_INLINED));
+        }
+        for test in written {
+            let Some(plain) = rewritten(&test.expr, &lets) else {
+                tests.push(test);
+                continue;
+            };
+            let parts = conjuncts(&normalised(folder, &plain)).into_iter();
+            tests.extend(parts.map(|expr| Test { expr, constraint: test.constraint }));
+            checks.push(test);
+        }
+        (tests, checks)
     }
 
     /// Takes on a demand other than a test or late advice.

@@ -137,6 +137,58 @@ impl AltPlan<'_, '_> {
         }
     }
 
+    /// The other fields of its top-level element that are final when an element inside that is begun:
+    /// they come before it, or are in other branches.
+    pub fn settled_before(&self, id: ElemId) -> Vec<Slot> {
+        let program = self.facts.program;
+        let around = Vec::from_iter(program.ancestry(id));
+        let repeats = |&own: &ElemId| {
+            let kind = &program.element(own).kind;
+            kind.item().is_some() && !matches!(kind, Kind::Repeat { max: 1, .. })
+        };
+        let is_past = |&maker: &ElemId| {
+            let fork = program.ancestry(maker).find(|own| around.contains(own));
+            match fork
+                .filter(|&fork| fork != maker && fork != id)
+                .map(|own| &program.element(own).kind)
+            {
+                Some(Kind::Seq(parts)) => {
+                    let at = |inner| {
+                        parts
+                            .iter()
+                            .position(|&part| program.ancestry(inner).any(|own| own == part))
+                    };
+                    at(maker) < at(id)
+                }
+                kind => matches!(kind, Some(Kind::Choice(_))),
+            }
+        };
+        let stage = program.element(id).stage;
+        let is_settled = |field: &&Field| {
+            field.last == stage
+                && field.whole.is_none()
+                && !field.is_list
+                && field.makers.iter().all(is_past)
+        };
+        let fields = self.fields.iter().filter(|_| !around.iter().any(repeats));
+        fields.filter(is_settled).map(|field| field.slot).collect()
+    }
+
+    /// The conditions of which the field in `slot` is the last one to be read, after some that are `settled`.
+    pub fn closed_by(&self, slot: Slot, settled: &[Slot], start: usize) -> Vec<(Expr, bool)> {
+        let node = Expr::Slot(slot);
+        let closed = |(condition, is_advice): &(Expr, bool)| {
+            let opened = self.opened(condition, start);
+            let others = opened.substitute(&node, &Expr::TRUE);
+            let is_closed =
+                self.time_of(&others) > start && self.time_of(&without(&others, settled)) <= start;
+            let is_there = Op::Present.of([node.clone()]);
+            (!is_advice && is_closed && opened.has(&node))
+                .then(|| (opened.substitute(&is_there, &Expr::TRUE), false))
+        };
+        self.conditions.iter().filter(|_| !settled.is_empty()).filter_map(closed).collect()
+    }
+
     /// The conditions that are decided once a branch of a choice is taken, since that tells which
     /// of the fields in the choice are present.
     pub fn guards(&self, choice: ElemId, branch: ElemId) -> Vec<Expr> {
@@ -227,6 +279,13 @@ impl AltPlan<'_, '_> {
         }
         found
     }
+}
+
+/// An expression with a constant for each of these slots, to tell when the rest of it is known.
+pub fn without(expr: &Expr, slots: &[Slot]) -> Expr {
+    expr.replace(&mut |part, _| {
+        matches!(part, Expr::Slot(slot) if slots.contains(slot)).then_some(Expr::TRUE)
+    })
 }
 
 pub fn measures(expr: &Expr) -> bool {

@@ -6,43 +6,63 @@ use specgen_front::ir::{Arith, Comparison, Expr, Op, Value};
 use super::lists::{Due, Mapped, unless};
 use super::prefix::{Reach, indexed, offset_of, plus};
 use super::{ANY, AltPlan, Demand, INDEX, ITEM, ROOM};
+use crate::normal::projected;
 use crate::policy::STEPS;
 
-/// The places of a list that has one item for each of them, and its item at a place.
-fn by_place(list: &Expr) -> Option<([Expr; 2], impl Fn(&Expr) -> Expr)> {
-    let (op, operands) = list.split()?;
-    let places = match (op, operands) {
-        (Op::Scan, [items, ..]) => [Expr::int(0), Op::Count.of([items.clone()])],
+/// The places of a list whose items can be told one by one.
+fn places(list: &Expr) -> Option<[Expr; 2]> {
+    let count = match list.split()? {
         (Op::Map, [Expr::Op(Op::Range, ends), Expr::Const(Value::TRUE), _]) => {
-            [ends[0].clone(), ends[1].clone()]
+            return Some([ends[0].clone(), ends[1].clone()]);
+        }
+        (Op::Scan, [items, ..]) => Op::Count.of([items.clone()]),
+        (Op::Concat, [Expr::Op(Op::List, first), rest]) => {
+            plus(count_of(rest)?, first.len() as i64)
         }
         _ => return None,
     };
-    let item = move |at: &Expr| match op {
-        Op::Scan => {
-            let items = Op::Slice.of([operands[0].clone(), Expr::int(0), plus(at.clone(), 1)]);
-            Op::Fold.of([items, operands[1].clone(), operands[2].clone()])
+    Some([Expr::int(0), count])
+}
+
+/// Of such a list whose places are its indices.
+fn count_of(list: &Expr) -> Option<Expr> {
+    places(list).filter(|own| own[0] == Expr::int(0)).map(|[_, count]| count)
+}
+
+/// The item of such a list at one of its places.
+fn item_at(list: &Expr, at: &Expr) -> Expr {
+    match list.split() {
+        Some((Op::Scan, [items, first, step])) => {
+            let items = Op::Slice.of([items.clone(), Expr::int(0), plus(at.clone(), 1)]);
+            Op::Fold.of([items, first.clone(), step.clone()])
         }
-        _ => operands[2].instantiate(std::slice::from_ref(at)),
-    };
-    Some((places, item))
+        Some((Op::Concat, [first @ Expr::Op(_, items), rest])) => {
+            let count = items.len() as i64;
+            let is_first = Expr::compare(Comparison::Lt, at.clone(), Expr::int(count));
+            let own = Op::Index.of([first.clone(), at.clone()]);
+            Op::If.of([is_first, own, item_at(rest, &plus(at.clone(), -count))])
+        }
+        Some((Op::Map, [.., item])) => item.instantiate(std::slice::from_ref(at)),
+        _ => unreachable!("it has no places"),
+    }
 }
 
 /// A quantifier over such a list, or over a range, as one over the places `INDEX`.
 pub(super) fn by_index(over: &Expr, body: &Expr) -> Option<([Expr; 2], Expr)> {
     match over.split()? {
         (Op::Range, [from, to]) => Some(([from.clone(), to.clone()], body.instantiate(&[INDEX]))),
-        _ => by_place(over).map(|(places, item)| (places, body.instantiate(&[item(&INDEX)]))),
+        _ => Some((places(over)?, body.instantiate(&[item_at(over, &INDEX)]))),
     }
 }
 
 /// Where such a list is indexed or counted, with just what that takes.
 fn fused(expr: &Expr) -> Expr {
     let expr = expr.map_operands(fused);
-    let Some((op @ (Op::Index | Op::Count), [list, at @ ..])) = expr.split() else { return expr };
-    let found = by_place(list).filter(|own| own.0[0] == Expr::int(0));
-    let found = found.map(|([_, count], item)| if op == Op::Index { item(&at[0]) } else { count });
-    found.unwrap_or_else(|| expr.clone())
+    match expr.split() {
+        Some((Op::Count, [list])) if let Some(count) = count_of(list) => count,
+        Some((Op::Index, [list, at])) if count_of(list).is_some() => item_at(list, at),
+        _ => expr,
+    }
 }
 
 impl AltPlan<'_, '_> {
@@ -179,7 +199,7 @@ impl AltPlan<'_, '_> {
         [from, to]: [&Expr; 2],
         body: &Expr,
     ) -> Option<(Mapped, Expr)> {
-        let body = &fused(body);
+        let body = &fused(&projected(self.facts.program, body));
         let mut places = Vec::from_iter(indexed(body).into_iter().map(|own| (own, 0)));
         body.visit(&mut |part| {
             if let Some((Op::Slice, [list, _, end])) = part.split() {

@@ -7,7 +7,9 @@
 use rustc_hash::FxHashMap;
 use specgen_front::ir::{Comparison, ElemId, Expr, Kind, Op, RuleId, Slot};
 
+use super::trailers::distance;
 use super::{AltPlan, Demand, ITEM, Note, Query, SELF, Test};
+use crate::normal::with_calls;
 
 #[derive(Default)]
 pub struct Lists {
@@ -30,7 +32,7 @@ pub struct Ending {
     /// Items are added until these hold.
     pub until: Vec<Expr>,
     pub residual: Vec<Expr>,
-    /// How far some of the first are from holding.
+    /// How far some of those are from holding.
     pub distance: Option<Expr>,
     /// The count of the list, as those read it.
     pub count: Option<Expr>,
@@ -153,6 +155,17 @@ impl AltPlan<'_, '_> {
         .then_some(mapped)
     }
 
+    /// The same value, with the calls written out that are given a list of this alternative.
+    pub(super) fn with_lists(&self, expr: &Expr) -> Expr {
+        let is_list = |arg: &Expr| self.mapped(arg).is_some();
+        let is_given = |part: &Expr| matches!(part.split(), Some((Op::Call(_), args)) if args.iter().any(is_list));
+        if expr.contains(&is_given) {
+            with_calls(self.facts.program, expr, &is_list).normal()
+        } else {
+            expr.clone()
+        }
+    }
+
     pub(super) fn is_ready(&self, source: &Source, expr: &Expr) -> bool {
         self.time_of(expr) <= self.start_of(&source.makers)
     }
@@ -210,6 +223,12 @@ impl AltPlan<'_, '_> {
     }
 
     pub(super) fn finish_lists(&mut self) {
+        // Chance seldom brings a trace back to a state in which it may end.
+        let traces =
+            self.lists.endings.values_mut().filter(|own| own.is_trace && own.until.is_empty());
+        for ending in traces.filter(|own| !own.residual.is_empty()) {
+            ending.distance = Some(distance(&Expr::all(ending.residual.iter().cloned())));
+        }
         for index in 0..self.lists.registers.len() {
             let Register { list, note, .. } = &self.lists.registers[index];
             let (source, note) = (self.source(list).expect("it has been recognised"), note.clone());
@@ -244,7 +263,7 @@ impl AltPlan<'_, '_> {
             }
         });
         let (_, source, list) = lists.into_iter().max_by_key(|found| found.0)?;
-        let condition = self.opened(&test.expr, self.start_of(&source.makers));
+        let condition = self.with_lists(&self.opened(&test.expr, self.start_of(&source.makers)));
         let mut left = Some(test.expr.clone());
         if let Some(rest) = self.unless_empty(&condition, &list) {
             self.on_list(&Test { expr: rest.clone(), constraint: None });
@@ -264,7 +283,6 @@ impl AltPlan<'_, '_> {
                 let are_known = Op::Present.of([Op::Items.of([note.register.clone()])]);
                 left = Some(Op::If.of([are_known, Expr::TRUE, test.expr.clone()]));
             }
-            _ if self.replay_places(test, &condition, &list).is_some() => return Some(None),
             (Op::Forall, [over, body]) if let Some(demand) = self.each(over, body) => {
                 self.demand_of_items(&self.source(over)?, Demand::Test(demand));
                 left = None;

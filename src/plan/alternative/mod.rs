@@ -25,7 +25,7 @@ pub use alt::{Need, Needs, Wanted, hands_on_self};
 pub use bounds::merged;
 use constants::Arguments;
 pub use copies::copy_for;
-pub use fields::Field;
+pub use fields::{Field, without};
 use lists::Lists;
 pub use lists::{Due, Ending, Owed};
 use order::Order;
@@ -53,6 +53,8 @@ pub const INSIDE: Expr = Expr::FALSE;
 const INDEX: Expr = Expr::Hole(253);
 /// With an entry of the environment: the hoisted names that its scope still owes.
 pub const DEBTS: u16 = 1 << 15;
+/// The same for the pairs of a name that it has not declared and the value that has been read of it.
+pub const ASSUMED: u16 = 1 << 14;
 
 /// What a parent asks of a child's node. A rule is compiled once for each set of demands.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

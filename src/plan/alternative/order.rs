@@ -104,12 +104,21 @@ pub fn comparisons(condition: &Expr) -> Vec<&Expr> {
 
 impl AltPlan<'_, '_> {
     /// Decides the order, and gives what the fields that are patched imply of the others.
-    pub(super) fn arrange(&mut self, tests: &[Test]) -> Vec<Expr> {
+    pub(super) fn arrange(&mut self, tests: &[Test], checks: &[Test]) -> Vec<Expr> {
         self.adopt(Order::new(self.body.len(), &[]).unwrap_or_default());
         let has_patches = self.facts.program.lexer.is_none() && self.body.len() > 1;
         let opened: Vec<Expr> =
             tests.iter().filter(|_| has_patches).map(|test| self.exposed(&test.expr)).collect();
-        let all = opened.iter().flat_map(comparisons);
+        // A lookup that is one way among others to meet a condition is no reason to wait for its key.
+        let is_optional = |condition: &Expr, own: &Expr| {
+            let is_way = |other: &&&Expr| !matches!(other, Expr::Op(Op::In, _));
+            own.contains(&|part| matches!(part, Expr::Op(Op::Env(_), _)))
+                && comparisons(condition).iter().filter(is_way).count() > 1
+                && matches!(condition, Expr::Op(Op::Or, _))
+        };
+        let all = opened.iter().flat_map(|condition| {
+            comparisons(condition).into_iter().filter(|own| !is_optional(condition, own))
+        });
         // What bounds each item of a list must be there before the list.
         let bounds_items = |own: &Derived| {
             let between = self.time_of(&Expr::Slot(own.slot)) + 1..=self.time_of(&own.comparison);
@@ -132,7 +141,7 @@ impl AltPlan<'_, '_> {
             kept.push(candidate);
             let is_sound = self.order_for(&kept).is_some_and(|order| {
                 self.adopt(order);
-                self.keeps_environments(tests)
+                self.keeps_environments(tests.iter().chain(checks))
             });
             if !is_sound {
                 kept.pop();
@@ -190,7 +199,13 @@ impl AltPlan<'_, '_> {
             makers.iter().any(|&id| self.facts.has(id, Query::Recursive))
         };
         let settable = read.iter().copied().filter(|&slot| is_settable(slot));
-        let slot = settable.max_by_key(|&slot| !nests(slot))?;
+        let slot = settable.clone().max_by_key(|&slot| !nests(slot))?;
+        // Of several that could wait for a later field, it is the one that the equation gives.
+        let is_side = |&slot: &Slot| {
+            let sides = comparison.split().map_or(&[][..], |own| own.1);
+            sides.iter().any(|side| numbers_of(side, &Expr::Slot(slot)) == [side]) && !nests(slot)
+        };
+        let slot = settable.filter(|_| read.last() != Some(&slot)).rfind(is_side).unwrap_or(slot);
         let stage = usize::from(self.field(slot)?.whole?);
         let element = self.facts.program.element(self.body[stage]);
         let computed = self.facts.computed(self.alt);
@@ -252,14 +267,14 @@ impl AltPlan<'_, '_> {
     }
 
     /// Whether each statement can still be evaluated while the environment is the one that it means.
-    fn keeps_environments(&self, tests: &[Test]) -> bool {
+    fn keeps_environments<'t>(&'t self, tests: impl Iterator<Item = &'t Test>) -> bool {
         let is_in_time = |expr: &Expr| {
             let is_late = |part: &Expr| matches!(part.split(), Some((Op::Env(_), [view])) if self.time_of(expr) > self.order.last[self.stage_of_view(view)]);
             !expr.contains(&is_late)
         };
         let is_by =
             |expr: &Expr, stage: u16| self.time_of(expr) <= self.order.last[usize::from(stage)];
-        tests.iter().map(|test| &test.expr).chain(&self.lets).all(is_in_time)
+        tests.map(|test| &test.expr).chain(&self.lets).all(is_in_time)
             && self.alt.declares.iter().all(|declare| is_by(&declare.pairs, declare.stage))
             && self.alt.publishes.iter().all(|&(_, index)| {
                 is_by(&Expr::Let(index), self.alt.lets[usize::from(index)].stage)

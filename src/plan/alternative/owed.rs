@@ -2,9 +2,11 @@
 
 use specgen_front::ir::{Arith, Comparison, ElemId, Expr, Op};
 
+use super::hints::by_index;
 use super::lists::{Due, Mapped, Owed, Source, passing, unless};
 use super::prefix::{Reach, indexed, plus};
-use super::{AltPlan, Demand, ITEM};
+use super::{AltPlan, Demand, INDEX, ITEM};
+use crate::normal::projected;
 
 impl AltPlan<'_, '_> {
     /// Takes on a condition that some item is there, or that bounds how many pass a filter. Gives
@@ -42,7 +44,10 @@ impl AltPlan<'_, '_> {
                     .map(|own| (body.instantiate(std::slice::from_ref(&own.key)), own));
                 let (mapped, demand) = match own {
                     Some((demand, own)) if self.is_ready(&own.source, &demand) => (own, demand),
-                    _ => self.witness(list, body)?,
+                    _ => {
+                        self.owe_earlier_witness(list, body);
+                        self.witness(list, body)?
+                    }
                 };
                 (mapped, demand, None)
             }
@@ -93,6 +98,22 @@ impl AltPlan<'_, '_> {
             Vec::from_iter((demand != Expr::TRUE).then_some(demand)),
         );
         Some(in_register)
+    }
+
+    /// A witness that is a place in several lists is first owed by the earliest, for what is said of that alone.
+    fn owe_earlier_witness(&mut self, over: &Expr, body: &Expr) -> Option<()> {
+        let body = projected(self.facts.program, &by_index(over, body)?.1);
+        let lists = indexed(&body).into_iter().filter(|own| *own.1 == INDEX).map(|own| own.0);
+        let first = lists.min_by_key(|list| self.time_of(list))?;
+        (self.time_of(first) < self.time_of(&body)).then_some(())?;
+        let item = Op::Index.of([first.clone(), INDEX]);
+        let parts = body.operands_of(Op::And).into_iter().filter(|part| part.has(&item));
+        let parts = parts.map(|part| {
+            part.replace(&mut |own, depth| (*own == item).then_some(Expr::Local(depth)))
+        });
+        let is_own = |part: &Expr| !part.has(&INDEX) && self.time_of(part) < self.time_of(first);
+        let own = Some(Expr::all(parts.filter(is_own))).filter(|own| *own != Expr::TRUE)?;
+        self.owes(&Op::Exists.of([first.clone(), own])).map(drop)
     }
 
     pub(super) fn owe(&mut self, source: &Source, until: Expr, due: Due, payments: Vec<Expr>) {

@@ -18,7 +18,7 @@ fn choice_in(expr: &Expr) -> Option<&Expr> {
 impl AltPlan<'_, '_> {
     /// Simpler conditions that follow from one, and can take its place in the plan. None if it is simple.
     pub(super) fn parts_of(&self, condition: &Expr) -> Option<Vec<Expr>> {
-        let opened = self.opened(condition, 0);
+        let opened = self.with_lists(&self.opened(condition, 0));
         let is_there = |part: &Expr| matches!(part.split(), Some((Op::Present, &[Expr::Slot(slot)])) if self.alt.label_at(slot).is_some_and(|own| !own.optional));
         let opened = opened.replace(&mut |part, _| is_there(part).then_some(Expr::TRUE));
         let counted = projected(self.facts.program, &self.with_computed_counts(&opened));
@@ -35,6 +35,28 @@ impl AltPlan<'_, '_> {
             {
                 let body = Op::Or.of([guard.shifted(1), body.clone()]);
                 Some(vec![Op::Forall.of([list.clone(), body])])
+            }
+            (Op::Distinct, [Expr::Op(Op::Concat, both)]) if both.iter().all(Expr::is_closed) => {
+                let [first, last] = [0, 1].map(|at| {
+                    &both[at ^ usize::from(self.time_of(&both[1]) < self.time_of(&both[0]))]
+                });
+                let is_new = Op::Not.of([Op::In.of([Expr::Local(0), first.clone()])]);
+                let each = both.iter().map(|own| Op::Distinct.of([own.clone()]));
+                Some(each.chain([Op::Forall.of([last.clone(), is_new])]).collect())
+            }
+            (Op::If, [test @ Expr::Op(Op::Present, _), a @ Expr::Op(Op::And, _), b]) => {
+                Some(vec![unless(test, a.clone()), unless(&test.negated(), b.clone())])
+            }
+            (
+                Op::Equal,
+                [Expr::Op(Op::Make(variant), parts), other]
+                | [other, Expr::Op(Op::Make(variant), parts)],
+            ) if parts.iter().any(|part| self.is_number_after(part, other)) => {
+                let names = &self.facts.program.variants[*variant as usize].fields;
+                let field = |(&name, part): (_, &Expr)| {
+                    Op::Equal.of([part.clone(), Op::Field(name).of([other.clone()])])
+                };
+                Some(names.iter().zip(parts).map(field).collect())
             }
             (Op::Equal, [own, other] | [other, own]) if self.time_of(other) < self.time_of(own) => {
                 let (start, key) = match own.split()? {
@@ -59,6 +81,13 @@ impl AltPlan<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether it is the number of a field that comes after all that `other` reads.
+    fn is_number_after(&self, part: &Expr, other: &Expr) -> bool {
+        let number = if let Expr::Op(Op::Excuse, inner) = part { &inner[0] } else { part };
+        matches!(number, Expr::Op(Op::Int | Op::Be | Op::Le, _))
+            && self.time_of(other) < self.time_of(number)
     }
 
     /// Of a comparison with the least or the greatest of a list: no item passes the bound, or one reaches it, or both.

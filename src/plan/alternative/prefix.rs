@@ -55,28 +55,36 @@ pub(super) fn indexed(expr: &Expr) -> Vec<(&Expr, &Expr)> {
     found
 }
 
-/// A loop over the list in which only the items up to `ITEM` count, as their offsets tell: the
-/// same loop over those.
+/// A loop over the list in which only the items up to `ITEM` count, or those up to the variable of a
+/// loop around it, as their offsets tell: the same loop over the items so far.
 fn over_earlier_items(expr: &Expr, own: &Mapped) -> Option<Expr> {
     let (op @ (Op::Map | Op::Exists | Op::Forall), [list, test, rest @ ..]) = expr.split()? else {
         return None;
     };
     (*list == own.list && own.filter == Expr::TRUE).then_some(())?;
-    let [other, this] = [Expr::Local(0), ITEM].map(|node| Op::Offset.of([node]));
     let is_forall = op == Op::Forall;
     let reach = |part: &Expr| {
-        let comparison = match part.split()? {
-            (Op::Compare(own, _), [a, b]) if (a, b) == (&other, &this) => own,
-            (Op::Compare(own, _), [a, b]) if (b, a) == (&other, &this) => own.flipped(),
+        let (Op::Compare(op, _), [Expr::Op(Op::Offset, a), Expr::Op(Op::Offset, b)]) =
+            part.split()?
+        else {
+            return None;
+        };
+        let (op, last) = match (&a[0], &b[0]) {
+            (Expr::Local(0), last) => (op, last),
+            (last, Expr::Local(0)) => (op.flipped(), last),
             _ => return None,
         };
-        let comparison = if is_forall { comparison.negated() } else { comparison };
-        [Comparison::Lt, Comparison::Le].iter().position(|&own| own == comparison)
+        matches!(*last, ITEM | Expr::Local(1..)).then_some(())?;
+        let op = if is_forall { op.negated() } else { op };
+        Some(([Comparison::Lt, Comparison::Le].iter().position(|&own| own == op)?, *last == ITEM))
     };
     let parts = test.operands_of(if is_forall { Op::Or } else { Op::And });
-    let (bound, reach) = parts.iter().find_map(|part| Some((part, reach(part)?)))?;
+    let (bound, (reach, is_met)) = parts.iter().find_map(|part| Some((part, reach(part)?)))?;
     let start = Op::Slice.of([list.clone(), Expr::int(0), plus(INDEX, reach as i64)]);
-    let test = test.substitute(bound, &Expr::Const(Value::Bool(!is_forall)));
+    let test = match is_met {
+        true => test.substitute(bound, &Expr::Const(Value::Bool(!is_forall))),
+        false => test.clone(),
+    };
     Some(Expr::Op(op, [start, test].into_iter().chain(rest.iter().cloned()).collect()))
 }
 

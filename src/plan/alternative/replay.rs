@@ -72,12 +72,10 @@ impl AltPlan<'_, '_> {
     }
 
     /// Takes on a condition that looks for an item of a list by an offset from an earlier list. No item can be asked for its offset.
-    pub(super) fn replay_places(
-        &mut self,
-        test: &Test,
-        condition: &Expr,
-        list: &Expr,
-    ) -> Option<()> {
+    pub(super) fn replay_places(&mut self, test: &Test) -> Option<()> {
+        let condition = self.exposed(&test.expr);
+        condition.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))).then_some(())?;
+        let condition = &with_calls(self.facts.program, &condition, &|_| true).normal();
         let is_its_offset = |body: &Expr| {
             let mut is_compared = false;
             body.replace(&mut |part, depth| {
@@ -89,14 +87,19 @@ impl AltPlan<'_, '_> {
             });
             is_compared
         };
-        let is_search = |part: &Expr| matches!(part.split(), Some((Op::Exists | Op::Forall, [over, body])) if self.mapped(over).is_some_and(|own| own.list == *list) && is_its_offset(body));
-        let is_earlier = |part: &Expr| {
-            self.mapped(part).is_some_and(|own| self.time_of(&own.list) < self.time_of(list))
-        };
-        (condition.contains(&is_search)
-            && condition.contains(&is_earlier)
-            && self.may_replay(condition))
-        .then_some(())?;
+        let mut searched = None;
+        condition.visit(&mut |part| match part.split() {
+            Some((Op::Exists | Op::Forall, [over, body]))
+                if over.is_closed() && is_its_offset(body) =>
+            {
+                searched = searched.max(Some(self.time_of(over)))
+            }
+            _ => {}
+        });
+        let searched = searched.filter(|_| self.may_replay(condition))?;
+        let is_earlier =
+            |part: &Expr| self.mapped(part).is_some_and(|own| self.time_of(&own.list) < searched);
+        condition.contains(&is_earlier).then_some(())?;
         let first = condition.split().and_then(|own| own.1.first()).filter(|over| is_earlier(over));
         if first.and_then(|_| self.replay_items(test, condition)).is_none() {
             self.replay.tests.push(test.clone());
@@ -234,7 +237,7 @@ impl AltPlan<'_, '_> {
     }
 
     /// A namespace is not the same at the end of the node, and what is published is not undone.
-    fn may_replay(&self, condition: &Expr) -> bool {
+    pub(super) fn may_replay(&self, condition: &Expr) -> bool {
         !self.facts.program.rule(self.alt.rule).recursive
             && self.alt.publishes.is_empty()
             && !self.opened(condition, 0).contains(&|part| matches!(part, Expr::Op(Op::Env(_), _)))

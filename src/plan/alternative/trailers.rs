@@ -3,11 +3,11 @@
 
 use specgen_front::ir::{Arith, Comparison, ElemId, EnvEntry, Expr, Op};
 
-use super::{AltPlan, INSIDE, Query, Test};
+use super::{AltPlan, INSIDE, Query, SELF, Test};
 use crate::normal::{conjuncts, with_attributes, with_calls};
 
 /// How far a condition in normal form is from holding: 0 if it does.
-fn distance(condition: &Expr) -> Expr {
+pub(super) fn distance(condition: &Expr) -> Expr {
     let at_least = |a: Expr, b: Expr| Op::Max.of([Op::List.of([a, b])]);
     let minus = |a: &Expr, b: &Expr| Expr::arith(Arith::Sub, a.clone(), b.clone());
     let gap = match condition.split() {
@@ -32,8 +32,11 @@ impl AltPlan<'_, '_> {
             if program.element(list).kind.item().is_none() {
                 continue;
             }
-            let own = tests.iter().map(|test| self.opened(&test.expr, 0));
-            let mut conditions = Vec::from_iter(own.filter(|own| reads_only_names(own)));
+            let own = tests.iter().map(|test| self.opened(&test.expr, self.order.begun[stage]));
+            let mut conditions = Vec::from_iter(own.filter(|own| {
+                let is_late = |slot| self.time_of(&Expr::Slot(slot)) > self.order.begun[stage];
+                !own.has(&SELF) && !self.fields_in(own).into_iter().any(is_late)
+            }));
             conditions.retain(|own| self.time_of(own) == self.order.first[stage + 1]);
             for (later, &id) in self.body.iter().enumerate().skip(stage + 1) {
                 let is_kept = |entry: u16| {

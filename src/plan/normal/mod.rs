@@ -2,13 +2,14 @@
 //! each rewrite must keep the value, errors and excused values included.
 
 pub mod canonical;
+pub mod idioms;
 pub mod loose;
 
 use specgen_front::eval::Machine;
-use specgen_front::ir::{Arith, Expr, Op, Program, Value, deeper};
+use specgen_front::ir::{Arith, Expr, Heap, Op, Program, Value, deeper};
 
 /// Inlining stops where an expression would pass this many nodes.
-const MOST_INLINED: usize = 1500;
+pub const MOST_INLINED: usize = 1500;
 
 /// The same value, with negations pushed inward and constants folded.
 pub fn normalised(folder: &mut Machine<'_>, condition: &Expr) -> Expr {
@@ -62,6 +63,8 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
         (Op::Sum, [Expr::Op(Op::Map, map)]) if let Some(filter) = counted(map) => {
             Op::Count.of([Op::Map.of([map[0].clone(), filter, Expr::int(1)])])
         }
+        (Op::Not, [inner @ Expr::Op(..)]) if is_logical(inner) => inner.negated(),
+        _ if let Some(listed) = with_first_item(&folder.heap, &expr) => listed,
         (Op::Cached | Op::Each | Op::Range, _) => expr,
         _ if operands.iter().all(|operand| matches!(operand, Expr::Const(_))) => {
             let value = folder.run(&expr, folder.frame(folder.program.root_alt(), 0));
@@ -70,6 +73,21 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
         }
         _ => expr,
     }
+}
+
+/// Whether a negation can be pushed into it.
+fn is_logical(expr: &Expr) -> bool {
+    use Op::*;
+    matches!(expr, Expr::Op(Not | And | Or | Implies | Forall | Exists | Compare(..), _))
+}
+
+/// A constant item in front of a list, such as the first state of a scan, written out so that a plan can count it.
+fn with_first_item(heap: &Heap, expr: &Expr) -> Option<Expr> {
+    let (Op::Concat, [Expr::Const(Value::List(first)), rest]) = expr.split()? else { return None };
+    let (&[first], false) = (heap.items(*first), matches!(rest, Expr::Const(_))) else {
+        return None;
+    };
+    Some(Op::Concat.of([Op::List.of([Expr::Const(first)]), rest.clone()]))
 }
 
 /// If a comprehension has only ones and zeros: the filter that leaves its ones.
@@ -114,13 +132,15 @@ pub fn with_calls(program: &Program, expr: &Expr, is_wanted: &impl Fn(&Expr) -> 
     ) -> Expr {
         let expr = expr.map_operands(|operand| expand(program, operand, is_wanted, room));
         let body = match expr.split() {
+            Some((Op::Not, [inner])) if is_logical(inner) => return inner.negated(),
             Some((Op::Bind, [value, body])) => body.instantiate(std::slice::from_ref(value)),
             Some((Op::Call(id), args)) if args.iter().any(is_wanted) => {
                 let function = &program.functions[id as usize];
                 if function.recursive || function.host.is_some() {
                     return expr;
                 }
-                function.body.instantiate(args)
+                let listed = with_first_item(&program.heap, &function.body);
+                listed.as_ref().unwrap_or(&function.body).instantiate(args)
             }
             _ => return expr,
         };

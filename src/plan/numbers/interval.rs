@@ -26,6 +26,11 @@ fn is_infinite(n: i128) -> bool {
     n.abs() >= INFINITY
 }
 
+/// All bits up to the highest of a number.
+fn ones(n: i128) -> i128 {
+    n.checked_ilog2().map_or(0, |bit| (2 << bit) - 1)
+}
+
 /// Division of 128 bits is many times as slow as that of 64.
 #[inline]
 pub fn floor_div(a: i128, b: i128) -> i128 {
@@ -120,8 +125,6 @@ impl Interval {
     pub fn arith(self, op: Arith, other: Interval) -> Interval {
         let (Interval { low: a, high: b }, Interval { low: c, high: d }) = (self, other);
         let power = || Interval::new(1 << c.clamp(0, 124), 1 << d.clamp(0, 125));
-        // All bits up to the highest of a number.
-        let ones = |n: i128| n.checked_ilog2().map_or(0, |bit| (2 << bit) - 1);
         match (op, self.as_point(), other.as_point()) {
             (Arith::Add, ..) => self.plus(other),
             (Arith::Sub, ..) => self.plus(other.negated()),
@@ -158,6 +161,18 @@ impl Interval {
     #[inline]
     pub fn before_times(self, factor: i128) -> Interval {
         Interval { low: -floor_div(-self.low, factor), high: floor_div(self.high, factor) }
+    }
+
+    /// Around the numbers that are in it after `^` with one of `masks`. None if those can be negative.
+    pub fn before_xor(self, masks: Interval) -> Option<Interval> {
+        if let (Some(n), Some(mask)) = (self.as_point(), masks.as_point()) {
+            return Some(Interval::point(n ^ mask));
+        }
+        let changed = ones(masks.high);
+        (masks.low >= 0).then(|| {
+            let end = |n: i128, moved| if is_infinite(n) { n } else { moved };
+            Interval::new(end(self.low, self.low & !changed), end(self.high, self.high | changed))
+        })
     }
 
     /// The numbers whose quotient by a positive `divisor` is in it.

@@ -18,7 +18,9 @@ use specgen_front::ir::{
     Alt, AltId, EnvEntry, Expr, Op, Program, SELF_SLOT, Symbol, Value, Variant,
 };
 use specgen_plan::alternative::constants::{Arguments, with_arguments};
-use specgen_plan::alternative::{ANY, BACKWARD, DEBTS, FLOOR, INSIDE, POSITION, RARELY, ROOM};
+use specgen_plan::alternative::{
+    ANY, ASSUMED, BACKWARD, DEBTS, FLOOR, INSIDE, POSITION, RARELY, ROOM,
+};
 use specgen_plan::normal::folded;
 
 use super::heap::Heap;
@@ -364,6 +366,8 @@ impl Coder<'_, '_> {
                 let owed = m.debts((entry & !DEBTS).into()).next();
                 owed.map_or(Word::EMPTY, |key| m.heap.list(&[key]))
             });
+        } else if entry & ASSUMED != 0 {
+            return code(move |m| m.assumed_values((entry & !ASSUMED).into()));
         }
         let own = self.own_scope(entry, view);
         let (entry, is_outer) = (usize::from(entry), own.is_some());

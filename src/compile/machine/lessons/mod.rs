@@ -104,15 +104,12 @@ impl Lessons {
         record.bytes += bytes as u64;
         record.work += work;
         self.kept_work += work * u64::from(is_made);
+        self.note_promises(trail, true);
         for undo in trail {
-            match *undo {
-                Undo::Promised(whole, _) => self.note_promise(whole.into(), true),
-                Undo::Made(site, option, outline) => {
-                    let own = self.outlines.get_mut(&outline);
-                    let levels = own.into_iter().chain([&mut self.sites[site as usize]]);
-                    levels.for_each(|counts| counts[usize::from(option)].lasted += 1.);
-                }
-                _ => {}
+            if let Undo::Made(site, option, outline) = *undo {
+                let own = self.outlines.get_mut(&outline);
+                let levels = own.into_iter().chain([&mut self.sites[site as usize]]);
+                levels.for_each(|counts| counts[usize::from(option)].lasted += 1.);
             }
         }
     }
@@ -200,8 +197,13 @@ impl Lessons {
         self.operands.entry(site.id).or_insert_with(|| (site.options.clone(), 0)).1 += 1;
     }
 
-    pub fn note_promise(&mut self, whole: usize, is_kept: bool) {
-        self.promises[whole][usize::from(is_kept)] += 1;
+    /// Those on a part of the trail.
+    pub fn note_promises(&mut self, trail: &[Undo], are_kept: bool) {
+        for undo in trail {
+            if let Undo::Promised(whole, _) = *undo {
+                self.promises[usize::from(whole)][usize::from(are_kept)] += 1;
+            }
+        }
     }
 
     /// An operand is hopeless if it has had far fewer successes than the others in its place would have.

@@ -301,7 +301,9 @@ impl<'e> Machine<'e> {
                 return self.periodic_preimage(&path.links[index..], path.is_length, own, set);
             }
             let operand = self.range(bound)?;
-            (!is_exact || operand.low == operand.high).then_some(())?;
+            let is_tight =
+                operand.low == operand.high && (*link != Link::Xor || own.low == own.high);
+            (!is_exact || is_tight).then_some(())?;
             own = backward(*link, own, operand)?;
             if own.low > own.high {
                 break;
@@ -401,6 +403,7 @@ fn backward(link: Link, result: Interval, operand: Interval) -> Option<Interval>
         }
         Link::Times => result.before_times(positive()?),
         Link::Over => result.before_over(positive()?),
+        Link::Xor => result.before_xor(operand)?,
         Link::Modulo => return None,
     })
 }
@@ -411,6 +414,7 @@ fn forward(link: Link, value: i128, operand: i128) -> Option<i128> {
         Link::Minus => value.checked_sub(operand)?,
         Link::From => operand.checked_sub(value)?,
         Link::Times => value.checked_mul(operand)?,
+        Link::Xor => value ^ operand,
         Link::Over | Link::Modulo if operand <= 0 => return None,
         Link::Over => floor_div(value, operand),
         Link::Modulo => value - floor_div(value, operand) * operand,

@@ -61,6 +61,12 @@ fn alphabets(dfa: &Dfa, length: usize) -> Option<Vec<Vec<u8>>> {
 }
 
 impl Table {
+    /// Whether its positions all weigh the same.
+    fn is_sum(&self) -> bool {
+        let weight = |digit: &(usize, Vec<(i128, u8)>)| digit.1.last().map(|most| most.0);
+        matches!(&self.digits[..], [first, .., last] if self.free.is_empty() && weight(first) == weight(last))
+    }
+
     /// With `random`, each digit is any that the later ones might make up for, and not the greatest.
     fn spell(&self, number: i128, mut random: Option<&mut Random>, text: &mut Vec<u8>) -> bool {
         let (mut left, mut later) = (number - self.range.low, self.range.high - self.range.low);
@@ -135,18 +141,17 @@ impl Machine<'_> {
             };
             let mut own: Vec<(i128, u8)> = bytes.iter().filter_map(weigh).collect();
             own.sort_by_key(|digit| digit.0);
-            own.dedup_by_key(|digit| digit.0);
             let (least, most) = (own[0].0, own[own.len() - 1].0);
             own.iter_mut().for_each(|digit| digit.0 -= least);
             range = range.plus(Interval::new(least, most));
-            free.extend((own.len() == 1 && bytes.len() > 1).then(|| (position, bytes.clone())));
+            free.extend((least == most && bytes.len() > 1).then(|| (position, bytes.clone())));
             digits.push((position, own));
         }
         digits.sort_by_key(|(_, own)| -own[own.len() - 1].0);
         Some(Table { range, digits, free })
     }
 
-    /// Makes sure of the table for the length so many past the shortest.
+    /// Makes sure of the tables up to the length so many past the shortest.
     fn probe_length(
         &mut self,
         ask: &Ask<'_>,
@@ -155,8 +160,8 @@ impl Machine<'_> {
         language: &Language,
         index: usize,
     ) {
-        if self.search.numerals[id].0.len() == index {
-            let table = self.table(ask, number, language, language.lengths.0 as usize + index);
+        for next in self.search.numerals[id].0.len()..=index {
+            let table = self.table(ask, number, language, language.lengths.0 as usize + next);
             self.search.numerals[id].0.push(table);
         }
     }
@@ -302,7 +307,12 @@ impl Machine<'_> {
             }
             Some(Reading::Probed(reading, id)) => {
                 let last = (leaf.all.lengths.1 - leaf.all.lengths.0).min(PROBED_LENGTHS) as usize;
-                (0..=last).any(|index| {
+                // The shortest text is the usual one for a numeral, but a sum has none.
+                self.probe_length(ask, reading, *id, &leaf.all, last.min(2));
+                let is_sum =
+                    self.search.numerals[*id].0[last.min(2)].as_ref().is_some_and(Table::is_sum);
+                let first = if is_sum { self.random.index(last + 1) } else { 0 };
+                (first..=last).chain(0..first).any(|index| {
                     self.probe_length(ask, reading, *id, &leaf.all, index);
                     let (tables, random) = (&self.search.numerals[*id].0, &mut self.random);
                     let Some(table) = &tables[index] else { return false };

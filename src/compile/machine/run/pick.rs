@@ -100,7 +100,12 @@ impl<'e> Machine<'e> {
     pub(super) fn promise_key(&mut self, whole: usize, key: Word) {
         if !key.is_undefined() && self.names[whole].get(self.view(whole, false), key).is_none() {
             self.promise(whole, key);
-            self.search.notes.iter_mut().for_each(|notes| notes.note_promise(whole, false));
+            // In a list that can pay, it counts once its item is made.
+            if let Some(notes) =
+                self.search.notes.as_mut().filter(|_| self.hoisting[whole].payers == 0)
+            {
+                notes.note_promises(&self.trail[self.trail.len() - 1..], false);
+            }
         }
     }
 

@@ -112,6 +112,7 @@ pub enum Link {
     Times,
     Over,
     Modulo,
+    Xor,
 }
 
 /// The range of an operand.

@@ -99,7 +99,9 @@ impl<'e> Machine<'e> {
         let (mut good, mut is_good, mut next_look) = (None, true, 0);
         let (mut retreats, mut alive): (_, Moment) = (0, None);
         let is_watched = !ending.residual.is_empty()
-            && (self.search.notes.is_some() || !self.search.lessons.recovers(repeat.element));
+            && (self.search.notes.is_some()
+                || ending.distance.is_some()
+                || !self.search.lessons.recovers(repeat.element));
         while let Some(task) = self.next_item(repeat, items) {
             if is_watched && items.count >= next_look {
                 next_look = items.count + 1 + items.count / 16;
@@ -114,6 +116,7 @@ impl<'e> Machine<'e> {
                     _ if is_good => good = Some((self.mark(), items.count)),
                     Some((mark, count))
                         if items.count >= count + patience + count / 8
+                            && ending.distance.is_none()
                             && !self.search.lessons.recovers(repeat.element) =>
                     {
                         self.rewind(mark);
@@ -134,7 +137,11 @@ impl<'e> Machine<'e> {
             }
             self.search.is_closing |= items.count + 1 == items.max && !ending.until.is_empty();
             let before = ending.is_trace.then(|| (self.mark(), items.count));
+            let trail = self.trail.len();
             let made = self.item(repeat, items, task);
+            if let Some(notes) = self.search.notes.as_mut().filter(|_| !ending.pays.is_empty()) {
+                notes.note_promises(&self.trail[trail..], false);
+            }
             self.search.is_closing &= ending.until.is_empty();
             match made {
                 // At a dead end, the item that has led there is made again.
@@ -195,7 +202,9 @@ impl<'e> Machine<'e> {
     ) -> Result<(), Fail> {
         let mut overdraft = OWED_ITEMS + 2 * ending.until.len() as u32;
         let mut good = good.filter(|good| good.1 >= items.min);
-        let may_recover = good.is_none() || self.search.lessons.recovers(repeat.element);
+        let may_recover = good.is_none()
+            || ending.distance.is_some()
+            || self.search.lessons.recovers(repeat.element);
         let seeking = self.search.seeking;
         // Lists inside each other would otherwise multiply their tries.
         let patience = DEAR * (PATIENCE + u32::from(self.kept_since(items.start, 0)));
@@ -234,6 +243,9 @@ impl<'e> Machine<'e> {
             self.write_off(ending, items, &solvent.filter(|own| own.1 >= items.min), &mut good);
             self.seek(self.search.seeking.and(seeking));
             let is_progress = self.search.has_paid && self.work();
+            if is_progress && ending.distance.is_some() {
+                overdraft = overdraft.max(OWED_ITEMS);
+            }
             overdraft =
                 overdraft.saturating_sub(if made.is_ok() { (!is_progress).into() } else { 4 });
         }
@@ -252,15 +264,16 @@ impl<'e> Machine<'e> {
         items: &mut Items,
         task: Task,
     ) -> Result<(), Fail> {
-        let measure = |m: &mut Self| {
+        let measure = |m: &mut Self, items: &Items| {
+            m.end_items(items);
             m.fuel = m.most_fuel;
             let word = distance(m);
             m.heap.wide(word)
         };
-        let (mark, count, before) = (self.mark(), items.count, measure(self));
+        let (mark, count, before) = (self.mark(), items.count, measure(self, items));
         for tries in 0..2 * NEARING {
             self.item(repeat, items, task)?;
-            let after = measure(self);
+            let after = measure(self, items);
             self.search.has_paid |= after < before;
             if self.search.has_paid || after == before && tries >= NEARING {
                 return Ok(());

@@ -328,9 +328,20 @@ impl<'e> Machine<'e> {
             match self.item(repeat, items, task) {
                 Ok(()) => {}
                 Err(_) if items.count >= items.min && !repeat.is_sure && !self.is_spent() => break,
-                Err(fail) => return Err(if items.count == 0 { fail } else { Fail::Again }),
+                Err(fail) if items.count == 0 => return Err(fail),
+                Err(_) => return Err(self.cut_short(items)),
             }
         }
         Ok(())
+    }
+
+    /// Where the work has run out on a list that would pass the size limit, that limit is the cause.
+    #[cold]
+    fn cut_short(&mut self, items: &Items) -> Fail {
+        if self.is_spent() && items.min == items.max {
+            let each = self.spent().saturating_sub(items.start) as u64 / u64::from(items.count);
+            _ = self.has_room(each * u64::from(items.min - items.count));
+        }
+        Fail::Again
     }
 }
