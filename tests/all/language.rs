@@ -510,3 +510,24 @@ fn base64url_has_its_own_alphabet_and_no_padding() {
     let made = run(&spec, Options::new(Mode::Valid).seed(1).count(500));
     assert_eq!(made.texts().len(), 16);
 }
+
+#[test]
+fn a_value_whose_type_is_not_stated_has_its_fields() {
+    let items = r#"type Key = Key(letter: text);
+        names seen: ();
+        start = items:item+ end;
+        item = c:r"[a-z]" where { declare seen[Key(text(c))]; };"#;
+    check(
+        &format!(
+            r#"{items} end = "." where {{ require no_x: forall k in keys(seen): k.letter != "x"; }};"#
+        ),
+        &[("ab.", "valid"), ("ax.", "no_x")],
+    );
+    check(
+        &format!(
+            r#"{items} end = ".";
+            require x_first: fold(k = none, i in start.items: if present(k) then Key(k.letter) else Key(i.c)).letter == "x";"#
+        ),
+        &[("xb.", "valid"), ("ax.", "x_first")],
+    );
+}

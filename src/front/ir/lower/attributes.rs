@@ -115,7 +115,19 @@ impl Lowerer<'_> {
         let symbol = self.symbol(&name.text);
         let (expr, ty) = self.expr(value, scope);
         match &ty {
-            Type::Any => (Op::Member(symbol).of([expr]), Type::Any),
+            // A namespace's keys are of any type, and are never nodes.
+            Type::Any => {
+                let variants = self.variant_types.iter().zip(&self.program.variants);
+                let mut owners =
+                    variants.filter(|own| own.1.fields.contains(&symbol)).map(|own| own.0.0);
+                match owners.next() {
+                    None => (Op::Member(symbol).of([expr]), Type::Any),
+                    Some(owner) if owners.all(|other| other == owner) => {
+                        (Op::Field(symbol).of([expr]), self.field_type(owner, symbol, name))
+                    }
+                    Some(_) => (Op::Field(symbol).of([expr]), Type::Any),
+                }
+            }
             Type::Data(owner) => {
                 (Op::Field(symbol).of([expr]), self.field_type(*owner, symbol, name))
             }
