@@ -62,6 +62,7 @@ pub struct Facts<'p> {
     pub is_typed: bool,
     /// Some condition looks for a match between fields that are no declared names.
     pub has_joins: bool,
+    pub reads_offsets: bool,
 }
 
 impl<'p> Facts<'p> {
@@ -80,6 +81,7 @@ impl<'p> Facts<'p> {
             read_whole: Vec::new(),
             is_typed: program.rules.iter().any(|rule| rule.has_operands && rule.recursive),
             has_joins: false,
+            reads_offsets: program.reads_offsets(),
         };
         for id in ElemId::below(program.elements.len()) {
             if let Some(rule) = program.element(id).kind.rule().filter(|_| facts.is_made(id)) {

@@ -415,6 +415,11 @@ impl Program {
         statements.chain(computed).chain(self.functions.iter().map(|function| &function.body))
     }
 
+    pub fn reads_offsets(&self) -> bool {
+        self.expressions()
+            .any(|expr| expr.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))))
+    }
+
     pub fn has_hoisted_names(&self) -> bool {
         self.env.contains(&EnvEntry::Whole)
     }

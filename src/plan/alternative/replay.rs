@@ -73,8 +73,7 @@ impl AltPlan<'_, '_> {
 
     /// Takes on a condition that looks for an item of a list by an offset from an earlier list. No item can be asked for its offset.
     pub(super) fn replay_places(&mut self, test: &Test) -> Option<()> {
-        let condition = self.exposed(&test.expr);
-        condition.contains(&|part| matches!(part, Expr::Op(Op::Offset, _))).then_some(())?;
+        let condition = self.facts.reads_offsets.then(|| self.exposed(&test.expr))?;
         let condition = &with_calls(self.facts.program, &condition, &|_| true).normal();
         let is_its_offset = |body: &Expr| {
             let mut is_compared = false;

@@ -150,7 +150,6 @@ impl Operand {
 
 impl<'p> Linker<'p> {
     pub fn new(program: &'p Program) -> Linker<'p> {
-        let is_offset = |part: &Expr| matches!(part, Expr::Op(Op::Offset, _));
         Linker {
             program,
             folder: eval::Machine::new(program),
@@ -165,7 +164,7 @@ impl<'p> Linker<'p> {
             memo_entries: 0,
             pending: Vec::new(),
             is_editable: false,
-            reads_offsets: program.expressions().any(|expr| expr.contains(&is_offset)),
+            reads_offsets: program.reads_offsets(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Running the steps: from left to right into the output. Only a child that is refused is made again.
 
+mod backtrack;
 mod budget;
 mod edit;
 mod field;
@@ -8,6 +9,7 @@ mod menu;
 mod narrow;
 mod node;
 mod numeral;
+mod outline;
 mod pick;
 mod replay;
 mod reuse;

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use specgen_front::ir::{ElemId, NONE};
 
+use super::backtrack::{Struck, bit};
 use super::node::Ask;
-use super::site::{Call, Struck, bit};
+use super::site::Call;
 use super::twin::{Luck, Twinning};
 use super::{Fail, Made, NOTHING, Task};
 use crate::machine::steps::{Choice, Node, Part, Seq, Site, Step, Target};

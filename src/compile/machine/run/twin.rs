@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use specgen_front::random::{Random, Salt};
 
-use super::site::Progress;
+use super::backtrack::Progress;
 use super::{Made, Task};
 use crate::machine::Machine;
 use crate::machine::steps::Site;
