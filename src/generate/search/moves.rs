@@ -232,6 +232,11 @@ impl<'p> Search<'p> {
         match draft.children(list).nth(count as usize) {
             Some(first) => Some(draft.spliced(self.program, &[Splice::remove(draft, first..end)])),
             None => {
+                // A count that chance has made huge is better mended than followed.
+                let item = self.program.element(draft.piece(list).element).kind.item()?;
+                let more = u64::from(count - draft.count(list)?);
+                let least = more.saturating_mul(self.program.element(item).size.min);
+                (least <= LARGEST_GOAL_PART.max(draft.input().len() as u64)).then_some(())?;
                 let each = draft.text(list).len() as u64 / u64::from(draft.count(list)?.max(1)) + 4;
                 let bytes = each * u64::from(count)
                     - draft.text(list).len().min((each * u64::from(count)) as usize) as u64;
