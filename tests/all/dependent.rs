@@ -52,7 +52,7 @@ fn a_list_goes_on_until_it_has_declared_what_earlier_fields_name() {
             scope driven;
             require all_driven: forall p in outputs: p.name in inner(driven);
         };
-        port = name:r"[a-z]{4}" where { declare ports[name]; };
+        port = name:r"[a-z]{4}" where { require once: name not in ports; declare ports[name]; };
         item = "+" name:r"[a-z]{4}" where { require known: name in ports; declare driven[name]; }
              | @6 r"-[a-z]{20}";"#,
     );
@@ -94,4 +94,16 @@ fn offsets_point_into_a_list_inside_a_later_child() {
         name = r"[a-z]{4,9}" ";";"#,
     );
     assert_share(&texts, 250, |text| text.contains(";]"));
+}
+
+#[test]
+fn numbers_inside_a_child_stay_below_a_later_length() {
+    let texts = varied(
+        r#"start = cues:cues audio:r"[a-z]{20,90}" where {
+            require inside: forall p in cues.points: int(p) < len(audio);
+        };
+        cues = "[" points:point{3,} "]";
+        point = r"[0-9]{6}";"#,
+    );
+    assert_share(&texts, 250, |text| text.starts_with("[0000"));
 }

@@ -158,7 +158,9 @@ impl AltPlan<'_, '_> {
     /// Takes on a `forall` over a list inside a child, whose numbers are held against later offsets or lengths.
     pub(super) fn replay_inside(&mut self, test: &Test) -> Option<()> {
         let condition = self.opened(&test.expr, 0);
-        let (Op::Forall, [over, _]) = condition.split()? else { return None };
+        let (Op::Forall, [over, body]) = condition.split()? else { return None };
+        // A later part can be given one length, but seldom one that passes any number.
+        let is_bound = matches!(body.split(), Some((Op::Compare(op, _), _)) if !matches!(op, Comparison::Eq | Comparison::Ne));
         let field =
             self.last_field(over).filter(|field| !field.is_list && self.mapped(over).is_none())?;
         self.order.moves.contains(&Move::Make(field.whole?.into())).then_some(())?;
@@ -173,7 +175,7 @@ impl AltPlan<'_, '_> {
         let is_placed = demand.contains(&|part| {
             is_measure(part)
                 && self.time_of(part) > start
-                && (part.has(&SELF) || matches!(part, Expr::Op(Op::Offset, _)))
+                && (part.has(&SELF) || matches!(part, Expr::Op(Op::Offset, _)) || is_bound)
         });
         let late = Demand::Late(demand.clone());
         let can_push = makers.iter().all(|&id| self.can_push(id, &late));
