@@ -51,7 +51,7 @@ impl Search<'_> {
                 IntSet::compared(if index == 0 { op } else { op.flipped() }, number?)
             }
             (Op::Equal, _) if !holds => return Some(self.equal_to(other?)),
-            (Op::In, _) if !holds => return self.to_be_in([operands[0], operands[1]], index),
+            (Op::In, _) if !holds => return self.for_membership([operands[0], operands[1]], index),
             (Op::Arith(Arith::Add), Should::BeAmong(set)) => set.moved(false, &-number?),
             (Op::Arith(Arith::Sub), Should::BeAmong(set)) => set.moved(index == 1, &number?),
             (Op::Arith(Arith::Mul), Should::BeAmong(set)) => {
@@ -79,7 +79,7 @@ impl Search<'_> {
     }
 
     /// That the first of two values is one of the items or the names of the second.
-    fn to_be_in(&mut self, [member, all]: [Value; 2], index: usize) -> Option<Should> {
+    fn for_membership(&mut self, [member, all]: [Value; 2], index: usize) -> Option<Should> {
         let heap = &self.machine.heap;
         let members = match all {
             Value::List(list) => heap.items(list).to_vec(),
