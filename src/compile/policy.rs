@@ -89,13 +89,13 @@ pub const LAST_PART: u64 = 25;
 pub const RETRIEVAL: u64 = 55;
 pub const LUCKY: u64 = 80;
 /// The mean size of an item in front of a goal. The chances that a list has several, and that one runs the errand.
-pub const LEAD_BYTES: u32 = 25;
-pub const LED: u64 = 60;
+pub const PRELUDE_BYTES: u32 = 25;
+pub const LONG_PRELUDE: u64 = 60;
 pub const ERRAND: u64 = 70;
 /// In a wayward input, the chances that a choice disregards the weights, and that a favourite does.
 pub const EVENNESS: [u64; 2] = [35, 10];
 /// That a choice takes its favourite, and that it goes towards a lure next to it.
-pub const HABIT: u64 = 92;
+pub const STICKINESS: u64 = 92;
 pub const LURED: u64 = 50;
 /// That a token repeats an earlier one, outside of the twin and in it.
 pub const ECHO: [u64; 2] = [15, 50];

@@ -53,7 +53,7 @@ pub enum Force {
 #[derive(Default, Clone, Copy)]
 pub struct Manner {
     /// The mean number of items in front of the goal, in a list whose items can declare.
-    pub leads: u32,
+    pub prelude_items: u32,
     /// Some of the input's size is spent in front of the goal.
     pub has_filler: bool,
     pub temper: Temper,
@@ -74,7 +74,7 @@ pub enum Temper {
     /// Rare options get their turn, and tokens are often those that have been before.
     Wayward,
     /// Choices also tend to repeat themselves, so that parts are alike.
-    Habitual,
+    Sticky,
 }
 
 /// Where the decisions for the parts beside a route come from.

@@ -11,7 +11,7 @@ use super::edit::deface::defaced;
 use super::goals::{Goal, Mutation, Outcome, Way};
 use super::policy::{
     CONSTRUCTING, CONSTRUCTING_TYPED, DETOUR, GOAL_ATTEMPTS, GOAL_SIZE, HUGE_GOAL_PART, KEPT,
-    LARGEST_GOAL_PART, LEADS_IN_FRONT, PLAIN_ATTEMPTS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
+    LARGEST_GOAL_PART, PLAIN_ATTEMPTS, PRELUDE_ITEMS, SMALL_GOAL_ATTEMPTS, STRETCHED, WAYWARD,
 };
 use super::search::Search;
 use super::size::mean_size;
@@ -288,12 +288,15 @@ impl<'p> Worker<'p> {
         let temper = match attempt {
             ..PLAIN_ATTEMPTS => Temper::Plain,
             _ if random.percent(WAYWARD.plain) => Temper::Plain,
-            _ if random.percent(WAYWARD.habits[usize::from(is_late)]) => Temper::Habitual,
+            _ if random.percent(WAYWARD.sticky[usize::from(is_late)]) => Temper::Sticky,
             _ => Temper::Wayward,
         };
         let is_stretched = attempt % 2 == 1 && STRETCHED.contains(&way.bound());
         let manner = Manner {
-            leads: random.pick(&LEADS_IN_FRONT).filter(|_| has_hosts).map_or(0, |&leads| leads),
+            prelude_items: random
+                .pick(&PRELUDE_ITEMS)
+                .filter(|_| has_hosts)
+                .map_or(0, |&items| items),
             has_filler: self.is_sized,
             temper,
             most_work,

@@ -72,14 +72,14 @@ pub const SHARED_AMONG_WAYS: u64 = 4;
 /// The first attempts keep to the weights.
 pub const PLAIN_ATTEMPTS: u64 = 2;
 /// An attempt has one of these mean numbers of items in front of its goal.
-pub const LEADS_IN_FRONT: [u32; 4] = [0, 1, 1, 3];
+pub const PRELUDE_ITEMS: [u32; 4] = [0, 1, 1, 3];
 /// A bound in this range may be one on a size, so every other attempt gives its node so many bytes.
 pub const STRETCHED: std::ops::Range<u64> = 64..5000;
 /// What is added to the number of times that the pilot has made a variant, and what a maker that is never chosen counts for.
 pub const KEPT: (u64, u64) = (10, 50);
 pub const WAYWARD: Chances = Chances {
     plain: 12,
-    habits: [22, 80],
+    sticky: [22, 80],
     errand: 45,
     lures: [70, 40],
     own: 20,
@@ -89,9 +89,9 @@ pub const WAYWARD: Chances = Chances {
 
 /// In percent, for an attempt at a goal.
 pub struct Chances {
-    /// That a later one keeps to the weights, that it has habits, in the first round and after it, and that it has an errand.
+    /// That a later one keeps to the weights, that it is sticky, in the first round and after it, and that it has an errand.
     pub plain: u64,
-    pub habits: [u64; 2],
+    pub sticky: [u64; 2],
     pub errand: u64,
     /// That a keyword lures its choices, and that the maker of a variant does.
     pub lures: [u64; 2],

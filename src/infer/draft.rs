@@ -16,11 +16,11 @@ pub struct Draft<'s> {
     pub base: &'s Spec,
     text: &'s str,
     /// The alternatives of the root file, which are those that can be added to.
-    places: FxHashMap<AltId, Place>,
+    places: FxHashMap<AltId, Insertion>,
 }
 
 /// New statements take the place of `range`, which is the white space before the end of a `where`.
-struct Place {
+struct Insertion {
     range: Range<usize>,
     has_where: bool,
     indent: usize,
@@ -68,7 +68,7 @@ impl<'s> Draft<'s> {
                 depth += i32::from(token.0 == "{") - i32::from(token.0 == "}");
                 depth == 0
             });
-            Place {
+            Insertion {
                 range: close.map_or(end..end, |close| text[..close.1].trim_end().len()..close.1),
                 has_where,
                 indent,
@@ -77,11 +77,11 @@ impl<'s> Draft<'s> {
         let own = program
             .reachable_alts()
             .filter(|(_, alt)| written.contains(&alt.span) && alt.rule != program.root);
-        let mut places: FxHashMap<AltId, Place> =
+        let mut places: FxHashMap<AltId, Insertion> =
             own.map(|(id, alt)| (id, place(alt.span))).collect();
         places.insert(
             program.root_alt(),
-            Place { range: text.trim_end().len()..text.len(), has_where: true, indent: 0 },
+            Insertion { range: text.trim_end().len()..text.len(), has_where: true, indent: 0 },
         );
         Draft { base, text, places }
     }

@@ -11,7 +11,7 @@ use super::{Compiler, Variant};
 use crate::machine::code::declare::Declare;
 use crate::machine::code::{self, Closure, Coder, Operand, Routine, Statement};
 use crate::machine::steps::{
-    Body, Checks, Duties, Effects, Frame, Node, Rehearsal, Replay, Scope, Step,
+    Body, Bookkeeping, Checks, Effects, Frame, Node, Rehearsal, Replay, Scope, Step,
 };
 use crate::machine::value::Word;
 
@@ -165,7 +165,7 @@ impl<'p> Builder<'_, '_, 'p> {
         let is_unread = alt.members.iter().all(|member| !wanted.has(member.0));
         let (body, frame) = match body {
             Step::Child(child)
-                if is_unread && frame.as_ref().is_some_and(|own| own.duties.is_none()) =>
+                if is_unread && frame.as_ref().is_some_and(|own| own.bookkeeping.is_none()) =>
             {
                 match child.into_name() {
                     Ok(name) => (name, None),
@@ -243,7 +243,7 @@ impl<'p> Builder<'_, '_, 'p> {
             && alt.here.is_none()
             && collected.is_none()
             && !self.needs.is_circular;
-        let duties = (!is_plain).then(|| Duties {
+        let bookkeeping = (!is_plain).then(|| Bookkeeping {
             saved: self.frame.saved as usize,
             lengths,
             registers: plan.lists.registers.iter().map(|register| register.slot.into()).collect(),
@@ -264,7 +264,7 @@ impl<'p> Builder<'_, '_, 'p> {
             blanks: blanks.into(),
             attributes: attributes().filter(can_fail).map(attribute).collect(),
             has_moved: plan.has_moved,
-            duties: duties.map(Box::new),
+            bookkeeping: bookkeeping.map(Box::new),
         })
     }
 

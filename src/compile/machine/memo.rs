@@ -35,7 +35,7 @@ pub struct Table(u32, u32);
 
 /// The entry of a key, and the bits of its hash that are kept there.
 #[derive(Clone, Copy)]
-pub struct Place(u32, u32);
+pub struct Bucket(u32, u32);
 
 impl Table {
     /// Takes so many entries, after those that other tables have `used`.
@@ -44,12 +44,12 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn place(self, key: &[Word]) -> Place {
+    pub fn place(self, key: &[Word]) -> Bucket {
         // Small numbers and variants without fields are neighbours, so they share cache lines.
         let spread = |word: &Word| (word.0 >> 4).wrapping_add(seed(word.0 >> 12) >> 32) as u32;
         let hash =
             key.iter().fold(0, |hash: u32, word| hash.wrapping_mul(37).wrapping_add(spread(word)));
-        Place(self.0 + (hash & self.1), hash & !(LOG as u32 - 1) | LOG as u32)
+        Bucket(self.0 + (hash & self.1), hash & !(LOG as u32 - 1) | LOG as u32)
     }
 }
 
@@ -109,7 +109,7 @@ impl Memo {
     }
 
     #[inline(always)]
-    pub fn recall(&mut self, Place(entry, bits): Place, key: &[Word]) -> Option<Word> {
+    pub fn recall(&mut self, Bucket(entry, bits): Bucket, key: &[Word]) -> Option<Word> {
         let row = (self.index[entry as usize] ^ bits) as usize;
         let [stamp, known @ .., value] = self.log.get(row..row + key.len() + 2)? else {
             return None;
@@ -124,7 +124,7 @@ impl Memo {
 
     /// With what has been read.
     #[inline]
-    pub fn remember(&mut self, Place(entry, bits): Place, key: &[Word], value: Word) {
+    pub fn remember(&mut self, Bucket(entry, bits): Bucket, key: &[Word], value: Word) {
         if self.log.len() + key.len() + 2 > LOG {
             self.forget();
         }

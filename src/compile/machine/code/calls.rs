@@ -5,7 +5,7 @@ use specgen_front::ir::{Expr, Limit, Op, deeper};
 
 use super::{Coder, Frame, Linker, Operand, Routine, code, is_place, with};
 use crate::machine::Machine;
-use crate::machine::memo::{Place, Table};
+use crate::machine::memo::{Bucket, Table};
 use crate::machine::value::Word;
 
 /// A function of up to so many operations, and no loop or call, costs less than looking it up.
@@ -141,7 +141,7 @@ impl Machine<'_> {
     }
 
     #[inline(never)]
-    fn work_out(&mut self, id: u32, place: Place, args: &[Word]) -> Word {
+    fn work_out(&mut self, id: u32, place: Bucket, args: &[Word]) -> Word {
         let read = std::mem::take(&mut self.memo.read);
         let value = self.invoke(id as usize, args);
         self.memo.remember(place, args, value);

@@ -68,25 +68,25 @@ impl<'e> Machine<'e> {
             self.rewind(call.mark);
             self.seek(seeking);
             (first, struck, tries, is_dry) = (None, own.struck, own.tries, own.is_dry);
-            (call.task.bytes, call.outline) = (own.bytes, own.outline);
+            (call.budget.bytes, call.outline) = (own.bytes, own.outline);
         }
         loop {
             let (index, fail) = match first.take() {
                 Some(failed) => failed,
                 None => {
-                    let (mut task, mut index) = (call.task, 0);
+                    let (mut budget, mut index) = (call.budget, 0);
                     let start = shortcut.filter(|_| tries > 0 || struck != 0).map(|(key, _)| {
                         let progress = Progress {
                             struck,
                             tries,
                             is_dry,
-                            bytes: task.bytes,
+                            bytes: budget.bytes,
                             outline: call.outline,
                         };
                         (key, (self.random.clone(), progress))
                     });
                     if !is_single {
-                        let menu = self.menu(site, call.outline, task, is_dry);
+                        let menu = self.menu(site, call.outline, budget, is_dry);
                         if self.search.menus[menu].is_empty
                             || is_dry
                                 && struck & (struck - 1) == 0
@@ -96,19 +96,19 @@ impl<'e> Machine<'e> {
                             return Err(Fail::Never);
                         }
                         index = self.draw(site, menu, struck, tries).ok_or(Fail::Never)?;
-                        task.fill &= self.search.menus[menu].fills;
+                        budget.fill &= self.search.menus[menu].fills;
                         // What is forced past its budget needs room to vary, or each try is the same.
                         if self.is_wayward() || struck != 0 && site.counts_down {
-                            task = self.wayward_task(&site.options[index], task);
+                            budget = self.wayward_budget(&site.options[index], budget);
                         }
                         self.choose(site.options[index].element);
                     }
                     self.search.patience = call.patience;
                     let option = &site.options[index];
-                    let is_forced = struck != 0 && option.threshold > call.task.bytes;
+                    let is_forced = struck != 0 && option.threshold > call.budget.bytes;
                     let made = match is_forced && option.size.nests && !site.is_typed {
-                        true => self.forced_option(site, index, Call { task, ..call }, ask),
-                        false => self.noted_option(site, index, Call { task, ..call }, ask),
+                        true => self.forced_option(site, index, Call { budget, ..call }, ask),
+                        false => self.noted_option(site, index, Call { budget, ..call }, ask),
                     };
                     match made {
                         Err(fail) => (index, fail),
@@ -151,7 +151,7 @@ impl<'e> Machine<'e> {
                     return Err(Fail::Again);
                 } else if !site.is_typed && tries > 1 {
                     // What is smaller is more easily right.
-                    call.task.bytes -= call.task.bytes / 8;
+                    call.budget.bytes -= call.budget.bytes / 8;
                 }
             }
         }
@@ -195,7 +195,7 @@ impl<'e> Machine<'e> {
         if self.search.seeking.is_some_and(is_there) {
             self.seek(None);
         }
-        let made = self.judged_option(site, option, call.args, call.task, ask);
+        let made = self.judged_option(site, option, call.args, call.budget, ask);
         if self.search.notes.is_some() {
             self.take_note(site, index, call, made.ok(), before, ask);
         }

@@ -10,7 +10,7 @@ use crate::policy::{
 
 /// With just two fields it is passed in two registers.
 #[derive(Clone, Copy)]
-pub struct Task {
+pub struct SizeBudget {
     pub bytes: u32,
     /// The bytes are to be used up, and are not just a limit.
     pub fill: bool,
@@ -19,7 +19,7 @@ pub struct Task {
 /// No part is to take up the budget.
 const NO_MAIN: usize = usize::MAX;
 
-impl Task {
+impl SizeBudget {
     /// The bytes that a terminal is to have beyond its shortest text.
     #[inline(always)]
     pub fn spare(self, least: u32) -> u32 {
@@ -51,12 +51,12 @@ impl Machine<'_> {
 
     /// The part that gets what the others leave of a budget that is to be filled.
     #[inline(always)]
-    pub(super) fn main_part(&mut self, seq: &Seq, task: Task) -> usize {
+    pub(super) fn main_part(&mut self, seq: &Seq, budget: SizeBudget) -> usize {
         match seq.mains[..] {
-            _ if !task.fill || task.bytes < seq.least.saturating_add(SLACK) => NO_MAIN,
+            _ if !budget.fill || budget.bytes < seq.least.saturating_add(SLACK) => NO_MAIN,
             [] => NO_MAIN,
             [(only, _)] => only,
-            _ => self.draw_main_part(seq, task.bytes - seq.least),
+            _ => self.draw_main_part(seq, budget.bytes - seq.least),
         }
     }
 
@@ -68,22 +68,22 @@ impl Machine<'_> {
         self.random.weighted(weights).map_or(NO_MAIN, |at| seq.mains[at].0)
     }
 
-    /// The task for a part of a sequence that began at `start`.
+    /// The budget for a part of a sequence that began at `start`.
     #[inline(always)]
     pub(super) fn share(
         &mut self,
         part: &Part,
         index: usize,
         main: usize,
-        task: Task,
+        budget: SizeBudget,
         start: usize,
-    ) -> Task {
+    ) -> SizeBudget {
         let (size, fill) = (part.size, main == index);
         if size.min == size.max {
-            return Task { bytes: size.min, fill: false };
+            return SizeBudget { bytes: size.min, fill: false };
         }
         let used = self.spent().saturating_sub(start) as u32;
-        let spare = task.bytes.saturating_sub(used).saturating_sub(part.needed);
+        let spare = budget.bytes.saturating_sub(used).saturating_sub(part.needed);
         let extra = match part.growing {
             0 => spare,
             later if fill => spare - root(spare).saturating_mul(2 * later).min(spare / 3),
@@ -94,7 +94,7 @@ impl Machine<'_> {
             _ if !size.branches => spare,
             later => self.portion(spare / (later + 1), 40, 160).min(spare),
         };
-        Task { bytes: size.min.saturating_add(extra), fill }
+        SizeBudget { bytes: size.min.saturating_add(extra), fill }
     }
 
     /// A budget for one part of something that has `bytes`: between its square root and most of it.
@@ -105,49 +105,52 @@ impl Machine<'_> {
         u64::from(bytes).min(ceiling + (((random >> 32) * ceiling) >> 32)) as u32
     }
 
-    /// The task for a site, with its rule's `@size` taken into account.
+    /// The budget for a site, with its rule's `@size` taken into account.
     #[inline(always)]
-    pub(super) fn sized(&mut self, site: &Site, mut task: Task) -> Task {
+    pub(super) fn sized(&mut self, site: &Site, mut budget: SizeBudget) -> SizeBudget {
         // Recursion always costs something, so it ends even where it adds no bytes.
-        task.bytes = task.bytes.saturating_sub(site.is_recursive.into());
+        budget.bytes = budget.bytes.saturating_sub(site.is_recursive.into());
         match site.hint {
-            Some(hint) if !task.fill || task.bytes / 4 < hint => {
-                let most = if site.is_typed { task.bytes.max(OVERDRAFT) } else { task.bytes };
-                task.bytes = most.min(self.portion(hint, 10, 190));
-                task.fill = !self.search.is_closing;
+            Some(hint) if !budget.fill || budget.bytes / 4 < hint => {
+                let most = if site.is_typed { budget.bytes.max(OVERDRAFT) } else { budget.bytes };
+                budget.bytes = most.min(self.portion(hint, 10, 190));
+                budget.fill = !self.search.is_closing;
             }
             // A size that is only a guess must not keep the small options out.
-            _ if task.fill && site.is_flat && !self.search.has_size => {
-                task.fill = !self.random.percent(ANY_OPTION)
+            _ if budget.fill && site.is_flat && !self.search.has_size => {
+                budget.fill = !self.random.percent(ANY_OPTION)
             }
             _ => {}
         }
         if site.is_operand {
-            task.bytes = task.bytes.min(OPERAND_BYTES);
+            budget.bytes = budget.bytes.min(OPERAND_BYTES);
         }
-        task
+        budget
     }
 
-    /// The task for the next item of a list that has `left` bytes and, if that is known, `items` to go.
+    /// The budget for the next item of a list that has `left` bytes and, if that is known, `items` to go.
     #[inline(always)]
-    pub(super) fn item_task(
+    pub(super) fn item_budget(
         &mut self,
         item: Size,
         left: u32,
         items: Option<u32>,
-        task: Task,
-    ) -> Task {
+        budget: SizeBudget,
+    ) -> SizeBudget {
         let is_open_ended = || !self.search.has_size && item.nests && item.is_constrained;
         let bytes = match items {
             _ if item.min == item.max => item.min,
-            Some(items) if !item.branches && !task.fill => left / items.max(1),
+            Some(items) if !item.branches && !budget.fill => left / items.max(1),
             Some(items) => self.portion(left / items.max(1), 50, 150).min(left),
             None if item.is_hinted || is_open_ended() && self.random.percent(ROOMY_ITEM) => {
                 self.portion(left, 40, 100)
             }
             None => item.min + self.modest(left.saturating_sub(item.min)),
         };
-        Task { bytes: bytes.max(item.min), fill: task.fill && items.is_some_and(|items| items < 4) }
+        SizeBudget {
+            bytes: bytes.max(item.min),
+            fill: budget.fill && items.is_some_and(|items| items < 4),
+        }
     }
 
     /// The count of a repetition that need not fill its budget.

@@ -5,7 +5,7 @@ use specgen_plan::{Interval, Set};
 
 use super::narrow::Want;
 use super::node::Ask;
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::Machine;
 use crate::machine::output::Output;
 use crate::machine::steps::domain::{Domain, Leaf, Relation, Solver};
@@ -39,7 +39,7 @@ impl<'e> Machine<'e> {
         ask: &Ask<'e>,
         up: Option<&Ask<'e>>,
         solver: &'e Solver,
-        task: Task,
+        budget: SizeBudget,
     ) -> Made {
         if let (Some(slot), Some(rest)) = (solver.copied, &solver.unproved) {
             self.out.repeat(self.slots[self.slot(slot).high()]);
@@ -52,7 +52,7 @@ impl<'e> Machine<'e> {
             self.fuel = self.most_fuel;
             let source = pick.source.get(self);
             if !source.is_undefined() {
-                return self.pick(ask, up, leaf, pick, source, task);
+                return self.pick(ask, up, leaf, pick, source, budget);
             }
         }
         self.fuel = self.most_fuel;
@@ -62,9 +62,9 @@ impl<'e> Machine<'e> {
                 self.search.lessons.needs_no_domain(leaf.id) || self.asks_nothing(&solver.domain)
             });
         if is_free {
-            self.draw_first(ask, up, solver, task)
+            self.draw_first(ask, up, solver, budget)
         } else {
-            self.solve_by_narrowing(ask, up, solver, task)
+            self.solve_by_narrowing(ask, up, solver, budget)
         }
     }
 
@@ -75,16 +75,16 @@ impl<'e> Machine<'e> {
         ask: &Ask<'e>,
         up: Option<&Ask<'e>>,
         solver: &'e Solver,
-        task: Task,
+        budget: SizeBudget,
     ) -> Made {
         let mark = self.mark();
-        if let Ok(made) = self.emit(&ask.child.step, task)
+        if let Ok(made) = self.emit(&ask.child.step, budget)
             && let Some(node) = self.judge_name(ask, up, made)
         {
             return Ok(node);
         }
         self.rewind(mark);
-        self.solve_by_narrowing(ask, up, solver, task)
+        self.solve_by_narrowing(ask, up, solver, budget)
     }
 
     #[inline(never)]
@@ -93,7 +93,7 @@ impl<'e> Machine<'e> {
         ask: &Ask<'e>,
         up: Option<&Ask<'e>>,
         solver: &'e Solver,
-        task: Task,
+        budget: SizeBudget,
     ) -> Made {
         let (mark, mut fail) = (self.mark(), Fail::Never);
         self.charge(1);
@@ -120,26 +120,27 @@ impl<'e> Machine<'e> {
                 continue;
             }
             let Some(leaf) = &solver.leaf else {
-                let task = self.task_for(&want.length, task)?;
-                return self.retry(ask, up, task);
+                let budget = self.budget_for(&want.length, budget)?;
+                return self.retry(ask, up, budget);
             };
             if let Some((source, pick)) = want.pick.filter(|_| length.is_none()) {
-                match self.pick(ask, up, leaf, pick, source, task) {
+                match self.pick(ask, up, leaf, pick, source, budget) {
                     Err(_) if solver.is_random && attempt < FIELD_TRIES / 2 => self.rewind(mark),
                     made => return made,
                 }
                 continue;
             }
-            let made =
-                self.write_wanted(ask, leaf, &want, task, attempt).map(|made| match want.promise {
-                    Some((whole, key)) => {
-                        let node = self.bind(ask, made);
-                        let key = key.get(self);
-                        self.promise_key(whole, key);
-                        node
-                    }
-                    None => made,
-                });
+            let made = self.write_wanted(ask, leaf, &want, budget, attempt).map(|made| match want
+                .promise
+            {
+                Some((whole, key)) => {
+                    let node = self.bind(ask, made);
+                    let key = key.get(self);
+                    self.promise_key(whole, key);
+                    node
+                }
+                None => made,
+            });
             let made = made.filter(|_| has_length(self));
             let judged = |made| match &solver.unproved {
                 Some(checks) if !want.is_loose => {
@@ -169,7 +170,7 @@ impl<'e> Machine<'e> {
         ask: &Ask<'e>,
         leaf: &'e Leaf,
         want: &Want<'e>,
-        task: Task,
+        budget: SizeBudget,
         attempt: u32,
     ) -> Option<crate::machine::value::Word> {
         let (mark, step) = (self.mark(), &ask.child.step);
@@ -186,7 +187,7 @@ impl<'e> Machine<'e> {
             attempt % 3 == 2
         };
         if is_free || is_likely && !is_shaped && is_due {
-            let made = self.emit(step, task).ok();
+            let made = self.emit(step, budget).ok();
             let is_wanted = is_free || made.is_some() && self.is_wanted(ask, leaf, want);
             self.search.notes.iter_mut().for_each(|notes| notes.note_natural(leaf.id, is_wanted));
             if is_wanted {
@@ -201,7 +202,7 @@ impl<'e> Machine<'e> {
             self.spell_wanted(ask, leaf, want, &mut text)
         } else if let Some(related) = want.related {
             is_in_language = !self.out.has_tokens;
-            self.write_related(leaf, related, task, &mut text)
+            self.write_related(leaf, related, budget, &mut text)
         } else {
             let is_forced =
                 attempt >= FIELD_TRIES / 2 && want.has_length && want.length.point().is_some()
@@ -209,7 +210,7 @@ impl<'e> Machine<'e> {
             let language = if is_forced { &leaf.all } else { &leaf.drawn };
             let sampler = want.matching.filter(|_| attempt % 3 < 2).unwrap_or(language.sampler());
             is_in_language = std::ptr::eq(sampler, language.sampler()) && !self.out.has_tokens;
-            match want.has_length.then(|| self.length_among(&want.length, task)) {
+            match want.has_length.then(|| self.length_among(&want.length, budget)) {
                 None => sampler.write(&mut self.random, &mut text, 0),
                 Some(Some(length)) => {
                     sampler.write_exactly(&mut self.random, &mut text, length.into())
@@ -246,10 +247,10 @@ impl<'e> Machine<'e> {
     }
 
     /// One of the lengths that suits the budget as well as any. None if all are too large.
-    pub(super) fn length_among(&mut self, lengths: &Set, task: Task) -> Option<u32> {
+    pub(super) fn length_among(&mut self, lengths: &Set, budget: SizeBudget) -> Option<u32> {
         let least = lengths.hull().low;
-        let near = if task.fill {
-            task.bytes.into()
+        let near = if budget.fill {
+            budget.bytes.into()
         } else {
             least + i128::from(self.random.geometric(6 + least.clamp(0, 1 << 20) as u64 / 8))
         };
@@ -258,26 +259,33 @@ impl<'e> Machine<'e> {
             .filter(|&length| length <= self.search.largest_part)
     }
 
-    /// The task for a node with a domain of lengths, if that leaves any.
-    pub(super) fn task_within(&mut self, lengths: &'e Domain, task: Task) -> Task {
+    /// The budget for a node with a domain of lengths, if that leaves any.
+    pub(super) fn budget_within(&mut self, lengths: &'e Domain, budget: SizeBudget) -> SizeBudget {
         let mut want = Want::new(None, true);
         self.fuel = self.most_fuel;
         if self.narrow(lengths, &mut want) {
-            self.task_for(&want.length, task).unwrap_or(task)
+            self.budget_for(&want.length, budget).unwrap_or(budget)
         } else {
-            task
+            budget
         }
     }
 
-    /// The task for something that is to have one of these lengths.
-    pub(super) fn task_for(&mut self, lengths: &Set, task: Task) -> Result<Task, Fail> {
+    /// The budget for something that is to have one of these lengths.
+    pub(super) fn budget_for(
+        &mut self,
+        lengths: &Set,
+        budget: SizeBudget,
+    ) -> Result<SizeBudget, Fail> {
         let bytes = |n: i128| n.clamp(0, u32::MAX.into()) as u32;
         let (least, most) = (bytes(lengths.hull().low), bytes(lengths.hull().high));
-        if least <= task.bytes / 2 && (task.fill || least <= SLACK) {
-            return Ok(Task { bytes: task.bytes.min(most - most / 8), ..task });
+        if least <= budget.bytes / 2 && (budget.fill || least <= SLACK) {
+            return Ok(SizeBudget { bytes: budget.bytes.min(most - most / 8), ..budget });
         } else if least > self.search.largest_part {
             return Err(Fail::Never);
         }
-        Ok(Task { bytes: least + self.portion((most - least).min(least), 20, 80), fill: true })
+        Ok(SizeBudget {
+            bytes: least + self.portion((most - least).min(least), 20, 80),
+            fill: true,
+        })
     }
 }

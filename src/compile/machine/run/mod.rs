@@ -35,7 +35,7 @@ use super::sampler::Sampler;
 use super::steps::{Code, Seq, Step};
 use super::value::{Word, mix};
 use crate::policy::{ANY_WHOLE, DARING, RESTART, REUSED, SHRINKING, WORK, WORK_PER_BYTE};
-pub use budget::Task;
+pub use budget::SizeBudget;
 use menu::Menus;
 use node::Ask;
 pub use route::Journey;
@@ -178,9 +178,9 @@ impl Search<'_> {
 }
 
 impl<'e> Machine<'e> {
-    /// Gets ready for an attempt, and gives its task.
+    /// Gets ready for an attempt, and gives its budget.
     #[inline(always)]
-    fn begin_input(&mut self, size: u32, has_size: bool, attempt: u64) -> Task {
+    fn begin_input(&mut self, size: u32, has_size: bool, attempt: u64) -> SizeBudget {
         self.reset();
         self.search.editor.recording.clear();
         let (program, search) = (self.program, &mut self.search);
@@ -211,7 +211,7 @@ impl<'e> Machine<'e> {
         // The pilot must also try the barren options with what it has learnt of their parts.
         let explores = if is_learning { self.random.below(3) == 0 } else { search.is_daring };
         search.prunes = attempt < 2 && !explores;
-        search.journey.habits = if is_routed { self.random.next() } else { 0 };
+        search.journey.sticky_seed = if is_routed { self.random.next() } else { 0 };
         search.swarm = (program.settings.swarm > 0).then(|| self.random.next());
         (search.is_closing, search.is_routed) = (false, is_routed);
         // Most specs need neither, so these take nothing from the stream.
@@ -222,17 +222,17 @@ impl<'e> Machine<'e> {
         search.pools.iter_mut().for_each(Vec::clear);
         self.seek(None);
         self.search.patience = 0;
-        Task { bytes: bytes as u32, fill }
+        SizeBudget { bytes: bytes as u32, fill }
     }
 
     /// One attempt at an input of about `size` bytes, which is left in the output. Gives its root.
     pub fn input(&mut self, size: u32, has_size: bool, attempt: u64) -> Option<Word> {
-        let (program, task) = (self.program, self.begin_input(size, has_size, attempt));
+        let (program, budget) = (self.program, self.begin_input(size, has_size, attempt));
         let (start, is_routed) = (self.mark(), self.search.is_routed);
         let root = if is_routed { self.arrive(0) } else { Ok(&self.code.nodes[0]) };
         let made = root.ok().and_then(|root| match std::ptr::eq(root, &self.code.nodes[0]) {
-            true => self.node(root, [0; 2], task).ok(),
-            false => self.twin(task, |m, task| m.node(root, [0; 2], task)).ok(),
+            true => self.node(root, [0; 2], budget).ok(),
+            false => self.twin(budget, |m, budget| m.node(root, [0; 2], budget)).ok(),
         });
         let is_whole =
             program.lexer.as_ref().is_none_or(|lexer| made.is_some() && self.out.finish(lexer));
@@ -269,28 +269,28 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    pub fn emit(&mut self, step: &'e Step, task: Task) -> Made {
+    pub fn emit(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
         match step {
-            _ if self.search.is_routed => return self.emit_routed(step, task),
+            _ if self.search.is_routed => return self.emit_routed(step, budget),
             Step::Text(text) => text.write(&mut self.out.bytes),
             Step::Pattern(sampler, least) => {
-                sampler.write(&mut self.random, &mut self.out.bytes, task.spare(*least))
+                sampler.write(&mut self.random, &mut self.out.bytes, budget.spare(*least))
             }
             Step::Token(lexeme, text) => self.token(*lexeme, text)?,
-            Step::Stencil(both) => return self.stencil(both, task),
-            Step::Seq(seq) => return self.sequence(seq, task),
-            Step::Site(site) => return self.site(site, task),
-            Step::Child(child) => return self.child(child, task),
-            Step::Repeat(repeat) => return self.repeat(repeat, task),
-            Step::Tally(slot, step) => return self.tally(*slot, step, task),
-            step => return self.emit_other(step, task),
+            Step::Stencil(both) => return self.stencil(both, budget),
+            Step::Seq(seq) => return self.sequence(seq, budget),
+            Step::Site(site) => return self.site(site, budget),
+            Step::Child(child) => return self.child(child, budget),
+            Step::Repeat(repeat) => return self.repeat(repeat, budget),
+            Step::Tally(slot, step) => return self.tally(*slot, step, budget),
+            step => return self.emit_other(step, budget),
         }
         Ok(NOTHING)
     }
 
     #[inline(never)]
-    fn tally(&mut self, slot: u32, step: &'e Step, task: Task) -> Made {
-        let made = self.emit(step, task)?;
+    fn tally(&mut self, slot: u32, step: &'e Step, budget: SizeBudget) -> Made {
+        let made = self.emit(step, budget)?;
         self.increment(slot);
         Ok(made)
     }
@@ -301,22 +301,22 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn emit_other(&mut self, step: &'e Step, task: Task) -> Made {
+    fn emit_other(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
         match step {
-            Step::Word(sampler, least, kind) => self.word(sampler, task.spare(*least), *kind)?,
+            Step::Word(sampler, least, kind) => self.word(sampler, budget.spare(*least), *kind)?,
             Step::Name(name) => self.name(&name.0, &name.1)?,
             Step::Layout(hint) => self.out.layout(*hint),
             Step::Check(actions) => self.act(actions).then_some(()).ok_or(Fail::Never)?,
             Step::Effects(effects) => self.effects(effects),
-            Step::Owing(plain, owed) => return self.owing(plain, owed, task),
-            Step::Encoded(codec, content) => return self.encoded(*codec, content, task),
-            Step::Reuse(reuse) => return self.reuse(reuse, task),
-            Step::Replay(replay) => return self.replay(replay, task),
-            Step::Apart(step, bytes) => return self.apart(step, *bytes, task),
-            Step::Piece(piece) => return self.piece(piece, task),
-            Step::Body(body) => return self.body(body, task),
+            Step::Owing(plain, owed) => return self.owing(plain, owed, budget),
+            Step::Encoded(codec, content) => return self.encoded(*codec, content, budget),
+            Step::Reuse(reuse) => return self.reuse(reuse, budget),
+            Step::Replay(replay) => return self.replay(replay, budget),
+            Step::Apart(step, bytes) => return self.apart(step, *bytes, budget),
+            Step::Piece(piece) => return self.piece(piece, budget),
+            Step::Body(body) => return self.body(body, budget),
             Step::Hole(slot, width) => self.hole(*slot, *width),
-            Step::Patch(slot, step) => self.patch(*slot, step, task)?,
+            Step::Patch(slot, step) => self.patch(*slot, step, budget)?,
             _ => return Err(Fail::Never),
         }
         Ok(NOTHING)
@@ -353,17 +353,17 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn sequence(&mut self, seq: &'e Seq, task: Task) -> Made {
+    fn sequence(&mut self, seq: &'e Seq, budget: SizeBudget) -> Made {
         let (start, first_token, main) =
-            (self.spent(), self.out.tokens.len(), self.main_part(seq, task));
+            (self.spent(), self.out.tokens.len(), self.main_part(seq, budget));
         if let Some(rehearsal) = &seq.rehearsal {
-            return self.rehearsed(seq, rehearsal, task, [main, usize::MAX]);
+            return self.rehearsed(seq, rehearsal, budget, [main, usize::MAX]);
         }
         for (index, part) in seq.parts.iter().enumerate() {
             part.before.write_any(&mut self.out.bytes);
-            let mut own = Task { bytes: part.size.min, fill: false };
+            let mut own = SizeBudget { bytes: part.size.min, fill: false };
             if !part.is_blind || index == main {
-                own = self.share(part, index, main, task, start);
+                own = self.share(part, index, main, budget, start);
                 self.search.patience = self.kept_since(start, first_token);
             }
             if let Err(fail) = self.emit(&part.step, own) {

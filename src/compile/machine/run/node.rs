@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use specgen_front::ir::FIRST_PARAM;
 
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::code::declare::{Declare, Pairs};
 use crate::machine::lessons::Verdict;
 use crate::machine::names::FORGOTTEN;
-use crate::machine::steps::{Child, Duties, Effects, Frame, Node, Scope, Step};
+use crate::machine::steps::{Bookkeeping, Child, Effects, Frame, Node, Scope, Step};
 use crate::machine::value::{Word, mix, tag};
 use crate::machine::{FIRST_ALT, Machine, Undo};
 use crate::policy::{FIELD_TRIES, PATIENCE};
@@ -59,10 +59,10 @@ impl Declare {
 
 impl<'e> Machine<'e> {
     /// `args` has the addresses of the arguments and of the givens.
-    pub(super) fn node(&mut self, node: &'e Node, args: [usize; 2], task: Task) -> Made {
+    pub(super) fn node(&mut self, node: &'e Node, args: [usize; 2], budget: SizeBudget) -> Made {
         match &node.frame {
-            Some(frame) => self.framed_node(node, frame, args, task),
-            None => self.emit(&node.body, task).map(|_| NOTHING),
+            Some(frame) => self.framed_node(node, frame, args, budget),
+            None => self.emit(&node.body, budget).map(|_| NOTHING),
         }
     }
 
@@ -72,11 +72,11 @@ impl<'e> Machine<'e> {
         node: &'e Node,
         frame: &'e Frame,
         [args, givens]: [usize; 2],
-        mut task: Task,
+        mut budget: SizeBudget,
     ) -> Made {
         let start = self.out.position();
-        let is_collected =
-            self.code.collects && frame.duties.as_ref().is_some_and(|own| own.collected.is_some());
+        let is_collected = self.code.collects
+            && frame.bookkeeping.as_ref().is_some_and(|own| own.collected.is_some());
         let base = self.new_frame(
             frame.size as usize,
             start,
@@ -99,12 +99,12 @@ impl<'e> Machine<'e> {
         frame.blanks.iter().for_each(|&(slot, blank)| slots[slot as usize] = blank);
         let (caller, outlooks) =
             (std::mem::replace(&mut self.frame, base), self.search.outlooks.len());
-        if let Some(duties) = &frame.duties {
-            task = self.open(duties, own, task);
+        if let Some(bookkeeping) = &frame.bookkeeping {
+            budget = self.open(bookkeeping, own, budget);
         }
-        let room = std::mem::replace(&mut self.search.room, task.bytes);
-        let fills = std::mem::replace(&mut self.search.fills, task.fill && self.search.has_size);
-        let mut made = self.emit(&node.body, task).map(|_| own);
+        let room = std::mem::replace(&mut self.search.room, budget.bytes);
+        let fills = std::mem::replace(&mut self.search.fills, budget.fill && self.search.has_size);
+        let mut made = self.emit(&node.body, budget).map(|_| own);
         (self.search.room, self.search.fills) = (room, fills);
         if made.is_ok() {
             self.slots[base] = Word::span(start, self.out.position());
@@ -119,7 +119,10 @@ impl<'e> Machine<'e> {
                 self.extend_to_here(base);
             }
         }
-        if frame.duties.as_ref().is_some_and(|duties| !self.close(duties, made.is_ok()))
+        if frame
+            .bookkeeping
+            .as_ref()
+            .is_some_and(|bookkeeping| !self.close(bookkeeping, made.is_ok()))
             && !self.search.editor.forgives()
         {
             made = made.and(Err(Fail::Again));
@@ -139,7 +142,7 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn open(&mut self, frame: &'e Duties, own: Word, task: Task) -> Task {
+    fn open(&mut self, frame: &'e Bookkeeping, own: Word, budget: SizeBudget) -> SizeBudget {
         if let Some(rule) = frame.collected {
             self.collected.push((rule, own));
             self.trail.push(Undo::Collected);
@@ -165,12 +168,12 @@ impl<'e> Machine<'e> {
                 }
             }
         }
-        frame.lengths.as_ref().map_or(task, |lengths| self.task_within(lengths, task))
+        frame.lengths.as_ref().map_or(budget, |lengths| self.budget_within(lengths, budget))
     }
 
     /// False if the scopes turn out otherwise than was assumed.
     #[inline(never)]
-    fn close(&mut self, frame: &'e Duties, is_made: bool) -> bool {
+    fn close(&mut self, frame: &'e Bookkeeping, is_made: bool) -> bool {
         if is_made {
             self.declarations(&frame.declares);
             self.is_unsure |= frame.is_unsure;
@@ -220,19 +223,19 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    pub(super) fn child(&mut self, child: &'e Child, task: Task) -> Made {
+    pub(super) fn child(&mut self, child: &'e Child, budget: SizeBudget) -> Made {
         let ask = Ask::new(self, child);
         let node = match (&child.step, child.solver.as_deref()) {
             _ if child.is_name | self.search.is_rehearsing | self.search.is_routed => {
-                self.special_child(&ask, task)?
+                self.special_child(&ask, budget)?
             }
             (step, None) if child.is_free => {
-                let made = self.emit(step, task)?;
+                let made = self.emit(step, budget)?;
                 self.bind(&ask, made)
             }
-            (_, Some(solver)) => self.solve(&ask, None, solver, task)?,
-            (Step::Site(site), None) => self.asked_site(site, task, Some(&ask))?,
-            _ => self.retry(&ask, None, task)?,
+            (_, Some(solver)) => self.solve(&ask, None, solver, budget)?,
+            (Step::Site(site), None) => self.asked_site(site, budget, Some(&ask))?,
+            _ => self.retry(&ask, None, budget)?,
         };
         self.enlist(child, node);
         Ok(node)
@@ -255,17 +258,17 @@ impl<'e> Machine<'e> {
 
     /// A name, or a child that is only rehearsed, or is on the route.
     #[inline(never)]
-    fn special_child(&mut self, ask: &Ask<'e>, task: Task) -> Made {
+    fn special_child(&mut self, ask: &Ask<'e>, budget: SizeBudget) -> Made {
         if std::mem::take(&mut self.search.is_rehearsing) {
-            return self.emit(&ask.child.step, task);
+            return self.emit(&ask.child.step, budget);
         }
         let up = self.search.offer.take();
         match (&ask.child.step, ask.child.solver.as_deref()) {
             (_, Some(solver)) if !self.search.is_routed => {
-                self.solve(ask, up.as_ref(), solver, task)
+                self.solve(ask, up.as_ref(), solver, budget)
             }
-            (Step::Site(site), _) if up.is_none() => self.asked_site(site, task, Some(ask)),
-            _ => self.retry(ask, up.as_ref(), task),
+            (Step::Site(site), _) if up.is_none() => self.asked_site(site, budget, Some(ask)),
+            _ => self.retry(ask, up.as_ref(), budget),
         }
     }
 
@@ -277,12 +280,17 @@ impl<'e> Machine<'e> {
 
     /// Makes a child until it is accepted. `up` is the parent of a name.
     #[inline(never)]
-    pub(super) fn retry(&mut self, ask: &Ask<'e>, up: Option<&Ask<'e>>, mut task: Task) -> Made {
+    pub(super) fn retry(
+        &mut self,
+        ask: &Ask<'e>,
+        up: Option<&Ask<'e>>,
+        mut budget: SizeBudget,
+    ) -> Made {
         let (mark, start, step) = (self.mark(), self.search.work, &ask.child.step);
         let patience = self.search.patience;
         for tries in 1..=FIELD_TRIES {
             self.search.patience = patience;
-            match self.emit(step, task) {
+            match self.emit(step, budget) {
                 Ok(made) if let Some(node) = self.judge_name(ask, up, made) => return Ok(node),
                 Ok(_) if !step.is_constant() && self.work() => self.rewind(mark),
                 Err(Fail::Again) if self.work() => self.rewind(mark),
@@ -291,7 +299,7 @@ impl<'e> Machine<'e> {
             if tries > 1 && self.search.work - start > u32::from(patience) + PATIENCE {
                 break;
             }
-            task.bytes -= task.bytes / 8 * u32::from(tries > 1);
+            budget.bytes -= budget.bytes / 8 * u32::from(tries > 1);
         }
         Err(Fail::Again)
     }

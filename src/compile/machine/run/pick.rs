@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::node::Ask;
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::Machine;
 use crate::machine::code::Operand;
 use crate::machine::heap::released;
@@ -117,7 +117,7 @@ impl<'e> Machine<'e> {
         leaf: &Leaf,
         pick: &Pick,
         source: Word,
-        task: Task,
+        budget: SizeBudget,
     ) -> Made {
         let mark = self.mark();
         if pick.is_one {
@@ -128,7 +128,7 @@ impl<'e> Machine<'e> {
         }
         let (source, count) = self.candidates(source);
         if let Some(whole) = self.forward_in(source, count) {
-            let made = self.emit(&ask.child.step, task)?;
+            let made = self.emit(&ask.child.step, budget)?;
             let node = self.bind(ask, made);
             let key = pick.key.get(self);
             self.promise_key(whole, key);

@@ -1,6 +1,6 @@
 //! Making a node again by the same decisions, with values that are only known from the pass before.
 
-use super::{Fail, Made, Task};
+use super::{Fail, Made, SizeBudget};
 use crate::machine::heap::Words;
 use crate::machine::steps::{Replay, Step};
 use crate::machine::value::{Word, tag};
@@ -8,14 +8,14 @@ use crate::machine::{Machine, Undo};
 use crate::policy::PASSES;
 
 impl<'e> Machine<'e> {
-    pub(super) fn replay(&mut self, replay: &'e Replay, task: Task) -> Made {
+    pub(super) fn replay(&mut self, replay: &'e Replay, budget: SizeBudget) -> Made {
         let (mark, random, mut guesses) = (self.mark(), self.random.clone(), Words::new());
         let (patience, is_closing, seeking) =
             (self.search.patience, self.search.is_closing, self.search.seeking);
         let mut pass = 0;
         loop {
             pass += 1;
-            let made = self.emit(&replay.body, task);
+            let made = self.emit(&replay.body, budget);
             let made = made.map_err(|fail| if pass == 1 { fail } else { Fail::Again })?;
             let faults = self.search.editor.faults;
             let is_kept = self.act(&replay.tests);
@@ -64,9 +64,9 @@ impl<'e> Machine<'e> {
     }
 
     /// A step that takes one random word and `bytes` of the budget, and no work, however it turns out.
-    pub(super) fn apart(&mut self, step: &'e Step, bytes: u32, task: Task) -> Made {
+    pub(super) fn apart(&mut self, step: &'e Step, bytes: u32, budget: SizeBudget) -> Made {
         let (seed, start, work) = (self.random.next(), self.spent(), self.search.work);
-        let made = self.emit_by(seed, step, task);
+        let made = self.emit_by(seed, step, budget);
         let search = &mut self.search;
         search.most_work = search.most_work.saturating_sub(search.work - work);
         search.work = work;

@@ -3,15 +3,15 @@
 
 use smallvec::SmallVec;
 
-use super::{Made, NOTHING, Task};
+use super::{Made, NOTHING, SizeBudget};
 use crate::machine::Machine;
 use crate::machine::steps::Reuse;
 use crate::policy::EXTENDED;
 
 impl<'e> Machine<'e> {
-    pub(super) fn reuse(&mut self, reuse: &'e Reuse, task: Task) -> Made {
+    pub(super) fn reuse(&mut self, reuse: &'e Reuse, budget: SizeBudget) -> Made {
         if !reuse.is_usual && !self.is_wayward() {
-            return self.emit(&reuse.step, task);
+            return self.emit(&reuse.step, budget);
         }
         self.pooled(reuse, |m| {
             let is_reused =
@@ -19,7 +19,7 @@ impl<'e> Machine<'e> {
             if is_reused && m.write_earlier(reuse) {
                 Ok(NOTHING)
             } else {
-                m.emit(&reuse.step, task)
+                m.emit(&reuse.step, budget)
             }
         })
     }

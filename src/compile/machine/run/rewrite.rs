@@ -3,7 +3,7 @@
 use flate2::{Compress, Compression, FlushCompress, Status};
 use specgen_front::ir::{Codec, Limit};
 
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::steps::{Rehearsal, Seq, Step};
 use crate::machine::value::{Word, tag};
 use crate::machine::{ENCODED, Machine};
@@ -44,10 +44,15 @@ impl<'e> Machine<'e> {
     }
 
     /// Makes a field at the end of the output, and moves it into its hole.
-    pub(super) fn patch(&mut self, slot: u32, step: &'e Step, task: Task) -> Result<(), Fail> {
+    pub(super) fn patch(
+        &mut self,
+        slot: u32,
+        step: &'e Step,
+        budget: SizeBudget,
+    ) -> Result<(), Fail> {
         self.extend_to_here(self.frame);
         let (tail, first) = (self.out.bytes.len(), self.top);
-        self.emit(step, task)?;
+        self.emit(step, budget)?;
         let (hole, width, bytes) =
             (self.slot(slot).range(), self.out.bytes.len() - tail, &mut self.out.bytes);
         let moved = |slots: &mut [Word], to: &dyn Fn(usize, usize) -> (usize, usize)| {
@@ -72,10 +77,10 @@ impl<'e> Machine<'e> {
         Ok(())
     }
 
-    pub(super) fn encoded(&mut self, codec: Codec, content: &'e Step, task: Task) -> Made {
+    pub(super) fn encoded(&mut self, codec: Codec, content: &'e Step, budget: SizeBudget) -> Made {
         let (position, collected, first) = (self.out.position(), self.collected.len(), self.top);
         let start = self.out.begin_content();
-        let made = self.emit(content, task).map(|made| {
+        let made = self.emit(content, budget).map(|made| {
             if made == NOTHING { self.leaf(start, collected, Word::NONE) } else { made }
         });
         let level = self.random.index(LEVELS.len());
@@ -105,7 +110,7 @@ impl<'e> Machine<'e> {
         &mut self,
         seq: &'e Seq,
         rehearsal: &Rehearsal,
-        task: Task,
+        budget: SizeBudget,
         [main, carrier]: [usize; 2],
     ) -> Made {
         let (start, first_token, mut again) = (self.spent(), self.out.tokens.len(), None);
@@ -114,8 +119,8 @@ impl<'e> Machine<'e> {
             if index == rehearsal.using && (part.size.branches || self.random.percent(FORWARD / 2))
             {
                 let later = &seq.parts[rehearsal.declaring];
-                let mut own = self.share(later, rehearsal.declaring, main, task, start);
-                own.bytes = own.bytes.min(task.bytes / 2).max(later.size.min);
+                let mut own = self.share(later, rehearsal.declaring, main, budget, start);
+                own.bytes = own.bytes.min(budget.bytes / 2).max(later.size.min);
                 let seed = self.random.next();
                 self.search.is_routed = carrier == rehearsal.declaring;
                 again =
@@ -132,7 +137,7 @@ impl<'e> Machine<'e> {
                     self.emit_by(seed, &part.step, own)
                 }
                 None => {
-                    let own = self.share(part, index, main, task, start);
+                    let own = self.share(part, index, main, budget, start);
                     self.search.patience = self.kept_since(start, first_token);
                     self.emit(&part.step, own)
                 }
@@ -145,10 +150,10 @@ impl<'e> Machine<'e> {
         Ok(NOTHING)
     }
 
-    pub(super) fn emit_by(&mut self, seed: u64, step: &'e Step, task: Task) -> Made {
+    pub(super) fn emit_by(&mut self, seed: u64, step: &'e Step, budget: SizeBudget) -> Made {
         let own = self.random.fork(seed);
         let outer = std::mem::replace(&mut self.random, own);
-        let made = self.emit(step, task);
+        let made = self.emit(step, budget);
         self.random = outer;
         made
     }
@@ -157,7 +162,7 @@ impl<'e> Machine<'e> {
     fn rehearse(
         &mut self,
         step: &'e Step,
-        task: Task,
+        budget: SizeBudget,
         seed: u64,
         wholes: &[usize],
     ) -> Result<Vec<usize>, Fail> {
@@ -166,7 +171,7 @@ impl<'e> Machine<'e> {
             Vec::from_iter(wholes.iter().map(|&whole| self.names[whole].entries.len())),
         );
         self.search.is_rehearsing = matches!(step.inner(), Step::Child(_));
-        let made = self.emit_by(seed, step, task);
+        let made = self.emit_by(seed, step, budget);
         let mut expected = Vec::new();
         for (&whole, &len) in wholes.iter().zip(&lens) {
             expected.extend(

@@ -8,12 +8,12 @@ use super::backtrack::{Struck, bit};
 use super::node::Ask;
 use super::site::Call;
 use super::twin::{Luck, Twinning};
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::steps::{Choice, Node, Part, Seq, Site, Step, Target};
 use crate::machine::value::mix;
 use crate::machine::{Machine, Undo};
 use crate::policy::{
-    DETOUR, FARTHER, FIELD_TRIES, GOAL_BYTES, LAST_PART, LEAD_BYTES, LEVEL_PATIENCE, RETRIEVAL,
+    DETOUR, FARTHER, FIELD_TRIES, GOAL_BYTES, LAST_PART, LEVEL_PATIENCE, PRELUDE_BYTES, RETRIEVAL,
     ROUTE_PATIENCE, TWIN_PATIENCE,
 };
 use crate::route::{Force, Manner, Place, Route, Stop, Variation};
@@ -33,8 +33,8 @@ pub struct Journey<'e> {
     pub(super) namespaces: &'e [u16],
     pub(super) words: &'e [String],
     pub(super) lures: [&'e [u32]; 3],
-    /// It decides the favourites of a habitual input.
-    pub(super) habits: u64,
+    /// It decides the favourites of a sticky input.
+    pub(super) sticky_seed: u64,
     /// The passes that are still to be made.
     pub left: u32,
     /// The work at the start of the try that the innermost site on the route is at.
@@ -72,11 +72,11 @@ impl<'e> Journey<'e> {
             stops: self.errand.clone(),
             is_errand: true,
             left: self.errand.len() as u32,
-            manner: Manner { leads: 0, has_filler: false, size: 0, ..self.manner },
+            manner: Manner { prelude_items: 0, has_filler: false, size: 0, ..self.manner },
             hosts: self.hosts,
-            habits: self.habits,
+            sticky_seed: self.sticky_seed,
             lures: self.lures,
-            begun: work.saturating_sub(LEAD_BYTES),
+            begun: work.saturating_sub(PRELUDE_BYTES),
             ..Journey::default()
         }
     }
@@ -117,23 +117,23 @@ fn nearest(distances: &[u32], seq: &Seq) -> u32 {
 
 impl<'e> Machine<'e> {
     #[inline(never)]
-    pub(super) fn emit_routed(&mut self, step: &'e Step, task: Task) -> Made {
+    pub(super) fn emit_routed(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
         let start = self.out.position();
         let made = match step {
-            Step::Stencil(both) => self.emit_routed(&both.1, task),
-            Step::Reuse(reuse) => self.emit_routed(&reuse.step, task),
-            Step::Seq(seq) => self.routed_sequence(seq, task),
-            Step::Site(site) => self.asked_site(site, task, None),
-            Step::Repeat(repeat) => self.kept_repeat(repeat, task),
-            Step::Tally(slot, step) => self.tally(*slot, step, task),
-            Step::Child(child) if !child.is_picked => self.child(child, task),
+            Step::Stencil(both) => self.emit_routed(&both.1, budget),
+            Step::Reuse(reuse) => self.emit_routed(&reuse.step, budget),
+            Step::Seq(seq) => self.routed_sequence(seq, budget),
+            Step::Site(site) => self.asked_site(site, budget, None),
+            Step::Repeat(repeat) => self.kept_repeat(repeat, budget),
+            Step::Tally(slot, step) => self.tally(*slot, step, budget),
+            Step::Child(child) if !child.is_picked => self.child(child, budget),
             Step::Child(_)
             | Step::Text(_)
             | Step::Pattern(..)
             | Step::Token(..)
             | Step::Word(..)
-            | Step::Name(_) => self.last_step(step, task),
-            _ => self.emit_other(step, task),
+            | Step::Name(_) => self.last_step(step, budget),
+            _ => self.emit_other(step, budget),
         };
         let journey = &mut self.search.journey;
         let made =
@@ -164,9 +164,9 @@ impl<'e> Machine<'e> {
         Ok(force)
     }
 
-    fn last_step(&mut self, step: &'e Step, task: Task) -> Made {
+    fn last_step(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
         let (length, sampler, kind) = match (self.end_route()?, step) {
-            (Force::Visit, _) => return self.emit(step, task),
+            (Force::Visit, _) => return self.emit(step, budget),
             (Force::Length(length), Step::Pattern(sampler, _)) => (length, sampler, None),
             (Force::Length(length), Step::Word(sampler, _, kind)) => (length, sampler, Some(*kind)),
             _ => return Err(Fail::Never),
@@ -238,14 +238,14 @@ impl<'e> Machine<'e> {
         self.random.weighted(ways.map(weight))
     }
 
-    fn routed_sequence(&mut self, seq: &'e Seq, task: Task) -> Made {
+    fn routed_sequence(&mut self, seq: &'e Seq, budget: SizeBudget) -> Made {
         let journey = &self.search.journey;
         let (distances, hosts) = (journey.stop().distances, journey.hosts);
         // Declarations can only go in front of the goal in a list.
         let is_host = |part: &Part| {
             hosts.get(part.element.index()) == Some(&true) && distances[part.element] != NONE
         };
-        let has_host = journey.manner.leads > 0 && seq.parts.iter().any(is_host);
+        let has_host = journey.manner.prelude_items > 0 && seq.parts.iter().any(is_host);
         let way = |part: &Part| match !has_host || is_host(part) {
             true => (distance(distances, part), 1.),
             false => (NONE, 0.),
@@ -255,16 +255,16 @@ impl<'e> Machine<'e> {
         let last = last.filter(|_| !journey.is_deep() && self.random.percent(LAST_PART));
         let Some(carrier) = last.or_else(|| self.way_among(seq.parts.iter().map(way))) else {
             (self.end_route()? == Force::Visit).then_some(()).ok_or(Fail::Never)?;
-            return self.sequence(seq, task);
+            return self.sequence(seq, budget);
         };
         let (start, first_token, main) =
-            (self.spent(), self.out.tokens.len(), self.main_part(seq, task));
+            (self.spent(), self.out.tokens.len(), self.main_part(seq, budget));
         if let Some(rehearsal) = &seq.rehearsal {
-            return self.rehearsed(seq, rehearsal, task, [main, carrier]);
+            return self.rehearsed(seq, rehearsal, budget, [main, carrier]);
         }
         for (index, part) in seq.parts.iter().enumerate() {
             part.before.write_any(&mut self.out.bytes);
-            let own = self.share(part, index, main, task, start);
+            let own = self.share(part, index, main, budget, start);
             self.search.patience = self.kept_since(start, first_token);
             self.search.is_routed = true;
             let made = match index == carrier {
@@ -305,12 +305,12 @@ impl<'e> Machine<'e> {
                 _ => (NONE, 0.),
             };
             // Of the ways to nest, one may be far easier than the others, and is needed at each level.
-            let Journey { habits, .. } = self.search.journey;
-            let is_habit =
+            let Journey { sticky_seed, .. } = self.search.journey;
+            let sticks =
                 self.search.journey.is_deep() && self.is_wayward() && self.search.work == call.work;
-            let habit =
-                is_habit.then(|| self.random.fork(mix(habits, site.options[0].element.into())));
-            let outer = habit.map(|own| std::mem::replace(&mut self.random, own));
+            let stuck =
+                sticks.then(|| self.random.fork(mix(sticky_seed, site.options[0].element.into())));
+            let outer = stuck.map(|own| std::mem::replace(&mut self.random, own));
             let index = self.way_among(site.options.iter().enumerate().map(way));
             outer.into_iter().for_each(|own| self.random = own);
             let index = index.ok_or(Fail::Never)?;
@@ -344,15 +344,15 @@ impl<'e> Machine<'e> {
         &mut self,
         site: &'e Site,
         option: &'e Choice,
-        Call { mut task, args, .. }: Call,
+        Call { mut budget, args, .. }: Call,
         ask: Option<&Ask<'e>>,
     ) -> Made {
         self.choose(option.element);
         if !self.search.journey.is_deep() {
             let room = self.random.below(GOAL_BYTES.into()) as u32;
-            task.bytes = task.bytes.max(option.size.min.saturating_add(room));
+            budget.bytes = budget.bytes.max(option.size.min.saturating_add(room));
         }
-        task.fill &= option.size.branches;
+        budget.fill &= option.size.branches;
         let (made, is_fixed) = match &option.target {
             Target::Branch(step) => {
                 let element = self.program.element(ElemId(option.element));
@@ -362,13 +362,13 @@ impl<'e> Machine<'e> {
                 {
                     self.pass();
                 }
-                (self.emit(step, task)?, option.is_fixed)
+                (self.emit(step, budget)?, option.is_fixed)
             }
             &Target::Node(id) => {
                 let node = self.arrive(id)?;
                 let made = match std::ptr::eq(node, &self.code.nodes[id]) {
-                    true => self.call(site, node, args, task),
-                    false => self.twin(task, |m, task| m.call(site, node, args, task)),
+                    true => self.call(site, node, args, budget),
+                    false => self.twin(budget, |m, budget| m.call(site, node, args, budget)),
                 };
                 (made?, node.is_fixed)
             }

@@ -4,7 +4,7 @@ use specgen_front::ir::deeper;
 
 use super::menu::{MenuId, Occasion};
 use super::node::Ask;
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::steps::{Choice, Node, Quick, Site, Target};
 use crate::machine::table::Table;
 use crate::machine::value::{Word, mix};
@@ -14,7 +14,7 @@ use crate::policy::{FAVOURITES, FIELD_TRIES, PATIENCE, SLACK};
 /// One call of a site.
 #[derive(Clone, Copy)]
 pub(super) struct Call {
-    pub task: Task,
+    pub budget: SizeBudget,
     /// The address of its arguments.
     pub args: usize,
     /// The outline of those and of what the parent asks, or 0 where that does not matter.
@@ -26,63 +26,66 @@ pub(super) struct Call {
 
 impl<'e> Machine<'e> {
     #[inline(always)]
-    pub(super) fn site(&mut self, site: &'e Site, task: Task) -> Made {
+    pub(super) fn site(&mut self, site: &'e Site, budget: SizeBudget) -> Made {
         match &site.quick {
             Some(quick)
-                if task.bytes >= quick.least
-                    && (!task.fill || task.bytes <= quick.most)
+                if budget.bytes >= quick.least
+                    && (!budget.fill || budget.bytes <= quick.most)
                     && self.search.is_usual =>
             {
-                self.quick_site(site, quick, task)
+                self.quick_site(site, quick, budget)
             }
             _ if let Some(node) = site.direct
                 && self.search.is_usual =>
             {
-                self.direct_site(site, node as usize, task)
+                self.direct_site(site, node as usize, budget)
             }
-            _ if site.is_plain && self.search.is_usual => self.plain_site(site, task),
-            _ => self.asked_site(site, task, None),
+            _ if site.is_plain && self.search.is_usual => self.plain_site(site, budget),
+            _ => self.asked_site(site, budget, None),
         }
     }
 
     #[inline(never)]
-    fn quick_site(&mut self, site: &'e Site, quick: &Quick, task: Task) -> Made {
+    fn quick_site(&mut self, site: &'e Site, quick: &Quick, budget: SizeBudget) -> Made {
         let random = (self.random_for(site) >> 33) as i32;
         let option = &site.options
             [quick.ends.iter().map(|&end| u32::from(random > end)).sum::<u32>() as usize];
         self.choose(option.element);
-        let task = Task { bytes: task.bytes.saturating_sub(site.is_recursive.into()), fill: false };
-        self.option(site, option, task)
+        let budget = SizeBudget {
+            bytes: budget.bytes.saturating_sub(site.is_recursive.into()),
+            fill: false,
+        };
+        self.option(site, option, budget)
     }
 
     #[inline(never)]
-    fn direct_site(&mut self, site: &'e Site, node: usize, task: Task) -> Made {
-        let bytes = task.bytes.saturating_sub(site.is_recursive.into());
-        self.call(site, &self.code.nodes[node], 0, Task { bytes, ..task })
+    fn direct_site(&mut self, site: &'e Site, node: usize, budget: SizeBudget) -> Made {
+        let bytes = budget.bytes.saturating_sub(site.is_recursive.into());
+        self.call(site, &self.code.nodes[node], 0, SizeBudget { bytes, ..budget })
     }
 
     /// A site without arguments, whose node nothing judges.
     #[inline(never)]
-    fn plain_site(&mut self, site: &'e Site, task: Task) -> Made {
-        let (asked, mark, work) = (self.sized(site, task), self.mark(), self.search.work);
+    fn plain_site(&mut self, site: &'e Site, budget: SizeBudget) -> Made {
+        let (asked, mark, work) = (self.sized(site, budget), self.mark(), self.search.work);
         let patience = self.search.patience;
         let first =
             match self.quick_option(site, asked).or_else(|| self.first_option(site, 0, asked)) {
-                Some((index, task)) => match self.option(site, &site.options[index], task) {
+                Some((index, budget)) => match self.option(site, &site.options[index], budget) {
                     Err(fail) => Some((index, fail)),
                     made => return made,
                 },
                 None => None,
             };
-        let call = Call { task: asked, args: 0, outline: 0, mark, work, patience };
+        let call = Call { budget: asked, args: 0, outline: 0, mark, work, patience };
         self.search_site(site, call, None, first)
     }
 
     #[inline(always)]
-    fn option(&mut self, site: &'e Site, option: &'e Choice, task: Task) -> Made {
+    fn option(&mut self, site: &'e Site, option: &'e Choice, budget: SizeBudget) -> Made {
         match &option.target {
-            Target::Branch(step) => self.emit(step, task),
-            Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, task),
+            Target::Branch(step) => self.emit(step, budget),
+            Target::Node(node) => self.call(site, &self.code.nodes[*node], 0, budget),
         }
     }
 
@@ -100,14 +103,19 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    pub(super) fn asked_site(&mut self, site: &'e Site, task: Task, ask: Option<&Ask<'e>>) -> Made {
+    pub(super) fn asked_site(
+        &mut self,
+        site: &'e Site,
+        budget: SizeBudget,
+        ask: Option<&Ask<'e>>,
+    ) -> Made {
         let args = self.arguments(site);
         let matters =
             site.is_operand || !self.search.is_usual || self.search.lessons.varies(site.id);
         let outline =
             if site.has_situations && matters { self.outline(site, args, ask) } else { 0 };
         let call = Call {
-            task: self.sized(site, task),
+            budget: self.sized(site, budget),
             args,
             outline,
             mark: self.mark(),
@@ -117,40 +125,41 @@ impl<'e> Machine<'e> {
         if self.search.is_routed {
             return self.routed_site(site, call, ask);
         }
-        let is_main = site.is_operand && task.fill && task.bytes >= self.search.bytes / 4;
+        let is_main = site.is_operand && budget.fill && budget.bytes >= self.search.bytes / 4;
         if is_main
             && self.search.is_usual
-            && let Some(made) = self.main_operand(site, Call { task, ..call }, ask)
+            && let Some(made) = self.main_operand(site, Call { budget, ..call }, ask)
         {
             return Ok(made);
         }
-        let first = self.search.is_usual.then(|| self.first_option(site, outline, call.task));
-        let Some((index, task)) = first.flatten() else {
+        let first = self.search.is_usual.then(|| self.first_option(site, outline, call.budget));
+        let Some((index, budget)) = first.flatten() else {
             return self.search_site(site, call, ask, None);
         };
-        let made = self.judged_option(site, &site.options[index], args, task, ask);
+        let made = self.judged_option(site, &site.options[index], args, budget, ask);
         made.or_else(|fail| self.search_site(site, call, ask, Some((index, fail))))
     }
 
     /// The same as `first_option`, by a table that takes fewer steps to reach.
     #[inline(always)]
-    fn quick_option(&mut self, site: &Site, task: Task) -> Option<(usize, Task)> {
-        let is_growing = task.fill & (task.bytes >= SLACK);
+    fn quick_option(&mut self, site: &Site, budget: SizeBudget) -> Option<(usize, SizeBudget)> {
+        let is_growing = budget.fill & (budget.bytes >= SLACK);
         let place =
-            site.first_table? as usize + 2 * site.fitting(task.bytes) + usize::from(is_growing);
+            site.first_table? as usize + 2 * site.fitting(budget.bytes) + usize::from(is_growing);
         let random = self.random.next();
         let (table, fills) = match self.search.menus.tables.get(place) {
             Some(Some(known)) => known,
-            _ => self.new_table(site, place, task),
+            _ => self.new_table(site, place, budget),
         };
-        let (index, task) = (table.draw(random), Task { fill: task.fill & fills, ..task });
+        let (index, budget) =
+            (table.draw(random), SizeBudget { fill: budget.fill & fills, ..budget });
         self.choose(site.options[index].element);
-        Some((index, task))
+        Some((index, budget))
     }
 
     #[cold]
-    fn new_table(&mut self, site: &Site, place: usize, task: Task) -> &(Table, bool) {
-        let menu = self.menu(site, 0, task, false);
+    fn new_table(&mut self, site: &Site, place: usize, budget: SizeBudget) -> &(Table, bool) {
+        let menu = self.menu(site, 0, budget, false);
         let table = self.search.menus.table(menu, site);
         self.search.menus.tables.resize(self.code.tables, None);
         let fills = self.search.menus[menu].fills;
@@ -160,32 +169,37 @@ impl<'e> Machine<'e> {
     /// An operand that is to be much of the input has all of its budget, and first tries not to be a leaf.
     #[cold]
     fn main_operand(&mut self, site: &'e Site, call: Call, ask: Option<&Ask<'e>>) -> Option<Word> {
-        let task = Task { bytes: call.task.bytes.checked_sub(1)?, fill: true };
-        let menu = Some(self.menu(site, call.outline, task, false))
+        let budget = SizeBudget { bytes: call.budget.bytes.checked_sub(1)?, fill: true };
+        let menu = Some(self.menu(site, call.outline, budget, false))
             .filter(|&menu| !self.search.menus[menu].is_empty)?;
         (0..FIELD_TRIES / 2).find_map(|_| {
             let option = &site.options[self.search.menus.draw(menu, self.random.next())];
-            (option.size.branches && self.search.work - call.work < PATIENCE + task.bytes)
+            (option.size.branches && self.search.work - call.work < PATIENCE + budget.bytes)
                 .then_some(())?;
             self.choose(option.element);
-            let made = self.judged_option(site, option, call.args, task, ask);
+            let made = self.judged_option(site, option, call.args, budget, ask);
             made.inspect_err(|_| self.rewind(call.mark)).ok()
         })
     }
 
-    /// The option to try first, and its task. None if all have been pruned.
+    /// The option to try first, and its budget. None if all have been pruned.
     #[inline(always)]
-    fn first_option(&mut self, site: &Site, outline: u64, task: Task) -> Option<(usize, Task)> {
+    fn first_option(
+        &mut self,
+        site: &Site,
+        outline: u64,
+        budget: SizeBudget,
+    ) -> Option<(usize, SizeBudget)> {
         if site.options.len() <= 1 {
-            return Some((0, task));
+            return Some((0, budget));
         }
-        let (menu, random) = (self.menu(site, outline, task, false), self.random_for(site));
+        let (menu, random) = (self.menu(site, outline, budget, false), self.random_for(site));
         if self.search.menus[menu].is_empty {
             return None;
         }
         let index = self.search.menus.draw(menu, random);
         self.choose(site.options[index].element);
-        Some((index, Task { fill: task.fill & self.search.menus[menu].fills, ..task }))
+        Some((index, SizeBudget { fill: budget.fill & self.search.menus[menu].fills, ..budget }))
     }
 
     #[inline(always)]
@@ -194,13 +208,14 @@ impl<'e> Machine<'e> {
         site: &'e Site,
         option: &'e Choice,
         args: usize,
-        task: Task,
+        budget: SizeBudget,
         ask: Option<&Ask<'e>>,
     ) -> Made {
         // An operand gets larger by operators, and not by a longer literal.
-        let task = Task { fill: task.fill & (option.size.branches | !site.is_operand), ..task };
+        let budget =
+            SizeBudget { fill: budget.fill & (option.size.branches | !site.is_operand), ..budget };
         let (made, is_fixed) = match &option.target {
-            Target::Branch(step) => (self.emit(step, task)?, option.is_fixed),
+            Target::Branch(step) => (self.emit(step, budget)?, option.is_fixed),
             Target::Node(node) => {
                 let node = &self.code.nodes[*node];
                 if node.is_name
@@ -210,11 +225,11 @@ impl<'e> Machine<'e> {
                 {
                     (self.search.offer, self.search.name_layout) =
                         (ask.cloned(), FIRST_ALT + node.alt.index());
-                    let made = self.call(site, node, args, task);
+                    let made = self.call(site, node, args, budget);
                     self.search.offer = None;
                     return made;
                 }
-                (self.call(site, node, args, task)?, node.is_fixed)
+                (self.call(site, node, args, budget)?, node.is_fixed)
             }
         };
         let Some(ask) = ask else { return Ok(made) };
@@ -222,7 +237,13 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(always)]
-    pub(super) fn call(&mut self, site: &Site, node: &'e Node, args: usize, task: Task) -> Made {
+    pub(super) fn call(
+        &mut self,
+        site: &Site,
+        node: &'e Node,
+        args: usize,
+        budget: SizeBudget,
+    ) -> Made {
         if !self.work() {
             return Err(Fail::Never);
         }
@@ -231,10 +252,12 @@ impl<'e> Machine<'e> {
         // Looking at the stack costs more than a small rule does.
         let made = match &node.frame {
             _ if self.search.depth.is_multiple_of(16) => {
-                self.deep_node(node, [args, args + site.params as usize], task)
+                self.deep_node(node, [args, args + site.params as usize], budget)
             }
-            Some(frame) => self.framed_node(node, frame, [args, args + site.params as usize], task),
-            None => self.emit(&node.body, task).map(|_| NOTHING),
+            Some(frame) => {
+                self.framed_node(node, frame, [args, args + site.params as usize], budget)
+            }
+            None => self.emit(&node.body, budget).map(|_| NOTHING),
         };
         self.search.depth -= 1;
         if site.frees {
@@ -244,21 +267,27 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    fn deep_node(&mut self, node: &'e Node, args: [usize; 2], task: Task) -> Made {
-        deeper(|| self.node(node, args, task))
+    fn deep_node(&mut self, node: &'e Node, args: [usize; 2], budget: SizeBudget) -> Made {
+        deeper(|| self.node(node, args, budget))
     }
 
     #[inline(always)]
-    pub(super) fn menu(&mut self, site: &Site, outline: u64, task: Task, is_dry: bool) -> MenuId {
-        let is_growing = task.fill && task.bytes >= SLACK && !site.is_operand;
+    pub(super) fn menu(
+        &mut self,
+        site: &Site,
+        outline: u64,
+        budget: SizeBudget,
+        is_dry: bool,
+    ) -> MenuId {
+        let is_growing = budget.fill && budget.bytes >= SLACK && !site.is_operand;
         let is_pruned = site.is_prunable && self.search.prunes;
         let place = site.first_menu as usize
-            + 4 * site.fitting(task.bytes)
+            + 4 * site.fitting(budget.bytes)
             + usize::from(is_growing | is_dry)
             + 2 * usize::from(is_pruned);
         self.search.menus.find(place, outline).unwrap_or_else(|| {
             let occasion = Occasion {
-                bytes: task.bytes,
+                bytes: budget.bytes,
                 is_growing,
                 is_dry,
                 is_pruned,

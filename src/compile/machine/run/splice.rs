@@ -2,7 +2,7 @@
 
 use specgen_front::ir::Comparison;
 
-use super::Task;
+use super::SizeBudget;
 use crate::machine::Machine;
 use crate::machine::steps::domain::{Leaf, Relation};
 use crate::machine::value::Word;
@@ -36,7 +36,7 @@ impl Machine<'_> {
         &mut self,
         Leaf { drawn: language, all, .. }: &Leaf,
         (relation, known): (Relation, Word),
-        task: Task,
+        budget: SizeBudget,
         text: &mut Vec<u8>,
     ) -> bool {
         let (known, random) = (self.heap.bytes(known), &mut self.random);
@@ -50,7 +50,7 @@ impl Machine<'_> {
         }
         (0..FIELD_TRIES).any(|tries| {
             text.clear();
-            language.sampler().write(random, text, task.spare(language.lengths.0 as u32));
+            language.sampler().write(random, text, budget.spare(language.lengths.0 as u32));
             // The known text takes the place of as many bytes, of none, of all, or of fewer.
             let taken =
                 [known.len().min(text.len()), 0, text.len()].get(tries as usize % 4).copied();

@@ -1,7 +1,7 @@
 //! Flat code for steps that are regular, and that nothing constrains but the names in scope. It runs in one loop, with no
 //! budgets to share and nothing to undo, wherever a budget is only a limit.
 
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::Machine;
 use crate::machine::code::Operand;
 use crate::machine::sampler::characters::Characters;
@@ -12,29 +12,33 @@ use crate::machine::steps::{Repeat, Step};
 
 impl<'e> Machine<'e> {
     #[inline(always)]
-    pub(super) fn stencil(&mut self, (stencil, step): &'e (Stencil, Step), task: Task) -> Made {
-        if task.fill || task.bytes < stencil.least || !self.search.is_usual {
-            return self.emit_apart(step, task);
+    pub(super) fn stencil(
+        &mut self,
+        (stencil, step): &'e (Stencil, Step),
+        budget: SizeBudget,
+    ) -> Made {
+        if budget.fill || budget.bytes < stencil.least || !self.search.is_usual {
+            return self.emit_apart(step, budget);
         }
-        self.follow(stencil, self.out.bytes.len() + task.bytes as usize, 0);
+        self.follow(stencil, self.out.bytes.len() + budget.bytes as usize, 0);
         Ok(NOTHING)
     }
 
     /// Writes so many items by their stencil. False if they need budgets of their own.
     #[inline(always)]
-    pub(super) fn follow_items(&mut self, repeat: &Repeat, count: u32, task: Task) -> bool {
+    pub(super) fn follow_items(&mut self, repeat: &Repeat, count: u32, budget: SizeBudget) -> bool {
         let suits = |stencil: &&Stencil| {
-            let fits = u64::from(stencil.least) * u64::from(count) <= task.bytes.into();
-            !task.fill && fits && count <= MOST_ROUNDS && self.search.is_usual
+            let fits = u64::from(stencil.least) * u64::from(count) <= budget.bytes.into();
+            !budget.fill && fits && count <= MOST_ROUNDS && self.search.is_usual
         };
         let Some(stencil) = repeat.stencil.as_ref().filter(suits) else { return false };
-        self.follow(stencil, self.out.bytes.len() + task.bytes as usize, count);
+        self.follow(stencil, self.out.bytes.len() + budget.bytes as usize, count);
         true
     }
 
     #[inline(never)]
-    fn emit_apart(&mut self, step: &'e Step, task: Task) -> Made {
-        self.emit(step, task)
+    fn emit_apart(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
+        self.emit(step, budget)
     }
 
     #[inline(never)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use specgen_front::random::{Random, Salt};
 
 use super::backtrack::Progress;
-use super::{Made, Task};
+use super::{Made, SizeBudget};
 use crate::machine::Machine;
 use crate::machine::steps::Site;
 use crate::machine::value::mix;
@@ -21,8 +21,8 @@ const MOST_SHORTCUTS: usize = 64;
 pub struct Luck {
     seed: u64,
     pub salt: Salt,
-    task: Task,
-    /// With the habits.
+    budget: SizeBudget,
+    /// With the sticky seed.
     temper: (Temper, u64),
     shortcuts: Arc<[Shortcut]>,
 }
@@ -61,20 +61,25 @@ impl Twinning {
 }
 
 impl Machine<'_> {
-    pub(super) fn twin(&mut self, task: Task, make: impl FnOnce(&mut Self, Task) -> Made) -> Made {
+    pub(super) fn twin(
+        &mut self,
+        budget: SizeBudget,
+        make: impl FnOnce(&mut Self, SizeBudget) -> Made,
+    ) -> Made {
         let (start, stretch) = (self.search.work, self.search.journey.manner.stretch);
         let luck = self.search.journey.twin.luck.clone().filter(|_| self.random.percent(LUCKY));
-        let (seed, task) = match &luck {
-            Some(luck) => (luck.seed, luck.task),
-            None if stretch == 0 => (self.random.next(), task),
-            None => {
-                (self.random.next(), Task { bytes: self.portion(stretch, 95, 125), fill: true })
-            }
+        let (seed, budget) = match &luck {
+            Some(luck) => (luck.seed, luck.budget),
+            None if stretch == 0 => (self.random.next(), budget),
+            None => (
+                self.random.next(),
+                SizeBudget { bytes: self.portion(stretch, 95, 125), fill: true },
+            ),
         };
         let random = std::mem::replace(&mut self.random, Random::new(seed, &[]));
         let salt = luck.as_ref().map_or(random.salt, |luck| luck.salt);
         self.random.salt = salt;
-        let usual = (self.search.journey.manner.temper, self.search.journey.habits);
+        let usual = (self.search.journey.manner.temper, self.search.journey.sticky_seed);
         let temper = luck.as_ref().map_or(usual, |luck| luck.temper);
         self.set_temper(temper);
         let (is_wayward, search) = (self.is_wayward(), &mut self.search);
@@ -86,7 +91,7 @@ impl Machine<'_> {
         twin.shortcuts.extend(luck.iter().flat_map(|luck| luck.shortcuts.iter().cloned()));
         (search.is_daring, search.prunes) =
             (search.is_daring | is_wayward, search.prunes & !is_wayward);
-        let made = make(self, task);
+        let made = make(self, budget);
         self.set_temper(usual);
         let search = &mut self.search;
         let twin = &mut search.journey.twin;
@@ -100,7 +105,7 @@ impl Machine<'_> {
             twin.luck = Some(Luck {
                 seed,
                 salt,
-                task,
+                budget,
                 temper,
                 shortcuts: twin.shortcuts.drain(..).collect(),
             });
@@ -109,7 +114,7 @@ impl Machine<'_> {
     }
 
     fn set_temper(&mut self, temper: (Temper, u64)) {
-        (self.search.journey.manner.temper, self.search.journey.habits) = temper;
+        (self.search.journey.manner.temper, self.search.journey.sticky_seed) = temper;
         self.seek(self.search.seeking);
     }
 

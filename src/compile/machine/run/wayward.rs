@@ -1,11 +1,11 @@
 //! The decisions of an attempt at a goal that needs something rare.
 
-use super::Task;
+use super::SizeBudget;
 use super::menu::MenuId;
 use crate::machine::Machine;
 use crate::machine::steps::{Choice, Site};
 use crate::machine::value::mix;
-use crate::policy::{ECHO, EVENNESS, HABIT, LURED, WAYWARD_BYTES};
+use crate::policy::{ECHO, EVENNESS, LURED, STICKINESS, WAYWARD_BYTES};
 use crate::route::Temper;
 
 /// At this depth, no option that nests is taken against the weights.
@@ -32,13 +32,13 @@ impl Machine<'_> {
             }
         }
         let journey = &self.search.journey;
-        let has_habits = journey.manner.temper == Temper::Habitual && tries == 0;
-        let is_habit = has_habits && self.random.percent(HABIT);
-        let random = match is_habit {
-            true => mix(journey.habits, site.options[0].element.into()),
+        let is_sticky = journey.manner.temper == Temper::Sticky && tries == 0;
+        let sticks = is_sticky && self.random.percent(STICKINESS);
+        let random = match sticks {
+            true => mix(journey.sticky_seed, site.options[0].element.into()),
             false => self.random.next(),
         };
-        if (random >> 8 & 0xffff) % 100 >= EVENNESS[usize::from(is_habit)] || site.is_operand {
+        if (random >> 8 & 0xffff) % 100 >= EVENNESS[usize::from(sticks)] || site.is_operand {
             return Some(self.search.menus.draw(menu, random));
         }
         let index = (random >> 32) as usize % site.options.len();
@@ -49,10 +49,16 @@ impl Machine<'_> {
 
     /// An option that the budget has no room for gets some.
     #[cold]
-    pub(super) fn wayward_task(&mut self, option: &Choice, task: Task) -> Task {
-        let room =
-            if option.threshold > task.bytes { self.random.below(WAYWARD_BYTES.into()) } else { 0 };
-        Task { bytes: task.bytes.max(option.size.min.saturating_add(room as u32)), ..task }
+    pub(super) fn wayward_budget(&mut self, option: &Choice, budget: SizeBudget) -> SizeBudget {
+        let room = if option.threshold > budget.bytes {
+            self.random.below(WAYWARD_BYTES.into())
+        } else {
+            0
+        };
+        SizeBudget {
+            bytes: budget.bytes.max(option.size.min.saturating_add(room as u32)),
+            ..budget
+        }
     }
 
     /// Now and then gives one of the goal's words, a name that it can see, or the text of a recent token of a kind.

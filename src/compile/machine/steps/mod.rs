@@ -77,12 +77,12 @@ pub struct Frame {
     /// These are the attributes to look at, and whether a `require` may have been excused unseen.
     pub attributes: Box<[u32]>,
     pub has_moved: bool,
-    pub duties: Option<Box<Duties>>,
+    pub bookkeeping: Option<Box<Bookkeeping>>,
 }
 
 /// What only some frames have to do when they are opened and closed.
 #[derive(Clone)]
-pub struct Duties {
+pub struct Bookkeeping {
     /// Where the values go that its scopes replace.
     pub saved: usize,
     /// The lengths that its node may have.

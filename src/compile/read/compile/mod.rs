@@ -55,7 +55,7 @@ pub struct Builder<'c, 'a, 'p> {
 
 /// Where an element stands.
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     tail: Tail,
     /// Nothing of its alternative comes before it.
     is_first: bool,
@@ -262,18 +262,18 @@ impl<'p> Builder<'_, '_, 'p> {
         let leaves = if self.compiler.lookahead.swallows(id) { least } else { 0 };
         if ends.is_empty() && leaves == 0 {
             let tail = if most == 0 { Tail::Alternative } else { Tail::Nothing };
-            return self.element(id, Place { tail, is_first, items: None });
+            return self.element(id, Position { tail, is_first, items: None });
         }
         let (temps, is_rest_fixed) = (self.temps(3), leaves == most);
         let extent = Extent { ends, leaves: leaves.try_into().unwrap_or(u32::MAX), is_rest_fixed };
         self.add(Instruction::Narrow(Box::new(extent), temps));
-        self.element(id, Place { tail: Tail::Extent(temps + 1), is_first: false, items: None });
+        self.element(id, Position { tail: Tail::Extent(temps + 1), is_first: false, items: None });
         self.add(Instruction::Widen(temps));
     }
 
-    fn element(&mut self, id: ElemId, place: Place) {
+    fn element(&mut self, id: ElemId, place: Position) {
         let (program, element) = (self.compiler.program, self.compiler.program.element(id));
-        let inner = Place { items: None, ..place };
+        let inner = Position { items: None, ..place };
         self.compiler.entries[id] = self.here();
         match &element.kind {
             Kind::Layout(_) => {}
@@ -297,7 +297,7 @@ impl<'p> Builder<'_, '_, 'p> {
                 let mut is_first = place.is_first;
                 for (number, &item) in (1..).zip(items) {
                     let tail = if number == items.len() { place.tail } else { Tail::Nothing };
-                    deeper(|| self.element(item, Place { tail, is_first, items: None }));
+                    deeper(|| self.element(item, Position { tail, is_first, items: None }));
                     is_first &= matches!(program.element(item).kind, Kind::Layout(_));
                 }
                 return;
@@ -315,7 +315,7 @@ impl<'p> Builder<'_, '_, 'p> {
                 let temps = self.temps(6);
                 self.add(Instruction::Decode(*codec, temps));
                 let tail = Tail::Extent(temps + 1);
-                self.element(*content, Place { tail, is_first: false, items: None });
+                self.element(*content, Position { tail, is_first: false, items: None });
                 self.add(Instruction::Decoded(temps));
             }
         }
@@ -330,7 +330,7 @@ impl<'p> Builder<'_, '_, 'p> {
         }
     }
 
-    fn choice(&mut self, branches: &[(u32, ElemId)], place: Place) {
+    fn choice(&mut self, branches: &[(u32, ElemId)], place: Position) {
         let menu = self.compiler.menus.len();
         self.compiler.menus.push(Menu::Branches(Vec::new()));
         self.add(Instruction::Choose(menu as u32));
@@ -363,7 +363,7 @@ impl<'p> Builder<'_, '_, 'p> {
         let (temps, entry) = (self.temps(repeat::TEMPS), self.add(Instruction::End));
         let has_items = element.itemised && element.observed;
         let items = has_items.then_some(temps);
-        deeper(|| self.element(item, Place { tail: Tail::Nothing, is_first: false, items }));
+        deeper(|| self.element(item, Position { tail: Tail::Nothing, is_first: false, items }));
         self.add(Instruction::Again(entry as u32));
         let exit = self.add(Instruction::Leave(entry as u32)) as u32;
         self.compiler.instructions[entry] = Instruction::Enter(Box::new(Repetition {

@@ -9,7 +9,7 @@ use specgen_front::tree::{Draft, Goal, NodeKind};
 use super::{Guide, Mode};
 use crate::edit::{Extent, Redraw, Tolerance};
 use crate::machine::Machine;
-use crate::machine::run::{Fail, Journey, Made, NOTHING, Task};
+use crate::machine::run::{Fail, Journey, Made, NOTHING, SizeBudget};
 use crate::machine::steps::{Body, Choice, Node, Piece, Repeat, Site, Step, Target};
 
 /// Whether a rule has an alternative, or passes it on from another.
@@ -30,12 +30,12 @@ impl<'e> Machine<'e> {
         self.guided(Guide { parent, among, is_passed: false }, make)
     }
 
-    pub(super) fn followed_body(&mut self, body: &'e Body, task: Task) -> Made {
+    pub(super) fn followed_body(&mut self, body: &'e Body, budget: SizeBudget) -> Made {
         let (guide, piece) = (&self.search.editor.guide, self.search.editor.guide.among.start);
         match self.search.editor.draft.alt(piece) == Some(body.alt) {
-            true => self.inside(piece, |m| m.emit(&body.step, task)),
+            true => self.inside(piece, |m| m.emit(&body.step, budget)),
             false => self
-                .guided(Guide { is_passed: true, ..guide.clone() }, |m| m.emit(&body.step, task)),
+                .guided(Guide { is_passed: true, ..guide.clone() }, |m| m.emit(&body.step, budget)),
         }
     }
 
@@ -48,7 +48,7 @@ impl<'e> Machine<'e> {
         twin.unwrap_or(&self.code.nodes[id])
     }
 
-    pub(super) fn followed(&mut self, piece: &'e Piece, task: Task) -> Made {
+    pub(super) fn followed(&mut self, piece: &'e Piece, budget: SizeBudget) -> Made {
         let editor = &self.search.editor;
         let (draft, Guide { parent, among, is_passed }) = (&editor.draft, editor.guide.clone());
         let own = if is_passed { among } else { draft.made_by(self.program, among, piece.element) };
@@ -56,7 +56,7 @@ impl<'e> Machine<'e> {
             (it.parent, &it.range, it.extent) == (parent, &own, Extent::Element(piece.element))
         };
         if !is_passed && editor.redraw.as_ref().is_some_and(is_redrawn) {
-            return self.redrawn(|m, task| m.piece(piece, task));
+            return self.redrawn(|m, budget| m.piece(piece, budget));
         }
         let is_mended = !is_passed
             && !own.is_empty()
@@ -64,14 +64,14 @@ impl<'e> Machine<'e> {
             && self.program.is_single(piece.element);
         let (faults, mark, first) = (editor.faults, self.mark(), editor.recording.len());
         let bytes = own.clone().next().map_or(0, |own| draft.text(own).len() as u32);
-        let follow = |m: &mut Self| m.follow_step(piece.element, &piece.step, own.clone(), task);
+        let follow = |m: &mut Self| m.follow_step(piece.element, &piece.step, own.clone(), budget);
         let made = follow(self);
         if !is_mended || self.search.editor.faults == faults {
             return made;
         }
         self.rewind(mark);
         if let Ok(made) =
-            self.in_mode(Mode::Strict, |m| m.recorded(piece, Task { bytes, fill: false }))
+            self.in_mode(Mode::Strict, |m| m.recorded(piece, SizeBudget { bytes, fill: false }))
         {
             self.search.editor.faults = faults;
             self.record_change(parent, own, first);
@@ -82,11 +82,11 @@ impl<'e> Machine<'e> {
     }
 
     /// Makes what is to be drawn again. If that fails, so does the whole run.
-    fn redrawn(&mut self, make: impl FnOnce(&mut Self, Task) -> Made) -> Made {
+    fn redrawn(&mut self, make: impl FnOnce(&mut Self, SizeBudget) -> Made) -> Made {
         let (editor, first) = (&self.search.editor, self.search.editor.recording.len());
         let redraw = editor.redraw.as_ref().ok_or(Fail::Never)?;
         let (parent, range) = (redraw.parent, redraw.range.clone());
-        let task = Task { bytes: redraw.bytes, fill: redraw.fills };
+        let budget = SizeBudget { bytes: redraw.bytes, fill: redraw.fills };
         let (mode, boldness) = match redraw.tolerance {
             Tolerance::Strict => (Mode::Strict, 0),
             Tolerance::Lenient(boldness) => (Mode::Lenient, boldness),
@@ -95,7 +95,7 @@ impl<'e> Machine<'e> {
             (self.search.journey, self.search.is_routed) = (Journey::new(route), true);
         }
         (self.search.editor.boldness, self.search.patience) = (boldness, u8::MAX.into());
-        let made = self.in_mode(mode, |m| make(m, task));
+        let made = self.in_mode(mode, |m| make(m, budget));
         self.search.is_routed = false;
         match made {
             Ok(_) => self.record_change(parent, range, first),
@@ -105,22 +105,30 @@ impl<'e> Machine<'e> {
     }
 
     /// The step of an element, which has made the pieces `own`.
-    fn follow_step(&mut self, id: ElemId, step: &'e Step, own: Range<u32>, task: Task) -> Made {
+    fn follow_step(
+        &mut self,
+        id: ElemId,
+        step: &'e Step,
+        own: Range<u32>,
+        budget: SizeBudget,
+    ) -> Made {
         let (draft, piece) = (&self.search.editor.draft, own.start);
         let is_choice = matches!(self.program.element(id).kind, Kind::Choice(_));
         let is_opaque = own.len() == 1 && draft.piece(piece).kind == NodeKind::Leaf;
         match step {
             Step::Child(child) => {
-                self.kept_child(child, |m| m.follow_step(id, &child.step, own, task))
+                self.kept_child(child, |m| m.follow_step(id, &child.step, own, budget))
             }
             Step::Tally(slot, step) => {
-                self.follow_step(id, step, own, task).inspect(|_| self.increment(*slot))
+                self.follow_step(id, step, own, budget).inspect(|_| self.increment(*slot))
             }
-            Step::Reuse(reuse) => self.pooled(reuse, |m| m.follow_step(id, &reuse.step, own, task)),
-            Step::Apart(step, _) => self.follow_step(id, step, own, task),
+            Step::Reuse(reuse) => {
+                self.pooled(reuse, |m| m.follow_step(id, &reuse.step, own, budget))
+            }
+            Step::Apart(step, _) => self.follow_step(id, step, own, budget),
             Step::Site(site) if is_choice || !is_opaque && !own.is_empty() => {
                 let mark = self.mark();
-                match self.follow_site(id, site, own.clone(), task) {
+                match self.follow_site(id, site, own.clone(), budget) {
                     Some(Ok(made)) => Ok(made),
                     _ if self.is_spent() => Err(Fail::Never),
                     _ => {
@@ -130,11 +138,11 @@ impl<'e> Machine<'e> {
                 }
             }
             _ if is_choice || is_opaque || own.is_empty() => self.write_pieces(own),
-            Step::Repeat(repeat) => self.follow_list(repeat, piece, task),
-            Step::Seq(_) => self.inside(piece, |m| m.emit(step, task)),
+            Step::Repeat(repeat) => self.follow_list(repeat, piece, budget),
+            Step::Seq(_) => self.inside(piece, |m| m.emit(step, budget)),
             Step::Encoded(..) => {
                 let start = self.out.bytes.len();
-                let node = self.inside(piece, |m| m.emit(step, task))?;
+                let node = self.inside(piece, |m| m.emit(step, budget))?;
                 // The same content has many encodings.
                 self.out.bytes.truncate(start);
                 self.write_pieces(own)?;
@@ -151,7 +159,7 @@ impl<'e> Machine<'e> {
         id: ElemId,
         site: &'e Site,
         own: Range<u32>,
-        task: Task,
+        budget: SizeBudget,
     ) -> Option<Made> {
         let (program, editor) = (self.program, &self.search.editor);
         let (draft, piece) = (&editor.draft, own.start);
@@ -184,17 +192,17 @@ impl<'e> Machine<'e> {
             self.choose(option.element);
         }
         Some(match &option.target {
-            Target::Branch(step) => self.emit(step, task),
+            Target::Branch(step) => self.emit(step, budget),
             &Target::Node(node) => {
                 let (node, args) = (self.followed_node(node, piece), self.arguments(site));
                 let guide = Guide { among: own, ..self.search.editor.guide.clone() };
-                self.guided(guide, |m| m.call(site, node, args, task))
+                self.guided(guide, |m| m.call(site, node, args, budget))
             }
         })
     }
 
-    fn follow_list(&mut self, repeat: &'e Repeat, piece: u32, task: Task) -> Made {
-        let (mut items, node) = self.open_items(repeat, task);
+    fn follow_list(&mut self, repeat: &'e Repeat, piece: u32, budget: SizeBudget) -> Made {
+        let (mut items, node) = self.open_items(repeat, budget);
         let draft = self.search.editor.draft.clone();
         let redraw = self.search.editor.redraw.as_ref().filter(|own| own.parent == piece);
         let mut redraw = redraw.map(|own| (own.range.clone(), own.extent));
@@ -206,21 +214,21 @@ impl<'e> Machine<'e> {
         loop {
             match redraw.take_if(|own| own.0.start == next) {
                 Some((_, Extent::Rest(count))) => {
-                    return self.redrawn(|m, task| {
-                        items.task = task;
+                    return self.redrawn(|m, budget| {
+                        items.budget = budget;
                         m.in_mode(Mode::Forgiving, |m| m.further_items(repeat, items, count))?;
                         Ok(node)
                     });
                 }
                 Some((range, Extent::Element(_))) => {
-                    self.redrawn(|m, task| m.emit(&repeat.item, task))?;
+                    self.redrawn(|m, budget| m.emit(&repeat.item, budget))?;
                     next = range.end;
                 }
                 None if next == end => break,
                 None => {
                     let guide =
                         Guide { parent: piece, among: draft.extent(next), is_passed: false };
-                    self.guided(guide, |m| m.emit(&repeat.item, task))?;
+                    self.guided(guide, |m| m.emit(&repeat.item, budget))?;
                     next = draft.piece(next).after;
                 }
             }

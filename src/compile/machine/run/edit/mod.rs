@@ -10,7 +10,7 @@ use std::sync::Arc;
 use specgen_front::tree::{Draft, Goal};
 
 use super::node::Ask;
-use super::{Fail, Journey, Made, Task};
+use super::{Fail, Journey, Made, SizeBudget};
 use crate::edit::{Redraw, Revision, Tolerance};
 use crate::machine::Machine;
 use crate::machine::steps::{Body, Child, Piece, Step};
@@ -109,7 +109,9 @@ impl<'e> Machine<'e> {
             ..Editor::default()
         };
         let root = self.followed_node(0, 0);
-        self.node(root, [0; 2], Task { bytes, fill: false }).ok().filter(|_| !self.is_spent())?;
+        self.node(root, [0; 2], SizeBudget { bytes, fill: false })
+            .ok()
+            .filter(|_| !self.is_spent())?;
         self.search.editor.recording.spliced_into(self.program, &draft)
     }
 
@@ -121,32 +123,32 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    pub(super) fn piece(&mut self, piece: &'e Piece, task: Task) -> Made {
+    pub(super) fn piece(&mut self, piece: &'e Piece, budget: SizeBudget) -> Made {
         match self.search.editor.mode {
-            Mode::Strict => self.recorded(piece, task),
-            Mode::Forgiving => self.in_mode(Mode::Strict, |m| m.recorded(piece, task)),
-            Mode::Lenient => self.leniently(piece, task),
-            Mode::Following => self.followed(piece, task),
+            Mode::Strict => self.recorded(piece, budget),
+            Mode::Forgiving => self.in_mode(Mode::Strict, |m| m.recorded(piece, budget)),
+            Mode::Lenient => self.leniently(piece, budget),
+            Mode::Following => self.followed(piece, budget),
         }
     }
 
     /// The steps of a whole node.
     #[inline(never)]
-    pub(super) fn body(&mut self, body: &'e Body, task: Task) -> Made {
+    pub(super) fn body(&mut self, body: &'e Body, budget: SizeBudget) -> Made {
         if self.search.editor.is_following() {
-            return self.followed_body(body, task);
+            return self.followed_body(body, budget);
         }
         let first = self.search.editor.recording.len();
-        let made = self.emit(&body.step, task)?;
+        let made = self.emit(&body.step, budget)?;
         self.record_rule(body.alt, body.twin.map(Goal::Twin), first);
         Ok(made)
     }
 
-    fn leniently(&mut self, piece: &'e Piece, task: Task) -> Made {
+    fn leniently(&mut self, piece: &'e Piece, budget: SizeBudget) -> Made {
         // The last part of the work is kept to finish the draft, in any way and as soon as can be.
         let reserve = self.search.most_work - self.search.most_work / 4;
         if self.search.work >= reserve {
-            return self.recorded(piece, Task { bytes: 0, fill: false });
+            return self.recorded(piece, SizeBudget { bytes: 0, fill: false });
         }
         let editor = &self.search.editor;
         let (boldness, is_inert) = (
@@ -158,7 +160,7 @@ impl<'e> Machine<'e> {
             && self.random.percent(boldness / 2)
         {
             return self.recorded_as(piece.element, |m| {
-                m.kept_child(child, |m| m.emit(&child.step, task))
+                m.kept_child(child, |m| m.emit(&child.step, budget))
             });
         }
         let is_bold = !is_inert && self.random.percent(boldness);
@@ -166,10 +168,11 @@ impl<'e> Machine<'e> {
             (self.mark(), self.search.is_routed, self.search.editor.faults);
         for mode in [Mode::Strict, Mode::Forgiving].into_iter().filter(|_| !is_bold) {
             let goal = if is_routed { self.search.journey.manner.size } else { 0 };
-            let most = STRICT_WORK.0 + STRICT_WORK.1 * task.bytes.saturating_add(goal).min(1 << 24);
+            let most =
+                STRICT_WORK.0 + STRICT_WORK.1 * budget.bytes.saturating_add(goal).min(1 << 24);
             let outer = self.search.most_work;
             self.search.most_work = reserve.min(self.search.work.saturating_add(most));
-            let made = self.in_mode(mode, |m| m.recorded(piece, task));
+            let made = self.in_mode(mode, |m| m.recorded(piece, budget));
             self.search.most_work = outer;
             let made =
                 made.and_then(|made| if self.resume() { Err(Fail::Again) } else { Ok(made) });
@@ -179,17 +182,17 @@ impl<'e> Machine<'e> {
             self.rewind(mark);
             (self.search.is_routed, self.search.editor.faults) = (is_routed, faults);
         }
-        self.in_mode(Mode::Lenient, |m| m.recorded(piece, task))
+        self.in_mode(Mode::Lenient, |m| m.recorded(piece, budget))
     }
 
     /// A field whose domain has no value gets any, where its tests are forgiven.
-    fn unrefused(&mut self, step: &'e Step, task: Task) -> Made {
+    fn unrefused(&mut self, step: &'e Step, budget: SizeBudget) -> Made {
         let (mark, is_routed) = (self.mark(), self.search.is_routed);
-        match (self.emit(step, task), step.child()) {
+        match (self.emit(step, budget), step.child()) {
             (Err(_), Some(child)) if child.solver.is_some() && !self.search.editor.is_strict() => {
                 self.rewind(mark);
                 self.search.is_routed = is_routed;
-                self.kept_child(child, |m| m.emit(&child.step, task))
+                self.kept_child(child, |m| m.emit(&child.step, budget))
             }
             (made, _) => made,
         }

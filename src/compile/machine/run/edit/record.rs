@@ -5,7 +5,7 @@ use std::ops::Range;
 use specgen_front::ir::{AltId, ElemId, Kind, NONE, Program};
 use specgen_front::tree::{Draft, Goal, NodeKind, Part, Splice, Writer};
 
-use crate::machine::run::{Made, Task};
+use crate::machine::run::{Made, SizeBudget};
 use crate::machine::steps::Piece;
 use crate::machine::value::Word;
 use crate::machine::{Machine, Undo};
@@ -115,8 +115,8 @@ impl Recording {
 
 impl<'e> Machine<'e> {
     /// Makes an element, and records its node.
-    pub(super) fn recorded(&mut self, piece: &'e Piece, task: Task) -> Made {
-        self.recorded_as(piece.element, |m| m.unrefused(&piece.step, task))
+    pub(super) fn recorded(&mut self, piece: &'e Piece, budget: SizeBudget) -> Made {
+        self.recorded_as(piece.element, |m| m.unrefused(&piece.step, budget))
     }
 
     pub(super) fn recorded_as(&mut self, id: ElemId, make: impl FnOnce(&mut Self) -> Made) -> Made {

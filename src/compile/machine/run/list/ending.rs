@@ -6,7 +6,7 @@ use specgen_plan::{Interval, Set};
 use super::Items;
 use crate::machine::code::Closure;
 use crate::machine::run::narrow::Want;
-use crate::machine::run::{Fail, Made, Task};
+use crate::machine::run::{Fail, Made, SizeBudget};
 use crate::machine::steps::{Debt, Ending, Repeat, Step};
 use crate::machine::{Machine, Mark};
 use crate::policy::{
@@ -54,7 +54,7 @@ impl<'e> Machine<'e> {
                 });
                 own.keep(hull.before_times(width.into()));
             } else if want.has_length {
-                items.task = self.task_for(&want.length, items.task)?;
+                items.budget = self.budget_for(&want.length, items.budget)?;
             }
         }
         if let Some(counts) = &counts {
@@ -86,8 +86,8 @@ impl<'e> Machine<'e> {
     ) -> Result<(), Fail> {
         if ending.is_modest {
             let is_outermost = !self.search.has_size && self.search.depth <= 1;
-            let bytes = if is_outermost { self.search.bytes / 4 } else { items.task.bytes };
-            items.task = Task { bytes, fill: is_outermost };
+            let bytes = if is_outermost { self.search.bytes / 4 } else { items.budget.bytes };
+            items.budget = SizeBudget { bytes, fill: is_outermost };
         }
         let counts = self.counts(repeat, ending, items)?;
         self.plan_items(repeat, items);
@@ -102,7 +102,7 @@ impl<'e> Machine<'e> {
             && (self.search.notes.is_some()
                 || ending.distance.is_some()
                 || !self.search.lessons.recovers(repeat.element));
-        while let Some(task) = self.next_item(repeat, items) {
+        while let Some(budget) = self.next_item(repeat, items) {
             if is_watched && items.count >= next_look {
                 next_look = items.count + 1 + items.count / 16;
                 let was_good = std::mem::replace(&mut is_good, self.holds(&ending.residual, items));
@@ -138,7 +138,7 @@ impl<'e> Machine<'e> {
             self.search.is_closing |= items.count + 1 == items.max && !ending.until.is_empty();
             let before = ending.is_trace.then(|| (self.mark(), items.count));
             let trail = self.trail.len();
-            let made = self.item(repeat, items, task);
+            let made = self.item(repeat, items, budget);
             if let Some(notes) = self.search.notes.as_mut().filter(|_| !ending.pays.is_empty()) {
                 notes.note_promises(&self.trail[trail..], false);
             }
@@ -147,7 +147,7 @@ impl<'e> Machine<'e> {
                 // At a dead end, the item that has led there is made again.
                 Err(_)
                     if let Some((mark, count)) = alive.filter(|_| {
-                        let is_aside = self.search.journey.left == 0 && items.lead.is_none();
+                        let is_aside = self.search.journey.left == 0 && items.prelude.is_none();
                         is_aside && retreats < RETREATS * (items.count + 2) && self.work()
                     }) =>
                 {
@@ -228,12 +228,13 @@ impl<'e> Machine<'e> {
             let sought = ending.sought.as_deref().filter(|_| !is_paid);
             self.seek(debt.map(|own| &*own.1).or(sought).or(seeking));
             (self.search.is_closing, self.search.has_paid) = (true, false);
-            let task = Task { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
+            let budget =
+                SizeBudget { bytes: repeat.size.min.saturating_add(OWED_ITEMS), fill: false };
             let (mark, count) = (self.mark(), items.count);
             let was_good = !may_recover && self.holds(&ending.residual, items);
             let made = match &ending.distance {
-                Some(distance) => self.nearer_item(repeat, distance, items, task),
-                None => self.item(repeat, items, task),
+                Some(distance) => self.nearer_item(repeat, distance, items, budget),
+                None => self.item(repeat, items, budget),
             };
             self.search.is_closing = false;
             if was_good && made.is_ok() && !self.holds(&ending.residual, items) {
@@ -262,7 +263,7 @@ impl<'e> Machine<'e> {
         repeat: &'e Repeat,
         distance: &Closure,
         items: &mut Items,
-        task: Task,
+        budget: SizeBudget,
     ) -> Result<(), Fail> {
         let measure = |m: &mut Self, items: &Items| {
             m.end_items(items);
@@ -272,7 +273,7 @@ impl<'e> Machine<'e> {
         };
         let (mark, count, before) = (self.mark(), items.count, measure(self, items));
         for tries in 0..2 * NEARING {
-            self.item(repeat, items, task)?;
+            self.item(repeat, items, budget)?;
             let after = measure(self, items);
             self.search.has_paid |= after < before;
             if self.search.has_paid || after == before && tries >= NEARING {
@@ -285,9 +286,9 @@ impl<'e> Machine<'e> {
     }
 
     /// An item that pays what its list owes: now and then, and always where the list is to end.
-    pub fn owing(&mut self, plain: &'e Step, debts: &'e [Debt], task: Task) -> Made {
+    pub fn owing(&mut self, plain: &'e Step, debts: &'e [Debt], budget: SizeBudget) -> Made {
         if self.search.editor.is_following() {
-            return self.emit(plain, task);
+            return self.emit(plain, budget);
         }
         let (is_closing, first) =
             (std::mem::take(&mut self.search.is_closing), self.random.index(debts.len()));
@@ -305,12 +306,12 @@ impl<'e> Machine<'e> {
         };
         let mark = self.mark();
         for payment in debt.into_iter().flat_map(|debt| &debt.payments) {
-            if let Ok(made) = self.emit(payment, task) {
+            if let Ok(made) = self.emit(payment, budget) {
                 self.search.has_paid = true;
                 return Ok(made);
             }
             self.rewind(mark);
         }
-        self.emit(plain, task)
+        self.emit(plain, budget)
     }
 }

@@ -1,16 +1,16 @@
 //! Repetitions. One goes on while it has room, or is too short.
 
 mod ending;
-mod leads;
+mod prelude;
 
 use specgen_front::ir::{Limit, NONE};
 
-use super::{Fail, Made, NOTHING, Task};
+use super::{Fail, Made, NOTHING, SizeBudget};
 use crate::machine::steps::{Repeat, Step};
 use crate::machine::value::{Word, tag};
 use crate::machine::{Machine, Mark};
 use crate::policy::{FEW_ITEMS, ITEM_TRIES};
-use leads::Lead;
+use prelude::Prelude;
 
 /// The state of one repetition.
 pub(super) struct Items {
@@ -24,8 +24,8 @@ pub(super) struct Items {
     given: u32,
     pub start: usize,
     /// If it is on the route.
-    pub lead: Option<Lead>,
-    pub task: Task,
+    pub prelude: Option<Prelude>,
+    pub budget: SizeBudget,
     patience: u16,
     /// The frame of its node, and whether that keeps just the count.
     node: Option<(usize, bool)>,
@@ -33,16 +33,16 @@ pub(super) struct Items {
 
 impl<'e> Machine<'e> {
     #[inline(always)]
-    pub(super) fn repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
+    pub(super) fn repeat(&mut self, repeat: &'e Repeat, budget: SizeBudget) -> Made {
         if repeat.is_plain && self.search.seeking.is_none() {
-            self.plain_repeat(repeat, task)
+            self.plain_repeat(repeat, budget)
         } else {
-            self.kept_repeat(repeat, task)
+            self.kept_repeat(repeat, budget)
         }
     }
 
     #[inline(always)]
-    fn begin_items(&self, repeat: &Repeat, task: Task) -> Items {
+    fn begin_items(&self, repeat: &Repeat, budget: SizeBudget) -> Items {
         Items {
             min: repeat.min,
             max: repeat.max,
@@ -51,8 +51,8 @@ impl<'e> Machine<'e> {
             count: 0,
             given: 0,
             start: self.spent(),
-            lead: None,
-            task,
+            prelude: None,
+            budget,
             patience: self.search.patience,
             node: None,
         }
@@ -60,16 +60,16 @@ impl<'e> Machine<'e> {
 
     /// One with no node, no computed count and no condition.
     #[inline(never)]
-    fn plain_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
-        let mut items = self.begin_items(repeat, task);
+    fn plain_repeat(&mut self, repeat: &'e Repeat, budget: SizeBudget) -> Made {
+        let mut items = self.begin_items(repeat, budget);
         self.plan_items(repeat, &mut items);
         self.free_items(repeat, &mut items).map(|()| NOTHING)
     }
 
     /// Begins a repetition, and gives its node.
     #[inline(always)]
-    pub(super) fn open_items(&mut self, repeat: &Repeat, task: Task) -> (Items, Word) {
-        let mut items = self.begin_items(repeat, task);
+    pub(super) fn open_items(&mut self, repeat: &Repeat, budget: SizeBudget) -> (Items, Word) {
+        let mut items = self.begin_items(repeat, budget);
         let mut node = NOTHING;
         if let Some((slot, has_items)) = repeat.node {
             let inside = if has_items { Word::EMPTY } else { Word::int(0) };
@@ -81,8 +81,8 @@ impl<'e> Machine<'e> {
     }
 
     #[inline(never)]
-    pub(super) fn kept_repeat(&mut self, repeat: &'e Repeat, task: Task) -> Made {
-        let (items, node) = self.open_items(repeat, task);
+    pub(super) fn kept_repeat(&mut self, repeat: &'e Repeat, budget: SizeBudget) -> Made {
+        let (items, node) = self.open_items(repeat, budget);
         self.all_items(repeat, items, None).map(|()| node)
     }
 
@@ -158,26 +158,26 @@ impl<'e> Machine<'e> {
 
     #[inline(always)]
     pub(super) fn plan_items(&mut self, repeat: &Repeat, items: &mut Items) {
-        let (Items { min, max, task, .. }, size, is_guess) =
+        let (Items { min, max, budget, .. }, size, is_guess) =
             (&*items, repeat.size, !self.search.has_size);
-        let (min, max, task) = (*min, *max, *task);
+        let (min, max, budget) = (*min, *max, *budget);
         items.wanted = match max - min {
             0 => Some(min),
             // What is constrained is mostly there to be tested, so is seldom left out altogether.
-            _ if !task.fill => match self.natural_count(min, max, size) {
+            _ if !budget.fill => match self.natural_count(min, max, size) {
                 0 if size.is_constrained && is_guess => Some(self.natural_count(min, max, size)),
                 count => Some(count),
             },
             ..=64 if size.max <= 4 && is_guess && self.random.percent(FEW_ITEMS) => {
                 Some(self.natural_count(min, max, size))
             }
-            room @ ..=8 if max.saturating_mul(size.min.max(1)) < task.bytes => {
+            room @ ..=8 if max.saturating_mul(size.min.max(1)) < budget.bytes => {
                 Some(max - self.random.below(u64::from(room) + 1) as u32 / 2)
             }
             _ => None,
         };
         // Constraints can make an item any size, which the grammar does not show.
-        if is_guess && task.fill && repeat.is_read {
+        if is_guess && budget.fill && repeat.is_read {
             items.usual = self.natural_count(min, max, size);
             items.wanted = items
                 .wanted
@@ -185,17 +185,17 @@ impl<'e> Machine<'e> {
         }
     }
 
-    /// The task for one more item, if the budget has room for one.
+    /// The budget for one more item, if the list has room for one.
     #[inline(always)]
-    pub(super) fn next_item(&mut self, repeat: &Repeat, items: &Items) -> Option<Task> {
-        let (size, count, task) = (repeat.size, items.count, items.task);
+    pub(super) fn next_item(&mut self, repeat: &Repeat, items: &Items) -> Option<SizeBudget> {
+        let (size, count, budget) = (repeat.size, items.count, items.budget);
         if count >= items.wanted.unwrap_or(items.max) {
             return None;
         }
         let used = self.spent().saturating_sub(items.start).min(1 << 31) as u32;
-        let mut left = task.bytes.saturating_sub(used.max(count / 2));
+        let mut left = budget.bytes.saturating_sub(used.max(count / 2));
         if count < items.usual {
-            left = left.max(task.bytes / 3).max(size.min).max(1);
+            left = left.max(budget.bytes / 3).max(size.min).max(1);
         } else if count >= items.min {
             // What is left is less than an item needs, or than half of a typical one.
             let is_spent = match items.wanted {
@@ -205,15 +205,15 @@ impl<'e> Machine<'e> {
                         || u64::from(left) * (2 * u64::from(count) + 2) < used.into()
                 }
             };
-            let is_short = !task.fill && count < size.always_fitting();
+            let is_short = !budget.fill && count < size.always_fitting();
             if (left == 0 || is_spent) && !is_short {
                 return None;
             }
         }
-        if repeat.is_blind && (!task.fill || items.wanted.is_none()) {
-            return Some(Task { bytes: size.min, fill: false });
+        if repeat.is_blind && (!budget.fill || items.wanted.is_none()) {
+            return Some(SizeBudget { bytes: size.min, fill: false });
         }
-        Some(self.item_task(size, left, items.wanted.map(|wanted| wanted - count), task))
+        Some(self.item_budget(size, left, items.wanted.map(|wanted| wanted - count), budget))
     }
 
     /// Writes all the items, if each is one byte that nothing reads, or their count is fixed and they are a stencil.
@@ -223,16 +223,16 @@ impl<'e> Machine<'e> {
         repeat: &Repeat,
         items: &mut Items,
     ) -> Result<bool, Fail> {
-        if items.lead.is_some() {
+        if items.prelude.is_some() {
             return Ok(false);
         } else if !repeat.is_bytes {
             let is_done =
-                items.min == items.max && self.follow_items(repeat, items.min, items.task);
+                items.min == items.max && self.follow_items(repeat, items.min, items.budget);
             items.count = if is_done { items.min } else { 0 };
             return Ok(is_done);
         }
-        let count = items.wanted.map_or(items.task.bytes.max(items.usual), |wanted| {
-            wanted.min(items.task.bytes.max(3))
+        let count = items.wanted.map_or(items.budget.bytes.max(items.usual), |wanted| {
+            wanted.min(items.budget.bytes.max(3))
         });
         items.count = count.clamp(items.min, items.max);
         self.has_room(items.count.into())?;
@@ -258,11 +258,11 @@ impl<'e> Machine<'e> {
         &mut self,
         repeat: &'e Repeat,
         items: &mut Items,
-        task: Task,
+        budget: SizeBudget,
     ) -> Result<(), Fail> {
-        match items.lead {
-            Some(_) => self.routed_item(repeat, items, task),
-            None => self.free_item(repeat, items, task),
+        match items.prelude {
+            Some(_) => self.routed_item(repeat, items, budget),
+            None => self.free_item(repeat, items, budget),
         }
     }
 
@@ -272,10 +272,10 @@ impl<'e> Machine<'e> {
         &mut self,
         repeat: &'e Repeat,
         items: &mut Items,
-        task: Task,
+        budget: SizeBudget,
     ) -> Result<(), Fail> {
         if repeat.is_sure {
-            self.emit(&repeat.item, task)?;
+            self.emit(&repeat.item, budget)?;
         } else {
             let (mark, is_closing) = (self.mark(), self.search.is_closing);
             // An item that must be there is worth as much as those before it.
@@ -284,8 +284,8 @@ impl<'e> Machine<'e> {
                 false => items.patience.min(repeat.patience),
             };
             self.search.patience = patience;
-            if let Err(fail) = self.emit(&repeat.item, task) {
-                self.item_again(repeat, task, (mark, is_closing, patience), fail)?;
+            if let Err(fail) = self.emit(&repeat.item, budget) {
+                self.item_again(repeat, budget, (mark, is_closing, patience), fail)?;
             }
         }
         items.count += 1;
@@ -300,7 +300,7 @@ impl<'e> Machine<'e> {
     fn item_again(
         &mut self,
         repeat: &'e Repeat,
-        task: Task,
+        budget: SizeBudget,
         (mark, is_closing, patience): (Mark, bool, u16),
         mut fail: Fail,
     ) -> Result<(), Fail> {
@@ -314,7 +314,7 @@ impl<'e> Machine<'e> {
             {
                 break;
             }
-            fail = match self.emit(&repeat.item, task) {
+            fail = match self.emit(&repeat.item, budget) {
                 Err(fail) => fail,
                 Ok(_) => return Ok(()),
             };
@@ -324,8 +324,8 @@ impl<'e> Machine<'e> {
 
     #[inline(always)]
     fn free_items(&mut self, repeat: &'e Repeat, items: &mut Items) -> Result<(), Fail> {
-        while let Some(task) = self.next_item(repeat, items) {
-            match self.item(repeat, items, task) {
+        while let Some(budget) = self.next_item(repeat, items) {
+            match self.item(repeat, items, budget) {
                 Ok(()) => {}
                 Err(_) if items.count >= items.min && !repeat.is_sure && !self.is_spent() => break,
                 Err(fail) if items.count == 0 => return Err(fail),

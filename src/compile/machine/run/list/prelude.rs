@@ -3,15 +3,15 @@
 use specgen_front::ir::NONE;
 
 use super::Items;
-use crate::machine::run::{Fail, Task};
+use crate::machine::run::{Fail, SizeBudget};
 use crate::machine::steps::Repeat;
 use crate::machine::{Machine, Undo};
-use crate::policy::{ERRAND, ITEM_TRIES, LEAD_BYTES, LED};
+use crate::policy::{ERRAND, ITEM_TRIES, LONG_PRELUDE, PRELUDE_BYTES};
 use crate::route::{Force, Place, Stop};
 
 /// The goal is in the first item of a list that has so many items, and so many bytes, in front of it.
 #[derive(Clone, Copy)]
-pub struct Lead {
+pub struct Prelude {
     items: u32,
     bytes: u32,
     /// They are there for what they declare.
@@ -38,23 +38,26 @@ impl<'e> Machine<'e> {
             };
             items.min = count.ok_or(Fail::Never)?;
             items.max = items.min;
-            items.task.bytes = items.task.bytes.max(items.min.saturating_mul(repeat.size.min));
+            items.budget.bytes = items.budget.bytes.max(items.min.saturating_mul(repeat.size.min));
             return Ok(());
         }
         let (manner, is_deep) = (journey.manner, journey.is_deep());
-        let is_host = journey.hosts[repeat.id.index()] && manner.leads > 0;
+        let is_host = journey.hosts[repeat.id.index()] && manner.prelude_items > 0;
         let mut count = match is_host {
             _ if is_deep => 0,
-            true if self.random.percent(LED) => self.portion(manner.leads, 50, 250),
+            true if self.random.percent(LONG_PRELUDE) => {
+                self.portion(manner.prelude_items, 50, 250)
+            }
             true => 0,
             false => self.random.geometric(1) as u32,
         };
         if items.min == items.max && count >= items.max {
             count = self.random.below(items.max.into()) as u32;
         }
-        let is_filled = manner.has_filler && items.task.fill && !is_deep;
-        let bytes = if is_filled { self.portion(items.task.bytes, 0, 70) } else { 0 };
-        (items.lead, items.min) = (Some(Lead { items: count, bytes, is_host }), items.min.max(1));
+        let is_filled = manner.has_filler && items.budget.fill && !is_deep;
+        let bytes = if is_filled { self.portion(items.budget.bytes, 0, 70) } else { 0 };
+        (items.prelude, items.min) =
+            (Some(Prelude { items: count, bytes, is_host }), items.min.max(1));
         self.search.is_routed = false;
         (items.max > 0).then_some(()).ok_or(Fail::Never)
     }
@@ -65,16 +68,16 @@ impl<'e> Machine<'e> {
         &mut self,
         repeat: &'e Repeat,
         items: &mut Items,
-        task: Task,
+        budget: SizeBudget,
     ) -> Result<(), Fail> {
-        let Some(lead) = items.lead.filter(|_| self.search.journey.left > 0) else {
-            return self.aside(|m| m.free_item(repeat, items, task));
+        let Some(prelude) = items.prelude.filter(|_| self.search.journey.left > 0) else {
+            return self.aside(|m| m.free_item(repeat, items, budget));
         };
-        let is_filled = self.spent().saturating_sub(items.start) >= lead.bytes as usize;
-        let is_due = items.count + 1 >= items.max || items.count >= lead.items && is_filled;
-        let item = |m: &mut Self, items: &mut Items| match lead.is_host && is_filled {
-            true => m.lead(repeat, items),
-            false => m.free_item(repeat, items, task),
+        let is_filled = self.spent().saturating_sub(items.start) >= prelude.bytes as usize;
+        let is_due = items.count + 1 >= items.max || items.count >= prelude.items && is_filled;
+        let item = |m: &mut Self, items: &mut Items| match prelude.is_host && is_filled {
+            true => m.prelude_item(repeat, items),
+            false => m.free_item(repeat, items, budget),
         };
         if !is_due && (0..ITEM_TRIES).any(|_| self.aside(|m| item(m, items)).is_ok()) {
             items.min = items.min.max(items.count + 1);
@@ -82,7 +85,7 @@ impl<'e> Machine<'e> {
             return Ok(());
         }
         self.search.is_routed = true;
-        let (mark, made) = (self.mark(), self.emit_routed(&repeat.item, task));
+        let (mark, made) = (self.mark(), self.emit_routed(&repeat.item, budget));
         if made.is_err() {
             self.rewind(mark);
         }
@@ -92,19 +95,19 @@ impl<'e> Machine<'e> {
     }
 
     /// A small item, which may run the errand.
-    fn lead(&mut self, repeat: &'e Repeat, items: &mut Items) -> Result<(), Fail> {
-        let bytes = repeat.size.min.saturating_add(self.portion(LEAD_BYTES, 20, 180));
-        let (task, errand) = (Task { bytes, fill: false }, &self.search.journey.errand);
+    fn prelude_item(&mut self, repeat: &'e Repeat, items: &mut Items) -> Result<(), Fail> {
+        let bytes = repeat.size.min.saturating_add(self.portion(PRELUDE_BYTES, 20, 180));
+        let (budget, errand) = (SizeBudget { bytes, fill: false }, &self.search.journey.errand);
         let can_run =
             errand.first().is_some_and(|own| own.distances[repeat.element as usize] != NONE);
         if !can_run || !self.random.percent(ERRAND) {
-            return self.free_item(repeat, items, task);
+            return self.free_item(repeat, items, budget);
         }
         let (mark, first) = (self.mark(), self.trail.len());
         let errand = self.search.journey.for_errand(self.search.work);
         let journey = std::mem::replace(&mut self.search.journey, errand);
         self.search.is_routed = true;
-        let made = self.emit_routed(&repeat.item, task);
+        let made = self.emit_routed(&repeat.item, budget);
         if made.is_err() {
             self.rewind(mark);
         }
