@@ -226,3 +226,15 @@ fn an_input_has_the_member_that_its_goal_is_about() {
         assert_eq!(serde_json::from_str::<Value>(&text).unwrap()["a"], 7, "{text}");
     }
 }
+
+#[test]
+fn no_boundary_lies_in_a_branch_of_weight_zero() {
+    let spec = Spec::parse(
+        r#"start = kind:("1" | @0 r"[0-9]") ":" n:r"[0-9]{2}" where {
+            require small: int(kind) == 1 implies int(n) < 50;
+        };"#,
+    )
+    .unwrap();
+    let texts = run(&spec, Options::new(Mode::Boundary)).texts();
+    assert!(texts.contains("1:49") && texts.iter().all(|text| text.starts_with("1:")), "{texts:?}");
+}

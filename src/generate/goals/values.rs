@@ -66,11 +66,15 @@ impl Lister<'_> {
         let n = i128::from(b) + if side == Comparison::Lt { -1 } else { 1 };
         let range = self.facts.bare_range(self.program.alt(id), a);
         let spells = |target: Target| {
-            let fields = self.fields(id, &target);
-            fields.is_empty()
-                || fields
-                    .into_iter()
-                    .any(|field| self.plan.range(field, target.measure).0.contains(&n.into()))
+            let mut fields = self.fields(id, &target);
+            let has = |field: ElemId, n: i128| {
+                self.plan.range(field, target.measure).0.contains(&n.into())
+            };
+            // What has weight 0 is used only where the constant itself needs it.
+            if fields.iter().any(|&own| self.program.is_generated(own) && has(own, b.into())) {
+                fields.retain(|&own| self.program.is_generated(own));
+            }
+            fields.is_empty() || fields.into_iter().any(|field| has(field, n))
         };
         // An item of a comprehension is one of the values of its body.
         let exposed = self.program.exposed(self.program.alt(id), a);
