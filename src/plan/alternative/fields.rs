@@ -153,11 +153,7 @@ impl AltPlan<'_, '_> {
                 .map(|own| &program.element(own).kind)
             {
                 Some(Kind::Seq(parts)) => {
-                    let at = |inner| {
-                        parts
-                            .iter()
-                            .position(|&part| program.ancestry(inner).any(|own| own == part))
-                    };
+                    let at = |inner| parts.iter().position(|&part| program.is_inside(inner, part));
                     at(maker) < at(id)
                 }
                 kind => matches!(kind, Some(Kind::Choice(_))),
@@ -177,16 +173,15 @@ impl AltPlan<'_, '_> {
     /// The conditions of which the field in `slot` is the last one to be read, after some that are `settled`.
     pub fn closed_by(&self, slot: Slot, settled: &[Slot], start: usize) -> Vec<(Expr, bool)> {
         let node = Expr::Slot(slot);
-        let closed = |(condition, is_advice): &(Expr, bool)| {
-            let opened = self.opened(condition, start);
-            let others = opened.substitute(&node, &Expr::TRUE);
-            let is_closed =
-                self.time_of(&others) > start && self.time_of(&without(&others, settled)) <= start;
-            let is_there = Op::Present.of([node.clone()]);
-            (!is_advice && is_closed && opened.has(&node))
-                .then(|| (opened.substitute(&is_there, &Expr::TRUE), false))
+        let is_closed = |condition: &Expr| {
+            let others = condition.substitute(&node, &Expr::TRUE);
+            self.time_of(&others) > start && self.time_of(&without(&others, settled)) <= start
         };
-        self.conditions.iter().filter(|_| !settled.is_empty()).filter_map(closed).collect()
+        let is_there = Op::Present.of([node.clone()]);
+        let tests = self.conditions.iter().filter(|own| !own.1 && !settled.is_empty());
+        let opened = tests.map(|own| self.opened(&own.0, start));
+        let closed = opened.filter(|own| own.has(&node) && is_closed(own));
+        closed.map(|own| (own.substitute(&is_there, &Expr::TRUE), false)).collect()
     }
 
     /// The conditions that are decided once a branch of a choice is taken, since that tells which

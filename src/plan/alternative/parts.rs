@@ -37,9 +37,8 @@ impl AltPlan<'_, '_> {
                 Some(vec![Op::Forall.of([list.clone(), body])])
             }
             (Op::Distinct, [Expr::Op(Op::Concat, both)]) if both.iter().all(Expr::is_closed) => {
-                let [first, last] = [0, 1].map(|at| {
-                    &both[at ^ usize::from(self.time_of(&both[1]) < self.time_of(&both[0]))]
-                });
+                let (a, b) = (&both[0], &both[1]);
+                let (first, last) = if self.time_of(b) < self.time_of(a) { (b, a) } else { (a, b) };
                 let is_new = Op::Not.of([Op::In.of([Expr::Local(0), first.clone()])]);
                 let each = both.iter().map(|own| Op::Distinct.of([own.clone()]));
                 Some(each.chain([Op::Forall.of([last.clone(), is_new])]).collect())

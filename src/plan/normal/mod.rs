@@ -63,7 +63,7 @@ pub fn folded(folder: &mut Machine<'_>, expr: &Expr) -> Expr {
         (Op::Sum, [Expr::Op(Op::Map, map)]) if let Some(filter) = counted(map) => {
             Op::Count.of([Op::Map.of([map[0].clone(), filter, Expr::int(1)])])
         }
-        (Op::Not, [inner @ Expr::Op(..)]) if is_logical(inner) => inner.negated(),
+        (Op::Not, [inner]) if is_logical(inner) => inner.negated(),
         _ if let Some(listed) = with_first_item(&folder.heap, &expr) => listed,
         (Op::Cached | Op::Each | Op::Range, _) => expr,
         _ if operands.iter().all(|operand| matches!(operand, Expr::Const(_))) => {
